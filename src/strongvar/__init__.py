@@ -1,0 +1,56 @@
+"""Turn a table of many weak columns into a few strong, readable variables and a transparent model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from strongvar.errors import InputError, ModelFileError, StrongvarError, StrongvarWarning
+from strongvar.model import Model, load
+
+if TYPE_CHECKING:
+    from strongvar.estimators.blanket import MarkovBlanketSelector
+    from strongvar.estimators.composite import CompositeTargetEncoder
+    from strongvar.estimators.features import StrongFeatures
+    from strongvar.estimators.lofo import LofoSelector
+    from strongvar.estimators.predictors import StrongClassifier, StrongRegressor
+    from strongvar.estimators.scorecard import Scorecard
+    from strongvar.estimators.strategy import StrategyEncoder
+    from strongvar.search.stage import Stage
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that scoring a saved model loads neither numba nor scikit-learn.
+_FITTING = {
+    "CompositeTargetEncoder": "estimators.composite",
+    "LofoSelector": "estimators.lofo",
+    "MarkovBlanketSelector": "estimators.blanket",
+    "Scorecard": "estimators.scorecard",
+    "Stage": "search.stage",
+    "StrategyEncoder": "estimators.strategy",
+    "StrongClassifier": "estimators.predictors",
+    "StrongFeatures": "estimators.features",
+    "StrongRegressor": "estimators.predictors",
+}
+
+__all__ = [
+    "CompositeTargetEncoder",
+    "InputError",
+    "LofoSelector",
+    "MarkovBlanketSelector",
+    "Model",
+    "ModelFileError",
+    "Scorecard",
+    "Stage",
+    "StrategyEncoder",
+    "StrongClassifier",
+    "StrongFeatures",
+    "StrongRegressor",
+    "StrongvarError",
+    "StrongvarWarning",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _FITTING:
+        raise AttributeError(f"module 'strongvar' has no attribute {name!r}")
+    return getattr(import_module(f"strongvar.{_FITTING[name]}"), name)

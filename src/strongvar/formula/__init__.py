@@ -1,0 +1,32 @@
+"""Formulas: expressions over columns from a closed set of operators, with everything learned frozen inside."""
+
+from strongvar.formula.arithmetic import Add, Divide, Linear, Log, Multiply, Subtract
+from strongvar.formula.cells import Bins, Cells, Cross, Levels
+from strongvar.formula.dates import DatePart, Days
+from strongvar.formula.evaluation import Evaluator
+from strongvar.formula.lookups import Curve, Lookup
+from strongvar.formula.node import OPERATORS, Formula, walk
+from strongvar.formula.source import Ordinary, Source
+
+__all__ = [
+    "OPERATORS",
+    "Add",
+    "Bins",
+    "Cells",
+    "Cross",
+    "Curve",
+    "DatePart",
+    "Days",
+    "Divide",
+    "Evaluator",
+    "Formula",
+    "Levels",
+    "Linear",
+    "Log",
+    "Lookup",
+    "Multiply",
+    "Ordinary",
+    "Source",
+    "Subtract",
+    "walk",
+]

@@ -1,0 +1,67 @@
+"""Choosing cuts, and putting values between them."""
+
+import numpy as np
+
+from strongvar.kernels.jit import kernel
+
+
+@kernel
+def cut_positions(ordered: np.ndarray, weight: np.ndarray, most: int) -> np.ndarray:
+    """Where each bin after the first starts among sorted values, for at most `most` bins of about equal weight.
+
+    Equal values stay together. A value that outweighs a bin gets its own, and the others share the remaining bins.
+    """
+    starts, mass, distinct = np.empty(len(ordered), np.int64), np.zeros(len(ordered)), 0
+    for i in range(len(ordered)):
+        if i == 0 or ordered[i] != ordered[i - 1]:
+            starts[distinct] = i
+            distinct += 1
+        mass[distinct - 1] += weight[i]
+    if distinct <= most:
+        return starts[1:distinct]
+    total = 0.0
+    for j in range(distinct):
+        total += mass[j]
+    size = total / most
+    for _ in range(6):
+        light, bins = 0.0, most
+        for j in range(distinct):
+            if mass[j] >= size:
+                bins -= 1
+            else:
+                light += mass[j]
+        size = light / max(bins, 1)
+    found = np.empty(distinct, np.int64)
+    while True:
+        count, filled = 0, mass[0]
+        for j in range(1, distinct):
+            if mass[j] >= size or mass[j - 1] >= size or filled + mass[j] / 2 > size:
+                found[count] = starts[j]
+                count += 1
+                filled = 0.0
+            filled += mass[j]
+        if count < most:
+            return found[:count]
+        size *= 1.0 + max(0.02, 0.5 * (count + 1 - most) / most)
+
+
+@kernel
+def assign_bins(x: np.ndarray, cuts: np.ndarray, special: np.ndarray, cells: np.ndarray) -> None:
+    """Fill `cells` (uint8) as `Bins` numbers them: intervals, then special codes, then missing."""
+    padded = np.full(256, np.nan)
+    for j in range(len(cuts)):
+        padded[j] = cuts[j]
+    first = np.uint64(1)
+    while first + first <= np.uint64(len(cuts)):
+        first += first
+    one, missing = np.uint64(1), len(cuts) + len(special) + 1
+    for i in range(len(x)):
+        value, cell, step = x[i], np.uint64(0), first
+        while step:
+            cell += step * np.uint64(value >= padded[cell + step - one])
+            step >>= one
+        cells[i] = missing if value != value else np.int64(cell)
+    for j in range(len(special)):
+        for i in range(len(x)):
+            if x[i] == special[j]:
+                cells[i] = len(cuts) + 1 + j

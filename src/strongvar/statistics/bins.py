@@ -1,0 +1,86 @@
+"""Learning a formula's cells from rows: equal-frequency bins, frequent levels, and the combinations that occur."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Source
+from strongvar.kernels.binning import assign_bins, cut_positions
+from strongvar.table import Categories, Column, Values
+
+
+def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """A cut in (low, high] for each pair, near the middle and with few digits, so that it reads well."""
+    with np.errstate(all="ignore"):
+        middle = low / 2 + high / 2
+        digits = -np.floor(np.log10((high - low) / 2))
+        scale = 10.0 ** np.abs(digits)
+        short = np.where(digits > 0, np.round(middle * scale) / scale, np.round(middle / scale) * scale) + 0.0
+    return np.where((low < short) & (short < high), short, np.where(low < middle, middle, high))
+
+
+def quantile_cuts(x: np.ndarray, weight: np.ndarray | None, most: int) -> np.ndarray:
+    """Cuts for at most `most` intervals of about equal weight over the finite values. Equal values never straddle one."""
+    finite = np.isfinite(x)
+    if not finite.all():
+        x, weight = x[finite], None if weight is None else weight[finite]
+    if weight is None or not len(x) or weight.min() == weight.max():
+        ordered, weight = np.sort(x), np.ones(len(x))
+    else:
+        order = np.argsort(x, kind="stable")
+        ordered, weight = x[order], weight[order]
+    starts = cut_positions(ordered, weight, most)
+    return between(ordered[starts - 1], ordered[starts])
+
+
+def learn_bins(
+    formula: Formula, x: np.ndarray, weight: np.ndarray | None, most: int, special: Sequence[float] = ()
+) -> Bins:
+    ordinary = np.where(np.isin(x, special), np.nan, x) if special else x
+    return Bins((formula,), quantile_cuts(ordinary, weight, most), tuple(special))
+
+
+def bin_codes(bins: Bins, x: np.ndarray) -> np.ndarray:
+    """`bins.compute(x)` as uint8, and faster, for bins of at most 256 cells."""
+    cells = np.empty(len(x), np.uint8)
+    readonly = np.ascontiguousarray(x).view()
+    readonly.flags.writeable = False  # One array type, so one compilation.
+    assign_bins(readonly, np.array(bins.cuts, np.float64), np.array(bins.special, np.float64), cells)
+    return cells
+
+
+def learn_levels(formula: Formula, x: Categories, weight: np.ndarray | None, most: int, least: float = 0) -> Levels:
+    """The `most` heaviest levels that weigh at least `least`, in the order of their names."""
+    mass = np.bincount(x.codes + 1, weight, len(x.levels) + 1)[1:]
+    named = np.array(sorted(np.flatnonzero((mass > 0) & (mass >= least)).tolist(), key=x.levels.__getitem__), np.intp)
+    return Levels((formula,), tuple(x.levels[i] for i in named[heaviest(mass[named], most)].tolist()))
+
+
+def learn_cells(column: Column, values: Values, weight: np.ndarray | None, bins: int, levels: int) -> Cells:
+    """A column's own cells, whatever its kind."""
+    source = Source((), column.name)
+    if isinstance(values, Categories):
+        return learn_levels(source, values, weight, levels)
+    return learn_bins(source, values, weight, bins, column.special)
+
+
+def learn_cross(
+    parts: Sequence[Cells], codes: Sequence[np.ndarray], weight: np.ndarray | None, most: int
+) -> tuple[Cross, np.ndarray]:
+    """The cross of the `most` heaviest combinations that occur, and each row's cell in it."""
+    cells = codes[0].astype(np.int64)
+    for part, code in zip(parts[1:], codes[1:], strict=True):
+        _, cells = np.unique(cells * part.size + code, return_inverse=True)
+    mass = np.bincount(cells, weight)
+    example = np.empty(len(mass), np.intp)
+    example[cells] = np.arange(len(cells))
+    kept = heaviest(mass, most)
+    renumbered = np.full(len(mass), len(kept))
+    renumbered[kept] = np.arange(len(kept))
+    combinations = np.column_stack([code[example[kept]] for code in codes]).astype(np.int64)
+    return Cross(tuple(parts), combinations), renumbered[cells]
+
+
+def heaviest(mass: np.ndarray, most: int) -> np.ndarray:
+    """The positions of the `most` largest entries, rising; of equal ones, the first."""
+    return np.arange(len(mass)) if len(mass) <= most else np.sort(np.argsort(-mass, kind="stable")[:most])

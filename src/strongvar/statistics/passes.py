@@ -1,0 +1,41 @@
+"""The seam between algorithms and engines: a pass takes requests, and returns their sums over all shards."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, Protocol, TypeAlias
+
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+
+# A request pickles, carries all that it needs, and gives one shard's small result. Results add with `+`;
+# tuples and lists of them add item by item.
+Request: TypeAlias = Callable[[Rows], Any]
+
+# Fixed, so that the order of additions does not depend on the number of threads.
+SHARD_ROWS = 1 << 15
+
+
+class Source(Protocol):
+    """Rows that can be passed over: in memory, in files or on a cluster."""
+
+    def run(self, requests: Sequence[Request]) -> list[Any]:
+        """One pass. Each request's results, added in shard order."""
+
+
+def add(total: Any, part: Any) -> Any:
+    if type(total) in (tuple, list):
+        return type(total)(add(a, b) for a, b in zip(total, part, strict=True))
+    return total + part
+
+
+class MemorySource:
+    """Rows in memory, whose shards keep their caches between passes."""
+
+    def __init__(self, rows: Rows, threads: Threads) -> None:
+        shards = max(1, -(-len(rows) // SHARD_ROWS))
+        step = -(-len(rows) // shards)
+        self.shards = [rows.take(slice(start, start + step)) for start in range(0, len(rows), step)]
+        self.threads = threads
+
+    def run(self, requests: Sequence[Request]) -> list[Any]:
+        return reduce(add, self.threads.map(lambda shard: [request(shard) for request in requests], self.shards))

@@ -1,0 +1,60 @@
+"""Labelled rows: what every method fits on, whole or as one shard."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from strongvar.formula import Evaluator
+from strongvar.statistics.folds import Folds
+from strongvar.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A table with its target, as `Target.values` has it.
+
+    `weight` is positive and counts evidence: sampling weights arrive scaled to add up to the effective sample size.
+    `draw` is the row's seeded number in [0, 1), shared by the rows of one group: samples and splits are bounds on it.
+    `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
+    """
+
+    table: Table
+    y: np.ndarray
+    weight: np.ndarray
+    draw: np.ndarray
+    folds: Folds = field(default_factory=Folds)
+    time: np.ndarray | None = None
+    offset: np.ndarray | None = None
+    grouped: bool = False
+    counted: bool = False
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return self.table.rows
+
+    @cached_property
+    def fold(self) -> np.ndarray:
+        return self.folds.assign(self.draw, self.time)
+
+    def evaluator(self) -> Evaluator:
+        """Gives formulas' training values, which are out-of-fold."""
+        return Evaluator(self.table, self.fold)
+
+    def take(self, rows: np.ndarray | slice) -> "Rows":
+        time, offset = (None if values is None else values[rows] for values in (self.time, self.offset))
+        parts = (self.table.take(rows), self.y[rows], self.weight[rows], self.draw[rows])
+        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted)
+
+    def last(self, share: float) -> np.ndarray:
+        """Marks about this share of the rows to hold out: the latest ones given a time, and whole groups."""
+        if self.time is None:
+            return self.draw >= 1 - share
+        time = self.time
+        if self.grouped:
+            _, group = np.unique(self.draw, return_inverse=True)
+            first = np.full(group.max() + 1, np.inf)
+            np.minimum.at(first, group, time)
+            time = first[group]
+        return (time >= np.quantile(time, 1 - share, method="higher")) & (time > time.min())

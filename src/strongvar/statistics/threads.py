@@ -1,0 +1,33 @@
+"""The thread pool that kernels run in."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from joblib import effective_n_jobs
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Threads:
+    """Maps in order, so that results never depend on the number of threads. Use it in a `with`."""
+
+    def __init__(self, n_jobs: int | None = 1) -> None:
+        self.count: int = effective_n_jobs(n_jobs)
+        self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        return list((self._pool.map if self._pool else map)(function, items))
+
+    def split(self, function: Callable[[slice], object], items: int) -> None:
+        """Call the function on slices that cover range(items), one per thread."""
+        step = max(1, -(-items // self.count))
+        self.map(function, [slice(start, start + step) for start in range(0, items, step)])
