@@ -20,7 +20,7 @@ def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def quantile_cuts(x: np.ndarray, weight: np.ndarray | None, most: int) -> np.ndarray:
-    """Cuts for at most `most` intervals of about equal weight over the finite values. Equal values never straddle one."""
+    """Cuts for at most `most` intervals of about equal weight over the finite values. Ties share a bin."""
     finite = np.isfinite(x)
     if not finite.all():
         x, weight = x[finite], None if weight is None else weight[finite]
