@@ -8,10 +8,15 @@ import numba
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Serial and free of the GIL, so that threads split the work and no sum depends on their number."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so this process compiles for itself.
         return cast(F, numba.njit(**options)(function))
+
+
+def fast_kernel(function: F) -> F:
+    """A kernel whose sums the compiler may reorder, once, to use vector instructions."""
+    return kernel(function, fastmath={"reassoc", "contract"})

@@ -1,11 +1,13 @@
 """Learning a formula's cells from rows: equal-frequency bins, frequent levels, and the combinations that occur."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Source
 from strongvar.kernels.binning import assign_bins, cut_positions
+from strongvar.kernels.keys import number_pairs
 from strongvar.table import Categories, Column, Values
 
 
@@ -68,17 +70,25 @@ def learn_cross(
     parts: Sequence[Cells], codes: Sequence[np.ndarray], weight: np.ndarray | None, most: int
 ) -> tuple[Cross, np.ndarray]:
     """The cross of the `most` heaviest combinations that occur, and each row's cell in it."""
-    cells = codes[0].astype(np.int64)
-    for part, code in zip(parts[1:], codes[1:], strict=True):
-        _, cells = np.unique(cells * part.size + code, return_inverse=True)
-    mass = np.bincount(cells, weight)
-    example = np.empty(len(mass), np.intp)
-    example[cells] = np.arange(len(cells))
-    kept = heaviest(mass, most)
-    renumbered = np.full(len(mass), len(kept))
+    combinations, cells = distinct_rows(codes)
+    kept = heaviest(np.bincount(cells, weight), most)
+    renumbered = np.full(len(combinations), len(kept))
     renumbered[kept] = np.arange(len(kept))
-    combinations = np.column_stack([code[example[kept]] for code in codes]).astype(np.int64)
-    return Cross(tuple(parts), combinations), renumbered[cells]
+    return Cross(tuple(parts), combinations[kept]), renumbered[cells]
+
+
+def distinct_rows(codes: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted combinations that two or more columns of codes hold, and each row's position among them."""
+    sizes = [int(code.max(initial=0)) + 1 for code in codes]
+    cells, size = codes[0].astype(np.int32), sizes[0]
+    for code, span in zip(codes[1:], sizes[1:], strict=True):
+        cells, firsts = number_pairs(cells, size, code.astype(np.int32), span)
+        size = len(firsts)
+    found = [code[firsts].astype(np.int64) for code in codes]
+    order = np.argsort(np.ravel_multi_index(found, sizes)) if math.prod(sizes) < 2**62 else np.lexsort(found[::-1])
+    position = np.empty(size, np.intp)
+    position[order] = np.arange(size)
+    return np.column_stack([axis[order] for axis in found]), position[cells]
 
 
 def heaviest(mass: np.ndarray, most: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
 from strongvar.statistics.rows import Rows
@@ -38,4 +39,10 @@ class MemorySource:
         self.threads = threads
 
     def run(self, requests: Sequence[Request]) -> list[Any]:
-        return reduce(add, self.threads.map(lambda shard: [request(shard) for request in requests], self.shards))
+        def answer(shard: Rows) -> list[Any]:
+            return [request(shard) for request in requests]
+
+        # A few shards at a time, so that their results are not all held at once.
+        step = 4 * self.threads.count
+        batches = (self.threads.map(answer, self.shards[at : at + step]) for at in range(0, len(self.shards), step))
+        return reduce(add, chain.from_iterable(batches))
