@@ -1,55 +1,168 @@
-"""What every estimator shares: the way from a user's X and y to labelled rows."""
+"""What every estimator shares: its input settings, the way to labelled rows, and scikit-learn's conventions."""
 
-from dataclasses import dataclass
+import warnings
+from collections.abc import Mapping
+from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from strongvar.statistics.folds import Folds, content_keys, draws, value_keys
-from strongvar.statistics.rows import Rows
-from strongvar.table import Hints, Target, Task, Understanding, read_target, understand
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.formula import Evaluator
+from strongvar.model import Model, Output
+from strongvar.statistics.labelling import Roles, Training, label
+from strongvar.table import Frame, Hints, Task, frame_like
+from strongvar.table.hints import column_name, column_names
+from strongvar.table.text import brief
 
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """`rows.table` has the columns that may become features; `understanding.table` also has the offset column."""
-
-    rows: Rows
-    target: Target
-    understanding: Understanding
+__all__ = ["ModelTransformer", "TableEstimator", "Training"]
 
 
 class TableEstimator(BaseEstimator):
     """Reads the input settings that a subclass has among its parameters; the others keep their defaults.
 
-    They are `categorical`, `special`, `exclude`, `pos_label`, `group_column`, `time_column`, `offset_column`,
-    `weight_kind` and `random_state`.
+    They are `categorical`, `numeric`, `special`, `exclude`, `pos_label`, `group_column`, `time_column`,
+    `offset_column`, `weight_column`, `weight_kind` and `random_state`. `task` settles a task that is left open, and
+    columns named in `monotone` are never taken for codes.
     """
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        return tags
+
     def _training(self, X: Any, y: Any, sample_weight: Any, task: Task, folds: int = 5) -> Training:
-        """Understand X, and set `n_features_in_` and `feature_names_in_`."""
+        """Understand X, warn of leaks, and set the attributes that say how the table was read.
+
+        They are `n_features_in_`, `feature_names_in_`, `columns_`, `left_out_`, `notices_` and `labelling_`.
+        """
         setting = self.get_params(deep=False).get
-        target = read_target(y, X, task, setting("pos_label"))
-        hints = Hints(setting("categorical") or (), setting("special") or (), setting("exclude") or ())
-        understanding = understand(X, hints, target)
-        whole = understanding.table
-        group, time, offset = (setting(f"{role}_column") for role in ("group", "time", "offset"))
-        table = whole.select([name for name in whole.columns if name not in (group, time, offset)])
-        keys = value_keys(whole.values[group]) if group else content_keys(table, target.values)
-        weight = np.ones(table.rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
-        counted = setting("weight_kind") == "count"
-        rows = Rows(
-            table,
-            target.values,
-            weight if counted else weight * (weight.sum() / (weight**2).sum()),
-            draws(keys, setting("random_state") or 0),
-            Folds.over_time(whole.numbers(time), 2 * folds) if time else Folds(folds),
-            whole.numbers(time) if time else None,
-            whole.numbers(offset) if offset else None,
-            bool(group),
-            counted,
+        frame = Frame(X)
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        if task == "auto":
+            task = setting("task") or task
+        seed = _seed(setting("random_state"))
+        hints, roles = self._hints(frame), self._roles(frame)
+        training = label(frame, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
+        understanding = training.understanding
+        for notice in understanding.notices[: len(understanding.leaks)]:
+            warnings.warn(notice, StrongvarWarning, stacklevel=3)
+        self.n_features_in_ = len(frame.names)
+        if frame.named:
+            self.feature_names_in_ = np.array(frame.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        self.columns_ = dict(understanding.table.columns)
+        self.left_out_, self.notices_ = understanding.left_out, understanding.notices
+        self.labelling_ = training.labelling
+        return training
+
+    def _hints(self, frame: Frame) -> Hints:
+        setting = self.get_params(deep=False).get
+        categorical, numeric, exclude = (
+            column_names(frame, setting(name), name) for name in ("categorical", "numeric", "exclude")
         )
-        self.n_features_in_ = len(understanding.names)
-        self.feature_names_in_ = np.array(understanding.names, dtype=object)
-        return Training(rows, target, understanding)
+        if isinstance(monotone := setting("monotone"), Mapping):
+            numeric |= column_names(frame, list(monotone), "monotone") - categorical
+        special = setting("special")
+        return Hints(sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric))
+
+    def _roles(self, frame: Frame) -> Roles:
+        setting = self.get_params(deep=False).get
+        if (kind := setting("weight_kind", "sampling")) not in ("sampling", "count"):
+            raise InputError(f"weight_kind must be 'sampling' or 'count', not {brief(kind)}")
+        given = {name: setting(name) for name in ("group_column", "time_column", "offset_column", "weight_column")}
+        group, time, offset, weight = (None if c is None else column_name(frame, c, name) for name, c in given.items())
+        return Roles(group, time, offset, weight, kind == "count")
+
+    def _check_choice(self, name: str, *choices: Any) -> None:
+        if (value := getattr(self, name)) not in choices:
+            raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {brief(value)}")
+
+    def _check_number(self, name: str, low: float, high: float = np.inf, *, whole: bool = False) -> None:
+        """The setting must lie between the bounds, both included."""
+        value = getattr(self, name)
+        number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+        if not (number and low <= value <= high):
+            bounds = f"of at least {low:,}" if high == np.inf else f"from {low:,} to {high:,}"
+            raise InputError(f"{name} must be a {'whole ' * whole}number {bounds}, not {brief(value)}")
+
+    def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
+        """The training columns' names, or `input_features` if that agrees with them."""
+        check_is_fitted(self, "labelling_")
+        names = self.labelling_.names
+        if input_features is None:
+            return names
+        given = tuple(map(str, input_features))
+        if hasattr(self, "feature_names_in_") and given != names:
+            raise InputError("input_features is not equal to feature_names_in_")
+        if len(given) != len(names):
+            raise InputError(f"input_features should have length equal to the {len(names)} columns, not {len(given)}")
+        return given
+
+
+def _seed(random_state: Any) -> int:
+    """None is 0: the same data and settings always give the same model."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if random_state is None or (isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63):
+        return int(random_state or 0)
+    raise InputError(f"random_state must be None, a whole number from 0, or a RandomState, not {brief(random_state)}")
+
+
+class ModelTransformer(TransformerMixin, TableEstimator):
+    """A transformer whose fitted state is `model_`. A subclass writes `fit`, and may write `fit_transform`."""
+
+    model_: Model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def transform(self, X: Any) -> Any:
+        """The outputs, from the frozen tables: a frame of X's kind, or a matrix for an array."""
+        check_is_fitted(self)
+        return self.model_.transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        self._input_names(input_features)
+        return np.array([output.name for output in self._outputs()], dtype=object)
+
+    def save(self, path: str | Path) -> None:
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    def _outputs(self) -> tuple[Output, ...]:
+        model = self.model_
+        return model.contribution_outputs if model.head and not model.outputs else model.outputs
+
+    def _out_of_fold(self, X: Any, training: Training, outputs: Mapping[str, np.ndarray] | None = None) -> Any:
+        """What `fit_transform` returns: the training rows' outputs, by default from their lookups' held-out values.
+
+        Rows of weight zero taught nothing, so they get the frozen values.
+        """
+        if outputs is None:
+            evaluate = Evaluator(training.understanding.table, training.rows.fold)
+            outputs = {output.name: evaluate(output.formula) for output in self._outputs()}
+        if training.kept is None:
+            return frame_like(X, outputs, len(training.rows))
+        frozen = Evaluator(self.model_.read(X))
+        everywhere = {output.name: np.array(frozen(output.formula)) for output in self._outputs()}
+        for name, values in everywhere.items():
+            values[training.kept] = outputs[name]
+        return frame_like(X, everywhere, frozen.table.rows)

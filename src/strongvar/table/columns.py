@@ -1,26 +1,84 @@
 """Typed columns, and the table of their values that every layer above works on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from strongvar.errors import InputError, ModelFileError
+from strongvar.table.dates import Order
+from strongvar.table.levels import MAX_WIDTH, Spelling
+from strongvar.table.numbers import Mark
+from strongvar.table.scalars import BadCell, read_date, read_number
+from strongvar.table.text import brief
+
+Kind: TypeAlias = Literal["number", "category", "date"]
+
 
 @dataclass(frozen=True)
 class Column:
-    """What an input is. Decided once, at fit, and stored in the model."""
+    """What an input is. Decided once, at fit, and stored in the model.
+
+    `decimal` and `date_order` say how its text was written, where the training cells showed that.
+    """
 
     name: str
-    kind: Literal["number", "category", "date"]
+    kind: Kind
     special: tuple[float, ...] = ()
+    decimal: Mark | None = None
+    date_order: Order | None = None
+    spelling: Spelling = Spelling()  # noqa: RUF009 (it is frozen)
+
+    def read_value(self, value: Any) -> Any:
+        """One value, as a batch would read it: a float with NaN for missing, or a level with None for missing."""
+        if self.kind == "number" and type(value) is float:
+            return value
+        try:
+            return self.read_cell(value)
+        except BadCell as fault:
+            raise InputError(f"column {brief(self.name)}: {brief(value)} {fault.problem}") from None
+
+    def read_cell(self, value: Any) -> Any:
+        """`read_value` for callers that word the error themselves."""
+        if self.kind == "category":
+            return self.spelling.level(value)
+        return read_number(value, self.decimal) if self.kind == "number" else read_date(value, self.date_order)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        spelling = self.spelling
+        details: dict[str, Any] = {"decimal": self.decimal, "date_order": self.date_order, "width": spelling.width}
+        details |= {"kept": list(spelling.kept), "coded": spelling.coded}
+        entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
+        return entry | {key: value for key, value in details.items() if value}
 
     @classmethod
-    def from_json(cls, entry: Mapping[str, Any]) -> "Column":
-        return cls(entry["name"], entry["kind"], tuple(entry["special"]))
+    def from_json(cls, entry: Any) -> "Column":
+        if not isinstance(entry, Mapping) or not isinstance(entry.get("name"), str) or "kind" not in entry:
+            raise ModelFileError(f"a column needs a name and a kind, but one is {brief(entry)}")
+        for key, value in entry.items():
+            if key not in _VALID or not _VALID[key](value):
+                raise ModelFileError(f"column {brief(entry['name'])} cannot have {brief(key)}: {brief(value)}")
+        special = tuple(map(float, entry.get("special", ())))
+        spelling = Spelling(entry.get("width", 0), tuple(entry.get("kept", ())), entry.get("coded", False))
+        return cls(entry["name"], entry["kind"], special, entry.get("decimal"), entry.get("date_order"), spelling)
+
+
+def _are_codes(codes: Any) -> bool:
+    numbers = isinstance(codes, list | tuple) and all(type(code) in (int, float) for code in codes)
+    return numbers and all(abs(code) < 1e308 for code in codes) and len(set(codes)) == len(codes)
+
+
+_VALID: dict[str, Any] = {
+    "name": lambda name: True,
+    "kind": lambda kind: kind in ("number", "category", "date"),
+    "special": _are_codes,
+    "decimal": lambda mark: mark in (".", ","),
+    "date_order": lambda order: order in ("dmy", "mdy"),
+    "width": lambda width: type(width) is int and 0 <= width <= MAX_WIDTH,
+    "kept": lambda levels: isinstance(levels, list) and all(isinstance(level, str) and level for level in levels),
+    "coded": lambda coded: isinstance(coded, bool),
+}
 
 
 @dataclass(frozen=True, eq=False)

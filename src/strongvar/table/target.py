@@ -4,8 +4,21 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import pyarrow as pa
+from narwhals import dependencies as libraries
+
+from strongvar.errors import InputError
+from strongvar.table.columns import Column
+from strongvar.table.conforming import cell_error, read_column
+from strongvar.table.frames import Cells, Frame, as_cells
+from strongvar.table.limits import MAX_CLASSES
+from strongvar.table.scalars import BLANKS, BadCell, bare, spell
+from strongvar.table.text import brief, distinct
 
 Task: TypeAlias = Literal["classification", "regression", "auto"]
+
+# With the task left open, whole numbers with more values than this are a quantity.
+_MOST_GUESSED_CLASSES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +34,139 @@ class Target:
 
 
 def read_target(y: Any, X: Any, task: Task, pos_label: Any = None) -> Target:
-    labels = np.asarray(y)
-    if task == "regression" or (task == "auto" and labels.dtype.kind == "f" and len(np.unique(labels)) > 2):
-        return Target(labels.astype(np.float64))
-    found, positions = np.unique(labels, return_inverse=True)
-    classes = tuple(found.tolist())
-    event = 1 if pos_label is None else classes.index(pos_label)
-    return Target((positions == event if len(classes) == 2 else positions).astype(np.float64), classes, event)
+    """Settle the task and the classes. The event class is `pos_label`, or the later of two."""
+    if task not in ("classification", "regression", "auto"):
+        raise InputError(f"task must be 'classification', 'regression' or 'auto', not {brief(task)}")
+    frame = X if isinstance(X, Frame) else Frame(X)
+    cells = beside(y, frame, "y")
+    if task == "regression":
+        return Target(finite_numbers(cells, frame, "y"))
+    codes, labels = _labels(cells, frame)
+    numeric = all(type(label) in (int, float) for label in labels)
+    fractional = numeric and len(labels) > 2 and any(label % 1 for label in labels)
+    if task == "auto" and numeric and (fractional or len(labels) > _MOST_GUESSED_CLASSES):
+        return Target(finite_numbers(cells, frame, "y"))
+    if fractional:
+        raise InputError("Unknown label type: the target is continuous, which calls for regression")
+    classes = _classes(labels, frame.rows)
+    event = 1
+    if pos_label is not None:
+        if len(classes) > 2:
+            raise InputError(f"pos_label needs a target of two classes, but this one has {len(classes)}")
+        if (found := _position(pos_label, classes)) is None:
+            raise InputError(f"pos_label {brief(pos_label)} is not among the classes {brief(list(classes))}")
+        event = found
+    return Target(_encoded(codes, labels, classes, event), classes, event)
+
+
+def conform_target(y: Any, X: Any, classes: tuple[Any, ...], event: int = 1) -> np.ndarray:
+    """Further rows' target as `Target.values`, under classes that are already fixed."""
+    frame = X if isinstance(X, Frame) else Frame(X)
+    cells = beside(y, frame, "y")
+    return _encoded(*_labels(cells, frame), classes, event) if classes else finite_numbers(cells, frame, "y")
+
+
+def beside(column: Any, frame: Frame, what: str) -> Cells:
+    """A column that was passed beside X, such as y, checked to belong to the same rows."""
+    if column is None:
+        raise InputError(f"strongvar requires {what} to be passed, but the target {what} is None")
+    index = column.index if libraries.is_pandas_series(column) or libraries.is_pandas_dataframe(column) else None
+    if index is not None and frame.index is not None and _reordered(index, frame.index):
+        raise InputError(
+            f"{what} has X's index labels in another order, and rows are matched by position: "
+            f"pass {what}.loc[X.index], or {what}.to_numpy() if the positions are right"
+        )
+    if not hasattr(column, "__len__") and not hasattr(column, "__array__"):
+        raise InputError(f"{what} should be a 1d array with one value a row, not {brief(column)}")
+    if not libraries.is_into_series(column) and not isinstance(column, pa.Array):
+        shape = column.shape if hasattr(column, "shape") else np.asarray(column, object).shape
+        if len(shape) != 1 and shape[1:] != (1,):
+            raise InputError(f"{what} should be a 1d array with one value a row, but it has shape {shape}")
+        column = column if len(shape) == 1 else Frame(column).cells(0)
+    cells = as_cells(column, what)
+    if len(cells) != frame.all_rows:
+        raise InputError(f"inconsistent numbers of samples: X has {frame.all_rows} rows, and {what} has {len(cells)}")
+    return cells if frame.kept is None else cells.take(frame.kept)
+
+
+def _reordered(index: Any, other: Any) -> bool:
+    if len(index) != len(other) or index.equals(other):
+        return False
+    return bool(index.isin(other).all() and other.isin(index).all())
+
+
+def finite_numbers(cells: Cells, frame: Frame, name: str) -> np.ndarray:
+    values = read_column(Column(name, "number"), cells, frame)
+    assert isinstance(values, np.ndarray)
+    _refuse_blanks(np.isnan(values), frame, name)
+    if np.isinf(values).any():
+        raise InputError(f"{name} is infinite in {frame.row(int(np.isinf(values).argmax()))}")
+    return np.ascontiguousarray(values)
+
+
+def _refuse_blanks(blank: np.ndarray, frame: Frame, name: str) -> None:
+    if blank.any():
+        what, first = "the target" if name == "y" else name, frame.row(int(blank.argmax()))
+        raise InputError(f"{what} is missing (blank or NaN) in {blank.sum():,} row(s), first in {first}: fill or drop")
+
+
+def _labels(cells: Cells, frame: Frame) -> tuple[np.ndarray, list[Any]]:
+    """Each row's position among the distinct labels, and those as plain Python values."""
+    try:
+        if isinstance(cells, np.ndarray) and cells.dtype == object:
+            positions: dict[Any, int] = {}
+            codes = np.array([positions.setdefault(_plain(cell), len(positions)) for cell in cells], np.intp)
+            labels = list(positions)
+        elif isinstance(cells, np.ndarray):
+            found, codes = np.unique(cells, return_inverse=True)
+            labels = [None if label != label else label for label in found.tolist()]
+        elif pa.types.is_nested(cells.type):
+            raise BadCell("is no label")
+        else:
+            codes, values = distinct(cells)
+            labels = [_plain(label) for label in values.to_pylist()]
+    except BadCell:
+        raise InputError("Unknown label type: the target must hold numbers, text or booleans") from None
+    _refuse_blanks(np.array([*(label is None for label in labels), True])[codes], frame, "y")
+    if infinite := [at for at, label in enumerate(labels) if label in (np.inf, -np.inf)]:
+        raise cell_error("y", cells, frame, BadCell("is infinite", int((codes == infinite[0]).argmax())))
+    return codes, labels
+
+
+def _plain(label: Any) -> Any:
+    text = spell(label)
+    if text is None or not text.strip(BLANKS):
+        return None
+    label = label.item() if isinstance(label, np.generic) else label
+    if type(label) in (bool, int, float, str):
+        return label
+    return float(label) if hasattr(label, "__float__") else text
+
+
+def _classes(labels: list[Any], rows: int) -> tuple[Any, ...]:
+    if len(labels) < 2:
+        raise InputError(f"the target has only one class, {brief(labels[0])}: a classifier needs at least two")
+    if len(labels) > MAX_CLASSES:
+        raise InputError(f"the target has {len(labels):,} classes; the limit is {MAX_CLASSES:,}")
+    if len(labels) > max(100, rows / 2):
+        raise InputError(f"the target has {len(labels)} classes in {rows} rows: it looks like an id or a quantity")
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError(f"Unknown label type: the target mixes text and numbers, as in {brief(labels)}")
+    return tuple(sorted(labels))
+
+
+def _position(label: Any, classes: tuple[Any, ...]) -> int | None:
+    """Of the class that is equal, or else the only one that is spelled alike, as "1" and 1.0 are."""
+    if label in classes:
+        return classes.index(label)
+    form, *forms = (bare((spell(value) or "").strip(BLANKS)) for value in (label, *classes))
+    return forms.index(form) if forms.count(form) == 1 else None
+
+
+def _encoded(codes: np.ndarray, labels: list[Any], classes: tuple[Any, ...], event: int) -> np.ndarray:
+    positions = [_position(label, classes) for label in labels]
+    if None in positions:
+        unknown = brief(labels[positions.index(None)])
+        raise InputError(f"the target holds {unknown}, which is not among the classes {brief(list(classes))}")
+    found = np.array(positions, np.float64)
+    return np.asarray((found == event).astype(np.float64) if len(classes) == 2 else found)[codes]

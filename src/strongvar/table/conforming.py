@@ -1,0 +1,171 @@
+"""Holding a table to the types that its columns were given."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.errors import InputError
+from strongvar.table import dates, numbers
+from strongvar.table.columns import Categories, Column, Table, Values
+from strongvar.table.frames import Cells, Frame
+from strongvar.table.limits import MAX_LEVELS
+from strongvar.table.origin import Origin
+from strongvar.table.scalars import BLANKS, NO_NUMBER, NO_VALUE, BadCell
+from strongvar.table.text import brief, distinct, is_text, nearest, trimmed, try_cast
+
+
+class CellTypeError(InputError, TypeError):
+    """A cell that holds a list or the like. scikit-learn expects a TypeError for it."""
+
+
+def conform(X: Any, columns: Sequence[Column], names: Sequence[str] | None = None) -> Table:
+    """Read these columns of X as the types they were given. `names` names an array's columns by position."""
+    frame = X if isinstance(X, Frame) else Frame(X)
+    positions = locate(frame, [column.name for column in columns], names)
+    values = {c.name: read_column(c, frame.cells(at), frame) for c, at in zip(columns, positions, strict=True)}
+    return Table({column.name: column for column in columns}, values, frame.rows)
+
+
+def locate(frame: Frame, needed: Sequence[str], names: Sequence[str] | None = None) -> list[int]:
+    """Where the needed columns are: by name, or by position if either the training table or this one had no names."""
+    present = frame.positions
+    if names and (not frame.named or names[0] not in present):
+        here_unnamed = not frame.named and _by_position(frame.names)
+        there_unnamed = frame.named and _by_position(names) and present.keys().isdisjoint(names)
+        if here_unnamed or (there_unnamed and not frame.origin.first_row):
+            if len(frame.names) != len(names):
+                raise InputError(
+                    f"X has {len(frame.names)} features, but strongvar is expecting {len(names)} features as input: "
+                    "columns without names are matched by position"
+                )
+            present = {name: at for at, name in enumerate(names)}
+    if any(name not in present for name in needed):
+        loose = {name.strip(BLANKS): at for name, at in present.items() if name not in (names or needed)}
+        present = {name: loose[name.strip(BLANKS)] for name in needed if name.strip(BLANKS) in loose} | present
+    if absent := [name for name in needed if name not in present]:
+        unknown = [name for name in frame.names if name not in (names or needed)]
+        others = f" (also missing: {', '.join(map(brief, absent[1:6]))}{', ...' * (len(absent) > 6)})"
+        hint = nearest(absent[0], unknown or frame.names)
+        raise InputError(f"column {brief(absent[0])} is missing{hint}{others if absent[1:] else ''}")
+    return [present[name] for name in needed]
+
+
+def _by_position(names: Sequence[str]) -> bool:
+    return all(name == f"x{at}" for at, name in enumerate(names))
+
+
+def read_column(column: Column, cells: Cells, frame: Frame) -> Values:
+    try:
+        return _read(column, cells, frame.origin)
+    except BadCell as fault:
+        raise cell_error(column.name, cells, frame, fault) from None
+
+
+def cell_error(name: str, cells: Cells, frame: Frame, fault: BadCell) -> InputError:
+    value = cells[fault.at] if isinstance(cells, np.ndarray) else cells[fault.at].as_py()
+    error = CellTypeError if fault.problem == NO_VALUE else InputError
+    return error(f"column {brief(name)}, {frame.row(fault.at)}: {brief(value)} {fault.problem}")
+
+
+def _read(column: Column, cells: Cells, origin: Origin) -> Values:
+    if isinstance(cells, np.ndarray):
+        if cells.dtype == object:
+            return _one_by_one(column, cells)
+        if column.kind == "number":
+            return cells.astype(np.float64, copy=False)
+        cells = pa.array(cells.astype(np.float32) if cells.dtype == np.float16 else cells, from_pandas=True)
+    if column.kind != "category" and (plain := _plain(column, cells, origin)) is not None:
+        return plain
+    if pa.types.is_nested(cells.type) or pa.types.is_decimal(cells.type):
+        return _one_by_one(column, cells.to_pylist())
+    codes, values = distinct(cells)
+    try:
+        if column.kind == "category":
+            return _categories(column, codes, values)
+        if not is_text(values.type):
+            read = _one_by_one(column, values.to_pylist())
+        elif column.kind == "number":
+            read = _numbers(column, numbers.Readings.of(trimmed(values)), origin)
+        else:
+            found = dates.Readings.of(trimmed(values))
+            read = found.values(origin.date_order or column.date_order or found.order)
+    except BadCell as fault:
+        raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None
+    return np.append(read, np.nan)[codes]  # type: ignore[arg-type]
+
+
+def _plain(column: Column, cells: pa.Array, origin: Origin) -> np.ndarray | None:
+    """The values, where Arrow alone can give them."""
+    kind = cells.type
+    if column.kind == "date":
+        return dates.array_seconds(cells) if pa.types.is_timestamp(kind) or pa.types.is_date(kind) else None
+    if pa.types.is_duration(kind):
+        return np.asarray(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        parsed = cells.cast(pa.float64(), safe=False)
+    elif pa.types.is_decimal(kind):
+        # Through text, since Arrow's direct cast can be one bit off the nearest float.
+        parsed = cells.cast(pa.string()).cast(pa.float64())
+    elif is_text(kind) and (origin.decimal or column.decimal or _usual_mark(origin)) == ".":
+        parsed = try_cast(cells, pa.float64())
+    else:
+        return None
+    return None if parsed is None else np.asarray(parsed.to_numpy(zero_copy_only=False))
+
+
+def _usual_mark(origin: Origin) -> numbers.Mark | None:
+    return None if origin.separator == ";" else "."
+
+
+def decimal_mark(found: numbers.Readings, origin: Origin, stored: numbers.Mark | None = None) -> numbers.Mark | None:
+    """The mark that settles a column's ambiguous cells; None if it has none and shows no mark."""
+    shown, ambiguous = found.marks, found.ambiguous
+    own = next(iter(shown)) if len(shown) == 1 else None
+    if origin.stated or not ambiguous.any():
+        return origin.decimal if origin.stated else own
+    # A file may be written otherwise than the training file was. A frame's rows must not sway each other.
+    mark = (own or origin.decimal or stored) if origin.untyped else (stored or own)
+    with_commas = (np.abs(found.point) > np.abs(found.comma))[ambiguous].any()
+    if mark is None and (origin.separator in ("", ",") or not with_commas):
+        mark = _usual_mark(origin)
+    if mark is None or shown - {mark}:
+        raise BadCell(numbers.AMBIGUOUS_NUMBER, int(ambiguous.argmax()))
+    return mark
+
+
+def _numbers(column: Column, found: numbers.Readings, origin: Origin) -> np.ndarray:
+    if found.words.any():
+        raise BadCell(NO_NUMBER, int(found.words.argmax()))
+    return found.values(decimal_mark(found, origin, column.decimal))
+
+
+def _categories(column: Column, codes: np.ndarray, values: pa.Array) -> Categories:
+    if len(values) > MAX_LEVELS:
+        raise InputError(f"column {brief(column.name)} has {len(values):,} levels; the limit is {MAX_LEVELS:,}")
+    levels, respelled = column.spelling.levels(values)
+    return _merged(codes, levels) if respelled else Categories(codes, levels)  # type: ignore[arg-type]
+
+
+def _merged(codes: np.ndarray, levels: list[Any]) -> Categories:
+    positions = dict.fromkeys(levels)
+    positions.pop(None, None)
+    if len(positions) == len(levels):
+        return Categories(codes, levels)
+    positions = {level: at for at, level in enumerate(positions)}
+    renumbered = np.array([*(positions.get(level, -1) for level in levels), -1], np.int32)
+    return Categories(renumbered[codes], list(positions))
+
+
+def _one_by_one(column: Column, cells: Any) -> Values:
+    """For Python objects of mixed types."""
+    read: list[Any] = []
+    try:
+        for cell in cells:
+            read.append(column.read_cell(cell))
+    except BadCell as fault:
+        raise BadCell(fault.problem, len(read)) from None
+    if column.kind == "category":
+        return _merged(np.arange(len(read), dtype=np.int32), read)
+    return np.array(read, np.float64)

@@ -1,0 +1,66 @@
+"""Dates as people write them, as seconds since 1970-01-01 00:00. A time with a zone is taken in UTC."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.table.scalars import AMBIGUOUS_DATE, NO_DATE, BadCell, against, date_readings
+from strongvar.table.text import try_cast
+
+Order: TypeAlias = Literal["dmy", "mdy"]
+
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def array_seconds(cells: pa.Array) -> np.ndarray:
+    """Of Arrow dates or timestamps. To the microsecond, so that the unit they came in changes nothing."""
+    if pa.types.is_date(cells.type):
+        cells = cells.cast(pa.timestamp("ms"))
+    per_second = _TICKS[cells.type.unit]
+    whole, ticks = np.divmod(cells.cast(pa.int64()).fill_null(0).to_numpy(), per_second)
+    seconds = whole + ticks * 10**6 // per_second / 1e6
+    if cells.null_count:
+        seconds[cells.is_null().to_numpy(zero_copy_only=False)] = np.nan
+    return np.asarray(seconds)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Both readings of many texts, with NaN where there is none. `words` marks those that are no date at all."""
+
+    day_first: np.ndarray
+    month_first: np.ndarray
+    words: np.ndarray
+
+    @classmethod
+    def of(cls, text: pa.Array) -> "Readings":
+        for zone in (None, "UTC"):
+            if (iso := try_cast(text, pa.timestamp("us", zone))) is not None:
+                seconds = array_seconds(iso)
+                return cls(seconds, seconds, np.zeros(len(text), bool))
+        pairs = [date_readings(cell or "") for cell in text.to_pylist()]
+        day_first, month_first = np.array(pairs, np.float64).reshape(-1, 2).T
+        return cls(day_first, month_first, np.array([pair == (None, None) for pair in pairs], bool))
+
+    def needing(self, order: Order) -> np.ndarray:
+        """Marks the texts that are a date in this order only."""
+        own, other = (self.day_first, self.month_first)[:: 1 if order == "dmy" else -1]
+        return np.asarray(np.isnan(other) & ~np.isnan(own))
+
+    @property
+    def order(self) -> Order | None:
+        """The order that most of the telling texts have."""
+        day, month = self.needing("dmy").sum(), self.needing("mdy").sum()
+        return None if day + month == 0 else "dmy" if day >= month else "mdy"
+
+    def values(self, order: Order | None) -> np.ndarray:
+        if order is None:
+            faults, problem = np.abs(self.day_first - self.month_first) > 0, AMBIGUOUS_DATE
+        else:
+            faults, problem = self.needing("mdy" if order == "dmy" else "dmy"), against(order)
+        for cells, words in ((self.words, NO_DATE), (faults, problem)):
+            if cells.any():
+                raise BadCell(words, int(cells.argmax()))
+        return self.month_first if order == "mdy" else self.day_first

@@ -1,0 +1,68 @@
+"""What the user says about the columns."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.table.frames import Frame
+from strongvar.table.text import brief, nearest
+
+MAX_SPECIAL_CODES = 50
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Each hint overrides a guess. Columns are given by name or by position.
+
+    `numeric` columns are numbers or dates, and are never taken for codes or ids. `special` holds codes for all number
+    columns, or for each one named. `roles` are columns with another use, such as the group: they are always read, and
+    never judged as features. With `counted`, a row stands for many, so a level that occurs once is no id.
+    """
+
+    categorical: Sequence[str | int] = ()
+    special: Sequence[float] | Mapping[Any, Sequence[float]] = ()
+    exclude: Sequence[str | int] = ()
+    numeric: Sequence[str | int] = ()
+    roles: Sequence[str] = ()
+    counted: bool = False
+
+
+def listed(given: Any) -> list[Any]:
+    """A setting that takes one item or several, as a list."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def column_name(frame: Frame, given: Any, setting: str) -> str:
+    """The column that a setting means."""
+    if isinstance(given, Integral) and not isinstance(given, bool):
+        if not frame.named and f"x{given}" in frame.positions:
+            return f"x{given}"
+        if 0 <= int(given) < len(frame.names):
+            return frame.names[int(given)]
+    elif isinstance(given, str) and given in frame.positions:
+        return given
+    hint = nearest(given, frame.names) if isinstance(given, str) else ""
+    raise InputError(f"{setting} names {brief(given)}, which is no column{hint}")
+
+
+def column_names(frame: Frame, given: Any, setting: str) -> set[str]:
+    items = listed(given)
+    if len(items) == len(frame.names) and all(isinstance(item, bool | np.bool_) for item in items):
+        return {name for name, chosen in zip(frame.names, items, strict=True) if chosen}
+    return {column_name(frame, item, setting) for item in items}
+
+
+def special_codes(given: Any) -> tuple[float, ...]:
+    codes = listed(given)
+    if not all(isinstance(code, Real) and math.isfinite(code) for code in codes):
+        raise InputError(f"special codes must be finite numbers, not {brief(given)}")
+    if len(codes) > MAX_SPECIAL_CODES:
+        raise InputError(f"a column can have {MAX_SPECIAL_CODES} special codes, not {len(codes)}")
+    return tuple(sorted({float(code) for code in codes}))

@@ -1,0 +1,134 @@
+"""Deciding from its cells whether a column holds numbers, categories or dates."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.table import dates, numbers
+from strongvar.table.columns import Column, Kind
+from strongvar.table.conforming import decimal_mark
+from strongvar.table.frames import Cells
+from strongvar.table.levels import Spelling
+from strongvar.table.names import names_code
+from strongvar.table.origin import Origin
+from strongvar.table.scalars import BadCell, date_readings, number_readings, spell
+from strongvar.table.text import brief, distinct, is_text, matches, trimmed
+
+_PROBED = 16
+# Up to this many whole numbers and a word, such as 0, 1, 2 and "3+", are an ordinary category.
+_FEW_NUMBERS = 20
+_STRAY_SHARE = 0.05
+_STRAY_WORDS = 3
+
+
+@dataclass(frozen=True)
+class Guess:
+    """`cells` are the same cells, encoded once. `digits`: whole numbers that someone chose to store as text."""
+
+    column: Column
+    cells: Cells
+    digits: bool = False
+    notice: str = ""
+
+
+def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -> Guess:
+    """With "number" declared, dates stay dates. Whether whole numbers are codes is decided later."""
+    if declared == "category":
+        return as_category(name, cells)
+    if isinstance(cells, np.ndarray):
+        if cells.dtype != object or any(isinstance(cell, timedelta) for cell in cells[:100]):
+            return Guess(Column(name, "number"), cells)
+        written = _as_text(cells)
+        guess = _guess_text(name, written.dictionary_encode(), Origin(untyped=True), declared)
+        return Guess(guess.column, guess.cells if guess.column.kind == "category" else cells, notice=guess.notice)
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        decoded = cells.dictionary_decode()
+        dated = guess_kind(name, decoded, origin, declared) if declared or not is_text(decoded.type) else None
+        return dated if dated and (declared or dated.column.kind == "date") else as_category(name, cells)
+    if is_text(kind):
+        return _guess_text(name, cells.dictionary_encode(), origin, declared)
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return Guess(Column(name, "date"), cells)
+    numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
+    if declared or pa.types.is_duration(kind) or any(test(kind) for test in numeric):
+        return Guess(Column(name, "number"), cells)
+    return as_category(name, cells)
+
+
+def as_category(name: str, cells: Cells, notice: str = "") -> Guess:
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return Guess(Column(name, "category", spelling=Spelling(coded=True)), cells, notice=notice)
+    if isinstance(cells, np.ndarray) or pa.types.is_nested(cells.type) or pa.types.is_decimal(cells.type):
+        cells = _as_text(cells if isinstance(cells, np.ndarray) else cells.to_pylist())
+    encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
+    return Guess(Column(name, "category", spelling=Spelling.learn(encoded.dictionary)), encoded, notice=notice)
+
+
+def _as_text(objects: np.ndarray | list[object]) -> pa.Array:
+    written: list[str | None] = []
+    try:
+        for cell in objects:
+            written.append(spell(cell))
+    except BadCell as fault:
+        raise BadCell(fault.problem, len(written)) from None
+    return pa.array(written, pa.large_string())
+
+
+def _guess_text(name: str, cells: pa.DictionaryArray, origin: Origin, declared: Kind | None) -> Guess:
+    codes, values = distinct(cells)
+    text = trimmed(values)
+    probe = text.take(np.arange(0, len(text), len(text) // _PROBED + 1)).to_pylist()
+    try:
+        if _mostly([number_readings(cell) for cell in probe]):
+            return _guess_numbers(name, cells, codes, text, origin, declared)
+        if _mostly([date_readings(cell) for cell in probe]):
+            found = dates.Readings.of(text)
+            if declared or _are_strays(found.words, codes) or not found.words.any():
+                _refuse_strays(found.words, "dates")
+                return Guess(Column(name, "date", date_order=origin.date_order or found.order), cells)
+    except BadCell as fault:
+        raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None
+    return Guess(Column(name, "number"), cells) if declared else as_category(name, cells)
+
+
+def _mostly(readings: list[tuple[float | None, float | None]]) -> bool:
+    """Whether at least half of the texts that are not missing could be read."""
+    unread = readings.count((None, None))
+    return unread <= sum(first == first for first, _ in readings) - unread
+
+
+def _guess_numbers(
+    name: str, cells: pa.Array, codes: np.ndarray, text: pa.Array, origin: Origin, declared: Kind | None
+) -> Guess:
+    found = numbers.Readings.of(text)
+    values = found.values(origin.decimal)
+    present = values[~np.isnan(values)]
+    whole = bool((present == np.floor(present)).all())
+    if not declared:
+        if whole and matches(text, r"0\d+").any():
+            return as_category(name, cells)
+        if found.words.any():
+            if not _are_strays(found.words, codes) or names_code(name):
+                return as_category(name, cells)
+            if whole and (len(present) <= _FEW_NUMBERS or found.words.sum() > _FEW_NUMBERS):
+                word = brief(text[int(found.words.argmax())].as_py())
+                return as_category(name, cells, f"is read as a category, since it holds {word} among its numbers")
+    _refuse_strays(found.words, "numbers")
+    digits = whole and not origin.untyped and bool(matches(text, r"-?\d+(\.0)?|").all())
+    return Guess(Column(name, "number", decimal=decimal_mark(found, origin)), cells, digits)
+
+
+def _are_strays(words: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the words are rare among the rows, or a few among many readable values."""
+    rows = np.append(words, False)[codes].sum()
+    few = words.sum() <= _STRAY_WORDS and len(words) > _FEW_NUMBERS + _STRAY_WORDS
+    return bool(few or rows <= max(1, _STRAY_SHARE * (codes >= 0).sum()))
+
+
+def _refuse_strays(words: np.ndarray, among: str) -> None:
+    if words.any():
+        remedy = "correct it, blank it (for a file: --missing WORD), or declare the column categorical"
+        raise BadCell(f"stands among {among} but is not one: {remedy}", int(words.argmax()))

@@ -1,0 +1,99 @@
+"""One spelling for each level, so that 1, 1.0, "1" and True are the same code, and "01" stays "01"."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from strongvar.table.scalars import (
+    BLANKS,
+    MAX_LEVEL_LENGTH,
+    MISSING_WORDS,
+    NUMERAL,
+    BadCell,
+    bare,
+    level_reader,
+    whole_text,
+)
+from strongvar.table.text import is_text, matches, trimmed
+
+MAX_WIDTH = 100
+
+# Every text that differs from its `bare` form matches.
+_DRESSED = r"-?0\d+(\.\d*)?|-?\d+\.(\d*0)?|-0|(?i:true|false)"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a category column spelled its levels at fit. `level_reader` explains the fields."""
+
+    width: int = 0
+    kept: tuple[str, ...] = ()
+    coded: bool = False
+
+    @classmethod
+    def learn(cls, values: pa.Array) -> "Spelling":
+        """From a training column's distinct values."""
+        if not is_text(values.type):
+            return cls(coded=pa.types.is_integer(values.type) or pa.types.is_floating(values.type))
+        text = trimmed(values)
+        numerals = matches(text, NUMERAL.pattern)
+        few_words = numerals.any() and len(text) - numerals.sum() <= len(MISSING_WORDS)
+        coded = bool(few_words) and all(word.lower() in MISSING_WORDS for word in text.filter(~numerals).to_pylist())
+        dressed = matches(text, _DRESSED)
+        if not dressed.any():
+            return cls(coded=coded)
+        padded = matches(text, r"0\d+")
+        lengths = pc.utf8_length(text).to_numpy()
+        width = int(lengths[padded].max(initial=0))
+        if (lengths[matches(text, r"\d+")] < width).any() or (dressed & ~padded).any() or width > MAX_WIDTH:
+            width = 0
+        if width:
+            return cls(width, (), coded)
+        kept = {level for level in map(whole_text, text.filter(dressed).to_pylist()) if level != bare(level)}
+        forms = {bare(level) for level in kept}
+        kept |= forms.intersection(map(whole_text, text.filter(numerals).to_pylist()))
+        return cls(0, tuple(sorted(kept)), coded)
+
+    @cached_property
+    def level(self) -> Callable[[Any], str | None]:
+        return level_reader(self.width, self.kept, self.coded)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return asdict(self)  # Without the cached function, which does not pickle.
+
+    def levels(self, values: pa.Array) -> tuple[list[str | None], bool]:
+        """`level` of each distinct value, and whether any may have become missing or the same as another."""
+        if pa.types.is_integer(values.type) and not self.kept and not self.width:
+            return values.cast(pa.string()).to_pylist(), False
+        if is_text(values.type):
+            levels = values.to_pylist()
+            doubtful = self._doubtful(values).tolist()
+        else:
+            # NumPy's scalars print a float32 with its own few digits.
+            levels = list(values.to_numpy(False)) if pa.types.is_floating(values.type) else values.to_pylist()
+            doubtful = list(range(len(levels)))
+        for at in doubtful:
+            try:
+                levels[at] = self.level(levels[at])
+            except BadCell as fault:
+                raise BadCell(fault.problem, at) from None
+        return levels, bool(doubtful)
+
+    def _doubtful(self, text: pa.Array) -> np.ndarray:
+        """The positions of the texts that may not be their own level. Few, as a rule."""
+        if len(text) <= 32:
+            return np.arange(len(text))
+        if self.kept:
+            doubtful = ~matches(text, rf"[^{BLANKS}\d-].*[^{BLANKS}]") | matches(text, _DRESSED) | self.coded
+        elif self.width:
+            doubtful = ~matches(text, rf"\d{{{self.width}}}")
+        elif self.coded:
+            doubtful = ~matches(text, r"[1-9]\d*")
+        else:
+            doubtful = matches(text, rf"(?s:[{BLANKS}].*|.*[{BLANKS}])||{_DRESSED}")
+        return np.flatnonzero(doubtful | (pc.binary_length(text).to_numpy(False) > MAX_LEVEL_LENGTH))

@@ -1,0 +1,7 @@
+"""Limits on tables and files. Each lies above what users bring; past one, input is refused at once."""
+
+MAX_COLUMNS = 100_000
+MAX_LEVELS = 20_000_000
+MAX_CLASSES = 1_000
+MAX_LINE_BYTES = 1 << 24
+MAX_WORKBOOK_BYTES = 1 << 31

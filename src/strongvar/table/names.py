@@ -1,0 +1,37 @@
+"""What a column's name suggests. It only ever tips a decision that the values leave open."""
+
+import re
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_CODES = frozenset({"id", "uid", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "postal", "sku", "mcc"})
+_COUNTERS = frozenset(
+    {"index", "idx", "row", "rowid", "rownum", "unnamed", "serial", "seq", "ref", "reference", "no", "nr", "number"}
+    | {"num", "obs", "record", "case", "customer", "client", "account", "application", "applicant", "user", "member"}
+)
+_QUANTITIES = frozenset(
+    {"age", "amount", "amt", "balance", "cost", "price", "income", "salary", "limit", "fee", "gain", "loss", "value"}
+    | {"count", "cnt", "n", "qty", "quantity", "total", "sum", "mean", "avg", "max", "min", "score", "rate", "pct"}
+    | {"year", "years", "months", "days", "hours", "minutes", "seconds", "duration", "tenure", "weight", "size"}
+    | {"time", "timestamp", "ts", "date", "epoch", "distance", "revenue", "sales", "spend", "debt", "payment"}
+)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def names_code(name: str) -> bool:
+    """As in MGR_ID, zipCode or id_payment, but not days_id_publish or zip_income."""
+    words = _words(name)
+    if not words or words[-1] in _CODES:
+        return bool(words)
+    return words[0] == "id" or (not _CODES.isdisjoint(words) and _QUANTITIES.isdisjoint(words))
+
+
+def names_row(name: str) -> bool:
+    """As in customer_no or "Unnamed: 0"."""
+    return names_code(name) or (not _COUNTERS.isdisjoint(_words(name)) and not names_quantity(name))
+
+
+def names_quantity(name: str) -> bool:
+    return not _QUANTITIES.isdisjoint(_words(name)) and not names_code(name)

@@ -1,0 +1,34 @@
+"""What a reader knows about the file that a table came from. It travels in the Arrow schema's metadata."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import pyarrow as pa
+
+from strongvar.table.dates import Order
+from strongvar.table.numbers import Mark
+
+_KEY = b"strongvar"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`untyped`: the format knows only text, so a column of digits is not text on purpose.
+
+    `decimal` is the mark that the user stated (`stated`) or that the file's cells show; `date_order` is the user's.
+    `first_row` numbers the table's first row within the file, from 1; it is 0 for a frame.
+    """
+
+    untyped: bool = False
+    separator: str = ""
+    decimal: Mark | None = None
+    stated: bool = False
+    date_order: Order | None = None
+    first_row: int = 0
+
+    @classmethod
+    def of(cls, schema: pa.Schema) -> "Origin":
+        return cls(**json.loads((schema.metadata or {}).get(_KEY, "{}")))
+
+    def mark(self, table: pa.Table) -> pa.Table:
+        return table.replace_schema_metadata({_KEY: json.dumps(asdict(self))})

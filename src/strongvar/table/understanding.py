@@ -1,0 +1,169 @@
+"""Deciding once, at fit, what each column is and whether it can be used."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.table.codes import why_codes
+from strongvar.table.columns import Categories, Column, Kind, Table, Values
+from strongvar.table.conforming import cell_error, read_column
+from strongvar.table.frames import Frame
+from strongvar.table.hints import Hints, column_name, column_names, special_codes
+from strongvar.table.kinds import Guess, as_category, guess_kind
+from strongvar.table.leaks import find_leaks
+from strongvar.table.limits import MAX_COLUMNS
+from strongvar.table.names import names_row
+from strongvar.table.scalars import BadCell
+from strongvar.table.target import Target
+from strongvar.table.text import brief
+
+# In fewer rows than this, values that are all different say nothing.
+_FEWEST_FOR_ID = 30
+_GLANCE = 64
+
+
+@dataclass(frozen=True)
+class Understanding:
+    """How a training table was understood.
+
+    `left_out` gives the reason for each column that `table` lacks. `notices` are sentences for the user, led by one
+    for each of the `leaks`, the columns that give the target away.
+    """
+
+    table: Table
+    names: tuple[str, ...]
+    left_out: dict[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+    leaks: tuple[str, ...] = ()
+
+
+def understand(X: Any, hints: Hints, target: Target | None = None) -> Understanding:
+    """Decide what each column is. `table` holds the usable ones; `names` lists all of X's, in order."""
+    frame = X if isinstance(X, Frame) else Frame(X)
+    check_shape(frame)
+    declared = _declared(frame, hints)
+    excluded = column_names(frame, hints.exclude, "exclude") - set(hints.roles)
+    columns: dict[str, Column] = {}
+    values: dict[str, Values] = {}
+    left_out, notices = {}, []
+    for at, name in enumerate(frame.names):
+        if name in excluded:
+            left_out[name] = "excluded"
+            continue
+        guess, read = _type_column(frame, at, declared.get(name), target)
+        judged = name not in declared and not hints.counted
+        if name not in hints.roles and (reason := _why_useless(name, read, guess.column.kind, judged)):
+            left_out[name] = reason
+            continue
+        columns[name], values[name] = guess.column, read
+        if guess.notice:
+            notices.append(f"{brief(name)} {guess.notice}")
+    table = Table(_with_special(frame, columns, hints), values, frame.rows)
+    features = [name for name in columns if name not in hints.roles]
+    left_out |= _copies(table, sorted(features, key=lambda name: name not in declared))
+    leaks = find_leaks(table.select([name for name in features if name not in left_out]), target) if target else []
+    warnings = [
+        f"{brief(name)} alone gives the target away: exclude it unless it is known at the time of scoring"
+        for name in leaks
+    ]
+    return Understanding(
+        table.select([name for name in columns if name not in left_out]),
+        frame.names,
+        {name: left_out[name] for name in frame.names if name in left_out},
+        (*warnings, *notices),
+        tuple(leaks),
+    )
+
+
+def check_shape(frame: Frame) -> None:
+    shape = (frame.rows, len(frame.names))
+    if not frame.names:
+        raise InputError(f"the table has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if len(frame.names) > MAX_COLUMNS:
+        raise InputError(f"the table has {len(frame.names):,} columns; the limit is {MAX_COLUMNS:,}")
+    if frame.rows < 2:
+        raise InputError(f"the table has {frame.rows} sample(s): a fit needs at least 2 rows")
+
+
+def _declared(frame: Frame, hints: Hints) -> dict[str, Kind]:
+    categorical = column_names(frame, hints.categorical, "categorical")
+    numeric = column_names(frame, hints.numeric, "numeric")
+    if both := sorted(categorical & numeric):
+        raise InputError(f"column {brief(both[0])} is declared categorical, but another setting needs it as a number")
+    if isinstance(hints.special, Mapping):
+        numeric |= column_names(frame, list(hints.special), "special") - categorical
+    return {name: "category" if name in categorical else "number" for name in categorical | numeric}
+
+
+def _type_column(frame: Frame, at: int, declared: Kind | None, target: Target | None) -> tuple[Guess, Values]:
+    name, cells = frame.names[at], frame.cells(at)
+    try:
+        guess = guess_kind(name, cells, frame.origin, declared)
+    except BadCell as fault:
+        raise cell_error(name, cells, frame, fault) from None
+    read: Any = read_column(guess.column, guess.cells, frame)
+    whole = not declared and guess.column.kind == "number" and _are_whole(read)
+    if whole and (why := why_codes(name, read, target, guess.digits)):
+        notice = "" if guess.digits else f"is read as codes, since {why}; declare it numeric if it is a quantity"
+        guess = as_category(name, guess.cells, notice)
+        read = read_column(guess.column, guess.cells, frame)
+    return guess, read
+
+
+def _are_whole(x: np.ndarray) -> bool:
+    return not any((part > np.floor(part)).any() for part in (x[:_GLANCE], x))
+
+
+def _why_useless(name: str, values: Values, kind: Kind, judged: bool) -> str:
+    if isinstance(values, Categories):
+        missing = int((values.codes < 0).sum())
+        if len(values.levels) + bool(missing) == 1:
+            return "empty" if missing else "constant"
+        unique = len(values.levels) == len(values) - missing >= max(_FEWEST_FOR_ID, 0.95 * len(values))
+        return "row id: every row has its own value" if judged and unique else ""
+    if values[0] != values[0]:
+        return "empty" if np.isnan(values[:_GLANCE]).all() and np.isnan(values).all() else ""
+    if (values[:_GLANCE] == values[0]).all() and (values == values[0]).all():
+        return "constant"
+    if judged and kind == "number" and len(values) >= _FEWEST_FOR_ID and names_row(name) and _are_whole(values):
+        return "row id: every row has its own value" if len(np.unique(values)) == len(values) else ""
+    return ""
+
+
+def _with_special(frame: Frame, columns: dict[str, Column], hints: Hints) -> dict[str, Column]:
+    """Codes given for all columns also go to those that lack them now, as later rows may have them."""
+    special = hints.special
+    if isinstance(special, Mapping):
+        codes = {column_name(frame, key, "special"): special_codes(given) for key, given in special.items()}
+    else:
+        codes = dict.fromkeys(columns.keys() - hints.roles, special_codes(special))
+    return {
+        name: replace(column, special=codes[name]) if column.kind == "number" and codes.get(name) else column
+        for name, column in columns.items()
+    }
+
+
+def _copies(table: Table, names: list[str]) -> dict[str, str]:
+    """The columns that repeat an earlier one, even under other names for its levels."""
+    glance = np.arange(0, table.rows, table.rows // (4 * _GLANCE) + 1)
+    alike: dict[Any, list[tuple[str, np.ndarray]]] = defaultdict(list)
+    copies = {}
+    for name in names:
+        column, values = table.columns[name], table.values[name]
+        array = values.codes if isinstance(values, Categories) else values
+        key: Any = (column.kind, column.special, array[glance].tobytes())
+        if alike[key]:  # Sparse columns look alike at a glance.
+            first = alike[key][0]
+            key = (key, hash(array.tobytes()))
+            if not alike[key]:
+                alike[key].append(first)
+        same = (other for other, known in alike[key] if np.array_equal(array, known, equal_nan=True))
+        if (original := next(same, None)) is None:
+            alike[key].append((name, array))
+        else:
+            copies[name] = f"duplicate of {brief(original)}"
+    return copies
