@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Source
+from strongvar.formula import Bins, Cells, Cross, Evaluator, Formula, Levels, Source
 from strongvar.kernels.binning import assign_bins, cut_positions
 from strongvar.kernels.keys import number_pairs
 from strongvar.table import Categories, Column, Values
@@ -49,6 +50,15 @@ def bin_codes(bins: Bins, x: np.ndarray) -> np.ndarray:
     readonly.flags.writeable = False  # One array type, so one compilation.
     assign_bins(readonly, np.array(bins.cuts, np.float64), np.array(bins.special, np.float64), cells)
     return cells
+
+
+class KernelEvaluator(Evaluator):
+    """Bins with a kernel, as fitting may. Their cells come as uint8."""
+
+    def __call__(self, node: Formula) -> Any:
+        if isinstance(node, Bins) and node.size <= 256 and node not in self.known:
+            self.known[node] = bin_codes(node, self(node.args[0]))
+        return super().__call__(node)
 
 
 def learn_levels(formula: Formula, x: Categories, weight: np.ndarray | None, most: int, least: float = 0) -> Levels:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.formula import Evaluator
+from strongvar.statistics.bins import KernelEvaluator
 from strongvar.statistics.folds import Folds
 from strongvar.table import Table
 
@@ -40,7 +41,7 @@ class Rows:
 
     def evaluator(self) -> Evaluator:
         """Gives formulas' training values, which are out-of-fold."""
-        return Evaluator(self.table, self.fold)
+        return KernelEvaluator(self.table, self.fold)
 
     def take(self, rows: np.ndarray | slice) -> "Rows":
         time, offset = (None if values is None else values[rows] for values in (self.time, self.offset))
