@@ -3,7 +3,7 @@
 from strongvar.formula.arithmetic import Add, Divide, Linear, Log, Multiply, Subtract
 from strongvar.formula.cells import Bins, Cells, Cross, Levels
 from strongvar.formula.dates import DatePart, Days
-from strongvar.formula.evaluation import Evaluator
+from strongvar.formula.evaluation import Evaluator, Plan
 from strongvar.formula.lookups import Curve, Lookup
 from strongvar.formula.node import OPERATORS, Formula, walk
 from strongvar.formula.source import Ordinary, Source
@@ -26,6 +26,7 @@ __all__ = [
     "Lookup",
     "Multiply",
     "Ordinary",
+    "Plan",
     "Source",
     "Subtract",
     "walk",

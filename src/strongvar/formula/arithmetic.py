@@ -1,16 +1,26 @@
 """Arithmetic. A result is missing where an argument is, and where it is not finite, as with a zero denominator."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
-from strongvar.formula.node import Formula
+from strongvar.formula import scalar
+from strongvar.formula.node import Formula, Kind
+from strongvar.formula.scalar import Term
 
 
 def _finite(result: np.ndarray) -> np.ndarray:
     result[np.isinf(result)] = np.nan
     return result
+
+
+def _in_pairs(add: Callable[[Any, Any], Any], terms: Sequence[Any]) -> Any:
+    """A sum whose depth, which databases bound, grows with the logarithm of its length."""
+    half = len(terms) // 2
+    return add(_in_pairs(add, terms[:half]), _in_pairs(add, terms[half:])) if half else terms[0]
 
 
 def _operand(node: Formula, precedence: int) -> str:
@@ -24,6 +34,12 @@ class Binary(Formula):
     def compute(self, *values: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
             return _finite(self.function(*values))
+
+    def scalar(self, *terms: Term) -> Term:
+        return scalar.call(self.op, *terms)
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ("number", "number")
 
     def text(self) -> str:
         left, right = self.args
@@ -61,13 +77,21 @@ class Log(Formula):
         (x,) = values
         return np.sign(x) * np.log(1 + np.abs(x))
 
+    def scalar(self, *terms: Term) -> Term:
+        (x,) = terms
+        size = scalar.call("ln", scalar.call("abs", x) + 1.0)
+        return scalar.case([(x < 0.0, size * -1.0)], size)
+
+    def text(self) -> str:
+        return f"signed_log({self.args[0].text()})"
+
     def directions(self) -> tuple[int, ...]:
         return (1,)
 
 
 @dataclass(frozen=True, eq=False)
 class Linear(Formula):
-    """bias + Σ weight · argument, added from left to right."""
+    """bias + Σ weight · argument."""
 
     weights: tuple[float, ...]
     bias: float = 0.0
@@ -75,16 +99,26 @@ class Linear(Formula):
     op, precedence = "linear", 1
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        total = np.full(len(values[0]), self.bias)
         with np.errstate(all="ignore"):
-            for weight, x in zip(self.weights, values, strict=True):
-                total += weight * x
-        return _finite(total)
+            products = [weight * x for weight, x in zip(self.weights, values, strict=True)]
+            return _finite(_in_pairs(np.add, products) + float(self.bias))
+
+    def scalar(self, *terms: Term) -> Term:
+        add = partial(scalar.call, "add")
+        products = [scalar.call("multiply", float(w), x) for w, x in zip(self.weights, terms, strict=True)]
+        total = _in_pairs(add, products)
+        return add(total, float(self.bias)) if self.bias else total
+
+    def takes(self) -> tuple[Kind, ...]:
+        return tuple("number" for _ in self.weights)
+
+    def fault(self) -> str | None:
+        return None if self.weights and np.isfinite([*self.weights, self.bias]).all() else "it needs finite weights"
 
     def text(self) -> str:
-        terms = [(w, f"{abs(w):.3g} * {_operand(arg, 3)}") for w, arg in zip(self.weights, self.args, strict=True)]
+        terms = [(w, f"{abs(w):.6g} * {_operand(arg, 3)}") for w, arg in zip(self.weights, self.args, strict=True)]
         if self.bias:
-            terms.append((self.bias, f"{abs(self.bias):.3g}"))
+            terms.append((self.bias, f"{abs(self.bias):.6g}"))
         rest = "".join(f" {'-' if weight < 0 else '+'} {term}" for weight, term in terms[1:])
         return f"{'-' if terms[0][0] < 0 else ''}{terms[0][1]}{rest}"
 

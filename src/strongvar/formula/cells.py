@@ -1,19 +1,26 @@
 """Operators that put each row in exactly one numbered cell. Tables and lookups hold one value per cell."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from strongvar.formula.node import Formula
+from strongvar.formula import scalar
+from strongvar.formula.node import Formula, Kind
+from strongvar.formula.ranks import positions, ranks
+from strongvar.formula.scalar import Term
 from strongvar.table import Categories
 
 _DENSE_KEYS = 1 << 16
+# Keys stay exact in engines that hold them as floats.
+_LARGEST_KEY = 1 << 53
 
 
 class Cells(Formula):
+    gives = "cell"
+
     @property
     def size(self) -> int:
         raise NotImplementedError
@@ -45,15 +52,29 @@ class Bins(Cells):
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         (x,) = values
-        cells = np.searchsorted(self.cuts, x, side="right")
+        cells = ranks(self.cuts, x)
         for cell, code in enumerate(self.special, self.intervals):
             cells[x == code] = cell
         cells[np.isnan(x)] = self.size - 1
         return cells
 
+    def scalar(self, *terms: Term) -> Term:
+        (x,) = terms
+        codes = [(scalar.equal(x, float(code)), cell) for cell, code in enumerate(self.special, self.intervals)]
+        return scalar.case([(scalar.missing(x), self.size - 1), *codes], scalar.interval(x, self.cuts.tolist()))
+
+    def fault(self) -> str | None:
+        if np.isnan(self.cuts).any() or (self.cuts[1:] <= self.cuts[:-1]).any():
+            return "its cuts must rise"
+        return None if len(set(self.special)) == len(self.special) else "a special code is listed twice"
+
     def labels(self) -> list[str]:
-        edges = ["-inf", *(f"{cut:.10g}" for cut in self.cuts), "inf"]
-        return [*(f"[{a}, {b})" for a, b in pairwise(edges)), *(f"= {code:.10g}" for code in self.special), "missing"]
+        edges = ["-inf", *map(_exactly, self.cuts), "inf"]
+        return [
+            *(f"[{a}, {b})" for a, b in pairwise(edges)),
+            *(f"= {_exactly(code)}" for code in self.special),
+            "missing",
+        ]
 
     def directions(self) -> tuple[int, ...]:
         return (1,)
@@ -75,13 +96,28 @@ class Levels(Cells):
     def positions(self) -> dict[str, int]:
         return {level: cell for cell, level in enumerate(self.levels)}
 
+    def cells_of(self, levels: Sequence[str]) -> np.ndarray:
+        """The cell of each of these levels, then of missing: the table to look a column's codes up in."""
+        find, missing, other = self.positions.get, self.size - 2, self.size - 1
+        return np.array([*(find(level, other) for level in levels), missing])
+
     def compute(self, *values: Categories) -> np.ndarray:
         (x,) = values
-        find, missing, other = self.positions.get, self.size - 2, self.size - 1
-        return np.array([*(find(level, other) for level in x.levels), missing])[x.codes]
+        return self.cells_of(x.levels).take(x.codes)
+
+    def scalar(self, *terms: Term) -> Term:
+        (x,) = terms
+        return scalar.case([(scalar.missing(x), self.size - 2)], scalar.find(x, self.positions, self.size - 1))
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ("category",)
+
+    def fault(self) -> str | None:
+        return None if len(self.positions) == len(self.levels) else "a level is listed twice"
 
     def labels(self) -> list[str]:
-        return [*self.levels, "missing", "other"]
+        rest = ["missing", "other"]
+        return [*(f'"{level}"' if level in rest else level for level in self.levels), *rest]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,27 +128,69 @@ class Cross(Cells):
     """
 
     args: tuple[Cells, ...]
-    combinations: np.ndarray
+    combinations: np.ndarray = field(metadata={"array": (int, 2)})
 
     op = "cross"
+
+    def __post_init__(self) -> None:
+        if not len(self.combinations):
+            object.__setattr__(self, "combinations", np.empty((0, len(self.args)), np.int64))
 
     @property
     def size(self) -> int:
         return len(self.combinations) + 1
 
-    def compute(self, *values: np.ndarray) -> np.ndarray:
-        rows, listed, span = values[0].astype(np.int64), self.combinations[:, 0].astype(np.int64), self.args[0].size
+    @cached_property
+    def _keying(self) -> tuple[list[np.ndarray | None], np.ndarray, int]:
+        """A combination's key has its cells as digits. Where that would grow too long, the digits so far are
+        replaced by their position among the listed prefixes. Gives those per axis, the listed keys, and their span.
+        """
+        prefixes: list[np.ndarray | None] = []
+        listed, span = self.combinations[:, 0].astype(np.int64), self.args[0].size
         for axis, arg in enumerate(self.args[1:], 1):
-            if math.log2(span * arg.size) > 62:
-                prefixes, listed = np.unique(listed, return_inverse=True)
-                rows, span = _find(prefixes, rows), len(prefixes) + 1
-            rows, listed = rows * arg.size + values[axis], listed * arg.size + self.combinations[:, axis]
-            span *= arg.size
-        if span > _DENSE_KEYS:
-            return _find(listed, rows)
+            shortened = None
+            if span * arg.size > _LARGEST_KEY:
+                shortened, listed = np.unique(listed, return_inverse=True)
+                span = len(shortened) + 1
+            prefixes.append(shortened)
+            listed, span = listed * arg.size + self.combinations[:, axis], span * arg.size
+        return prefixes, listed, span
+
+    @cached_property
+    def _grid(self) -> np.ndarray:
+        _, listed, span = self._keying
         cells = np.full(span, self.size - 1)
         cells[listed] = np.arange(len(listed))
-        return cells[rows]
+        return cells
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        prefixes, listed, span = self._keying
+        keys = values[0].astype(np.int64, copy=False)
+        for arg, cells, shortened in zip(self.args[1:], values[1:], prefixes, strict=True):
+            keys = (keys if shortened is None else positions(shortened, keys)) * arg.size
+            keys += cells
+        return positions(listed, keys) if span > _DENSE_KEYS else self._grid.take(keys)
+
+    def scalar(self, *terms: Term) -> Term:
+        def position(key: Term, ordered: np.ndarray) -> Term:
+            return scalar.find(key, {known: at for at, known in enumerate(ordered.tolist())}, len(ordered))
+
+        prefixes, listed, span = self._keying
+        key = terms[0]
+        for arg, cell, shortened in zip(self.args[1:], terms[1:], prefixes, strict=True):
+            key = scalar.call("pair", key if shortened is None else position(key, shortened), cell, data=arg.size)
+        if span == len(listed):
+            return key
+        return scalar.element(key, self._grid.tolist()) if span <= 2 * len(listed) else position(key, listed)
+
+    def takes(self) -> tuple[Kind, ...]:
+        return tuple("cell" for _ in range(max(len(self.args), 1)))
+
+    def fault(self) -> str | None:
+        sizes = [arg.size for arg in self.args]
+        if self.combinations.shape[1] != len(sizes) or ((self.combinations < 0) | (self.combinations >= sizes)).any():
+            return "each combination needs one cell of every argument"
+        return None if (np.diff(self._keying[1]) > 0).all() else "its combinations must be distinct and sorted"
 
     def labels(self) -> list[str]:
         parts = [arg.labels() for arg in self.args]
@@ -126,7 +204,7 @@ class Cross(Cells):
         return (0,) * len(self.args)
 
 
-def _find(listed: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Each key's position among the sorted listed ones, or one past the last."""
-    at = np.searchsorted(listed, keys)
-    return np.where(np.append(listed, -1)[at] == keys, at, len(listed))
+def _exactly(number: float) -> str:
+    """Text that reads back as this very number, so that a value on a cut is on the side that the label says."""
+    short = f"{number:.10g}"
+    return short if float(short) == number else repr(float(number))

@@ -5,8 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from strongvar.formula.cells import Bins, Cross
-from strongvar.formula.node import Formula
+from strongvar.formula import scalar
+from strongvar.formula.cells import Bins, Cells, Cross
+from strongvar.formula.node import Formula, Kind
+from strongvar.formula.scalar import Term
+
+# Learned numbers up to this size can be added up without overflow.
+LARGEST = 1e300
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +31,17 @@ class Lookup(Formula):
     op = "lookup"
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        return self.values[values[0]]
+        return self.values.take(values[0])
+
+    def scalar(self, *terms: Term) -> Term:
+        return scalar.element(terms[0], self.values.astype(float).tolist())
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ("cell",)
+
+    def fault(self) -> str | None:
+        (cells,) = self.args
+        return None if isinstance(cells, Cells) and len(self.values) == cells.size else "it needs one value per cell"
 
     def text(self) -> str:
         (cells,) = self.args
@@ -65,11 +80,42 @@ class Curve(Formula):
         with np.errstate(all="ignore"):
             return np.where(sloped, (x - left[cells]) / width[cells], 0.0)
 
+    @cached_property
+    def _segments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's left end and slope."""
+        left, slope = np.full(len(self.values), float(self.origin)), np.zeros(len(self.values))
+        left[: len(self.knots)] = self.knots
+        with np.errstate(all="ignore"):
+            slope[: len(self.knots) - 1] = np.diff(self.values[: len(self.knots)]) / np.diff(self.knots)
+        return left, np.where(np.isfinite(slope), slope, 0.0)
+
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        x, cells = values
-        rise = np.zeros(len(self.values))
-        rise[: len(self.knots) - 1] = np.diff(self.values[: len(self.knots)])
-        return self.values[cells] + rise[cells] * self.along(x, cells)
+        (x, cells), (left, slope) = values, self._segments
+        # Unlike np.clip, these give a number for NaN, whose cell's slope is 0.
+        height = np.fmin(np.fmax(x, self.origin), self.knots[-1])
+        height -= left.take(cells)
+        height *= slope.take(cells)
+        height += self.values.take(cells)
+        return height
+
+    def scalar(self, *terms: Term) -> Term:
+        (x, cell), last = terms, float(self.knots[-1])
+        left, slope, start = (scalar.element(cell, part.tolist()) for part in (*self._segments, self.values))
+        within = scalar.case([(x > last, last), (x > float(self.origin), x)], float(self.origin))
+        return start + scalar.call("multiply", within - left, slope)
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ("number", "cell")
+
+    def fault(self) -> str | None:
+        number, bins = self.args
+        if not isinstance(bins, Bins) or bins.args[0] is not number:
+            return "a curve needs a number and that number's bins"
+        if not (np.abs(self.knots) <= LARGEST).all() or (np.diff(self.knots) < 0).any():
+            return "a curve's knots must be finite, and rise from its origin"
+        if len(self.values) != bins.size or not (np.abs(self.values[: bins.intervals]) <= LARGEST).all():
+            return "a curve needs one value per cell, and a finite one at each knot"
+        return None
 
     def text(self) -> str:
         return f"{self.label}({self.args[0].text()})"

@@ -1,15 +1,28 @@
 """What every operator has in common."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+
+from strongvar.formula.scalar import Term
+
+# A date counts as a number.
+Kind: TypeAlias = Literal["number", "category", "cell"]
+Node = TypeVar("Node", "Formula", Term)
 
 OPERATORS: dict[str, type["Formula"]] = {}
 
 
+class Uncached:
+    """A dataclass whose pickles and copies hold its fields, and nothing that was cached from them."""
+
+    def __getstate__(self: Any) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
 @dataclass(frozen=True, eq=False)
-class Formula:
+class Formula(Uncached):
     """One node of a formula. A subclass that sets `op` is an operator; its other fields are what it learned.
 
     Nodes compare by identity, so a node that two formulas share is computed once.
@@ -20,6 +33,7 @@ class Formula:
     op: ClassVar[str]
     # How tightly the printed form binds: a sum 1, a product 2, a name or a call 3.
     precedence: ClassVar[int] = 3
+    gives: ClassVar[Kind] = "number"
 
     def __init_subclass__(cls) -> None:
         if "op" in vars(cls):
@@ -28,6 +42,18 @@ class Formula:
     def compute(self, *values: Any) -> Any:
         """The node's value for each row, from its arguments' values. A number is missing as NaN."""
         raise NotImplementedError
+
+    def scalar(self, *terms: Term) -> Term:
+        """The same for one row, in the portable form that `predict_record` and the exports are made from."""
+        raise NotImplementedError
+
+    def takes(self) -> tuple[Kind, ...]:
+        """What each argument must give."""
+        return ("number",)
+
+    def fault(self) -> str | None:
+        """What is wrong with the learned fields, as read from a model file, if anything is."""
+        return None
 
     def text(self) -> str:
         return f"{self.op}({', '.join(arg.text() for arg in self.args)})"
@@ -51,16 +77,17 @@ class Formula:
         return signs.pop() if len(signs) == 1 else 0
 
 
-def walk(formulas: Iterable[Formula]) -> list[Formula]:
+def walk(formulas: Iterable[Node]) -> list[Node]:
     """Every node of the formulas once, each after its arguments."""
-    seen: dict[Formula, None] = {}
-
-    def visit(node: Formula) -> None:
-        if node not in seen:
-            for arg in node.args:
-                visit(arg)
-            seen[node] = None
-
-    for formula in formulas:
-        visit(formula)
+    seen: dict[Node, None] = {}
+    stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(formulas))]
+    while stack:
+        node, args = stack[-1]
+        unseen = next((arg for arg in args if arg not in seen), None)
+        if unseen is not None:
+            stack.append((unseen, iter(unseen.args)))
+        else:
+            stack.pop()
+            if node is not None:
+                seen[node] = None
     return list(seen)

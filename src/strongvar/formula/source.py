@@ -6,7 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from strongvar.formula.node import Formula
+from strongvar.formula import scalar
+from strongvar.formula.node import Formula, Kind
+from strongvar.formula.scalar import Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +18,9 @@ class Source(Formula):
     name: str
 
     op = "column"
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ()
 
     def text(self) -> str:
         return self.name if self.name.isidentifier() else json.dumps(self.name, ensure_ascii=False)
@@ -42,6 +47,10 @@ class Ordinary(Formula):
         for code in self.special:
             unfit |= x == code
         return np.where(unfit, np.nan, x) if unfit.any() else x
+
+    def scalar(self, *terms: Term) -> Term:
+        (x,) = terms
+        return scalar.case([(scalar.equal(x, float(code)), np.nan) for code in self.special], scalar.finite(x))
 
     def text(self) -> str:
         return self.args[0].text()

@@ -1,18 +1,21 @@
 """The additive part of a model: intercept + contributions, through a link."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
+from strongvar.formula.node import Uncached
+from strongvar.model.points import Scale
 
 Link: TypeAlias = Literal["logit", "identity", "softmax"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Variable:
+class Variable(Uncached):
     """A formula, and the table that turns its value into a contribution.
 
     `values` has a row per margin (one, or one per class) and a column per cell. It is centred on the training rows,
@@ -23,7 +26,7 @@ class Variable:
 
     name: str
     cells: Cells
-    values: np.ndarray
+    values: np.ndarray = field(metadata={"array": (float, 2)})
     shares: np.ndarray
     round: int = 1
     importance: float = 0.0
@@ -37,6 +40,14 @@ class Variable:
     @property
     def columns(self) -> tuple[str, ...]:
         return self.cells.columns
+
+    @property
+    def learned_values(self) -> np.ndarray:
+        """The first margin's values in the cells that training rows fell in, and at all of a curve's knots."""
+        learned = self.shares > 0
+        if self.origin is not None and isinstance(self.cells, Bins):
+            learned[: self.cells.intervals] = True
+        return self.values[0, learned] if learned.any() else np.zeros(1)
 
     @cached_property
     def tables(self) -> tuple[Formula, ...]:
@@ -54,7 +65,8 @@ class Variable:
 class Head:
     """`classes` is sorted, and empty for regression. A binary margin is the log-odds of `classes[event]`.
 
-    `offset` is a formula whose value is added to the margin, with 0 for missing.
+    `offset` is a formula whose value is added to the margin, with 0 for missing. A head with a `scale` is a
+    scorecard: see `in_points`.
     """
 
     link: Link
@@ -63,6 +75,25 @@ class Head:
     classes: tuple[Any, ...] = ()
     event: int = 1
     offset: Formula | None = None
+    scale: Scale | None = None
+
+    def __post_init__(self) -> None:
+        if self.scale and (self.link != "logit" or self.offset or any(v.origin is not None for v in self.variables)):
+            raise InputError("a scorecard needs a binary target and tables of steps, and takes no offset")
+
+    @property
+    def suffixes(self) -> list[str]:
+        """What follows the name of an output that exists once per margin."""
+        return [f"_{label}" for label in self.classes] if self.link == "softmax" else [""]
+
+    def in_points(self, scale: Scale) -> "Head":
+        """A scorecard: the tables and intercept rounded to whole points, so that the points decide the probability.
+
+        `scale.cell_points(variable.values[0])` and `scale.base_points(intercept[0])` read the points back.
+        """
+        variables = tuple(replace(v, values=-scale.cell_points(v.values) / scale.factor) for v in self.variables)
+        intercept = (scale.offset - scale.base_points(self.intercept[0])) / scale.factor
+        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale)
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         """A row per row and a column per class, from margins with a row per margin."""

@@ -1,32 +1,37 @@
 """A fitted model and its ways of scoring."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Evaluator, Formula
+from strongvar.export.program import Program
+from strongvar.export.record import record_scorer
+from strongvar.formula import Formula, Plan
+from strongvar.formula.node import Uncached
 from strongvar.model.head import Head, Variable
-from strongvar.table import Column, Table, conform, frame_like
+from strongvar.model.outputs import Output, distinct, output_groups
+from strongvar.model.reasons import Reference
+from strongvar.model.scores import Scores
+from strongvar.model.unseen import Policy, Watch
+from strongvar.table import Column, Frame, Table, conform, frame_like
+
+Include = Sequence[str] | None
 
 
-@dataclass(frozen=True, eq=False)
-class Output:
-    """A named column of `transform`: a formula that gives numbers."""
-
-    name: str
-    formula: Formula
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Uncached):
     """`names` lists every column of the training table, in order, and `columns` types those that were usable.
 
     `transform` gives the outputs or, where there are none, the head's contributions. Encoders have no head.
-    `about` holds plain facts about the fit, which scoring ignores.
+    `about` holds plain facts about the fit, which scoring ignores. `configure` describes the other fields.
+
+    Methods that take `include` give the model's answer (`probability` and `label`, `probability_<class>` and `label`,
+    or `value`), then those of "margin", "variables", "points" and "reasons" that it names.
     """
 
     names: tuple[str, ...]
@@ -34,6 +39,40 @@ class Model:
     head: Head | None = None
     outputs: tuple[Output, ...] = ()
     about: dict[str, Any] = field(default_factory=dict)
+    unseen: Policy = "neutral"
+    wording: dict[str, str] = field(default_factory=dict)
+    reference: Reference = "average"
+
+    def __post_init__(self) -> None:
+        for name, choices in (("unseen", get_args(Policy)), ("reference", get_args(Reference))):
+            if getattr(self, name) not in choices:
+                raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+        if self.unseen != "neutral" and self.head is None:
+            raise InputError(f"unseen={self.unseen!r} applies to a model's variables, and an encoder has none")
+        if self.unseen == "worst" and self._head().link != "logit":
+            raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
+        known = set(self.names)
+        for column, words in self.wording.items():
+            if column not in known:
+                raise InputError(f"the wording of reasons names {column!r}, which is not a column of this model")
+            if not isinstance(words, str) or not words:
+                raise InputError(f"the wording for {column!r} must be text, not {words!r}")
+
+    def configure(
+        self, unseen: Policy | None = None, wording: Mapping[str, str] | None = None, reference: Reference | None = None
+    ) -> "Model":
+        """A copy with other scoring settings, which the model file and the exports keep.
+
+        `unseen` is what a missing value or level that training never saw gets: the "neutral" contribution, the
+        "worst" one, or an "error". `wording` maps columns to the text of their reasons. `reference` is what a
+        reason's shortfall is measured from: the "average" training row, or each variable's "best" bin.
+        """
+        wording = self.wording if wording is None else dict(wording)
+        return replace(self, unseen=unseen or self.unseen, wording=wording, reference=reference or self.reference)
+
+    def __repr__(self) -> str:
+        content = f"{len(self.variables)} variables" if self.head else f"{len(self.outputs)} outputs"
+        return f"<Model of {content} from {len(self.needed)} columns>"
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -55,47 +94,119 @@ class Model:
 
     def margins(self, X: Any) -> np.ndarray:
         """Intercept + offset + contributions, with a row per margin and a column per row of X."""
-        head, evaluate = self._head(), Evaluator(self.read(X))
-        margins = np.repeat(head.intercept[:, None], evaluate.table.rows, axis=1)
-        if head.offset:
-            margins += np.nan_to_num(evaluate(head.offset))
-        for variable in head.variables:
-            for margin, table in zip(margins, variable.tables, strict=True):
-                margin += evaluate(table)
-        return margins
+        return np.array(self._compute(X, self._scores.margins))
+
+    def margin(self, X: Any) -> np.ndarray:
+        """One number per row: the log-odds of the event, or the value. Multiclass has a column per class."""
+        margins = self.margins(X)
+        return margins.T if self._head().link == "softmax" else margins[0]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._head().probabilities(self.margins(X))
+        """A column per class, in the order of `head.classes`."""
+        if not self._head().classes:
+            raise InputError("this model is a regression: it predicts a value, and has no probabilities")
+        return np.column_stack(self._compute(X, self._scores.probabilities))
 
     def predict(self, X: Any) -> np.ndarray:
-        classes = self._head().classes
-        return np.array(classes)[self.predict_proba(X).argmax(axis=1)] if classes else self.margins(X)[0]
-
-    @cached_property
-    def contribution_outputs(self) -> tuple[Output, ...]:
-        """One per variable, or per variable and class."""
-        head = self._head()
-        suffixes = [f"_{label}" for label in head.classes] if head.link == "softmax" else [""]
-        return tuple(
-            Output(variable.name + suffix, table)
-            for variable in head.variables
-            for suffix, table in zip(suffixes, variable.tables, strict=True)
-        )
+        answer = self._scores.label if self._head().classes else self._scores.margins[0]
+        return self._compute(X, [answer])[0]
 
     def contributions(self, X: Any) -> Any:
+        """A column per variable, or per variable and class. With intercept and offset, they add up to the margin."""
         return self._frame(X, self.contribution_outputs)
 
     def transform(self, X: Any) -> Any:
-        return self._frame(X, self.contribution_outputs if self.head and not self.outputs else self.outputs)
+        return self._frame(X, self._group("variables"))
+
+    def points(self, X: Any) -> np.ndarray:
+        """A scorecard's total points for each row. Higher is safer."""
+        return self._compute(X, [self._group("points")[0].formula])[0]
+
+    def reasons(self, X: Any) -> Any:
+        """Columns `reason_1` to `reason_4`: the source columns that push each row furthest towards the event."""
+        return self._frame(X, self._group("reasons"))
+
+    def predict_columns(self, X: Any, include: Include = None) -> dict[str, np.ndarray]:
+        """The named outputs as arrays. By default a scorecard includes its points and reasons."""
+        outputs = self.named_outputs(include)
+        values = self._compute(X, [output.formula for output in outputs])
+        return {output.name: column for output, column in zip(outputs, values, strict=True)}
+
+    def predict_frame(self, X: Any, include: Include = None) -> Any:
+        """The same as a frame of X's library."""
+        return self._frame(X, self.named_outputs(include))
+
+    def predict_record(self, record: Mapping[str, Any], include: Include = None) -> dict[str, Any]:
+        """The same for one record, as plain Python values, with None for missing."""
+        key = include if include is None else frozenset([include] if isinstance(include, str) else include)
+        if key not in self._record_scorers:
+            self._record_scorers[key] = record_scorer(Program(self.needed, self.named_outputs(include)))
+        return self._record_scorers[key](record)
 
     def save(self, path: str | Path) -> None:
         from strongvar.model.storage import save
 
         save(self, path)
 
-    def _frame(self, X: Any, outputs: tuple[Output, ...]) -> Any:
-        evaluate = Evaluator(self.read(X))
-        return frame_like(X, {output.name: evaluate(output.formula) for output in outputs}, evaluate.table.rows)
+    @cached_property
+    def contribution_outputs(self) -> tuple[Output, ...]:
+        """One per variable, or per variable and class."""
+        suffixes = self._head().suffixes
+        return distinct(
+            Output(variable.name + suffix, table)
+            for variable, tables in self._scores.contributions.items()
+            for suffix, table in zip(suffixes, tables, strict=True)
+        )
+
+    @property
+    def includes(self) -> tuple[str, ...]:
+        """All that `include` can ask of this model."""
+        return tuple(group for group in self._groups if group != "answer")
+
+    def named_outputs(self, include: Include = None) -> tuple[Output, ...]:
+        if include is None:
+            include = ["points", "reasons"] if "points" in self._groups else []
+        wanted = ["answer" if self.head else "variables", *([include] if isinstance(include, str) else include)]
+        chosen = {name: self._group(name) for name in wanted}
+        # A variable that is named like a fixed output gives way to it, whether or not that one is asked for.
+        fixed = [output.name for name, group in self._groups.items() if name != "variables" for output in group]
+        chosen["variables"] = distinct(chosen.get("variables", ()), fixed)
+        return tuple(output for name in self._groups for output in chosen.get(name, ()))
+
+    @cached_property
+    def _scores(self) -> Scores:
+        return Scores(self._head(), self.unseen)
+
+    @cached_property
+    def _groups(self) -> dict[str, tuple[Output, ...]]:
+        if self.head is None:
+            return {"variables": self.outputs}
+        return output_groups(self._scores, self.outputs or self.contribution_outputs, self.wording, self.reference)
+
+    @cached_property
+    def _record_scorers(self) -> dict[frozenset[str] | None, Callable[[Mapping[str, Any]], dict[str, Any]]]:
+        return {}
+
+    def _group(self, name: str) -> tuple[Output, ...]:
+        if name not in self._groups:
+            needs = {"points": ": only a scorecard does", "reasons": ": only a binary classifier does"}
+            raise InputError(f"this model gives no {name!r}{needs.get(name, '')}; it gives {', '.join(self.includes)}")
+        return self._groups[name]
+
+    def _compute(self, X: Any, formulas: Sequence[Formula]) -> list[np.ndarray]:
+        X = X if isinstance(X, Table | Frame) else Frame(X)
+        table = self.read(X)
+        axes = self._scores.unseen.values() if self.head else ()
+        name_row = X.row if isinstance(X, Frame) else "row {}".format
+        watch = Watch([unseen for found in axes for unseen in found], self.unseen, name_row)
+        values = Plan(formulas).run(table, watch.watchers())
+        watch.warn(table.rows)
+        return values
+
+    def _frame(self, X: Any, outputs: Sequence[Output]) -> Any:
+        rows = X if isinstance(X, Table | Frame) else Frame(X)
+        values = self._compute(rows, [output.formula for output in outputs])
+        return frame_like(X, {output.name: column for output, column in zip(outputs, values, strict=True)}, rows.rows)
 
     def _head(self) -> Head:
         if self.head is None:

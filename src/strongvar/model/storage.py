@@ -1,55 +1,123 @@
-"""The model file."""
+"""The model file: versioned JSON that a person can read, and that is checked in full before it scores."""
 
 import json
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
+from strongvar.errors import ModelFileError, StrongvarError
 from strongvar.formula import OPERATORS, Formula, walk
-from strongvar.model.head import Head, Variable
-from strongvar.model.model import Model, Output
-from strongvar.table import Column
+from strongvar.model.fields import build, expect, plain_fields
+from strongvar.model.model import Model
+from strongvar.model.validation import check_model, check_nodes
+from strongvar.table import write_text
+from strongvar.table.text import brief
 
+FORMAT = "strongvar"
 VERSION = 1
+LARGEST_FILE = 256 * 2**20
 
-
-def dumps(model: Model) -> str:
-    index = {node: i for i, node in enumerate(walk(model.formulas))}
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, Formula):
-            return index[value]
-        if isinstance(value, np.ndarray):
-            return value.tolist()
-        return {f.name: getattr(value, f.name) for f in fields(value) if f.metadata.get("saved", True)}
-
-    nodes = [
-        {"op": node.op, **{f.name: getattr(node, f.name) for f in fields(node) if f.name != "held_out"}}
-        for node in index
-    ]
-    return json.dumps({"format": "strongvar", "version": VERSION, **plain(model), "nodes": nodes}, default=plain)
+_WIDTH = 120
 
 
 def save(model: Model, path: str | Path) -> None:
-    Path(path).write_text(dumps(model), encoding="utf-8")
+    text = dumps(model)
+    # A file that could not be read back must never replace one that can.
+    loads(text, f"the model for {path}")
+    write_text(path, text)
 
 
 def load(path: str | Path) -> Model:
-    document = json.loads(Path(path).read_text(encoding="utf-8"))
-    nodes: list[Any] = []
+    """Read a model file. This runs no code from it, and needs neither numba nor scikit-learn."""
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise ModelFileError(f"cannot read the model file {path}: {error.strerror}") from error
+    return loads(content, str(path))
 
-    def typed(entry: dict[str, Any]) -> dict[str, Any]:
-        arrays = {"cuts", "values", "combinations", "shares", "intercept"}
-        return {k: np.array(v) if k in arrays else tuple(v) if isinstance(v, list) else v for k, v in entry.items()}
 
-    for entry in document["nodes"]:
-        nodes.append(OPERATORS[entry.pop("op")](**typed(entry | {"args": [nodes[i] for i in entry["args"]]})))
-    if head := document["head"]:
-        variables = [Variable(**typed(entry | {"cells": nodes[entry["cells"]]})) for entry in head["variables"]]
-        offset = None if head["offset"] is None else nodes[head["offset"]]
-        head = Head(**typed(head | {"variables": variables, "offset": offset}))
-    outputs = tuple(Output(entry["name"], nodes[entry["formula"]]) for entry in document["outputs"])
-    columns = tuple(map(Column.from_json, document["columns"]))
-    return Model(tuple(document["names"]), columns, head, outputs, document["about"])
+def dumps(model: Model) -> str:
+    numbers: dict[Formula, int] = {}
+    known: dict[str, int] = {}
+    nodes: list[dict[str, Any]] = []
+    for node in walk(model.formulas):
+        entry = {"op": node.op, **plain_fields(node, numbers)}
+        numbers[node] = known.setdefault(json.dumps(entry), len(nodes))
+        if numbers[node] == len(nodes):
+            nodes.append({"id": len(nodes), **entry})
+    body = plain_fields(model, numbers)
+    if model.head:
+        body["head"]["variables"] = _with_text(body["head"]["variables"], [v.cells for v in model.variables])
+    body["outputs"] = _with_text(body["outputs"], [output.formula for output in model.outputs])
+    first = {"format": FORMAT, "version": VERSION, "head": None, "outputs": None}
+    return _layout(first | body | {"nodes": nodes}, "") + "\n"
+
+
+def _with_text(entries: list[dict[str, Any]], formulas: list[Formula]) -> list[dict[str, Any]]:
+    return [{"name": e["name"], "text": f.text(), **e} for e, f in zip(entries, formulas, strict=True)]
+
+
+def _layout(value: Any, indent: str) -> str:
+    """JSON with a line per field, except that a list of numbers or names, or anything short, stays on one line."""
+    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    nested = isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value))
+    if not nested or len(indent + line) <= _WIDTH:
+        return line
+    inner = indent + "  "
+    if isinstance(value, list):
+        return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{indent}]"
+    lines = (f"{inner}{_layout(key, inner)}: {_layout(item, inner)}" for key, item in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+
+
+def loads(content: str | bytes, name: str = "the model") -> Model:
+    """A model from a model file's content. Errors call it `name`."""
+    if len(content.encode() if isinstance(content, str) else content) > LARGEST_FILE:
+        raise ModelFileError(f"{name} is larger than {LARGEST_FILE >> 20} MB, the limit for a model file")
+    try:
+        document = json.loads(content, parse_constant=_refuse_constant)
+        # JSON's escapes can spell half a character, and its numbers infinity; neither could be written again.
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError) as error:
+        raise ModelFileError(f"{name} is damaged or not a model file: it is not valid JSON ({error})") from error
+    if not isinstance(document, dict) or document.pop("format", None) != FORMAT:
+        raise ModelFileError(f"{name} is not a strongvar model file")
+    version = document.pop("version", None)
+    if type(version) is int and version > VERSION:
+        raise ModelFileError(
+            f"{name} has format version {brief(version)}, from a newer strongvar than this (up to {VERSION}): upgrade"
+        )
+    try:
+        if type(version) is not int or version < 1:
+            raise ModelFileError("its format version is not a positive whole number")
+        with np.errstate(all="ignore"):
+            return _model(document)
+    except (StrongvarError, OverflowError) as error:
+        raise ModelFileError(f"{name} is damaged: {error}") from error
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"it holds {word}")
+
+
+def _model(document: dict[str, Any]) -> Model:
+    nodes: list[Formula] = []
+    for number, entry in enumerate(expect(document.pop("nodes", None), list, "nodes")):
+        where = f"nodes[{number}]"
+        op = expect(expect(entry, dict, where).pop("op", None), str, f"{where}.op")
+        if op not in OPERATORS:
+            raise ModelFileError(f"{where} has the operator {op[:40]!r}, which this release does not know")
+        if entry.pop("id", None) != number:
+            raise ModelFileError(f"{where}.id must be {number}")
+        nodes.append(build(OPERATORS[op], entry, nodes, where))
+    head = document.get("head")
+    for entries in (document.get("outputs"), head.get("variables") if isinstance(head, dict) else None):
+        for entry in entries if isinstance(entries, list) else ():
+            # The text is for people; it is derived from the nodes.
+            expect(entry, dict, "each variable and output").pop("text", None)
+    model: Model = build(Model, document, nodes, "model")
+    check_nodes(nodes, {column.name: column for column in model.columns})
+    check_model(model)
+    return model

@@ -1,0 +1,50 @@
+"""What a model gives, by name."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from strongvar.formula import Formula
+from strongvar.model.reasons import Reference, reasons
+from strongvar.model.scores import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """A named column of results. Those that a model stores, for `transform`, give numbers."""
+
+    name: str
+    formula: Formula
+
+
+def distinct(outputs: Iterable[Output], taken: Iterable[str] = ()) -> tuple[Output, ...]:
+    """The outputs, with underscores after any name that is already in use."""
+    used, renamed = set(taken), []
+    for output in outputs:
+        name = output.name
+        while name in used:
+            name += "_"
+        used.add(name)
+        renamed.append(Output(name, output.formula))
+    return tuple(renamed)
+
+
+def output_groups(
+    scores: Scores, variables: tuple[Output, ...], wording: Mapping[str, str], reference: Reference
+) -> dict[str, tuple[Output, ...]]:
+    """The answer, then each group that `include` can ask of this head, in the order of their columns."""
+    head = scores.head
+
+    def per_margin(name: str, formulas: list[Formula]) -> tuple[Output, ...]:
+        return tuple(Output(name + suffix, f) for suffix, f in zip(head.suffixes, formulas, strict=True))
+
+    answer = per_margin("value", scores.margins)
+    if head.classes:
+        shown = [scores.probabilities[head.event]] if head.link == "logit" else scores.probabilities
+        answer = (*per_margin("probability", shown), Output("label", scores.label))
+    groups = {"answer": answer, "margin": per_margin("margin", scores.margins)}
+    if head.scale:
+        groups["points"] = (Output("points", scores.points),)
+    if head.link == "logit":
+        ranked = reasons({v: tables[0] for v, tables in scores.contributions.items()}, wording, reference)
+        groups["reasons"] = tuple(Output(f"reason_{rank}", formula) for rank, formula in enumerate(ranked, 1))
+    return groups | {"variables": variables}

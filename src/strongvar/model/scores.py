@@ -1,0 +1,94 @@
+"""A head's outputs as formulas: the one rule behind batch scores, single records and every export."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from strongvar.formula import Formula, Lookup
+from strongvar.model.derived import Derived, constant, first_equal, total
+from strongvar.model.head import Head, Variable
+from strongvar.model.unseen import Policy, Unseen, unseen_cells
+
+# Databases raise an error where exp() leaves the range of a float.
+_LARGEST_EXPONENT = 700.0
+
+
+class Scores:
+    def __init__(self, head: Head, policy: Policy) -> None:
+        self.head, self.policy = head, policy
+        self.unseen = {variable: unseen_cells(variable) for variable in head.variables}
+
+    @cached_property
+    def contributions(self) -> dict[Variable, tuple[Formula, ...]]:
+        """Each variable's contribution to each margin."""
+        return {v: tuple(self._guarded(table, v) for table in v.tables) for v in self.head.variables}
+
+    def _guarded(self, table: Formula, variable: Variable) -> Formula:
+        if self.policy != "neutral":
+            for unseen in self.unseen[variable]:
+                table = self._on_unseen(unseen, table, float(variable.learned_values.max()))
+        return table
+
+    def _on_unseen(self, unseen: Unseen, table: Formula, worst: float) -> Formula:
+        def rule(ops: Any, flag: Any, value: Any) -> Any:
+            if self.policy == "worst":
+                return ops.case([(flag > 0.0, worst)], value)
+            return ops.require(flag > 0.0, value, unseen.message)
+
+        return Derived((Lookup((unseen.axis,), unseen.cells.astype(float)), table), rule)
+
+    @cached_property
+    def margins(self) -> list[Formula]:
+        offset = self.head.offset
+        offsets = [Derived((offset,), lambda ops, x: ops.fill(ops.finite(x), 0.0))] if offset else []
+        return [
+            total([constant(intercept), *offsets, *(tables[at] for tables in self.contributions.values())])
+            for at, intercept in enumerate(self.head.intercept)
+        ]
+
+    @cached_property
+    def probabilities(self) -> list[Formula]:
+        """One per class."""
+        if self.head.link == "logit":
+            event = Derived((self.margins[0],), _logistic)
+            other = replace(event, rule=lambda ops, margin: _logistic(ops, margin * -1.0))
+            return [other, event] if self.head.event else [event, other]
+        odds = [Derived((margin, self._top), _odds) for margin in self.margins]
+        whole = total(odds)
+        return [Derived((part, whole), lambda _, a, b: a / b) for part in odds]
+
+    @cached_property
+    def label(self) -> Formula:
+        """The likeliest class, and the first of those that tie."""
+        classes = np.array(self.head.classes).tolist()
+
+        def binary(ops: Any, margin: Any) -> Any:
+            return ops.element(ops.case([(margin > 0.0 if self.head.event else margin < 0.0, 1)], 0), classes)
+
+        if self.head.link == "logit":
+            return Derived((self.margins[0],), binary)
+        return Derived((self._top, *self.margins), lambda ops, top, *m: ops.element(first_equal(ops, top, m), classes))
+
+    @cached_property
+    def points(self) -> Formula:
+        """The margin is a whole number of points, so this is exactly the base points plus each cell's."""
+        scale = self.head.scale
+        assert scale is not None
+        return Derived(
+            (self.margins[0],), lambda ops, m: ops.whole(ops.floor(m * -scale.factor + (scale.offset + 0.5)))
+        )
+
+    @cached_property
+    def _top(self) -> Formula:
+        return Derived(tuple(self.margins), lambda ops, *margins: ops.greatest(*margins))
+
+
+def _logistic(ops: Any, margin: Any) -> Any:
+    limit = _LARGEST_EXPONENT
+    return 1.0 / (ops.exp(ops.greatest(ops.greatest(margin, -limit) * -1.0, -limit)) + 1.0)
+
+
+def _odds(ops: Any, margin: Any, top: Any) -> Any:
+    return ops.exp(ops.greatest(margin - top, -_LARGEST_EXPONENT))

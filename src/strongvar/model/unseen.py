@@ -1,0 +1,95 @@
+"""Missing values and levels that only scoring brings."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.formula import Bins, Cells, Cross, Formula, Levels
+from strongvar.model.head import Variable
+
+Policy: TypeAlias = Literal["neutral", "worst", "error"]
+
+# A batch has many unseen values when at least this many rows have one, and this share more than is to be expected.
+_MANY_ROWS = 3
+_MANY_SHARE = 0.05
+# Where levels this rare are common, as with user ids, so are new ones.
+_RARE_SHARE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Unseen:
+    """The cells of one axis of a variable that hold a missing value, special code or level that training lacked."""
+
+    axis: Cells
+    cells: np.ndarray
+    expected: float
+
+    @property
+    def message(self) -> str:
+        kind = "a missing value or a level" if isinstance(self.axis, Levels) else "a missing or special value"
+        return f"{self.axis.text()} has {kind} that training never saw"
+
+
+def unseen_cells(variable: Variable) -> list[Unseen]:
+    """An empty interval or a new combination of known values is not unseen: the table has an answer for those."""
+    cells = variable.cells
+    axes = [(cells, variable.shares)]
+    if isinstance(cells, Cross):
+        # Training rows in the last cell may have had any value, so then no value is known to be new.
+        pooled = variable.shares[-1]
+        axes = [
+            (axis, np.bincount(listed, variable.shares[:-1], axis.size))
+            for axis, listed in zip(cells.args, cells.combinations.T, strict=True)
+            if not pooled
+        ]
+    found = []
+    for axis, shares in axes:
+        empty = shares == 0
+        empty[: axis.intervals if isinstance(axis, Bins) else -2] = False
+        if empty.any() and isinstance(axis, Bins | Levels):
+            rare = shares[shares < _RARE_SHARE].sum() if isinstance(axis, Levels) else 0.0
+            found.append(Unseen(axis, empty, float(rare)))
+    return found
+
+
+class Watch:
+    """Counts, or refuses, one batch's unseen values while it is scored."""
+
+    def __init__(self, unseen: Iterable[Unseen], policy: Policy, name_row: Callable[[int], str]) -> None:
+        self.policy, self.name_row = policy, name_row
+        self.counts = dict.fromkeys(unseen, 0)
+
+    def watchers(self) -> dict[Formula, Callable[[np.ndarray, int], None]]:
+        by_axis: dict[Formula, list[Unseen]] = {}
+        for unseen in self.counts:
+            by_axis.setdefault(unseen.axis, []).append(unseen)
+        return {axis: self._watcher(shared) for axis, shared in by_axis.items()}
+
+    def _watcher(self, shared: Sequence[Unseen]) -> Callable[[np.ndarray, int], None]:
+        first = min(unseen.cells.argmax() for unseen in shared)
+
+        def watch(cells: np.ndarray, start: int) -> None:
+            if cells.max(initial=-1) < first:
+                return
+            for unseen in shared:
+                rows = np.flatnonzero(unseen.cells.take(cells))
+                if len(rows) and self.policy == "error":
+                    raise InputError(f"{unseen.message}, in {self.name_row(start + int(rows[0]))}")
+                self.counts[unseen] += len(rows)
+
+        return watch
+
+    def warn(self, rows: int) -> None:
+        many = {
+            unseen.axis.text(): count
+            for unseen, count in self.counts.items()
+            if count >= max(_MANY_ROWS, (_MANY_SHARE + unseen.expected) * rows)
+        }
+        if many:
+            listed = ", ".join(f"{text} ({count:,} of {rows:,} rows)" for text, count in many.items())
+            message = f"missing or unseen values that training never had get the {self.policy} contribution: {listed}"
+            warnings.warn(message, StrongvarWarning, stacklevel=4)

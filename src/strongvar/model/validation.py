@@ -1,0 +1,101 @@
+"""What makes a model read from a file fit to score. Types were checked when its parts were built."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from strongvar.errors import ModelFileError
+from strongvar.formula import Bins, Formula, Source
+from strongvar.formula.lookups import LARGEST
+from strongvar.model.head import Head, Variable
+from strongvar.model.model import Model
+from strongvar.table import Column
+
+DEEPEST = 64
+# Shared nodes count once per use: a small file could otherwise hold a formula whose text fills the memory.
+LARGEST_FORMULA = 100_000
+_MOST_POINTS = 1e9
+
+
+def _require(holds: object, where: str, fault: str) -> None:
+    if not holds:
+        raise ModelFileError(f"{where}: {fault}")
+
+
+def _distinct(names: Iterable[object], where: str) -> None:
+    seen = set()
+    for name in names:
+        _require(name not in seen, where, f"{name!r:.60} is listed twice")
+        seen.add(name)
+
+
+def _gives(node: Formula, columns: Mapping[str, Column]) -> str:
+    return "category" if isinstance(node, Source) and columns[node.name].kind == "category" else node.gives
+
+
+def check_nodes(nodes: Sequence[Formula], columns: Mapping[str, Column]) -> None:
+    depth: dict[Formula, int] = {}
+    size: dict[Formula, int] = {}
+    for number, node in enumerate(nodes):
+        where = f"node {number} ({node.op})"
+        if isinstance(node, Source):
+            _require(node.name in columns, where, f"{node.name!r:.60} is not among the columns")
+        given = tuple(_gives(arg, columns) for arg in node.args)
+        _require(given == node.takes(), where, "its arguments are of the wrong number or kind")
+        depth[node] = 1 + max((depth[arg] for arg in node.args), default=0)
+        size[node] = 1 + sum(size[arg] for arg in node.args)
+        _require(depth[node] <= DEEPEST, where, f"its formula is nested more than {DEEPEST} deep")
+        _require(size[node] <= LARGEST_FORMULA, where, f"its formula has more than {LARGEST_FORMULA:,} parts")
+        if fault := node.fault():
+            raise ModelFileError(f"{where}: {fault}")
+
+
+def check_model(model: Model) -> None:
+    columns = {column.name: column for column in model.columns}
+    _distinct(model.names, "names")
+    _distinct((column.name for column in model.columns), "columns")
+    _distinct((output.name for output in model.outputs), "outputs")
+    _require(columns.keys() <= set(model.names), "columns", "each must be among the names")
+    for output in model.outputs:
+        _require(_gives(output.formula, columns) != "category", f"output {output.name!r:.60}", "it must give numbers")
+    if model.head:
+        offset = model.head.offset
+        _require(offset is None or _gives(offset, columns) == "number", "head", "its offset must give numbers")
+        _check_head(model.head)
+
+
+def _check_head(head: Head) -> None:
+    classes = head.classes
+    kinds = {type(label) for label in classes}
+    _require(kinds <= {str} or kinds <= {int, float, bool}, "classes", "they must be all text or all numbers")
+    _distinct(classes, "classes")
+    fits = {"identity": not classes, "logit": len(classes) == 2, "softmax": len(classes) >= 2}[head.link]
+    _require(fits, "head", f"a {head.link} link cannot have {len(classes)} classes")
+    _require(head.link != "logit" or head.event in (0, 1), "head", "its event must be 0 or 1")
+    margins = len(head.suffixes)
+    _require(len(head.intercept) == margins and _bounded(head.intercept), "head", "it needs finite intercepts")
+    _distinct((variable.name for variable in head.variables), "variables")
+    for variable in head.variables:
+        _check_variable(variable, margins)
+    if scale := head.scale:
+        tables = [head.intercept - scale.offset / scale.factor, *(variable.values[0] for variable in head.variables)]
+        small = all((np.abs(table) <= _MOST_POINTS / scale.factor).all() for table in tables)
+        whole = small and all(np.allclose(t * scale.factor, np.rint(t * scale.factor), 0, 1e-6) for t in tables)
+        _require(whole, "head", "a scorecard's tables and intercept must be whole numbers of points")
+
+
+def _check_variable(variable: Variable, margins: int) -> None:
+    where, size = f"variable {variable.name!r:.60}", variable.cells.size
+    values, shares = variable.values, variable.shares
+    _require(values.shape == (margins, size) and _bounded(values), where, "it needs a finite value in every cell")
+    _require(len(shares) == size and ((shares >= 0) & (shares <= 1.001)).all(), where, "each cell needs a share")
+    _require(math.isfinite(variable.importance), where, "its importance must be finite")
+    if variable.origin is not None:
+        _require(isinstance(variable.cells, Bins), where, "a curve needs bins")
+        if fault := variable.tables[0].fault():
+            raise ModelFileError(f"{where}: {fault}")
+
+
+def _bounded(values: np.ndarray) -> bool:
+    return bool((np.abs(values) <= LARGEST).all())
