@@ -16,7 +16,8 @@ class Origin:
     """`untyped`: the format knows only text, so a column of digits is not text on purpose.
 
     `decimal` is the mark that the user stated (`stated`) or that the file's cells show; `date_order` is the user's.
-    `first_row` numbers the table's first row within the file, from 1; it is 0 for a frame.
+    `first_row` numbers the table's first row within the file, from 1; it is 0 for a frame. `first_line` is that
+    row's line, if each further row is on the next one; else 0.
     """
 
     untyped: bool = False
@@ -25,6 +26,7 @@ class Origin:
     stated: bool = False
     date_order: Order | None = None
     first_row: int = 0
+    first_line: int = 0
 
     @classmethod
     def of(cls, schema: pa.Schema) -> "Origin":

@@ -31,7 +31,8 @@ class Understanding:
     """How a training table was understood.
 
     `left_out` gives the reason for each column that `table` lacks. `notices` are sentences for the user, led by one
-    for each of the `leaks`, the columns that give the target away.
+    for each of the `leaks`, the columns that give the target away. `duplicates` maps each left-out copy to the column
+    that it copies.
     """
 
     table: Table
@@ -39,6 +40,7 @@ class Understanding:
     left_out: dict[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     leaks: tuple[str, ...] = ()
+    duplicates: dict[str, str] = field(default_factory=dict)
 
 
 def understand(X: Any, hints: Hints, target: Target | None = None) -> Understanding:
@@ -64,7 +66,8 @@ def understand(X: Any, hints: Hints, target: Target | None = None) -> Understand
             notices.append(f"{brief(name)} {guess.notice}")
     table = Table(_with_special(frame, columns, hints), values, frame.rows)
     features = [name for name in columns if name not in hints.roles]
-    left_out |= _copies(table, sorted(features, key=lambda name: name not in declared))
+    duplicates = _copies(table, sorted(features, key=lambda name: name not in declared))
+    left_out |= {name: f"duplicate of {brief(original)}" for name, original in duplicates.items()}
     leaks = find_leaks(table.select([name for name in features if name not in left_out]), target) if target else []
     warnings = [
         f"{brief(name)} alone gives the target away: exclude it unless it is known at the time of scoring"
@@ -76,6 +79,7 @@ def understand(X: Any, hints: Hints, target: Target | None = None) -> Understand
         {name: left_out[name] for name in frame.names if name in left_out},
         (*warnings, *notices),
         tuple(leaks),
+        duplicates,
     )
 
 
@@ -165,5 +169,5 @@ def _copies(table: Table, names: list[str]) -> dict[str, str]:
         if (original := next(same, None)) is None:
             alike[key].append((name, array))
         else:
-            copies[name] = f"duplicate of {brief(original)}"
+            copies[name] = original
     return copies

@@ -1,0 +1,123 @@
+"""Giving a command the shared options, as flags and through one TOML file."""
+
+import inspect
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from strongvar.cli.settings import FILE_OPTIONS, INPUT_SETTINGS, MODEL_SETTINGS, Option, as_given, columns
+from strongvar.errors import InputError
+from strongvar.table.files import FileOptions
+from strongvar.table.hints import listed
+from strongvar.table.text import brief, nearest
+
+Command = Callable[..., None]
+
+ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or the folder that holds it.")]
+DataArgument = Annotated[
+    Path, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet (file or folder), Excel, JSON Lines, SQLite, DuckDB.")
+]
+OutOption = Annotated[
+    Path, typer.Option("--out", metavar="FILE", help="Ends in .csv, .tsv, .parquet, .xlsx, .jsonl, .sqlite or .duckdb.")
+]
+OutTableOption = Annotated[str, typer.Option(metavar="NAME", help="The table to replace, if --out is a database.")]
+KeepOption = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Copy these input columns, such as ids.")]
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_TOML_TYPES: dict[type, tuple[type, ...]] = {float: (int, float), list: (list, dict, str, int, float)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def model_path(path: Path) -> Path:
+    return path / "model.json" if path.is_dir() else path
+
+
+def column_list(given: list[str] | None, option: str, names: list[str]) -> list[str]:
+    """The columns that a repeatable flag such as --keep names."""
+    return columns(given, option, names)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings that the user gave, before the columns that they name are known. `config` is their TOML file."""
+
+    given: Mapping[str, Any]
+    options: Mapping[str, Option]
+    config: Path | None = None
+
+    def resolve(self, names: list[str]) -> dict[str, Any]:
+        """As an estimator's parameters, for a table with these columns. Settings not given are absent."""
+        return {name: self.options[name].read(value, flag(name), names) for name, value in self.given.items()}
+
+
+def with_options(*tables: Mapping[str, Option]) -> Callable[[Command], Command]:
+    """Add `--config`, the file options and these settings to a command.
+
+    The command takes `reading: FileOptions` and, if it names any tables, `settings: Settings`. Flags win over the file.
+    """
+    own = {name: option for table in tables for name, option in table.items()}
+    options = own | FILE_OPTIONS
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(config: Path | None = None, **arguments: Any) -> None:
+            flags = {name: value for name in options if (value := arguments.pop(name, None)) not in (None, [], ())}
+            given = (_read_config(config, options) if config else {}) | flags
+            if tables:
+                arguments["settings"] = Settings({n: v for n, v in given.items() if n in own}, own, config)
+            command(**arguments, reading=_file_options({n: v for n, v in given.items() if n in FILE_OPTIONS}))
+
+        kept = [p for p in inspect.signature(command).parameters.values() if p.name not in ("reading", "settings")]
+        config = Option(Path, "FILE", "A TOML file of these options, with _ for -. Flags win.")
+        added = [_parameter(name, option) for name, option in ({"config": config} | options).items()]
+        run.__signature__ = inspect.Signature([*kept, *added])  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*kept, *added)}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str, option: Option) -> inspect.Parameter:
+    kind: Any = list[str] if option.kind is list else option.kind
+    declared = f"{flag(name)}/{flag('no_' + name)}" if option.kind is bool else flag(name)
+    details = typer.Option(declared, metavar=option.metavar or None, help=option.help, show_default=False)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, details]
+    )
+
+
+def _read_config(path: Path, options: Mapping[str, Option]) -> dict[str, Any]:
+    """Settings of the fit are passed over by commands that lack them, so that one file serves all."""
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    given = {key.replace("-", "_"): value for key, value in document.items()}
+    known = INPUT_SETTINGS | MODEL_SETTINGS | dict(options)
+    for name, value in given.items():
+        if name not in known:
+            raise InputError(f"{path} sets {brief(name)}, which is no option{nearest(name, known)}")
+        kind = known[name].kind
+        loose = kind is str and (known[name].read is not as_given or name in ("pos_label", "names", "sheet"))
+        if not loose and type(value) not in _TOML_TYPES.get(kind, (kind,)):
+            raise InputError(f"{path} sets {name} to {brief(value)}, where it takes a value of type {kind.__name__}")
+    return {name: value for name, value in given.items() if name in options}
+
+
+def _file_options(given: dict[str, Any]) -> FileOptions:
+    if "separator" in given:
+        given["separator"] = _SEPARATORS.get(given["separator"], given["separator"])
+    if "sheet" in given:
+        given["sheet"] = str(given["sheet"])
+    names = given.pop("names", ())
+    names = [str(name).strip() for name in (names.split(",") if isinstance(names, str) else listed(names))]
+    missing = tuple(map(str, listed(given.pop("missing", None))))
+    return FileOptions(**given, names=tuple(names), missing=missing)

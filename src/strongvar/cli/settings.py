@@ -1,0 +1,103 @@
+"""Every shared option, once. Each is a flag, and a key in the TOML file; a new one is one line here."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from strongvar.errors import InputError
+from strongvar.table.files import find_column
+from strongvar.table.hints import listed
+from strongvar.table.text import brief
+
+_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "increasing": 1, "-1": -1, "down": -1, "decreasing": -1, "0": 0}
+
+
+def as_given(value: Any, flag: str, names: list[str]) -> Any:
+    return value
+
+
+def one_column(value: Any, flag: str, names: list[str]) -> str:
+    return find_column(names, str(value), flag)
+
+
+def columns(value: Any, flag: str, names: list[str]) -> list[str]:
+    """Commas separate names, unless the whole text is a name."""
+    parts = (part for item in map(str, listed(value)) for part in ([item] if item in names else item.split(",")))
+    return list(dict.fromkeys(find_column(names, part, flag) for part in parts))
+
+
+def _pairs(value: Any, flag: str, names: list[str]) -> list[tuple[str | None, Any]]:
+    """From a TOML table, or from texts such as "a,b=right side". The name is None where a text has no "="."""
+    split = (str(item).rpartition("=") for item in listed(value))
+    given = value.items() if isinstance(value, Mapping) else [(left or None, right) for left, _, right in split]
+    return [(name, right) for left, right in given for name in ([None] if left is None else columns(left, flag, names))]
+
+
+def _special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, list[float]]:
+    codes: dict[Any, list[float]] = {}
+    for name, given in _pairs(value, flag, names):
+        try:
+            numbers = [float(code) for item in listed(given) for code in str(item).split(",")]
+        except ValueError:
+            raise InputError(f"{flag} takes numbers, as in -9,-8 or COLUMN=-9,-8, not {brief(given)}") from None
+        codes.setdefault(name, []).extend(numbers)
+    if None in codes and len(codes) > 1:
+        raise InputError(f"{flag} takes codes either for all columns or for named ones, not both")
+    return codes.get(None, codes)
+
+
+def _monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
+    directions = {}
+    for name, given in _pairs(value, flag, names):
+        if name is None or str(given) not in _DIRECTIONS:
+            raise InputError(f"{flag} takes COLUMN=up or COLUMN=down (or 1 or -1), not {brief(given)}")
+        directions[name] = _DIRECTIONS[str(given)]
+    return directions
+
+
+@dataclass(frozen=True)
+class Option:
+    """`kind` is the flag's type; a `list` flag may be repeated. `read` turns its value into the setting."""
+
+    kind: type
+    metavar: str
+    help: str
+    read: Callable[[Any, str, list[str]], Any] = as_given
+
+
+FILE_OPTIONS = {
+    "separator": Option(str, "CHAR", "What separates cells: a character, tab or space."),
+    "encoding": Option(str, "NAME", "The text encoding, such as cp1250."),
+    "decimal": Option(str, ".|,", "The decimal mark."),
+    "date_order": Option(str, "dmy|mdy", "Whether 01/02/2024 has the day or the month first."),
+    "header": Option(bool, "", "Whether the first row holds names."),
+    "names": Option(str, "A,B,...", "Names for the columns of a file without a header."),
+    "skip_rows": Option(int, "N", "The number of lines above the header."),
+    "missing": Option(list, "WORD", "A further word for a missing value."),
+    "drop_bad_rows": Option(bool, "", "Drop, and list, footers and rows with too many or too few cells."),
+    "sheet": Option(str, "NAME", "The sheet of a workbook, by name or number."),
+    "table": Option(str, "NAME", "The table in a SQLite or DuckDB file."),
+}
+
+INPUT_SETTINGS = {
+    "target": Option(str, "COLUMN", "The column to predict.", one_column),
+    "task": Option(str, "classification|regression", "By default, numbers with many values mean regression."),
+    "pos_label": Option(str, "LABEL", "The event class. By default the later of the two."),
+    "categorical": Option(list, "COLUMNS", "Read these as categories.", columns),
+    "numeric": Option(list, "COLUMNS", "Read these as numbers or dates, never as codes or ids.", columns),
+    "exclude": Option(list, "COLUMNS", "Leave these out.", columns),
+    "special": Option(list, "[COLUMNS=]CODES", "Codes that are no quantities, such as -9,-8.", _special),
+    "group_column": Option(str, "COLUMN", "Rows that share its value stay on one side of every split.", one_column),
+    "time_column": Option(str, "COLUMN", "Learn from earlier rows, and measure on later ones.", one_column),
+    "weight_column": Option(str, "COLUMN", "Each row's weight.", one_column),
+    "weight_kind": Option(str, "sampling|count", "With count, a row stands for that many rows."),
+    "random_state": Option(int, "N", "The seed."),
+    "n_jobs": Option(int, "N", "Threads; -1 for all cores."),
+}
+
+MODEL_SETTINGS = {
+    "offset_column": Option(str, "COLUMN", "Added to the margin as it is.", one_column),
+    "monotone": Option(list, "COLUMNS=up|down", "The score may move only this way as the column rises.", _monotone),
+    "max_variables": Option(int, "N", "The most variables in the model."),
+    "max_levels": Option(int, "N", "The most entries in a lookup over categories."),
+}

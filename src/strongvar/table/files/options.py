@@ -1,0 +1,47 @@
+"""What the user says about a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from strongvar.errors import InputError
+from strongvar.table.dates import Order
+from strongvar.table.numbers import Mark
+from strongvar.table.text import brief
+
+# About this many cells make a batch, whatever the table's width.
+BATCH_CELLS = 1 << 21
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """Each option settles something that is otherwise worked out from the file.
+
+    `skip_rows` counts the lines above the header. `names` names the columns of a file that has no header. `missing`
+    lists further words for a missing value. `table` is a table in a database file.
+    """
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: Mark | None = None
+    date_order: Order | None = None
+    header: bool | None = None
+    names: Sequence[str] = ()
+    skip_rows: int | None = None
+    missing: Sequence[str] = ()
+    drop_bad_rows: bool = False
+    sheet: str | None = None
+    table: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be . or , and not {brief(self.decimal)}")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"--date-order must be dmy or mdy, not {brief(self.date_order)}")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(f"--separator must be one character, tab or space, not {brief(self.separator)}")
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise InputError(f"--skip-rows must be 0 or more, not {self.skip_rows}")
+
+
+def batch_rows(columns: int) -> int:
+    return max(256, BATCH_CELLS // max(columns, 8))
