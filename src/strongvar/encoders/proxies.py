@@ -1,0 +1,84 @@
+"""The proxy search: ranking groups of columns by how well the means of their cross predict the target."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import comb
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from strongvar.formula import Cells
+from strongvar.kernels.keys import number_pairs
+from strongvar.statistics.encodings import CellSums, cell_codes, label_values, sum_cells
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+
+# Rising positions among the columns.
+Group: TypeAlias = tuple[int, ...]
+
+# An order with no more groups than this is searched exhaustively.
+_FEW_GROUPS = 500
+
+
+@dataclass(frozen=True)
+class Shrinkage:
+    """How λ is set: see `CellSums.means`."""
+
+    smoothing: float | None = None
+    prior_weight: float | None = None
+
+
+class Proxy(NamedTuple):
+    """`score` is the share of the labels' variance that a group's cell means explain, out of fold."""
+
+    score: float
+    p_value: float
+
+
+class Crosser:
+    """Gives the sample's rows the out-of-fold encoding of any group's cross."""
+
+    def __init__(self, rows: Rows, parts: Sequence[Cells], classes: int, shrinkage: Shrinkage) -> None:
+        self.rows, self.parts, self.classes, self.shrinkage = rows, parts, classes, shrinkage
+        self.codes = [cell_codes(rows, part).astype(np.int32) for part in parts]
+        self.labels = label_values(rows.y, classes)
+        centred = self.labels - np.average(self.labels, axis=1, weights=rows.weight)[:, None]
+        self.variation = float((centred**2 * rows.weight).sum()) or 1.0
+
+    def encode(self, group: Group) -> np.ndarray:
+        """A row per label and a column per row."""
+        return self._encoded(*self._cross(group))
+
+    def proxy(self, group: Group) -> Proxy:
+        codes, sums = self._cross(group)
+        error = float(((self.labels - self._encoded(codes, sums)) ** 2 * self.rows.weight).sum())
+        # Rounded, so that a column that adds nothing ties with the group without it, and the smaller group wins.
+        return Proxy(round(1 - error / self.variation, 10), min(map(sums.p_value, range(len(self.labels)))))
+
+    def _cross(self, group: Group) -> tuple[np.ndarray, CellSums]:
+        codes, size = self.codes[group[0]], self.parts[group[0]].size
+        for column in group[1:]:
+            codes, firsts = number_pairs(codes, size, self.codes[column], self.parts[column].size)
+            size = len(firsts)
+        return codes, sum_cells(self.rows, codes, size, self.classes)
+
+    def _encoded(self, codes: np.ndarray, sums: CellSums) -> np.ndarray:
+        slots, how = self.rows.fold * np.intp(len(sums.weight)) + codes, self.shrinkage
+        return np.stack([sums.means(k, how.smoothing, how.prior_weight).take(slots) for k in range(len(self.labels))])
+
+
+def rank_groups(crosser: Crosser, max_order: int, beam_width: int, threads: Threads) -> dict[Group, Proxy]:
+    """The groups that were tried, the best first."""
+    columns = len(crosser.parts)
+    tried: dict[Group, Proxy] = {}
+    beam: list[Group] = []
+    for order in range(1, min(max_order, columns) + 1):
+        groups: list[Group]
+        if order == 1 or comb(columns, order) <= _FEW_GROUPS:
+            groups = list(combinations(range(columns), order))
+        else:
+            groups = sorted({tuple(sorted({*group, c})) for group in beam for c in range(columns) if c not in group})
+        tried.update(zip(groups, threads.map(crosser.proxy, groups), strict=True))
+        beam = sorted(groups, key=lambda group: -tried[group].score)[:beam_width]
+    return dict(sorted(tried.items(), key=lambda item: -item[1].score))

@@ -1,0 +1,130 @@
+"""Recipes, and their selection by the gain of gradient-boosted trees."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain, combinations
+from typing import NamedTuple
+
+import lightgbm
+import numpy as np
+
+from strongvar.encoders.proxies import Crosser, Group, Proxy
+from strongvar.formula import Add, Divide, Multiply, Subtract
+
+OPERATORS = {operator.symbol: operator for operator in (Add, Subtract, Multiply, Divide)}
+
+# The most plain encodings of single columns and pairs that the trees are shown.
+_PLAIN = 256
+_REMEMBERED = 128
+# Trees find gain in any encoding, so a group whose cells may well not differ at all is not shown to them.
+_SIGNIFICANCE = 1e-3
+_TREES = {
+    "learning_rate": 0.15,
+    "num_leaves": 15,
+    "max_bin": 63,
+    "feature_fraction": 0.25,
+    "lambda_l2": 5.0,
+    "bin_construct_sample_cnt": 10_000,
+    "force_col_wise": True,
+    "deterministic": True,
+    "verbosity": -1,
+}
+
+
+class Recipe(NamedTuple):
+    """One label's encoding of a group's cross or, with an operator, two such encodings combined."""
+
+    label: int
+    groups: tuple[Group, ...]
+    operator: str = ""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """`CompositeTargetEncoder` describes each."""
+
+    max_recipes: int = 64
+    recipes_per_group: int = 4
+    max_groups: int | None = 6
+    min_importance: float = 0.002
+
+
+def plain_recipes(ranked: Sequence[Group], labels: int) -> list[Recipe]:
+    """The best groups are often near-copies of each other, so single columns and pairs get a trial of their own."""
+    most = max(_PLAIN // labels, 2)
+    singles = [group for group in ranked if len(group) == 1][: most // 2]
+    pairs = [group for group in ranked if len(group) == 2][: most - len(singles)]
+    return [Recipe(label, (group,)) for group in singles + pairs for label in range(labels)]
+
+
+def group_recipes(group: Group, labels: int, operators: Sequence[str]) -> Iterator[Recipe]:
+    """Each subset's encoding, and every two of them under each operator. Trees split b - a just as a - b."""
+    subsets = [subset for size in range(len(group), 0, -1) for subset in combinations(group, size)]
+    for label in range(labels):
+        yield from (Recipe(label, (subset,)) for subset in subsets)
+        yield from (Recipe(label, pair, operator) for pair in combinations(subsets, 2) for operator in operators)
+
+
+def select_recipes(
+    crosser: Crosser, proxies: Mapping[Group, Proxy], operators: Sequence[str], limits: Limits, trees: dict[str, int]
+) -> dict[Recipe, float]:
+    """The recipe table with each recipe's share of the gain, the largest first. `trees` has the seed and threads.
+
+    The table so far stands beside each group's candidates, so that a near-copy of one of its recipes gains little.
+    """
+    labels, encode = len(crosser.labels), lru_cache(_REMEMBERED)(crosser.encode)
+
+    def values(recipe: Recipe) -> np.ndarray:
+        sides = [encode(group)[recipe.label] for group in recipe.groups]
+        return OPERATORS[recipe.operator].function(*sides) if recipe.operator else sides[0]
+
+    def gains(recipes: Sequence[Recipe]) -> dict[Recipe, float]:
+        shares = _gain_shares(crosser, recipes, values, trees) if recipes else np.empty(0)
+        return {recipes[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable")}
+
+    ranked = [group for group, proxy in proxies.items() if proxy.p_value < _SIGNIFICANCE]
+    groups = [group for group in ranked if len(group) > 1][: limits.max_groups]
+    reserved = min(len(groups) * limits.recipes_per_group, limits.max_recipes // 4 or 1)
+    rounds = chain(
+        [(plain_recipes(ranked, labels), limits.max_recipes - reserved)],
+        ((list(group_recipes(group, labels, operators)), limits.recipes_per_group) for group in groups),
+    )
+    table: list[Recipe] = []
+    for candidates, quota in rounds:
+        if len(table) == limits.max_recipes:
+            break
+        shares = gains(list(dict.fromkeys([*table, *candidates])))
+        best = [r for r, share in shares.items() if share > 0 and share >= limits.min_importance and r not in table]
+        table += best[: min(quota, limits.max_recipes - len(table))]
+    # A transformer needs an output, even where the trees find nothing.
+    return (
+        gains(table)
+        if table
+        else {Recipe(0, (ranked[0] if ranked else next(group for group in proxies if len(group) == 1),)): 0.0}
+    )
+
+
+def _gain_shares(
+    crosser: Crosser, recipes: Sequence[Recipe], values: Callable[[Recipe], np.ndarray], trees: dict[str, int]
+) -> np.ndarray:
+    """Only trees that lower the loss on held-out rows count, so on noise every share is 0."""
+    rows, classes = crosser.rows, crosser.classes
+    held = rows.last(0.2)
+    if held.all() or not held.any():
+        return np.zeros(len(recipes))
+    order, split = np.argsort(held, kind="stable"), np.count_nonzero(~held)
+    matrices = [np.empty((size, len(recipes)), np.float32, order="F") for size in (split, len(rows) - split)]
+    for column, recipe in enumerate(recipes):
+        matrices[0][:, column], matrices[1][:, column] = np.split(values(recipe)[order], [split])
+    objective = {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}
+    settings = _TREES | trees | (objective if classes else {"objective": "l2"})
+    settings["min_data_in_leaf"] = min(20, 1 + int(split) // 20)
+    y, weight = np.split(rows.y[order], [split]), np.split(rows.weight[order], [split])
+    training = lightgbm.Dataset(matrices[0], y[0], weight=weight[0])
+    checking = training.create_valid(matrices[1], y[1], weight=weight[1])
+    booster = lightgbm.train(
+        settings, training, 200, [checking], callbacks=[lightgbm.early_stopping(10, verbose=False)]
+    )
+    gain = booster.feature_importance("gain", booster.best_iteration)
+    return gain / (gain.sum() or 1)

@@ -1,0 +1,168 @@
+"""Choosing each column's encoding from the shape of its event rates."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, TypeAlias, get_args
+
+import numpy as np
+
+from strongvar.encoders import forms
+from strongvar.encoders.moments import Moments, MomentsRequest
+from strongvar.encoders.shapes import Strategy, Thresholds, read_shape
+from strongvar.errors import InputError
+from strongvar.formula import Bins, Cells, Formula, Levels, Ordinary
+from strongvar.model import Model, Output
+from strongvar.model.outputs import distinct
+from strongvar.statistics.bins import heaviest, learn_cells
+from strongvar.statistics.encodings import CellSums, label_count, sum_all, woe
+from strongvar.statistics.levels import widen
+from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+from strongvar.table.hints import listed
+
+# One strategy, or several.
+Asked: TypeAlias = str | Sequence[str]
+
+_STRATEGIES = get_args(Strategy)
+_MOST_ONEHOT_LEVELS = 1000
+_LISTED_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class StrategySettings:
+    """`classes` are the target's, and empty for a number. `StrategyEncoder` describes the rest."""
+
+    classes: tuple[Any, ...]
+    n_bins: int | None = 10
+    strategy: Asked | Mapping[str, Asked] | None = None
+    limits: Thresholds = field(default_factory=Thresholds)
+    smoothing: float | None = None
+    max_levels: int = 50_000
+    n_jobs: int | None = 1
+
+    def asked(self, cells: Cells) -> list[str]:
+        """The strategies that the user wants for a column. What is asked of all columns passes categories by."""
+        (name,) = cells.columns
+        if isinstance(self.strategy, Mapping):
+            asked = self.strategy.get(name)
+        else:
+            asked = self.strategy if isinstance(cells, Bins) else None
+        names = listed(asked) or ["auto"]
+        allowed = _STRATEGIES if isinstance(cells, Bins) else ("onehot", "woe")
+        for strategy in names:
+            if strategy not in ("auto", *allowed):
+                raise InputError(f"column {name!r} cannot take strategy {strategy!r}: choose from {', '.join(allowed)}")
+        return names
+
+
+def fit_strategies(sample: Rows, source: Source, settings: StrategySettings) -> Model:
+    """The sample places the cuts. All rows give the rates, and with them the strategies and their values."""
+    table, classes = sample.table, len(settings.classes)
+    bins = settings.n_bins or _bins_for(float(sample.weight.sum()))
+
+    def learn(name: str) -> Cells:
+        return learn_cells(table.columns[name], table.values[name], sample.weight, bins, settings.max_levels)
+
+    with Threads(settings.n_jobs) as threads:
+        cells = widen(threads.map(learn, table.columns), source, settings.max_levels)
+    asked = [settings.asked(node) for node in cells]
+    all_sums = sum_all(cells, source, sample.folds.count, classes)
+    numbers = [node for node in cells if isinstance(node, Bins)]
+    requests = [MomentsRequest(Ordinary(node.args, node.special)) for node in numbers]
+    moments: dict[Cells, Moments] = dict(zip(numbers, source.run(requests) if numbers else [], strict=True))
+
+    outputs: dict[str, list[Output]] = {}
+    choices: dict[str, dict[str, Any]] = {}
+    for name, node, sums, wanted in zip(table.columns, cells, all_sums, asked, strict=True):
+        # Of several classes, the one that the column tells best gives the shape.
+        label = int(np.argmax([sums.between(k) / (sums.variance(k) or 1) for k in range(label_count(classes))]))
+        if isinstance(node, Bins):
+            formulas, choice = _encode_number(node, sums, label, moments[node], wanted, settings)
+        else:
+            formulas, choice = _encode_category(node, sums, wanted, settings)
+        outputs[name] = [Output(f"{name}_{suffix}", formula) for suffix, formula in formulas.items()]
+        choices[name] = choice | _rates(node, sums, label, settings)
+    named = distinct(chain.from_iterable(outputs.values()))
+    names = (output.name for output in named)
+    for name, made in outputs.items():
+        choices[name]["outputs"] = list(islice(names, len(made)))
+    columns = tuple(table.columns.values())
+    return Model(tuple(table.columns), columns, outputs=named, about={"strategies": choices})
+
+
+def explain(choice: Mapping[str, Any]) -> str:
+    """One column's entry in the model's `about["strategies"]`, in words."""
+    values = (f"{rate:.4g}" if choice["rates_of"] == "mean" else f"{rate:.1%}" for rate in choice["rates"])
+    rates = ", ".join(f"{label} {value}" for label, value in zip(choice["bins"], values, strict=True))
+    return f"{choice['reason']}; {choice['rates_of']} per bin: {rates}"
+
+
+def _rates(cells: Cells, sums: CellSums, label: int, settings: StrategySettings) -> dict[str, Any]:
+    """Of the bins that hold rows, or of the heaviest levels."""
+    shown = heaviest(sums.weight, cells.size if isinstance(cells, Bins) else _LISTED_LEVELS)
+    shown, labels, classes = shown[sums.weight[shown] > 0], cells.labels(), settings.classes
+    return {
+        "bins": [labels[cell] for cell in shown],
+        "shares": (sums.weight[shown] / sums.weight.sum()).tolist(),
+        "rates": (sums.total[1 + label, shown] / sums.weight[shown]).tolist(),
+        "rates_of": f"rate of class {classes[label]}" if len(classes) > 2 else "event rate" if classes else "mean",
+    }
+
+
+def _bins_for(rows: float) -> int:
+    """Few enough that the rates' noise does not hide a trend: 10 at 10,000 rows."""
+    return min(max(round(rows**0.25), 4), 50)
+
+
+def _encode_number(
+    bins: Bins, sums: CellSums, label: int, moments: Moments, asked: list[str], settings: StrategySettings
+) -> tuple[forms.Forms, dict[str, Any]]:
+    profile = forms.Profile(bins, sums.weight, sums.total[1 + label], moments)
+    shape = read_shape(profile.rates, sums.weight[: bins.intervals], moments.cv, settings.limits)
+    strategies = list(dict.fromkeys(shape.strategy if name == "auto" else name for name in asked))
+    makers = {
+        "minmax": lambda: forms.minmax(profile),
+        "rank": lambda: forms.rank(profile),
+        "indicator": lambda: forms.indicator(profile, shape.cuts),
+        "onehot": lambda: forms.onehot(profile, shape.cuts),
+        "woe": lambda: _woe(bins, sums, settings),
+    }
+    formulas = {suffix: formula for strategy in strategies for suffix, formula in makers[strategy]().items()}
+    if "woe" not in strategies:
+        formulas |= forms.flags(profile)
+    return formulas, {
+        "strategy": strategies[0] if len(strategies) == 1 else strategies,
+        "reason": shape.reason
+        if asked == ["auto"]
+        else f"as asked; the rates suggest {shape.strategy}: {shape.reason}",
+        "bins_left": shape.bins_left,
+        "variance_kept": shape.variance_kept,
+        "cuts": list(shape.cuts),
+        "cv": moments.cv if math.isfinite(moments.cv) else None,
+    }
+
+
+def _encode_category(
+    cells: Cells, sums: CellSums, asked: list[str], settings: StrategySettings
+) -> tuple[forms.Forms, dict[str, Any]]:
+    assert isinstance(cells, Levels)
+    strategies = list(dict.fromkeys("woe" if name == "auto" else name for name in asked))
+    if "onehot" in strategies and len(cells.levels) > _MOST_ONEHOT_LEVELS:
+        raise InputError(
+            f"column {cells.columns[0]!r} has {len(cells.levels)} levels, too many for onehot: "
+            f"use woe, or set max_levels to {_MOST_ONEHOT_LEVELS} or less"
+        )
+    formulas: forms.Forms = {}
+    for strategy in strategies:
+        formulas |= _woe(cells, sums, settings) if strategy == "woe" else forms.level_flags(cells, sums.weight)
+    reason = f"{'' if asked == ['auto'] else 'as asked; '}a category of {len(cells.levels)} levels"
+    return formulas, {"strategy": strategies[0] if len(strategies) == 1 else strategies, "reason": reason}
+
+
+def _woe(cells: Cells, sums: CellSums, settings: StrategySettings) -> dict[str, Formula]:
+    classes = settings.classes
+    suffixes = [f"woe_{label}" for label in classes] if len(classes) > 2 else ["woe"]
+    return {suffix: woe(cells, sums, k, len(classes), settings.smoothing) for k, suffix in enumerate(suffixes)}

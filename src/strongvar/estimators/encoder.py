@@ -1,0 +1,50 @@
+"""What the two encoders share: fitting to a model without a head, and out-of-fold training values."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from strongvar.errors import InputError
+from strongvar.estimators.base import ModelTransformer, Training
+from strongvar.model import Model
+from strongvar.statistics.encodings import Unsharded
+from strongvar.statistics.passes import Source
+from strongvar.statistics.threads import Threads
+
+
+class Encoder(ModelTransformer):
+    cv: int
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self._fit(X, y, sample_weight)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fit, and give the training rows' outputs. Target encodings among them are out-of-fold.
+
+        So it differs from `fit(X, y).transform(X)`, whose encodings have seen each row's own label.
+        """
+        return self._out_of_fold(X, self._fit(X, y, sample_weight))
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        self._check_settings()
+        training = self._training(X, y, sample_weight, "auto", self.cv)
+        with Threads(self.n_jobs) as threads:
+            self._fit_source(training, Unsharded(training.rows, threads))
+        return training
+
+    def _fit_source(self, sample: Training, source: Source) -> None:
+        """Set `model_`, from a sample in memory and all rows, wherever they are."""
+        if not sample.rows.table.columns:
+            reasons = "; ".join(f"{name}: {why}" for name, why in list(sample.understanding.left_out.items())[:3])
+            raise InputError(f"no column is left to encode ({reasons})")
+        self.model_ = replace(self._encode(sample, source), names=sample.labelling.names)
+
+    def _check_settings(self) -> None:
+        self._check_number("cv", 2, 100, whole=True)
+        self._check_number("max_levels", 1, whole=True)
+        if self.get_params()["smoothing"] != "auto":
+            self._check_number("smoothing", 0, 10**12)
+
+    def _encode(self, sample: Training, source: Source) -> Model:
+        raise NotImplementedError
