@@ -28,13 +28,36 @@ def number_pairs(left: np.ndarray, left_size: int, right: np.ndarray, right_size
 
 
 @kernel
-def fold_sums(cells: np.ndarray, size: int, fold: np.ndarray, folds: int, g: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """The sums of g and of h, as 2 x folds x cells."""
-    totals = np.zeros((2, folds, size))
+def fold_sums(
+    cells: np.ndarray, size: int, fold: np.ndarray, folds: int, weight: np.ndarray, weighted: np.ndarray
+) -> np.ndarray:
+    """The sums of both, as cells x folds x 2."""
+    totals = np.zeros((size, folds, 2))
     for i in range(len(cells)):
-        totals[0, fold[i], np.uint32(cells[i])] += g[i]
-        totals[1, fold[i], np.uint32(cells[i])] += h[i]
+        totals[np.uint32(cells[i]), fold[i], 0] += weight[i]
+        totals[np.uint32(cells[i]), fold[i], 1] += weighted[i]
     return totals
+
+
+@kernel
+def smoothed_effects(sums: np.ndarray, over_time: bool, prior: float, smoothing: float) -> np.ndarray:
+    """Each cell's mean less the prior, shrunk: a row per fold from the other or the earlier folds, then one from all.
+
+    It is NaN where those folds have no rows.
+    """
+    size, folds = sums.shape[0], sums.shape[1]
+    effects = np.empty((folds + 1, size))
+    for cell in range(size):
+        mass = total = 0.0
+        for k in range(folds):
+            if over_time:
+                effects[k, cell] = (total - prior * mass) / (mass + smoothing) if mass > 0 else np.nan
+            mass, total = mass + sums[cell, k, 0], total + sums[cell, k, 1]
+        effects[folds, cell] = (total - prior * mass) / (mass + smoothing) if mass > 0 else np.nan
+        for k in range(0 if over_time else folds):
+            rest = mass - sums[cell, k, 0]
+            effects[k, cell] = (total - sums[cell, k, 1] - prior * rest) / (rest + smoothing) if rest > 0 else np.nan
+    return effects
 
 
 @kernel

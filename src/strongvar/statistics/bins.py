@@ -9,7 +9,11 @@ import numpy as np
 from strongvar.formula import Bins, Cells, Cross, Evaluator, Formula, Levels, Source
 from strongvar.kernels.binning import assign_bins, cut_positions
 from strongvar.kernels.keys import number_pairs
+from strongvar.knobs import K
 from strongvar.table import Categories, Column, Values
+
+# Cuts from this many rows are close enough to the quantiles of all.
+_SAMPLE = 1 << 14
 
 
 def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -41,6 +45,21 @@ def learn_bins(
 ) -> Bins:
     ordinary = np.where(np.isin(x, special), np.nan, x) if special else x
     return Bins((formula,), quantile_cuts(ordinary, weight, most), tuple(special))
+
+
+def table_bins(formula: Formula, x: np.ndarray, weight: np.ndarray | None, most: int, special: Sequence[float]) -> Bins:
+    """Bins for a smoothed table, from rows in random order: finer in the tails, where a few rows can differ much."""
+    sample, weight = x[:_SAMPLE], None if weight is None else weight[:_SAMPLE]
+    usable = np.isfinite(sample) & ~np.isin(sample, special) if special else np.isfinite(sample)
+    if weight is None:
+        ordered, weight = np.sort(sample[usable]), np.ones(np.count_nonzero(usable))
+    else:
+        order = np.flatnonzero(usable)[np.argsort(sample[usable], kind="stable")]
+        ordered, weight = sample[order], np.round(weight[order] / weight.mean(), 6) + 1e-9
+    rank = (weight.cumsum() - weight / 2) / weight.sum()
+    most = min(most - len(special), max(len(x) // K("binrows", 30), 8))
+    starts = cut_positions(ordered, weight / (rank * (1 - rank) + K("tail0", 0.002)) ** K("tail", 0.5), most)
+    return Bins((formula,), between(ordered[starts - 1], ordered[starts]), tuple(special))
 
 
 def bin_codes(bins: Bins, x: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The seam between algorithms and engines: a pass takes requests, and returns their sums over all shards."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import chain
 from typing import Any, Protocol, TypeAlias
@@ -35,7 +36,7 @@ class MemorySource:
     def __init__(self, rows: Rows, threads: Threads) -> None:
         shards = max(1, -(-len(rows) // SHARD_ROWS))
         step = -(-len(rows) // shards)
-        self.shards = [rows.take(slice(start, start + step)) for start in range(0, len(rows), step)]
+        self.shards = [replace(rows.take(slice(at, at + step)), shard=at // step) for at in range(0, len(rows), step)]
         self.threads = threads
 
     def run(self, requests: Sequence[Request]) -> list[Any]:

@@ -1,5 +1,6 @@
 """Labelled rows: what every method fits on, whole or as one shard."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,22 @@ import numpy as np
 from strongvar.formula import Evaluator
 from strongvar.statistics.bins import KernelEvaluator
 from strongvar.statistics.folds import Folds
-from strongvar.table import Table
+from strongvar.table import Table, Values
+
+
+@dataclass(frozen=True, eq=False)
+class _Gathered(Mapping[str, Values]):
+    whole: Mapping[str, Values]
+    rows: np.ndarray | slice
+
+    def __getitem__(self, name: str) -> Values:
+        return self.whole[name][self.rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.whole)
+
+    def __len__(self) -> int:
+        return len(self.whole)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +34,7 @@ class Rows:
 
     `weight` is positive and counts evidence: sampling weights arrive scaled to add up to the effective sample size.
     `draw` is the row's seeded number in [0, 1), shared by the rows of one group: samples and splits are bounds on it.
+    `shard` is set by a source, to tell its shards apart.
     `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
     """
 
@@ -30,6 +47,7 @@ class Rows:
     offset: np.ndarray | None = None
     grouped: bool = False
     counted: bool = False
+    shard: int | None = None
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -39,14 +57,19 @@ class Rows:
     def fold(self) -> np.ndarray:
         return self.folds.assign(self.draw, self.time)
 
-    def evaluator(self) -> Evaluator:
-        """Gives formulas' training values, which are out-of-fold."""
-        return KernelEvaluator(self.table, self.fold)
+    def evaluator(self, training: bool = True) -> Evaluator:
+        """Gives formulas' values: out-of-fold, or as at scoring for rows that taught no lookup."""
+        return KernelEvaluator(self.table, self.fold if training else None)
 
-    def take(self, rows: np.ndarray | slice) -> "Rows":
+    def take(self, rows: np.ndarray | slice, lazily: bool = False) -> "Rows":
+        """Lazily, a column is gathered whenever it is read, so that a wide table is never copied whole."""
+        y = self.y[rows]
+        table = (
+            Table(self.table.columns, _Gathered(self.table.values, rows), len(y)) if lazily else self.table.take(rows)
+        )
         time, offset = (None if values is None else values[rows] for values in (self.time, self.offset))
-        parts = (self.table.take(rows), self.y[rows], self.weight[rows], self.draw[rows])
-        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted)
+        parts = (table, y, self.weight[rows], self.draw[rows])
+        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted, self.shard)
 
     def last(self, share: float) -> np.ndarray:
         """Marks about this share of the rows to hold out: the latest ones given a time, and whole groups."""

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral
 from typing import Self, TypeVar
 
 from joblib import effective_n_jobs
+
+from strongvar.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -14,6 +17,8 @@ class Threads:
     """Maps in order, so that results never depend on the number of threads. Use it in a `with`."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise InputError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}")
         self.count: int = effective_n_jobs(n_jobs)
         self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
 

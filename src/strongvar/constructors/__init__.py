@@ -1,0 +1,10 @@
+"""Constructors propose candidate formulas from the pool of columns and the variables so far."""
+
+from strongvar.constructors.arithmetic import Arithmetic
+from strongvar.constructors.categories import CategoryCrosses
+from strongvar.constructors.columns import Columns
+from strongvar.constructors.combined import Combined
+from strongvar.constructors.grids import Grids
+from strongvar.constructors.groups import GroupStatistics
+
+__all__ = ["Arithmetic", "CategoryCrosses", "Columns", "Combined", "Grids", "GroupStatistics"]

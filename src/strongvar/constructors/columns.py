@@ -1,0 +1,53 @@
+"""Single columns, and the parts and differences of dates."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from strongvar.formula import DatePart, Days, Formula
+from strongvar.knobs import K
+from strongvar.search.candidates import Candidate
+from strongvar.search.state import State
+
+_DATES_TO_PAIR = 12
+# After the first round, only this many of the most promising are proposed again.
+_REVISITED = 64
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each column with a table of its own; of a date also the month, day, weekday and hour, and days to other dates."""
+
+    def propose(self, state: State) -> list[Candidate]:
+        return sorted(singles(state), key=lambda c: -state.evidence.get(c, math.inf))[
+            : None if state.round == 1 else _REVISITED
+        ]
+
+
+def singles(state: State) -> list[Candidate]:
+    """Those that read only the pool, the best on its own first."""
+    found = state.remember("singles", lambda: _build(state))
+    return [candidate for candidate in found if all(name in state.pool for name in candidate.columns)]
+
+
+def _build(state: State) -> list[Candidate]:
+    dates = [state.number(name) for name, column in state.pool.items() if column.kind == "date"]
+    derived: list[Formula] = [DatePart((date,), part) for date in dates for part in ("month", "day", "weekday", "hour")]
+    derived += [Days(pair) for pair in combinations(dates[:_DATES_TO_PAIR], 2)]
+    found = state.threads.map(state.column, state.pool) + [state.candidate(formula) for formula in derived]
+    found = [candidate for candidate in found if candidate.codes.min() < candidate.codes.max()]
+    evidence = np.array(
+        state.threads.map(lambda c: c.term.copy().tune(state.model.totals(c.codes, c.cells.size)), found)
+    )
+    cost = _cost(evidence)
+    for candidate in found:
+        candidate.term.cost = max(candidate.term.cost, cost) if candidate.term.cost > -math.inf else -math.inf
+    return [found[i] for i in np.argsort(-evidence, kind="stable")]
+
+
+def _cost(evidence: np.ndarray) -> float:
+    """The log-odds against a column mattering, from how many clearly do: the luckiest noise must not pass."""
+    clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
+    return K("single", 0.5) + K("singlelog", 1.0) * math.log((len(evidence) + 1) / (clear + 0.3))

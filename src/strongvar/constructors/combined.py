@@ -1,0 +1,18 @@
+"""Several constructors as one."""
+
+from strongvar.search.candidates import Candidate
+from strongvar.search.stage import Constructor
+from strongvar.search.state import State
+
+
+class Combined:
+    """Proposes what each of its parts does."""
+
+    def __init__(self, *parts: Constructor) -> None:
+        self.parts = parts
+
+    def propose(self, state: State) -> list[Candidate]:
+        return [candidate for part in self.parts for candidate in part.propose(state)]
+
+    def __repr__(self) -> str:
+        return f"Combined({', '.join(map(repr, self.parts))})"

@@ -1,0 +1,70 @@
+"""A number's mean within a category's levels, and each row's distance from it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from strongvar.constructors.operands import free, ranked
+from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Subtract
+from strongvar.knobs import K
+from strongvar.search.candidates import Candidate
+from strongvar.search.state import State
+
+
+@dataclass(frozen=True)
+class GroupStatistics:
+    """For the `width` most useful numbers and categories of many levels: `mean(x by group)`, and x less it or, for
+    a positive x, over it. Proposes the `most` best.
+    """
+
+    most: int = 4
+    width: int = K("swidth", 5)
+
+    def propose(self, state: State) -> list[Candidate]:
+        columns = free(state, ranked(state))
+        groups = [c.columns[0] for c in columns if state.pool[c.columns[0]].kind == "category"]
+        groups = [name for name in groups if 8 < state.levels(name).size < len(state.rows) / 3][: self.width]
+        numbers = [
+            c for c in columns if isinstance(c.formula, Source) and isinstance(c.cells, Bins) and c.cells.intervals > 8
+        ]
+        pairs = [(number.columns[0], group) for number in numbers[: self.width] for group in groups]
+        tried: set[tuple[str, str, int]] = state.remember("group statistics", set)
+        pairs = [pair for pair in pairs if (*pair, state.focus) not in tried]
+        tried.update((*pair, state.focus) for pair in pairs)
+        scored = [entry for found in state.threads.map(lambda pair: _formulas(*pair, state), pairs) for entry in found]
+        state.screened += len(scored)
+        cost = K("scost", 2.0) + math.log(len(tried) + 1)
+        best = sorted(scored, key=lambda entry: -entry[0])[: self.most]
+        return [state.candidate(formula, cost) for score, formula in best if score > cost / 2]
+
+
+def _formulas(name: str, group: str, state: State) -> list[tuple[float, Formula]]:
+    number, levels, rows = state.number(name), state.levels(group), state.rows
+    x, codes = state.evaluate(number), state.evaluate(levels)
+    weight = np.where(np.isnan(x), 0, rows.weight)
+    folds = rows.folds.count
+    slots = rows.fold * np.intp(levels.size) + codes
+    mass, total = (
+        np.bincount(slots, w, folds * levels.size).reshape(folds, -1) for w in (weight, weight * np.nan_to_num(x))
+    )
+    mass[:, -1] = 0
+    teachers = rows.folds.teachers()
+    with np.errstate(all="ignore"):
+        means = np.vstack([teachers @ total, total.sum(axis=0)]) / np.vstack([teachers @ mass, mass.sum(axis=0)])
+        means[~np.isfinite(means)] = np.nan
+        mean = Lookup((levels,), means[-1], "mean", number.text(), means[:-1])
+        own = means[:-1].ravel()[slots]
+        relative = (Divide if np.nanmin(x) >= 0 and state.pool[name].kind == "number" else Subtract)((number, mean))
+        return [(_score(own, state), mean), (_score(relative.compute(x, own), state), relative)]
+
+
+def _score(x: np.ndarray, state: State) -> float:
+    """The gain from a straight line in the values, with their tails pulled in."""
+    finite = np.sort(x[:512][np.isfinite(x[:512])])
+    if len(finite) < 20:
+        return 0.0
+    low, middle, high = finite[[len(finite) // 10, len(finite) // 2, -len(finite) // 10]]
+    z = np.nan_to_num(x.clip(low, high) - middle)
+    spread = (state.variance * z * z).sum() - (state.variance * z).sum() ** 2 / state.variance.sum()
+    return float((state.residual * z).sum() ** 2 / spread / 2) if spread > 0 else 0.0

@@ -1,0 +1,71 @@
+"""What to build on: the columns and variables that have proved most useful."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from strongvar.constructors.columns import singles
+from strongvar.formula import Bins, Cross, Lookup
+from strongvar.search.candidates import Candidate
+from strongvar.search.state import State
+
+
+def ranked(state: State) -> list[Candidate]:
+    """The single columns, the most useful first: by the variables that read them, then by their own evidence."""
+    credit: dict[str, float] = defaultdict(float)
+    for candidate, evidence in state.selected.items():
+        for name in candidate.columns:
+            credit[name] += max(evidence, 1.0) / len(candidate.columns)
+    return sorted(
+        singles(state), key=lambda c: -min(credit[name] for name in c.columns) / (1 if c.text in c.columns else 2)
+    )
+
+
+def derived(state: State, most: int) -> list[Candidate]:
+    """The strongest variables so far that are more than a column and give one number."""
+    plain = set(singles(state))
+    found = [
+        candidate
+        for candidate in state.selected
+        if candidate not in plain
+        and isinstance(candidate.cells, Bins)
+        and len(candidate.columns) < 4
+        and all(name in state.pool for name in candidate.columns)
+    ]
+    return sorted(found, key=lambda candidate: -state.selected[candidate])[:most]
+
+
+def effects(state: State, most: int) -> list[Candidate]:
+    """Snapshots of what the strongest crosses so far add to the margin, as numbers."""
+    found = [c for c in state.selected if isinstance(c.cells, Cross) and len(c.columns) < 4]
+    found = [c for c in found if all(name in state.pool for name in c.columns)]
+
+    def snapshot(candidate: Candidate) -> Candidate:
+        values = np.round(candidate.term.values[state.focus] * state.model.objective.scale, 12)
+        return state.candidate(Lookup((candidate.cells,), values, "effect"))
+
+    best = sorted(found, key=lambda candidate: -state.selected[candidate])[:most]
+    return [state.remember(("effect", c, state.focus), lambda c=c: snapshot(c)) for c in best]  # type: ignore[misc]
+
+
+def free(state: State, candidates: list[Candidate]) -> list[Candidate]:
+    """Those that read no column under a monotone constraint."""
+    return [c for c in candidates if not any(state.settings.monotone.get(name) for name in c.columns)]
+
+
+def sample(state: State, most: int) -> tuple[np.ndarray | slice, np.ndarray, np.ndarray]:
+    """About `most` rows for a first look at many formulas, with their residuals and variances as float32.
+
+    Rows with larger residuals are likelier, and weigh less for it, so that rare events are all kept.
+    """
+    g, v = state.residual, state.variance
+    if len(g) <= most:
+        return slice(None), g.astype(np.float32), v.astype(np.float32)
+
+    def draw() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        size = np.sqrt(v)
+        chance = np.minimum(size * (most / size.sum()), 1)
+        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + state.round * 0.618 % 1), prepend=0))
+        return rows, (g[rows] / chance[rows]).astype(np.float32), (v[rows] / chance[rows] ** 2).astype(np.float32)
+
+    return state.remember(("sample", state.round, state.focus, most), draw)

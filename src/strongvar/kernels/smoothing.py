@@ -1,0 +1,203 @@
+"""Penalised tables from histograms.
+
+A table is constant + slope · trend + deviations. The deviations have the banded precision `stiffness · band`, and
+the slope has the variance `spread`. A band holds entry [i, i - d] of a symmetric matrix at [i, width - d].
+"""
+
+import math
+
+import numpy as np
+
+from strongvar.kernels.jit import fast_kernel, kernel
+
+
+@kernel
+def grid_band(ordered: np.ndarray, sizes: np.ndarray, links: np.ndarray, cells: int) -> tuple[np.ndarray, float]:
+    """The unit-variance precision of a grid's cells and its log determinant; any cells after the grid stand alone.
+
+    On each axis the first `ordered` cells form a chain, in which neighbours have the correlation `links`.
+    """
+    band, logdet = np.ones((1, 1)), 0.0
+    for axis in range(len(sizes)):
+        size, chain, rho = sizes[axis], ordered[axis], links[axis]
+        gain, old = 1 / (1 - rho * rho), band.shape[1] - 1
+        width = old * size + (1 if chain > 1 else 0)
+        grown = np.zeros((len(band) * size, width + 1))
+        for i in range(len(band)):
+            for back in range(min(old, i) + 1):
+                entry, place = band[i, old - back], width - back * size
+                for a in range(size):
+                    inside = a < chain and chain > 1
+                    own = gain * (1 + rho * rho * (0 < a < chain - 1)) if inside else 1.0
+                    grown[i * size + a, place] += entry * own
+                    if inside and a > 0:
+                        grown[i * size + a, place - 1] -= entry * gain * rho
+                    if inside and a < chain - 1 and back > 0:
+                        grown[i * size + a, place + 1] -= entry * gain * rho
+        logdet = logdet * size + len(band) * max(chain - 1, 0) * math.log(gain)
+        band = grown
+    whole = np.zeros((cells, band.shape[1]))
+    for i in range(cells):
+        whole[i, -1] = 1.0
+        if i < len(band):
+            for d in range(band.shape[1]):
+                whole[i, d] = band[i, d]
+    return whole, logdet
+
+
+@fast_kernel
+def factorise(band: np.ndarray, stiffness: float, H: np.ndarray, factor: np.ndarray) -> float:
+    """Cholesky of diag(H) + stiffness · band, with its diagonal inverted. Returns the log determinant."""
+    width, logdet, product = band.shape[1] - 1, 0.0, 1.0
+    for i in range(len(H)):
+        first = max(0, width - i)
+        for d in range(first, width + 1):
+            j, shift = i - width + d, np.uint64(width - d)
+            total = stiffness * band[i, d]
+            for k in range(np.uint64(first), np.uint64(d)):
+                total -= factor[i, k] * factor[j, k + shift]
+            if d < width:
+                factor[i, d] = total * factor[j, width]
+            else:
+                factor[i, width] = 1 / math.sqrt(total + H[i])
+                product *= total + H[i]
+        if i % 8 == 7 or i == len(H) - 1:
+            logdet, product = logdet + math.log(product), 1.0
+    return logdet
+
+
+@fast_kernel
+def _solve(factor: np.ndarray, x: np.ndarray) -> None:
+    """Solves in place for the three rows of x."""
+    width, cells = factor.shape[1] - 1, len(factor)
+    for i in range(cells):
+        a, b, c, start = x[0, i], x[1, i], x[2, i], np.uint64(max(0, i - width))
+        for j in range(start, np.uint64(i)):
+            entry = factor[i, j + np.uint64(width) - np.uint64(i)]
+            a, b, c = a - entry * x[0, j], b - entry * x[1, j], c - entry * x[2, j]
+        x[0, i], x[1, i], x[2, i] = a * factor[i, width], b * factor[i, width], c * factor[i, width]
+    for i in range(cells - 1, -1, -1):
+        a, b, c = x[0, i] * factor[i, width], x[1, i] * factor[i, width], x[2, i] * factor[i, width]
+        x[0, i], x[1, i], x[2, i] = a, b, c
+        for j in range(np.uint64(max(0, i - width)), np.uint64(i)):
+            entry = factor[i, j + np.uint64(width) - np.uint64(i)]
+            x[0, j] -= entry * a
+            x[1, j] -= entry * b
+            x[2, j] -= entry * c
+
+
+@kernel
+def smooth(
+    factor: np.ndarray, trend: np.ndarray, spread: float, G: np.ndarray, H: np.ndarray, table: np.ndarray
+) -> tuple[float, float, float]:
+    """Fill `table` with the penalised Newton step, centred under H. A negative spread asks for the best one.
+
+    Returns the fall in the penalised loss, what the constant and the slope add to the log determinant, and the spread.
+    """
+    cells, mass, pull = len(H), 1e-300, 0.0
+    for i in range(cells):
+        mass += H[i]
+        pull += G[i]
+    x = np.empty((3, cells))
+    for i in range(cells):
+        x[0, i], x[1, i], x[2, i] = G[i] - H[i] * pull / mass, H[i], H[i] * trend[i]
+    _solve(factor, x)
+    fit = level = both = slope = towards_level = towards_slope = 0.0
+    for i in range(cells):
+        g, flat, tilted = G[i] - H[i] * pull / mass, 1 - x[1, i], trend[i] - x[2, i]
+        fit += g * x[0, i]
+        level, both, slope = level + H[i] * flat, both + H[i] * tilted, slope + H[i] * trend[i] * tilted
+        towards_level, towards_slope = towards_level + g * flat, towards_slope + g * tilted
+    level = max(level, 1e-13 * mass)
+    information, score = max(slope - both * both / level, 0.0), towards_slope - both * towards_level / level
+    if spread < 0:
+        spread = max(score * score - information, 0.0) / information**2 if information > 1e-9 else 0.0
+    beta = score * spread / (1 + spread * information)
+    constant = (towards_level - both * beta) / level
+    for i in range(cells):
+        table[i] = x[0, i] + constant * (1 - x[1, i]) + beta * (trend[i] - x[2, i])
+    fit += towards_level**2 / level + beta * score
+    return fit / 2, math.log(level / mass * (1 + spread * information)), spread
+
+
+@kernel
+def tune(
+    band: np.ndarray,
+    logdet: float,
+    trend: np.ndarray,
+    G: np.ndarray,
+    H: np.ndarray,
+    start: float,
+    least: float,
+    spreads: np.ndarray,
+) -> tuple[float, float, float]:
+    """Climb to the stiffness of the greatest evidence, summed over the rows of G and H, and fill in their spreads.
+
+    Returns the stiffness and the two parts of the evidence: the fit, and the charge for the table's freedom.
+    """
+    factor, table, tried = np.empty_like(band), np.empty(len(band)), np.empty(len(G))
+    best, best_fit, best_charge, stiffness, ratio, moved = start, -np.inf, 0.0, start, 3.0, 0
+    for attempt in range(24):
+        fit = charge = 0.0
+        for k in range(len(G)):
+            determinant = factorise(band, stiffness, H[k], factor) - logdet - len(band) * math.log(stiffness)
+            fall, extra, tried[k] = smooth(factor, trend, -1.0, G[k], H[k], table)
+            fit, charge = fit + fall, charge + (determinant + extra) / 2
+        if fit - charge > best_fit - best_charge + 0.05:
+            best, best_fit, best_charge, moved = stiffness, fit, charge, attempt
+            for k in range(len(G)):
+                spreads[k] = tried[k]
+        elif ratio > 1 and moved == 0:
+            ratio = 1 / ratio
+        else:
+            break
+        stiffness = max(best * ratio, least)
+    return best, best_fit, best_charge
+
+
+@kernel
+def restoring_force(
+    band: np.ndarray, stiffness: float, trend: np.ndarray, spread: float, table: np.ndarray, force: np.ndarray
+) -> float:
+    """Fill `force` with the penalty's gradient at `table`, and return the penalty."""
+    width, cells = band.shape[1] - 1, len(band)
+    pushed = np.zeros((3, cells))
+    for i in range(cells):
+        for j in range(max(0, i - width), i + 1):
+            entry = stiffness * band[i, width - i + j]
+            if entry != 0:
+                pushed[0, i] += entry * table[j]
+                pushed[1, i] += entry
+                pushed[2, i] += entry * trend[j]
+                if j < i:
+                    pushed[0, j] += entry * table[i]
+                    pushed[1, j] += entry
+                    pushed[2, j] += entry * trend[i]
+    level = both = slope = towards_level = towards_slope = penalty = 0.0
+    for i in range(cells):
+        level, both, slope = level + pushed[1, i], both + pushed[2, i], slope + pushed[2, i] * trend[i]
+        towards_level, towards_slope = towards_level + pushed[0, i], towards_slope + pushed[0, i] * trend[i]
+    beta = spread * (towards_slope - both * towards_level / level) / (1 + spread * (slope - both * both / level))
+    constant = (towards_level - both * beta) / level
+    for i in range(cells):
+        force[i] = pushed[0, i] - constant * pushed[1, i] - beta * pushed[2, i]
+        penalty += force[i] * table[i]
+    return penalty / 2
+
+
+@kernel
+def make_rising(values: np.ndarray, weight: np.ndarray) -> None:
+    """Pool adjacent violators, in place."""
+    means, masses, ends, blocks = np.empty(len(values)), np.empty(len(values)), np.empty(len(values), np.int64), 0
+    for i in range(len(values)):
+        mean, mass = values[i], weight[i]
+        while blocks and means[blocks - 1] > mean:
+            blocks -= 1
+            mean = (mean * mass + means[blocks] * masses[blocks]) / (mass + masses[blocks])
+            mass += masses[blocks]
+        means[blocks], masses[blocks], ends[blocks] = mean, mass, i
+        blocks += 1
+    block = 0
+    for i in range(len(values)):
+        block += i > ends[block]
+        values[i] = means[block]

@@ -1,0 +1,5 @@
+"""Screeners pick among candidates, given the residual."""
+
+from strongvar.screeners.evidence import Evidence
+
+__all__ = ["Evidence"]

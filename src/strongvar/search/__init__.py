@@ -1,0 +1,1 @@
+"""The weak-to-strong loop, and what its stages work on."""

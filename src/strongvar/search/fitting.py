@@ -1,0 +1,111 @@
+"""A whole fit, and a refit: from labelled rows to a model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from strongvar.formula import Source
+from strongvar.model import Head, Model, dumps, loads
+from strongvar.search.finishing import finish, refitted, variables_of
+from strongvar.search.searching import Progress, search
+from strongvar.search.settings import Settings
+from strongvar.search.trace import Trace
+from strongvar.statistics import passes
+from strongvar.statistics.additive import Additive
+from strongvar.statistics.folds import content_keys
+from strongvar.statistics.labelling import Training
+from strongvar.statistics.losses import Loss, loss_for
+from strongvar.statistics.relearning import learned_lookups, relearn
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+
+# BLAS is held to one thread, as its sums vary with their number.
+_LIBRARIES = ThreadpoolController()
+_FINGERPRINTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`additive` has the unsimplified term behind each of the model's variables, in their order."""
+
+    model: Model
+    trace: Trace
+    additive: Additive
+
+
+def fit(
+    training: Training,
+    source: passes.Source,
+    settings: Settings,
+    threads: Threads,
+    validation: Rows | None = None,
+    progress: Progress = lambda line: None,
+) -> Fitted:
+    """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
+    sample, target, loss = training.rows, training.target, loss_for(training.target)
+    with _LIBRARIES.limit(limits=1, user_api="blas"):
+        found = search(sample, loss, settings, threads, validation, progress)
+        progress("fitting the tables on all rows")
+        additive = finish(found, sample, source, settings)
+        variables, intercept = variables_of(additive, sample)
+    order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
+    additive.terms = [additive.terms[i] for i in order]
+    offset = training.labelling.roles.offset
+    columns = [c for c in training.labelling.columns if c.name in sample.table.columns or c.name == offset]
+    head = Head(
+        loss.link,
+        intercept,
+        tuple(variables[i] for i in order),
+        target.classes,
+        target.event,
+        None if offset is None else Source((), offset),
+    )
+    model = Model(training.labelling.names, tuple(columns), head, about={"form": settings.form})
+    found.trace.notices += training.understanding.notices
+    found.trace.unused = training.understanding.left_out | _unused(sample.table.columns, model, found.trace)
+    return Fitted(_with_fingerprints(model, sample), found.trace, additive)
+
+
+def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str]:
+    """For each column that no variable reads, what last became of it on its own."""
+    trials = [*(trial for step in trace.rounds for trial in step.trials), *trace.unconfirmed]
+    last = {trial.columns[0]: trial for trial in trials if len(trial.columns) == 1}
+    read = {column.name for column in model.needed}
+    reasons = {name: "did not help on held-out rows" if trial.kept else trial.reason for name, trial in last.items()}
+    return {name: reasons.get(name, "adds too little") for name in columns if name not in read}
+
+
+def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_levels: int) -> Model:
+    """New tables on the source's rows, of which `rows` are all or a sample. Formulas and bins stay.
+
+    Encodings and counts stay too, unless some of the rows taught them: on those an encoding knows the answer, and
+    the table over it would trust it too much. They are then learned again, out-of-fold, from the source.
+    """
+    model = loads(dumps(model))  # Without the out-of-fold values, which are for the rows of the fit alone.
+    head = model.head
+    assert head is not None
+    known = model.about.get("fingerprints", ())
+    taught = bool(known) and np.count_nonzero(np.isin(known, _fingerprints(model, rows))) >= min(3, len(known))
+    if taught:
+        cells = relearn([v.cells for v in head.variables], rows, source, max_levels, recut=False, relist=False)
+        head = replace(head, variables=tuple(replace(v, cells=c) for v, c in zip(head.variables, cells, strict=True)))
+    with _LIBRARIES.limit(limits=1, user_api="blas"):
+        model = replace(model, head=refitted(head, rows, source, loss, model.about.get("form") == "cascade"))
+    return _with_fingerprints(model, rows) if taught else model
+
+
+def _fingerprints(model: Model, rows: Rows) -> np.ndarray:
+    return (
+        content_keys(rows.table.select([c.name for c in model.needed if c.name in rows.table.columns]), rows.y) >> 12
+    ).astype(np.int64)
+
+
+def _with_fingerprints(model: Model, rows: Rows) -> Model:
+    """With the hashes of a few rows, by which a refit knows the rows that taught the model's lookups."""
+    if not learned_lookups(model.formulas):
+        return model
+    return replace(
+        model, about=model.about | {"fingerprints": np.sort(_fingerprints(model, rows))[:_FINGERPRINTS].tolist()}
+    )

@@ -1,0 +1,65 @@
+"""The rows that the search does not see, which say when to stop and which round to keep."""
+
+import numpy as np
+
+from strongvar.kernels.histograms import add_table
+from strongvar.knobs import K
+from strongvar.search.state import State
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.terms import Term
+
+# Fewer rows could tell no two rounds apart.
+_LEAST_HELD_OUT = 10
+
+
+def split(rows: Rows, share: float, most: int) -> tuple[Rows, Rows]:
+    """At most `most` rows to search on, in random order, and about `share` of the whole to hold out."""
+    order = np.argsort(rows.draw, kind="stable")
+    aside = rows.last(share)[order] if share * len(rows) >= _LEAST_HELD_OUT else np.zeros(len(rows), bool)
+    if aside.mean() > 0.7:  # One group or one time is most of the table.
+        aside[:] = False
+    return rows.take(order[~aside][:most], lazily=True), rows.take(order[aside][: most // 4], lazily=True)
+
+
+class HeldOut:
+    """Keeps each round's terms and losses. `rows` may be empty."""
+
+    def __init__(self, rows: Rows, state: State) -> None:
+        self.rows, self.state = rows, state
+        self.evaluate = rows.evaluator(training=False)
+        self.terms: list[list[Term]] = []
+        self.intercepts: list[np.ndarray] = []
+        self.losses: list[np.ndarray] = []
+
+    def measure(self) -> float | None:
+        """Record the model as it stands, and return its mean loss."""
+        model = self.state.model
+        self.terms.append([term.copy() for term in model.codes])
+        self.intercepts.append(model.intercept)
+        margins = model.objective.margins(self.rows, model.intercept)
+        for term in model.codes:
+            add_table(self.evaluate(term.cells).astype(np.uint8), term.values, margins)
+        self.losses.append(model.objective.losses(self.rows, margins))
+        return float(np.average(self.losses[-1], weights=self.rows.weight)) if len(self.rows) else None
+
+    @property
+    def best(self) -> int:
+        """The round with the least loss."""
+        return int(np.argmin([(losses * self.rows.weight).sum() for losses in self.losses]))
+
+    def worse(self, number: int) -> bool:
+        """Whether a round lost to the best one by more than chance would have it."""
+        gaps = (self.losses[number] - self.losses[self.best]) * self.rows.weight
+        if self.rows.grouped:
+            gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
+        squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2
+        return bool(gaps.sum() > K("worse", 1.5) * np.sqrt(squares.sum()))
+
+    @property
+    def chosen(self) -> int:
+        """The last round that is not worse: each had evidence for it, on more rows than these."""
+        return next(number for number in reversed(range(len(self.losses))) if not self.worse(number))
+
+    @property
+    def stalled(self) -> bool:
+        return len(self.rows) > 0 and len(self.losses) - 1 - self.best >= K("patience", 3)

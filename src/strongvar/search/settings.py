@@ -1,0 +1,60 @@
+"""The settings of one run of the loop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Literal
+
+from strongvar.errors import InputError
+from strongvar.formula import Formula
+
+if TYPE_CHECKING:
+    from strongvar.search.stage import Stage
+    from strongvar.search.trace import Round
+
+# The readability limits.
+MOST_COLUMNS = 4
+MOST_GRID_CELLS = 150
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimators document these. `forced` has formulas that enter the model whatever their evidence."""
+
+    max_variables: int = 40
+    max_rounds: int = 20
+    max_levels: int = 20_000
+    search_rows: int = 200_000
+    validation_fraction: float = 0.15
+    stages: "Sequence[Stage] | None" = None
+    form: Literal["single", "cascade"] = "single"
+    retire: Literal["always", "formula"] | None = None
+    requirement: "float | Callable[[Round], bool] | None" = None
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    forced: Sequence[Formula] = ()
+
+    def __post_init__(self) -> None:
+        for name, least in (("max_variables", 1), ("max_rounds", 1), ("max_levels", 2), ("search_rows", 100)):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        if not isinstance(self.validation_fraction, Real) or not 0 <= self.validation_fraction <= 0.5:
+            raise InputError(f"validation_fraction must be from 0 to 0.5, not {self.validation_fraction!r}")
+        if self.form not in ("single", "cascade"):
+            raise InputError(f"form must be 'single' or 'cascade', not {self.form!r}")
+        if self.retire not in (None, "always", "formula"):
+            raise InputError(f"retire must be 'always' or 'formula', not {self.retire!r}")
+        if not (self.requirement is None or callable(self.requirement) or isinstance(self.requirement, Real)):
+            raise InputError(f"requirement must be a held-out loss or a function of a round, not {self.requirement!r}")
+        if self.stages is not None and not (
+            isinstance(self.stages, Sequence) and self.stages and all(hasattr(s, "screener") for s in self.stages)
+        ):
+            raise InputError("stages must be a list of at least one Stage(constructor, screener)")
+        if not isinstance(self.monotone, Mapping) or any(sign not in (-1, 0, 1) for sign in self.monotone.values()):
+            raise InputError(f"monotone must map columns to 1 (rising) or -1 (falling), not {self.monotone!r}")
+        if len(self.forced) > self.max_variables:
+            raise InputError(f"{len(self.forced)} variables are forced in, but max_variables is {self.max_variables}")
+
+    @property
+    def retires_columns(self) -> bool:
+        return self.retire == "always" or (self.retire is None and self.stages is not None)

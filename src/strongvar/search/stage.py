@@ -1,0 +1,31 @@
+"""A stage, and the protocols of its two parts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from strongvar.search.candidates import Candidate
+from strongvar.search.state import State
+
+
+class Constructor(Protocol):
+    def propose(self, state: State) -> Iterable[Candidate]:
+        """Candidates, made by `state.candidate` from the columns in `state.pool` and the variables so far."""
+
+
+class Screener(Protocol):
+    def screen(self, candidates: Sequence[Candidate], state: State) -> Mapping[Candidate, float]:
+        """Which of `state.rivals` and the candidates to have in the model, each with its weight.
+
+        A screening model starts from the margins `state.base`. A weight is its coefficient or another measure whose
+        size ranks the picks. Returning all rivals keeps them all.
+        """
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One constructor with one screener. With `carry_over`, the last round's unpicked candidates compete again."""
+
+    constructor: Constructor
+    screener: Screener
+    carry_over: bool = False

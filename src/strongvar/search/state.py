@@ -1,0 +1,174 @@
+"""What constructors and screeners see: the search rows, the pool, and the model so far."""
+
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from strongvar.formula import Bins, Cells, Formula, Ordinary, Source
+from strongvar.kernels.histograms import add_table
+from strongvar.knobs import K
+from strongvar.search.candidates import Candidate
+from strongvar.search.settings import MOST_GRID_CELLS, Settings
+from strongvar.statistics.backfitting import Backfitter
+from strongvar.statistics.bins import bin_codes, learn_levels, table_bins
+from strongvar.statistics.category_lookups import LevelSums
+from strongvar.statistics.objective import Objective
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.terms import Term
+from strongvar.statistics.threads import Threads
+from strongvar.table import Categories, Column
+
+T = TypeVar("T")
+
+
+class State:
+    """`rows` are in random order, so their first few are a sample. `evaluate` gives a formula's values on them.
+
+    `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
+    `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve.
+    """
+
+    def __init__(self, rows: Rows, objective: Objective, settings: Settings, threads: Threads) -> None:
+        self.rows, self.settings, self.threads = rows, settings, threads
+        self.evaluate = rows.evaluator()
+        self.model = Backfitter(rows, objective)
+        self.pool: dict[str, Column] = dict(sorted(rows.table.columns.items()))
+        self.selected: dict[Candidate, float] = {}
+        self.evidence: dict[Candidate, float] = {}
+        self.round = self.focus = self.screened = 0
+        self._memory: dict[Hashable, Any] = {}
+        self._even = bool(rows.weight.min() == rows.weight.max())
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave for this key earlier in the fit. Constructors keep their state here, not in themselves."""
+        if key not in self._memory:
+            self._memory[key] = make()
+        return self._memory[key]
+
+    @property
+    def classes(self) -> int:
+        """0 for regression."""
+        loss = self.model.objective.loss
+        return 0 if loss.link == "identity" else max(loss.margins, 2)
+
+    @property
+    def residual(self) -> np.ndarray:
+        """Each row's weighted residual."""
+        return self.model.parts[0, self.focus]
+
+    @property
+    def variance(self) -> np.ndarray:
+        """What each residual's square would be, were there nothing left to find."""
+        return self.model.parts[2, self.focus]
+
+    @property
+    def rivals(self) -> list[Candidate]:
+        """The earlier picks that newcomers compete with: none in a cascade."""
+        return [c for c in self.selected if c.term not in self.model.fixed and c.term.cost > -np.inf]
+
+    @property
+    def base(self) -> np.ndarray:
+        """The margins without the rivals, a row per margin, in the target's units."""
+        margins, objective = self.model.margins.copy(), self.model.objective
+        for rival in self.rivals:
+            add_table(rival.codes, -rival.term.values, margins)
+        return margins * objective.scale + objective.centre
+
+    def source(self, name: str) -> Formula:
+        """A column as it is."""
+        return self.remember(("source", name), lambda: Source((), name))
+
+    def number(self, name: str) -> Formula:
+        """A number or date column for arithmetic: its special codes and infinities are missing."""
+        return self.remember(
+            ("number", name), lambda: Ordinary((self.source(name),), self.rows.table.columns[name].special)
+        )
+
+    def levels(self, name: str) -> Cells:
+        """A category column's cells."""
+        source, most = self.source(name), self.settings.max_levels
+        return self.remember(
+            ("levels", name), lambda: learn_levels(source, self.evaluate(source), self.rows.weight, most)
+        )
+
+    def column(self, name: str) -> Candidate:
+        """A column with a table of its own."""
+        return self.remember(("column", name), lambda: self.candidate(self.source(name)))
+
+    def candidate(self, formula: Formula, cost: float = 0.0, direction: int = 0) -> Candidate:
+        """A candidate from a formula that gives numbers, a category or cells.
+
+        Numbers are binned, and more cells than a table holds are encoded out-of-fold. `cost` is the evidence that it
+        must show beyond the screener's threshold: about the logarithm of the number of formulas that it beat.
+        """
+        values = self.evaluate(formula)
+        if isinstance(values, Categories):
+            return self.candidate(self.levels(formula.columns[0]), cost)
+        if isinstance(formula, Cells):
+            if formula.size > MOST_GRID_CELLS + (0 if isinstance(formula, Bins) else K("direct", 0)):
+                return self.candidate(self.encoding(formula), cost, K("rising", 1))
+            cells, codes = formula, values.astype(np.uint8)
+        else:
+            special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
+            most = K("encbins", 32) if direction else K("bins", 128)
+            cells = table_bins(formula, values, None if self._even else self.rows.weight, most, special)
+            codes = self.evaluate.known[cells] = bin_codes(cells, values)
+        direction = self.direction(cells) or direction
+        term = Term(cells, np.zeros((len(self.model.margins), cells.size)), direction, cost)
+        if self.classes > 2 or not isinstance(cells, Bins):
+            term.direction = 0
+        return Candidate(formula, term, codes)
+
+    def encoding(self, cells: Cells) -> Formula:
+        """The out-of-fold target encoding of the cells."""
+        request = LevelSums(cells, "woe" if self.classes else "effect", self.focus if self.classes > 2 else None)
+        return self.remember(("encoding", cells, self.focus), lambda: self._learn(request))
+
+    def count(self, cells: Cells) -> Formula:
+        """How many other rows are in a row's cell."""
+        return self._learn(LevelSums(cells, "count"))
+
+    def _learn(self, request: LevelSums) -> Formula:
+        return request.lookup(request.of(self.evaluate(request.cells), self.rows), self.rows)
+
+    def numbers(self, candidate: Candidate) -> np.ndarray:
+        """One number per row, NaN for missing, for screeners that fit coefficients. Cells come encoded."""
+        formula = candidate.formula
+        if isinstance(formula, Source):
+            formula = self.number(formula.name)
+        return self.evaluate(self.encoding(formula) if isinstance(formula, Cells) else formula)
+
+    def direction(self, cells: Cells) -> int | None:
+        """Which way the monotone constraints make a table over the cells run: 0 either, None if no way keeps them."""
+        monotone = self.settings.monotone
+        ways = {cells.direction(name) * monotone[name] for name in cells.columns if monotone.get(name)}
+        if not ways:
+            return 0
+        return ways.pop() if isinstance(cells, Bins) and len(ways) == 1 and 0 not in ways else None
+
+    def add(self, candidate: Candidate, round: int | None = None) -> None:
+        candidate.term.round = round or self.round
+        candidate.term.values = np.zeros_like(candidate.term.values)
+        self.model.add(candidate.term, candidate.codes)
+        self.selected[candidate] = candidate.term.fit - candidate.term.charge
+
+    def select(self, picks: Mapping[Candidate, float]) -> None:
+        """Make the model hold the picks, the weightiest first while there is room, and none of the other rivals."""
+        rivals = self.rivals
+        room = self.settings.max_variables - len(self.selected) + len(rivals)
+        wanted = sorted((c for c in picks if c in rivals or c not in self.selected), key=lambda c: -abs(picks[c]))[
+            :room
+        ]
+        leaving, joining = [c for c in rivals if c not in wanted], [c for c in wanted if c not in self.selected]
+        for candidate in leaving:
+            self.model.remove(candidate.term)
+            del self.selected[candidate]
+        if leaving:
+            self.model.refresh()
+        for candidate in joining:
+            self.add(candidate)
+        if leaving or joining:
+            for _ in range(3):
+                self.model.sweep(retune=True)
+                self.model.rescale()
