@@ -89,9 +89,8 @@ def _parameter(name: str, option: Option) -> inspect.Parameter:
     kind: Any = list[str] if option.kind is list else option.kind
     declared = f"{flag(name)}/{flag('no_' + name)}" if option.kind is bool else flag(name)
     details = typer.Option(declared, metavar=option.metavar or None, help=option.help, show_default=False)
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, details]
-    )
+    annotation = Annotated[kind | None, details]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _read_config(path: Path, options: Mapping[str, Option]) -> dict[str, Any]:

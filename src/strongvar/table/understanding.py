@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.table.codes import why_codes
+from strongvar.table.codes import is_row_id, standard_target, why_codes
 from strongvar.table.columns import Categories, Column, Kind, Table, Values
 from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.frames import Frame
@@ -16,14 +16,15 @@ from strongvar.table.hints import Hints, column_name, column_names, special_code
 from strongvar.table.kinds import Guess, as_category, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
-from strongvar.table.names import names_row
 from strongvar.table.scalars import BadCell
+from strongvar.table.sentinels import likely_special
 from strongvar.table.target import Target
 from strongvar.table.text import brief
 
 # In fewer rows than this, values that are all different say nothing.
 _FEWEST_FOR_ID = 30
 _GLANCE = 64
+_LEAK = "alone gives the target away: exclude it unless it is known at the time of scoring"
 
 
 @dataclass(frozen=True)
@@ -52,32 +53,34 @@ def understand(X: Any, hints: Hints, target: Target | None = None) -> Understand
     columns: dict[str, Column] = {}
     values: dict[str, Values] = {}
     left_out, notices = {}, []
+    y = standard_target(target)
     for at, name in enumerate(frame.names):
         if name in excluded:
             left_out[name] = "excluded"
             continue
-        guess, read = _type_column(frame, at, declared.get(name), target)
-        judged = name not in declared and not hints.counted
-        if name not in hints.roles and (reason := _why_useless(name, read, guess.column.kind, judged)):
+        guess, read, whole = _type_column(frame, at, declared.get(name), y)
+        judged = name not in declared and not hints.counted and frame.rows >= _FEWEST_FOR_ID
+        if name not in hints.roles and (reason := _why_flat(read) or (judged and _why_id(name, read, whole, y))):
             left_out[name] = reason
             continue
         columns[name], values[name] = guess.column, read
         if guess.notice:
-            notices.append(f"{brief(name)} {guess.notice}")
+            notices.append((name, guess.notice))
     table = Table(_with_special(frame, columns, hints), values, frame.rows)
     features = [name for name in columns if name not in hints.roles]
     duplicates = _copies(table, sorted(features, key=lambda name: name not in declared))
     left_out |= {name: f"duplicate of {brief(original)}" for name, original in duplicates.items()}
-    leaks = find_leaks(table.select([name for name in features if name not in left_out]), target) if target else []
-    warnings = [
-        f"{brief(name)} alone gives the target away: exclude it unless it is known at the time of scoring"
-        for name in leaks
-    ]
+    usable = table.select([name for name in features if name not in left_out])
+    leaks = find_leaks(usable, target) if target else []
+    notices = [*((name, _LEAK) for name in leaks), *notices]
+    for name, codes in likely_special(usable).items():
+        written = ", ".join(f"{code:.15g}" for code in codes)
+        notices.append((name, f"may use {written} as special code{'s' * (len(codes) > 1)}; if so, declare that"))
     return Understanding(
         table.select([name for name in columns if name not in left_out]),
         frame.names,
         {name: left_out[name] for name in frame.names if name in left_out},
-        (*warnings, *notices),
+        tuple(f"{brief(name)} {notice}" for name, notice in notices if name not in left_out),
         tuple(leaks),
         duplicates,
     )
@@ -103,7 +106,8 @@ def _declared(frame: Frame, hints: Hints) -> dict[str, Kind]:
     return {name: "category" if name in categorical else "number" for name in categorical | numeric}
 
 
-def _type_column(frame: Frame, at: int, declared: Kind | None, target: Target | None) -> tuple[Guess, Values]:
+def _type_column(frame: Frame, at: int, declared: Kind | None, y: np.ndarray | None) -> tuple[Guess, Values, bool]:
+    """The guess, the values under it, and whether they are whole numbers that nobody declared."""
     name, cells = frame.names[at], frame.cells(at)
     try:
         guess = guess_kind(name, cells, frame.origin, declared)
@@ -111,31 +115,32 @@ def _type_column(frame: Frame, at: int, declared: Kind | None, target: Target | 
         raise cell_error(name, cells, frame, fault) from None
     read: Any = read_column(guess.column, guess.cells, frame)
     whole = not declared and guess.column.kind == "number" and _are_whole(read)
-    if whole and (why := why_codes(name, read, target, guess.digits)):
-        notice = "" if guess.digits else f"is read as codes, since {why}; declare it numeric if it is a quantity"
-        guess = as_category(name, guess.cells, notice)
-        read = read_column(guess.column, guess.cells, frame)
-    return guess, read
+    if not (whole and (why := why_codes(name, read, guess.cells, y, guess.digits))):
+        return guess, read, whole
+    notice = "" if guess.digits else f"is read as codes, since {why}; declare it numeric if it is a quantity"
+    guess = as_category(name, guess.cells, notice)
+    return guess, read_column(guess.column, guess.cells, frame), False
 
 
 def _are_whole(x: np.ndarray) -> bool:
     return not any((part > np.floor(part)).any() for part in (x[:_GLANCE], x))
 
 
-def _why_useless(name: str, values: Values, kind: Kind, judged: bool) -> str:
+def _why_flat(values: Values) -> str:
+    x = values.codes if isinstance(values, Categories) else values
+    if x[0] != x[0]:
+        return "empty" if np.isnan(x[:_GLANCE]).all() and np.isnan(x).all() else ""
+    if not ((x[:_GLANCE] == x[0]).all() and (x == x[0]).all()):
+        return ""
+    return "empty" if isinstance(values, Categories) and x[0] < 0 else "constant"
+
+
+def _why_id(name: str, values: Values, whole: bool, y: np.ndarray | None) -> str:
     if isinstance(values, Categories):
-        missing = int((values.codes < 0).sum())
-        if len(values.levels) + bool(missing) == 1:
-            return "empty" if missing else "constant"
-        unique = len(values.levels) == len(values) - missing >= max(_FEWEST_FOR_ID, 0.95 * len(values))
-        return "row id: every row has its own value" if judged and unique else ""
-    if values[0] != values[0]:
-        return "empty" if np.isnan(values[:_GLANCE]).all() and np.isnan(values).all() else ""
-    if (values[:_GLANCE] == values[0]).all() and (values == values[0]).all():
-        return "constant"
-    if judged and kind == "number" and len(values) >= _FEWEST_FOR_ID and names_row(name) and _are_whole(values):
-        return "row id: every row has its own value" if len(np.unique(values)) == len(values) else ""
-    return ""
+        unique = 0.95 * len(values) <= len(values.levels) == (values.codes >= 0).sum()
+    else:
+        unique = whole and is_row_id(name, values, y)
+    return "row id: every row has its own value" if unique else ""
 
 
 def _with_special(frame: Frame, columns: dict[str, Column], hints: Hints) -> dict[str, Column]:

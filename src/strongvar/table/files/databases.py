@@ -58,11 +58,10 @@ def read_database(path: Path, engine: str, options: FileOptions) -> Iterator[pa.
         names = [column[0] for column in connection.execute(f"{query} LIMIT 0").description]
         if engine == "sqlite":
             connection.execute("BEGIN")  # Both readings see the same rows.
-            yield from record_tables(
-                lambda: (dict(zip(names, r, strict=True)) for r in connection.execute(query)), names
-            )
+            connection.row_factory = lambda _, row: dict(zip(names, row, strict=True))
+            yield from record_tables(lambda: connection.execute(query), names)
         else:
-            reader = connection.execute(query).to_arrow_reader(batch_rows(len(names)))
+            reader = connection.sql(query).to_arrow_reader(batch_rows(len(names)))
             yield reader.schema.empty_table()
             yield from (pa.table(batch) for batch in reader)
 

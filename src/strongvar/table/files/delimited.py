@@ -15,7 +15,7 @@ import pyarrow.csv
 from charset_normalizer import from_bytes
 
 from strongvar.errors import InputError
-from strongvar.table.files.grid import Block, Layout, find_layout, tables, usual_width
+from strongvar.table.files.grid import Block, Layout, find_layout, tables, usual_width, without_empty
 from strongvar.table.files.options import FileOptions
 from strongvar.table.limits import MAX_LINE_LENGTH
 from strongvar.table.origin import Origin
@@ -117,7 +117,7 @@ def _simple_block(chunk: str, line: int, separator: str, layout: Layout) -> tupl
         return None
     columns = [column.combine_chunks() for column in table.columns]
     if f"{separator} " in chunk:
-        columns = [pc.utf8_ltrim(column, " ") for column in columns]
+        columns = [without_empty(pc.utf8_ltrim(column, " ")) for column in columns]
     return Block(columns, np.arange(table.num_rows) + line + 1), table.num_rows
 
 

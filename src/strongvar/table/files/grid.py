@@ -51,7 +51,11 @@ class Block:
             lines, rows = list(fitting), list(fitting.values())
         cells = pa.array(rows, pa.list_(pa.string())).flatten()
         columns = [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
-        return cls([pc.if_else(pc.equal(c, ""), None, c) for c in columns], np.array(lines, np.int64), ragged)
+        return cls(list(map(without_empty, columns)), np.array(lines, np.int64), ragged)
+
+
+def without_empty(column: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(column, ""), None, column)
 
 
 def _filled(row: Sequence[str]) -> int:

@@ -51,9 +51,7 @@ def read_parquet(path: Path, columns: Collection[str] | None) -> Iterator[pa.Tab
             stored = set(source.schema_arrow.names)
             constants = {name: value for name, value in _partitions(file, path).items() if name not in stored}
             for batch in source.iter_batches(batch_rows(len(schema)), columns=[n for n in schema.names if n in stored]):
-                cells = {
-                    name: pa.repeat(pa.scalar(value, pa.string()), len(batch)) for name, value in constants.items()
-                }
+                cells = {n: pa.repeat(pa.scalar(value, pa.string()), len(batch)) for n, value in constants.items()}
                 yield pa.table({n: cells[n] if n in cells else batch[n] for n in schema.names}).cast(schema)
 
 

@@ -96,7 +96,7 @@ def write_workbook(path: Path, batches: Iterable[pa.Table]) -> None:
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
     if value is None or value != value:
         return
-    if isinstance(value, date) or (isinstance(value, int | float | Decimal) and abs(value) < 10**15):
+    if isinstance(value, date) or (isinstance(value, int | float | Decimal) and -(10**15) < value < 10**15):
         sheet.write(row, column, value)
     elif sheet.write_string(row, column, str(value)):
         raise InputError(f"{brief(value)} is too long for a cell of a sheet: use CSV or Parquet")
