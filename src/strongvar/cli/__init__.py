@@ -17,6 +17,7 @@ from strongvar.errors import StrongvarError, StrongvarWarning
 COMMANDS = [
     "predict",
     "transform",
+    "encode",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
