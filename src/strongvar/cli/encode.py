@@ -8,10 +8,10 @@ import pyarrow as pa
 import typer
 
 from strongvar.cli.options import DataArgument, KeepOption, Settings, column_list, flag, with_options
-from strongvar.cli.settings import INPUT_SETTINGS, MODEL_SETTINGS, Option, _pairs
-from strongvar.cli.streaming import _apart
+from strongvar.cli.streaming import apart
 from strongvar.errors import InputError
 from strongvar.model import Model
+from strongvar.settings import INPUT_SETTINGS, MODEL_SETTINGS, Option, pairs
 from strongvar.table import atomic_path, refuse_overwrite
 from strongvar.table.files import FileOptions, check_output, read_table, split_target, write_batches
 from strongvar.table.hints import listed
@@ -30,7 +30,7 @@ def _number_or_word(value: Any, flag: str, names: list[str]) -> Any:
 
 def _strategy(value: Any, flag: str, names: list[str]) -> Any:
     asked: dict[Any, list[str]] = {}
-    for name, given in _pairs(value, flag, names):
+    for name, given in pairs(value, flag, names):
         asked.setdefault(name, []).extend(word.strip() for item in listed(given) for word in str(item).split(","))
     if None in asked and len(asked) > 1:
         raise InputError(f"{flag} takes strategies either for all columns or for named ones, not both")
@@ -92,7 +92,7 @@ def encode(
     with atomic_path(out / "model.json") as scratch:
         if features:
             outputs, kept = encoder.fit_transform(X, y), list(dict.fromkeys([*kept, target]))
-            names = [*(_apart(name, kept, outputs.column_names) for name in kept), *outputs.column_names]
+            names = [*(apart(name, kept, outputs.column_names) for name in kept), *outputs.column_names]
             write_batches(features, [pa.table([*table.select(kept).columns, *outputs.columns], names)], "features")
         else:
             encoder.fit(X, y)

@@ -10,11 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from strongvar.cli.settings import FILE_OPTIONS, INPUT_SETTINGS, MODEL_SETTINGS, Option, as_given, columns
 from strongvar.errors import InputError
-from strongvar.table.files import FileOptions
-from strongvar.table.hints import listed
-from strongvar.table.text import brief, nearest
+from strongvar.settings import FILE_OPTIONS, INPUT_SETTINGS, MODEL_SETTINGS, Option, check_given, columns, file_options
 
 Command = Callable[..., None]
 
@@ -27,9 +24,6 @@ OutOption = Annotated[
 ]
 OutTableOption = Annotated[str, typer.Option(metavar="NAME", help="The table to replace, if --out is a database.")]
 KeepOption = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Copy these input columns, such as ids.")]
-
-_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
-_TOML_TYPES: dict[type, tuple[type, ...]] = {float: (int, float), list: (list, dict, str, int, float)}
 
 
 def flag(name: str) -> str:
@@ -73,7 +67,7 @@ def with_options(*tables: Mapping[str, Option]) -> Callable[[Command], Command]:
             given = (_read_config(config, options) if config else {}) | flags
             if tables:
                 arguments["settings"] = Settings({n: v for n, v in given.items() if n in own}, own, config)
-            command(**arguments, reading=_file_options({n: v for n, v in given.items() if n in FILE_OPTIONS}))
+            command(**arguments, reading=file_options(given))
 
         kept = [p for p in inspect.signature(command).parameters.values() if p.name not in ("reading", "settings")]
         config = Option(Path, "FILE", "A TOML file of these options, with _ for -. Flags win.")
@@ -100,23 +94,5 @@ def _read_config(path: Path, options: Mapping[str, Option]) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     given = {key.replace("-", "_"): value for key, value in document.items()}
-    known = INPUT_SETTINGS | MODEL_SETTINGS | dict(options)
-    for name, value in given.items():
-        if name not in known:
-            raise InputError(f"{path} sets {brief(name)}, which is no option{nearest(name, known)}")
-        kind = known[name].kind
-        loose = kind is str and (known[name].read is not as_given or name in ("pos_label", "names", "sheet"))
-        if not loose and type(value) not in _TOML_TYPES.get(kind, (kind,)):
-            raise InputError(f"{path} sets {name} to {brief(value)}, where it takes a value of type {kind.__name__}")
+    check_given(given, INPUT_SETTINGS | MODEL_SETTINGS | dict(options), str(path))
     return {name: value for name, value in given.items() if name in options}
-
-
-def _file_options(given: dict[str, Any]) -> FileOptions:
-    if "separator" in given:
-        given["separator"] = _SEPARATORS.get(given["separator"], given["separator"])
-    if "sheet" in given:
-        given["sheet"] = str(given["sheet"])
-    names = given.pop("names", ())
-    names = [str(name).strip() for name in (names.split(",") if isinstance(names, str) else listed(names))]
-    missing = tuple(map(str, listed(given.pop("missing", None))))
-    return FileOptions(**given, names=tuple(names), missing=missing)

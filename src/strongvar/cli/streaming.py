@@ -48,7 +48,7 @@ def stream(
                 outputs = compute(batch)
             doubts.extend(f"data rows {rows + 1:,} to {rows + batch.num_rows:,}: {w.message}" for w in caught)
             rows += batch.num_rows
-            names = [*(_apart(name, kept, outputs.column_names) for name in kept), *outputs.column_names]
+            names = [*(apart(name, kept, outputs.column_names) for name in kept), *outputs.column_names]
             yield pa.table([*(batch[name] for name in kept), *outputs.columns], names=names)
 
     write_batches(out, results(), out_table)
@@ -58,7 +58,7 @@ def stream(
     typer.echo(f"Wrote {rows:,} rows to {out}", err=True)
 
 
-def _apart(name: str, kept: list[str], outputs: list[str]) -> str:
+def apart(name: str, kept: list[str], outputs: list[str]) -> str:
     """A kept column that is named like an output gives way to it."""
     if name in outputs:
         while name in outputs or name in kept:

@@ -182,7 +182,9 @@ def _object_cells(objects: np.ndarray, what: str) -> Cells:
 def frame_like(X: Any, outputs: Mapping[str, np.ndarray], rows: int) -> Any:
     """The outputs as a frame of X's library, with X's index; as a matrix where X is no frame."""
     if libraries.is_pandas_dataframe(X):
-        return libraries.get_pandas().DataFrame(dict(outputs), index=X.index)
+        # A view may be of the user's own data, which writing to the result must not change.
+        own = {name: x if x.flags.owndata and x.flags.writeable else x.copy() for name, x in outputs.items()}
+        return libraries.get_pandas().DataFrame(own, index=X.index, copy=len(own) * rows < 10**7)
     polars = libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X)
     if polars or isinstance(X, pa.Table | pa.RecordBatch):
         table = arrow_table(outputs, rows)

@@ -39,6 +39,8 @@ def read_target(y: Any, X: Any, task: Task, pos_label: Any = None) -> Target:
         raise InputError(f"task must be 'classification', 'regression' or 'auto', not {brief(task)}")
     frame = X if isinstance(X, Frame) else Frame(X)
     cells = beside(y, frame, "y")
+    if not frame.rows:
+        raise InputError("the table has no rows")
     if task == "regression":
         return Target(finite_numbers(cells, frame, "y"))
     codes, labels = _labels(cells, frame)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from strongvar.errors import InputError
-from strongvar.table.files import find_column
+from strongvar.table.files import FileOptions, find_column
 from strongvar.table.hints import listed
-from strongvar.table.text import brief
+from strongvar.table.text import brief, nearest
 
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+_ACCEPTED: dict[type, tuple[type, ...]] = {float: (int, float), list: (list, dict, str, int, float)}
 _DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "increasing": 1, "-1": -1, "down": -1, "decreasing": -1, "0": 0}
 
 
@@ -26,7 +28,7 @@ def columns(value: Any, flag: str, names: list[str]) -> list[str]:
     return list(dict.fromkeys(find_column(names, part, flag) for part in parts))
 
 
-def _pairs(value: Any, flag: str, names: list[str]) -> list[tuple[str | None, Any]]:
+def pairs(value: Any, flag: str, names: list[str]) -> list[tuple[str | None, Any]]:
     """From a TOML table, or from texts such as "a,b=right side". The name is None where a text has no "="."""
     split = (str(item).rpartition("=") for item in listed(value))
     given = value.items() if isinstance(value, Mapping) else [(left or None, right) for left, _, right in split]
@@ -35,7 +37,7 @@ def _pairs(value: Any, flag: str, names: list[str]) -> list[tuple[str | None, An
 
 def _special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, list[float]]:
     codes: dict[Any, list[float]] = {}
-    for name, given in _pairs(value, flag, names):
+    for name, given in pairs(value, flag, names):
         try:
             numbers = [float(code) for item in listed(given) for code in str(item).split(",")]
         except ValueError:
@@ -48,7 +50,7 @@ def _special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str,
 
 def _monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
     directions = {}
-    for name, given in _pairs(value, flag, names):
+    for name, given in pairs(value, flag, names):
         if name is None or str(given) not in _DIRECTIONS:
             raise InputError(f"{flag} takes COLUMN=up or COLUMN=down (or 1 or -1), not {brief(given)}")
         directions[name] = _DIRECTIONS[str(given)]
@@ -100,4 +102,34 @@ MODEL_SETTINGS = {
     "monotone": Option(list, "COLUMNS=up|down", "The score may move only this way as the column rises.", _monotone),
     "max_variables": Option(int, "N", "The most variables in the model."),
     "max_levels": Option(int, "N", "The most entries in a lookup over categories."),
+    "max_rounds": Option(int, "N", "The most rounds of the search."),
+    "search_rows": Option(int, "N", "The most rows that the search sees; the tables use all."),
+    "validation_fraction": Option(float, "SHARE", "The share of the rows on which the search confirms its picks."),
+    "form": Option(str, "single|cascade", "Refit all tables each round, or keep earlier rounds fixed."),
+    "retire": Option(str, "formula|always", "With always, no column feeds two rounds."),
+    "requirement": Option(float, "LOSS", "Stop once the held-out loss is this low."),
 }
+
+
+def check_given(given: Mapping[str, Any], options: Mapping[str, Option], source: str) -> None:
+    """Refuse unknown names, and values of the wrong type, among options that came as TOML or JSON."""
+    for name, value in given.items():
+        if name not in options:
+            raise InputError(f"{source} sets {brief(name)}, which is no option{nearest(name, options)}")
+        kind = options[name].kind
+        loose = kind is str and (options[name].read is not as_given or name in ("pos_label", "names", "sheet"))
+        if not loose and type(value) not in _ACCEPTED.get(kind, (kind,)):
+            raise InputError(f"{source} sets {name} to {brief(value)}, where it takes a value of type {kind.__name__}")
+
+
+def file_options(given: Mapping[str, Any]) -> FileOptions:
+    """From those of the given options that are about the file."""
+    chosen = {name: value for name, value in given.items() if name in FILE_OPTIONS}
+    if "separator" in chosen:
+        chosen["separator"] = _SEPARATORS.get(chosen["separator"], chosen["separator"])
+    if "sheet" in chosen:
+        chosen["sheet"] = str(chosen["sheet"])
+    names = chosen.pop("names", None)
+    names = tuple(str(name).strip() for name in (names.split(",") if isinstance(names, str) else listed(names)))
+    missing = tuple(map(str, listed(chosen.pop("missing", None))))
+    return FileOptions(**chosen, names=names, missing=missing)
