@@ -1,0 +1,1 @@
+"""Measuring a model and showing it: the fit job, the report, and monitoring."""

@@ -1,0 +1,131 @@
+"""How good scores are: weighted metrics and the curves behind them, for each kind of target."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from strongvar.model import Head
+
+# None where the rows cannot tell, as with the AUC of one class.
+Metrics: TypeAlias = dict[str, float | None]
+
+HEADLINE = {"logit": "AUC", "softmax": "AUC", "identity": "R²"}
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The weight of the events and of the other rows at each distinct score, from the highest down."""
+
+    events: np.ndarray
+    others: np.ndarray
+
+    @classmethod
+    def of(cls, score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> "Ranking | None":
+        if event.all() or not event.any():
+            return None
+        # Rounded, so that equal points tie whatever the order in which their parts were added.
+        _, rank = np.unique(-score.round(11), return_inverse=True)
+        return cls(np.bincount(rank, weight * event), np.bincount(rank, weight * ~event))
+
+    @cached_property
+    def caught(self) -> np.ndarray:
+        """The share of the events at or above each score, after a leading 0."""
+        return np.append(0, self.events.cumsum() / self.events.sum())
+
+    @cached_property
+    def false(self) -> np.ndarray:
+        return np.append(0, self.others.cumsum() / self.others.sum())
+
+    @property
+    def auc(self) -> float:
+        return float(np.trapezoid(self.caught, self.false))
+
+    @property
+    def ks(self) -> float:
+        return float(np.abs(self.caught - self.false).max())
+
+    @property
+    def auc_error(self) -> float:
+        """DeLong's standard error."""
+        above, below = (self.caught[1:] + self.caught[:-1]) / 2, 1 - (self.false[1:] + self.false[:-1]) / 2
+        sides = ((self.events, below), (self.others, above))
+        return float(sum((w * (place - self.auc) ** 2).sum() / w.sum() ** 2 for w, place in sides) ** 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Labelled rows with their margins, a row per margin. With `counted`, a weight is a number of rows."""
+
+    head: Head
+    margins: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    counted: bool = False
+
+    def take(self, rows: np.ndarray) -> "Scored":
+        return replace(self, margins=self.margins[:, rows], y=self.y[rows], weight=self.weight[rows])
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.weight if self.counted else np.ones(len(self.y))
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        """A row per margin: the value, the event's probability, or each class's."""
+        return expectations(self.head, self.margins)
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """What `expected` estimates."""
+        several = self.head.link == "softmax"
+        return (self.y == np.arange(len(self.margins))[:, None]).astype(float) if several else self.y[None]
+
+    @cached_property
+    def rankings(self) -> list[Ranking | None]:
+        scores = self.expected if self.head.link == "softmax" else self.margins
+        return [Ranking.of(score, seen == 1, self.weight) for score, seen in zip(scores, self.observed, strict=True)]
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weight))
+
+    @cached_property
+    def loss(self) -> float:
+        """The log loss, or the squared error."""
+        if self.head.link == "identity":
+            return self.mean((self.y - self.margins[0]) ** 2)
+        if self.head.link == "logit":
+            return self.mean(np.logaddexp(0, self.margins[0] * (1 - 2 * self.y)))
+        return self.mean(-np.log((self.expected * self.observed).sum(axis=0).clip(1e-300)))
+
+    @cached_property
+    def headline(self) -> float | None:
+        """R², or the AUC; for several classes, the mean AUC of each against the rest."""
+        if self.head.link == "identity":
+            spread = self.mean((self.y - self.mean(self.y)) ** 2)
+            return 1 - self.loss / spread if spread and np.ptp(self.y) else None
+        areas = [ranking.auc for ranking in self.rankings if ranking]
+        return float(np.mean(areas)) if areas else None
+
+    def metrics(self) -> Metrics:
+        first: Metrics = {"rows": round(self.counts.sum()), HEADLINE[self.head.link]: self.headline}
+        if self.head.link == "identity":
+            error = self.margins[0] - self.y
+            return first | {"RMSE": self.loss**0.5, "MAE": self.mean(np.abs(error))}
+        if self.head.link == "softmax":
+            right = self.margins.argmax(axis=0) == self.y
+            recalls = [self.take(self.y == label).mean(right[self.y == label]) for label in np.unique(self.y)]
+            balanced = float(np.mean(recalls))
+            return first | {"accuracy": self.mean(right), "balanced accuracy": balanced, "log loss": self.loss}
+        (ranking,) = self.rankings
+        gini, ks = (2 * ranking.auc - 1, ranking.ks) if ranking else (None, None)
+        brier = self.mean((self.y - self.expected[0]) ** 2)
+        return first | {"Gini": gini, "KS": ks, "log loss": self.loss, "Brier": brier}
+
+
+def expectations(head: Head, margins: np.ndarray) -> np.ndarray:
+    if head.link == "identity":
+        return margins
+    probabilities = head.probabilities(margins).T
+    return probabilities if head.link == "softmax" else probabilities[[head.event]]
