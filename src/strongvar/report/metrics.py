@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from strongvar.model import Head
+from strongvar.statistics.baseline import expectations
 
 # None where the rows cannot tell, as with the AUC of one class.
 Metrics: TypeAlias = dict[str, float | None]
@@ -73,7 +74,6 @@ class Scored:
 
     @cached_property
     def expected(self) -> np.ndarray:
-        """A row per margin: the value, the event's probability, or each class's."""
         return expectations(self.head, self.margins)
 
     @cached_property
@@ -122,10 +122,3 @@ class Scored:
         gini, ks = (2 * ranking.auc - 1, ranking.ks) if ranking else (None, None)
         brier = self.mean((self.y - self.expected[0]) ** 2)
         return first | {"Gini": gini, "KS": ks, "log loss": self.loss, "Brier": brier}
-
-
-def expectations(head: Head, margins: np.ndarray) -> np.ndarray:
-    if head.link == "identity":
-        return margins
-    probabilities = head.probabilities(margins).T
-    return probabilities if head.link == "softmax" else probabilities[[head.event]]

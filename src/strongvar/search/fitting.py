@@ -14,6 +14,7 @@ from strongvar.search.settings import Settings
 from strongvar.search.trace import Trace
 from strongvar.statistics import passes
 from strongvar.statistics.additive import Additive
+from strongvar.statistics.baseline import with_baseline
 from strongvar.statistics.folds import content_keys
 from strongvar.statistics.labelling import Training
 from strongvar.statistics.losses import Loss, loss_for
@@ -65,7 +66,7 @@ def fit(
     model = Model(training.labelling.names, tuple(columns), head, about={"form": settings.form})
     found.trace.notices += training.understanding.notices
     found.trace.unused = training.understanding.left_out | _unused(sample.table.columns, model, found.trace)
-    return Fitted(_with_fingerprints(model, sample), found.trace, additive)
+    return Fitted(with_baseline(_with_fingerprints(model, sample), sample), found.trace, additive)
 
 
 def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str]:
@@ -93,7 +94,7 @@ def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_level
         head = replace(head, variables=tuple(replace(v, cells=c) for v, c in zip(head.variables, cells, strict=True)))
     with _LIBRARIES.limit(limits=1, user_api="blas"):
         model = replace(model, head=refitted(head, rows, source, loss, model.about.get("form") == "cascade"))
-    return _with_fingerprints(model, rows) if taught else model
+    return with_baseline(_with_fingerprints(model, rows) if taught else model, rows)
 
 
 def _fingerprints(model: Model, rows: Rows) -> np.ndarray:

@@ -1,0 +1,102 @@
+"""How far scored rows have moved from the training rows: an accumulator of constant size."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError, ModelFileError
+from strongvar.formula import Plan
+from strongvar.model import Model
+from strongvar.model.scores import Scores
+from strongvar.report.psi import Bands
+from strongvar.report.words import interval_labels
+from strongvar.statistics.baseline import expectations
+
+ALARM_PSI = 0.25
+WATCH_PSI = 0.1
+# How often rows like the training rows may be called shifted or worth watching, all measures together.
+_FALSE_ALARMS = 0.001
+
+
+class Drift:
+    """Counts rows into the bands of the score and of each variable. It keeps no row.
+
+    `state` is what `state()` gave for the same model. With `counted`, a weight is a number of rows.
+    """
+
+    def __init__(self, model: Model, state: Mapping[str, Any] | None = None, *, counted: bool = False) -> None:
+        if model.head is None:
+            raise InputError("this model is an encoder: it has no score to monitor")
+        self.model, self.head, self.counted = model, model.head, counted
+        try:
+            self._read_baseline(model.about["baseline"])
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise ModelFileError("the model's record of its training scores is missing or damaged: refit it") from None
+        margins = Scores(self.head, "worst" if model.unseen == "worst" else "neutral").margins
+        self._plan = Plan([*margins, *(variable.cells for variable in model.variables)])
+        state = state or {"rows": 0, "squares": 0.0, "weights": [np.zeros(len(b.labels)) for b in self._bands]}
+        self.rows, self._squares = state["rows"], state["squares"]
+        self._weights = [np.array(weights, float) for weights in state["weights"]]
+
+    def _read_baseline(self, baseline: Mapping[str, Any]) -> None:
+        rows, answer = max(float(baseline["rows"]), 1.0), "value" if self.head.link == "identity" else "probability"
+        self._cuts, self._bands = [], []
+        for suffix, score in zip(self.head.suffixes, baseline["scores"], strict=True):
+            cuts = np.array(score["cuts"], float).reshape(-1)
+            shares, labels = _shares(score["shares"], len(cuts) + 1), interval_labels([f"{cut:.4g}" for cut in cuts])
+            self._cuts.append(cuts)
+            self._bands.append(Bands(answer + suffix, labels, np.arange(len(shares)), shares, rows))
+        for variable in self.model.variables:
+            shares = _shares(baseline["variables"].get(variable.name, variable.shares), variable.cells.size)
+            self._bands.append(Bands.of_variable(variable, shares, rows, self.model))
+
+    def add(self, X: Any, weight: np.ndarray | None = None) -> np.ndarray:
+        """Count a batch: anything that the model scores. Returns its margins, a row per margin."""
+        values = self._plan.run(self.model.read(X), {})
+        margins = np.array(values[: len(self._cuts)])
+        self.count(margins, values[len(self._cuts) :], np.ones(margins.shape[1]) if weight is None else weight)
+        return margins
+
+    def count(self, margins: np.ndarray, cells: Sequence[np.ndarray], weight: np.ndarray) -> None:
+        """Count rows that are already scored."""
+        scores = zip(self._cuts, expectations(self.head, margins), strict=True)
+        codes = [*(cuts.searchsorted(score, side="right") for cuts, score in scores), *cells]
+        for total, bands, code in zip(self._weights, self._bands, codes, strict=True):
+            total += np.bincount(bands.of_cell[code], weight, len(total))
+        self.rows += len(weight)
+        self._squares += float((weight**2).sum())
+
+    def state(self) -> dict[str, Any]:
+        """The counts so far, ready for JSON."""
+        return {"rows": self.rows, "squares": self._squares, "weights": [total.tolist() for total in self._weights]}
+
+    def result(self, threshold: float = ALARM_PSI) -> dict[str, Any]:
+        """Plain data: `rows`, `alarm`, and for each of the `scores` and `variables` its `psi`, `status` and `bands`.
+
+        A status is "stable", "watch", "shifted", or "too few rows" where chance would explain a large PSI.
+        """
+        weight = float(self._weights[0].sum())
+        rows = weight if self.counted else weight**2 / (self._squares or 1)
+        found = [bands.compare(total, rows) for bands, total in zip(self._bands, self._weights, strict=True)]
+        for measure in found:
+            if rows and measure["psi"] < min(WATCH_PSI, threshold):
+                measure["status"] = "stable"
+            elif measure["p_value"] > _FALSE_ALARMS / len(found):
+                measure["status"] = "too few rows"
+            else:
+                measure["status"] = "shifted" if measure["psi"] >= threshold else "watch"
+        return {
+            "rows": self.rows,
+            "threshold": threshold,
+            "alarm": any(measure["status"] == "shifted" for measure in found),
+            "scores": found[: len(self._cuts)],
+            "variables": found[len(self._cuts) :],
+        }
+
+
+def _shares(given: Any, size: int) -> np.ndarray:
+    shares = np.array(given, float).reshape(size)
+    if shares.min() < 0 or not 0 < shares.sum() < np.inf:
+        raise ValueError
+    return np.asarray(shares / shares.sum())

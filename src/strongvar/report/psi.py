@@ -1,0 +1,78 @@
+"""The population stability index, over bands that are wide enough to judge, and whether chance explains it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from strongvar.formula import Bins, Cells, Cross, Levels
+from strongvar.model import Model, Variable
+from strongvar.report.words import cell_labels, interval_labels, is_date, listing, number_labels
+
+_LEAST_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """`of_cell` gives each cell's band. `expected` has the bands' shares in training, from `rows` rows."""
+
+    name: str
+    labels: list[str]
+    of_cell: np.ndarray
+    expected: np.ndarray
+    rows: float
+
+    @classmethod
+    def of_variable(cls, variable: Variable, shares: np.ndarray, rows: float, model: Model) -> "Bands":
+        """Small cells are pooled: a number's with their neighbours, and others with those of like contribution."""
+        cells, labels = variable.cells, cell_labels(variable.cells, model)
+        if isinstance(cells, Bins):
+            groups = _runs(np.arange(cells.intervals), shares)
+            cuts = cells.cuts[[group[0] - 1 for group in groups[1:]]]
+            names = [*interval_labels(number_labels(cuts, is_date(cells.args[0], model))), *labels[cells.intervals :]]
+            groups += [[cell] for cell in range(cells.intervals, cells.size)]
+        else:
+            small = np.flatnonzero(shares[: _listed(cells)] < _LEAST_SHARE)
+            groups = _runs(small[np.argsort(variable.values[0, small], kind="stable")], shares)
+            groups = sorted(groups + [[cell] for cell in np.setdiff1d(np.arange(cells.size), small).tolist()], key=min)
+            names = [listing([labels[c] for c in sorted(group, key=lambda c: -shares[c])], 3) for group in groups]
+        of_cell = np.empty(cells.size, np.intp)
+        for band, group in enumerate(groups):
+            of_cell[group] = band
+        return cls(variable.name, names, of_cell, np.bincount(of_cell, shares) / shares.sum(), rows)
+
+    def compare(self, weights: np.ndarray, rows: float) -> dict[str, Any]:
+        """The PSI of these weights per band, and the p-value of the G-test that both sides are of one population."""
+        expected, actual = self.expected, weights / (weights.sum() or 1)
+        shown = (expected > 0) | (actual > 0)
+        pooled = (expected * self.rows + actual * rows)[shown] / (self.rows + rows)
+        sides = ((expected[shown], self.rows), (actual[shown], rows))
+        g = 2 * sum(count * xlogy(shares, shares / pooled).sum() for shares, count in sides) if rows else 0.0
+        # An empty band counts as half a row, unless the other side leads one to expect less.
+        before = np.where(expected > 0, expected, np.minimum(actual, 0.5 / self.rows))[shown]
+        now = np.where(actual > 0, actual, np.minimum(expected, 0.5 / max(rows, 1e-300)))[shown]
+        parts = (now - before) * np.log(now / before)
+        bands = [
+            {"band": self.labels[at], "training": float(expected[at]), "now": float(actual[at]), "psi": float(part)}
+            for at, part in zip(np.flatnonzero(shown), parts, strict=True)
+        ]
+        p_value = float(chdtrc(max(len(bands) - 1, 1), max(g, 0.0)))
+        return {"name": self.name, "psi": float(parts.sum()), "p_value": p_value, "bands": bands}
+
+
+def _listed(cells: Cells) -> int:
+    """How many cells may be pooled. Those for missing and unseen values never are."""
+    return cells.size - 2 if isinstance(cells, Levels) else cells.size - 1 if isinstance(cells, Cross) else 0
+
+
+def _runs(cells: np.ndarray, shares: np.ndarray) -> list[list[int]]:
+    runs: list[list[int]] = []
+    share = _LEAST_SHARE
+    for cell in cells.tolist():
+        if share >= _LEAST_SHARE:
+            runs.append([])
+            share = 0.0
+        runs[-1].append(cell)
+        share += shares[cell]
+    return runs

@@ -1,0 +1,98 @@
+"""What a model's scores look like on rows like its training rows, kept in the model for monitoring."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from strongvar.formula import Evaluator, Formula, Lookup, walk
+from strongvar.model import Head, Model
+
+if TYPE_CHECKING:  # Monitoring reads baselines, and must not load the kernels.
+    from strongvar.statistics.rows import Rows
+
+# Deciles from this many rows are off by a PSI of about 0.001.
+_ROWS = 8000
+_BANDS = 10
+_COMMON_LEVEL = 10
+_LATEST = 0.25
+
+
+def with_baseline(model: Model, rows: "Rows") -> Model:
+    """The model with `about["baseline"]`, from its training rows or a sample of them.
+
+    `scores` has the cuts and shares of each expectation's deciles. `variables` has the shares to expect of those
+    variables that read learned lookups, as their own `shares` are of the out-of-fold values.
+    """
+    head = model.head
+    assert head is not None
+    learned = [variable for variable in head.variables if _learned([variable.cells])]
+    if learned and rows.time is not None:
+        # Early rows had little to learn from, so most levels were new to them.
+        rows = rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True)
+    if len(rows) > _ROWS and not (rows.grouped or rows.counted):
+        rows = rows.take(np.flatnonzero(rows.draw <= np.partition(rows.draw, _ROWS)[_ROWS]), lazily=True)
+    evaluate = as_if_new(rows, model.formulas)
+    baseline = {
+        "rows": round(rows.weight.sum() if rows.counted else rows.weight.sum() ** 2 / (rows.weight**2).sum()),
+        "scores": [_bands(score, rows.weight) for score in expectations(head, margins_of(head, rows, evaluate))],
+        "variables": {v.name: _shares(evaluate(v.cells), rows.weight, v.cells.size) for v in learned},
+    }
+    return replace(model, about=model.about | {"baseline": baseline})
+
+
+def as_if_new(rows: "Rows", formulas: Sequence[Formula]) -> Evaluator:
+    """Gives training rows the values that new rows like them will get.
+
+    For a rare level that is the out-of-fold value. A common level's rows will all get its one frozen value, whereas
+    its out-of-fold values scatter over the bins nearby.
+    """
+    evaluate = rows.evaluator()
+    for lookup in _learned(formulas):
+        cells, held_out = evaluate(lookup.args[0]), evaluate(lookup)
+        common = np.bincount(cells, rows.weight if rows.counted else None)[cells] >= _COMMON_LEVEL
+        evaluate.known[lookup] = np.where(common & (rows.counted | ~np.isnan(held_out)), lookup.values[cells], held_out)
+    return evaluate
+
+
+def margins_of(head: Head, rows: "Rows", evaluate: Evaluator) -> np.ndarray:
+    """A row per margin."""
+    margins = head.intercept[:, None] + (np.zeros(len(rows)) if rows.offset is None else rows.offset)
+    for variable in head.variables:
+        for margin, table in zip(margins, variable.tables, strict=True):
+            margin += table.compute(*map(evaluate, table.args))
+    return margins
+
+
+def expectations(head: Head, margins: np.ndarray) -> np.ndarray:
+    """A row per margin: the value, the event's probability, or each class's."""
+    if head.link == "identity":
+        return margins
+    probabilities = head.probabilities(margins).T
+    return probabilities if head.link == "softmax" else probabilities[[head.event]]
+
+
+def band_cuts(score: np.ndarray, weight: np.ndarray, bands: int = _BANDS) -> np.ndarray:
+    """Cuts into bands of about equal weight. They lie in gaps, so that rounding cannot move a tie across one."""
+    order = np.argsort(score)
+    ordered, below = score[order], weight[order].cumsum()
+    gaps = np.flatnonzero(np.diff(ordered) > 1e-9 * np.abs(ordered[1:]))
+    if not len(gaps):
+        return np.zeros(0)
+    wanted = below[-1] * np.arange(1, bands) / bands
+    chosen = gaps[np.unique(np.interp(wanted, below[gaps], np.arange(len(gaps))).round().astype(int))]
+    return np.asarray(ordered[chosen] / 2 + ordered[chosen + 1] / 2)
+
+
+def _learned(formulas: Sequence[Formula]) -> list[Lookup]:
+    return [node for node in walk(formulas) if isinstance(node, Lookup) and node.held_out is not None]
+
+
+def _bands(score: np.ndarray, weight: np.ndarray) -> dict[str, Any]:
+    cuts = band_cuts(score, weight)
+    return {"cuts": cuts.tolist(), "shares": _shares(cuts.searchsorted(score, side="right"), weight, len(cuts) + 1)}
+
+
+def _shares(cells: np.ndarray, weight: np.ndarray, size: int) -> list[float]:
+    return list((np.bincount(cells, weight, size) / weight.sum()).round(6).tolist())
