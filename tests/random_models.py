@@ -60,7 +60,7 @@ def random_model(seed, kind="binary", levels=0):
     rng, names = maker.rng, tuple(column.name for column in COLUMNS)
     numbers = maker.numbers()
     if kind == "encoder":
-        formulas = [*numbers, maker.source(NUMBERS[0]), maker.lookup(maker.cross(3))]
+        formulas = [*numbers, maker.source(DATES[0]), maker.lookup(maker.cross(3))]
         return Model(names, COLUMNS, None, tuple(Output(f"{at}: {x.text()}", x) for at, x in enumerate(formulas)))
     options = CLASSES.get("binary" if kind == "scorecard" else kind, [()])
     classes = options[seed % len(options)]

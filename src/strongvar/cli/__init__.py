@@ -18,6 +18,7 @@ COMMANDS = [
     "predict",
     "transform",
     "encode",
+    "export",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

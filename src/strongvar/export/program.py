@@ -1,7 +1,9 @@
 """A model's outputs as one list of steps in the portable form, which every back end starts from."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError
@@ -12,14 +14,37 @@ from strongvar.table import Column
 if TYPE_CHECKING:
     from strongvar.model import Output
 
-_TYPES = {bool: "flag", int: "whole", float: "number", str: "text"}
-_RESULTS = dict.fromkeys(("<", "=", "missing"), "flag") | dict.fromkeys(("interval", "find", "pair", "whole"), "whole")
+_TYPES = {bool: "flag", int: "whole", float: "number"}
+_RESULTS = {
+    **dict.fromkeys(("<", "=", "missing"), "flag"),
+    **dict.fromkeys(("interval", "find", "pair", "whole"), "whole"),
+    **dict.fromkeys(("trim", "lower", "bare"), "text"),
+}
+# Parsers bound how deep an expression may nest; some count a long sum or case as nesting.
+_DEEPEST = 8
+_ARGUMENTS_PER_LEVEL = 32
 
 
 class Program:
     """`steps` lists each distinct term once, after its arguments. `types` are "number", "whole", "text" or "flag"."""
 
-    def __init__(self, columns: Sequence[Column], outputs: Sequence["Output"]) -> None:
+    def __init__(self, columns: Sequence[Column], outputs: Mapping[str, Term]) -> None:
+        self.types: dict[Term, str] = {}
+        shared: dict[Any, Term] = {}
+        same: dict[Term, Term] = {}
+        for term in walk(outputs.values()):
+            step = replace(term, args=tuple(same[arg] for arg in term.args))
+            kind = self._type(step)
+            same[term] = shared.setdefault((step.op, step.args, step.data, kind), step)
+            self.types[same[term]] = kind
+        self.steps = list(self.types)
+        self.outputs = {name: same[term] for name, term in outputs.items()}
+        self.uses = Counter([*(arg for step in self.steps for arg in step.args), *self.outputs.values()])
+        self.inputs = {step.data.name: step for step in self.steps if step.op == "column"}
+        self.columns = [column for column in columns if column.name in self.inputs]
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], outputs: Sequence["Output"]) -> "Program":
         by_name = {column.name: column for column in columns}
         terms: dict[Formula, Term] = {}
         for node in walk(output.formula for output in outputs):
@@ -29,20 +54,45 @@ class Program:
                 raise InputError(f"the operator {node.op!r} has no portable form, so it cannot be exported")
             else:
                 terms[node] = node.scalar(*(terms[arg] for arg in node.args))
+        return cls(columns, {output.name: terms[output.formula] for output in outputs})
 
-        self.types: dict[Term, str] = {}
-        shared: dict[Any, Term] = {}
-        same: dict[Term, Term] = {}
-        for term in walk(terms[output.formula] for output in outputs):
-            step = Term(term.op, tuple(same[arg] for arg in term.args), term.data)
-            kind = self._type(step)
-            same[term] = shared.setdefault((step.op, step.args, step.data, kind), step)
-            self.types[same[term]] = kind
-        self.steps = list(self.types)
-        self.outputs = {output.name: same[terms[output.formula]] for output in outputs}
-        read = {step.data.name for step in self.steps if step.op == "column"}
-        self.columns = [column for column in columns if column.name in read]
-        self.uses = Counter([*(arg for step in self.steps for arg in step.args), *self.outputs.values()])
+    def rewritten(self, rule: Callable[[Term], Term]) -> "Program":
+        """Each step replaced by what the rule makes of it, after its arguments were."""
+        new: dict[Term, Term] = {}
+        for step in self.steps:
+            new[step] = rule(replace(step, args=tuple(new[arg] for arg in step.args)))
+        return Program(self.columns, {name: new[step] for name, step in self.outputs.items()})
+
+    def named(self, required: Iterable[Term]) -> dict[Term, str]:
+        """Names for the steps that are not written where they are used: inputs, shared and deeply nested steps,
+        and those that the back end requires a name for.
+        """
+        chosen = set(self.inputs.values())
+        for step in self.steps:
+            if self.uses[step] > 1:
+                # A comparison reads better where it is used.
+                chosen.update(step.args if step.op in ("<", "=", "missing") else [step])
+        chosen = {step for step in chosen if step.op != "constant"}.union(required)
+        depth: dict[Term, int] = {}
+        for step in self.steps:
+            inner = max((depth[arg] for arg in step.args if arg not in chosen), default=0)
+            depth[step] = inner + 1 + len(step.args) // _ARGUMENTS_PER_LEVEL
+            if depth[step] >= _DEEPEST:
+                chosen.add(step)
+        ordered = (step for step in self.steps if step in chosen)
+        return {step: f"v{number}" for number, step in enumerate(ordered, 1)}
+
+    def header(self, declared: Mapping[str, str]) -> list[str]:
+        """Lines that list the inputs with their declared types, and the outputs. Names are JSON strings, so that
+        none can end a comment.
+        """
+        return [
+            "A strongvar model.",
+            "Inputs:",
+            *(f"  {_shown(column.name)} {declared[column.kind]}" for column in self.columns),
+            "Outputs:",
+            *(f"  {_shown(name)}" for name in self.outputs),
+        ]
 
     def _type(self, step: Term) -> str:
         if step.op == "column":
@@ -52,3 +102,7 @@ class Program:
         if step.op in ("case", "require"):
             return self.types[step.args[-1]]
         return _RESULTS.get(step.op, "number")
+
+
+def _shown(name: str) -> str:
+    return json.dumps(name, ensure_ascii=not name.isprintable()).replace("${", "\\u0024{")

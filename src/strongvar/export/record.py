@@ -32,10 +32,9 @@ Step = Callable[[list[Any]], Any]
 
 def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
     readers = [(column.name, column.read_value) for column in program.columns]
-    inputs = {step.data.name: step for step in program.steps if step.op == "column"}
     constants = [step for step in program.steps if step.op == "constant"]
     computed = [step for step in program.steps if step.args]
-    order = [*(inputs[column.name] for column in program.columns), *constants, *computed]
+    order = [*(program.inputs[column.name] for column in program.columns), *constants, *computed]
     slots = {step: slot for slot, step in enumerate(order)}
     fixed = [step.data for step in constants]
     steps = [_step(step, [slots[arg] for arg in step.args]) for step in computed]

@@ -1,4 +1,4 @@
-"""The portable primitives in plain Python. `predict_record` calls these, and the Python export carries a copy."""
+"""The portable primitives in plain Python. `predict_record` calls these, and the Python export copies them."""
 
 from math import nan
 from typing import Any

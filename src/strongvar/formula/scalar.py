@@ -21,8 +21,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-# Databases bound the depth of an expression, so longer sums are split.
-_LONGEST_SUM = 64
+# Databases bound the depth of an expression, so longer sums and cases are split.
+_LONGEST = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +32,7 @@ class Term:
     data: Any = None
 
     def __add__(self, other: "Operand") -> "Term":
-        extends = self.op == "+" and len(self.args) < _LONGEST_SUM
+        extends = self.op == "+" and len(self.args) < _LONGEST
         return call("+", *(self.args if extends else [self]), other)
 
     def __sub__(self, other: "Operand") -> "Term":
@@ -101,8 +101,11 @@ def greatest(*values: Operand) -> Term:
 
 
 def case(branches: Iterable[tuple[Term, Operand]], otherwise: Operand) -> Term:
-    flat = [part for branch in branches for part in branch]
-    return call("case", *flat, otherwise) if flat else term(otherwise)
+    flat, rest = [part for branch in branches for part in branch], term(otherwise)
+    while len(flat) > _LONGEST:
+        flat, rest = flat[:-_LONGEST], call("case", *flat[-_LONGEST:], rest)
+    joins = rest.op == "case" and len(rest.args) < _LONGEST
+    return call("case", *flat, *(rest.args if joins else [rest])) if flat else rest
 
 
 def interval(x: Term, cuts: Iterable[float]) -> Term:
@@ -114,7 +117,7 @@ def element(cell: Term, values: Iterable[Any]) -> Term:
     return call("element", cell, data=tuple(values))
 
 
-def find(key: Term, cells: Mapping[Any, int], otherwise: int) -> Term:
+def find(key: Term, cells: Mapping[Any, int], otherwise: Operand) -> Term:
     return call("find", key, otherwise, data=tuple(cells.items())) if cells else term(otherwise)
 
 

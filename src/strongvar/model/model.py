@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.export import pmml, python, sql
 from strongvar.export.program import Program
 from strongvar.export.record import record_scorer
 from strongvar.formula import Formula, Plan
@@ -140,8 +141,28 @@ class Model(Uncached):
         """The same for one record, as plain Python values, with None for missing."""
         key = include if include is None else frozenset([include] if isinstance(include, str) else include)
         if key not in self._record_scorers:
-            self._record_scorers[key] = record_scorer(Program(self.needed, self.named_outputs(include)))
+            self._record_scorers[key] = record_scorer(Program.of(self.needed, self.named_outputs(include)))
         return self._record_scorers[key](record)
+
+    def to_sql(
+        self, table: str | Sequence[str], dialect: str = "duckdb", keep: Sequence[str] = (), include: Include = None
+    ) -> str:
+        """One query that gives a row per row of `table`: the `keep` columns, then the outputs, by default all.
+
+        `dialect` is "duckdb", "sqlite", "postgresql" or "spark". A dot in `table` ends a schema's name; pass the
+        parts as a list if one holds a dot.
+        """
+        return sql.to_sql(self._export(include), table, dialect, keep)
+
+    def to_python(self, include: Include = None) -> str:
+        """The source of a module with a `predict_record` function, which needs only the standard library."""
+        return python.to_python(self._export(include))
+
+    def to_pmml(self, include: Include = None) -> str:
+        """A PMML 4.4 document. It always gives the margin, which its regression table reads."""
+        if self.head and include is not None:
+            include = ["margin", *([include] if isinstance(include, str) else include)]
+        return pmml.to_pmml(self._export(include), self.head)
 
     def save(self, path: str | Path) -> None:
         from strongvar.model.storage import save
@@ -186,6 +207,9 @@ class Model(Uncached):
     @cached_property
     def _record_scorers(self) -> dict[frozenset[str] | None, Callable[[Mapping[str, Any]], dict[str, Any]]]:
         return {}
+
+    def _export(self, include: Include) -> Program:
+        return Program.of(self.needed, self.named_outputs(self.includes if include is None else include))
 
     def _group(self, name: str) -> tuple[Output, ...]:
         if name not in self._groups:

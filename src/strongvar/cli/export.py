@@ -1,0 +1,56 @@
+"""`strongvar export`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from strongvar.cli.options import ModelArgument, model_path
+from strongvar.cli.streaming import UnseenOption
+from strongvar.errors import InputError
+from strongvar.export.dialects import DIALECTS
+from strongvar.model import load
+from strongvar.table import refuse_overwrite, write_text
+
+_ENDINGS = {".sql": "sql", ".py": "python", ".pmml": "pmml", ".xml": "pmml"}
+
+
+def export(
+    model: ModelArgument,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write, in place of printing.")] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="sql|python|pmml", help="By default, from the ending of --out, or else sql.")
+    ] = None,
+    dialect: Annotated[str | None, typer.Option(metavar="|".join(DIALECTS), help="For SQL; duckdb by default.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table that SQL reads; data by default.")
+    ] = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="SQL copies these, such as ids.")] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OUTPUTS", help="Any of margin, points, reasons, variables; or none. All by default."),
+    ] = None,
+    unseen: UnseenOption = None,
+) -> None:
+    """Write a model as one SQL query, as a Python file that needs only the standard library, or as PMML."""
+    if out:
+        refuse_overwrite(out, model_path(model))
+    chosen = format or _ENDINGS.get(out.suffix.lower() if out else ".sql")
+    if chosen not in _ENDINGS.values():
+        raise InputError("--format must be sql, python or pmml" + (f", not {format!r}" if format else f" for {out}"))
+    if chosen != "sql" and (dialect or table or keep):
+        raise InputError(f"--dialect, --table and --keep are for SQL, not for {chosen}")
+    scorer = load(model_path(model)).configure(unseen=unseen)  # type: ignore[arg-type]
+    outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
+    if chosen == "sql":
+        kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
+        text = scorer.to_sql(table or "data", dialect or "duckdb", kept, outputs)
+    else:
+        text = scorer.to_python(outputs) if chosen == "python" else scorer.to_pmml(outputs)
+    if out:
+        write_text(out, text)
+        typer.echo(f"Wrote {out}", err=True)
+    else:
+        # As bytes, since the terminal's encoding could change a level.
+        sys.stdout.buffer.write(text.encode())

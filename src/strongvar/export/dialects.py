@@ -1,0 +1,255 @@
+"""How each database spells the portable primitives.
+
+A template's {0} and {1} are the arguments. No dialect but SQLite joins, since the others' joins reorder rows.
+"""
+
+import hashlib
+import json
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+from strongvar.export.spelling import NUMERAL
+from strongvar.table.scalars import BLANKS
+
+Entries = Sequence[tuple[Any, int]]
+
+_MAX = repr(sys.float_info.max)
+_KEYS_PER_BUCKET = 16
+
+
+def _arithmetic(checked: str) -> dict[str, str]:
+    """For engines where overflow gives infinity. `checked` turns {x} into NULL unless it is finite."""
+    results = {"finite": "{0}", "add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}"}
+    return {op: checked.format(x=x) for op, x in (results | {"divide": "{0} / NULLIF({1}, 0)"}).items()}
+
+
+class Dialect:
+    """`templates` has the primitives, and under "number", "category" and "date" the way to read such a column."""
+
+    name: ClassVar[str]
+    declared: ClassVar[Mapping[str, str]]
+    templates: ClassVar[Mapping[str, str]] = {
+        "-": "({0} - {1})",
+        "*": "({0} * {1})",
+        "/": "({0} / {1})",
+        "<": "{0} < {1}",
+        "=": "{0} = {1}",
+        "missing": "{0} IS NULL",
+        "fill": "COALESCE({0}, {1})",
+        "whole": "CAST({0} AS BIGINT)",
+        **{op: op + "({0})" for op in ("abs", "floor", "ln", "exp", "lower")},
+        **_arithmetic(f"CASE WHEN abs({{x}}) <= CAST({_MAX} AS DOUBLE) THEN {{x}} END"),
+    }
+    greatest = "greatest"
+    # Ends a step, so that the planner does not paste its expressions into every use.
+    fence = ""
+    most_columns = math.inf
+    # Whether large tables are joined; if not, `element` and `find` write them.
+    joins = False
+    # Whether `interval` writes a search among many cuts.
+    searches = False
+
+    def identifier(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def folded(self, name: str) -> str:
+        """Names that the engine cannot tell apart have the same folded form."""
+        return name.encode().lower().decode()
+
+    def text(self, value: str) -> str:
+        return "'" + value.replace("'", "''") + "'"
+
+    def number(self, value: float) -> str:
+        digits = "NULL" if math.isnan(value) else repr(value) if math.isfinite(value) else f"'{_digits(value)}'"
+        return f"CAST({digits} AS {self.declared['number']})"
+
+    def interval(self, x: str, cuts: Sequence[float]) -> str:
+        raise NotImplementedError
+
+    def element(self, cell: str, values: Sequence[float], kind: str) -> str:
+        raise NotImplementedError
+
+    def find(self, key: str, entries: Entries) -> str:
+        """The key's cell, or NULL."""
+        raise NotImplementedError
+
+
+def _digits(value: float, missing: str = "NULL") -> str:
+    return missing if math.isnan(value) else repr(value).replace("inf", "Infinity")
+
+
+def _bucketed(entries: Entries, position: Callable[[Any], int]) -> tuple[str, int]:
+    """JSON for a list of small maps, and their number. Engines search one map entry by entry."""
+    count = len(entries) // _KEYS_PER_BUCKET | 1
+    while any(count % divisor == 0 for divisor in range(3, math.isqrt(count) + 1, 2)):
+        count += 2  # A prime, since a cross's keys are multiples of its axes' sizes.
+    buckets: list[dict[Any, int]] = [{} for _ in range(count)]
+    for key, cell in entries:
+        buckets[position(key) % count][key] = cell
+    return _json(buckets), count
+
+
+def _position(key: int | str) -> int:
+    return key if isinstance(key, int) else int(hashlib.md5(key.encode(), usedforsecurity=False).hexdigest()[:7], 16)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _blanks(function: str) -> str:
+    return " || ".join(f"{function}({ord(blank)})" for blank in BLANKS)
+
+
+class DuckDB(Dialect):
+    name = "duckdb"
+    declared: ClassVar = {"number": "DOUBLE", "category": "VARCHAR", "date": "TIMESTAMP"}
+    templates: ClassVar = {
+        **Dialect.templates,
+        **_arithmetic("CASE WHEN isfinite({x}) THEN {x} END"),
+        "number": "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        "category": "CAST({0} AS VARCHAR)",
+        "date": "epoch(CAST({0} AS TIMESTAMP))",
+        "trim": f"COALESCE(trim({{0}}, {_blanks('chr')}), '')",
+        "bare": f"regexp_replace({{0}}, '{NUMERAL}', '\\1\\2\\3')",
+        "require": "CASE WHEN {0} THEN error({2}) ELSE {1} END",
+    }
+
+    def element(self, cell: str, values: Sequence[float], kind: str) -> str:
+        entries = ", ".join(map(_digits, values))
+        return f"CAST('[{entries}]' AS {'DOUBLE' if kind == 'number' else 'INTEGER'}[])[{cell} + 1]"
+
+    def find(self, key: str, entries: Entries) -> str:
+        buckets, count = _bucketed(entries, _position)
+        whole = isinstance(entries[0][0], int)
+        position = key if whole else f"CAST('0x' || substr(md5({key}), 1, 7) AS INTEGER)"
+        maps = f"CAST(CAST({self.text(buckets)} AS JSON) AS MAP({'BIGINT' if whole else 'VARCHAR'}, INTEGER)[])"
+        return f"map_extract({maps}[{position} % {count} + 1], {key})[1]"
+
+
+class SQLite(Dialect):
+    name = "sqlite"
+    declared: ClassVar = {"number": "REAL", "category": "TEXT", "date": "TEXT (ISO 8601)"}
+    templates: ClassVar = {
+        **Dialect.templates,
+        **_arithmetic("CASE WHEN abs({x}) < 9e999 THEN {x} END"),
+        # Any column may hold text, which a bare cast would read as 0.
+        "number": "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END",
+        "category": "CAST({0} AS TEXT)",
+        "date": "strftime('%s', {0}) + (strftime('%f', {0}) - strftime('%S', {0}))",
+        "trim": f"COALESCE(trim({{0}}, {_blanks('char')}), '')",
+        "bare": (
+            "CASE WHEN {0} GLOB '*[^0-9.-]*' OR {0} GLOB '?*-*' OR {0} GLOB '*.*.*'"
+            " OR ltrim({0}, '-') NOT GLOB '[0-9]*' THEN {0}"
+            " ELSE substr('-', 1, {0} GLOB '-*') || substr('0', 1, ltrim({0}, '-0') NOT GLOB '[1-9]*')"
+            " || CASE WHEN {0} GLOB '*.*' THEN rtrim(rtrim(ltrim({0}, '-0'), '0'), '.') ELSE ltrim({0}, '-0') END END"
+        ),
+        # SQLite cannot raise an error of its own outside a trigger, but it quotes a bad JSON path.
+        "require": "CASE WHEN {0} THEN json_extract('[]', 'strongvar: ' || {2}) ELSE {1} END",
+    }
+    greatest, fence, most_columns, joins = "max", " LIMIT -1 OFFSET 0", 2000, True
+
+    def number(self, value: float) -> str:
+        """SQLite can misread a number's shortest digits by one bit, and any digits of a tiny one."""
+        if not math.isfinite(value):
+            return _digits(value).replace("Infinity", "9e999")
+        if 0 < abs(value) < 2.0**-900:
+            return f"({self.number(value * 2.0**300)} * {self.number(2.0**-300)})"
+        digits = f"{value:.18g}"
+        return digits if "." in digits or "e" in digits else digits + ".0"
+
+
+# The logarithms between which a product or quotient neither rounds to 0 nor overflows.
+_IN_RANGE = "WHEN {size} < -745.1332191019 THEN 0 WHEN {size} < 709.7827128933 THEN {x} END"
+_HALF_MAX = repr(sys.float_info.max / 2)
+
+
+class PostgreSQL(Dialect):
+    """Overflow and underflow are errors here, so arithmetic looks at its arguments' sizes first."""
+
+    name = "postgresql"
+    declared: ClassVar = {"number": "DOUBLE PRECISION", "category": "TEXT", "date": "TIMESTAMP"}
+    templates: ClassVar = {
+        **Dialect.templates,
+        "finite": "CASE WHEN abs({0}) < 'Infinity' THEN {0} END",
+        "add": f"CASE WHEN abs(trunc({{0}}) / 2 + trunc({{1}}) / 2) <= '{_HALF_MAX}' THEN {{0}} + {{1}} END",
+        "subtract": f"CASE WHEN abs(trunc({{0}}) / 2 - trunc({{1}}) / 2) <= '{_HALF_MAX}' THEN {{0}} - {{1}} END",
+        "multiply": "CASE WHEN {0} = 0 OR {1} = 0 THEN NULLIF({0} * {1}, 'NaN') "
+        + _IN_RANGE.format(size="ln(abs({0})) + ln(abs({1}))", x="{0} * {1}"),
+        "divide": "CASE WHEN {1} = 0 THEN NULL WHEN {0} = 0 THEN {0} / {1} "
+        + _IN_RANGE.format(size="ln(abs({0})) - ln(abs({1}))", x="{0} / {1}"),
+        "number": "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
+        "category": "CAST({0} AS TEXT)",
+        "date": "CAST(EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) AS DOUBLE PRECISION)",
+        "trim": f"COALESCE(btrim({{0}}, {_blanks('chr')}), '')",
+        "bare": f"regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
+        # A query cannot raise an error of its own, but it quotes text that it cannot cast.
+        "require": "CASE WHEN {0} THEN CAST(concat({2}) AS DOUBLE PRECISION) ELSE {1} END",
+    }
+    fence, most_columns, searches = " OFFSET 0", 1664, True
+
+    def folded(self, name: str) -> str:
+        return name.encode()[:63].decode(errors="ignore")
+
+    def text(self, value: str) -> str:
+        """The E form means the same whatever `standard_conforming_strings` is."""
+        return "E" + super().text(value.replace("\\", "\\\\")) if "\\" in value else super().text(value)
+
+    def number(self, value: float) -> str:
+        return f"CAST('{_digits(value)}' AS DOUBLE PRECISION)" if value == value else super().number(value)
+
+    def _array(self, values: Sequence[float], kind: str) -> str:
+        # One NULL would make every read of the array walk through it.
+        entries = ", ".join(_digits(value, "NaN") for value in values)
+        return f"CAST('{{{entries}}}' AS {'DOUBLE PRECISION' if kind == 'number' else 'INTEGER'}[])"
+
+    def interval(self, x: str, cuts: Sequence[float]) -> str:
+        return f"width_bucket({x}, {self._array(cuts, 'number')})"
+
+    def element(self, cell: str, values: Sequence[float], kind: str) -> str:
+        entry = f"({self._array(values, kind)})[{cell} + 1]"
+        return f"NULLIF({entry}, 'NaN')" if any(map(math.isnan, values)) else entry
+
+    def find(self, key: str, entries: Entries) -> str:
+        return f"CAST(CAST({self.text(_json(dict(entries)))} AS JSONB) ->> CAST({key} AS TEXT) AS INTEGER)"
+
+
+class Spark(Dialect):
+    name = "spark"
+    declared: ClassVar = {"number": "DOUBLE", "category": "STRING", "date": "TIMESTAMP_NTZ"}
+    templates: ClassVar = {
+        **Dialect.templates,
+        "floor": "CAST(floor({0}) AS DOUBLE)",
+        "number": "nanvl(CAST({0} AS DOUBLE), CAST(NULL AS DOUBLE))",
+        "category": "CAST({0} AS STRING)",
+        "date": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ)) / 1e6",
+        "trim": "COALESCE(btrim({0}, '" + "".join(f"\\u{ord(blank):04x}" for blank in BLANKS) + "'), '')",
+        "bare": f"regexp_replace({{0}}, '{NUMERAL}', '$1$2$3')",
+        "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
+    }
+
+    def identifier(self, name: str) -> str:
+        # Spark replaces ${name} anywhere in a query, in one pass. An unset variable keeps the two characters apart.
+        return "`" + name.replace("`", "``").replace("${", "$${strongvar.unset}{") + "`"
+
+    def folded(self, name: str) -> str:
+        return name.lower()
+
+    def text(self, value: str) -> str:
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
+
+    def element(self, cell: str, values: Sequence[float], kind: str) -> str:
+        entries = _json([None if math.isnan(value) else value for value in values])
+        return f"from_json('{entries}', 'ARRAY<{'DOUBLE' if kind == 'number' else 'INT'}>')[{cell}]"
+
+    def find(self, key: str, entries: Entries) -> str:
+        buckets, count = _bucketed(entries, _position)
+        whole = isinstance(entries[0][0], int)
+        position = key if whole else f"CAST(conv(substr(md5({key}), 1, 7), 16, 10) AS INT)"
+        maps = f"from_json({self.text(buckets)}, 'ARRAY<MAP<STRING, INT>>')"
+        return f"try_element_at({maps}[{position} % {count}], CAST({key} AS STRING))"
+
+
+DIALECTS = {dialect.name: dialect for dialect in (DuckDB(), SQLite(), PostgreSQL(), Spark())}

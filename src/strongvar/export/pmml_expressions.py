@@ -1,0 +1,136 @@
+"""The portable primitives as PMML expressions."""
+
+import math
+import sys
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
+
+from strongvar.errors import InputError
+from strongvar.export.spelling import NUMERAL
+from strongvar.formula import scalar
+from strongvar.formula.scalar import Term
+from strongvar.table.scalars import BLANKS
+
+DATA_TYPES = {"number": "double", "whole": "integer", "text": "string", "flag": "boolean"}
+
+_FUNCTIONS = {"missing": "isMissing", "greatest": "max", "lower": "lowercase", "whole": "round"}
+_FUNCTIONS |= {op: op for op in ("-", "*", "/", "abs", "floor", "ln", "exp")}
+_RAW = {"add": "+", "subtract": "-", "multiply": "*"}
+_BLANK = "[" + "".join(f"\\x{{{ord(blank):x}}}" for blank in BLANKS) + "]*"
+_ISO_DATE = r"^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d(?:\.\d+)?))?)?(?:Z|([-+])(\d\d):?(\d\d)?)?$"
+
+
+def lowered(step: Term) -> Term:
+    """A rewriting rule: checked arithmetic and dates in terms of what PMML has."""
+    if step.op in _RAW:
+        return scalar.finite(Term(_RAW[step.op], step.args))
+    if step.op == "find":
+        found = Term("find", step.args[:1], step.data)
+        return scalar.case([(scalar.missing(found), step.args[1])], found)
+    if step.op == "=" and step.args[1].data == "":
+        # Some engines read an empty text as a missing one.
+        return scalar.call("empty", step.args[0])
+    if step.op == "divide":
+        top, bottom = step.args
+        return scalar.finite(top / scalar.case([(scalar.equal(bottom, 0.0), math.nan)], bottom))
+    return _seconds(step) if step.op == "column" and step.data.kind == "date" else step
+
+
+def _seconds(text: Term) -> Term:
+    """From ISO 8601 text, since scoring engines disagree about PMML's own date functions."""
+    parts = ("$1", "$2", "$3", "0$4", "0$5", "0$6", "$70$8", "$70$9")
+    year, month, day, hour, minute, second, zone_hours, zone_minutes = (Term("digits", (text,), p) for p in parts)
+    # Counted from March, a year ends with its leap day.
+    early = scalar.case([(month < 3.0, 1.0)], 0.0)
+    years, months = year - early, month + early * 12.0 - 3.0
+    leap_days = scalar.floor(years / 4.0) - scalar.floor(years / 100.0) + scalar.floor(years / 400.0)
+    days = years * 365.0 + leap_days + scalar.floor((months * 153.0 + 2.0) / 5.0) + day - 719_469.0
+    return days * 86_400.0 + (hour - zone_hours) * 3600.0 + (minute - zone_minutes) * 60.0 + second
+
+
+def needing_fields(step: Term) -> tuple[Term, ...]:
+    """What must be a field of its own: to be read by name, to be read twice, or to be converted to its type."""
+    if step.op in ("find", "element", "interval", "finite", "fill", "empty"):
+        return step.args[:1]
+    return (step,) if step.op == "digits" else ()
+
+
+def spell(value: Any) -> str:
+    if isinstance(value, float):
+        return repr(value).replace("inf", "1e999")
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def constant(value: Any) -> Element:
+    if value is None or value != value:
+        return Element("Constant", missing="true")
+    kind = {bool: "boolean", int: "integer", float: "double", str: "string"}[type(value)]
+    element = Element("Constant", dataType=kind)
+    element.text = spell(value)
+    return element
+
+
+def apply(function: str, *args: Element, **attributes: str) -> Element:
+    element = Element("Apply", {"function": function, **attributes})
+    element.extend(args)
+    return element
+
+
+def expression(step: Term, args: list[Element], types: Mapping[Term, str]) -> Element:
+    op, data = step.op, step.data
+    if op == "constant":
+        return constant(data)
+    if op in _FUNCTIONS:
+        return apply(_FUNCTIONS[op], *args)
+    if op in ("<", "="):
+        return apply("lessThan" if op == "<" else "equal", *args, defaultValue="false")
+    if op == "+":
+        # PMML's sum would skip a missing number.
+        return reduce(lambda left, right: apply("+", left, right), args)
+    if op == "pair":
+        return apply("+", apply("*", args[0], constant(float(data))), args[1])
+    if op == "case":
+        branches = reversed(list(zip(args[:-1:2], args[1::2], strict=True)))
+        return reduce(lambda otherwise, branch: apply("if", *branch, otherwise), branches, args[-1])
+    if op == "finite":
+        return apply("if", apply("lessOrEqual", apply("abs", args[0]), constant(sys.float_info.max)), args[0])
+    if op == "fill":
+        return apply("if", apply("isMissing", args[0]), args[1], args[0])
+    if op == "empty":
+        return apply("if", apply("isMissing", args[0]), constant(True), apply("matches", args[0], constant("^$")))
+    if op in ("trim", "bare", "digits"):
+        patterns = {
+            "trim": (f"(?s)^{_BLANK}(.*?){_BLANK}\\z", "$1"),
+            "bare": (NUMERAL, "$1$2$3"),
+            "digits": (_ISO_DATE, data),
+        }
+        return apply("replace", args[0], *map(constant, patterns[op]))
+    if op == "interval":
+        return _discretize(args[0].attrib["field"], data)
+    if op == "element":
+        return _map(args[0].attrib["field"], enumerate(data), types[step])
+    if op == "find":
+        return _map(args[0].attrib["field"], data, "whole")
+    raise InputError(f"PMML cannot express the operator {op!r}")
+
+
+def _discretize(field: str, cuts: tuple[float, ...]) -> Element:
+    element = Element("Discretize", field=field, dataType="integer")
+    for cell, (left, right) in enumerate(zip([None, *cuts], [*cuts, None], strict=True)):
+        margins = {name: spell(cut) for name, cut in (("leftMargin", left), ("rightMargin", right)) if cut is not None}
+        SubElement(SubElement(element, "DiscretizeBin", binValue=str(cell)), "Interval", margins, closure="closedOpen")
+    return element
+
+
+def _map(field: str, entries: Iterable[tuple[Any, Any]], kind: str) -> Element:
+    """Missing for a key that is not listed."""
+    element = Element("MapValues", outputColumn="value", dataType=DATA_TYPES[kind])
+    SubElement(element, "FieldColumnPair", field=field, column="key")
+    table = SubElement(element, "InlineTable")
+    for key, value in entries:
+        if value is not None and value == value:
+            row = SubElement(table, "row")
+            SubElement(row, "key").text, SubElement(row, "value").text = spell(key), spell(value)
+    return element if len(table) else constant(None)

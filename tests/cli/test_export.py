@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+from strongvar import load
+from strongvar.cli import app
+from tests.random_models import random_model
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random_model(0, "scorecard").save("out/model.json")
+    return tmp_path
+
+
+def export(*arguments):
+    return CliRunner().invoke(app, ["export", *arguments])
+
+
+def test_the_ending_chooses_the_format(folder):
+    model = load("out/model.json")
+    for name, text in {"m.sql": model.to_sql("data"), "m.py": model.to_python(), "m.pmml": model.to_pmml()}.items():
+        assert export("out", "--out", name).exit_code == 0
+        assert (folder / name).read_text(encoding="utf-8") == text
+
+
+def test_sql_is_printed_with_its_options(folder):
+    flags = "--dialect sqlite --table risk.loans --keep id,day --include points --unseen worst"
+    model = load("out/model.json").configure(unseen="worst")
+    assert export("out", *flags.split()).stdout == model.to_sql(["risk", "loans"], "sqlite", ["id", "day"], ["points"])
+
+
+def test_the_python_file_runs_with_no_packages_at_all(folder):
+    export("out", "--out", "scorer.py")
+    model = load("out/model.json")
+    record = dict.fromkeys(model.names)
+    script = f"from scorer import predict_record; print(predict_record({record!a})['points'])"
+    done = subprocess.run([sys.executable, "-S", "-E", "-c", script], capture_output=True, text=True, check=True)
+    assert int(done.stdout) == model.predict_record(record)["points"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--out m.txt", "--format must be"),
+        ("--out m.sql --dialect oracle", "dialect must be one of duckdb, sqlite, postgresql, spark"),
+        ("--out m.py --table loans", "for SQL"),
+        ("--out m.sql --include odds", "no 'odds'"),
+        ("--out out/model.json --format sql", "would be overwritten"),
+    ],
+)
+def test_a_wrong_flag_is_one_line_and_writes_nothing(folder, flags, message):
+    result = export("out", *flags.split())
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert message in result.stderr
+    assert [path.name for path in folder.rglob("*")] == ["out", "model.json"]

@@ -1,0 +1,145 @@
+"""Every export against NumPy, on its real engine."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from strongvar import formula as f
+from strongvar.model import Head, Model, Output, Variable
+from strongvar.table import Column
+from strongvar.table.levels import Spelling
+from tests.export.engines import TABLE
+from tests.random_models import EXTREME, KINDS, NUMBERS, ORDINARY, assert_same_outputs, random_model, random_rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
+
+
+def check(engine, model, rows):
+    got, expected = engine.score(model, rows), model.predict_columns(rows, model.includes)
+    # PostgreSQL shortens long names.
+    assert all(name.startswith(given.rstrip("_")) for name, given in zip(expected, got, strict=True))
+    assert_same_outputs(dict(zip(expected, got.values(), strict=True)), expected)
+
+
+def encoder(columns, formulas):
+    outputs = tuple(Output(f"out{at}", formula) for at, formula in enumerate(formulas))
+    return Model(tuple(column.name for column in columns), tuple(columns), None, outputs)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", KINDS)
+def test_random_models(engine, kind, seed):
+    seed += 2 * KINDS.index(kind)
+    model = random_model(seed, kind)
+    check(engine, model, random_rows(seed, 400, model))
+
+
+def test_random_models_use_every_operator():
+    assert {node.op for node in f.walk(random_model(0).formulas)} == set(f.OPERATORS)
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_labels_of_every_type(engine, seed):
+    model = random_model(seed)
+    check(engine, replace(model, head=replace(model.head, variables=model.variables[:3])), random_rows(seed, 30))
+
+
+def test_large_lookups(engine):
+    model = random_model(4, levels=700)
+    check(engine, model, random_rows(4, 300, model, levels=800))
+
+
+def test_arithmetic_on_every_pair_of_extremes(engine):
+    a, b = f.Source((), "a"), f.Source((), "b")
+    formulas = [op((a, b)) for op in (f.Add, f.Subtract, f.Multiply, f.Divide)]
+    formulas += [f.Linear((a, b), (1e-200, 3.0), 1.0), f.Linear((a, b), (0.0, -1.0)), f.Log((f.Ordinary((a,)),))]
+    left, right = np.meshgrid(*[[*ORDINARY, *EXTREME]] * 2)
+    rows = pa.table({"a": left.ravel(), "b": right.ravel()})
+    check(engine, encoder([Column("a", "number"), Column("b", "number")], formulas), rows)
+
+
+def test_each_cut_is_read_to_its_last_bit(engine):
+    rng = np.random.default_rng(0)
+    cuts = np.sort(rng.normal(size=1500) * 10.0 ** rng.choice([-305, -20, 0, 5, 18, 300], 1500))
+    bins = f.Bins((f.Source((), "x"),), cuts)
+    rows = pa.table({"x": np.concatenate([cuts, np.nextafter(cuts, -np.inf)])})
+    check(engine, encoder([Column("x", "number")], [f.Lookup((bins,), np.arange(bins.size, dtype=float))]), rows)
+
+
+@pytest.mark.parametrize(
+    "training",
+    [["1", "2", "-3", "0", "2.5"], ["001", "020"], ["True", "False"], ["1", "01", "1.10", "1.1", "7", "NA", "v1.0"]],
+)
+def test_codes_meet_however_they_are_spelled(engine, training):
+    column = Column("code", "category", spelling=Spelling.learn(pa.array(training)))
+    levels = f.Levels((f.Source((), "code"),), tuple(map(column.read_value, training)))
+    model = encoder([column], [f.Lookup((levels,), np.arange(levels.size, dtype=float))])
+    texts = [*training, "1.0", " 20 ", "007.00", "2.50", "-03", "-0.0", "0.", "n/a", "v1", "1-1", "1.1.0", "", None]
+    check(engine, model, pa.table({"code": texts}))
+    if "01" not in training and engine.name != "pmml":
+        for values in ([1, 20, 0, None], [1.0, 2.5, -3.0, None], [True, False]):
+            check(engine, model, pa.table({"code": values}))
+
+
+def test_a_cross_whose_keys_would_overflow(engine):
+    axes = tuple(f.Levels((f.Source((), name),), tuple(f"L{at}" for at in range(2000))) for name in "abcdef")
+    listed = np.unique(np.random.default_rng(0).choice([0, 7, 1999], (60, 6)), axis=0)
+    cross = f.Cross(axes, listed[::2])
+    model = encoder([Column(name, "category") for name in "abcdef"], [f.Lookup((cross,), np.arange(cross.size) / 2)])
+    check(engine, model, pa.table({name: [f"L{at}" for at in listed[:, axis]] for axis, name in enumerate("abcdef")}))
+
+
+def test_hundreds_of_columns(engine):
+    """More than an engine's limits on a call's arguments, a query's joins and an expression's depth."""
+    rng, names = np.random.default_rng(0), [f"x{at}" for at in range(140)]
+    numbers = [f.Source((), name) for name in names]
+    cells = [f.Bins((x,), np.array([0.0])) for x in (*numbers, f.Linear(tuple(numbers), (0.5,) * len(numbers)))]
+    cells += [f.Levels((f.Source((), "site"),), tuple(f"L{at + n}" for n in range(30))) for at in range(70)]
+    variables = [
+        Variable(f"t{at}", cell, rng.normal(0, 0.1, (1, cell.size)), np.full(cell.size, 1 / cell.size))
+        for at, cell in enumerate(cells)
+    ]
+    columns = (*(Column(name, "number") for name in names), Column("site", "category"))
+    model = Model((*names, "site"), columns, Head("logit", np.zeros(1), tuple(variables), (0, 1)))
+    sites = [f"L{at * 5}" for at in range(20)]
+    check(engine, model, pa.table({name: rng.normal(size=20) for name in names} | {"site": sites}))
+
+
+@pytest.mark.parametrize("kind", ["scorecard", "multiclass"])
+def test_a_model_without_variables(engine, kind):
+    model = random_model(0, kind)
+    check(engine, replace(model, head=replace(model.head, variables=())), random_rows(0, 3))
+
+
+def test_unseen_values_can_be_refused(engine):
+    levels = f.Levels((f.Source((), "site"),), ("a", "b"))
+    variable = Variable("effect", levels, np.array([[-1.0, 1, 0, 0]]), np.array([0.5, 0.5, 0, 0]))
+    head = Head("logit", np.zeros(1), (variable,), (0, 1))
+    model = Model(("site",), (Column("site", "category"),), head, unseen="error")
+    check(engine, model, pa.table({"site": ["a", "b"]}))
+    rows = pa.table({"site": ["a", "c"]})
+    if engine.name == "pmml":
+        assert {values[1] for values in engine.score(model, rows).values()} == {None}
+    else:
+        with pytest.raises(Exception, match="site has a missing value or a level that training never saw"):
+            engine.score(model, rows)
+
+
+def test_kept_columns_come_first_and_give_way_to_outputs(database):
+    model, rows = random_model(0), random_rows(0, 20).append_column("row id", pa.array(range(20)))
+    got = database.score(model, rows, keep=["row id", "label"], include=[])
+    assert list(got) == ["row id", "label_input", "probability", "label"]
+    assert (got["row id"], got["label_input"]) == (list(range(20)), rows["label"].to_pylist())
+
+
+def test_the_query_serves_as_a_subquery(database):
+    model = random_model(0, "regression")
+    database.store(random_rows(0, 7))
+    assert database.query(f"SELECT count(*) AS n FROM ({model.to_sql(TABLE, database.name)}) AS scored") == {"n": [7]}
+
+
+def test_an_absent_column_is_an_error(database):
+    with pytest.raises(Exception, match="debt"):
+        database.score(random_model(0), random_rows(0, 3).drop_columns([NUMBERS[0]]))
