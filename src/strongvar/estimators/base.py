@@ -1,7 +1,7 @@
 """What every estimator shares: its input settings, the way to labelled rows, and scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from strongvar.datasets.sampling import SEARCH_ROWS, Sample, SampledTraining, as_dataset, header, target_name
+from strongvar.datasets.survey import Sampler
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.formula import Evaluator
 from strongvar.model import Model, Output
 from strongvar.statistics.labelling import Roles, Training, label
 from strongvar.table import Frame, Hints, Task, frame_like
+from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name, column_names
 from strongvar.table.text import brief
 
@@ -41,9 +44,10 @@ class TableEstimator(BaseEstimator):
         """Understand X, warn of leaks, and set the attributes that say how the table was read.
 
         They are `n_features_in_`, `feature_names_in_`, `columns_`, `left_out_`, `notices_` and `labelling_`.
+        Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample.
         """
         setting = self.get_params(deep=False).get
-        frame = Frame(X)
+        frame = header(X, y)
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -51,7 +55,17 @@ class TableEstimator(BaseEstimator):
             task = setting("task") or task
         seed = _seed(setting("random_state"))
         hints, roles = self._hints(frame), self._roles(frame)
-        training = label(frame, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
+
+        def labelled(X: Frame, y: Any) -> Training:
+            return label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
+
+        if (dataset := as_dataset(X)) is None:
+            training = labelled(frame, y)
+        else:
+            sampler = Sampler(target_name(dataset, y, sample_weight, roles), roles, task != "regression", seed)
+            features = set(frame.names).difference(hints.exclude)
+            sample = Sample.draw(dataset, sampler, features, *self._sampling())
+            training = sample.extend(labelled(*sample.split()))
         understanding = training.understanding
         for notice in understanding.notices[: len(understanding.leaks)]:
             warnings.warn(notice, StrongvarWarning, stacklevel=3)
@@ -64,6 +78,13 @@ class TableEstimator(BaseEstimator):
         self.left_out_, self.notices_ = understanding.left_out, understanding.notices
         self.labelling_ = training.labelling
         return training
+
+    def _sampling(self) -> tuple[int, int | None]:
+        """`search_rows`, which bounds the sample of a table that is not in memory, and `n_jobs`."""
+        setting = self.get_params(deep=False).get
+        if setting("search_rows") is not None:
+            self._check_number("search_rows", 100, whole=True)
+        return setting("search_rows") or SEARCH_ROWS, setting("n_jobs")
 
     def _hints(self, frame: Frame) -> Hints:
         setting = self.get_params(deep=False).get
@@ -151,14 +172,18 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         model = self.model_
         return model.contribution_outputs if model.head and not model.outputs else model.outputs
 
-    def _out_of_fold(self, X: Any, training: Training, outputs: Mapping[str, np.ndarray] | None = None) -> Any:
-        """What `fit_transform` returns: the training rows' outputs, by default from their lookups' held-out values.
+    def _out_of_fold(self, X: Any, training: Training, held_out: Sequence[Output] | None = None) -> Any:
+        """What `fit_transform` returns: the training rows' outputs, from their lookups' held-out values.
 
-        Rows of weight zero taught nothing, so they get the frozen values.
+        `held_out` may give other formulas for them. Rows of weight zero taught nothing, so they get the frozen values.
         """
-        if outputs is None:
-            evaluate = Evaluator(training.understanding.table, training.rows.fold)
-            outputs = {output.name: evaluate(output.formula) for output in self._outputs()}
+        held_out = self._outputs() if held_out is None else held_out
+        if isinstance(training, SampledTraining):
+            if not is_spark(X):
+                raise InputError("the outputs for a streamed table do not fit in memory: fit, then transform batches")
+            return spark("scoring").out_of_fold(X, training.labeller, held_out, self._outputs())
+        evaluate = Evaluator(training.understanding.table, training.rows.fold)
+        outputs = {output.name: evaluate(output.formula) for output in held_out}
         if training.kept is None:
             return frame_like(X, outputs, len(training.rows))
         frozen = Evaluator(self.model_.read(X))

@@ -30,7 +30,7 @@ class Encoder(ModelTransformer):
         self._check_settings()
         training = self._training(X, y, sample_weight, "auto", self.cv)
         with Threads(self.n_jobs) as threads:
-            self._fit_source(training, Unsharded(training.rows, threads))
+            self._fit_source(training, training.source or Unsharded(training.rows, threads))
         return training
 
     def _fit_source(self, sample: Training, source: Source) -> None:

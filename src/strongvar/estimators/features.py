@@ -5,9 +5,11 @@ from typing import Any, Literal
 
 from strongvar.estimators.base import ModelTransformer
 from strongvar.estimators.strong import StrongEstimator
-from strongvar.model import Model
+from strongvar.model import Model, Output
 from strongvar.search.features import out_of_fold_contributions, value_outputs
+from strongvar.statistics.passes import MemorySource
 from strongvar.statistics.threads import Threads
+from strongvar.table import Frame
 
 
 @dataclass(eq=False, repr=False)
@@ -31,13 +33,14 @@ class StrongFeatures(ModelTransformer, StrongEstimator):
         if self.output == "value":
             return self._out_of_fold(X, training)
         with Threads(self.n_jobs) as threads:
-            columns = out_of_fold_contributions(fitted, training.rows, threads)
-        return self._out_of_fold(X, training, dict(zip(self.get_feature_names_out(), columns, strict=True)))
+            source = training.source or MemorySource(training.rows, threads)
+            formulas = out_of_fold_contributions(fitted, training.rows, source)
+        return self._out_of_fold(X, training, list(map(Output, self.get_feature_names_out(), formulas)))
 
-    def _settings(self, X: Any) -> Any:
+    def _settings(self, frame: Frame) -> Any:
         self._check_choice("output", "contribution", "value")
         self._check_choice("task", "auto", "classification", "regression")
-        return super()._settings(X)
+        return super()._settings(frame)
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(replace(model, outputs=value_outputs(model)) if self.output == "value" else model)

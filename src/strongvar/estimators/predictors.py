@@ -8,6 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.estimators.strong import StrongEstimator
+from strongvar.table import Frame
 
 
 @dataclass(eq=False, repr=False)
@@ -21,18 +22,18 @@ class StrongClassifier(ClassifierMixin, StrongEstimator):
 
     _task = "classification"
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> Any:
         """A column per class, in the order of `classes_`."""
         check_is_fitted(self)
         return self.model_.predict_proba(X)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         check_is_fitted(self)
         return self.model_.predict(X)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The margin, but for a binary target always in favour of the last of `classes_`, as scikit-learn expects."""
-        margin = self.margin(X)
+        margin = self.margin(Frame(X))
         return -margin if margin.ndim == 1 and self.labelling_.event == 0 else margin
 
 
@@ -42,6 +43,6 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
 
     _task = "regression"
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         check_is_fitted(self)
         return self.model_.predict(X)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from strongvar.datasets.sampling import further_rows, header
 from strongvar.errors import InputError
 from strongvar.estimators.base import TableEstimator, Training
 from strongvar.knobs import K
@@ -72,7 +73,7 @@ class StrongEstimator(TableEstimator):
     ) -> Self:
         """`X_val` and `y_val` take the place of the rows that the search would hold out; no table is fitted on them.
 
-        `progress` is called with a line of text after each round.
+        `progress` is called with a line of text after each round. X may be a Spark DataFrame, and y its target's name.
         """
         self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val, progress)
         return self
@@ -80,13 +81,14 @@ class StrongEstimator(TableEstimator):
     def refit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """New tables on these rows. The formulas and their bins stay."""
         check_is_fitted(self)
-        rows = self.labelling_.only([column.name for column in self.model_.needed]).rows(X, y, sample_weight)
+        labelling = self.labelling_.only([column.name for column in self.model_.needed])
+        rows, source = further_rows(labelling, X, y, sample_weight, *self._sampling())
         classes = self.labelling_.classes
         if classes and rows.y.min() == rows.y.max():
             raise InputError("the target has only one class in these rows, so no table can be refitted")
         with Threads(self.n_jobs) as threads:
             loss = loss_for(Target(rows.y, classes))
-            self._adopt(refit(self.model_, rows, MemorySource(rows, threads), loss, self.max_levels))
+            self._adopt(refit(self.model_, rows, source or MemorySource(rows, threads), loss, self.max_levels))
         return self
 
     def contributions(self, X: Any) -> Any:
@@ -94,7 +96,7 @@ class StrongEstimator(TableEstimator):
         check_is_fitted(self)
         return self.model_.contributions(X)
 
-    def margin(self, X: Any) -> np.ndarray:
+    def margin(self, X: Any) -> Any:
         """The log-odds of the event class, or the value; for several classes, a column each."""
         check_is_fitted(self)
         return self.model_.margin(X)
@@ -118,20 +120,21 @@ class StrongEstimator(TableEstimator):
     ) -> tuple[Training, Fitted]:
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together: pass both or neither")
-        settings = self._settings(X)
+        settings = self._settings(header(X, y))
         training = self._training(X, y, sample_weight, self._task, FOLDS)
-        validation = None if X_val is None else training.labelling.rows(X_val, y_val, sample_weight_val)
+        validation = None
+        if X_val is not None:
+            validation, _ = further_rows(training.labelling, X_val, y_val, sample_weight_val, *self._sampling())
         with Threads(self.n_jobs) as threads:
-            source = MemorySource(training.rows, threads)
+            source = training.source or MemorySource(training.rows, threads)
             fitted = fit(training, source, settings, threads, validation, progress or (lambda line: None))
         self.trace_ = fitted.trace
         self._adopt(fitted.model)
         return training, fitted
 
-    def _settings(self, X: Any) -> Settings:
+    def _settings(self, frame: Frame) -> Settings:
         monotone = {} if self.monotone is None else self.monotone
         if monotone and isinstance(monotone, Mapping):
-            frame = Frame(X)
             monotone = {column_name(frame, column, "monotone"): sign for column, sign in monotone.items()}
         return Settings(
             max_variables=self.max_variables,

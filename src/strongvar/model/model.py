@@ -20,6 +20,7 @@ from strongvar.model.reasons import Reference
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Policy, Watch
 from strongvar.table import Column, Frame, Table, conform, frame_like
+from strongvar.table.engines import is_spark, spark
 
 Include = Sequence[str] | None
 
@@ -32,7 +33,8 @@ class Model(Uncached):
     `about` holds plain facts about the fit, which scoring ignores. `configure` describes the other fields.
 
     Methods that take `include` give the model's answer (`probability` and `label`, `probability_<class>` and `label`,
-    or `value`), then those of "margin", "variables", "points" and "reasons" that it names.
+    or `value`), then those of "margin", "variables", "points" and "reasons" that it names. Given a Spark DataFrame,
+    a method returns that with the named outputs added.
     """
 
     names: tuple[str, ...]
@@ -97,19 +99,25 @@ class Model(Uncached):
         """Intercept + offset + contributions, with a row per margin and a column per row of X."""
         return np.array(self._compute(X, self._scores.margins))
 
-    def margin(self, X: Any) -> np.ndarray:
+    def margin(self, X: Any) -> Any:
         """One number per row: the log-odds of the event, or the value. Multiclass has a column per class."""
+        if is_spark(X):
+            return self._frame(X, self._group("margin"))
         margins = self.margins(X)
         return margins.T if self._head().link == "softmax" else margins[0]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any) -> Any:
         """A column per class, in the order of `head.classes`."""
         if not self._head().classes:
             raise InputError("this model is a regression: it predicts a value, and has no probabilities")
+        if is_spark(X):
+            return self._frame(X, self._group("answer")[:-1])
         return np.column_stack(self._compute(X, self._scores.probabilities))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         answer = self._scores.label if self._head().classes else self._scores.margins[0]
+        if is_spark(X):
+            return self._frame(X, self._group("answer"))
         return self._compute(X, [answer])[0]
 
     def contributions(self, X: Any) -> Any:
@@ -119,8 +127,10 @@ class Model(Uncached):
     def transform(self, X: Any) -> Any:
         return self._frame(X, self._group("variables"))
 
-    def points(self, X: Any) -> np.ndarray:
+    def points(self, X: Any) -> Any:
         """A scorecard's total points for each row. Higher is safer."""
+        if is_spark(X):
+            return self._frame(X, self._group("points"))
         return self._compute(X, [self._group("points")[0].formula])[0]
 
     def reasons(self, X: Any) -> Any:
@@ -129,7 +139,10 @@ class Model(Uncached):
 
     def predict_columns(self, X: Any, include: Include = None) -> dict[str, np.ndarray]:
         """The named outputs as arrays. By default a scorecard includes its points and reasons."""
-        outputs = self.named_outputs(include)
+        return self.evaluate(X, self.named_outputs(include))
+
+    def evaluate(self, X: Any, outputs: Sequence[Output]) -> dict[str, np.ndarray]:
+        """Any of this model's outputs, as arrays."""
         values = self._compute(X, [output.formula for output in outputs])
         return {output.name: column for output, column in zip(outputs, values, strict=True)}
 
@@ -228,9 +241,10 @@ class Model(Uncached):
         return values
 
     def _frame(self, X: Any, outputs: Sequence[Output]) -> Any:
+        if is_spark(X):
+            return spark("scoring").scored(X, self, outputs)
         rows = X if isinstance(X, Table | Frame) else Frame(X)
-        values = self._compute(rows, [output.formula for output in outputs])
-        return frame_like(X, {output.name: column for output, column in zip(outputs, values, strict=True)}, rows.rows)
+        return frame_like(X, self.evaluate(rows, outputs), rows.rows)
 
     def _head(self) -> Head:
         if self.head is None:

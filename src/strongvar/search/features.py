@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from strongvar.formula import Bins, Lookup
+from strongvar.formula import Bins, Formula, Lookup
 from strongvar.model import Model, Output
 from strongvar.search.fitting import Fitted
 from strongvar.statistics.additive import Additive
-from strongvar.statistics.passes import MemorySource
+from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
 
 _PASSES = 14
 
@@ -26,19 +25,22 @@ def value_outputs(model: Model) -> tuple[Output, ...]:
     )
 
 
-def out_of_fold_contributions(fitted: Fitted, rows: Rows, threads: Threads) -> list[np.ndarray]:
-    """For each variable and margin, the rows' contributions from tables that were fitted without their fold."""
-    whole, evaluate, source = fitted.additive, rows.evaluator(), MemorySource(rows, threads)
+def out_of_fold_contributions(fitted: Fitted, rows: Rows, source: Source) -> list[Formula]:
+    """For each variable and margin, a lookup whose held-out tables were each fitted without their fold."""
+    whole, evaluate = fitted.additive, rows.evaluator()
     codes = [evaluate(term.cells) for term in whole.terms]
-    found = np.zeros((len(codes), len(whole.intercept), len(rows)))
+    found = [np.zeros((len(whole.intercept), rows.folds.count, term.cells.size)) for term in whole.terms]
     for fold in range(rows.folds.count if codes else 0):
-        inside, teaching = np.flatnonzero(rows.fold == fold), rows.folds.teachers()[fold][rows.fold] * rows.weight
-        if not len(inside) or not teaching.any():
+        teaching = rows.folds.teachers()[fold][rows.fold] * rows.weight
+        if not teaching.any():
             continue
         part = Additive(source, whole.objective, [term.copy() for term in whole.terms], whole.intercept, fold)
         part.converge(_PASSES)
         for out, term, cells in zip(found, part.terms, codes, strict=True):
             mass = np.bincount(cells, teaching, term.cells.size)
-            table = (term.values - (term.values * mass).sum(axis=1, keepdims=True) / mass.sum()) * whole.objective.scale
-            out[:, inside] = table[:, cells[inside]]
-    return list(found.reshape(-1, len(rows)))
+            out[:, fold] = term.values - (term.values * mass).sum(axis=1, keepdims=True) / mass.sum()
+    return [
+        Lookup((term.cells,), tables.mean(axis=0), held_out=tables)
+        for term, margins in zip(whole.terms, found, strict=True)
+        for tables in margins * whole.objective.scale
+    ]

@@ -8,6 +8,7 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.statistics.folds import Folds, content_keys, draws, value_keys
+from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 from strongvar.table import (
     Categories,
@@ -68,15 +69,18 @@ class Labelling:
 
     def rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         """Other rows, to validate or refit on. Their sampling weights may have any scale of their own."""
-        frame, weight = _weighted(X, sample_weight, self.roles, self.names)
+        frame, weight = weighted(X, sample_weight, self.roles, self.names)
         if not frame.rows:
             raise InputError("there are no rows, or every weight is zero")
         return self._scaled_to(weight)._read(frame, y, weight)
 
-    def shard(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        """Part of the table that the first rows were sampled from, with weights on their scale. It may be empty."""
-        frame, weight = _weighted(X, sample_weight, self.roles, self.names)
-        return self._read(frame, y, weight)
+    def shard(self, X: Any, y: Any, sample_weight: Any = None, keys: np.ndarray | None = None) -> Rows:
+        """Part of the table that the first rows were sampled from, with weights on their scale. It may be empty.
+
+        `keys` tell the rows apart across all parts, and then take the place of their content in the draws.
+        """
+        frame, weight = weighted(X, sample_weight, self.roles, self.names)
+        return self._read(frame, y, weight, keys if keys is None or frame.kept is None else keys[frame.kept])
 
     def only(self, features: Sequence[str]) -> "Labelling":
         """The same terms for tables that may lack all other features. Draws then depend on these columns alone."""
@@ -88,18 +92,20 @@ class Labelling:
         shares = _rounded(weight / weight.max())
         return replace(self, heaviest=float(weight.max()), scale=float(shares.sum() / (shares**2).sum()))
 
-    def _read(self, frame: Frame, y: Any, weight: np.ndarray) -> Rows:
+    def _read(self, frame: Frame, y: Any, weight: np.ndarray, keys: np.ndarray | None = None) -> Rows:
         table = conform(frame, self.columns, self.names)
-        return self._rows(frame, table, conform_target(y, frame, self.classes, self.event), weight)
+        return self._rows(frame, table, conform_target(y, frame, self.classes, self.event), weight, keys)
 
-    def _rows(self, frame: Frame, whole: Table, y: np.ndarray, weight: np.ndarray) -> Rows:
+    def _rows(
+        self, frame: Frame, whole: Table, y: np.ndarray, weight: np.ndarray, keys: np.ndarray | None = None
+    ) -> Rows:
         roles = self.roles
         table = whole.select([name for name in whole.columns if name not in roles.names])
         time = None if roles.time is None else _times(whole, roles.time, frame)
         offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
         if not roles.counted:
             weight = _rounded(weight / self.heaviest) * self.scale
-        draw = draws(_keys(whole, table, y, roles.group), self.seed)
+        draw = draws(_keys(whole, table, y, roles.group, keys), self.seed)
         return Rows(table, y, weight, draw, self.folds, time, offset, roles.group is not None, roles.counted)
 
 
@@ -108,6 +114,7 @@ class Training:
     """`rows.table` has the columns that may become features; `understanding.table` adds group, time and offset.
 
     Rows of weight zero are in neither. `kept` then holds the positions in X of the others; else it is None.
+    Where the rows are a sample of a larger table, `source` passes over all of that.
     """
 
     rows: Rows
@@ -115,13 +122,14 @@ class Training:
     understanding: Understanding
     labelling: Labelling
     kept: np.ndarray | None = None
+    source: Source | None = None
 
 
 def label(
     X: Any, y: Any, sample_weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
 ) -> Training:
     """Understand the training rows, and settle the terms for all further ones."""
-    frame, weight = _weighted(X, sample_weight, roles)
+    frame, weight = weighted(X, sample_weight, roles)
     if frame.all_rows and not frame.rows:
         raise InputError("every weight is zero: at least two rows need a positive weight")
     check_shape(frame)
@@ -152,7 +160,7 @@ def _with_roles(hints: Hints, roles: Roles) -> Hints:
     )
 
 
-def _weighted(X: Any, given: Any, roles: Roles, names: Sequence[str] | None = None) -> tuple[Frame, np.ndarray]:
+def weighted(X: Any, given: Any, roles: Roles, names: Sequence[str] | None = None) -> tuple[Frame, np.ndarray]:
     """The rows of positive weight, and their weights."""
     frame = X if isinstance(X, Frame) else Frame(X)
     if roles.weight is not None:
@@ -193,10 +201,12 @@ def _offsets(table: Table, name: str, frame: Frame) -> np.ndarray:
     return np.nan_to_num(offset)
 
 
-def _keys(whole: Table, features: Table, y: np.ndarray, group: str | None) -> np.ndarray:
+def _keys(whole: Table, features: Table, y: np.ndarray, group: str | None, own: np.ndarray | None) -> np.ndarray:
     """A row without a group is a group of its own."""
     if group is None:
-        return content_keys(features, y)
+        return content_keys(features, y) if own is None else own
     groups = whole.values[group]
     alone = groups.codes < 0 if isinstance(groups, Categories) else np.isnan(groups)
-    return np.where(alone, content_keys(features, y), value_keys(groups)) if alone.any() else value_keys(groups)
+    return (
+        np.where(alone, _keys(whole, features, y, None, own), value_keys(groups)) if alone.any() else value_keys(groups)
+    )

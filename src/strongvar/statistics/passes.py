@@ -25,6 +25,9 @@ class Source(Protocol):
 
 
 def add(total: Any, part: Any) -> Any:
+    """None is the result of no rows."""
+    if total is None or part is None:
+        return part if total is None else total
     if type(total) in (tuple, list):
         return type(total)(add(a, b) for a, b in zip(total, part, strict=True))
     return total + part

@@ -12,6 +12,7 @@ import pyarrow as pa
 from narwhals import dependencies as libraries
 
 from strongvar.errors import InputError
+from strongvar.table.engines import is_spark
 from strongvar.table.origin import Origin
 from strongvar.table.text import brief, is_text
 
@@ -64,6 +65,8 @@ class Frame:
             if len(lengths) != 1 or -1 in lengths:
                 raise InputError("a dict must hold columns of one length; for one record, use predict_record")
             return list(X), lengths.pop(), columns.__getitem__
+        if is_spark(X):
+            raise InputError("this needs a table in memory, not a Spark DataFrame: pass X.toArrow() if it is small")
         matrix = _matrix(X)
         return range(matrix.shape[1]), len(matrix), lambda at: matrix[:, at]
 

@@ -1,0 +1,1 @@
+"""Tables that outgrow memory: a bounded sample of them, and passes over the rest."""

@@ -1,0 +1,172 @@
+"""From a dataset to labelled rows: a bounded sample in memory, and a source that passes over all of them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.datasets.source import StoredSource
+from strongvar.datasets.stores import Batch, Dataset, Store
+from strongvar.datasets.survey import Bounds, Sampler, Survey
+from strongvar.errors import InputError
+from strongvar.formula import Evaluator
+from strongvar.model import Output
+from strongvar.statistics.labelling import Labelling, Roles, Training, weighted
+from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
+from strongvar.table import Frame, conform
+from strongvar.table.engines import is_spark, spark
+from strongvar.table.hints import column_name
+
+SEARCH_ROWS = 200_000
+# The sample also holds the rows that a search holds out.
+_SAMPLED_PER_SEARCHED = 1.2
+# A fit's memory in bytes: what the libraries and a pass take, and what a search takes for each row and each cell.
+BASE_BYTES = 600_000_000
+_ROW_BYTES = 4_000
+_CELL_BYTES = 30
+
+
+def as_dataset(X: Any) -> Dataset | None:
+    """None for a table in memory."""
+    if is_spark(X):
+        return spark("dataset").SparkDataset(X)
+    return X if isinstance(X, Dataset) else None
+
+
+def header(X: Any, y: Any = None) -> Frame:
+    """X as a frame. Of a dataset, that is no rows, under the names of all columns but the target."""
+    if (dataset := as_dataset(X)) is None:
+        return Frame(X)
+    names = [name for name in dataset.names if not (isinstance(y, str) and name == y)]
+    return Frame(pa.table([pa.nulls(0)] * len(names), names=names))
+
+
+def rows_in_memory(memory: int, columns: int, row_bytes: float) -> int:
+    """How many rows, of this size as Arrow holds them, a fit can search on."""
+    return int((memory - BASE_BYTES) / (_ROW_BYTES + _CELL_BYTES * columns + 2 * row_bytes))
+
+
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """Turns a batch into a shard. It travels to the workers of a cluster.
+
+    `columns` are those that the batches hold. If the fit ran in memory, `dealt` has its rows' keys, rising, and draws.
+    """
+
+    labelling: Labelling
+    target: str
+    columns: tuple[str, ...]
+    dealt: tuple[np.ndarray, np.ndarray] | None = None
+
+    def __call__(self, batch: Batch) -> Rows:
+        rows = replace(self.labelling.shard(*batch.split(self.target), keys=batch.keys), shard=batch.number)
+        if self.dealt is None:
+            return rows
+        keys, draws = self.dealt
+        return replace(rows, draw=draws.take(keys.searchsorted(batch.keys[self._kept(batch)]), mode="clip"))
+
+    def out_of_fold(self, outputs: Sequence[Output], frozen: Sequence[Output], batch: Batch) -> dict[str, np.ndarray]:
+        """The outputs for training rows. Those of weight zero taught nothing, so they get the frozen ones."""
+        rows, kept = self(batch), self._kept(batch)
+        found = {output.name: np.empty(len(batch.keys)) for output in outputs}
+        if len(rows) < len(batch.keys):
+            evaluate = Evaluator(conform(batch.table, list(rows.table.columns.values())))
+            found = {output.name: np.array(evaluate(output.formula), float) for output in frozen}
+        evaluate = Evaluator(rows.table, rows.fold)
+        for output in outputs:
+            found[output.name][kept] = evaluate(output.formula)
+        return found
+
+    def _kept(self, batch: Batch) -> np.ndarray | slice:
+        kept = weighted(batch.split(self.target)[0], None, self.labelling.roles)[0].kept
+        return slice(None) if kept is None else kept
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SampledTraining(Training):
+    labeller: Labeller
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows of positive weight, drawn in two passes. With `discounts` on their weights, they stand for all rows."""
+
+    batch: Batch
+    discounts: np.ndarray
+    target: str
+    columns: tuple[str, ...]
+    survey: Survey
+    batches: Store
+
+    @classmethod
+    def draw(
+        cls, dataset: Dataset, sampler: Sampler, features: Collection[str], search_rows: int, n_jobs: int | None
+    ) -> "Sample":
+        """Only the features and the sampler's columns are read. The others are empty in the sample."""
+        wanted = {*features, *sampler.roles.names, sampler.target}
+        columns = tuple(name for name in dataset.names if name in wanted)
+        batches = dataset.batches(columns, n_jobs)
+        if (survey := batches.total(sampler.survey)) is None:
+            raise InputError("there are no rows, or every weight is zero")
+        room = rows_in_memory(dataset.memory, len(columns), survey.size / survey.rows)
+        bounds = Bounds.for_sample(survey, max(min(int(search_rows * _SAMPLED_PER_SEARCHED), room), 100))
+        batch = batches.total(partial(sampler.take, bounds))
+        cells = [batch.table[name] if name in wanted else pa.nulls(len(batch.keys)) for name in dataset.names]
+        batch = replace(batch, table=pa.table(cells, dataset.names, metadata=batch.table.schema.metadata))
+        return cls(batch, sampler.discounts(bounds, batch), sampler.target, columns, survey, batches)
+
+    @property
+    def whole(self) -> bool:
+        return len(self.discounts) == self.survey.rows
+
+    def split(self) -> tuple[Frame, Any]:
+        return self.batch.split(self.target)
+
+    def extend(self, training: Training) -> SampledTraining:
+        """The training that `split` gave, as part of all rows. A table that the sample holds whole stays in memory."""
+        labeller = Labeller(training.labelling, self.target, self.columns)
+        if self.whole:
+            order = np.argsort(self.batch.keys)
+            labeller = replace(labeller, dealt=(self.batch.keys[order], training.rows.draw[order]))
+            return SampledTraining(**vars(training), labeller=labeller)
+        labeller, rows, source = self.under(training.labelling)
+        training = replace(training, rows=rows, labelling=labeller.labelling, source=source)
+        return SampledTraining(**vars(training), labeller=labeller)
+
+    def under(self, labelling: Labelling) -> tuple[Labeller, Rows, Source]:
+        """The sample and all rows on these terms, with sampling weights that add up to all rows' effective number."""
+        total, squares = self.survey.shares
+        labelling = replace(labelling, heaviest=self.survey.heaviest, scale=float(total / squares))
+        labeller = Labeller(labelling, self.target, self.columns)
+        rows = labeller(self.batch)
+        rows = replace(rows, weight=rows.weight * self.discounts, shard=None)
+        return labeller, rows, StoredSource(self.batches, labeller)
+
+
+def target_name(dataset: Dataset, y: Any, sample_weight: Any, roles: Roles) -> str:
+    """A dataset has no order that an array could follow, so it holds its own target and weights."""
+    if not isinstance(y, str):
+        raise InputError("with a Spark DataFrame or a streamed table, y must be the name of the target's column")
+    if sample_weight is not None:
+        raise InputError("with a Spark DataFrame or a streamed table, name the weights' column in weight_column")
+    if y in roles.names:
+        raise InputError(f"column {y!r} cannot be both the target and the group, time, offset or weight")
+    return column_name(header(dataset), y, "y")
+
+
+def further_rows(
+    labelling: Labelling, X: Any, y: Any, sample_weight: Any, search_rows: int, n_jobs: int | None
+) -> tuple[Rows, Source | None]:
+    """Other rows on a fit's terms, to validate or refit on: all of them, or a sample and the source of all."""
+    if (dataset := as_dataset(X)) is None:
+        return labelling.rows(X, y, sample_weight), None
+    target = target_name(dataset, y, sample_weight, labelling.roles)
+    features = [column.name for column in labelling.columns]
+    conform(header(dataset, y), labelling.columns, labelling.names)  # Names a missing column before any pass.
+    sampler = Sampler(target, labelling.roles, bool(labelling.classes), labelling.seed)
+    sample = Sample.draw(dataset, sampler, features, search_rows, n_jobs)
+    return (labelling.rows(*sample.split()), None) if sample.whole else sample.under(labelling)[1:]

@@ -1,0 +1,88 @@
+"""The engine for one machine: Parquet files are read in batches, and what is derived from them goes to disk."""
+
+import logging
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from strongvar.datasets.sampling import BASE_BYTES
+from strongvar.datasets.stores import Batch, Dataset, evenly, pack, shard_rows, unpack
+from strongvar.errors import InputError
+from strongvar.statistics.passes import add
+from strongvar.statistics.threads import Threads
+from strongvar.table.files import FileOptions, read_batches
+
+DEFAULT_MEGABYTES = 2000
+_LEAST_MEGABYTES = BASE_BYTES // 10**6 + 100
+# What a thread holds of one shard and its results.
+_THREAD_BYTES = 400_000_000
+
+_log = logging.getLogger("strongvar.passes")
+
+
+class ParquetDataset(Dataset):
+    """A Parquet file or folder, for `fit` to stream within about this many megabytes of memory."""
+
+    def __init__(
+        self, path: str | Path, megabytes: int = DEFAULT_MEGABYTES, options: FileOptions | None = None
+    ) -> None:
+        if megabytes < _LEAST_MEGABYTES:
+            raise InputError(f"a fit needs at least {_LEAST_MEGABYTES} megabytes of memory, not {megabytes}")
+        self.path, self.memory, self.options = Path(path), megabytes * 10**6, options
+        self.names = tuple(next(read_batches(path, options)).column_names)
+
+    def batches(self, columns: Sequence[str], n_jobs: int | None) -> "LocalStore":
+        threads = min(Threads(n_jobs).count, self.memory // _THREAD_BYTES)
+        return LocalStore(partial(self._read, list(columns)), lambda batch: batch, threads)
+
+    def _read(self, columns: list[str]) -> Iterator[Batch]:
+        tables = (table.select(columns) for table in read_batches(self.path, self.options, columns))
+        rows = shard_rows(len(columns))
+        for number, table in enumerate(evenly(tables, rows)):
+            yield Batch(table, np.arange(number * rows, number * rows + len(table), dtype=np.uint64), number, True)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalStore:
+    """`read` gives the items as they are stored, and `decode`, which runs in the threads, makes one usable."""
+
+    read: Callable[[], Iterable[Any]]
+    decode: Callable[[Any], Any]
+    threads: int
+
+    def total(self, function: Callable[[Any], Any]) -> Any:
+        with closing(self._map(function)) as results:
+            total = reduce(add, results, None)
+        _log.info("a pass")
+        return total
+
+    def derive(self, function: Callable[[Any], Any]) -> "LocalStore":
+        # A file without a name: no other process can open it, and it is gone however this one ends.
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (the store closes it)
+        sizes: list[int] = []
+        store = LocalStore(partial(_stored, file, sizes), unpack, self.threads)
+        weakref.finalize(store, file.close)
+        with closing(self._map(lambda item: pack(function(item)))) as results:
+            sizes += map(file.write, results)
+        _log.info("a pass, which put %d bytes on disk", sum(sizes))
+        return store
+
+    def _map(self, function: Callable[[Any], Any]) -> Any:
+        """In order, and with no more items in memory than there are threads."""
+        items = iter(self.read())
+        with Threads(self.threads) as threads:
+            while some := list(islice(items, threads.count)):
+                yield from threads.map(lambda item: function(self.decode(item)), some)
+
+
+def _stored(file: IO[bytes], sizes: list[int]) -> Iterator[bytes]:
+    file.seek(0)
+    return map(file.read, sizes)

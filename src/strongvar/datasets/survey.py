@@ -1,0 +1,138 @@
+"""The first pass over a dataset, and the bounds on each row's seeded numbers that it gives for a sample."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.datasets.stores import Batch
+from strongvar.statistics.folds import draws, value_keys
+from strongvar.statistics.labelling import Roles, weighted
+from strongvar.table import Categories
+from strongvar.table.frames import as_cells
+from strongvar.table.limits import MAX_CLASSES
+from strongvar.table.text import distinct
+
+# Groups' numbers are counted between these edges, which are fine enough for a sample of any share.
+_EDGES = 2.0 ** np.linspace(-40, 0, 40 * 256 + 1)
+# With fewer whole groups than this, a sample takes part of the rows of this many instead.
+_LEAST_GROUPS = 200
+# The classes that are rare get up to this share of the sample between them, and each at least so many rows.
+_RARE_SHARE = 0.1
+_RARE_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Of the rows of positive weight. `shares` adds up their weights, and the squares, as shares of `heaviest`.
+
+    `classes` counts the target's values, unless they are too many. `groups` counts rows by their group's number.
+    """
+
+    rows: int
+    size: int
+    heaviest: float
+    shares: np.ndarray
+    classes: Counter[Any] | None
+    groups: np.ndarray
+
+    def __add__(self, other: "Survey") -> "Survey":
+        heaviest = max(self.heaviest, other.heaviest)
+        first, second = (part.shares * (part.heaviest / heaviest) ** np.array([1, 2]) for part in (self, other))
+        classes = None if self.classes is None or other.classes is None else self.classes + other.classes
+        classes = classes if classes and len(classes) <= MAX_CLASSES else None
+        rows, size, groups = self.rows + other.rows, self.size + other.size, self.groups + other.groups
+        return Survey(rows, size, heaviest, first + second, classes, groups)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """A row is sampled if its own number and its group's are under these, or its own under that of its rare class."""
+
+    row: float
+    group: float
+    rare: dict[Any, float]
+
+    @classmethod
+    def for_sample(cls, survey: Survey, rows: int) -> "Bounds":
+        if survey.rows <= rows:
+            return cls(1.0, 1.0, {})
+        row, group = rows / survey.rows, 1.0
+        if survey.groups.any():
+            below, occupied = survey.groups.cumsum(), np.flatnonzero(survey.groups)
+            last = max(np.searchsorted(below, rows, side="right") - 1, occupied[:_LEAST_GROUPS][-1])
+            row, group = min(rows / below[last], 1.0), _EDGES[last]
+        share = min(rows, survey.groups[group >= _EDGES].sum() or rows) / survey.rows
+        classes = survey.classes or Counter()
+        least = max(_RARE_SHARE * rows / max(len(classes), 1), _RARE_ROWS)
+        return cls(row, group, {label: min(least / n, 1.0) for label, n in classes.items() if n * share < least})
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """`stratified` is false for a target that is known to be a number."""
+
+    target: str
+    roles: Roles
+    stratified: bool
+    seed: int
+
+    def survey(self, batch: Batch) -> Survey | None:
+        batch, weight = self._positive(batch)
+        if not len(weight):
+            return None
+        shares, (codes, labels) = weight / weight.max(), self._labels(batch)
+        counts = Counter(dict(zip(labels, np.bincount(codes, minlength=len(labels)).tolist(), strict=False)))
+        slots = np.searchsorted(_EDGES, self._group_numbers(batch), side="right") if self.roles.group else []
+        groups = np.bincount(np.asarray(slots, np.intp), minlength=len(_EDGES))
+        moments = np.array([shares.sum(), (shares**2).sum()])
+        return Survey(len(weight), batch.table.nbytes, float(weight.max()), moments, +counts or None, groups)
+
+    def take(self, bounds: Bounds, batch: Batch) -> Batch:
+        batch, _ = self._positive(batch)
+        own = draws(~batch.keys, self.seed)
+        chosen = own < bounds.row
+        if bounds.group < 1:
+            chosen &= self._group_numbers(batch) < bounds.group
+        return batch.take(np.flatnonzero(chosen | (own < self._rare(bounds, batch))))
+
+    def discounts(self, bounds: Bounds, sample: Batch) -> np.ndarray:
+        """What each sampled row's weight is multiplied by, so that the rare classes are no heavier than in all rows."""
+        rare = self._rare(bounds, sample)
+        return bounds.row * bounds.group / (rare + (bounds.row - rare).clip(0) * bounds.group)
+
+    def _rare(self, bounds: Bounds, batch: Batch) -> np.ndarray:
+        if not bounds.rare:
+            return np.zeros(len(batch.keys))
+        codes, labels = self._labels(batch)
+        return np.array([bounds.rare.get(label, 0.0) for label in labels])[codes]
+
+    def _positive(self, batch: Batch) -> tuple[Batch, np.ndarray]:
+        frame, weight = weighted(batch.split(self.target)[0], None, self.roles)
+        return (batch if frame.kept is None else batch.take(frame.kept)), weight
+
+    def _labels(self, batch: Batch) -> tuple[np.ndarray, list[Any]]:
+        """Each row's position among the target's values, and those. There are none where they cannot be classes."""
+        if self.stratified and not pa.types.is_nested(batch.table[self.target].type):
+            codes, values = _distinct(batch, self.target)
+            if len(values) <= MAX_CLASSES:
+                return codes + 1, [None, *values.to_pylist()]
+        return np.zeros(0, np.intp), []
+
+    def _group_numbers(self, batch: Batch) -> np.ndarray:
+        """Not the groups' draws, which must spread over all of [0, 1) in the sample too."""
+        assert self.roles.group is not None
+        return draws(~group_keys(batch, self.roles.group), self.seed + 1)
+
+
+def group_keys(batch: Batch, column: str) -> np.ndarray:
+    """From the cells as they are written. A row without a group is a group of its own."""
+    codes, values = _distinct(batch, column)
+    return np.where(codes < 0, batch.keys, value_keys(Categories(codes, list(map(str, values.to_pylist())))))
+
+
+def _distinct(batch: Batch, column: str) -> tuple[np.ndarray, pa.Array]:
+    cells = as_cells(batch.table[column], column)
+    return distinct(cells if isinstance(cells, pa.Array) else pa.array(cells, from_pandas=True))

@@ -1,0 +1,40 @@
+"""Naming a DataFrame's columns, and giving its rows keys."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+
+def numbered(frame: DataFrame) -> DataFrame:
+    """With the columns called c0, c1 and so on: Spark reads dots and quotes in a name, and ignores its case."""
+    return frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+
+
+def positions(frame: DataFrame, names: Sequence[str]) -> list[Column]:
+    """The `numbered` frame's columns for these names."""
+    where = {name: at for at, name in enumerate(frame.columns)}
+    return [F.col(f"c{where[name]}") for name in names]
+
+
+def selected(frame: DataFrame, names: Sequence[str]) -> DataFrame:
+    return numbered(frame).select(positions(frame, names)).toDF(*names)
+
+
+def keyed(frame: DataFrame, names: Sequence[str], partitions: int | None = None) -> DataFrame:
+    """The `numbered` frame, with `content`, a hash of these columns, and `copy`, which numbers the rows that share it.
+
+    It takes one shuffle. After it, no row's key, partition or place depends on how the frame was laid out.
+    """
+    # Spark's hash skips a null, so that (1, null) and (null, 1) would be taken for copies.
+    content = F.xxhash64(*(part for column in positions(frame, names) for part in (column.isNull(), column)))
+    hashed = numbered(frame).withColumn("content", content)
+    if partitions is not None:
+        hashed = hashed.repartition(partitions, "content")
+    return hashed.withColumn("copy", F.row_number().over(Window.partitionBy("content").orderBy("content")))
+
+
+def row_keys(content: pa.Array, copy: pa.Array) -> np.ndarray:
+    return np.asarray(content).view(np.uint64) + np.asarray(copy).astype(np.uint64)

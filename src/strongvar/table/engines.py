@@ -1,0 +1,15 @@
+"""Recognising a Spark DataFrame, and reaching the code for it, which lies above every layer that meets one."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+
+def is_spark(X: Any) -> bool:
+    """Without importing PySpark: whoever has one of its frames has done so."""
+    sql = sys.modules.get("pyspark.sql")
+    return sql is not None and isinstance(X, sql.DataFrame)
+
+
+def spark(module: str) -> Any:
+    return import_module(f"strongvar.spark.{module}")
