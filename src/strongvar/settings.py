@@ -105,6 +105,7 @@ MODEL_SETTINGS = {
     "max_rounds": Option(int, "N", "The most rounds of the search."),
     "search_rows": Option(int, "N", "The most rows that the search sees; the tables use all."),
     "validation_fraction": Option(float, "SHARE", "The share of the rows on which the search confirms its picks."),
+    "stages": Option(list, "CONSTRUCTORS:SCREENER", "A stage, such as woe+log:lasso(most=5). Repeat it for more."),
     "form": Option(str, "single|cascade", "Refit all tables each round, or keep earlier rounds fixed."),
     "retire": Option(str, "formula|always", "With always, no column feeds two rounds."),
     "requirement": Option(float, "LOSS", "Stop once the held-out loss is this low."),

@@ -6,5 +6,18 @@ from strongvar.constructors.columns import Columns
 from strongvar.constructors.combined import Combined
 from strongvar.constructors.grids import Grids
 from strongvar.constructors.groups import GroupStatistics
+from strongvar.constructors.logarithm import Logarithm
+from strongvar.constructors.pca import DecorrelatedPCA
+from strongvar.constructors.woe import Woe
 
-__all__ = ["Arithmetic", "CategoryCrosses", "Columns", "Combined", "Grids", "GroupStatistics"]
+__all__ = [
+    "Arithmetic",
+    "CategoryCrosses",
+    "Columns",
+    "Combined",
+    "DecorrelatedPCA",
+    "Grids",
+    "GroupStatistics",
+    "Logarithm",
+    "Woe",
+]

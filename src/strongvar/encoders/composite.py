@@ -8,11 +8,11 @@ import numpy as np
 
 from strongvar.encoders.proxies import Crosser, Group, Shrinkage, rank_groups
 from strongvar.encoders.recipes import OPERATORS, Limits, Recipe, select_recipes
-from strongvar.formula import Cells, Cross, DatePart, Formula, Lookup
+from strongvar.formula import Cells, Cross, DatePart, Formula
 from strongvar.formula import Source as Column
 from strongvar.model import Model, Output
 from strongvar.statistics.bins import learn_bins, learn_levels
-from strongvar.statistics.encodings import CellSums, lookup, sum_all
+from strongvar.statistics.encodings import mean, sum_all
 from strongvar.statistics.levels import widen
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
@@ -21,6 +21,8 @@ from strongvar.table import Categories
 
 # The most rows that the search takes, unless the user sets a ratio.
 _SEARCH_ROWS = 100_000
+# With fewer rows each, the trees' threads mostly wait for one another.
+_THREAD_ROWS = 10_000
 # How many of the best groups the model file lists.
 _LISTED_GROUPS = 20
 
@@ -59,7 +61,7 @@ def fit_composites(sample: Rows, source: Source, settings: CompositeSettings) ->
     # A ratio needs a denominator that cannot be 0.
     positive = sample.y.min() >= 0 and 0 not in (settings.shrinkage.prior_weight, settings.shrinkage.smoothing)
     operators = [operator for operator in settings.operators if positive or operator != "/"]
-    trees = {"seed": settings.seed % 2**31, "num_threads": threads.count}
+    trees = {"seed": settings.seed % 2**31, "num_threads": min(threads.count, 1 + len(crosser.rows) // _THREAD_ROWS)}
     table = select_recipes(crosser, proxies, operators, settings.limits, trees)
 
     groups = list(dict.fromkeys(group for recipe in table for group in recipe.groups))
@@ -67,7 +69,8 @@ def fit_composites(sample: Rows, source: Source, settings: CompositeSettings) ->
     cells = dict(zip(groups, widen(unlisted, source, settings.max_levels, settings.least), strict=True))
     sums = dict(zip(groups, sum_all(list(cells.values()), source, sample.folds.count, classes), strict=True))
     needed = dict.fromkeys((group, recipe.label) for recipe in table for group in recipe.groups)
-    encodings = {(group, label): _encoding(cells[group], sums[group], label, settings) for group, label in needed}
+    titles = [f"mean[{name}]" for name in settings.classes] if classes > 2 else ["mean"]
+    encodings = {(g, k): mean(cells[g], sums[g], k, titles[k], *settings.shrinkage) for g, k in needed}
 
     def formula(recipe: Recipe) -> Formula:
         sides = tuple(encodings[group, recipe.label] for group in recipe.groups)
@@ -114,10 +117,3 @@ def _searched(sample: Rows, ratio: float | None) -> Rows:
         ratio = np.partition(sample.draw, _SEARCH_ROWS)[_SEARCH_ROWS] if len(sample) > _SEARCH_ROWS else 1.0
     rows = sample.take(np.flatnonzero((sample.draw < ratio) | (sample.draw == sample.draw.min())))
     return replace(rows, draw=rows.draw / (rows.draw.max() + 1e-12))
-
-
-def _encoding(cells: Cells, sums: CellSums, label: int, settings: CompositeSettings) -> Lookup:
-    means = sums.means(label, settings.shrinkage.smoothing, settings.shrinkage.prior_weight)
-    if isinstance(cells, Cross):
-        means[:, -1] = sums.prior(label)  # Combinations that are not stored count as unseen.
-    return lookup(cells, means, f"mean[{settings.classes[label]}]" if len(settings.classes) > 2 else "mean")

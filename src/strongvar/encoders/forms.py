@@ -81,7 +81,9 @@ def level_flags(cells: Cells, weight: np.ndarray) -> Forms:
 
 
 def _one(cells: Cells, weight: np.ndarray, cell: int) -> Lookup:
-    return _marking(cells, weight, (np.arange(cells.size) == cell).astype(np.float64), "is", cells.labels()[cell])
+    return _marking(
+        cells, weight, (np.arange(cells.size) == cell).astype(np.float64), "indicator", cells.labels()[cell]
+    )
 
 
 def _marking(cells: Cells, weight: np.ndarray, ones: np.ndarray, name: str, of: str = "") -> Lookup:

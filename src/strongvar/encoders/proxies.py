@@ -1,7 +1,6 @@
 """The proxy search: ranking groups of columns by how well the means of their cross predict the target."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 from typing import NamedTuple, TypeAlias
@@ -21,8 +20,7 @@ Group: TypeAlias = tuple[int, ...]
 _FEW_GROUPS = 500
 
 
-@dataclass(frozen=True)
-class Shrinkage:
+class Shrinkage(NamedTuple):
     """How λ is set: see `CellSums.means`."""
 
     smoothing: float | None = None
@@ -64,8 +62,8 @@ class Crosser:
         return codes, sum_cells(self.rows, codes, size, self.classes)
 
     def _encoded(self, codes: np.ndarray, sums: CellSums) -> np.ndarray:
-        slots, how = self.rows.fold * np.intp(len(sums.weight)) + codes, self.shrinkage
-        return np.stack([sums.means(k, how.smoothing, how.prior_weight).take(slots) for k in range(len(self.labels))])
+        slots = self.rows.fold * np.intp(len(sums.weight)) + codes
+        return np.stack([sums.means(k, *self.shrinkage).take(slots) for k in range(len(self.labels))])
 
 
 def rank_groups(crosser: Crosser, max_order: int, beam_width: int, threads: Threads) -> dict[Group, Proxy]:

@@ -7,10 +7,11 @@ from strongvar.encoders.composite import CompositeSettings, fit_composites
 from strongvar.encoders.proxies import Shrinkage
 from strongvar.encoders.recipes import OPERATORS, Limits
 from strongvar.errors import InputError
-from strongvar.estimators.base import Training
 from strongvar.estimators.encoder import Encoder
 from strongvar.model import Model
+from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
 from strongvar.table import Task
 from strongvar.table.text import brief
 
@@ -138,10 +139,10 @@ class CompositeTargetEncoder(Encoder):
         if not (isinstance(self.operators, Sequence) and all(symbol in list(OPERATORS) for symbol in self.operators)):
             raise InputError(f"operators must be among {' '.join(OPERATORS)}, not {brief(self.operators)}")
 
-    def _encode(self, sample: Training, source: Source) -> Model:
+    def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:
         settings = CompositeSettings(
-            sample.target.classes,
-            sample.target.event,
+            terms.classes,
+            terms.event,
             self.n_bins,
             self.min_count,
             self.max_levels,
@@ -152,6 +153,6 @@ class CompositeTargetEncoder(Encoder):
             Shrinkage(None if self.smoothing == "auto" else self.smoothing, self.prior_weight),
             Limits(self.max_recipes, self.recipes_per_group, self.max_groups, self.min_importance),
             self.n_jobs,
-            sample.labelling.seed,
+            terms.seed,
         )
-        return fit_composites(sample.rows, source, settings)
+        return fit_composites(sample, source, settings)

@@ -3,11 +3,18 @@
 from dataclasses import replace
 from typing import Any, Self
 
+from sklearn.base import clone
+
+from strongvar.encoders.candidates import candidates
 from strongvar.errors import InputError
 from strongvar.estimators.base import ModelTransformer, Training
 from strongvar.model import Model
+from strongvar.search.candidates import Candidate
+from strongvar.search.state import State
 from strongvar.statistics.encodings import Unsharded
+from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 
 
@@ -26,6 +33,18 @@ class Encoder(ModelTransformer):
         """
         return self._out_of_fold(X, self._fit(X, y, sample_weight))
 
+    def propose(self, state: State) -> list[Candidate]:
+        """As a stage's constructor: the outputs that it would give for the columns in the pool.
+
+        The loop has read the table, and learns every encoding again from all rows, so it sets their smoothing.
+        """
+        self._check_settings()
+        if self.get_params()["smoothing"] != "auto" or self.get_params().get("prior_weight") is not None:
+            raise InputError(f"in a stage, {type(self).__name__} takes neither smoothing nor prior_weight")
+        encoder = clone(self).set_params(n_jobs=state.threads.count, max_levels=state.settings.max_levels)
+        key = (id(self), state.focus, *state.pool)
+        return state.remember(key, lambda: candidates(encoder._encode, state))
+
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
         self._check_settings()
         training = self._training(X, y, sample_weight, "auto", self.cv)
@@ -38,7 +57,7 @@ class Encoder(ModelTransformer):
         if not sample.rows.table.columns:
             reasons = "; ".join(f"{name}: {why}" for name, why in list(sample.understanding.left_out.items())[:3])
             raise InputError(f"no column is left to encode ({reasons})")
-        self.model_ = replace(self._encode(sample, source), names=sample.labelling.names)
+        self.model_ = replace(self._encode(sample.rows, source, sample.labelling), names=sample.labelling.names)
 
     def _check_settings(self) -> None:
         self._check_number("cv", 2, 100, whole=True)
@@ -46,5 +65,5 @@ class Encoder(ModelTransformer):
         if self.get_params()["smoothing"] != "auto":
             self._check_number("smoothing", 0, 10**12)
 
-    def _encode(self, sample: Training, source: Source) -> Model:
+    def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:
         raise NotImplementedError

@@ -6,10 +6,11 @@ from typing import Any, Literal
 from strongvar.encoders.shapes import Thresholds
 from strongvar.encoders.strategy import Asked, StrategySettings, explain, fit_strategies
 from strongvar.errors import InputError
-from strongvar.estimators.base import Training
 from strongvar.estimators.encoder import Encoder
 from strongvar.model import Model
+from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
 from strongvar.table import Task
 from strongvar.table.text import brief, nearest
 
@@ -126,7 +127,7 @@ class StrategyEncoder(Encoder):
             self._check_number(limit, 0)
         self._check_number("max_indicator_cuts", 0, whole=True)
 
-    def _encode(self, sample: Training, source: Source) -> Model:
+    def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:
         limits = Thresholds(
             self.merge_from,
             self.merge_threshold,
@@ -137,15 +138,15 @@ class StrategyEncoder(Encoder):
             self.max_indicator_cuts,
         )
         settings = StrategySettings(
-            sample.target.classes,
+            terms.classes,
             None if self.n_bins == "auto" else self.n_bins,
-            self._by_name(sample.labelling.names),
+            self._by_name(terms.names),
             limits,
             None if self.smoothing == "auto" else self.smoothing,
             self.max_levels,
             self.n_jobs,
         )
-        return fit_strategies(sample.rows, source, settings)
+        return fit_strategies(sample, source, settings)
 
     def _by_name(self, names: tuple[str, ...]) -> Asked | Mapping[str, Asked] | None:
         """`strategy`, with any positions among its keys turned into names."""

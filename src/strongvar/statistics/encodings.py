@@ -3,6 +3,7 @@
 A label is what gets averaged: a number, the event of a binary target, or one class of several.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -152,18 +153,47 @@ def sum_all(cells: Sequence[Cells], source: Source, folds: int, classes: int) ->
     return [result for requests in passes for result in source.run(requests)]
 
 
-def lookup(cells: Cells, values: np.ndarray, name: str) -> Lookup:
-    """The lookup of values that are laid out as `CellSums.means` gives them."""
-    return Lookup((cells,), values[-1].copy(), name, held_out=values[:-1])
+def mean(
+    cells: Cells, sums: CellSums, label: int, title: str, smoothing: float | None, prior_weight: float | None
+) -> Lookup:
+    """The lookup of `CellSums.means`. Combinations that a cross does not store count as unseen."""
+    means = sums.means(label, smoothing, prior_weight)
+    if isinstance(cells, Cross):
+        means[:, -1] = sums.prior(label)
+    return _lookup(cells, means, title)
 
 
 def woe(cells: Cells, sums: CellSums, label: int, classes: int, smoothing: float | None = None) -> Lookup:
     """ln(share of events / share of non-events), smoothed towards 0. For a number: its mean less the overall one."""
     means, prior = sums.means(label, smoothing), sums.prior(label)
     if not classes:
-        return lookup(cells, means - prior, "effect")
+        return _lookup(cells, means - prior, "effect")
     odds, overall = (p / (1 - p) for p in (means.clip(1e-12, 1 - 1e-12), np.clip(prior, 1e-12, 1 - 1e-12)))
-    return lookup(cells, np.log(odds / overall), "woe")
+    return _lookup(cells, np.log(odds / overall), f"woe[{label}]" if classes > 2 else "woe")
+
+
+def _lookup(cells: Cells, values: np.ndarray, title: str) -> Lookup:
+    return Lookup((cells,), values[-1].copy(), title, held_out=values[:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class MeanRequest(SumsRequest):
+    """A request for what it takes to learn a `mean` lookup again, inside a variable."""
+
+    title: str
+    label: int
+
+    @classmethod
+    def behind(cls, lookup: Lookup) -> "MeanRequest | None":
+        """The request that a lookup came from, if it is one of these."""
+        (cells,), found = lookup.args, re.fullmatch(r"mean(?:\[(\d+)])?", lookup.label)
+        if not found or lookup.of or not isinstance(cells, Cells):
+            return None
+        label = int(found[1] or 0)
+        return cls(cells, max(label + 1, 3) if found[1] else 0, lookup.label, label)
+
+    def lookup(self, answer: CellSums, like: Rows) -> Lookup:
+        return mean(self.cells, answer, self.label, self.title, None, None)
 
 
 @dataclass(frozen=True)

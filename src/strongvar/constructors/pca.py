@@ -1,0 +1,108 @@
+"""Principal components of the columns that are least like those in use."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.stats import rankdata
+
+from strongvar.constructors.woe import COST
+from strongvar.errors import InputError
+from strongvar.formula import Bins, Curve, Formula, Linear
+from strongvar.search.candidates import Candidate
+from strongvar.search.parts import check_number
+from strongvar.search.state import State
+
+# Correlations come from this many rows at most.
+_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class DecorrelatedPCA:
+    """Proposes up to `components` principal components of some unused columns, encoded and standardised.
+
+    It takes the `m` whose largest absolute correlation with a used column is smallest or, given `delta`, all where
+    that is under it. While none is used, it takes the `m` most correlated with the target. Columns under a monotone
+    constraint stay out.
+    """
+
+    m: int = 20
+    delta: float | None = None
+    components: int = 20
+    correlation: Literal["pearson", "spearman"] = "pearson"
+
+    def __post_init__(self) -> None:
+        check_number(self, "m", 1, whole=True)
+        check_number(self, "delta", 0, 1, optional=True)
+        check_number(self, "components", 1, whole=True)
+        if self.correlation not in ("pearson", "spearman"):
+            raise InputError(f"correlation must be 'pearson' or 'spearman', not {self.correlation!r}")
+
+    def propose(self, state: State) -> list[Candidate]:
+        names = self.columns(state)
+        if not names:
+            return []
+        unit = _unit_rows(_sampled(names, state), state)
+        leading = (max(len(names) - self.components, 0), len(names) - 1)
+        variances, loadings = eigh((unit @ unit.T).astype(np.float64), subset_by_index=leading)
+        scores = tuple(_score(name, state) for name in names)
+        candidates = []
+        for loading in loadings.T[variances > 1e-4][::-1]:
+            # A component's sign is arbitrary, and more digits than these are noise that a reader would have to skip.
+            weights = np.round(loading * np.sign(loading[np.abs(loading).round(4).argmax()]), 4)
+            order = np.argsort(-np.abs(weights), kind="stable")[: np.count_nonzero(weights)]
+            formula = Linear(tuple(scores[i] for i in order), tuple(weights[order].tolist()))
+            candidates.append(state.candidate(formula, COST))
+        return candidates
+
+    def columns(self, state: State) -> list[str]:
+        """The columns whose components are this round's candidates."""
+        read = {name for candidate in state.selected for name in candidate.columns}
+        used = sorted(name for name in state.rows.table.columns if name in read or name not in state.pool)
+        unused = [name for name in state.pool if name not in read and not state.settings.monotone.get(name)]
+        if not unused:
+            return []
+        y = state.rows.y[:_ROWS]
+        others = _sampled(used, state) if used else np.array([y == state.focus if state.classes > 2 else y], float)
+        ours, theirs = (
+            _unit_rows(rankdata(values, axis=1) if self.correlation == "spearman" else values, state)
+            for values in (_sampled(unused, state), others)
+        )
+        largest, varies = np.abs(ours @ theirs.T).max(axis=1), np.ptp(ours, axis=1) > 0
+        order = np.argsort(largest if used else -largest, kind="stable")
+        order = order[varies[order]]
+        kept = order[largest[order] < self.delta] if used and self.delta is not None else order[: self.m]
+        return [unused[i] for i in np.sort(kept)]
+
+
+def _score(name: str, state: State) -> Formula:
+    """A column's standard score, flat beyond the training range and 0 for missing. A category's is of its encoding."""
+
+    def make() -> Formula:
+        category = state.rows.table.columns[name].kind == "category"
+        number = state.encoding(state.levels(name)) if category else state.number(name)
+        x = state.evaluate(number)
+        x, weight = x[~np.isnan(x)], state.rows.weight[~np.isnan(x)]
+        ends, heights = np.array([0.0, 1.0]), np.zeros(3)
+        if len(x) and x.min() < x.max():
+            ends = np.array([x.min(), x.max()])
+            share = (x - ends[0]) / (ends[1] - ends[0])
+            mean = np.average(share, weights=weight)
+            heights[:2] = np.array([-mean, 1 - mean]) / np.sqrt(np.average((share - mean) ** 2, weights=weight))
+        return Curve((number, Bins((number,), ends[1:])), float(ends[0]), heights, "z")
+
+    return state.remember(("z", name, state.focus), make)
+
+
+def _sampled(names: list[str], state: State) -> np.ndarray:
+    """A row of standard scores per column."""
+    return np.array([state.evaluate(_score(name, state))[:_ROWS] for name in names], np.float32)
+
+
+def _unit_rows(values: np.ndarray, state: State) -> np.ndarray:
+    """Scaled so that the product of two rows is their weighted correlation. A constant row is all 0."""
+    weight = state.rows.weight[:_ROWS].astype(values.dtype)
+    centred = (values - (values @ weight / weight.sum())[:, None]) * np.sqrt(weight)
+    lengths = np.where(np.ptp(values, axis=1) > 0, np.linalg.norm(centred, axis=1), np.inf)
+    return np.asarray(centred / lengths[:, None], np.float32)

@@ -1,0 +1,55 @@
+"""Weights of evidence as candidates."""
+
+from dataclasses import dataclass, replace
+
+from strongvar.formula import Cells, Lookup
+from strongvar.search.candidates import Candidate
+from strongvar.search.parts import check_number
+from strongvar.search.state import State
+from strongvar.statistics.bins import learn_bins
+from strongvar.statistics.encodings import sum_cells, woe
+
+# The evidence that a formula needs, as the best of some tens, before it is believed.
+COST = 3.0
+
+
+@dataclass(frozen=True)
+class Woe:
+    """Each column's ln(share of events / share of non-events), per level or per each of `n_bins` equal-frequency bins.
+
+    For a numeric target, it is the mean less the overall one. A column under a monotone constraint comes as it is.
+    """
+
+    n_bins: int = 10
+
+    def __post_init__(self) -> None:
+        check_number(self, "n_bins", 2, 100, whole=True)
+
+    def propose(self, state: State) -> list[Candidate]:
+        def remembered(name: str) -> Candidate:
+            return state.remember((self, name, state.focus), lambda: self._candidate(name, state))
+
+        return [remembered(name) for name in state.pool]
+
+    def _candidate(self, name: str, state: State) -> Candidate:
+        column, source, rows = state.pool[name], state.source(name), state.rows
+        if state.settings.monotone.get(name):
+            return state.column(name)
+        if column.kind == "category":
+            return level_woe(state.levels(name), state)
+        bins = learn_bins(source, state.evaluate(source), rows.weight, self.n_bins, column.special)
+        sums = sum_cells(rows, state.evaluate(bins), bins.size, state.classes)
+        return binned_woe(woe(bins, sums, state.focus, state.classes), state)
+
+
+def level_woe(levels: Cells, state: State) -> Candidate:
+    return state.candidate(state.encoding(levels), COST, direction=1)
+
+
+def binned_woe(lookup: Lookup, state: State) -> Candidate:
+    """Screeners see the out-of-fold values. The table goes over the frozen ones, so that each bin stays one cell.
+
+    Those are in the order of the rows' own rates, which makes a trend of any noise: hence a cost for each bin.
+    """
+    frozen = state.candidate(replace(lookup, held_out=None), COST + len(lookup.values) / 3, direction=1)
+    return replace(frozen, formula=lookup)

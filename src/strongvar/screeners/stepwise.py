@@ -1,0 +1,58 @@
+"""Forward-backward stepwise regression as a screener."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from strongvar.screeners.regression import Fit, Regression, screen
+from strongvar.search.candidates import Candidate
+from strongvar.search.parts import check_number
+from strongvar.search.state import State
+
+
+@dataclass(frozen=True)
+class Stepwise:
+    """Adds the candidate with the best score test while its p-value is under `enter`, up to `most` a round. After each,
+    drops those whose Wald p-value has risen above `stay`.
+
+    With `adjust`, both levels are divided by the number of candidates (Bonferroni).
+    """
+
+    enter: float = 0.05
+    stay: float = 0.1
+    most: int = 10
+    adjust: bool = True
+
+    def __post_init__(self) -> None:
+        check_number(self, "enter", 1e-100, 1)
+        check_number(self, "stay", self.enter, 1)
+        check_number(self, "most", 1, whole=True)
+
+    def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
+        return screen(candidates, state, self._select, self.most)
+
+    def _select(self, regression: Regression) -> dict[int, float]:
+        enter, stay = (regression.critical(level, self.adjust) for level in (self.enter, self.stay))
+        fit = regression.eliminate(regression.fit(range(regression.rivals)), stay, self.most)
+        # The two tests can disagree, so a step that was tried is not tried again.
+        tried: dict[frozenset[int], list[int]] = {}
+        while regression.newcomers(fit.active) < self.most:
+            z, barred = _score_tests(regression, fit), tried.setdefault(frozenset(fit.active), list(fit.active))
+            z[barred] = -np.inf
+            if z[best := int(z.argmax())] < enter:
+                break
+            barred.append(best)
+            fit = regression.eliminate(regression.fit([*fit.active, best]), stay, self.most)
+        return dict(zip(fit.active, fit.coefficients[1:].tolist(), strict=True))
+
+
+def _score_tests(regression: Regression, fit: Fit) -> np.ndarray:
+    """Each candidate's z, were it to join the fit; negative where the fit already spans it."""
+    design, curvature = regression.design(fit.active), fit.curvature.astype(np.float32)
+    own = np.einsum("cr,cr,r->c", regression.X, regression.X, curvature)
+    shared = regression.X @ (design.astype(np.float32) * curvature).T
+    new = own - ((shared @ fit.inverse) * shared).sum(axis=1)
+    # The ridge leaves the fitted candidates a small pull, which a near-copy of one must not inherit.
+    pulls = regression.useful(regression.pulls(fit.residual) - shared @ (fit.inverse @ (design @ fit.residual)))
+    return np.where(new > 1e-3 * own, pulls / np.sqrt(np.maximum(new, 1e-300) * fit.dispersion), -np.inf)
