@@ -85,8 +85,8 @@ class Sampler:
             return None
         shares, (codes, labels) = weight / weight.max(), self._labels(batch)
         counts = Counter(dict(zip(labels, np.bincount(codes, minlength=len(labels)).tolist(), strict=False)))
-        slots = np.searchsorted(_EDGES, self._group_numbers(batch), side="right") if self.roles.group else []
-        groups = np.bincount(np.asarray(slots, np.intp), minlength=len(_EDGES))
+        numbers = np.zeros(0) if self.roles.group is None else self._group_numbers(batch)
+        groups = np.bincount(np.searchsorted(_EDGES, numbers, side="right"), minlength=len(_EDGES))
         moments = np.array([shares.sum(), (shares**2).sum()])
         return Survey(len(weight), batch.table.nbytes, float(weight.max()), moments, +counts or None, groups)
 
