@@ -15,6 +15,7 @@ from strongvar.errors import StrongvarError, StrongvarWarning
 
 # A module here imports what is slow to load inside its function, so that the others start quickly.
 COMMANDS = [
+    "monitor",
     "predict",
     "transform",
     "encode",

@@ -67,6 +67,10 @@ class Drift:
         self.rows += len(weight)
         self._squares += float((weight**2).sum())
 
+    @property
+    def weight(self) -> float:
+        return float(self._weights[0].sum())
+
     def state(self) -> dict[str, Any]:
         """The counts so far, ready for JSON."""
         return {"rows": self.rows, "squares": self._squares, "weights": [total.tolist() for total in self._weights]}
@@ -76,8 +80,7 @@ class Drift:
 
         A status is "stable", "watch", "shifted", or "too few rows" where chance would explain a large PSI.
         """
-        weight = float(self._weights[0].sum())
-        rows = weight if self.counted else weight**2 / (self._squares or 1)
+        rows = self.weight if self.counted else self.weight**2 / (self._squares or 1)
         found = [bands.compare(total, rows) for bands, total in zip(self._bands, self._weights, strict=True)]
         for measure in found:
             if rows and measure["psi"] < min(WATCH_PSI, threshold):

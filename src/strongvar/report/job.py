@@ -1,21 +1,28 @@
 """The fit job of the command and the service: set rows aside, fit, measure, refit on all rows, and write."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.model import Model
 from strongvar.report.metrics import Metrics
-from strongvar.report.page import render
+from strongvar.report.page import Report, render
+from strongvar.report.provenance import hash_of, model_hash
+from strongvar.report.samples import labelled, with_segments
 from strongvar.report.splitting import TRAINING, VALIDATION, set_aside
 from strongvar.report.summary import summarise
+from strongvar.statistics.labelling import Labelling, Training
+from strongvar.statistics.rows import Rows
 from strongvar.table import Frame, atomic_path
-from strongvar.table.hints import column_name, column_names
+from strongvar.table.hints import column_name, column_names, listed
+
+Progress = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Outcome:
     metrics: dict[str, Metrics]
     note: str
     notices: list[str]
+    report: Report
 
 
 def fit_job(
@@ -38,49 +46,96 @@ def fit_job(
     target: str = "the target",
     validation: tuple[Any, Any] | None = None,
     segments: Sequence[str] = (),
-    progress: Callable[[str], object] = lambda line: None,
+    progress: Progress = lambda line: None,
 ) -> Outcome:
     """Fit a copy of the estimator, and write `model.json` and `report.html` into `out`, both or neither.
 
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
     """
-    whole = clone(estimator)
-    training = whole._training(X, y, None, estimator._task)
-    kept = np.arange(len(training.rows)) if training.kept is None else training.kept
     frame = Frame(X)
-    parts = {TRAINING: np.ones(len(kept), bool)}
+    segments = [column_name(frame, name, "segments") for name in listed(segments)]
+    with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The fit gives them again.
+        whole: Training = clone(estimator)._training(X, y, None, estimator._task)
+    parts = {TRAINING: np.ones(len(whole.rows), bool)}
     if validation is None:
-        parts = set_aside(training.rows, bool(training.target.classes), training.labelling.seed)
-    weight = np.zeros(frame.rows)
-    weight[kept] = training.rows.weight
-    weights = {name: np.zeros(frame.rows) for name in parts}
-    for name, marks in parts.items():
-        weights[name][kept[marks]] = training.rows.weight[marks]
-    fitted = clone(whole)
-    if fitted.weight_column is not None:
-        exclude = {*column_names(frame, fitted.exclude, "exclude"), column_name(frame, fitted.weight_column, "")}
-        fitted.set_params(weight_column=None, exclude=sorted(exclude))
-    fitted.fit(X, y, weights[TRAINING], progress=progress)
-    measured, labelling = fitted.model_, fitted.labelling_
-    samples = {name: labelling.rows(X, y, part) for name, part in weights.items()}
+        parts = set_aside(whole.rows, bool(whole.target.classes), whole.labelling.seed)
+    else:
+        _validation_rows(whole.labelling, *validation, segments)  # A fault in them should not wait for the fit.
+    weights = {name: _weights(whole, marks, frame.rows) for name, marks in parts.items()}
+    fitted, samples = _fit(estimator, X, y, weights, whole, progress)
+    measured, labelling, delivered = fitted.model_, fitted.labelling_, None
+    samples = {
+        name: with_segments(rows, frame.only(np.flatnonzero(weights[name])), segments) for name, rows in samples.items()
+    }
     if validation is not None:
-        try:
-            samples[VALIDATION] = labelling.rows(*validation)
-        except InputError as error:
-            raise InputError(f"in the validation rows, {error}") from None
+        samples[VALIDATION] = _validation_rows(whole.labelling, *validation, segments)
     if len(parts) > 1:
         progress("refitting the tables on all rows")
-        fitted.refit(X, y, weight)
+        weight = sum(weights.values())
+        model = fitted.refit(X, y, weight).model_
+        delivered = model, labelling.only([column.name for column in model.needed]).rows(X, y, weight)
     progress("writing the report")
-    summary = summarise(measured, samples, target=target)
-    save(fitted.model_, render(summary), out)
-    fields = ("name", "formula", "columns", "round", "importance")
-    variables = [{name: getattr(v, name) for name in fields} for v in fitted.model_.variables]
-    return Outcome(fitted.model_, variables, summary["metrics"], summary["note"], list(fitted.trace_.notices))
+    summary = summarise(
+        measured,
+        samples,
+        target=target,
+        trace=fitted.trace_,
+        settings={"estimator": type(estimator).__name__} | estimator.get_params(deep=False),
+        labelling=labelling,
+        segments=segments,
+        delivered=delivered,
+        data_hash=hash_of([whole.rows]),
+    )
+    return conclude(summary, fitted.model_, out)
 
 
-def save(model: Model, page: str, out: str | Path) -> None:
-    """Write both files, or neither."""
+def conclude(summary: dict[str, Any], model: Model, out: str | Path) -> Outcome:
+    """Write the model and its report, both or neither. The model keeps the metrics, for monitoring to compare with."""
+    unseen = {name: figures for name, figures in summary["metrics"].items() if name != TRAINING}
+    kept = {name: {key: x and round(x, 6) for key, x in figures.items()} for name, figures in unseen.items()}
+    model = replace(model, about=model.about | {"baseline": model.about.get("baseline", {}) | {"metrics": kept}})
+    summary = summary | {"model_hash": model_hash(model)}
+    report = Report(summary, render(summary))
     with atomic_path(Path(out, "model.json")) as model_file, atomic_path(Path(out, "report.html")) as page_file:
         model.save(model_file)
-        page_file.write_text(page, encoding="utf-8", newline="\n")
+        report.save(page_file)
+    fields = ("name", "formula", "columns", "round", "importance")
+    variables = [{name: variable[name] for name in fields} for variable in summary["variables"]]
+    return Outcome(model, variables, summary["metrics"], summary["note"], summary["notices"], report)
+
+
+def _weights(whole: Training, marks: np.ndarray, rows: int) -> np.ndarray:
+    """A weight for each row of X, and zero outside the part.
+
+    An estimator drops such rows before it types the columns, and its messages still number the rows as X does.
+    """
+    weight = np.zeros(rows)
+    weight[slice(None) if whole.kept is None else whole.kept] = whole.rows.weight * marks
+    return weight
+
+
+def _fit(
+    estimator: Any, X: Any, y: Any, weights: Mapping[str, np.ndarray], whole: Training, progress: Progress
+) -> tuple[Any, dict[str, Rows]]:
+    """A copy of the estimator that is fitted on the training part, and every part's rows on its terms."""
+    fitted, frame = clone(estimator), Frame(X)
+    if weight_column := whole.labelling.roles.weight:
+        fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
+    fitted.fit(X, y, weights[TRAINING], progress=progress)
+    try:
+        return fitted, {name: fitted.labelling_.rows(X, y, weight) for name, weight in weights.items()}
+    except InputError:
+        # A column can look like numbers in the training part alone, as when "3+" is rare among 0, 1 and 2.
+        texts = {column.name for column in whole.labelling.columns if column.kind == "category"}
+        misread = {column.name for column in fitted.labelling_.columns if column.kind != "category"} & texts
+        if not misread:
+            raise
+    categorical = sorted(column_names(frame, estimator.categorical, "") | misread)
+    return _fit(clone(estimator).set_params(categorical=categorical), X, y, weights, whole, progress)
+
+
+def _validation_rows(labelling: Labelling, X: Any, y: Any, segments: Sequence[str]) -> Rows:
+    try:
+        return labelled(labelling, X, y, None, segments)
+    except InputError as error:
+        raise InputError(f"in the validation rows, {error}") from None

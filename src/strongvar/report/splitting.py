@@ -8,6 +8,8 @@ from strongvar.statistics.folds import draws, value_keys
 from strongvar.statistics.rows import Rows
 
 TRAINING, HELD_OUT, OUT_OF_TIME, VALIDATION = "training", "held-out", "out-of-time", "validation"
+# Rows that a caller brought, which the fit may or may not have seen.
+GIVEN = "given"
 
 _SHARE = 0.2
 _SHARE_OF_EACH = 0.125

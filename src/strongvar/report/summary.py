@@ -1,23 +1,112 @@
-"""All that a report says, as plain data. Nothing is fitted here."""
+"""All that a report says, as plain data. No model is fitted here, and the trace is copied as it is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from strongvar.model import Model
-from strongvar.report.metrics import Scored
-from strongvar.report.splitting import TRAINING
+from strongvar.report.bin_tables import variable_summaries
+from strongvar.report.dependence import correlations, significance
+from strongvar.report.metrics import HEADLINE
+from strongvar.report.performance import performance, shown_classes
+from strongvar.report.provenance import hash_of, model_hash, settings_text, versions
+from strongvar.report.samples import Sample
+from strongvar.report.slices import by_segment, default_segments, stability
+from strongvar.report.splitting import GIVEN, TRAINING
+from strongvar.search.trace import Trace
+from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.rows import Rows
 
 
-def summarise(model: Model, samples: Mapping[str, Rows], *, target: str = "the target") -> dict[str, Any]:
-    head, metrics = model.head, {}
+def summarise(
+    model: Model,
+    samples: Mapping[str, Rows],
+    *,
+    target: str = "the target",
+    trace: Trace | None = None,
+    settings: Mapping[str, Any] | None = None,
+    labelling: Labelling | None = None,
+    segments: Sequence[str] = (),
+    delivered: tuple[Model, Rows] | None = None,
+    data_hash: str | None = None,
+) -> dict[str, Any]:
+    """The model was fitted on the sample called "training", or on rows that it was drawn from, and on no other.
+
+    `delivered` is the model after a refit, with the rows of that refit: the bin tables are then of those. `labelling`
+    names the time column and says if it holds dates. `segments` are columns of the samples' tables.
+    """
+    head = model.head
     assert head is not None
-    for name, rows in samples.items():
-        evaluate = rows.evaluator(training=name == TRAINING)
-        margins = head.intercept[:, None] + (np.zeros(len(rows)) if rows.offset is None else rows.offset)
-        for variable in head.variables:
-            margins += [evaluate(table) for table in variable.tables]
-        metrics[name] = Scored(head, margins, rows.y, rows.weight, rows.counted).metrics()
-    return {"target": target, "metrics": metrics, "note": "Measured with the tables fitted on the training rows alone."}
+    viewed = {name: Sample(head, rows, name == TRAINING) for name, rows in samples.items()}
+    unseen_name = next((name for name in viewed if name not in (TRAINING, GIVEN)), None)
+    first, unseen = next(iter(viewed.values())), viewed.get(unseen_name or "")
+    final = delivered[0] if delivered else model
+    assert final.head is not None
+    fitted = Sample(final.head, delivered[1], True) if delivered else first
+    variables = variable_summaries(final, fitted, unseen)
+    judged = unseen or first
+    return {
+        "target": target,
+        "link": head.link,
+        "classes": [str(label) for label in head.classes],
+        "shown_classes": shown_classes(fitted.scored),
+        "event": str(head.classes[head.event]) if head.link == "logit" else None,
+        "mean": fitted.scored.mean(fitted.rows.y),
+        "rows": round(fitted.scored.counts.sum()),
+        "weighted": bool(np.ptp(fitted.rows.weight)) and not fitted.rows.counted,
+        "columns": {"all": len(model.names), "read": len(final.needed)},
+        "intercept": final.head.intercept.tolist(),
+        "offset": head.offset.text() if head.offset else None,
+        "scale": head.scale and asdict(head.scale) | {"base": head.scale.base_points(final.head.intercept[0])},
+        "unseen_policy": final.unseen,
+        "headline": HEADLINE[head.link],
+        "unseen": unseen_name,
+        "refitted": delivered is not None,
+        "note": _note(list(viewed), delivered is not None),
+        "notices": list(trace.notices) if trace else [],
+        "metrics": {name: sample.scored.metrics() for name, sample in viewed.items()},
+        "performance": {name: performance(sample.scored) for name, sample in viewed.items()},
+        "variables": variables,
+        "dependence": _dependence([variable["name"] for variable in variables], first.few, unseen and unseen.few),
+        "stability": stability(model, viewed, *_time_column(first.rows, labelling)),
+        "segments": [by_segment(judged, name) for name in segments or default_segments(model, judged.rows.table)],
+        "trace": trace and asdict(trace),
+        "data_hash": data_hash or hash_of(samples.values()),
+        "model_hash": model_hash(final),
+        "settings": settings_text(settings or {}),
+        "versions": versions(),
+    }
+
+
+def _note(names: list[str], refitted: bool) -> str:
+    unseen = " and ".join(name for name in names if name != TRAINING)
+    if GIVEN in names:
+        return "The given rows are not known to be the model's training rows. Any that its fit saw flatter the model."
+    if not unseen:
+        return "No rows were held out, so these figures are of the training rows, and flatter the model."
+    if not refitted:
+        return f"These figures are of the model as saved. Its fit did not see the {unseen} rows."
+    return (
+        f"These figures are of the model as fitted on the training rows alone: its column types, search and tables did "
+        f"not see the {unseen} rows. The saved model has the same formulas and bins, with tables refitted on all rows."
+    )
+
+
+def _dependence(names: list[str], fitted: Sample, unseen: Sample | None) -> dict[str, Any] | None:
+    if not names:
+        return None
+    order = [[variable.name for variable in fitted.head.variables].index(name) for name in names]
+    matrix, inflation = correlations(fitted)
+    tests = [significance(sample) if sample else [None] * len(names) for sample in (fitted, unseen)]
+    rows = [{"vif": inflation[at], "fitted": tests[0][at], "unseen": tests[1][at]} for at in order]
+    return {"correlations": matrix[np.ix_(order, order)].tolist(), "rows": rows}
+
+
+def _time_column(rows: Rows, labelling: Labelling | None) -> tuple[str | None, bool]:
+    """The column that tells the periods, and whether it holds dates. Without a time column, any date will do."""
+    if rows.time is None:
+        return next((name for name, column in rows.table.columns.items() if column.kind == "date"), None), True
+    name = labelling.roles.time if labelling else None
+    return name, any(c.name == name and c.kind == "date" for c in (labelling.columns if labelling else ()))

@@ -1,0 +1,69 @@
+"""`strongvar monitor`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from strongvar.cli.options import DataArgument, ModelArgument, model_path, with_options
+from strongvar.model import load
+from strongvar.table import refuse_overwrite, write_text
+from strongvar.table.files import FileOptions, find_column, read_batches, split_target
+
+# 1 is an error, and 2 a mistake in the arguments.
+ALARM_EXIT = 3
+
+
+@with_options()
+def monitor(
+    model: ModelArgument,
+    data: DataArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A .html report, a .json file, or a folder for both.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels. Blank ones are skipped.")] = None,
+    threshold: Annotated[float, typer.Option(metavar="PSI", help="The PSI that raises the alarm.")] = 0.25,
+    min_metric: Annotated[float | None, typer.Option(metavar="X", help="An AUC or R² below this does too.")] = None,
+    weight_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's weight.")] = None,
+    weight_kind: Annotated[
+        str, typer.Option(metavar="sampling|count", help="With count, a row stands for that many rows.")
+    ] = "sampling",
+    *,
+    reading: FileOptions,
+) -> None:
+    """Compare a file of any size with the model's training rows. Exits with 3 on an alarm, and 1 on an error."""
+    from strongvar.report import Monitor
+
+    files = [] if out is None else [out]
+    if out is not None and out.suffix.lower() not in (".html", ".htm", ".json"):
+        files = [out / "monitor.html", out / "monitor.json"]
+    for file in files:
+        refuse_overwrite(file, model_path(model), data)
+    scorer = load(model_path(model))
+    watcher = Monitor(scorer, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind)
+    wanted = {*(column.name for column in scorer.needed), *filter(None, (target, weight_column))}
+    for batch in read_batches(data, reading, wanted):
+        y = split_target(batch, target)[1] if target else None
+        weight = batch[find_column(batch.column_names, weight_column, "--weight-column")] if weight_column else None
+        watcher.add(batch, y, weight)
+    summary = watcher.summary()
+    for file in files:
+        as_json = file.suffix.lower() == ".json"
+        write_text(file, json.dumps(summary, indent=1, ensure_ascii=False) if as_json else watcher.report().html)
+    typer.echo("\n".join(_lines(summary)))
+    if summary["alarm"]:
+        raise typer.Exit(ALARM_EXIT)
+
+
+def _lines(summary: dict[str, Any]) -> list[str]:
+    scores = [measure | {"name": f"score ({measure['name']})"} for measure in summary["scores"]]
+    lines = [f"{summary['rows']:,} rows against the training rows", f"{'PSI':>7}  {'status':<12}  measure"]
+    for measure in (*scores, *sorted(summary["variables"], key=lambda measure: -measure["psi"])):
+        lines.append(f"{measure['psi']:7.3f}  {measure['status']:<12}  {measure['name']}")
+    if summary["metrics"]:
+        at_fit = {f"{name} rows at the fit": figures for name, figures in summary["metrics_at_fit"].items()}
+        for name, figures in ({"labelled rows": summary["metrics"]} | at_fit).items():
+            known = (f"{key} {value:.4g}" for key, value in figures.items() if key != "rows" and value is not None)
+            lines.append(f"{figures['rows']:,} {name}: {', '.join(known)}")
+    return [*lines, *([f"alarm: {alarm}" for alarm in summary["alarms"]] or ["no alarm"])]

@@ -1,0 +1,161 @@
+"""What the report says of each variable: its bin table, and the shape to draw."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from strongvar.formula import Bins, Cells, Cross, Lookup, Source, walk
+from strongvar.model import Model, Variable
+from strongvar.report.samples import Sample
+from strongvar.report.words import cell_labels, glossary, is_date, levels_of, listing
+
+_MOST_BINS = 300
+_MOST_GRID_CELLS = 600
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """Per cell: the number of rows, their weight, and for each margin the weighted sum of what it estimates."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    totals: np.ndarray
+
+    @classmethod
+    def of(cls, sample: Sample, at: int) -> "_Sums":
+        cells, size, scored = sample.cells[at], sample.head.variables[at].cells.size, sample.scored
+        totals = np.array([np.bincount(cells, scored.weight * seen, size) for seen in scored.observed])
+        return cls(np.bincount(cells, scored.counts, size), np.bincount(cells, scored.weight, size), totals)
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.totals / np.where(self.weight > 0, self.weight, np.nan)
+
+    def evidence(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's WOE and its part of the IV. A cell with one class only gets half a row more of each."""
+        events, others = self.totals[0], (self.weight - self.totals[0]).clip(0)
+        pure = np.minimum(events, others) <= 1e-9 * self.weight
+        half = 0.5 * pure * self.weight / np.maximum(self.rows, 1e-300)
+        with np.errstate(all="ignore"):
+            woe = np.log((events + half) / events.sum() / ((others + half) / others.sum()))
+            return woe, woe * (events / events.sum() - others / others.sum())
+
+
+def variable_summaries(model: Model, fitted: Sample, unseen: Sample | None) -> list[dict[str, Any]]:
+    """The most important first. `unseen` may be seen through other tables than the model's, over the same cells."""
+    found = [_summary(model, at, fitted, unseen) for at in range(len(model.variables))]
+    return sorted(found, key=lambda variable: -variable["importance"])
+
+
+def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> dict[str, Any]:
+    variable, head, sums = model.variables[at], fitted.head, _Sums.of(fitted, at)
+    values = head.scale.cell_points(variable.values) if head.scale else variable.values
+    labels, share = cell_labels(variable.cells, model), sums.weight / sums.weight.sum()
+    columns: dict[str, Any] = {"label": labels, "rows": sums.rows, "share": share, "values": values.T}
+    columns |= {"means": sums.means.T, "events": sums.totals[0]} | _examples(variable, fitted, model)
+    if head.link == "logit":
+        columns["woe"], columns["iv"] = sums.evidence()
+    if unseen:
+        there = _Sums.of(unseen, at)
+        overall = there.totals[0].sum() / there.weight.sum()
+        columns |= {"unseen_rows": there.rows, "unseen_mean": there.means[0]}
+        columns["unseen_lift"] = there.means[0] / (overall or np.nan)
+    columns = {name: _plain(column) for name, column in columns.items()}
+    bins = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    shown = np.sort(np.argsort(-share, kind="stable")[:_MOST_BINS])
+    if isinstance(variable.cells, Cross):  # Its grid shows the cells that no row fell in.
+        shown = shown[share[shown] > 0]
+    largest = float(np.abs(values).max())
+    summary = {
+        "name": variable.name,
+        "formula": variable.formula,
+        "columns": list(variable.columns),
+        "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
+        "built": not all(isinstance(node, Source | Cells) for node in walk([variable.cells]))
+        or len(variable.columns) > 1,
+        "largest": largest,
+        "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
+        "round": variable.round,
+        "importance": variable.importance,
+        "flag": variable.smoothing.get("flag", ""),
+        "glossary": glossary(variable.cells, model),
+        "iv": sum(filter(None, columns["iv"])) if "iv" in columns else None,
+        "gain": _gain(unseen.few, at) if unseen else None,
+        "bins": [bins[cell] for cell in shown],
+        "unlisted": int(np.count_nonzero(share) - np.count_nonzero(share[shown])),
+    }
+    return summary | _shape(variable, bins, model)
+
+
+def _decimals(largest: float) -> int:
+    """Enough for four digits of the largest contribution."""
+    return max(0, 3 - math.floor(math.log10(largest))) if largest else 0
+
+
+def _plain(column: Any) -> list[Any]:
+    """With None for NaN."""
+    if not isinstance(column, np.ndarray):
+        return list(column)
+    return list(np.where(np.isfinite(column), column.astype(object), np.array(None)).tolist())
+
+
+def _gain(sample: Sample, at: int) -> float | None:
+    """How far the AUC or R² falls without the variable."""
+    whole = sample.scored
+    without = replace(whole, margins=whole.margins - sample.contributions[at])
+    return None if whole.headline is None or without.headline is None else whole.headline - without.headline
+
+
+def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, list[str]]:
+    """For a table over an encoding, the commonest levels that each bin gets at scoring."""
+    bins, lookup = variable.cells, variable.cells.args[0]
+    if not (isinstance(bins, Bins) and isinstance(lookup, Lookup)):
+        return {}
+    levels, rows = levels_of(lookup), fitted.few.rows
+    mass = np.bincount(rows.evaluator(training=False)(levels), rows.weight, levels.size)
+    order = np.argsort(-mass, kind="stable")
+    homes, names = bins.compute(lookup.values)[order], np.array(cell_labels(levels, model), object)[order]
+    members = [names[homes == cell].tolist() for cell in range(bins.size - 1)]
+    return {"examples": [*(listing(names, _EXAMPLES) for names in members), ""]}
+
+
+def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
+    cells = variable.cells
+    if isinstance(cells, Bins) and getattr(cells.args[0], "label", "") != "order":
+        line = {"cuts": cells.cuts.tolist(), "origin": variable.origin, "dated": is_date(cells.args[0], model)}
+        if variable.origin is not None:
+            for cell in range(cells.intervals - 1):
+                bins[cell]["ends"] = bins[cell + 1]["values"]
+        return {"kind": "steps" if variable.origin is None else "curve", "line": line}
+    if isinstance(cells, Cross):
+        used = [np.unique(column).tolist() for column in cells.combinations.T]
+        if 0 < math.prod(map(len, used)) <= _MOST_GRID_CELLS:
+            return {"kind": "grid", "grid": _grid(cells, used, bins, model)}
+    return {"kind": "levels" if len(cells.args) == 1 else "cross"}
+
+
+def _grid(cross: Cross, used: list[list[int]], bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
+    """The axes dealt to rows and columns, with None for a combination that the table does not list."""
+    names = [cell_labels(axis, model) for axis in cross.args]
+    by_size = sorted(range(len(used)), key=lambda axis: len(used[axis]))
+    across = by_size[: 1 + (len(used) > 3 and len(used[by_size[0]]) * len(used[by_size[1]]) <= 12)]
+    down = [axis for axis in by_size if axis not in across]
+    listed = {
+        tuple(key): entry for key, entry in zip(cross.combinations[:, down + across].tolist(), bins, strict=False)
+    }
+    rows, columns = (list(product(*(used[axis] for axis in side))) for side in (down, across))
+
+    def side(axes: list[int]) -> list[dict[str, Any]]:
+        """A label spans all the cells of the axes inside it."""
+        spans = (math.prod(len(used[inner]) for inner in axes[at + 1 :]) for at in range(len(axes)))
+        return [
+            {"name": cross.args[axis].text(), "labels": [names[axis][cell] for cell in used[axis]], "span": span}
+            for axis, span in zip(axes, spans, strict=True)
+        ]
+
+    cells = [[listed.get(row + column) for column in columns] for row in rows]
+    return {"down": side(down), "across": side(across), "cells": cells}

@@ -1,0 +1,86 @@
+"""The report of a model that is already fitted."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.model import Model
+from strongvar.report.page import Report, render
+from strongvar.table import Frame
+from strongvar.table.hints import column_name, listed
+
+if TYPE_CHECKING:
+    from strongvar.statistics.rows import Rows
+
+
+def make_report(
+    fitted: Any,
+    X: Any,
+    y: Any,
+    X_test: Any = None,
+    y_test: Any = None,
+    *,
+    sample_weight: Any = None,
+    sample_weight_test: Any = None,
+    segments: Sequence[str] = (),
+    target: str | None = None,
+) -> Report:
+    """The report of a fitted estimator or a loaded model. It shows in a notebook, and has `save(path)`.
+
+    X and y are its training rows, and `X_test` and `y_test` rows that the fit never saw. If X is not what the model
+    was fitted on, the report says so, and calls those rows "given".
+    """
+    # Late, as monitoring shares this package and needs none of the kernels.
+    from strongvar.report.samples import labelled
+    from strongvar.report.splitting import GIVEN, HELD_OUT, TRAINING
+    from strongvar.report.summary import summarise
+    from strongvar.statistics.folds import Folds
+    from strongvar.statistics.labelling import Labelling, Roles
+
+    model = model_of(fitted)
+    head = model.head
+    assert head is not None
+    if (X_test is None) != (y_test is None):
+        raise InputError("X_test and y_test go together: pass both or neither")
+    segments = [column_name(Frame(X), name, "segments") for name in listed(segments)]
+    roles = Roles(offset=head.offset.columns[0] if head.offset else None)
+    bare = Labelling(model.names, model.needed, head.classes, head.event, roles, Folds(), 0)
+    labelling = getattr(fitted, "labelling_", bare)
+    # A refit deals its folds by the model's own columns alone.
+    for terms in (labelling, labelling.only([column.name for column in model.needed])):
+        if _taught(model, rows := labelled(terms, X, y, sample_weight, segments)):
+            samples, labelling = {TRAINING: rows}, terms
+            break
+    else:
+        samples = {GIVEN: labelled(labelling, X, y, sample_weight, segments)}
+    if X_test is not None:
+        samples[HELD_OUT] = labelled(labelling, X_test, y_test, sample_weight_test, segments)
+    summary = summarise(
+        model,
+        samples,
+        target=target or str(getattr(y, "name", None) or "the target"),
+        trace=getattr(fitted, "trace_", None),
+        settings=None if fitted is model else {"estimator": type(fitted).__name__} | fitted.get_params(deep=False),
+        labelling=labelling,
+        segments=segments,
+    )
+    return Report(summary, render(summary))
+
+
+def model_of(fitted: Any) -> Model:
+    model = getattr(fitted, "model_", fitted)
+    if not isinstance(model, Model):
+        raise InputError(f"this {type(fitted).__name__} is neither a fitted strongvar estimator nor a loaded model")
+    if model.head is None:
+        raise InputError("this model is an encoder: it has no score to measure")
+    return model
+
+
+def _taught(model: Model, rows: "Rows") -> bool:
+    """Only the training rows fill every variable's cells in just the shares that the model records."""
+    evaluate, weight = rows.evaluator(), rows.weight / rows.weight.sum()
+    return all(
+        np.allclose(np.bincount(evaluate(v.cells), weight, v.cells.size), v.shares, 0, 1e-7) for v in model.variables
+    )

@@ -1,0 +1,121 @@
+"""A model in use: the drift of new rows, and its performance on those that have labels."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.errors import InputError
+from strongvar.report.describing import model_of
+from strongvar.report.drift import ALARM_PSI, Drift
+from strongvar.report.metrics import HEADLINE, Scored
+from strongvar.report.page import Report, render
+from strongvar.report.performance import performance, shown_classes
+from strongvar.table import Frame, conform_target
+from strongvar.table.scalars import BLANKS, spell
+from strongvar.table.target import beside, finite_numbers
+from strongvar.table.text import brief, is_text, matches
+
+# Performance is exact up to so many labelled rows and margins, and beyond that of a random sample of as many.
+_MOST_KEPT = 1_000_000
+
+
+class Monitor:
+    """Takes any number of batches in bounded memory. See `monitor` for the settings."""
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        threshold: float = ALARM_PSI,
+        min_metric: float | None = None,
+        weight_kind: str = "sampling",
+    ) -> None:
+        if not (isinstance(threshold, int | float | np.number) and 0 < threshold < np.inf):
+            raise InputError(f"the threshold must be a PSI above 0, not {brief(threshold)}")
+        if min_metric is not None and not (isinstance(min_metric, int | float | np.number) and -np.inf < min_metric <= 1):
+            raise InputError(f"the least AUC or R² must be a number up to 1, not {brief(min_metric)}")
+        if weight_kind not in ("sampling", "count"):
+            raise InputError(f"weight_kind must be 'sampling' or 'count', not {brief(weight_kind)}")
+        self.drift = Drift(model_of(model), counted=weight_kind == "count")
+        self.threshold, self.min_metric, self.labelled = threshold, min_metric, 0
+        self._random = np.random.default_rng(0)
+        # Each has a column per labelled row: its lot in the sample, its target, its weight and its margins.
+        self._kept: list[np.ndarray] = []
+
+    def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> None:
+        """Rows whose label is blank count towards the drift alone."""
+        frame, head = Frame(X), self.drift.head
+        weight = np.ones(frame.rows)
+        if sample_weight is not None:
+            weight = finite_numbers(beside(sample_weight, frame, "the weight"), frame, "the weight")
+            if (weight < 0).any():
+                raise InputError(f"the weight is negative in {frame.row(int((weight < 0).argmax()))}")
+        known = np.zeros(0, np.intp) if y is None else np.flatnonzero(~_blank(beside(y, frame, "y")) & (weight > 0))
+        target = conform_target(y, frame.only(known), head.classes, head.event) if len(known) else np.zeros(0)
+        margins = self.drift.add(frame, weight)
+        if len(known):
+            self.labelled += len(known)
+            self._kept.append(np.vstack([self._random.random(len(known)), target, weight[known], margins[:, known]]))
+            if sum(part.size for part in self._kept) > 8 * _MOST_KEPT:
+                self._kept = [self._sample()]
+
+    def _sample(self) -> np.ndarray:
+        kept, most = np.hstack(self._kept), _MOST_KEPT // len(self.drift.head.intercept)
+        return kept if kept.shape[1] <= most else kept[:, np.argpartition(kept[0], most)[:most]]
+
+    def summary(self) -> dict[str, Any]:
+        """`Drift.result`, with `alarms` in words and, given labels, `metrics`."""
+        if not self.drift.weight:
+            raise InputError("there are no rows to monitor, or every weight is zero")
+        found, head = self.drift.result(self.threshold), self.drift.head
+        shifted = [m for m in (*found["scores"], *found["variables"]) if m["status"] == "shifted"]
+        alarms = [f"{m['name']} has shifted: its PSI is {m['psi']:.3f}" for m in shifted]
+        found |= {"link": head.link, "headline": HEADLINE[head.link], "labelled": self.labelled, "metrics": None}
+        headline = None
+        if self.labelled:
+            kept = self._sample()
+            scored = Scored(head, kept[3:], kept[1], kept[2], self.drift.counted)
+            headline, at_fit = scored.headline, self.drift.model.about["baseline"].get("metrics", {})
+            found |= {"metrics": scored.metrics(), "metrics_at_fit": at_fit, "performance": performance(scored)}
+            found["shown_classes"] = shown_classes(scored)
+        if self.min_metric is not None:
+            if headline is None:
+                raise InputError(f"a least {found['headline']} needs labelled rows whose targets differ")
+            if headline < self.min_metric:
+                alarms.append(f"the {found['headline']} is {headline:.4f}, below the least of {self.min_metric:g}")
+        return found | {"alarm": bool(alarms), "alarms": alarms}
+
+    def report(self) -> Report:
+        summary = self.summary()
+        return Report(summary, render(summary, "monitor.html"))
+
+
+def monitor(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    threshold: float = ALARM_PSI,
+    min_metric: float | None = None,
+    weight_kind: str = "sampling",
+) -> Report:
+    """Compare rows with the training rows of a fitted estimator or a loaded model.
+
+    The report's `summary["alarm"]` is true if the PSI of the score or of a variable reaches `threshold` beyond
+    chance, or if the AUC or R² on the rows with labels is below `min_metric`.
+    """
+    watcher = Monitor(model, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind)
+    watcher.add(X, y, sample_weight)
+    return watcher.report()
+
+
+def _blank(cells: np.ndarray | pa.Array) -> np.ndarray:
+    if isinstance(cells, np.ndarray):
+        if cells.dtype == object:
+            return np.array([not (spell(cell) or "").strip(BLANKS) for cell in cells], bool)
+        return np.asarray(cells != cells)
+    cells = cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+    blank = np.asarray(cells.is_null(nan_is_null=True))
+    return blank | matches(cells, r"\s*") if is_text(cells.type) else blank

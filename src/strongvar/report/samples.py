@@ -1,0 +1,82 @@
+"""A model's view of labelled rows: their margins, their cells and their contributions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from strongvar.model import Head
+from strongvar.report.metrics import Scored
+from strongvar.statistics.baseline import margins_of
+from strongvar.statistics.labelling import Labelling, weighted
+from strongvar.statistics.rows import Rows
+from strongvar.table import Frame, Table
+from strongvar.table.conforming import locate, read_column
+from strongvar.table.kinds import as_category, guess_kind
+from strongvar.table.scalars import BadCell
+
+_BLOCK = 1 << 16
+# Contributions are kept for so many rows and margins, which is plenty for a correlation.
+_MOST_CONTRIBUTIONS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`taught` rows are those that the model was fitted on. They get its lookups' out-of-fold values."""
+
+    head: Head
+    rows: Rows
+    taught: bool
+
+    @cached_property
+    def _evaluated(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        margins, cells = [], []
+        for start in range(0, len(self.rows), _BLOCK):
+            block = self.rows.take(slice(start, start + _BLOCK))
+            evaluate = block.evaluator(self.taught)
+            margins.append(margins_of(self.head, block, evaluate))
+            cells.append([evaluate(v.cells).astype(np.min_scalar_type(v.cells.size)) for v in self.head.variables])
+        return np.hstack(margins), [np.concatenate(blocks) for blocks in zip(*cells, strict=True)]
+
+    @cached_property
+    def scored(self) -> Scored:
+        return Scored(self.head, self._evaluated[0], self.rows.y, self.rows.weight, self.rows.counted)
+
+    @property
+    def cells(self) -> list[np.ndarray]:
+        """Each row's cell, for each variable."""
+        return self._evaluated[1]
+
+    @cached_property
+    def few(self) -> "Sample":
+        """These rows, or a bounded number spread evenly over them."""
+        most = _MOST_CONTRIBUTIONS // len(self.head.intercept)
+        spread = np.linspace(0, len(self.rows) - 1, most).astype(np.intp)
+        return self if len(self.rows) <= most else Sample(self.head, self.rows.take(spread, lazily=True), self.taught)
+
+    @cached_property
+    def contributions(self) -> np.ndarray:
+        """By variable, margin and row."""
+        evaluate = self.rows.evaluator(self.taught)
+        parts = [[evaluate(table) for table in variable.tables] for variable in self.head.variables]
+        return np.array(parts).reshape(len(parts), len(self.head.intercept), len(self.rows))
+
+
+def labelled(labelling: Labelling, X: Any, y: Any, sample_weight: Any, segments: Sequence[str]) -> Rows:
+    rows = labelling.rows(X, y, sample_weight)
+    return with_segments(rows, weighted(X, sample_weight, labelling.roles, labelling.names)[0], segments)
+
+
+def with_segments(rows: Rows, frame: Frame, segments: Sequence[str]) -> Rows:
+    """With those of these columns that the fit left out, as it should the ones that tell protected groups apart."""
+    columns, values = dict(rows.table.columns), dict(rows.table.values)
+    absent = [name for name in segments if name not in columns]
+    for name, at in zip(absent, locate(frame, absent), strict=True):
+        try:
+            guess = guess_kind(name, frame.cells(at), frame.origin, None)
+        except BadCell:
+            guess = as_category(name, frame.cells(at))
+        columns[name], values[name] = guess.column, read_column(guess.column, guess.cells, frame)
+    return replace(rows, table=Table(columns, values, len(rows)))

@@ -1,0 +1,123 @@
+"""Metrics by segment, and stability by period."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from strongvar.model import Model
+from strongvar.report.drift import Drift
+from strongvar.report.metrics import Scored
+from strongvar.report.samples import Sample
+from strongvar.report.words import interval_labels, number_labels
+from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of
+from strongvar.statistics.rows import Rows
+from strongvar.table import Categories, Table
+
+_MOST_SEGMENTS = 30
+_FEW_VALUES = 12
+_MOST_COLUMNS = 3
+_MOST_PERIODS = 18
+_MOST_DRIFT_ROWS = 100_000
+# Calendar periods, as NumPy's unit and a multiple of it.
+_PERIODS = (("m", 1), ("h", 1), ("h", 6), ("D", 1), ("D", 7), ("M", 1), ("M", 3), ("Y", 1), ("Y", 10))
+
+
+def default_segments(model: Model, table: Table) -> list[str]:
+    """Categories of a few levels, those that the model reads first; failing those, its most important columns."""
+    read = [name for v in sorted(model.variables, key=lambda v: -v.importance) for name in v.columns]
+    names = [name for name in dict.fromkeys([*read, *table.columns]) if name in table.columns]
+    few = [
+        name
+        for name in names
+        if table.columns[name].kind == "category"
+        and isinstance(values := table.values[name], Categories)
+        and 1 < len(np.unique(values.codes)) <= _FEW_VALUES
+    ]
+    return (few or [name for name in names if name in read])[:_MOST_COLUMNS]
+
+
+def by_segment(sample: Sample, name: str) -> dict[str, Any]:
+    codes, labels = _segments(sample.rows, name)
+    parts = ((labels[code], sample.scored.take(codes == code)) for code in np.unique(codes))
+    return {"column": name, "parts": [{"label": label} | _figures(scored) for label, scored in parts]}
+
+
+def _segments(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's segment, and their names: the commonest levels, a number's few values, or its quarters."""
+    values = rows.table.values[name]
+    if isinstance(values, Categories):
+        mass = np.bincount(values.codes + 1, rows.weight, len(values.levels) + 1)[1:]
+        named = sorted(range(len(mass)), key=lambda at: (-mass[at], values.levels[at]))[:_MOST_SEGMENTS]
+        places = np.append(np.full(len(mass), len(named)), len(named) + 1)
+        places[named] = np.arange(len(named))
+        return places[values.codes], [*(values.levels[at] for at in named), "all other levels", "missing"]
+    known, dated = ~np.isnan(values), rows.table.columns[name].kind == "date"
+    codes, labels = _stretches(values[known], dated, 4)
+    everywhere = np.full(len(rows), len(labels))
+    everywhere[known] = codes
+    return everywhere, [*labels, "missing"]
+
+
+def _stretches(values: np.ndarray, dated: bool, count: int) -> tuple[np.ndarray, list[str]]:
+    distinct = np.unique(values)
+    if len(distinct) <= _FEW_VALUES:
+        return distinct.searchsorted(values), number_labels(distinct, dated)
+    gaps = band_cuts(np.nan_to_num(values), np.ones(len(values)), count)
+    cuts = distinct[distinct.searchsorted(gaps)]
+    return cuts.searchsorted(values, side="right"), interval_labels(number_labels(cuts, dated))
+
+
+def _figures(scored: Scored) -> dict[str, Any]:
+    single = len(scored.margins) == 1
+    means = {"observed": scored.mean(scored.y), "expected": scored.mean(scored.expected[0])} if single else {}
+    return means | {"metrics": scored.metrics()}
+
+
+def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dated: bool) -> dict[str, Any]:
+    """The PSI of each unseen sample, and the figures of each period of the rows' times or of the column `time`."""
+    if "baseline" not in model.about:
+        return {"samples": {}, "periods": []}
+    drifts = {name: _drift(model, [(s, np.arange(len(s.rows)))]) for name, s in samples.items() if not s.taught}
+    times = [_times(sample.rows, time) for sample in samples.values()]
+    whole = np.concatenate(times)
+    known = np.isfinite(whole)
+    codes, labels = np.full(len(whole), -1), list[str]()
+    if known.any():
+        codes[known], labels = _periods(whole[known], dated)
+    of_samples, periods = np.split(codes, np.cumsum([len(part) for part in times])[:-1]), []
+    for code in np.unique(codes[known]):
+        inside = {name: np.flatnonzero(part == code) for name, part in zip(samples, of_samples, strict=True)}
+        inside = {name: at for name, at in inside.items() if len(at)}
+        figures = {name: _figures(samples[name].scored.take(at)) for name, at in inside.items()}
+        drift = _drift(model, [(samples[name], at) for name, at in inside.items()])
+        periods.append({"label": labels[code], "samples": figures, "drift": drift})
+    return {"samples": drifts, "periods": periods, "column": time}
+
+
+def _times(rows: Rows, column: str | None) -> np.ndarray:
+    if rows.time is not None:
+        return rows.time
+    return rows.table.numbers(column) if column is not None else np.full(len(rows), np.nan)
+
+
+def _periods(time: np.ndarray, dated: bool) -> tuple[np.ndarray, list[str]]:
+    """Calendar periods are named by their starts."""
+    for unit, length in _PERIODS if dated else ():
+        ticks = time.astype(np.int64).astype("datetime64[s]").astype(f"datetime64[{unit}]").astype(np.int64)
+        monday = 4 * (length == 7)
+        starts, codes = np.unique((ticks - monday) // length * length + monday, return_inverse=True)
+        if len(starts) <= _MOST_PERIODS:
+            names = np.datetime_as_string(starts.astype(f"datetime64[{unit}]")).tolist()
+            return codes, [name.replace("T", " ") + ":00" * (unit == "h") for name in names]
+    return _stretches(time, dated, 10)
+
+
+def _drift(model: Model, parts: Sequence[tuple[Sample, np.ndarray]]) -> dict[str, Any]:
+    drift = Drift(model, counted=parts[0][0].rows.counted)
+    step = -(-sum(len(at) for _, at in parts) // _MOST_DRIFT_ROWS)
+    for sample, at in parts:
+        rows = sample.rows.take(at[::step], lazily=True)
+        evaluate = as_if_new(rows, model.formulas) if sample.taught else rows.evaluator(training=False)
+        drift.count(margins_of(sample.head, rows, evaluate), [evaluate(v.cells) for v in model.variables], rows.weight)
+    return drift.result()
