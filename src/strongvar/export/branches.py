@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from strongvar.export.dialects import Dialect
+from strongvar.export.program import Program
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 
@@ -37,8 +38,9 @@ def _pushed(cell: Term, value: Callable[[int], Term]) -> Term | None:
     return scalar.case(zip(cell.args[:-1:2], known, strict=False), known[-1]) if len(known) == len(results) else None
 
 
-def as_branches(dialect: Dialect) -> Callable[[Term], Term]:
-    """A rewriting rule. It leaves the tables that the dialect has a faster way for."""
+def with_branches(program: Program, dialect: Dialect) -> Program:
+    """This leaves the tables that the dialect has a faster way for, and finds a cell once if several tables use it."""
+    sharing = {id(step.data) for step in program.steps if step.op == "element" and program.uses[step.args[0]] > 1}
 
     def rule(step: Term) -> Term:
         data = step.data
@@ -50,10 +52,11 @@ def as_branches(dialect: Dialect) -> Callable[[Term], Term]:
             key, otherwise = step.args
             return scalar.case([(scalar.equal(key, _constant(known)), cell) for known, cell in data], otherwise)
         if step.op == "element":
-            most = _MOST_UNJOINED if dialect.joins else FEW
+            shared = id(data) in sharing
+            most = _MOST_UNJOINED if dialect.joins else 0 if shared else FEW
             if len(data) <= most or type(data[-1]) not in (int, float):
-                pushed = _pushed(step.args[0], lambda cell: _constant(data[cell]))
+                pushed = None if shared else _pushed(step.args[0], lambda cell: _constant(data[cell]))
                 return pushed or _ranges(step.args[0], range(1, len(data)), [_constant(value) for value in data])
         return step
 
-    return rule
+    return program.rewritten(rule)

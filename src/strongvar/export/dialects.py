@@ -7,7 +7,7 @@ import hashlib
 import json
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from strongvar.export.spelling import NUMERAL
@@ -80,15 +80,15 @@ def _digits(value: float, missing: str = "NULL") -> str:
     return missing if math.isnan(value) else repr(value).replace("inf", "Infinity")
 
 
-def _bucketed(entries: Entries, position: Callable[[Any], int]) -> tuple[str, int]:
-    """JSON for a list of small maps, and their number. Engines search one map entry by entry."""
+def _bucketed(entries: Entries) -> list[dict[Any, int]]:
+    """A hash table, for engines that search a map entry by entry."""
     count = len(entries) // _KEYS_PER_BUCKET | 1
     while any(count % divisor == 0 for divisor in range(3, math.isqrt(count) + 1, 2)):
         count += 2  # A prime, since a cross's keys are multiples of its axes' sizes.
     buckets: list[dict[Any, int]] = [{} for _ in range(count)]
     for key, cell in entries:
-        buckets[position(key) % count][key] = cell
-    return _json(buckets), count
+        buckets[_position(key) % count][key] = cell
+    return buckets
 
 
 def _position(key: int | str) -> int:
@@ -122,11 +122,13 @@ class DuckDB(Dialect):
         return f"CAST('[{entries}]' AS {'DOUBLE' if kind == 'number' else 'INTEGER'}[])[{cell} + 1]"
 
     def find(self, key: str, entries: Entries) -> str:
-        buckets, count = _bucketed(entries, _position)
-        whole = isinstance(entries[0][0], int)
+        buckets, whole = _bucketed(entries), isinstance(entries[0][0], int)
         position = key if whole else f"CAST('0x' || substr(md5({key}), 1, 7) AS INTEGER)"
-        maps = f"CAST(CAST({self.text(buckets)} AS JSON) AS MAP({'BIGINT' if whole else 'VARCHAR'}, INTEGER)[])"
-        return f"map_extract({maps}[{position} % {count} + 1], {key})[1]"
+        bucket = f"[{position} % {len(buckets)} + 1]"
+        listed = self.text(_json([list(bucket) for bucket in buckets]))
+        keys = f"CAST({listed} AS BIGINT[][])" if whole else f"CAST(CAST({listed} AS JSON) AS VARCHAR[][])"
+        cells = f"CAST('{_json([list(bucket.values()) for bucket in buckets])}' AS INTEGER[][])"
+        return f"{cells}{bucket}[list_position({keys}{bucket}, {key})]"
 
 
 class SQLite(Dialect):
@@ -245,11 +247,10 @@ class Spark(Dialect):
         return f"from_json('{entries}', 'ARRAY<{'DOUBLE' if kind == 'number' else 'INT'}>')[{cell}]"
 
     def find(self, key: str, entries: Entries) -> str:
-        buckets, count = _bucketed(entries, _position)
-        whole = isinstance(entries[0][0], int)
+        buckets, whole = _bucketed(entries), isinstance(entries[0][0], int)
         position = key if whole else f"CAST(conv(substr(md5({key}), 1, 7), 16, 10) AS INT)"
-        maps = f"from_json({self.text(buckets)}, 'ARRAY<MAP<STRING, INT>>')"
-        return f"try_element_at({maps}[{position} % {count}], CAST({key} AS STRING))"
+        maps = f"from_json({self.text(_json(buckets))}, 'ARRAY<MAP<STRING, INT>>')"
+        return f"try_element_at({maps}[{position} % {len(buckets)}], CAST({key} AS STRING))"
 
 
 DIALECTS = {dialect.name: dialect for dialect in (DuckDB(), SQLite(), PostgreSQL(), Spark())}

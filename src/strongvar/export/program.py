@@ -65,13 +65,15 @@ class Program:
 
     def named(self, required: Iterable[Term]) -> dict[Term, str]:
         """Names for the steps that are not written where they are used: inputs, shared and deeply nested steps,
-        and those that the back end requires a name for.
+        the parts of a long sum, and those that the back end requires a name for.
         """
         chosen = set(self.inputs.values())
         for step in self.steps:
             if self.uses[step] > 1:
                 # A comparison reads better where it is used.
                 chosen.update(step.args if step.op in ("<", "=", "missing") else [step])
+            if step.op == "+" and len(step.args) > 3:
+                chosen.update(step.args)
         chosen = {step for step in chosen if step.op != "constant"}.union(required)
         depth: dict[Term, int] = {}
         for step in self.steps:

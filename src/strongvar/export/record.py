@@ -1,10 +1,15 @@
-"""Scoring one record: the program as a list of calls on a list of values, with neither NumPy nor eval."""
+"""Scoring one record, with neither NumPy nor eval.
+
+All values sit in one list. Steps that apply the same function and do not depend on each other run in one `map`,
+which spares most of them a Python call.
+"""
 
 import math
 import operator
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 from strongvar.errors import InputError
@@ -13,7 +18,22 @@ from strongvar.export.program import Program
 from strongvar.formula.scalar import Term
 from strongvar.table.text import brief, nearest
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+
+def _case(*args: Any) -> Any:
+    conditions = args[:-1:2]
+    return args[2 * conditions.index(True) + 1] if True in conditions else args[-1]
+
+
+def _require(message: str, fault: bool, value: float) -> float:
+    if fault:
+        raise InputError(message)
+    return value
+
+
+# A step's data, if it has any, is the first argument. An entry with a number of arguments is a shortcut for that many.
+_FUNCTIONS: dict[str | tuple[str, int], Callable[..., Any]] = {
+    "+": lambda *parts: reduce(operator.add, parts),
+    ("+", 2): operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
@@ -24,20 +44,36 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": math.exp,
     "whole": int,
     "greatest": max,
+    "case": _case,
+    ("case", 3): lambda when, then, otherwise: then if when else otherwise,
+    ("case", 5): lambda when, then, second, next_, otherwise: then if when else next_ if second else otherwise,
+    "interval": bisect_right,
+    "element": operator.getitem,
+    "find": dict.get,
+    "pair": lambda size, first, second: first * size + second,
+    "require": _require,
 }
-
-# A step takes the values so far and gives its own.
-Step = Callable[[list[Any]], Any]
 
 
 def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
     readers = [(column.name, column.read_value) for column in program.columns]
-    constants = [step for step in program.steps if step.op == "constant"]
-    computed = [step for step in program.steps if step.args]
-    order = [*(program.inputs[column.name] for column in program.columns), *constants, *computed]
-    slots = {step: slot for slot, step in enumerate(order)}
-    fixed = [step.data for step in constants]
-    steps = [_step(step, [slots[arg] for arg in step.args]) for step in computed]
+    holding = [step for step in program.steps if step.op != "column" and step.data is not None]
+    fixed = [dict(step.data) if step.op == "find" else step.data for step in holding]
+    data_slots = {step: slot for slot, step in enumerate(holding, len(readers))}
+    slots = data_slots | {program.inputs[name]: slot for slot, (name, _) in enumerate(readers)}
+
+    calls, filled = [], len(readers) + len(fixed)
+    for group in _groups(program):
+        first = group[0]
+        function = _FUNCTIONS.get((first.op, len(first.args))) or _FUNCTIONS.get(first.op) or getattr(runtime, first.op)
+        arguments = []
+        for step in group:
+            arguments += [data_slots[step]] if step in data_slots else []
+            arguments += [slots[arg] for arg in step.args]
+            slots[step], filled = filled, filled + 1
+        # With one position, itemgetter would give no sequence.
+        fetch = operator.itemgetter(*(arguments if arguments[1:] else [slice(arguments[0], arguments[0] + 1)]))
+        calls.append((function, fetch, len(arguments) // len(group) if group[1:] else 0))
     outputs = [(name, slots[step]) for name, step in program.outputs.items()]
 
     def score(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,11 +82,25 @@ def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, A
         except (LookupError, TypeError):
             raise _unreadable(record, [name for name, _ in readers]) from None
         values += fixed
-        for step in steps:
-            values.append(step(values))
+        for function, fetch, each in calls:
+            if each:
+                values += map(function, *[iter(fetch(values))] * each)
+            else:
+                values.append(function(*fetch(values)))
         return {name: runtime.result(values[slot]) for name, slot in outputs}
 
     return score
+
+
+def _groups(program: Program) -> list[list[Term]]:
+    """The computed steps, in groups of one operation that need only earlier groups."""
+    depth: dict[Term, int] = {}
+    groups = defaultdict(list)
+    for step in program.steps:
+        depth[step] = 1 + max((depth[arg] for arg in step.args), default=0)
+        if step.args:
+            groups[depth[step], step.op, len(step.args)].append(step)
+    return [groups[key] for key in sorted(groups)]
 
 
 def _unreadable(record: Any, needed: list[str]) -> InputError:
@@ -58,41 +108,3 @@ def _unreadable(record: Any, needed: list[str]) -> InputError:
         return InputError(f"a record must map each column's name to one value, but this is {brief(record)}")
     others = [str(key) for key in record.keys() if key not in needed]  # noqa: SIM118 (a Series iterates over values)
     return InputError(f"column {brief(absent[0])} is missing{nearest(absent[0], others)}; give None for no value")
-
-
-def _step(term: Term, slots: list[int]) -> Step:
-    op, data, a, b = term.op, term.data, slots[0], slots[-1]
-    if op == "interval":
-        return lambda values: bisect_right(data, values[a])
-    if op == "element":
-        return lambda values: data[values[a]]
-    if op == "find":
-        find = dict(data).get
-        return lambda values: find(values[a], values[b])
-    if op == "pair":
-        return lambda values: values[a] * data + values[b]
-    if op == "case":
-        return partial(_case, list(zip(slots[:-1:2], slots[1::2], strict=True)), b)
-    if op == "require":
-        return partial(_require, a, b, data)
-    if op == "+":
-        parts = operator.itemgetter(*slots)
-        return lambda values: reduce(operator.add, parts(values))
-    function = _FUNCTIONS.get(op) or getattr(runtime, op)
-    if len(slots) == 1:
-        return lambda values: function(values[a])
-    arguments = operator.itemgetter(*slots)
-    return lambda values: function(*arguments(values))
-
-
-def _case(branches: list[tuple[int, int]], otherwise: int, values: list[Any]) -> Any:
-    for condition, value in branches:
-        if values[condition]:
-            return values[value]
-    return values[otherwise]
-
-
-def _require(fault: int, value: int, message: str, values: list[Any]) -> Any:
-    if values[fault]:
-        raise InputError(message)
-    return values[value]

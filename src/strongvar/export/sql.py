@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from strongvar.errors import InputError
-from strongvar.export.branches import as_branches
+from strongvar.export.branches import with_branches
 from strongvar.export.dialects import DIALECTS, Dialect
 from strongvar.export.program import Program
 from strongvar.export.spelling import spelled
@@ -28,7 +28,7 @@ def to_sql(program: Program, table: str | Sequence[str], dialect: str, keep: Seq
     if not parts or not all([*parts, *keep, *program.inputs]):
         raise InputError("SQL cannot name a table or column whose name is empty")
     _refuse_alike(engine, dict.fromkeys([*program.inputs, *keep]))
-    query = _Query(program.rewritten(spelled).rewritten(as_branches(engine)), engine)
+    query = _Query(with_branches(program.rewritten(spelled), engine), engine)
     text = query.text(".".join(map(engine.identifier, parts)), keep)
     if "\0" in text:
         raise InputError("SQL cannot hold the NUL character that is in one of this model's names or levels")
