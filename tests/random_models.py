@@ -70,6 +70,8 @@ def random_model(seed, kind="binary", levels=0):
         *map(maker.levels, CATEGORIES),
         *(maker.bins(number, 6) for number in numbers),
         *(maker.cross(order) for order in (2, 2, 3, 4)),
+        maker.groups(),
+        maker.rectangles(),
     ]
     variables = [maker.variable(at, cell, margins, curves=kind != "scorecard") for at, cell in enumerate(cells)]
     link = {"multiclass": "softmax", "regression": "identity"}.get(kind, "logit")
@@ -114,6 +116,14 @@ class _Maker:
         name = name or self.pick(NUMBERS)
         return f.Ordinary((self.source(name),), COLUMNS[NUMBERS.index(name)].special)
 
+    def groups(self):
+        levels = f.Levels((self.source(self.pick(CATEGORIES)),), LEVELS[:9])
+        return f.Groups((levels,), self.rng.permutation(9)[None] % 3)
+
+    def rectangles(self):
+        bins = f.Bins((self.source(NUMBERS[1]),), np.array([0.1, 2.0]), SPECIAL)
+        return f.Groups((bins, self.groups()), np.array([[0, 1, 0], [2, 2, 3], [4, 4, 3]]))
+
     def numbers(self):
         """Every operator that gives numbers, on columns and on each other."""
         dates = tuple(map(self.source, DATES))
@@ -121,6 +131,7 @@ class _Maker:
             *(op((self.ordinary(), self.ordinary())) for op in (f.Add, f.Subtract, f.Multiply, f.Divide)),
             f.Divide((self.source(NUMBERS[0]), self.source(NUMBERS[2]))),
             f.Log((self.ordinary(),)),
+            f.Divide((f.Constant((), -2.5), f.Subtract((self.ordinary(), f.Constant((), -1.0))))),
             f.Linear(tuple(self.ordinary() for _ in range(5)), tuple(self.rng.normal(size=5).tolist()), 0.25),
             *(f.DatePart((self.pick(dates),), part) for part in ("month", "day", "weekday", "hour")),
             f.Days(dates),

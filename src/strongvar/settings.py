@@ -57,6 +57,24 @@ def _monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
     return directions
 
 
+def _wording(value: Any, flag: str, names: list[str]) -> dict[str, Any]:
+    """The words may hold "=" too, so a text is split after the longest column name that it starts with."""
+    if isinstance(value, Mapping):
+        return {name: words for given, words in value.items() for name in columns(given, flag, names)}
+    wording: dict[str, str] = {}
+    for item in map(str, listed(value)):
+        given = max((name for name in names if item.startswith(f"{name}=")), key=len, default=item.partition("=")[0])
+        if given == item:
+            raise InputError(f"{flag} takes COLUMN=TEXT, not {brief(item)}")
+        wording |= dict.fromkeys(columns(given, flag, names), item[len(given) + 1 :])
+    return wording
+
+
+def _bins(value: Any, flag: str, names: list[str]) -> Any:
+    """A path, or the bins themselves as a table."""
+    return value if isinstance(value, Mapping) else str(value)
+
+
 @dataclass(frozen=True)
 class Option:
     """`kind` is the flag's type; a `list` flag may be repeated. `read` turns its value into the setting."""
@@ -100,6 +118,13 @@ INPUT_SETTINGS = {
 MODEL_SETTINGS = {
     "offset_column": Option(str, "COLUMN", "Added to the margin as it is.", one_column),
     "monotone": Option(list, "COLUMNS=up|down", "The score may move only this way as the column rises.", _monotone),
+    "force": Option(list, "COLUMNS", "Put these in the model, whatever their evidence.", columns),
+    "formulas": Option(list, "FORMULA", 'A formula of your own to put in the model, such as "debt / income".'),
+    "bins": Option(str, "FILE", "Manual bins: an edited copy of the bins.toml that a fit wrote.", _bins),
+    "base_rate": Option(float, "SHARE", "The event's share of the population, if the classes were sampled unevenly."),
+    "unseen": Option(str, "neutral|worst|error", "What a missing value or a level gets if training had none."),
+    "wording": Option(list, "COLUMNS=TEXT", "The words for a column among the reasons.", _wording),
+    "reference": Option(str, "average|best", "What the shortfall behind a reason is measured from."),
     "max_variables": Option(int, "N", "The most variables in the model."),
     "max_levels": Option(int, "N", "The most entries in a lookup over categories."),
     "max_rounds": Option(int, "N", "The most rounds of the search."),
@@ -109,6 +134,16 @@ MODEL_SETTINGS = {
     "form": Option(str, "single|cascade", "Refit all tables each round, or keep earlier rounds fixed."),
     "retire": Option(str, "formula|always", "With always, no column feeds two rounds."),
     "requirement": Option(float, "LOSS", "Stop once the held-out loss is this low."),
+}
+
+SCORECARD_SETTINGS = {
+    "max_bins": Option(int, "N", "The most bins of a variable, besides missing and special ones."),
+    "min_bin_share": Option(float, "SHARE", "The least share of the rows in a bin."),
+    "min_bin_events": Option(int, "N", "The fewest events, and non-events, in a bin."),
+    "turns": Option(bool, "", "Whether a variable may turn once, where held-out rows bear that out."),
+    "scale_points": Option(float, "POINTS", "The total that stands for the scale's odds."),
+    "scale_odds": Option(float, "ODDS", "Non-events to one event at that total."),
+    "points_to_double": Option(float, "POINTS", "How many more points double the odds."),
 }
 
 

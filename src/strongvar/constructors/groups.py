@@ -39,7 +39,8 @@ class GroupStatistics:
         return [state.candidate(formula, cost) for score, formula in best if score > cost / 2]
 
 
-def _formulas(name: str, group: str, state: State) -> list[tuple[float, Formula]]:
+def group_mean(name: str, group: str, state: State) -> Lookup:
+    """`mean(name by group)`, out-of-fold."""
     number, levels, rows = state.number(name), state.levels(group), state.rows
     x, codes = state.evaluate(number), state.evaluate(levels)
     weight = np.where(np.isnan(x), 0, rows.weight)
@@ -52,9 +53,15 @@ def _formulas(name: str, group: str, state: State) -> list[tuple[float, Formula]
     teachers = rows.folds.teachers()
     with np.errstate(all="ignore"):
         means = np.vstack([teachers @ total, total.sum(axis=0)]) / np.vstack([teachers @ mass, mass.sum(axis=0)])
-        means[~np.isfinite(means)] = np.nan
-        mean = Lookup((levels,), means[-1], "mean", number.text(), means[:-1])
-        own = means[:-1].ravel()[slots]
+    means[~np.isfinite(means)] = np.nan
+    return Lookup((levels,), means[-1], "mean", number.text(), means[:-1])
+
+
+def _formulas(name: str, group: str, state: State) -> list[tuple[float, Formula]]:
+    number, mean = state.number(name), group_mean(name, group, state)
+    assert mean.held_out is not None
+    x, own = state.evaluate(number), mean.held_out[state.rows.fold, state.evaluate(mean.args[0])]
+    with np.errstate(all="ignore"):
         relative = (Divide if np.nanmin(x) >= 0 and state.pool[name].kind == "number" else Subtract)((number, mean))
         return [(_score(own, state), mean), (_score(relative.compute(x, own), state), relative)]
 

@@ -53,7 +53,7 @@ class TableEstimator(BaseEstimator):
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         if task == "auto":
             task = setting("task") or task
-        seed = _seed(setting("random_state"))
+        seed = seed_of(setting("random_state"))
         hints, roles = self._hints(frame), self._roles(frame)
 
         def labelled(X: Frame, y: Any) -> Training:
@@ -130,7 +130,7 @@ class TableEstimator(BaseEstimator):
         return given
 
 
-def _seed(random_state: Any) -> int:
+def seed_of(random_state: Any) -> int:
     """None is 0: the same data and settings always give the same model."""
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))

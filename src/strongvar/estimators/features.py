@@ -7,9 +7,9 @@ from strongvar.estimators.base import ModelTransformer
 from strongvar.estimators.strong import StrongEstimator
 from strongvar.model import Model, Output
 from strongvar.search.features import out_of_fold_contributions, value_outputs
+from strongvar.search.settings import Settings
 from strongvar.statistics.passes import MemorySource
 from strongvar.statistics.threads import Threads
-from strongvar.table import Frame
 
 
 @dataclass(eq=False, repr=False)
@@ -37,10 +37,10 @@ class StrongFeatures(ModelTransformer, StrongEstimator):
             formulas = out_of_fold_contributions(fitted, training.rows, source)
         return self._out_of_fold(X, training, list(map(Output, self.get_feature_names_out(), formulas)))
 
-    def _settings(self, frame: Frame) -> Any:
+    def _settings(self) -> Settings:
         self._check_choice("output", "contribution", "value")
         self._check_choice("task", "auto", "classification", "regression")
-        return super()._settings(frame)
+        return super()._settings()
 
     def _adopt(self, model: Model) -> None:
         super()._adopt(replace(model, outputs=value_outputs(model)) if self.output == "value" else model)

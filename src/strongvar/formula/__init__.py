@@ -1,9 +1,10 @@
 """Formulas: expressions over columns from a closed set of operators, with everything learned frozen inside."""
 
-from strongvar.formula.arithmetic import Add, Divide, Linear, Log, Multiply, Subtract
+from strongvar.formula.arithmetic import Add, Constant, Divide, Linear, Log, Multiply, Subtract
 from strongvar.formula.cells import Bins, Cells, Cross, Levels
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.evaluation import Evaluator, Plan
+from strongvar.formula.groups import Groups
 from strongvar.formula.lookups import Curve, Lookup
 from strongvar.formula.node import OPERATORS, Formula, walk
 from strongvar.formula.source import Ordinary, Source
@@ -13,6 +14,7 @@ __all__ = [
     "Add",
     "Bins",
     "Cells",
+    "Constant",
     "Cross",
     "Curve",
     "DatePart",
@@ -20,6 +22,7 @@ __all__ = [
     "Divide",
     "Evaluator",
     "Formula",
+    "Groups",
     "Levels",
     "Linear",
     "Log",

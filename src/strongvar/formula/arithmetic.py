@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from strongvar.formula import scalar
+from strongvar.formula.cells import exactly
 from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
 
@@ -25,6 +26,34 @@ def _in_pairs(add: Callable[[Any, Any], Any], terms: Sequence[Any]) -> Any:
 
 def _operand(node: Formula, precedence: int) -> str:
     return node.text() if node.precedence >= precedence else f"({node.text()})"
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Formula):
+    """A number in a user's formula. Its one row broadcasts."""
+
+    value: float
+
+    op = "constant"
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        return np.array([self.value])
+
+    def scalar(self, *terms: Term) -> Term:
+        return scalar.term(float(self.value))
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ()
+
+    def fault(self) -> str | None:
+        return None if np.isfinite(self.value) else "it must be finite"
+
+    def text(self) -> str:
+        return exactly(self.value)
+
+
+def _sign(node: Formula) -> int:
+    return int(np.sign(node.value)) if isinstance(node, Constant) else 0
 
 
 class Binary(Formula):
@@ -63,9 +92,15 @@ class Subtract(Binary):
 class Multiply(Binary):
     op, symbol, function, precedence = "multiply", "*", np.multiply, 2
 
+    def directions(self) -> tuple[int, ...]:
+        return (_sign(self.args[1]), _sign(self.args[0]))
+
 
 class Divide(Binary):
     op, symbol, function, precedence = "divide", "/", np.divide, 2
+
+    def directions(self) -> tuple[int, ...]:
+        return (_sign(self.args[1]), 0)
 
 
 class Log(Formula):

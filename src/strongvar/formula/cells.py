@@ -69,10 +69,10 @@ class Bins(Cells):
         return None if len(set(self.special)) == len(self.special) else "a special code is listed twice"
 
     def labels(self) -> list[str]:
-        edges = ["-inf", *map(_exactly, self.cuts), "inf"]
+        edges = ["-inf", *map(exactly, self.cuts), "inf"]
         return [
             *(f"[{a}, {b})" for a, b in pairwise(edges)),
-            *(f"= {_exactly(code)}" for code in self.special),
+            *(f"= {exactly(code)}" for code in self.special),
             "missing",
         ]
 
@@ -204,7 +204,7 @@ class Cross(Cells):
         return (0,) * len(self.args)
 
 
-def _exactly(number: float) -> str:
+def exactly(number: float) -> str:
     """Text that reads back as this very number, so that a value on a cut is on the side that the label says."""
     short = f"{number:.10g}"
     return short if float(short) == number else repr(float(number))

@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.formula import Bins, Cells, Cross, Formula, Levels
+from strongvar.formula import Bins, Cells, Cross, Formula, Groups, Levels
+from strongvar.formula.groups import ordinary_cells
 from strongvar.model.head import Variable
 
 Policy: TypeAlias = Literal["neutral", "worst", "error"]
@@ -30,7 +31,7 @@ class Unseen:
 
     @property
     def message(self) -> str:
-        kind = "a missing value or a level" if isinstance(self.axis, Levels) else "a missing or special value"
+        kind = "a missing or special value" if isinstance(self.axis, Bins) else "a missing value or a level"
         return f"{self.axis.text()} has {kind} that training never saw"
 
 
@@ -49,8 +50,8 @@ def unseen_cells(variable: Variable) -> list[Unseen]:
     found = []
     for axis, shares in axes:
         empty = shares == 0
-        empty[: axis.intervals if isinstance(axis, Bins) else -2] = False
-        if empty.any() and isinstance(axis, Bins | Levels):
+        empty[: ordinary_cells(axis)] = False
+        if empty.any() and isinstance(axis, Bins | Levels | Groups):
             rare = shares[shares < _RARE_SHARE].sum() if isinstance(axis, Levels) else 0.0
             found.append(Unseen(axis, empty, float(rare)))
     return found

@@ -121,7 +121,7 @@ def _fit(
     fitted, frame = clone(estimator), Frame(X)
     if weight_column := whole.labelling.roles.weight:
         fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
-    fitted.fit(X, y, weights[TRAINING], progress=progress)
+    fitted._fit(X, y, weights[TRAINING], progress=progress, refit_weight=sum(weights.values()))
     try:
         return fitted, {name: fitted.labelling_.rows(X, y, weight) for name, weight in weights.items()}
     except InputError:

@@ -74,8 +74,8 @@ def _fit_in_rounds(model: Additive) -> None:
     model.converge(1) if done else model.converge(4)
 
 
-def variables_of(model: Additive, sample: Rows) -> tuple[list[Variable], np.ndarray]:
-    """The finished variables, in the order of the terms, and the intercept."""
+def variables_of(model: Additive, sample: Rows, manual: Sequence[Cells]) -> tuple[list[Variable], np.ndarray]:
+    """The finished variables, in the order of the terms, and the intercept. Manual bins are not simplified."""
     few = sample.take(np.argsort(sample.draw, kind="stable")[:_SIMPLIFYING_ROWS], lazily=True)
     evaluate, margins = few.evaluator(), model.objective.margins(few, model.intercept)
     for term in model.terms:
@@ -83,7 +83,7 @@ def variables_of(model: Additive, sample: Rows) -> tuple[list[Variable], np.ndar
     parts, share = model.objective.parts(few, margins), float(few.weight.sum()) / model.weight
     variables = [
         simplified(term, totals[1], evaluate(term.cells.args[0]), evaluate(term.cells), parts, share)
-        if isinstance(term.cells, Bins)
+        if isinstance(term.cells, Bins) and term.cells not in manual
         else variable_of(term)
         for term, totals in zip(model.terms, model.totals, strict=True)
     ]
@@ -95,8 +95,8 @@ def named(variables: Sequence[Variable]) -> list[Variable]:
     """A column's table takes the column's name, and any other its formula, numbered where those repeat."""
     names: dict[str, Variable] = {}
     for variable in sorted(variables, key=lambda variable: -variable.importance):
-        inner = variable.cells.args[0]
-        name = text = inner.name if len(variable.cells.args) == 1 and isinstance(inner, Source) else variable.formula
+        column = variable.columns[0]
+        name = text = column if variable.formula == Source((), column).text() else variable.formula
         copies = 1
         while name.casefold() in map(str.casefold, names):
             copies += 1

@@ -1,6 +1,7 @@
 """A whole fit, and a refit: from labelled rows to a model."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,6 @@ from strongvar.statistics.relearning import learned_lookups, relearn
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 
-# BLAS is held to one thread, as its sums vary with their number.
 _LIBRARIES = ThreadpoolController()
 _FINGERPRINTS = 48
 
@@ -36,6 +36,11 @@ class Fitted:
     additive: Additive
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS's sums vary with the number of its threads."""
+    return _LIBRARIES.limit(limits=1, user_api="blas")
+
+
 def fit(
     training: Training,
     source: passes.Source,
@@ -46,11 +51,11 @@ def fit(
 ) -> Fitted:
     """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
     sample, target, loss = training.rows, training.target, loss_for(training.target)
-    with _LIBRARIES.limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         found = search(sample, loss, settings, threads, validation, progress)
         progress("fitting the tables on all rows")
         additive = finish(found, sample, source, settings)
-        variables, intercept = variables_of(additive, sample)
+        variables, intercept = variables_of(additive, sample, settings.manual)
     order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
     additive.terms = [additive.terms[i] for i in order]
     offset = training.labelling.roles.offset
@@ -92,7 +97,7 @@ def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_level
     if taught:
         cells = relearn([v.cells for v in head.variables], rows, source, max_levels, recut=False, relist=False)
         head = replace(head, variables=tuple(replace(v, cells=c) for v, c in zip(head.variables, cells, strict=True)))
-    with _LIBRARIES.limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         model = replace(model, head=refitted(head, rows, source, loss, model.about.get("form") == "cascade"))
     return with_baseline(_with_fingerprints(model, rows) if taught else model, rows)
 

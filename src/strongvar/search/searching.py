@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Source
+from strongvar.search.forcing import force
 from strongvar.search.held_out import HeldOut, split
 from strongvar.search.loop import run
 from strongvar.search.recipe import default_stages
@@ -44,12 +44,7 @@ def search(
     _check(sample, loss, settings)
     rows, aside = split(sample, 0 if validation else settings.validation_fraction, settings.search_rows)
     state = State(rows, Objective.on(rows, loss), settings, threads)
-    for formula in settings.forced:
-        forced = state.column(formula.name) if isinstance(formula, Source) else state.candidate(formula)
-        if state.direction(forced.cells) is None:
-            raise InputError(f"{forced.text} cannot be forced in: no table over it keeps the monotone constraints")
-        forced.term.cost = -np.inf
-        state.add(forced, 1)
+    force(state)
     held_out = HeldOut(validation or aside, state)
     trace = run(settings.stages or default_stages(), state, held_out, progress)
     return Found(held_out.terms[trace.chosen], held_out.intercepts[trace.chosen], state.model.objective, trace)

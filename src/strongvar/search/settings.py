@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal
 
 from strongvar.errors import InputError
-from strongvar.formula import Formula
+from strongvar.formula import Cells, Formula, Source
 
 if TYPE_CHECKING:
     from strongvar.search.stage import Stage
@@ -19,7 +19,10 @@ MOST_GRID_CELLS = 150
 
 @dataclass(frozen=True)
 class Settings:
-    """The estimators document these. `forced` has formulas that enter the model whatever their evidence."""
+    """The estimators document these. `forced` has formulas that enter the model whatever their evidence.
+
+    Those of them that are cells are manual bins, which stay as they are.
+    """
 
     max_variables: int = 40
     max_rounds: int = 20
@@ -54,6 +57,15 @@ class Settings:
             raise InputError(f"monotone must map columns to 1 (rising) or -1 (falling), not {self.monotone!r}")
         if len(self.forced) > self.max_variables:
             raise InputError(f"{len(self.forced)} variables are forced in, but max_variables is {self.max_variables}")
+
+    @property
+    def manual(self) -> list[Cells]:
+        return [formula for formula in self.forced if isinstance(formula, Cells)]
+
+    @property
+    def manual_columns(self) -> list[str]:
+        """The columns that have manual bins of their own."""
+        return [c.columns[0] for c in self.manual if c.text() == Source((), c.columns[0]).text()]
 
     @property
     def retires_columns(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strongvar.formula import Bins, Formula, Lookup, walk
+from strongvar.formula import Bins, Formula, Groups, Lookup, walk
 from strongvar.model import Variable
 from strongvar.statistics.objective import Objective
 from strongvar.statistics.passes import Source
@@ -64,7 +64,8 @@ def centred(
         neutral = shares == 0
         if isinstance(cells, Bins):
             neutral[: cells.intervals] = False
-        else:  # A grid's smoothing speaks for empty cells between others; its last cell takes all that is unseen.
+        elif not isinstance(cells, Groups):
+            # A grid's smoothing speaks for empty cells between others; its last cell takes all that is unseen.
             neutral &= not any(isinstance(arg, Bins) for arg in cells.args)
             neutral[-1] = True
         if variable.origin is None:

@@ -1,0 +1,291 @@
+"""What every estimator of an additive model shares: the modeller's control, refitting, and scoring."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from strongvar.datasets.sampling import further_rows
+from strongvar.errors import InputError
+from strongvar.estimators.base import TableEstimator, Training, seed_of
+from strongvar.formula import Formula
+from strongvar.formula.parsing import parse
+from strongvar.knobs import K
+from strongvar.model import Head, Model, Variable
+from strongvar.model.reasons import Reference
+from strongvar.model.unseen import Policy
+from strongvar.search.base_rate import class_shares
+from strongvar.search.bins_file import read_bins, write_bins
+from strongvar.search.manual_bins import manual_cells
+from strongvar.search.searching import Progress
+from strongvar.search.settings import Settings
+from strongvar.statistics.labelling import Labelling, label
+from strongvar.statistics.losses import loss_for
+from strongvar.statistics.passes import MemorySource, Source
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+from strongvar.table import Frame, Hints, Task
+from strongvar.table.hints import listed
+from strongvar.table.text import brief, nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What a fit starts from. `whole` has the training rows and any that a refit is going to add."""
+
+    training: Training
+    source: Source
+    settings: Settings
+    validation: Rows | None
+    whole: Rows
+    threads: Threads
+    progress: Progress
+
+
+@dataclass(eq=False, repr=False)
+class AdditiveEstimator(TableEstimator):
+    """docs/settings.md and docs/control.md describe the settings.
+
+    After `fit`, `variables_` has the variables, the most important first, `trace_` what each round tried, and `model_`
+    the model that `save` writes.
+    """
+
+    max_variables: int = Settings.max_variables
+    _: KW_ONLY
+    max_levels: int = Settings.max_levels
+    search_rows: int = Settings.search_rows
+    validation_fraction: float = Settings.validation_fraction
+    monotone: Mapping[Any, int] | None = None
+    force: Sequence[Any] | None = None
+    formulas: Sequence[str] | None = None
+    bins: Mapping[Any, Any] | str | Path | None = None
+    unseen: Policy = "neutral"
+    categorical: Sequence[Any] | None = None
+    numeric: Sequence[Any] | None = None
+    special: Sequence[float] | Mapping[Any, Sequence[float]] | None = None
+    exclude: Sequence[Any] | None = None
+    group_column: Any = None
+    time_column: Any = None
+    weight_column: Any = None
+    weight_kind: Literal["sampling", "count"] = "sampling"
+    n_jobs: int | None = -1
+    random_state: Any = 0
+
+    _task: ClassVar[Task]
+    _folds: ClassVar[int] = K("folds", 10)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """`X_val` and `y_val` take the place of the rows that the search would hold out; no table is fitted on them.
+
+        `progress` is called with a line of text after each round. X may be a Spark DataFrame, and y its target's name.
+        """
+        self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val, progress)
+        return self
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, *, model: Model | None = None) -> Self:
+        """New tables on these rows. The formulas and their bins stay.
+
+        With `model`, that one is refitted, as loaded from its file, and the estimator need not have been fitted.
+        """
+        if model is None:
+            check_is_fitted(self)
+            model, labelling = self.model_, self.labelling_
+        else:
+            labelling = self._labelling_of(model, X, y, sample_weight)
+        needed = labelling.only([column.name for column in model.needed])
+        rows, source = further_rows(needed, X, y, sample_weight, *self._sampling())
+        if labelling.classes and rows.y.min() == rows.y.max():
+            raise InputError("the target has only one class in these rows, so no table can be refitted")
+        with Threads(self.n_jobs) as threads:
+            self._adopt(self._refitted(model, rows, source or MemorySource(rows, threads)))
+        self.labelling_ = labelling
+        return self
+
+    def contributions(self, X: Any) -> Any:
+        """A column per variable, or per variable and class. With `intercept_` they add up to the margin."""
+        check_is_fitted(self)
+        return self.model_.contributions(X)
+
+    def margin(self, X: Any) -> Any:
+        """The log-odds of the event class, or the value; for several classes, a column each."""
+        check_is_fitted(self)
+        return self.model_.margin(X)
+
+    def save(self, path: str | Path) -> None:
+        check_is_fitted(self)
+        self.model_.save(path)
+
+    def write_bins(self, path: str | Path) -> None:
+        """A file to edit, and to fit again with as `bins`."""
+        check_is_fitted(self)
+        write_bins(self.model_, path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        progress: Progress | None = None,
+        refit_weight: Any = None,
+    ) -> tuple[Training, Any]:
+        """`refit_weight` has the weights that a refit on X is going to use, so that the bins can suit those too."""
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together: pass both or neither")
+        settings = self._settings()
+        training = self._training(X, y, sample_weight, self._task, self._folds)
+        labelling, target = training.labelling, training.target
+        validation = None
+        if X_val is not None:
+            validation, _ = further_rows(labelling, X_val, y_val, sample_weight_val, *self._sampling())
+        whole = training.rows if refit_weight is None else labelling.rows(X, y, refit_weight)
+        settings = self._controlled(settings, training, whole)
+        # Settings that apply only once the model is there are tried first on an empty one.
+        head = Head(loss_for(target).link, np.zeros(1), (), target.classes, target.event)
+        configured = self._configured(Model(labelling.names, (), head))
+        self._class_shares(target.classes, target.event)
+        with Threads(self.n_jobs) as threads:
+            source = training.source or MemorySource(training.rows, threads)
+            problem = Problem(training, source, settings, validation, whole, threads, progress or (lambda line: None))
+            model, details = self._fitted(problem)
+        self._adopt(model.configure(configured.unseen, configured.wording, configured.reference))
+        return training, details
+
+    def _fitted(self, problem: Problem) -> tuple[Model, Any]:
+        """The model, and whatever else a subclass wants from `_fit`. Sets `trace_`."""
+        raise NotImplementedError
+
+    def _refitted(self, model: Model, rows: Rows, source: Source) -> Model:
+        raise NotImplementedError
+
+    def _settings(self) -> Settings:
+        """Those that do not depend on the table, checked."""
+        return Settings(
+            max_variables=self.max_variables,
+            max_levels=self.max_levels,
+            search_rows=self.search_rows,
+            validation_fraction=K("val", self.validation_fraction),
+            monotone={} if self.monotone is None else self.monotone,
+        )
+
+    def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
+        """With the constraints and the forced formulas, now that the columns are known."""
+        names, roles = training.labelling.names, training.labelling.roles
+        left_out = training.understanding.left_out | dict.fromkeys(roles.names, "it is no feature")
+
+        def formula(text: Any) -> Formula:
+            return parse(text, whole.table.columns, left_out)
+
+        asked = [*(_column(given, names, "force") for given in listed(self.force)), *listed(self.formulas)]
+        forced = {found.text(): found for found in map(formula, asked)}
+        bins, only = read_bins(self.bins)
+        if only and not bins:
+            raise InputError(f"the bins file {self.bins} has only = true, but lists no variable")
+        for key, given in bins.items():
+            found = formula(key if isinstance(key, str) else _column(key, names, "bins"))
+            forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
+        return replace(
+            settings,
+            monotone={_column(given, names, "monotone"): int(sign) for given, sign in settings.monotone.items()},
+            forced=tuple(forced.values()),
+            max_variables=min(len(forced), settings.max_variables) if only else settings.max_variables,
+        )
+
+    def _configured(self, model: Model) -> Model:
+        return replace(model, unseen=self.unseen)
+
+    def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
+        return None
+
+    def _labelling_of(self, model: Model, X: Any, y: Any, sample_weight: Any) -> Labelling:
+        """A saved model's columns and classes, with this estimator's group, time and weight columns."""
+        head = model.head
+        if head is None or self._task not in ("auto", "classification" if head.classes else "regression"):
+            raise InputError(f"a {type(self).__name__} cannot refit this model, which is of another kind")
+        frame = Frame(X)
+        roles = replace(self._roles(frame), offset=head.offset.columns[0] if head.offset else None)
+        hints = Hints(exclude=[name for name in frame.names if name not in roles.names])
+        task: Task = "classification" if head.classes else "regression"
+        bare = label(
+            frame, y, sample_weight, task, None, hints, roles, self._folds, seed_of(self.random_state)
+        ).labelling
+        columns = {column.name: column for column in (*bare.columns, *model.needed)}
+        return replace(bare, names=model.names, columns=tuple(columns.values()), classes=head.classes, event=head.event)
+
+    def _adopt(self, model: Model) -> None:
+        assert model.head is not None
+        self.model_ = model
+        self.variables_: list[Variable] = list(model.variables)
+        self.intercept_ = model.head.intercept if model.head.link == "softmax" else float(model.head.intercept[0])
+        if model.head.classes:
+            self.classes_ = np.array(model.head.classes)
+
+
+@dataclass(eq=False, repr=False)
+class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
+    """`pos_label` is a binary target's event class; by default it is the last of `classes_`."""
+
+    _: KW_ONLY
+    pos_label: Any = None
+    base_rate: float | Mapping[Any, float] | None = None
+    wording: Mapping[Any, str] | None = None
+    reference: Reference = "average"
+
+    _task = "classification"
+
+    def predict_proba(self, X: Any) -> Any:
+        """A column per class, in the order of `classes_`."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.model_.predict(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The margin, but for a binary target always in favour of the last of `classes_`, as scikit-learn expects."""
+        margin = self.margin(Frame(X))
+        return -margin if margin.ndim == 1 and self.labelling_.event == 0 else margin
+
+    def reasons(self, X: Any) -> Any:
+        """Columns `reason_1` to `reason_4`: the source columns that push each row furthest towards the event."""
+        check_is_fitted(self)
+        return self.model_.reasons(X)
+
+    def _configured(self, model: Model) -> Model:
+        if not isinstance(given := {} if self.wording is None else self.wording, Mapping):
+            raise InputError(f"wording must map columns to the text of their reasons, not {brief(given)}")
+        wording = {_column(column, model.names, "wording"): words for column, words in given.items()}
+        return replace(super()._configured(model), wording=wording, reference=self.reference)
+
+    def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
+        return class_shares(self.base_rate, classes, event)
+
+
+def _column(given: Any, names: Sequence[str], setting: str) -> str:
+    """The column that a setting gives by name or by position."""
+    if isinstance(given, Integral) and not isinstance(given, bool) and 0 <= int(given) < len(names):
+        return names[int(given)]
+    if isinstance(given, str) and given in names:
+        return given
+    raise InputError(f"{setting} names {brief(given)}, which is no column{nearest(str(given), names)}")

@@ -1,0 +1,103 @@
+"""The scorecard."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.estimators.additive import AdditiveClassifier, Problem
+from strongvar.knobs import K
+from strongvar.model import Model, Scale
+from strongvar.scorecard.binning import Limits
+from strongvar.scorecard.card import card_rows, scale_of, variable_rows
+from strongvar.scorecard.fitting import Design, fit, refit
+from strongvar.scorecard.workbook import write_workbook
+from strongvar.search.settings import Settings
+from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
+
+# More would not fit on a page, nor in a table beside the special codes.
+_MOST_BINS = 50
+
+
+@dataclass(eq=False, repr=False)
+class Scorecard(AdditiveClassifier):
+    """A binary classifier that is a card of whole points, over a few columns, ratios and two-column crosses.
+
+    Higher is safer: `scale_points` stand for `scale_odds` non-events to one event, and `points_to_double` more double
+    those odds. The rounded points decide the probability. docs/scorecard.md describes the rules and the settings.
+    """
+
+    max_variables: int = 15
+    _: KW_ONLY
+    max_bins: int = Limits.max_bins
+    min_bin_share: float = Limits.min_bin_share
+    min_bin_events: int = Limits.min_bin_events
+    turns: bool = Limits.turns
+    scale_points: float = Scale.points
+    scale_odds: float = Scale.odds
+    points_to_double: float = Scale.double
+
+    _folds = K("cfolds", 5)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def points(self, X: Any) -> Any:
+        """Each row's total."""
+        check_is_fitted(self)
+        return self.model_.points(X)
+
+    def card(self) -> pa.Table:
+        """The base points, then each variable's bins with their points, training share, event rate and WOE.
+
+        WOE is ln(share of events / share of non-events). The table has `to_pandas()` and `to_pylist()`.
+        """
+        check_is_fitted(self)
+        return pa.Table.from_pylist(card_rows(self.model_))
+
+    def summary(self) -> pa.Table:
+        """A row per variable: its trend, any flag, its coefficient, its IV and its range of points."""
+        check_is_fitted(self)
+        return pa.Table.from_pylist(variable_rows(self.model_))
+
+    def to_excel(self, path: str | Path) -> None:
+        check_is_fitted(self)
+        write_workbook(self.model_, path)
+
+    def _settings(self) -> Settings:
+        self._check_number("max_bins", 2, _MOST_BINS, whole=True)
+        self._check_number("min_bin_share", 0, 0.5)
+        self._check_number("min_bin_events", 0, whole=True)
+        self._check_choice("turns", True, False)
+        for name in ("scale_points", "scale_odds", "points_to_double"):
+            self._check_number(name, -1e6 if name == "scale_points" else 0)
+        return super()._settings()
+
+    def _fitted(self, problem: Problem) -> tuple[Model, None]:
+        p, target = problem, problem.training.target
+        if len(target.classes) != 2:
+            raise InputError(f"Only binary classification is supported. The target has {len(target.classes)} classes")
+        design = Design(
+            Limits(self.max_bins, self.min_bin_share, self.min_bin_events, self.turns),
+            Scale(float(self.scale_points), float(self.scale_odds), float(self.points_to_double)),
+            self._class_shares(target.classes, target.event),
+            p.whole,
+        )
+        model, self.trace_, breaches = fit(
+            p.training, p.source, p.settings, design, p.threads, p.validation, p.progress
+        )
+        for breach in breaches:
+            warnings.warn(breach, StrongvarWarning, stacklevel=4)
+        return model, None
+
+    def _refitted(self, model: Model, rows: Rows, source: Source) -> Model:
+        assert model.head is not None
+        return refit(model, scale_of(model), rows, source, self._class_shares(model.head.classes, model.head.event))

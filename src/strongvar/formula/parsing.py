@@ -1,0 +1,167 @@
+"""Formulas from text, in the syntax that they print in. The text is never executed."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from strongvar.errors import InputError
+from strongvar.formula.arithmetic import Add, Binary, Constant, Divide, Log, Multiply, Subtract
+from strongvar.formula.dates import DatePart, Days
+from strongvar.formula.node import Formula
+from strongvar.formula.source import Ordinary, Source
+from strongvar.table import Column
+from strongvar.table.text import brief, nearest
+
+_IN_NAME = r'[^\s+\-*/(),"]'
+_TOKEN = re.compile(
+    rf'(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?!{_IN_NAME}))|(?P<quoted>"(?:[^"\\]|\\.)*")'
+    rf"|(?P<name>{_IN_NAME}+)|(?P<sign>\S)"
+)
+_OPERATORS: dict[str, type[Binary]] = {kind.symbol: kind for kind in (Add, Subtract, Multiply, Divide)}
+_DATE_PARTS = ("month", "day", "weekday", "hour")
+_FUNCTIONS = ("signed_log", "days", *_DATE_PARTS, "cross", "order", "woe", "effect", "count", "mean")
+# These keep a formula well inside the depth that a model file allows.
+_MOST_TOKENS = 100
+_MOST_AXES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Unlearned(Formula):
+    """A cross, encoding, count or group mean that rows have yet to teach. No model holds one."""
+
+    function: str
+
+    def text(self) -> str:
+        return f"{self.function}({(' by ' if self.function == 'mean' else ', ').join(a.text() for a in self.args)})"
+
+
+def parse(text: str, columns: Mapping[str, Column], left_out: Mapping[str, str]) -> Formula:
+    """Text that is exactly a column's name means that column. `left_out` says why other columns cannot be read."""
+    if not isinstance(text, str):
+        raise InputError(f"a formula must be text, such as 'debt / income', not {brief(text)}")
+    return _Parser(text, columns, left_out).whole()
+
+
+class _Parser:
+    def __init__(self, text: str, columns: Mapping[str, Column], left_out: Mapping[str, str]) -> None:
+        self.text, self.columns, self.left_out = text, columns, left_out
+        self.tokens = [(match.lastgroup, match.group()) for match in _TOKEN.finditer(text)]
+
+    def fault(self, problem: str) -> InputError:
+        return InputError(f"cannot use {brief(self.text)}: {problem}")
+
+    def whole(self) -> Formula:
+        if self.text in self.columns or self.text in self.left_out:
+            return self.column(self.text)
+        if len(self.tokens) > _MOST_TOKENS:
+            raise self.fault(f"a formula has at most {_MOST_TOKENS} names, numbers and signs")
+        formula = self.expression()
+        if self.tokens:
+            raise self.fault(f"an operator is missing before {brief(self.tokens[0][1])}")
+        if not formula.columns:
+            raise self.fault("it reads no column")
+        return formula
+
+    def accept(self, *wanted: str) -> str | None:
+        return self.tokens.pop(0)[1] if self.tokens and self.tokens[0][1] in wanted else None
+
+    def expect(self, wanted: str) -> None:
+        if not self.accept(wanted):
+            place = f"before {brief(self.tokens[0][1])}" if self.tokens else "at its end"
+            raise self.fault(f"{wanted!r} is missing {place}")
+
+    def expression(self) -> Formula:
+        formula = self.product()
+        while symbol := self.accept("+", "-"):
+            formula = self.binary(symbol, formula, self.product())
+        return formula
+
+    def product(self) -> Formula:
+        formula = self.operand()
+        while symbol := self.accept("*", "/"):
+            formula = self.binary(symbol, formula, self.operand())
+        return formula
+
+    def binary(self, symbol: str, left: Formula, right: Formula) -> Formula:
+        if symbol == "/" and isinstance(right, Constant) and not right.value:
+            raise self.fault("it divides by zero")
+        return self.folded(_OPERATORS[symbol]((self.number(left), self.number(right))))
+
+    def folded(self, formula: Formula) -> Formula:
+        """A formula that reads no column, as one constant."""
+        if formula.columns:
+            return formula
+        (value,) = formula.compute(*(arg.compute() for arg in formula.args)).tolist()
+        if not math.isfinite(value):
+            raise self.fault("a number in it is too large")
+        return Constant((), value)
+
+    def operand(self) -> Formula:
+        if not self.tokens:
+            raise self.fault("a column or a number is missing at its end")
+        kind, word = self.tokens.pop(0)
+        if kind == "number":
+            return self.folded(Constant((), float(word)))
+        if kind == "quoted":
+            try:
+                name = json.loads(word, strict=False)
+            except ValueError:
+                raise self.fault(f"a backslash in {brief(word)} must be doubled") from None
+            return self.column(name)
+        if kind == "name":
+            return self.call(word) if self.accept("(") else self.column(word)
+        if word == "-":
+            return self.binary("*", Constant((), -1.0), self.operand())
+        if word != "(":
+            raise self.fault("a quote is not closed" if word == '"' else f"a column is missing before {word!r}")
+        inner = self.expression()
+        self.expect(")")
+        return inner
+
+    def column(self, name: str) -> Formula:
+        if name in self.left_out:
+            raise self.fault(f"column {brief(name)} is left out ({self.left_out[name]})")
+        if name not in self.columns:
+            spelled = [c for c in self.columns if not c.isidentifier() and name in c and c in self.text]
+            hint = f"; write {Source((), spelled[0]).text()} with its quotes" if spelled else ""
+            raise self.fault(f"{brief(name)} is no column{hint or nearest(name, self.columns)}")
+        return Source((), name)
+
+    def kind(self, formula: Formula) -> str:
+        inner = formula.args[0] if isinstance(formula, Ordinary) else formula
+        if isinstance(inner, Source):
+            return self.columns[inner.name].kind
+        return "cross" if isinstance(inner, Unlearned) and inner.function == "cross" else "number"
+
+    def number(self, formula: Formula) -> Formula:
+        if (kind := self.kind(formula)) not in ("number", "date"):
+            raise self.fault(f"{formula.text()} is a {kind}, where a number is needed")
+        return Ordinary((formula,), self.columns[formula.name].special) if isinstance(formula, Source) else formula
+
+    def call(self, function: Any) -> Formula:
+        if function not in _FUNCTIONS:
+            raise self.fault(f"{brief(function)} is no function; there are {', '.join(_FUNCTIONS)}")
+        args = [self.expression()]
+        while self.accept("by" if function == "mean" else ","):
+            args.append(self.expression())
+        self.expect(")")
+        kinds = [self.kind(arg) for arg in args]
+        if function == "signed_log" and len(args) == 1:
+            return self.folded(Log((self.number(args[0]),)))
+        if function in _DATE_PARTS and kinds == ["date"]:
+            return DatePart((self.number(args[0]),), function)
+        if function == "days" and isinstance(args[0], Subtract) and {*map(self.kind, args[0].args)} == {"date"}:
+            return Days(args[0].args)
+        if function == "order" and kinds == ["category"]:
+            return args[0]  # A cross puts a category's levels in order by itself.
+        if function == "mean" and kinds[1:] == ["category"] and isinstance(args[0], Source):
+            return Unlearned((self.number(args[0]), args[1]), function)
+        keys = "cross" not in kinds and all(arg.columns for arg in args) and len(args) <= _MOST_AXES
+        if keys and (function in ("woe", "effect", "count") or (function == "cross" and len(args) > 1)):
+            return Unlearned(tuple(args), function)
+        usage = {"signed_log": "number", "days": "date - date", "order": "category", "mean": "column by category"}
+        usage |= dict.fromkeys(_DATE_PARTS, "date") | {"cross": f"2 to {_MOST_AXES} columns or numbers"}
+        raise self.fault(f"the form is {function}({usage.get(function, f'1 to {_MOST_AXES} columns or numbers')})")

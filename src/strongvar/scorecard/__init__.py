@@ -1,0 +1,1 @@
+"""A points card: a few coarsely binned variables, in a logistic regression on their WOE."""

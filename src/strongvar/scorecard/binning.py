@@ -1,0 +1,241 @@
+"""Coarse bins for one formula or a cross of two, and each row's WOE under bins that its fold had no part in."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Source
+from strongvar.formula.groups import ordinary_cells
+from strongvar.kernels.boxes import ANYHOW, EITHER_WAY, ONE_TURN, grow_boxes
+from strongvar.knobs import K
+from strongvar.scorecard.woe import smoothed_woe
+from strongvar.statistics.bins import heaviest, learn_bins, learn_levels
+from strongvar.statistics.losses import Logistic
+from strongvar.statistics.rows import Rows
+from strongvar.table import Categories
+
+# How many fine bins an axis starts from, alone and in a cross.
+_FINE = {1: K("cfine", 60), 2: K("cfine2", 20)}
+# Levels with fewer rows cannot be placed by their own rates, so they stay together.
+_LEAST_LEVEL_ROWS = K("clevel", 15)
+# The log-likelihood that one more bin must gain.
+_BIN_PRICE = K("cprice", 0.5)
+# A turn must predict held-out rows better by this many standard errors.
+_TURN_ERRORS = K("cturn", 2.0)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What every ordinary bin must meet. `turns` allows one turn where held-out rows bear it out."""
+
+    max_bins: int = 8
+    min_bin_share: float = 0.05
+    min_bin_events: int = 5
+    turns: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """`held_out` has a row per fold with the WOE of each of the `codes`, from the folds that it may learn from."""
+
+    cells: Cells
+    codes: np.ndarray
+    held_out: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    """`atoms` numbers the finest ordinary bins on offer for each of the cells, and then the remaining cells."""
+
+    cells: Bins | Levels
+    atoms: np.ndarray
+    shape: int
+
+    @property
+    def size(self) -> int:
+        return int(self.atoms[-1]) + 1
+
+    @property
+    def ordinary(self) -> int:
+        return int(self.atoms[ordinary_cells(self.cells)])
+
+    def order(self, sums: np.ndarray) -> np.ndarray:
+        """Where each ordinary atom lies along the axis. Levels go by their event rates."""
+        if isinstance(self.cells, Bins):
+            return np.arange(self.ordinary)
+        return np.argsort(smoothed_woe(sums[:, 0], sums[:, 1])[: self.ordinary], kind="stable")
+
+    def merged(self, order: np.ndarray, starts: np.ndarray) -> Cells:
+        """The cells when the axis is cut before these positions, the first of which is 0."""
+        if isinstance(self.cells, Bins):
+            return Bins(self.cells.args, self.cells.cuts[starts[1:] - 1], self.cells.special)
+        groups = np.searchsorted(starts, np.argsort(order), side="right") - 1
+        return Groups((self.cells,), groups[None, self.atoms[:-2]])
+
+
+class Binner:
+    """`whole` is `rows`, or has further rows, of which only the columns are read."""
+
+    def __init__(self, rows: Rows, whole: Rows, limits: Limits, monotone: Mapping[str, int], max_levels: int) -> None:
+        self.rows, self.whole, self.limits, self.monotone, self.max_levels = rows, whole, limits, monotone, max_levels
+        self.parts = row_parts(rows)
+        self.groups = np.unique(rows.draw, return_inverse=True)[1] if rows.grouped else None
+        self.intercept = Logistic().start(rows.y, rows.weight)
+
+    def given(self, cells: Cells) -> Binned:
+        codes = self.rows.evaluator()(cells)
+        taught = self._taught(codes, cells.size)[:-1]
+        return Binned(cells, codes, np.array([smoothed_woe(sums[:, 0], sums[:, 1]) for sums in taught]))
+
+    def best(self, formulas: Sequence[Formula], forced: bool) -> Binned | None:
+        """None where no bins within the limits tell any rows apart, unless the variable is forced in."""
+        axes = [self._axis(formula, _FINE[len(formulas)]) for formula in formulas]
+        sizes = (*(axis.size for axis in axes), 1)[:2]
+        codes = _codes(axes, self.rows)
+        taught = self._taught(codes, math.prod(sizes))[..., [0, 1, 2, 3, 0]]
+        if self.whole is not self.rows:
+            weight = self.whole.weight * (self.rows.weight.sum() / self.whole.weight.sum())
+            taught[-1, :, -1] = np.bincount(_codes(axes, self.whole), weight, math.prod(sizes))
+        taught = taught.reshape(-1, *sizes, 5)
+        shapes = [axis.shape for axis in axes]
+
+        def binned(shapes: list[int], cells: Cells) -> Binned:
+            tables = []
+            for sums in taught[:-1]:
+                bins, _ = self._partition(axes, sums, shapes, forced)
+                tables.append(smoothed_woe(*(np.bincount(bins, sums[..., p].ravel()) for p in (0, 1)))[bins])
+            return Binned(cells, codes, np.array(tables))
+
+        plain, cells = self._partition(axes, taught[-1], shapes, forced, named=True)
+        assert cells is not None
+        found = binned(shapes, cells)
+        if self.limits.turns and EITHER_WAY in shapes:
+            shapes = [ONE_TURN if shape == EITHER_WAY else shape for shape in shapes]
+            bins, cells = self._partition(axes, taught[-1], shapes, forced, named=True)
+            assert cells is not None
+            if _likelihood(bins, taught[-1]) > _likelihood(plain, taught[-1]) + _TURN_ERRORS**2 / 2:
+                turning = binned(shapes, cells)
+                found = turning if self._borne_out(turning, found) else found
+        return found if forced or self._usable(found.cells) else None
+
+    def errors(self, terms: np.ndarray) -> float:
+        """The standard error of the rows' weighted sum of these terms."""
+        return math.sqrt(sum_variance(terms, self.rows, self.groups))
+
+    def _borne_out(self, turning: Binned, monotone: Binned) -> bool:
+        rows = self.rows
+        before, after = (
+            Logistic().values(rows.y, self.intercept + binned.held_out[rows.fold, binned.codes][None])
+            for binned in (monotone, turning)
+        )
+        return bool((before - after) @ rows.weight > _TURN_ERRORS * self.errors(before - after))
+
+    def _usable(self, cells: Cells) -> bool:
+        sums = bin_sums(cells, self.rows, self.parts)
+        crossed = len(cells.args) == 1 or all(ordinary_cells(axis) > 1 for axis in cells.args)  # type: ignore[arg-type]
+        if self.whole is not self.rows:
+            sums[:, 0] = bin_sums(cells, self.whole, self.whole.weight[None])[:, 0]
+        return crossed and bool(np.count_nonzero(sums[:, 0]) > 1) and not thin_bins(cells, sums, self.limits).any()
+
+    def _axis(self, formula: Formula, most: int) -> _Axis:
+        rows, values = self.rows, self.rows.evaluator()(formula)
+        if not isinstance(values, Categories):
+            special = rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
+            bins = learn_bins(formula, values, rows.weight, most, special)
+            return _Axis(bins, np.arange(bins.size), required_way(bins, self.monotone))
+        levels = learn_levels(formula, self.whole.evaluator()(formula), self.whole.weight, self.max_levels)
+        mass = np.bincount(levels.compute(values), rows.weight, levels.size)[:-2]
+        own = heaviest(mass, 2 * most)
+        own = own[mass[own] >= min(_LEAST_LEVEL_ROWS, self.limits.min_bin_share * mass.sum())]
+        atoms = np.full(len(mass), len(own))
+        atoms[own] = np.arange(len(own))
+        atoms = np.append(atoms, atoms.max() + np.array([1, 2]))
+        return _Axis(levels, atoms, ANYHOW)
+
+    def _taught(self, codes: np.ndarray, size: int) -> np.ndarray:
+        """The sums per code that each fold may learn from, and then those of all rows."""
+        folds = self.rows.folds
+        slots = self.rows.fold * np.intp(size) + codes
+        sums = np.stack([np.bincount(slots, part, folds.count * size) for part in self.parts], axis=-1)
+        teachers = np.vstack([folds.teachers(), np.ones(folds.count)])
+        return np.tensordot(teachers, sums.reshape(folds.count, size, -1), 1)
+
+    def _partition(
+        self, axes: list[_Axis], sums: np.ndarray, shapes: list[int], forced: bool, named: bool = False
+    ) -> tuple[np.ndarray, Cells | None]:
+        """Each code's bin and, if they are to be named, the bins as a formula."""
+        limits, total = self.limits, sums[..., 0].sum()
+        orders = [axis.order(sums.sum(axis=1 - at)) for at, axis in enumerate(axes)]
+        down, across = (*orders, np.zeros(1, np.intp))[:2]
+        running = np.zeros((len(down) + 1, len(across) + 1, 5))
+        running[1:, 1:] = sums[np.ix_(down, across)].cumsum(axis=0).cumsum(axis=1)
+        least = np.array([limits.min_bin_share * total, limits.min_bin_events * total / self.rows.weight.sum()])
+        boxes = np.zeros((limits.max_bins, 2, 2), np.int64)
+        ways = np.array([*shapes, ANYHOW][:2])
+        boxes = boxes[: grow_boxes(running, ways, least * (1 - 1e-12) + [1e-300, 0], _BIN_PRICE, 1 + forced, boxes)]
+        boxes = boxes[np.lexsort((boxes[:, 1, 0], boxes[:, 0, 0]))]
+        painted = np.empty((len(down), len(across)), np.int64)
+        for number, ((top, bottom), (left, right)) in enumerate(boxes):
+            painted[top:bottom, left:right] = number
+        # The cells after the ordinary ones are numbered as `Groups` has them.
+        bins = np.empty(sums.shape[:2], np.int64)
+        bins[np.ix_(down, across)] = painted
+        bins[len(down) :] = len(boxes) + np.arange(len(bins) - len(down))[:, None]
+        bins[: len(down), len(across) :] = bins[-1, 0] + 1 + np.arange(sums.shape[1] - len(across))
+        if not named:
+            return bins.ravel(), None
+        starts = [np.unique(boxes[:, at, 0]) for at in range(len(axes))]
+        parts = tuple(axis.merged(order, start) for axis, order, start in zip(axes, orders, starts, strict=True))
+        return bins.ravel(), parts[0] if len(parts) == 1 else Groups(parts, painted[np.ix_(*starts)])
+
+
+def _codes(axes: list[_Axis], rows: Rows) -> np.ndarray:
+    """Each row's atom, or pair of atoms."""
+    first, *second = (axis.atoms[rows.evaluator()(axis.cells)] for axis in axes)
+    return (first * axes[1].size + second[0] if second else first).astype(np.uint16)
+
+
+def row_parts(rows: Rows) -> np.ndarray:
+    """Each row's weight, its weighted event, and how much of an event and of a non-event it counts for.
+
+    Under sampling weights a row is never more than one event, and a lighter row than its class's mean is less.
+    """
+    classes = np.array([rows.y, 1 - rows.y])
+    counts = classes * rows.weight
+    if not rows.counted:
+        means = counts.sum(axis=1) / classes.sum(axis=1).clip(1)
+        counts = np.minimum(np.round(counts / (means[:, None] + 1e-300), 9), 1)
+    return np.vstack([rows.weight, rows.weight * rows.y, counts])
+
+
+def bin_sums(cells: Cells, rows: Rows, parts: np.ndarray) -> np.ndarray:
+    codes = rows.evaluator()(cells)
+    return np.column_stack([np.bincount(codes, part, cells.size) for part in parts])
+
+
+def thin_bins(cells: Cells, sums: np.ndarray, limits: Limits) -> np.ndarray:
+    """Marks the ordinary bins that hold rows, but too few rows, events or non-events."""
+    shares, counts = sums[:, 0] / sums[:, 0].sum(), sums[:, 2:].min(axis=1)
+    thin = (shares < limits.min_bin_share - 1e-9) | (counts < limits.min_bin_events - 1e-9)
+    return (thin & (shares > 0))[: ordinary_cells(cells)]
+
+
+def required_way(bins: Bins, monotone: Mapping[str, int]) -> int:
+    """The way that the constraints make the event rate run. The search let in no formula on which they disagree."""
+    return next((bins.direction(name) * monotone[name] for name in bins.columns if monotone.get(name)), EITHER_WAY)
+
+
+def sum_variance(terms: np.ndarray, rows: Rows, groups: np.ndarray | None) -> float:
+    """The variance of the weighted sum of terms whose mean is about 0. Rows of one group are not independent."""
+    weighted = terms * rows.weight
+    if groups is not None:
+        return float((np.bincount(groups, weighted) ** 2).sum())
+    return float(weighted @ (terms if rows.counted else weighted))
+
+
+def _likelihood(bins: np.ndarray, sums: np.ndarray) -> float:
+    weight, events = (np.bincount(bins, sums[..., part].ravel()) for part in (0, 1))
+    rates = (events / (weight + 1e-300)).clip(1e-12, 1 - 1e-12)
+    return float(events @ np.log(rates) + (weight - events) @ np.log(1 - rates))

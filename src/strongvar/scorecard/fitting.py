@@ -1,0 +1,199 @@
+"""A whole fit of a scorecard: propose, bin, choose, and turn into points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.formula import Bins, Cells, Formula
+from strongvar.formula.groups import ordinary_cells
+from strongvar.knobs import K
+from strongvar.model import Head, Model, Scale, Variable
+from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
+from strongvar.scorecard.points import in_points
+from strongvar.scorecard.proposals import Proposal, key, propose
+from strongvar.scorecard.shapes import shape_of
+from strongvar.scorecard.stepwise import Choice, choose
+from strongvar.search.finishing import named
+from strongvar.search.fitting import one_blas_thread
+from strongvar.search.manual_bins import axes_of
+from strongvar.search.searching import Progress
+from strongvar.search.settings import Settings
+from strongvar.search.trace import Pick, Round, Trace, Trial
+from strongvar.statistics.baseline import with_baseline
+from strongvar.statistics.labelling import Training
+from strongvar.statistics.losses import Logistic
+from strongvar.statistics.passes import Source
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+
+_UNBINNABLE = "no bins within the limits tell its rows apart"
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """What makes a model a card. `class_shares` are the population's, where a base rate is given.
+
+    The bins meet their least share in `whole` too: the training rows, with any that a refit is going to add.
+    """
+
+    limits: Limits
+    scale: Scale
+    class_shares: np.ndarray | None
+    whole: Rows
+
+
+def fit(
+    training: Training,
+    source: Source,
+    settings: Settings,
+    design: Design,
+    threads: Threads,
+    validation: Rows | None,
+    progress: Progress,
+) -> tuple[Model, Trace, list[str]]:
+    """The card, its trace, and sentences on where the modeller's own variables break the card's rules."""
+    rows, target = training.rows, training.target
+    forced = [Proposal(_axes(formula), -np.inf, 1) for formula in settings.forced]
+    with one_blas_thread():
+        found, trace = propose(rows, settings, threads, validation, progress)
+        taken = {key(proposal.axes) for proposal in forced} | {key(f.args) for f in settings.manual}
+        proposals = forced + [p for p in found if key(p.axes) not in taken and len(forced) < settings.max_variables]
+        progress(f"binning {len(proposals)} candidates")
+        binner = Binner(rows, design.whole, design.limits, settings.monotone, settings.max_levels)
+        results = threads.map(lambda proposal: _binned(proposal, binner), proposals)
+        pool = {p: binned for p, binned in zip(proposals, results, strict=True) if binned}
+        choice = _choose(pool, rows, settings)
+        entries = list(pool.items())
+        variables = [_variable(*entries[at], binner) for at in choice.chosen]
+        fixed = [variable.cells for variable in variables[: len(forced)]]
+        head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
+        head, loss = _without_idle(head, fixed, design, source)
+    head = replace(head, variables=tuple(named(sorted(head.variables, key=lambda variable: -variable.importance))))
+    columns = tuple(column for column in training.labelling.columns if column.name in rows.table.columns)
+    model = Model(training.labelling.names, columns, head)
+    breaches = [sentence for v in head.variables if v.cells in fixed for sentence in _breaches(v, binner)]
+    trials = _trials(proposals, pool, choice, model, settings)
+    _record(trace, trials, model, loss, validation)
+    trace.notices += [*training.understanding.notices, *breaches]
+    reasons = {trial.columns[0]: trial.reason for trial in reversed(trials) if len(trial.columns) == 1}
+    otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
+    unread = rows.table.columns.keys() - {column.name for column in model.needed}
+    trace.unused = training.understanding.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
+    return with_baseline(model, rows), trace, breaches
+
+
+def refit(model: Model, scale: Scale, rows: Rows, source: Source, class_shares: np.ndarray | None) -> Model:
+    """New WOE, coefficients and points. The variables, their bins, their shapes and the scale stay."""
+    assert model.head is not None
+    with one_blas_thread():
+        head, _ = in_points(model.head, scale, source, class_shares)
+    return with_baseline(replace(model, head=head), rows)
+
+
+def _axes(formula: Formula) -> tuple[Formula, ...]:
+    if (axes := axes_of(formula)) is None:
+        raise InputError(
+            f"{formula.text()} cannot be on a scorecard, whose bins must go into words: "
+            "it takes columns, arithmetic on them, and crosses of two"
+        )
+    return axes
+
+
+def _binned(proposal: Proposal, binner: Binner) -> Binned | None:
+    if isinstance(manual := proposal.axes[0], Cells):
+        return binner.given(manual)
+    return binner.best(proposal.axes, proposal.cost == -np.inf)
+
+
+def _cost(proposal: Proposal) -> float:
+    """Held-out WOE has paid for its own bins, so only part of the search's price is left to pay."""
+    if len(proposal.axes) == 2:
+        return K("ccross", 0.4) * proposal.cost
+    return (K("csingle", 0.6) if proposal.round == 1 else K("cratio", 0.5)) * proposal.cost
+
+
+def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Choice:
+    some = np.argsort(rows.draw, kind="stable")[: settings.search_rows]
+    sample = rows.take(some, lazily=True)
+    woe = np.empty((len(pool), len(some)), np.float32)
+    for out, binned in zip(woe, pool.values(), strict=True):
+        out[:] = binned.held_out[sample.fold, binned.codes[some]]
+    return choose(woe, np.array([_cost(proposal) for proposal in pool]), sample, settings.max_variables)
+
+
+def _variable(proposal: Proposal, binned: Binned, binner: Binner) -> Variable:
+    cells = binned.cells
+    sums = bin_sums(cells, binner.rows, binner.parts[:2])
+    rates = sums[:, 1] / (sums[:, 0] + 1e-300)
+    required = required_way(cells, binner.monotone) if isinstance(cells, Bins) else 0
+    shape = shape_of(cells, rates, required)
+    for safer, riskier in shape["rises"]:
+        if (riskier - safer) * required < 0:
+            labels = cells.labels()
+            raise InputError(
+                f"the bins of {cells.text()} are refused: the event rate is {rates[safer]:.2%} in {labels[safer]} and "
+                f"{rates[riskier]:.2%} in {labels[riskier]}, against the monotone constraint; merge the two"
+            )
+    return Variable("", cells, np.zeros((1, cells.size)), np.zeros(cells.size), proposal.round, smoothing=shape)
+
+
+def _without_idle(head: Head, fixed: Sequence[Cells], design: Design, source: Source) -> tuple[Head, float]:
+    """The card in points, less any variable that all rows leave with the same points in every bin."""
+    while True:
+        head, loss = in_points(head, design.scale, source, design.class_shares)
+        working = tuple(v for v in head.variables if v.cells in fixed or np.ptp(v.learned_values) > 0)
+        if len(working) == len(head.variables):
+            return head, loss
+        head = replace(head, variables=working)
+
+
+def _breaches(variable: Variable, binner: Binner) -> list[str]:
+    cells, limits, found = variable.cells, binner.limits, []
+    if ordinary_cells(cells) > limits.max_bins:
+        found.append(f"has {ordinary_cells(cells)} bins, more than max_bins")
+    if (thin := thin_bins(cells, bin_sums(cells, binner.rows, binner.parts), limits)).any():
+        found.append(f"has a bin below min_bin_share or min_bin_events: {cells.labels()[thin.argmax()]}")
+    if "several turns" in variable.smoothing["trend"] or (variable.smoothing["flag"] and not limits.turns):
+        found.append(f"is {variable.smoothing['flag']}")
+    if not np.ptp(variable.learned_values):
+        found.append("earns no points beside the other variables")
+    return [f"{variable.formula} is on the card as you asked, but {breach}" for breach in found]
+
+
+def _trials(
+    proposals: list[Proposal], pool: dict[Proposal, Binned], choice: Choice, model: Model, settings: Settings
+) -> list[Trial]:
+    position, kept = {p: at for at, p in enumerate(pool)}, {variable.cells for variable in model.variables}
+    trials = []
+    for proposal in proposals:
+        texts = [axis.text() for axis in proposal.axes]
+        text = texts[0] if len(texts) == 1 else f"cross({', '.join(texts)})"
+        columns = Formula(proposal.axes).columns
+        if (at := position.get(proposal)) is None:
+            trials.append(Trial(text, columns, False, _UNBINNABLE))
+            continue
+        evidence, cost = float(choice.evidence[at]), _cost(proposal)
+        reason = "others do its work" if choice.alone[at] > cost + 5 else "adds too little"
+        if evidence > cost and len(kept) == settings.max_variables:
+            reason = "the card is full"
+        on_card = pool[proposal].cells in kept
+        trials.append(Trial(text, columns, on_card, "picked" if on_card else reason, evidence))
+    return trials
+
+
+def _record(trace: Trace, trials: list[Trial], model: Model, loss: float, validation: Rows | None) -> None:
+    """The card is the last round. It is fitted on all rows, so only validation rows give it a held-out loss."""
+    picks = tuple(
+        Pick(v.formula, v.columns, v.round, v.smoothing["coefficient"], v.importance, v.importance)
+        for v in model.variables
+    )
+    held_out = None
+    if validation:
+        losses = Logistic().values(validation.y, model.margins(validation.table))
+        held_out = float(np.average(losses, weights=validation.weight))
+    trace.chosen = len(trace.rounds) + 1
+    trace.rounds.append(
+        Round(trace.chosen, "Binning", "Stepwise", len(trials), tuple(trials), picks, (), loss, held_out)
+    )

@@ -1,0 +1,84 @@
+"""What a card chooses from: the columns, two-column arithmetic and two-column crosses that the search proposes."""
+
+from dataclasses import dataclass, field, replace
+
+from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids
+from strongvar.formula import Cross, Formula, Levels, Lookup, Source, walk
+from strongvar.knobs import K
+from strongvar.screeners import Evidence
+from strongvar.search.candidates import Candidate
+from strongvar.search.searching import Progress, search
+from strongvar.search.settings import Settings
+from strongvar.search.stage import Constructor, Stage
+from strongvar.search.state import State
+from strongvar.search.trace import Trace
+from strongvar.statistics.losses import Logistic
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
+
+_ROUNDS = K("crounds", 3)
+# Of a wide table's columns, this many of the most promising are binned.
+_MOST_SINGLES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """One formula to bin, or the two of a cross. `cost` is the evidence that the search asked of it."""
+
+    axes: tuple[Formula, ...]
+    cost: float
+    round: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Simple:
+    """A constructor's candidates that a card could hold, which it notes in `seen`."""
+
+    constructor: Constructor
+    seen: dict[frozenset[str], Proposal] = field(default_factory=dict)
+
+    def propose(self, state: State) -> list[Candidate]:
+        kept = []
+        for candidate in self.constructor.propose(state):
+            if (axes := _axes(candidate.formula, state)) and state.direction(candidate.cells) is not None:
+                kept.append(candidate)
+                self.seen.setdefault(key(axes), Proposal(axes, candidate.term.cost, state.round))
+        return kept
+
+
+def key(axes: tuple[Formula, ...]) -> frozenset[str]:
+    return frozenset(axis.text() for axis in axes)
+
+
+def propose(
+    rows: Rows, settings: Settings, threads: Threads, validation: Rows | None, progress: Progress
+) -> tuple[list[Proposal], Trace]:
+    """Each round of the search proposes what the smooth model so far still gets wrong."""
+    pairs = Combined(Arithmetic(most=K("camost", 12)), CategoryCrosses(order=2), Grids(order=2))
+    singles, derived = _Simple(Columns()), _Simple(pairs)
+    settings = replace(
+        settings,
+        stages=[Stage(singles, Evidence(most=2 * settings.max_variables)), Stage(derived, Evidence())],
+        retire="formula",
+        max_rounds=_ROUNDS if len(settings.forced) < settings.max_variables else 1,
+        max_variables=2 * settings.max_variables,
+    )
+    trace = search(rows, Logistic(), settings, threads, validation, progress).trace
+    return [*list(singles.seen.values())[:_MOST_SINGLES], *derived.seen.values()], trace
+
+
+def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
+    """The operands to bin afresh, or None for a formula that no card could put into words."""
+    formula = _uncoded(formula)
+    axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross) else (formula,)
+    if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
+        return None
+    dated = (isinstance(axis, Source) and state.rows.table.columns[axis.name].kind == "date" for axis in axes)
+    return None if len(axes) == 2 and (any(dated) or any(len(axis.columns) > 1 for axis in axes)) else axes
+
+
+def _uncoded(formula: Formula) -> Formula:
+    """The category or cross under an encoding: a card groups its levels by itself."""
+    if isinstance(formula, Lookup) and formula.label in ("woe", "order"):
+        formula = formula.args[0]
+    return formula.args[0] if isinstance(formula, Levels) else formula
