@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator, Problem
+from strongvar.estimators.stages import read_stages
 from strongvar.knobs import K
 from strongvar.model import Model
 from strongvar.search.base_rate import at_base_rate
@@ -29,7 +30,7 @@ class StrongEstimator(AdditiveEstimator):
 
     _: KW_ONLY
     max_rounds: int = Settings.max_rounds
-    stages: Sequence[Stage] | None = None
+    stages: Sequence[Stage | str] | None = None
     form: Literal["single", "cascade"] = "single"
     retire: Literal["always", "formula"] | None = None
     requirement: float | Callable[[Round], bool] | None = None
@@ -39,7 +40,7 @@ class StrongEstimator(AdditiveEstimator):
         return replace(
             super()._settings(),
             max_rounds=K("rounds", self.max_rounds),
-            stages=self.stages,
+            stages=read_stages(self.stages),
             form=self.form,
             retire=self.retire,
             requirement=self.requirement,
