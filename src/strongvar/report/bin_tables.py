@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from strongvar.report.words import cell_labels, glossary, is_date, levels_of, li
 
 _MOST_BINS = 300
 _MOST_GRID_CELLS = 600
-_EXAMPLES = 3
+_MOST_ACROSS = 10
+_EXAMPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +37,15 @@ class _Sums:
         return self.totals / np.where(self.weight > 0, self.weight, np.nan)
 
     def evidence(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's WOE and its part of the IV. A cell with one class only gets half a row more of each."""
+        """Each cell's WOE and its part of the IV.
+
+        A cell with one class only gets more rows at the overall rate, so many that half a row is of the rarer class.
+        """
         events, others = self.totals[0], (self.weight - self.totals[0]).clip(0)
         pure = np.minimum(events, others) <= 1e-9 * self.weight
-        half = 0.5 * pure * self.weight / np.maximum(self.rows, 1e-300)
         with np.errstate(all="ignore"):
-            woe = np.log((events + half) / events.sum() / ((others + half) / others.sum()))
+            added = pure * (0.5 * self.weight / self.rows) / min(events.sum(), others.sum())
+            woe = np.log((events / events.sum() + added) / (others / others.sum() + added))
             return woe, woe * (events / events.sum() - others / others.sum())
 
 
@@ -69,14 +73,14 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     shown = np.sort(np.argsort(-share, kind="stable")[:_MOST_BINS])
     if isinstance(variable.cells, Cross):  # Its grid shows the cells that no row fell in.
         shown = shown[share[shown] > 0]
-    largest = float(np.abs(values).max())
+    largest, nodes = float(np.abs(values).max()), walk([variable.cells])
     summary = {
         "name": variable.name,
         "formula": variable.formula,
         "columns": list(variable.columns),
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
-        "built": not all(isinstance(node, Source | Cells) for node in walk([variable.cells]))
-        or len(variable.columns) > 1,
+        "built": not all(isinstance(node, Source | Cells) for node in nodes) or len(variable.columns) > 1,
+        "encoded": any(isinstance(node, Lookup) for node in nodes),
         "largest": largest,
         "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
         "round": variable.round,
@@ -120,7 +124,7 @@ def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, lis
     order = np.argsort(-mass, kind="stable")
     homes, names = bins.compute(lookup.values)[order], np.array(cell_labels(levels, model), object)[order]
     members = [names[homes == cell].tolist() for cell in range(bins.size - 1)]
-    return {"examples": [*(listing(names, _EXAMPLES) for names in members), ""]}
+    return {"examples": [*(listing(names, _EXAMPLES) if names else "" for names in members), ""]}
 
 
 def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
@@ -141,9 +145,12 @@ def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict
 def _grid(cross: Cross, used: list[list[int]], bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
     """The axes dealt to rows and columns, with None for a combination that the table does not list."""
     names = [cell_labels(axis, model) for axis in cross.args]
-    by_size = sorted(range(len(used)), key=lambda axis: len(used[axis]))
-    across = by_size[: 1 + (len(used) > 3 and len(used[by_size[0]]) * len(used[by_size[1]]) <= 12)]
-    down = [axis for axis in by_size if axis not in across]
+    axes = range(len(used))
+    # Across the page go the axes with the most cells that still fit it; failing that, the narrowest.
+    splits = [list(chosen) for count in axes[1:] for chosen in combinations(axes, count)] or [[]]
+    widths = [math.prod(len(used[axis]) for axis in split) for split in splits]
+    across = splits[min(range(len(splits)), key=lambda at: (max(widths[at], _MOST_ACROSS), -widths[at]))]
+    down = sorted((axis for axis in axes if axis not in across), key=lambda axis: len(used[axis]))
     listed = {
         tuple(key): entry for key, entry in zip(cross.combinations[:, down + across].tolist(), bins, strict=False)
     }

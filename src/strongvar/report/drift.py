@@ -17,6 +17,8 @@ ALARM_PSI = 0.25
 WATCH_PSI = 0.1
 # How often rows like the training rows may be called shifted or worth watching, all measures together.
 _FALSE_ALARMS = 0.001
+# A file may hold training rows, to which no level is new. That is no drift, so their share is estimated among these.
+_SEEN = np.arange(11) / 10
 
 
 class Drift:
@@ -41,15 +43,16 @@ class Drift:
 
     def _read_baseline(self, baseline: Mapping[str, Any]) -> None:
         rows, answer = max(float(baseline["rows"]), 1.0), "value" if self.head.link == "identity" else "probability"
+        sides = (baseline["new"], baseline.get("seen", baseline["new"]))
         self._cuts, self._bands = [], []
-        for suffix, score in zip(self.head.suffixes, baseline["scores"], strict=True):
-            cuts = np.array(score["cuts"], float).reshape(-1)
-            shares, labels = _shares(score["shares"], len(cuts) + 1), interval_labels([f"{cut:.4g}" for cut in cuts])
+        for at, suffix in enumerate(self.head.suffixes):
+            cuts = np.array(baseline["cuts"][at], float).reshape(-1)
+            shares, labels = _shares([side["scores"][at] for side in sides], len(cuts) + 1), _labels(cuts)
             self._cuts.append(cuts)
-            self._bands.append(Bands(answer + suffix, labels, np.arange(len(shares)), shares, rows))
-        for variable in self.model.variables:
-            shares = _shares(baseline["variables"].get(variable.name, variable.shares), variable.cells.size)
-            self._bands.append(Bands.of_variable(variable, shares, rows, self.model))
+            self._bands.append(Bands(answer + suffix, labels, np.arange(len(labels)), shares, rows))
+        for v in self.model.variables:
+            shares = _shares([side["variables"].get(v.name, v.shares) for side in sides], v.cells.size)
+            self._bands.append(Bands.of_variable(v, shares, rows, self.model))
 
     def add(self, X: Any, weight: np.ndarray | None = None) -> np.ndarray:
         """Count a batch: anything that the model scores. Returns its margins, a row per margin."""
@@ -79,9 +82,14 @@ class Drift:
         """Plain data: `rows`, `alarm`, and for each of the `scores` and `variables` its `psi`, `status` and `bands`.
 
         A status is "stable", "watch", "shifted", or "too few rows" where chance would explain a large PSI.
+        `seen` is the share of the rows that encodings show to be the model's own training rows.
         """
         rows = self.weight if self.counted else self.weight**2 / (self._squares or 1)
-        found = [bands.compare(total, rows) for bands, total in zip(self._bands, self._weights, strict=True)]
+        pairs = list(zip(self._bands, self._weights, strict=True))
+        moving = [(bands, total) for bands, total in pairs if np.ptp(bands.expected, axis=0).any()]
+        misfits = [sum(bands.compare(total, rows, seen)["psi"] for bands, total in moving) for seen in _SEEN]
+        seen = float(_SEEN[np.argmin(misfits + WATCH_PSI * (_SEEN > 0))])
+        found = [bands.compare(total, rows, seen) for bands, total in pairs]
         for measure in found:
             if rows and measure["psi"] < min(WATCH_PSI, threshold):
                 measure["status"] = "stable"
@@ -91,6 +99,7 @@ class Drift:
                 measure["status"] = "shifted" if measure["psi"] >= threshold else "watch"
         return {
             "rows": self.rows,
+            "seen": seen,
             "threshold": threshold,
             "alarm": any(measure["status"] == "shifted" for measure in found),
             "scores": found[: len(self._cuts)],
@@ -99,7 +108,13 @@ class Drift:
 
 
 def _shares(given: Any, size: int) -> np.ndarray:
-    shares = np.array(given, float).reshape(size)
-    if shares.min() < 0 or not 0 < shares.sum() < np.inf:
+    shares = np.array(given, float).reshape(2, size)
+    if shares.min() < 0 or not np.allclose(shares.sum(axis=1), 1, atol=0.01):
         raise ValueError
-    return np.asarray(shares / shares.sum())
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+
+def _labels(cuts: np.ndarray) -> list[str]:
+    """With as few digits as tell the cuts apart."""
+    written = ([f"{cut:.{digits}g}" for cut in cuts] for digits in (4, 6, 9, 17))
+    return interval_labels(next((texts for texts in written if len(set(texts)) == len(texts)), []))

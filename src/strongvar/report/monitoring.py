@@ -33,7 +33,9 @@ class Monitor:
     ) -> None:
         if not (isinstance(threshold, int | float | np.number) and 0 < threshold < np.inf):
             raise InputError(f"the threshold must be a PSI above 0, not {brief(threshold)}")
-        if min_metric is not None and not (isinstance(min_metric, int | float | np.number) and -np.inf < min_metric <= 1):
+        if min_metric is not None and not (
+            isinstance(min_metric, int | float | np.number) and -np.inf < min_metric <= 1
+        ):
             raise InputError(f"the least AUC or R² must be a number up to 1, not {brief(min_metric)}")
         if weight_kind not in ("sampling", "count"):
             raise InputError(f"weight_kind must be 'sampling' or 'count', not {brief(weight_kind)}")

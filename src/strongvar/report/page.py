@@ -32,9 +32,9 @@ class Report:
 def render(summary: dict[str, Any], template: str = "report.html") -> str:
     from strongvar.report import plots
 
-    templates = Environment(loader=PackageLoader("strongvar.report"), autoescape=True, trim_blocks=True)
-    templates.lstrip_blocks = True
+    templates = Environment(loader=PackageLoader("strongvar.report"), autoescape=True, lstrip_blocks=True)
     templates.filters |= {"figure": figure, "percent": _percent, "signed": _signed, "count": _count, "heat": _heat}
+    templates.filters["fixed"] = lambda number, decimals=3: _NOTHING if number is None else f"{number:z.{decimals}f}"
     templates.globals["plots"] = plots
     return templates.get_template(template).render(s=summary)
 

@@ -50,7 +50,7 @@ def _plot(width: float, height: float, left: float = 0.7, bottom: float = 0.5) -
                 figure, text = Figure((width, height)), io.StringIO()
                 box = (left / width, bottom / height, 1 - (left + 0.3) / width, 1 - (bottom + 0.12) / height)
                 axes = figure.add_axes(box)
-                axes.yaxis.set_major_locator(MaxNLocator(5))
+                axes.yaxis.set_major_locator(_round_ticks())
                 draw(axes, *arguments)
                 figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
             # Matplotlib escapes its texts. Inline SVG needs no prologue, and its groups' ids would repeat.
@@ -60,6 +60,10 @@ def _plot(width: float, height: float, left: float = 0.7, bottom: float = 0.5) -
         return svg
 
     return decorate
+
+
+def _round_ticks() -> MaxNLocator:
+    return MaxNLocator(6, steps=[1, 2, 5, 10])
 
 
 def _short(text: str, most: int) -> str:
@@ -97,7 +101,7 @@ def calibration(axes: Axes, performance: Mapping[str, Plain], across: str, up: s
     ends = (min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1]))
     axes.plot(ends, ends, color=_PALE, zorder=1)
     axes.set(xlim=ends, ylim=ends, xlabel=across, ylabel=up)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(_round_ticks())
     _legend(axes, lines, list(performance), "upper left")
 
 
@@ -108,7 +112,7 @@ def errors(axes: Axes, performance: Mapping[str, Plain]) -> None:
         edges = np.array(found["errors"]["edges"])
         lines.append(axes.stairs(found["errors"]["shares"] / np.diff(edges), edges, color=colour, linewidth=1.4))
     axes.set(xlabel="observed − predicted", ylabel="density", yticks=[])
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(_round_ticks())
     _legend(axes, lines, list(performance), "upper right")
 
 
@@ -139,13 +143,13 @@ def periods(axes: Axes, found: Sequence[Plain], label: str) -> None:
 
 def _ticks(axes: Axes, ticks: Sequence[tuple[float, str]], always: Sequence[tuple[float, str]] = ()) -> None:
     ticks = [*ticks[:: -(-len(ticks) // _MOST_TICKS) or 1], *always]
-    slanted = sum(len(text) + 2 for _, text in ticks) > 52 or bool(always and len(ticks) > 5)
+    slanted = sum(len(text) + 2 for _, text in ticks) > 48 or any(len(text) > 5 for _, text in always)
     axes.xaxis.set_major_locator(FixedLocator([at for at, _ in ticks]))
     style: Any = {"rotation": 25, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     axes.set_xticklabels([_short(text, 20) for _, text in ticks], fontsize=8, **style)
 
 
-@_plot(5.2, 3.0, bottom=0.6)
+@_plot(4.8, 3.2, bottom=0.6)
 def line(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
     """Steps or a curve. Every interval is drawn equally wide, over a bar for its share of the rows."""
     cuts, origin, bins = variable["line"]["cuts"], variable["line"]["origin"], variable["bins"]
@@ -173,7 +177,7 @@ def line(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
     axes.set(xlim=(-0.02 * count, right), ylim=(low - room, high + room), ylabel=unit)
 
 
-@_plot(5.2, 3.0, left=2.2, bottom=0.45)
+@_plot(4.8, 3.2, left=1.9, bottom=0.45)
 def bars(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
     """The commonest cells, in the order of their values."""
     entries = sorted((entry for entry in variable["bins"] if entry["share"]), key=lambda entry: -entry["share"])
@@ -185,6 +189,6 @@ def bars(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
         else:
             axes.plot(values, range(len(entries)), "o", color=colour, markersize=4)
     axes.axvline(0, color=_GREY, linewidth=0.6)
-    axes.set_yticks(range(len(entries)), [_short(entry["label"], 33) for entry in entries], fontsize=8)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.set_yticks(range(len(entries)), [_short(entry["label"], 28) for entry in entries], fontsize=8)
+    axes.xaxis.set_major_locator(_round_ticks())
     axes.set(xlabel=unit, ylim=(-0.6, len(entries) - 0.4))

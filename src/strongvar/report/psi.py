@@ -15,7 +15,9 @@ _LEAST_SHARE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Bands:
-    """`of_cell` gives each cell's band. `expected` has the bands' shares in training, from `rows` rows."""
+    """`of_cell` gives each cell's band. `expected` has the bands' shares, as `rows` training rows showed: one row
+    for new rows, and one for the training rows themselves.
+    """
 
     name: str
     labels: list[str]
@@ -24,9 +26,9 @@ class Bands:
     rows: float
 
     @classmethod
-    def of_variable(cls, variable: Variable, shares: np.ndarray, rows: float, model: Model) -> "Bands":
+    def of_variable(cls, variable: Variable, expected: np.ndarray, rows: float, model: Model) -> "Bands":
         """Small cells are pooled: a number's with their neighbours, and others with those of like contribution."""
-        cells, labels = variable.cells, cell_labels(variable.cells, model)
+        cells, labels, shares = variable.cells, cell_labels(variable.cells, model), expected[0]
         if isinstance(cells, Bins):
             groups = _runs(np.arange(cells.intervals), shares)
             cuts = cells.cuts[[group[0] - 1 for group in groups[1:]]]
@@ -40,11 +42,14 @@ class Bands:
         of_cell = np.empty(cells.size, np.intp)
         for band, group in enumerate(groups):
             of_cell[group] = band
-        return cls(variable.name, names, of_cell, np.bincount(of_cell, shares) / shares.sum(), rows)
+        return cls(variable.name, names, of_cell, np.array([np.bincount(of_cell, row) for row in expected]), rows)
 
-    def compare(self, weights: np.ndarray, rows: float) -> dict[str, Any]:
-        """The PSI of these weights per band, and the p-value of the G-test that both sides are of one population."""
-        expected, actual = self.expected, weights / (weights.sum() or 1)
+    def compare(self, weights: np.ndarray, rows: float, seen: float) -> dict[str, Any]:
+        """The PSI of these weights per band, and the p-value of the G-test that both sides are of one population.
+
+        `seen` is the share of the rows that are training rows.
+        """
+        expected, actual = (1 - seen) * self.expected[0] + seen * self.expected[1], weights / (weights.sum() or 1)
         shown = (expected > 0) | (actual > 0)
         pooled = (expected * self.rows + actual * rows)[shown] / (self.rows + rows)
         sides = ((expected[shown], self.rows), (actual[shown], rows))

@@ -22,23 +22,32 @@ _LATEST = 0.25
 def with_baseline(model: Model, rows: "Rows") -> Model:
     """The model with `about["baseline"]`, from its training rows or a sample of them.
 
-    `scores` has the cuts and shares of each expectation's deciles. `variables` has the shares to expect of those
-    variables that read learned lookups, as their own `shares` are of the out-of-fold values.
+    `cuts` are the deciles of each expectation. `new` has the shares that new rows will have between them, and in the
+    cells of those variables that read learned lookups. If there are any, `seen` has the same for the training rows
+    themselves, scored again: to them no level is new.
     """
     head = model.head
     assert head is not None
     learned = [variable for variable in head.variables if _learned([variable.cells])]
+    few = latest = _few(rows)
     if learned and rows.time is not None:
         # Early rows had little to learn from, so most levels were new to them.
-        rows = rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True)
-    if len(rows) > _ROWS and not (rows.grouped or rows.counted):
-        rows = rows.take(np.flatnonzero(rows.draw <= np.partition(rows.draw, _ROWS)[_ROWS]), lazily=True)
-    evaluate = as_if_new(rows, model.formulas)
-    baseline = {
-        "rows": round(rows.weight.sum() if rows.counted else rows.weight.sum() ** 2 / (rows.weight**2).sum()),
-        "scores": [_bands(score, rows.weight) for score in expectations(head, margins_of(head, rows, evaluate))],
-        "variables": {v.name: _shares(evaluate(v.cells), rows.weight, v.cells.size) for v in learned},
+        latest = _few(rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True))
+    views = {"new": (latest, as_if_new(latest, model.formulas))}
+    if learned:
+        views["seen"] = (few, few.evaluator(training=False))
+    scores = {name: expectations(head, margins_of(head, *view)) for name, view in views.items()}
+    cuts, weight = [band_cuts(score, latest.weight) for score in scores["new"]], latest.weight
+    baseline: dict[str, Any] = {
+        "rows": round(weight.sum() if rows.counted else weight.sum() ** 2 / (weight**2).sum()),
+        "cuts": [deciles.tolist() for deciles in cuts],
     }
+    for name, (part, evaluate) in views.items():
+        bands = zip(cuts, scores[name], strict=True)
+        baseline[name] = {
+            "scores": [_shares(at.searchsorted(score, side="right"), part, len(at) + 1) for at, score in bands],
+            "variables": {v.name: _shares(evaluate(v.cells), part, v.cells.size) for v in learned},
+        }
     return replace(model, about=model.about | {"baseline": baseline})
 
 
@@ -89,10 +98,11 @@ def _learned(formulas: Sequence[Formula]) -> list[Lookup]:
     return [node for node in walk(formulas) if isinstance(node, Lookup) and node.held_out is not None]
 
 
-def _bands(score: np.ndarray, weight: np.ndarray) -> dict[str, Any]:
-    cuts = band_cuts(score, weight)
-    return {"cuts": cuts.tolist(), "shares": _shares(cuts.searchsorted(score, side="right"), weight, len(cuts) + 1)}
+def _few(rows: "Rows") -> "Rows":
+    if len(rows) <= _ROWS or rows.grouped or rows.counted:
+        return rows
+    return rows.take(np.flatnonzero(rows.draw <= np.partition(rows.draw, _ROWS)[_ROWS]), lazily=True)
 
 
-def _shares(cells: np.ndarray, weight: np.ndarray, size: int) -> list[float]:
-    return list((np.bincount(cells, weight, size) / weight.sum()).round(6).tolist())
+def _shares(cells: np.ndarray, rows: "Rows", size: int) -> list[float]:
+    return list((np.bincount(cells, rows.weight, size) / rows.weight.sum()).round(6).tolist())
