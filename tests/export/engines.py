@@ -34,9 +34,9 @@ class Database:
 
     def create(self, rows):
         def declared(kind):
-            if pa.types.is_temporal(kind):
-                return "TIMESTAMP"
-            return {"double": "DOUBLE PRECISION", "int64": "BIGINT", "bool": "BOOLEAN"}.get(str(kind), "TEXT")
+            if pa.types.is_timestamp(kind):
+                return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
+            return {"double": "DOUBLE PRECISION", "int64": "BIGINT", "bool": "BOOLEAN", "date32[day]": "DATE"}.get(str(kind), "TEXT")
 
         self.connection.execute(f"DROP TABLE IF EXISTS {quoted(TABLE)}")
         columns = ", ".join(f"{quoted(field.name)} {declared(field.type)}" for field in rows.schema)
@@ -48,6 +48,7 @@ class DuckDB(Database):
 
     def __init__(self):
         self.connection = duckdb.connect(config={"threads": 2, "autoinstall_known_extensions": False})
+        self.connection.execute("SET TimeZone = 'Asia/Kolkata'")
 
     def store(self, rows):
         self.create(rows)
@@ -72,6 +73,7 @@ class PostgreSQL(Database):
 
     def __init__(self, connection):
         self.connection = connection
+        self.connection.execute("SET TimeZone = 'Asia/Kolkata'")
 
     def store(self, rows):
         # Filled by the transaction that made it, a table keeps its rows in order.

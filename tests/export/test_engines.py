@@ -83,6 +83,14 @@ def test_codes_meet_however_they_are_spelled(engine, training):
             check(engine, model, pa.table({"code": values}))
 
 
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("s"), pa.timestamp("s", "-03:30"), pa.string()], ids=str)
+def test_dates_do_not_depend_on_the_sessions_zone(engine, kind):
+    moment = f.Source((), "moment")
+    model = encoder([Column("moment", "date")], [moment, f.DatePart((moment,), "hour")])
+    moments = pa.array([0, 1_709_164_800, -86_400, None], pa.timestamp("s"))
+    check(engine, model, pa.table({"moment": moments.cast(kind)}))
+
+
 def test_a_cross_whose_keys_would_overflow(engine):
     axes = tuple(f.Levels((f.Source((), name),), tuple(f"L{at}" for at in range(2000))) for name in "abcdef")
     listed = np.unique(np.random.default_rng(0).choice([0, 7, 1999], (60, 6)), axis=0)

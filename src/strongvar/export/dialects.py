@@ -26,7 +26,10 @@ def _arithmetic(checked: str) -> dict[str, str]:
 
 
 class Dialect:
-    """`templates` has the primitives, and under "number", "category" and "date" the way to read such a column."""
+    """`templates` has the primitives, and under "number", "category" and "date" the way to read such a column.
+
+    A date with a zone is read in UTC, whatever the session's zone is.
+    """
 
     name: ClassVar[str]
     declared: ClassVar[Mapping[str, str]]
@@ -111,7 +114,8 @@ class DuckDB(Dialect):
         **_arithmetic("CASE WHEN isfinite({x}) THEN {x} END"),
         "number": "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
         "category": "CAST({0} AS VARCHAR)",
-        "date": "epoch(CAST({0} AS TIMESTAMP))",
+        "date": "CASE WHEN typeof({0}) = 'TIMESTAMP WITH TIME ZONE' THEN epoch(CAST({0} AS TIMESTAMPTZ))"
+        " ELSE epoch(CAST({0} AS TIMESTAMP)) END",
         "trim": f"COALESCE(trim({{0}}, {_blanks('chr')}), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', '\\1\\2\\3')",
         "require": "CASE WHEN {0} THEN error({2}) ELSE {1} END",
@@ -184,7 +188,9 @@ class PostgreSQL(Dialect):
         + _IN_RANGE.format(size="ln(abs({0})) - ln(abs({1}))", x="{0} / {1}"),
         "number": "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
         "category": "CAST({0} AS TEXT)",
-        "date": "CAST(EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) AS DOUBLE PRECISION)",
+        "date": "CAST(CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
+        " THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ))"
+        " ELSE EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) END AS DOUBLE PRECISION)",
         "trim": f"COALESCE(btrim({{0}}, {_blanks('chr')}), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
         # A query cannot raise an error of its own, but it quotes text that it cannot cast.
@@ -226,7 +232,8 @@ class Spark(Dialect):
         "floor": "CAST(floor({0}) AS DOUBLE)",
         "number": "nanvl(CAST({0} AS DOUBLE), CAST(NULL AS DOUBLE))",
         "category": "CAST({0} AS STRING)",
-        "date": "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ)) / 1e6",
+        "date": "CASE WHEN typeof({0}) = 'timestamp' THEN unix_micros(CAST({0} AS TIMESTAMP))"
+        " ELSE timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ)) END / 1e6",
         "trim": "COALESCE(btrim({0}, '" + "".join(f"\\u{ord(blank):04x}" for blank in BLANKS) + "'), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', '$1$2$3')",
         "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
