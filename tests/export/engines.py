@@ -36,7 +36,9 @@ class Database:
         def declared(kind):
             if pa.types.is_timestamp(kind):
                 return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
-            return {"double": "DOUBLE PRECISION", "int64": "BIGINT", "bool": "BOOLEAN", "date32[day]": "DATE"}.get(str(kind), "TEXT")
+            return {"double": "DOUBLE PRECISION", "int64": "BIGINT", "bool": "BOOLEAN", "date32[day]": "DATE"}.get(
+                str(kind), "TEXT"
+            )
 
         self.connection.execute(f"DROP TABLE IF EXISTS {quoted(TABLE)}")
         columns = ", ".join(f"{quoted(field.name)} {declared(field.type)}" for field in rows.schema)

@@ -158,6 +158,16 @@ def test_unseen_values_are_neutral_worst_or_refused():
         strict.predict_record({"debt": 1, "income": None, "site": "a"})
 
 
+def test_a_first_missing_value_does_not_get_what_zero_denominators_taught():
+    model, training = small_model(), applicants((1, 0, "a"), (1, 10, "b"))
+    ratio = replace(model.variables[0], values=np.array([[-0.6, 0.6, 0.3]]), shares=np.array([0.4, 0.4, 0.2]))
+    head = replace(model.head, variables=(ratio,))
+    rows = applicants((1, 0, "a"), (None, 10, "a"))
+    for seen, policy, expected in [(training, "neutral", 0), (training, "worst", 0.6), (rows, "neutral", 0.3)]:
+        model = loads(dumps(replace(model, head=head.trained_on(model.read(seen)), unseen=policy)))
+        assert model.contributions(rows)["ratio"].tolist() == [0.3, expected]
+
+
 def test_a_new_combination_of_known_values_is_not_unseen():
     model = small_model()
     cross = f.Cross((model.variables[1].cells, model.variables[2].cells), np.array([[0, 0], [1, 1]]))

@@ -10,6 +10,7 @@ from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
 from strongvar.formula.node import Uncached
 from strongvar.model.points import Scale
+from strongvar.table import Categories, Table, Values
 
 Link: TypeAlias = Literal["logit", "identity", "softmax"]
 
@@ -66,7 +67,7 @@ class Head:
     """`classes` is sorted, and empty for regression. A binary margin is the log-odds of `classes[event]`.
 
     `offset` is a formula whose value is added to the margin, with 0 for missing. A head with a `scale` is a
-    scorecard: see `in_points`.
+    scorecard: see `in_points`. `complete` lists the columns that no training row lacked: see `trained_on`.
     """
 
     link: Link
@@ -76,6 +77,7 @@ class Head:
     event: int = 1
     offset: Formula | None = None
     scale: Scale | None = None
+    complete: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.scale and (self.link != "logit" or self.offset or any(v.origin is not None for v in self.variables)):
@@ -86,14 +88,23 @@ class Head:
         """What follows the name of an output that exists once per margin."""
         return [f"_{label}" for label in self.classes] if self.link == "softmax" else [""]
 
+    def trained_on(self, table: Table) -> "Head":
+        """With a note of the columns that were never missing. A table cannot tell: a ratio's cell for missing also
+        holds the zero denominators, and what those taught says nothing about a column that is missing for the first
+        time.
+        """
+        read = dict.fromkeys(name for variable in self.variables for name in variable.columns)
+        return replace(self, complete=tuple(name for name in read if not _any_missing(table.values[name])))
+
     def in_points(self, scale: Scale) -> "Head":
         """A scorecard: the tables and intercept rounded to whole points, so that the points decide the probability.
 
-        `scale.cell_points(variable.values[0])` and `scale.base_points(intercept[0])` read the points back.
+        The card alone then scores a row. `scale.cell_points(variable.values[0])` and
+        `scale.base_points(intercept[0])` read the points back.
         """
         variables = tuple(replace(v, values=-scale.cell_points(v.values) / scale.factor) for v in self.variables)
         intercept = (scale.offset - scale.base_points(self.intercept[0])) / scale.factor
-        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale)
+        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale, complete=())
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         """A row per row and a column per class, from margins with a row per margin."""
@@ -101,3 +112,7 @@ class Head:
             margins = np.insert(margins, 1 - self.event, 0.0, axis=0)
         odds = np.exp(margins - margins.max(axis=0))
         return (odds / odds.sum(axis=0)).T
+
+
+def _any_missing(values: Values) -> bool:
+    return bool((values.codes < 0).any() if isinstance(values, Categories) else np.isnan(values).any())

@@ -9,7 +9,7 @@ import numpy as np
 from strongvar.formula import Formula, Lookup
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
-from strongvar.model.unseen import Policy, Unseen, unseen_cells
+from strongvar.model.unseen import Policy, Unseen, unseen_values
 
 # Databases raise an error where exp() leaves the range of a float.
 _LARGEST_EXPONENT = 700.0
@@ -18,7 +18,7 @@ _LARGEST_EXPONENT = 700.0
 class Scores:
     def __init__(self, head: Head, policy: Policy) -> None:
         self.head, self.policy = head, policy
-        self.unseen = {variable: unseen_cells(variable) for variable in head.variables}
+        self.unseen = unseen_values(head)
 
     @cached_property
     def contributions(self) -> dict[Variable, tuple[Formula, ...]]:
@@ -26,16 +26,17 @@ class Scores:
         return {v: tuple(self._guarded(table, v) for table in v.tables) for v in self.head.variables}
 
     def _guarded(self, table: Formula, variable: Variable) -> Formula:
-        if self.policy != "neutral":
-            for unseen in self.unseen[variable]:
-                table = self._on_unseen(unseen, table, float(variable.learned_values.max()))
+        instead = float(variable.learned_values.max()) if self.policy == "worst" else 0.0
+        for unseen in self.unseen[variable]:
+            if self.policy != "neutral" or not unseen.neutral:
+                table = self._on_unseen(unseen, table, instead)
         return table
 
-    def _on_unseen(self, unseen: Unseen, table: Formula, worst: float) -> Formula:
+    def _on_unseen(self, unseen: Unseen, table: Formula, instead: float) -> Formula:
         def rule(ops: Any, flag: Any, value: Any) -> Any:
-            if self.policy == "worst":
-                return ops.case([(flag > 0.0, worst)], value)
-            return ops.require(flag > 0.0, value, unseen.message)
+            if self.policy == "error":
+                return ops.require(flag > 0.0, value, unseen.message)
+            return ops.case([(flag > 0.0, instead)], value)
 
         return Derived((Lookup((unseen.axis,), unseen.cells.astype(float)), table), rule)
 

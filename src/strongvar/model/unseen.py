@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.formula import Bins, Cells, Cross, Formula, Groups, Levels
+from strongvar.formula import Bins, Cells, Cross, Curve, Formula, Groups, Levels, Lookup, Source, walk
 from strongvar.formula.groups import ordinary_cells
-from strongvar.model.head import Variable
+from strongvar.model.head import Head, Variable
 
 Policy: TypeAlias = Literal["neutral", "worst", "error"]
 
@@ -23,11 +23,15 @@ _RARE_SHARE = 0.002
 
 @dataclass(frozen=True, eq=False)
 class Unseen:
-    """The cells of one axis of a variable that hold a missing value, special code or level that training lacked."""
+    """The cells of one axis of a variable that hold a missing value, special code or level that training lacked.
+
+    `neutral` says that the variable's table already has 0 for those rows.
+    """
 
     axis: Cells
     cells: np.ndarray
-    expected: float
+    expected: float = 0.0
+    neutral: bool = True
 
     @property
     def message(self) -> str:
@@ -35,7 +39,32 @@ class Unseen:
         return f"{self.axis.text()} has {kind} that training never saw"
 
 
-def unseen_cells(variable: Variable) -> list[Unseen]:
+def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
+    """Each variable's empty cells, and a first missing value in any column that those do not catch."""
+    categories = {node.columns[0] for node in walk(v.cells for v in head.variables) if isinstance(node, Levels)}
+    complete = {name: _first_missing(Source((), name), name in categories) for name in head.complete}
+    found = {}
+    for variable in head.variables:
+        empty = _empty_cells(variable)
+        caught = {name for unseen in empty if _catches_missing(unseen) for name in unseen.axis.columns}
+        found[variable] = empty + [complete[n] for n in variable.columns if n in complete and n not in caught]
+    return found
+
+
+def _first_missing(source: Source, category: bool) -> Unseen:
+    if category:
+        return Unseen(Levels((source,), ()), np.array([True, False]), neutral=False)
+    return Unseen(Bins((source,), np.empty(0)), np.array([False, True]), neutral=False)
+
+
+def _catches_missing(unseen: Unseen) -> bool:
+    """Arithmetic passes a missing value on to its bins, whereas a lookup may turn it into a number."""
+    if any(isinstance(node, Lookup | Curve) for node in walk([unseen.axis])):
+        return False
+    return bool(unseen.cells[-1 if isinstance(unseen.axis, Bins) else -2])
+
+
+def _empty_cells(variable: Variable) -> list[Unseen]:
     """An empty interval or a new combination of known values is not unseen: the table has an answer for those."""
     cells = variable.cells
     axes = [(cells, variable.shares)]
