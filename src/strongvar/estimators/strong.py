@@ -63,4 +63,6 @@ class StrongEstimator(AdditiveEstimator):
         head = model.head
         assert head is not None
         shares = self._class_shares(head.classes, head.event)
-        return model if shares is None else with_baseline(replace(model, head=at_base_rate(head, shares, source)), rows)
+        if shares is None:
+            return model
+        return with_baseline(replace(model, head=at_base_rate(head, shares, source)), rows, shares)

@@ -10,7 +10,7 @@ import numpy as np
 from strongvar.formula import Bins, Cells, Cross, Lookup, Source, walk
 from strongvar.model import Model, Variable
 from strongvar.report.samples import Sample
-from strongvar.report.words import cell_labels, glossary, is_date, levels_of, listing
+from strongvar.report.words import NAMED_LEVELS, cell_labels, glossary, is_date, level_groups, levels_of, listing
 
 _MOST_BINS = 300
 _MOST_GRID_CELLS = 600
@@ -74,6 +74,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     if isinstance(variable.cells, Cross):  # Its grid shows the cells that no row fell in.
         shown = shown[share[shown] > 0]
     largest, nodes = float(np.abs(values).max()), walk([variable.cells])
+    groups = [(node, level_groups(node, model)) for node in nodes if isinstance(node, Cells)]
     summary = {
         "name": variable.name,
         "formula": variable.formula,
@@ -81,6 +82,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
         "built": not all(isinstance(node, Source | Cells) for node in nodes) or len(variable.columns) > 1,
         "encoded": any(isinstance(node, Lookup) for node in nodes),
+        "groups": [{"axis": node.text(), "levels": levels} for node, levels in groups if _many(levels)],
         "largest": largest,
         "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
         "round": variable.round,
@@ -93,6 +95,11 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "unlisted": int(np.count_nonzero(share) - np.count_nonzero(share[shown])),
     }
     return summary | _shape(variable, bins, model)
+
+
+def _many(groups: list[list[str]]) -> bool:
+    """Whether a label leaves some of its group's levels unnamed."""
+    return any(len(levels) > NAMED_LEVELS for levels in groups)
 
 
 def _decimals(largest: float) -> int:
@@ -129,7 +136,7 @@ def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, lis
 
 def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
     cells = variable.cells
-    if isinstance(cells, Bins) and getattr(cells.args[0], "label", "") != "order":
+    if isinstance(cells, Bins) and not level_groups(cells, model):
         line = {"cuts": cells.cuts.tolist(), "origin": variable.origin, "dated": is_date(cells.args[0], model)}
         if variable.origin is not None:
             for cell in range(cells.intervals - 1):

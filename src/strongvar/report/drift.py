@@ -17,7 +17,7 @@ ALARM_PSI = 0.25
 WATCH_PSI = 0.1
 # How often rows like the training rows may be called shifted or worth watching, all measures together.
 _FALSE_ALARMS = 0.001
-# A file may hold training rows, to which no level is new. That is no drift, so their share is estimated among these.
+# A file may hold training rows, which differ from new ones: see `with_baseline`. Their share is one of these.
 _SEEN = np.arange(11) / 10
 
 
@@ -82,7 +82,7 @@ class Drift:
         """Plain data: `rows`, `alarm`, and for each of the `scores` and `variables` its `psi`, `status` and `bands`.
 
         A status is "stable", "watch", "shifted", or "too few rows" where chance would explain a large PSI.
-        `seen` is the share of the rows that encodings show to be the model's own training rows.
+        `seen` is the share of the rows that are more like the training rows themselves than like new ones.
         """
         rows = self.weight if self.counted else self.weight**2 / (self._squares or 1)
         pairs = list(zip(self._bands, self._weights, strict=True))

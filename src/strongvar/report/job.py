@@ -2,7 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from strongvar.report.provenance import hash_of, model_hash
 from strongvar.report.samples import labelled, with_segments
 from strongvar.report.splitting import TRAINING, VALIDATION, set_aside
 from strongvar.report.summary import summarise
+from strongvar.scorecard.workbook import write_workbook
+from strongvar.search.bins_file import write_bins
 from strongvar.statistics.labelling import Labelling, Training
 from strongvar.statistics.rows import Rows
 from strongvar.table import Frame, atomic_path
@@ -35,6 +39,7 @@ class Outcome:
     note: str
     notices: list[str]
     report: Report
+    files: list[Path]
 
 
 def fit_job(
@@ -46,16 +51,19 @@ def fit_job(
     target: str = "the target",
     validation: tuple[Any, Any] | None = None,
     segments: Sequence[str] = (),
+    understood: Callable[[Training], object] = lambda training: None,
     progress: Progress = lambda line: None,
 ) -> Outcome:
-    """Fit a copy of the estimator, and write `model.json` and `report.html` into `out`, both or neither.
+    """Fit a copy of the estimator, and write its files into the folder `out`: see `conclude`.
 
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
+    `understood` is shown how the whole table reads, before the search starts.
     """
     frame = Frame(X)
     segments = [column_name(frame, name, "segments") for name in listed(segments)]
     with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The fit gives them again.
         whole: Training = clone(estimator)._training(X, y, None, estimator._task)
+    understood(whole)
     parts = {TRAINING: np.ones(len(whole.rows), bool)}
     if validation is None:
         parts = set_aside(whole.rows, bool(whole.target.classes), whole.labelling.seed)
@@ -86,22 +94,33 @@ def fit_job(
         delivered=delivered,
         data_hash=hash_of([whole.rows]),
     )
-    return conclude(summary, fitted.model_, out)
+    return conclude(summary, fitted.model_, out, estimator.bins)
 
 
-def conclude(summary: dict[str, Any], model: Model, out: str | Path) -> Outcome:
-    """Write the model and its report, both or neither. The model keeps the metrics, for monitoring to compare with."""
+def conclude(summary: dict[str, Any], model: Model, out: str | Path, bins: Any = None) -> Outcome:
+    """Write model.json, report.html, bins.toml and, for a scorecard, scorecard.xlsx: all or none.
+
+    If the fit's `bins` came from that very bins.toml, it is the modeller's work and stays as it is.
+    The model keeps its held-out metrics, for monitoring to compare with.
+    """
     unseen = {name: figures for name, figures in summary["metrics"].items() if name != TRAINING}
     kept = {name: {key: x and round(x, 6) for key, x in figures.items()} for name, figures in unseen.items()}
     model = replace(model, about=model.about | {"baseline": model.about.get("baseline", {}) | {"metrics": kept}})
     summary = summary | {"model_hash": model_hash(model)}
     report = Report(summary, render(summary))
-    with atomic_path(Path(out, "model.json")) as model_file, atomic_path(Path(out, "report.html")) as page_file:
-        model.save(model_file)
-        report.save(page_file)
+    writers: dict[Path, Callable[[Path], None]] = {Path(out, "model.json"): model.save}
+    writers[Path(out, "report.html")] = report.save
+    if summary["scale"]:
+        writers[Path(out, "scorecard.xlsx")] = partial(write_workbook, model)
+    bins_file = Path(out, "bins.toml")
+    if not (isinstance(bins, str | Path) and bins_file.exists() and bins_file.samefile(bins)):
+        writers[bins_file] = partial(write_bins, model)
+    with ExitStack() as written:
+        for path, write in writers.items():
+            write(written.enter_context(atomic_path(path)))
     fields = ("name", "formula", "columns", "round", "importance")
     variables = [{name: variable[name] for name in fields} for variable in summary["variables"]]
-    return Outcome(model, variables, summary["metrics"], summary["note"], summary["notices"], report)
+    return Outcome(model, variables, summary["metrics"], summary["note"], summary["notices"], report, list(writers))
 
 
 def _weights(whole: Training, marks: np.ndarray, rows: int) -> np.ndarray:
@@ -122,6 +141,8 @@ def _fit(
     if weight_column := whole.labelling.roles.weight:
         fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
     fitted._fit(X, y, weights[TRAINING], progress=progress, refit_weight=sum(weights.values()))
+    if weight_column:
+        fitted.trace_.unused[weight_column] = "holds the weights"
     try:
         return fitted, {name: fitted.labelling_.rows(X, y, weight) for name, weight in weights.items()}
     except InputError:

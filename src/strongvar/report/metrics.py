@@ -47,12 +47,11 @@ class Ranking:
     def ks(self) -> float:
         return float(np.abs(self.caught - self.false).max())
 
-    @property
-    def auc_error(self) -> float:
-        """DeLong's standard error."""
+    def auc_error(self, events: float, others: float) -> float:
+        """DeLong's standard error, given the effective number of rows on each side."""
         above, below = (self.caught[1:] + self.caught[:-1]) / 2, 1 - (self.false[1:] + self.false[:-1]) / 2
-        sides = ((self.events, below), (self.others, above))
-        return float(sum((w * (place - self.auc) ** 2).sum() / w.sum() ** 2 for w, place in sides) ** 0.5)
+        sides = ((self.events, below, events), (self.others, above, others))
+        return float(sum(np.average((place - self.auc) ** 2, weights=w) / rows for w, place, rows in sides) ** 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +70,10 @@ class Scored:
     @property
     def counts(self) -> np.ndarray:
         return self.weight if self.counted else np.ones(len(self.y))
+
+    @property
+    def effective_rows(self) -> float:
+        return float(self.weight.sum() if self.counted else self.weight.sum() ** 2 / (self.weight**2).sum())
 
     @cached_property
     def expected(self) -> np.ndarray:

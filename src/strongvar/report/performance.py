@@ -23,7 +23,10 @@ def performance(scored: Scored) -> dict[str, Any]:
         shares = np.histogram(errors, edges, weights=scored.weight)[0] / scored.weight.sum()
         return found | {"errors": {"edges": edges.tolist(), "shares": shares.tolist()}}
     (ranking,) = scored.rankings
-    return found | ({"curves": _curves(ranking), "auc_error": ranking.auc_error} if ranking else {})
+    if ranking is None:
+        return found
+    sides = [scored.take(scored.y == side).effective_rows for side in (1, 0)]
+    return found | {"curves": _curves(ranking), "auc_error": ranking.auc_error(*sides) if min(sides) >= 10 else None}
 
 
 def shown_classes(scored: Scored) -> list[int]:

@@ -36,7 +36,7 @@ _STYLE = {
     "legend.fontsize": 8,
 }
 _MOST_TICKS = 8
-_MOST_BARS = 14
+_MOST_BARS = 12
 
 
 def _plot(width: float, height: float, left: float = 0.7, bottom: float = 0.5) -> Callable[..., Callable[..., Markup]]:
@@ -121,7 +121,7 @@ def rounds(axes: Axes, steps: Sequence[Plain], chosen: int, loss: str) -> None:
     lines, names = [], []
     for name, key, colour in (("searched rows", "training_loss", _GREY), ("check rows", "held_out_loss", _BLUE)):
         if steps[0][key] is not None:
-            lines += axes.plot([step[key] for step in steps], color=colour, marker="o", markersize=3.5)
+            lines += axes.plot(np.array([step[key] for step in steps], float), color=colour, marker="o", markersize=3.5)
             names.append(name)
     axes.axvline(chosen, color=_PALE, linewidth=8, zorder=0)
     axes.set(xlabel="round", ylabel=loss)
@@ -177,18 +177,21 @@ def line(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
     axes.set(xlim=(-0.02 * count, right), ylim=(low - room, high + room), ylabel=unit)
 
 
-@_plot(4.8, 3.2, left=1.9, bottom=0.45)
+@_plot(4.8, 3.6, left=0.2, bottom=0.45)
 def bars(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
-    """The commonest cells, in the order of their values."""
+    """The commonest cells, in the order of their values, each under its label."""
     entries = sorted((entry for entry in variable["bins"] if entry["share"]), key=lambda entry: -entry["share"])
     entries = sorted(entries[:_MOST_BARS], key=lambda entry: entry["values"][series[0]])
     for margin, colour in zip(series, COLOURS, strict=False):
         values = [entry["values"][margin] for entry in entries]
         if len(series) == 1:
-            axes.hlines(range(len(entries)), 0, values, color=colour, linewidth=min(16, 120 / len(entries)))
+            axes.hlines(range(len(entries)), 0, values, color=colour, linewidth=min(12, 80 / len(entries)))
         else:
             axes.plot(values, range(len(entries)), "o", color=colour, markersize=4)
-    axes.axvline(0, color=_GREY, linewidth=0.6)
-    axes.set_yticks(range(len(entries)), [_short(entry["label"], 28) for entry in entries], fontsize=8)
+    axes.axvline(0, color=_PALE, linewidth=1, zorder=0)
+    beside, rise = axes.get_yaxis_transform(), min(0.3, 0.045 * len(entries))
+    for at, entry in enumerate(entries):
+        axes.text(0, at + rise, _short(entry["label"], 60), transform=beside, fontsize=7.5)
     axes.xaxis.set_major_locator(_round_ticks())
-    axes.set(xlabel=unit, ylim=(-0.6, len(entries) - 0.4))
+    axes.set(xlabel=unit, ylim=(-0.5, len(entries) - 0.2), yticks=[])
+    axes.spines["left"].set_visible(False)

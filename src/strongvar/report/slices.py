@@ -11,7 +11,7 @@ from strongvar.report.metrics import Scored
 from strongvar.report.samples import Sample
 from strongvar.report.splitting import TRAINING
 from strongvar.report.words import interval_labels, number_labels
-from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of
+from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of, out_of_fold
 from strongvar.statistics.rows import Rows
 from strongvar.table import Categories, Table
 
@@ -94,7 +94,7 @@ def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dat
         drift = _drift(model, [(samples[name], at) for name, at in inside.items()])
         if TRAINING in inside and samples[TRAINING].rows.time is not None:
             # Training rows are encoded from earlier rows alone, so their encodings move though the data does not.
-            encoded = model.about["baseline"]["new"]["variables"]
+            encoded = {v.name for v in model.variables if out_of_fold([v.cells])}
             drift["variables"] = [measure for measure in drift["variables"] if measure["name"] not in encoded]
         periods.append({"label": labels[code], "samples": figures, "drift": drift})
     return {"samples": drifts, "periods": periods, "column": time}

@@ -1,7 +1,7 @@
 """All that a report says, as plain data. No model is fitted here, and the trace is copied as it is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,9 @@ from strongvar.report.provenance import hash_of, model_hash, settings_text, vers
 from strongvar.report.samples import Sample
 from strongvar.report.slices import by_segment, default_segments, stability
 from strongvar.report.splitting import GIVEN, TRAINING
+from strongvar.search.base_rate import class_shares
 from strongvar.search.trace import Trace
+from strongvar.statistics.baseline import at_shares
 from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.rows import Rows
 
@@ -39,13 +41,16 @@ def summarise(
     """
     head = model.head
     assert head is not None
-    viewed = {name: Sample(head, rows, name == TRAINING) for name, rows in samples.items()}
+    sampled = viewed = {name: Sample(head, rows, name == TRAINING) for name, rows in samples.items()}
+    shares = class_shares((settings or {}).get("base_rate"), head.classes, head.event)
+    if shares is not None:
+        viewed = {name: replace(sample, rows=at_shares(sample.rows, shares)) for name, sample in sampled.items()}
     unseen_name = next((name for name in viewed if name not in (TRAINING, GIVEN)), None)
     first, unseen = next(iter(viewed.values())), viewed.get(unseen_name or "")
     final = delivered[0] if delivered else model
     assert final.head is not None
-    fitted = Sample(final.head, delivered[1], True) if delivered else first
-    variables = variable_summaries(final, fitted, unseen)
+    fitted = Sample(final.head, delivered[1], True) if delivered else next(iter(sampled.values()))
+    variables = variable_summaries(final, fitted, sampled.get(unseen_name or ""))
     judged = unseen or first
     return {
         "target": target,
@@ -56,6 +61,7 @@ def summarise(
         "mean": fitted.scored.mean(fitted.rows.y),
         "rows": round(fitted.scored.counts.sum()),
         "weighted": bool(np.ptp(fitted.rows.weight)) and not fitted.rows.counted,
+        "base_rate": shares is not None,
         "columns": {"all": len(model.names), "read": len(final.needed)},
         "intercept": final.head.intercept.tolist(),
         "offset": head.offset.text() if head.offset else None,

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Formula, Lookup, Ordinary, Source, walk
+from strongvar.formula import Bins, Cells, Cross, Formula, Groups, Lookup, Ordinary, Source, walk
 from strongvar.model import Model
 
-_NAMED_LEVELS = 30
+NAMED_LEVELS = 6
 _ENCODINGS = ("woe", "effect", "count", "order")
 # By a lookup's label, or else by the operator.
 _MEANINGS = {
@@ -33,10 +33,19 @@ def cell_labels(cells: Cells, model: Model) -> list[str]:
         return cells.labels()
     (inner,) = cells.args
     extras = [*cells.labels()[cells.intervals : -1], _missing(inner)]
-    if isinstance(inner, Lookup) and inner.label == "order":
-        names, groups = np.array(cell_labels(levels_of(inner), model), object), cells.compute(inner.values)
-        return [*(listing(names[groups == cell].tolist(), _NAMED_LEVELS) for cell in range(cells.intervals)), *extras]
+    if groups := level_groups(cells, model):
+        return [*(listing(names, NAMED_LEVELS) for names in groups), *extras]
     return [*interval_labels(number_labels(cells.cuts, is_date(inner, model))), *extras]
+
+
+def level_groups(cells: Formula, model: Model) -> list[list[str]]:
+    """The levels in each group, for cells that group a category's levels; else nothing."""
+    if isinstance(cells, Groups) and len(cells.args) == 1:
+        return [cells.levels_in(group) for group in range(cells.count)]
+    if isinstance(cells, Bins) and isinstance(order := cells.args[0], Lookup) and order.label == "order":
+        names, groups = np.array(cell_labels(levels_of(order), model), object), cells.compute(order.values)
+        return [names[groups == cell].tolist() for cell in range(cells.intervals)]
+    return []
 
 
 def interval_labels(cuts: Sequence[str]) -> list[str]:

@@ -81,7 +81,7 @@ def fit(
     otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
     unread = rows.table.columns.keys() - {column.name for column in model.needed}
     trace.unused = training.understanding.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
-    return with_baseline(model, rows), trace, breaches
+    return with_baseline(model, rows, design.class_shares), trace, breaches
 
 
 def refit(model: Model, scale: Scale, rows: Rows, source: Source, class_shares: np.ndarray | None) -> Model:
@@ -89,7 +89,7 @@ def refit(model: Model, scale: Scale, rows: Rows, source: Source, class_shares: 
     assert model.head is not None
     with one_blas_thread():
         head, _ = in_points(model.head, scale, source, class_shares)
-    return with_baseline(replace(model, head=head), rows)
+    return with_baseline(replace(model, head=head), rows, class_shares)
 
 
 def _axes(formula: Formula) -> tuple[Formula, ...]:

@@ -19,22 +19,25 @@ _COMMON_LEVEL = 10
 _LATEST = 0.25
 
 
-def with_baseline(model: Model, rows: "Rows") -> Model:
+def with_baseline(model: Model, rows: "Rows", class_shares: np.ndarray | None = None) -> Model:
     """The model with `about["baseline"]`, from its training rows or a sample of them.
 
     `cuts` are the deciles of each expectation. `new` has the shares that new rows will have between them, and in the
-    cells of those variables that read learned lookups. If there are any, `seen` has the same for the training rows
-    themselves, scored again: to them no level is new.
+    cells of the variables whose own `shares` do not tell. New rows differ from the training rows where the model has
+    learned lookups, as some levels are new to it, and where the population has other `class_shares`. `seen` then has
+    the same for the training rows themselves, scored again.
     """
     head = model.head
     assert head is not None
-    learned = [variable for variable in head.variables if _learned([variable.cells])]
+    learned = [variable for variable in head.variables if out_of_fold([variable.cells])]
+    listed = learned if class_shares is None else head.variables
     few = latest = _few(rows)
     if learned and rows.time is not None:
         # Early rows had little to learn from, so most levels were new to them.
         latest = _few(rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True))
+    latest = at_shares(latest, class_shares)
     views = {"new": (latest, as_if_new(latest, model.formulas))}
-    if learned:
+    if listed:
         views["seen"] = (few, few.evaluator(training=False))
     scores = {name: expectations(head, margins_of(head, *view)) for name, view in views.items()}
     cuts, weight = [band_cuts(score, latest.weight) for score in scores["new"]], latest.weight
@@ -46,9 +49,18 @@ def with_baseline(model: Model, rows: "Rows") -> Model:
         bands = zip(cuts, scores[name], strict=True)
         baseline[name] = {
             "scores": [_shares(at.searchsorted(score, side="right"), part, len(at) + 1) for at, score in bands],
-            "variables": {v.name: _shares(evaluate(v.cells), part, v.cells.size) for v in learned},
+            "variables": {v.name: _shares(evaluate(v.cells), part, v.cells.size) for v in listed},
         }
     return replace(model, about=model.about | {"baseline": baseline})
+
+
+def at_shares(rows: "Rows", class_shares: np.ndarray | None) -> "Rows":
+    """The rows, weighted so that each class has its share of the population."""
+    if class_shares is None:
+        return rows
+    classes = rows.y.astype(np.intp)
+    sampled = np.bincount(classes, rows.weight)[classes] / rows.weight.sum()
+    return replace(rows, weight=rows.weight * class_shares[classes] / sampled)
 
 
 def as_if_new(rows: "Rows", formulas: Sequence[Formula]) -> Evaluator:
@@ -58,7 +70,7 @@ def as_if_new(rows: "Rows", formulas: Sequence[Formula]) -> Evaluator:
     its out-of-fold values scatter over the bins nearby.
     """
     evaluate = rows.evaluator()
-    for lookup in _learned(formulas):
+    for lookup in out_of_fold(formulas):
         cells, held_out = evaluate(lookup.args[0]), evaluate(lookup)
         common = np.bincount(cells, rows.weight if rows.counted else None)[cells] >= _COMMON_LEVEL
         evaluate.known[lookup] = np.where(common & (rows.counted | ~np.isnan(held_out)), lookup.values[cells], held_out)
@@ -94,7 +106,8 @@ def band_cuts(score: np.ndarray, weight: np.ndarray, bands: int = _BANDS) -> np.
     return np.asarray(ordered[chosen] / 2 + ordered[chosen + 1] / 2)
 
 
-def _learned(formulas: Sequence[Formula]) -> list[Lookup]:
+def out_of_fold(formulas: Sequence[Formula]) -> list[Lookup]:
+    """The lookups that give training rows other values than at scoring."""
     return [node for node in walk(formulas) if isinstance(node, Lookup) and node.held_out is not None]
 
 
