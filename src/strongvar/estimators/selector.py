@@ -1,0 +1,112 @@
+"""What the selectors share: choosing among the user's own columns, and handing those back unchanged."""
+
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+import pyarrow as pa
+from narwhals import dependencies as libraries
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from strongvar.errors import InputError
+from strongvar.estimators.base import TableEstimator, Training
+from strongvar.search.searching import Progress
+from strongvar.selection.design import Library
+from strongvar.selection.predictor import Problem, steps
+from strongvar.statistics.passes import MemorySource, Source
+from strongvar.statistics.threads import Threads
+from strongvar.table import Frame, Task
+from strongvar.table.conforming import locate
+from strongvar.table.text import brief
+
+
+class ColumnSelector(SelectorMixin, TableEstimator):
+    """A subclass checks its settings, and sets `selected_` in `_select`."""
+
+    estimator: Any
+    task: Task
+    n_jobs: int | None
+    selected_: list[str]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "selected_")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None) -> Self:
+        """Choose among the columns of X. `progress` is called with a line of text now and then."""
+        if hasattr(self, "selected_"):  # A fit that fails must not leave the old choice beside the new names.
+            del self.selected_
+        self._check_settings()
+        training = self._prepare(X, y, sample_weight)
+        with Threads(self.n_jobs) as threads:
+            self._select(
+                training, training.source or MemorySource(training.rows, threads), progress or (lambda line: None)
+            )
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns, unchanged and in their training order: a frame of X's kind, or a matrix."""
+        check_is_fitted(self)
+        frame, names = Frame(X), self.labelling_.names
+        positions = locate(frame, [names[at] for at in self.get_support(indices=True)], names)
+        if libraries.is_pandas_dataframe(X):
+            return X.iloc[:, positions]
+        if isinstance(X, pa.Table | pa.RecordBatch):
+            return X.select(positions)
+        if libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X):
+            return nw.from_native(X).select([frame.names[at] for at in positions]).to_native()
+        if isinstance(X, np.ndarray) and X.ndim == 2:
+            return X[:, positions]
+        return np.column_stack([np.empty((frame.rows, 0)), *(np.asarray(frame.cells(at)) for at in positions)])
+
+    def summary(self) -> dict[str, Any]:
+        """The result as plain data for JSON. `columns` has a row for each column on offer, the best first."""
+        check_is_fitted(self)
+        return {
+            "selected": self.selected_,
+            **self._findings(),
+            "left_out": self.left_out_,
+            "notices": list(self.notices_),
+        }
+
+    def _findings(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        chosen = set(self.selected_)
+        return np.array([name in chosen for name in self.labelling_.names])
+
+    def _check_settings(self) -> None:
+        self._check_choice("task", "auto", "classification", "regression")
+        if self.estimator is not None and not all(hasattr(self.estimator, name) for name in ("fit", "get_params")):
+            raise InputError(f"estimator must be a scikit-learn estimator, not {brief(self.estimator)}")
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        """Label the rows. The kind of the estimator, if there is one, settles the task."""
+        kind = None if self.estimator is None else get_tags(steps(self.estimator)[-1]).estimator_type
+        implied: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
+        task = implied.get(kind, self.task)
+        if self.task not in (task, "auto"):
+            raise InputError(f"the task is {self.task}, but the estimator is a {kind}")
+        training = self._training(X, y, sample_weight, task)
+        polars = libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X)
+        library: Library = "pandas" if libraries.is_pandas_dataframe(X) else "polars" if polars else "pyarrow"
+        terms = training.labelling
+        self._problem = Problem(terms.classes, terms.event, terms.seed, terms.names, library)
+        return training
+
+    def _select(self, training: Training, source: Source, progress: Progress) -> None:
+        """Choose, where the source holds all rows and the training rows may be a sample of them."""
+        raise NotImplementedError
+
+    def _candidates(self) -> list[str]:
+        """The columns on offer: all but the excluded ones and those with another role, usable or not."""
+        roles = self.labelling_.roles.names
+        return [name for name in self.labelling_.names if name not in roles and self.left_out_.get(name) != "excluded"]
