@@ -1,0 +1,103 @@
+"""The first part: which columns are left out together."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from strongvar.errors import InputError
+from strongvar.formula import Ordinary
+from strongvar.selection.ranking import Group
+from strongvar.selection.sources import bounded
+from strongvar.statistics.rows import Rows
+from strongvar.table import Categories, Table
+from strongvar.table.text import brief
+
+_ROWS = 4000
+# Fewer pairs of rows that share a level say nothing about a column's twin.
+_LEAST_PAIRS = 20
+
+
+def make_groups(
+    sample: Rows,
+    names: Sequence[str] | None = None,
+    named: Mapping[str, Sequence[str]] | None = None,
+    similarity: float | None = 0.95,
+    copies: Mapping[str, str] | None = None,
+) -> list[Group]:
+    """Put each of the columns in one group: a named one, that of its near-duplicates, or its own.
+
+    `names` may list columns that the sample lacks, such as the `copies`. A similarity of None joins no others.
+    """
+    names, named, copies = list(sample.table.columns if names is None else names), named or {}, copies or {}
+    owner: dict[str, str] = {}
+    for group, columns in named.items():
+        if not columns:
+            raise InputError(f"the group {brief(group)} has no columns")
+        for name in columns:
+            if name not in names:
+                raise InputError(f"the group {brief(group)} holds {brief(name)}, which is no column on offer")
+            if owner.setdefault(name, group) != group:
+                raise InputError(f"column {brief(name)} is in two groups, {brief(owner[name])} and {brief(group)}")
+    rows = bounded(sample, _ROWS)
+    ranks = np.array([_ranks(_ordinal(rows, name)) for name in rows.table.columns]).reshape(-1, len(rows))
+    relevance = dict(zip(rows.table.columns, np.abs(ranks @ _ranks(rows.y)).tolist(), strict=True))
+    family: dict[str, int | str] = {name: name for name in names}
+    if similarity is not None and len(ranks):
+        labels = connected_components(_similarities(rows.table, ranks) >= similarity - 1e-9, directed=False)[1]
+        family |= dict(zip(rows.table.columns, labels.tolist(), strict=True))
+        family |= {copy: family[original] for copy, original in copies.items()}
+    hosts = {family[name]: group for name, group in reversed(owner.items())}
+    members: dict[tuple[bool, int | str], list[str]] = {}
+    for name in names:
+        host = owner.get(name, hosts.get(family[name]))
+        members.setdefault((False, family[name]) if host is None else (True, host), []).append(name)
+    return [
+        Group(
+            str(key) if is_named else " & ".join(columns),
+            columns,
+            {name: copies[name] for name in columns if name in copies},
+            round(max(relevance.get(name, 0.0) for name in columns), 9),
+            any(copies.get(name, name) in relevance for name in columns),
+        )
+        for (is_named, key), columns in members.items()
+    ]
+
+
+def _ordinal(rows: Rows, name: str) -> np.ndarray:
+    """A number's ordinary values, or a category's mean target in the other half of the rows."""
+    values = rows.table.values[name]
+    if not isinstance(values, Categories):
+        return Ordinary((), rows.table.columns[name].special).compute(values)
+    cell = 2 * np.unique(values.codes, return_inverse=True)[1] + (rows.draw > np.median(rows.draw))
+    sums, counts = (np.bincount(cell, weight, cell.max() + 2) for weight in (rows.y - rows.y.mean(), None))
+    return (sums / (counts + 10))[cell ^ 1]
+
+
+def _ranks(x: np.ndarray) -> np.ndarray:
+    """Centred and of length 1, with missing values in the middle."""
+    known, ranks = ~np.isnan(x), np.zeros(len(x))
+    _, where, counts = np.unique(x[known], return_inverse=True, return_counts=True)
+    ranks[known] = (np.cumsum(counts) - counts / 2 - len(where) / 2)[where]
+    return ranks / (np.linalg.norm(ranks) or 1.0)
+
+
+def _similarities(table: Table, ranks: np.ndarray) -> np.ndarray:
+    """Absolute rank correlation between numbers. With a category, how far equal values in each imply the same in the
+    other, which needs no order and no table of levels.
+    """
+    found = np.abs(ranks @ ranks.T)
+    category = np.array([isinstance(values, Categories) for values in table.values.values()])
+    if not category.any():
+        return found
+    keys = (values.codes if isinstance(values, Categories) else values for values in table.values.values())
+    codes = np.column_stack([np.unique(key, return_inverse=True)[1].astype(np.int16) for key in keys])
+    chance = np.array([((np.bincount(column) / table.rows) ** 2).sum() for column in codes.T])
+    implied = np.zeros_like(found)
+    for at, column in enumerate(codes.T):
+        order = np.argsort(column, kind="stable")
+        same = np.flatnonzero(np.diff(column[order]) == 0)
+        if len(same) >= _LEAST_PAIRS:
+            agree = (codes[order[same]] == codes[order[same + 1]]).mean(axis=0)
+            implied[at] = np.maximum(agree - chance, 0) / np.maximum(1 - chance, 1e-9)
+    return np.where(category[:, None] | category, np.sqrt(np.minimum(implied, implied.T)), found)

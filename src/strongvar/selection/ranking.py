@@ -1,0 +1,125 @@
+"""What leave-one-feature-out selection finds, as plain data, and its third part: the choice, which needs no rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.table.text import brief
+
+BINARY_METRICS = ("auc", "ks", "f1", "average_precision")
+MULTICLASS_METRICS = ("log_loss", "accuracy")
+REGRESSION_METRICS = ("r2", "squared_error", "absolute_error")
+LOWER_IS_BETTER = ("log_loss", "squared_error", "absolute_error")
+
+
+def metric_names(classes: int) -> tuple[str, ...]:
+    """The metrics of a target with this many classes, the default first."""
+    return REGRESSION_METRICS if not classes else BINARY_METRICS if classes == 2 else MULTICLASS_METRICS
+
+
+@dataclass(frozen=True)
+class Group:
+    """Columns that are left out together.
+
+    `copies` maps each that exactly repeats another column to that one. `relevance` is the largest rank correlation
+    of one of them with the target, and orders groups of equal importance. A group that is not `usable` holds only
+    constants, row ids and the like, and is never chosen.
+    """
+
+    name: str
+    columns: list[str]
+    copies: dict[str, str] = field(default_factory=dict)
+    relevance: float = 0.0
+    usable: bool = True
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Plain data. `baseline[metric][fold]` is with all columns, and `without[metric][group][fold]` without a group.
+
+    The first metric is the default.
+    """
+
+    groups: list[Group]
+    baseline: dict[str, list[float]]
+    without: dict[str, list[list[float]]]
+
+    def falls(self, metric: str | None = None) -> np.ndarray:
+        """How much worse the metric is without each group (rows), in each fold (columns)."""
+        metric = check_metric(metric, list(self.baseline))
+        baseline = np.array(self.baseline[metric])
+        without = np.array(self.without[metric]).reshape(len(self.groups), len(baseline))
+        return without - baseline if metric in LOWER_IS_BETTER else baseline - without
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> "Metrics":
+        return cls([Group(**group) for group in entry["groups"]], entry["baseline"], entry["without"])
+
+
+def check_metric(metric: str | None, known: Sequence[str]) -> str:
+    if metric is not None and metric not in known:
+        raise InputError(f"for this target, metric must be one of {', '.join(map(repr, known))}, not {brief(metric)}")
+    return metric or known[0]
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """A group's mean fall in the metric, the falls fold by fold, and their standard deviation."""
+
+    group: str
+    columns: list[str]
+    importance: float
+    spread: float
+    falls: list[float]
+    selected: bool
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Plain data. `ranking` and `selected` start with the most important. Of exact copies, only one is selected."""
+
+    metric: str
+    baseline: float
+    ranking: list[Ranked]
+    selected: list[str]
+
+
+def choose_groups(
+    metrics: Metrics, k: int | None = None, threshold: float | None = None, metric: str | None = None
+) -> Choice:
+    """The `k` groups whose absence hurts most, among those where it hurts by more than `threshold`.
+
+    With neither, the groups whose mean fall exceeds its standard error over the folds.
+    """
+    check_rule(k, threshold)
+    metric = check_metric(metric, list(metrics.baseline))
+    falls, groups = metrics.falls(metric), metrics.groups
+    means, spreads = falls.mean(axis=1), falls.std(axis=1)
+    # A fall in one fold alone equals its standard error, and must not pass by rounding.
+    noise = spreads / np.sqrt(max(falls.shape[1] - 1, 1)) * (1 + 1e-9)
+    passed = means > (threshold if threshold is not None else noise if k is None else -np.inf)
+    order = sorted(range(len(groups)), key=lambda at: (-means[at], -groups[at].relevance))
+    chosen = [at for at in order if passed[at] and groups[at].usable][:k]
+    ranking = [
+        Ranked(
+            groups[at].name, groups[at].columns, float(means[at]), float(spreads[at]), falls[at].tolist(), at in chosen
+        )
+        for at in order
+    ]
+    columns = {name: groups[at].copies.get(name) for at in chosen for name in groups[at].columns}
+    selected = [name for name, original in columns.items() if original not in columns]
+    return Choice(metric, float(np.mean(metrics.baseline[metric])), ranking, selected)
+
+
+def check_rule(k: object, threshold: object) -> None:
+    if k is not None and (not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1):
+        raise InputError(f"k must be None or a whole number from 1, not {brief(k)}")
+    if threshold is not None and (not isinstance(threshold, Real) or threshold != threshold):
+        raise InputError(f"threshold must be None or a number, not {brief(threshold)}")

@@ -1,0 +1,31 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from strongvar import InputError
+from strongvar.selection.lofo import make_groups
+from tests.selection_tables import labelled, linear
+
+
+def test_near_duplicates_of_any_kind_are_grouped():
+    rng = np.random.default_rng(0)
+    x, grade = rng.normal(size=1000), rng.integers(0, 8, 1000)
+    X = pd.DataFrame({"x": x, "loose": x + rng.normal(size=1000), "falling": -np.exp(x + 0.05 * rng.normal(size=1000))})
+    X["grade"], X["school"] = grade + 0.5, np.array(list("qwertyui"))[np.where(rng.random(1000) < 0.01, 0, grade)]
+    X["user"], X["device"] = (np.char.add("u", rng.integers(0, 700, 1000).astype(str)) for _ in range(2))
+    groups = make_groups(labelled(X, x > 0))
+    assert [group.name for group in groups] == ["x & falling", "loose", "grade & school", "user", "device"]
+
+
+def test_a_named_group_takes_in_its_near_duplicates():
+    X, y = linear(300)
+    groups = make_groups(labelled(X.assign(twice=2 * X.a), y), named={"ab": ["a", "b"]})
+    assert (groups[0].name, groups[0].columns, len(groups)) == ("ab", ["a", "b", "twice"], 4)
+
+
+@pytest.mark.parametrize(
+    ("named", "message"), [({"g": []}, "no columns"), ({"g": ["z"]}, "'z'"), ({"g": ["a"], "h": ["a"]}, "two groups")]
+)
+def test_bad_groups_are_named(named, message):
+    with pytest.raises(InputError, match=message):
+        make_groups(labelled(*linear(50)), named=named)

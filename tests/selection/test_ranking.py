@@ -1,0 +1,44 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from strongvar import InputError
+from strongvar.selection.ranking import Group, Metrics, choose_groups
+
+GROUPS = [Group("lucky", ["lucky"]), Group("pair", ["a", "b", "a2"], {"a2": "a"}), Group("id", ["id"], usable=False)]
+METRICS = Metrics(
+    [*GROUPS, Group("small", ["small"])],
+    {"auc": [0.8] * 4},
+    {"auc": [[0.7, 0.8, 0.8, 0.8], [0.6] * 4, [0.8] * 4, [0.79] * 4]},
+)
+
+
+@pytest.mark.parametrize(
+    ("rule", "selected"),
+    [
+        ({}, ["a", "b", "small"]),
+        ({"k": 2}, ["a", "b", "lucky"]),
+        ({"k": 9}, ["a", "b", "lucky", "small"]),
+        ({"threshold": 0.02}, ["a", "b", "lucky"]),
+        ({"k": 3, "threshold": 0.1}, ["a", "b"]),
+    ],
+)
+def test_rules(rule, selected):
+    assert choose_groups(METRICS, **rule).selected == selected
+
+
+def test_metrics_survive_json():
+    assert Metrics.from_json(json.loads(json.dumps(METRICS.to_json()))) == METRICS
+
+
+@pytest.mark.parametrize("rule", [{"k": 0}, {"k": 1.5}, {"threshold": "mean"}, {"metric": "r2"}])
+def test_bad_rules_are_named(rule):
+    with pytest.raises(InputError, match=next(iter(rule))):
+        choose_groups(METRICS, **rule)
+
+
+def test_choosing_needs_no_heavy_library():
+    code = "import sys, strongvar.selection.ranking; assert not {'numba', 'sklearn'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
