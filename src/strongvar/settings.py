@@ -75,6 +75,41 @@ def _bins(value: Any, flag: str, names: list[str]) -> Any:
     return value if isinstance(value, Mapping) else str(value)
 
 
+def _numbers(value: Any, flag: str, names: list[str]) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for item in listed(value) for part in str(item).split(","))
+    except ValueError:
+        raise InputError(f"{flag} takes numbers, not {brief(value)}") from None
+
+
+def _tolerance(value: Any, flag: str, names: list[str]) -> Any:
+    numbers = () if value == "noise" else _numbers(value, flag, names)
+    return numbers[0] if len(numbers) == 1 else value
+
+
+def _edges(value: Any, flag: str, names: list[str]) -> list[tuple[str, str]]:
+    edges = []
+    for parent, children in pairs(value, flag, names):
+        if parent is None:
+            raise InputError(f"{flag} takes PARENT=CHILD, not {brief(children)}")
+        edges += [(parent, child) for child in columns(children, flag, names)]
+    return edges
+
+
+def _groups(value: Any, flag: str, names: list[str]) -> Any:
+    """From a TOML table of each name's columns, or from texts such as "a,b=name"."""
+    if isinstance(value, Mapping):
+        return {group: columns(given, flag, names) for group, given in value.items()}
+    if listed(value) in (["none"], ["auto"]):
+        return None if listed(value) == ["none"] else "auto"
+    groups: dict[str, list[str]] = {}
+    for name, group in pairs(value, flag, names):
+        if name is None:
+            raise InputError(f"{flag} takes COLUMNS=NAME, or none, not {brief(group)}")
+        groups.setdefault(group, []).append(name)
+    return groups
+
+
 @dataclass(frozen=True)
 class Option:
     """`kind` is the flag's type; a `list` flag may be repeated. `read` turns its value into the setting."""
@@ -144,6 +179,41 @@ SCORECARD_SETTINGS = {
     "scale_points": Option(float, "POINTS", "The total that stands for the scale's odds."),
     "scale_odds": Option(float, "ODDS", "Non-events to one event at that total."),
     "points_to_double": Option(float, "POINTS", "How many more points double the odds."),
+}
+
+_SELECTOR_SETTINGS = {
+    "estimator": Option(str, "linear|trees", "The model that judges columns, in place of the method's own."),
+    "search_rows": MODEL_SETTINGS["search_rows"],
+}
+
+BLANKET_SETTINGS = _SELECTOR_SETTINGS | {
+    "form": Option(
+        str, "full|quick|crude", "blanket: try the weak columns, keep the adjacent ones, or only threshold."
+    ),
+    "test": Option(str, "chi2|g", "blanket: the test of association."),
+    "alpha": Option(float, "X", "blanket: the level of that test."),
+    "required_edges": Option(list, "PARENTS=CHILDREN", "blanket: edges that the network must have.", _edges),
+    "forbidden_edges": Option(list, "PARENTS=CHILDREN", "blanket: edges that it must not have.", _edges),
+    "split": Option(str, "A,B,C", "blanket: the shares of the training, evaluation and test parts.", _numbers),
+    "max_revisions": Option(int, "N", "blanket: how often the test part may have the network revised."),
+    "restarts": Option(int, "N", "blanket: restarts of the search."),
+    "siblings": Option(bool, "", "blanket: whether a column that shares a parent with the target is strong."),
+    "thresholds": Option(str, "WEAK,STRONG", "blanket: the crude form's bounds on Cramér's V.", _numbers),
+    "tolerance": Option(str, "X|noise", "blanket: the gain that a weak column must exceed.", _tolerance),
+    "max_trials": Option(int, "N", "blanket: how many weak columns are tried."),
+    "max_bins": Option(int, "N", "blanket: the most bins of a number."),
+}
+
+LOFO_SETTINGS = _SELECTOR_SETTINGS | {
+    "k": Option(int, "N", "lofo: keep this many groups of columns."),
+    "threshold": Option(float, "X", "lofo: keep the groups whose importance exceeds this."),
+    "metric": Option(str, "NAME", "lofo: auc, ks, f1, average_precision; log_loss, accuracy; r2, squared_error, ..."),
+    "mode": Option(str, "refit|shard|mask", "lofo: refit on all rows, refit on each shard, or mask in one model."),
+    "cv": Option(int, "N", "lofo: the number of folds."),
+    "column_groups": Option(
+        list, "COLUMNS=NAME|none", "lofo: leave these out together; none joins no columns.", _groups
+    ),
+    "similarity": Option(float, "X", "lofo: the rank correlation from which columns are left out together."),
 }
 
 

@@ -20,6 +20,7 @@ COMMANDS = [
     "transform",
     "encode",
     "export",
+    "select",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
