@@ -164,7 +164,9 @@ def _copies(table: Table, names: list[str]) -> dict[str, str]:
     for name in names:
         column, values = table.columns[name], table.values[name]
         array = values.codes if isinstance(values, Categories) else values
-        key: Any = (column.kind, column.special, array[glance].tobytes())
+        # Levels of a few rows each may pair off by chance, so then they must be the same levels.
+        thin = isinstance(values, Categories) and 10 * len(values.levels) > table.rows and tuple(values.levels)
+        key: Any = (column.kind, column.special, thin, array[glance].tobytes())
         if alike[key]:  # Sparse columns look alike at a glance.
             first = alike[key][0]
             key = (key, hash(array.tobytes()))
