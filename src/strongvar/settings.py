@@ -216,6 +216,11 @@ LOFO_SETTINGS = _SELECTOR_SETTINGS | {
     "similarity": Option(float, "X", "lofo: the rank correlation from which columns are left out together."),
 }
 
+JOB_SETTINGS = {
+    "scorecard": Option(bool, "", "Fit a scorecard: few variables, coarse bins, whole points."),
+    "segment": Option(list, "COLUMNS", "Break the report's metrics down by these columns.", columns),
+}
+
 
 def check_given(given: Mapping[str, Any], options: Mapping[str, Option], source: str) -> None:
     """Refuse unknown names, and values of the wrong type, among options that came as TOML or JSON."""

@@ -15,12 +15,13 @@ from strongvar.errors import StrongvarError, StrongvarWarning
 
 # A module here imports what is slow to load inside its function, so that the others start quickly.
 COMMANDS = [
-    "monitor",
+    "fit",
     "predict",
     "transform",
     "encode",
     "export",
     "select",
+    "monitor",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

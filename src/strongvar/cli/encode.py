@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import pyarrow as pa
 import typer
 
+from strongvar.batches import with_kept
 from strongvar.cli.options import DataArgument, KeepOption, Settings, column_list, flag, with_options
-from strongvar.cli.streaming import apart
 from strongvar.errors import InputError
 from strongvar.model import Model
 from strongvar.settings import INPUT_SETTINGS, MODEL_SETTINGS, Option, pairs
@@ -92,8 +91,7 @@ def encode(
     with atomic_path(out / "model.json") as scratch:
         if features:
             outputs, kept = encoder.fit_transform(X, y), list(dict.fromkeys([*kept, target]))
-            names = [*(apart(name, kept, outputs.column_names) for name in kept), *outputs.column_names]
-            write_batches(features, [pa.table([*table.select(kept).columns, *outputs.columns], names)], "features")
+            write_batches(features, [with_kept(table, kept, outputs)], "features")
         else:
             encoder.fit(X, y)
         encoder.save(scratch)

@@ -11,7 +11,17 @@ from typing import Annotated, Any
 import typer
 
 from strongvar.errors import InputError
-from strongvar.settings import FILE_OPTIONS, INPUT_SETTINGS, MODEL_SETTINGS, Option, check_given, columns, file_options
+from strongvar.settings import (
+    FILE_OPTIONS,
+    INPUT_SETTINGS,
+    JOB_SETTINGS,
+    MODEL_SETTINGS,
+    SCORECARD_SETTINGS,
+    Option,
+    check_given,
+    columns,
+    file_options,
+)
 
 Command = Callable[..., None]
 
@@ -94,5 +104,5 @@ def _read_config(path: Path, options: Mapping[str, Option]) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     given = {key.replace("-", "_"): value for key, value in document.items()}
-    check_given(given, INPUT_SETTINGS | MODEL_SETTINGS | dict(options), str(path))
+    check_given(given, INPUT_SETTINGS | MODEL_SETTINGS | JOB_SETTINGS | SCORECARD_SETTINGS | dict(options), str(path))
     return {name: value for name, value in given.items() if name in options}

@@ -23,6 +23,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         yield path  # A pipe or a device holds nothing to protect, and must not be replaced.
         return
     final = path.resolve()
+    check_folder(final.parent)
     final.parent.mkdir(parents=True, exist_ok=True)
     scratch = final.with_name(f".{secrets.token_hex(4)}.{path.name[-100:]}")
     try:
@@ -39,6 +40,14 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 def write_text(path: str | Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def check_folder(folder: str | Path) -> None:
+    """Refuse, before any long work, a folder that can be neither made nor written in."""
+    folder = Path(folder).absolute()
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write in {folder}: {existing} is {'read-only' if existing.is_dir() else 'a file'}")
 
 
 def refuse_overwrite(output: str | Path, *inputs: str | Path) -> None:

@@ -45,9 +45,10 @@ def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -
         return Guess(guess.column, guess.cells if guess.column.kind == "category" else cells, notice=guess.notice)
     kind = cells.type
     if pa.types.is_dictionary(kind):
-        decoded = cells.dictionary_decode()
-        dated = guess_kind(name, decoded, origin, declared) if declared or not is_text(decoded.type) else None
-        return dated if dated and (declared or dated.column.kind == "date") else as_category(name, cells)
+        # A categorical dtype is a declaration, but dates often get one along with all other text.
+        if declared or _holds_dates(cells.dictionary):
+            return guess_kind(name, cells.dictionary_decode(), origin, declared)
+        return as_category(name, cells)
     if is_text(kind):
         return _guess_text(name, cells.dictionary_encode(), origin, declared)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
@@ -56,6 +57,12 @@ def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -
     if declared or pa.types.is_duration(kind) or any(test(kind) for test in numeric):
         return Guess(Column(name, "number"), cells)
     return as_category(name, cells)
+
+
+def _holds_dates(values: pa.Array) -> bool:
+    if is_text(values.type):
+        return len(values) > 0 and all(date_readings(text) != (None, None) for text in values.to_pylist())
+    return bool(pa.types.is_timestamp(values.type) or pa.types.is_date(values.type))
 
 
 def as_category(name: str, cells: Cells, notice: str = "") -> Guess:

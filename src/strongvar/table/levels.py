@@ -88,12 +88,9 @@ class Spelling:
         """The positions of the texts that may not be their own level. Few, as a rule."""
         if len(text) <= 32:
             return np.arange(len(text))
-        if self.kept:
-            doubtful = ~matches(text, rf"[^{BLANKS}\d-].*[^{BLANKS}]") | matches(text, _DRESSED) | self.coded
-        elif self.width:
-            doubtful = ~matches(text, rf"\d{{{self.width}}}")
-        elif self.coded:
-            doubtful = ~matches(text, r"[1-9]\d*")
+        if self.coded and not self.kept:
+            doubtful = ~matches(text, rf"\d{{{self.width}}}" if self.width else r"[1-9]\d*")
         else:
-            doubtful = matches(text, rf"(?s:[{BLANKS}].*|.*[{BLANKS}])||{_DRESSED}")
+            numerals = NUMERAL.pattern if self.kept or self.width else ""
+            doubtful = matches(text, rf"(?s:[{BLANKS}].*|.*[{BLANKS}])||{_DRESSED}|{numerals}") | self.coded
         return np.flatnonzero(doubtful | (pc.binary_length(text).to_numpy(False) > MAX_LEVEL_LENGTH))

@@ -51,16 +51,23 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:skipped")
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_each_spelling_gives_the_clean_result(file, name):
     assert values(file(SPELLINGS[name])) == EXPECTED
 
 
+@pytest.mark.filterwarnings("ignore:skipped")
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_each_spelling_scores_under_the_clean_files_types(file, name):
     columns = list(understand(read_table(file(CLEAN)), Hints()).table.columns.values())
     table = conform(read_table(file(SPELLINGS[name])), columns)
     assert {name: plain(column) for name, column in table.values.items()} == EXPECTED
+
+
+def test_empty_rows_among_the_others_are_reported(file):
+    with pytest.warns(StrongvarWarning, match=r"skipped 1 empty row\(s\): line 3$"):
+        assert read_table(file("a,b\n1,2\n,\n3,4\n,\n")).num_rows == 2
 
 
 def test_chinese_and_stated_encodings(file):
@@ -99,6 +106,7 @@ def test_scoring_keeps_the_models_types_and_date_order(file):
     [
         (CLEAN + "Bern,1,2,3\n" + CLEAN[16:], "line 5 has 4 cell"),
         ("Loans\n\n" + CLEAN + "\nBern,1\n", "line 8 has 2 cell"),
+        (CLEAN + CLEAN, "line 5 repeats the header"),
         (CLEAN + "3 rows exported\n", "line 5 has 1 cell"),
         (CLEAN + "Total,1234.62,\n", "line 5 looks like a footer"),
         (CLEAN + "Source: the bank,,\n", "line 5 looks like a footer"),
@@ -133,6 +141,8 @@ def test_a_file_without_a_header_says_so(file):
     with pytest.raises(InputError, match=r"no header, as line 2 .* --no-header"):
         read_table(path)
     assert values(path, header=False)["column_1"] == [25, 38]
+    with pytest.raises(InputError, match="no header"):
+        read_table(file("p,x,s\ne,x,y\np,b,s\n"))
     assert values(file("A11 6 x\nA12 48 y\n"), names=("a", "b", "c"))["b"] == [6, 48]
     assert list(values(file("2019,2021\n1,2\n3,5\n"), header=True)) == ["2019", "2021"]
     assert list(values(file("id,2019\n1,2\n3,5\n"))) == ["id", "2019"]

@@ -78,6 +78,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     assert [(sheet[at].value, sheet[at].data_type) for at in ("A2", "C2")] == [("=1+1", "s"), (str(2**60 + 1), "s")]
 
 
+@pytest.mark.filterwarnings("ignore:skipped")
 def test_a_workbook_with_a_title_a_margin_and_several_sheets(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["notes"])
@@ -99,7 +100,7 @@ def test_a_workbook_with_a_title_a_margin_and_several_sheets(tmp_path):
         ["01234", "99501"],
     ]
     with pytest.warns(StrongvarWarning, match="choose another with --sheet"):
-        read_table(tmp_path / "t.xlsx")
+        assert read_table(tmp_path / "t.xlsx").column_names == ["opened", "rate", "zip"]
     with pytest.raises(InputError, match="its sheets are 'Sheet', 'Loans'"):
         read_table(tmp_path / "t.xlsx", FileOptions(sheet="x"))
 
@@ -115,6 +116,12 @@ def test_oversized_workbooks_are_refused_unread(tmp_path, monkeypatch):
         archive.writestr("sheet.xml", " " * 10**6)
     with pytest.raises(InputError, match="unpacks to 1,000,000 bytes"):
         read_table(tmp_path / "big.xlsx")
+
+
+def test_a_packed_file_is_held_to_a_limit_on_its_cells(tmp_path):
+    write_batches(tmp_path / "t.csv.gz", [pa.table({"a": ["x" * 100] * 1000})])
+    with pytest.raises(InputError, match="limit of 50,000 bytes"):
+        read_table(tmp_path / "t.csv.gz", most_bytes=50_000)
 
 
 def test_a_parquet_folder(tmp_path):

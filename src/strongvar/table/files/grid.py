@@ -81,7 +81,7 @@ def find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> Layout:
         start = next(at for at in filled if len(rows[at]) > 1 or width == 1)
         return Layout(start, _names(options.names, [""] * _used(rows[start:], width, 0)), width)
     at = filled[0] if options.skip_rows is not None else _header_row([rows[at] for at in filled], width, filled)
-    header, body = [cell.strip(BLANKS) for cell in rows[at]], rows[at + 1 :]
+    header, *body = ([cell.strip(BLANKS) for cell in row] for row in rows[at:])
     if options.header is None and _is_data(header, [row for row in body if len(row) == len(header)]):
         raise InputError(
             f"it seems to have no header, as line {at + 1} holds values ({brief(header[:3])}): pass --no-header "
@@ -119,14 +119,14 @@ def _is_data(header: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether the first row is just like the others."""
     values, repeats = [], 0
     for at, name in enumerate(header[:200]):
-        below = [row[at].strip(BLANKS) for row in body[:50] if row[at].strip(BLANKS)]
+        below = [row[at] for row in body[:50] if row[at]]
         if _is_value(name):
             values.append(name)
         elif number_readings(name) == (None, None) and below and all(map(_is_value, below)):
             return False
         repeats += name in below
     counting = len(values) > 2 and values in ([str(n + start) for n in range(len(values))] for start in (0, 1))
-    return (bool(values) and not counting) or len(header) > repeats > len(header) / 2
+    return (bool(values) and not counting) or (repeats > len(header) / 2 and header not in body)
 
 
 def _names(given: Sequence[str], header: Sequence[str]) -> tuple[str, ...]:
@@ -150,10 +150,12 @@ def unique_names(header: Sequence[str]) -> tuple[str, ...]:
 
 def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: FileOptions) -> Iterator[pa.Table]:
     """The blocks without their empty rows. Rows that do not fit are an error, or are dropped on request."""
-    held, dropped = Block.of([], [], layout), []
-    for block in blocks:
-        block, faults = _fitting(block, len(layout.names))
+    held, dropped, empty = Block.of([], [], layout), [], []
+    for whole in blocks:
+        block, faults = _fitting(whole, layout.names)
         dropped += _refuse(faults, options)
+        if len(block.lines) < len(whole.lines):
+            empty += np.setdiff1d(whole.lines, [*block.lines, *(line for line, _ in faults)]).tolist()
         if len(block.lines):  # Held back, as only the last one can end in a footer.
             if len(held.lines):
                 yield _table(held, layout, origin)
@@ -161,6 +163,9 @@ def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: Fil
     if footer := _footer(held):
         dropped += _refuse([(int(held.lines[-1]), f"looks like a footer ({brief(footer)})")], options)
         held = Block([column[:-1] for column in held.columns], held.lines[:-1])
+    # Among the rows, an empty one may have been meant as a record whose values are all missing.
+    if among := [line for line in empty if len(held.lines) and line < held.lines[-1]]:
+        warnings.warn(f"skipped {len(among):,} empty row(s): {_lines(among)}", StrongvarWarning, stacklevel=2)
     if dropped:
         warnings.warn(f"dropped {len(dropped):,} bad row(s): {_lines(dropped)}", StrongvarWarning, stacklevel=2)
     yield _table(held, layout, origin)
@@ -170,18 +175,23 @@ def _has_text(column: pa.Array) -> np.ndarray:
     return np.asarray(pc.not_equal(trimmed(column), "").fill_null(False).to_numpy(zero_copy_only=False))
 
 
-def _fitting(block: Block, named: int) -> tuple[Block, list[tuple[int, str]]]:
-    columns, wanted = block.columns[:named], np.zeros(len(block.lines), bool)
-    for column in columns:
+def _fitting(block: Block, names: Sequence[str]) -> tuple[Block, list[tuple[int, str]]]:
+    columns, lines = block.columns[: len(names)], block.lines
+    wanted, spilled = np.zeros((2, len(lines)), bool)
+    header = np.full(len(lines), len(names) > 1)
+    for name, column in zip(names, columns, strict=True):
         if not wanted.all():
             wanted |= _has_text(column)
-    spilled = np.zeros(len(block.lines), bool)
-    for column in block.columns[named:]:
+        if header.any():
+            header &= pc.equal(column, name).fill_null(False).to_numpy(zero_copy_only=False)
+    for column in block.columns[len(names) :]:
         spilled |= _has_text(column)
-    problem = "has a value beyond the last named column, so its cells may be shifted"
-    faults = sorted([*block.ragged, *((line, problem) for line in block.lines[spilled].tolist())])
-    wanted &= ~spilled
-    return Block(columns if wanted.all() else [c.filter(wanted) for c in columns], block.lines[wanted]), faults
+    problems = {"has a value beyond the last named column, so its cells may be shifted": spilled}
+    problems["repeats the header"] = header & ~spilled
+    faults = [(line, problem) for problem, marks in problems.items() for line in lines[marks].tolist()]
+    wanted &= ~(spilled | header)
+    fitting = Block(columns if wanted.all() else [column.filter(wanted) for column in columns], lines[wanted])
+    return fitting, sorted([*block.ragged, *faults])
 
 
 def _refuse(faults: Sequence[tuple[int, str]], options: FileOptions) -> list[int]:

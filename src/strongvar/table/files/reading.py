@@ -1,6 +1,7 @@
 """Reading a file of any supported format, whole or in batches."""
 
 import csv
+import math
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
@@ -60,9 +61,13 @@ def read_batches(
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
 
 
-def read_table(path: str | Path, options: FileOptions | None = None) -> pa.Table:
-    """The whole file."""
-    batches = list(read_batches(path, options))
+def read_table(path: str | Path, options: FileOptions | None = None, most_bytes: float = math.inf) -> pa.Table:
+    """The whole file, unless its cells take more than `most_bytes` in memory."""
+    batches, size = [], 0
+    for batch in read_batches(path, options):
+        batches.append(batch)
+        if (size := size + batch.nbytes) > most_bytes:
+            raise InputError(f"cannot read {path}: it unpacks to more than the limit of {most_bytes:,} bytes")
     first, last = Origin.of(batches[0].schema), Origin.of(batches[-1].schema)
     unbroken = last.first_line - last.first_row == first.first_line - first.first_row
     return replace(first, first_line=first.first_line * unbroken).mark(pa.concat_tables(batches))

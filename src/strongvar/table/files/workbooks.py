@@ -29,7 +29,7 @@ def read_workbook(path: Path, options: FileOptions) -> Iterator[pa.Table]:
     _check_size(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            cells = book.get_sheet_by_name(_sheet(book, options.sheet)).to_python(skip_empty_area=False)
+            cells = _open(book, _sheet(book, options.sheet)).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"it is not a readable Excel workbook ({error})") from None
     margin = min((next(at for at, cell in enumerate(row) if cell != "") for row in cells if any(row)), default=0)
@@ -60,15 +60,23 @@ def _check_size(path: Path) -> None:
                 raise InputError(f"a sheet reaches to cell {corner}; the limit is {MAX_SHEET_CELLS:,} cells")
 
 
+def _open(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _sheet(book: Any, wanted: str | None) -> str:
     names: list[str] = book.sheet_names
     if wanted is None:
         shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")] or names
-        first = next((name for name in shown if book.get_sheet_by_name(name).height), shown[0]) if shown[1:] else None
-        if first:
+        if len(shown) == 1:
+            return str(shown[0])
+        sizes = [sheet.height * sheet.width for sheet in (_open(book, name) for name in shown)]
+        # A cover page or a few notes often come before the table.
+        first: str = next(name for name, size in zip(shown, sizes, strict=True) if size >= max(sizes) / 10)
+        if sum(map(bool, sizes)) > 1:
             message = f"reading sheet {brief(first)} of {brief(shown)}; choose another with --sheet"
             warnings.warn(message, StrongvarWarning, stacklevel=2)
-        return str(first or shown[0])
+        return first
     if found := [name for name in names if name.casefold() == wanted.casefold()]:
         return found[0]
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):

@@ -1,0 +1,96 @@
+"""What `fit` prints: how the table was read, then the variables and the metrics."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from strongvar.table import Column, Understanding
+from strongvar.table.text import brief
+
+if TYPE_CHECKING:
+    from strongvar.report.job import Outcome
+    from strongvar.statistics.labelling import Training
+
+_WIDTH = 100
+_MOST_NAMES = 200
+_MOST_NOTICES = 40
+
+
+def reading_lines(training: "Training", target: str) -> Iterator[str]:
+    understanding, roles = training.understanding, training.labelling.roles
+    yield f"Read {len(training.rows):,} rows and {len(understanding.names):,} columns beside the target."
+    yield f"Target {brief(target)}: {_target_words(training)}"
+    groups = defaultdict(list)
+    for column in training.rows.table.columns.values():
+        groups[_kind_words(column)].append(column.name)
+    for role in ("group", "time", "offset", "weight"):
+        if (name := getattr(roles, role)) is not None:
+            groups[role].append(name)
+    for name, reason in understanding.left_out.items():
+        if name != roles.weight:
+            groups[f"left out ({reason})"].append(name)
+    for title, names in groups.items():
+        shown = [name if name.isprintable() and "," not in name else brief(name) for name in names[:_MOST_NAMES]]
+        more = [f"and {len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
+        yield from _wrapped(f"{title}: {', '.join([*shown, *more])}")
+    # The leaks have been warnings already.
+    notices = understanding.notices[len(understanding.leaks) :]
+    yield from (f"  note: {notice}" for notice in notices[:_MOST_NOTICES])
+    if len(notices) > _MOST_NOTICES:
+        yield f"  and {len(notices) - _MOST_NOTICES:,} more notes, which the report lists"
+    yield "To overrule any of this, pass --categorical, --numeric, --special, --exclude, --task or --pos-label.\n"
+
+
+def _target_words(training: "Training") -> str:
+    classes, rows = training.target.classes, training.rows
+    mean = np.average(rows.y, weights=rows.weight)
+    if len(classes) == 2:
+        event = training.target.event
+        return f"the event is {brief(classes[event])} ({mean:.1%} of rows), against {brief(classes[1 - event])}"
+    return f"{len(classes)} classes, {brief(list(classes))}" if classes else f"regression, with mean {mean:.6g}"
+
+
+def _kind_words(column: Column) -> str:
+    details = [f"special {', '.join(f'{code:.15g}' for code in column.special)}"] * bool(column.special)
+    details += ["decimal comma"] * (column.decimal == ",")
+    details += [{"dmy": "day first", "mdy": "month first"}[column.date_order]] if column.date_order else []
+    return column.kind + (f" ({'; '.join(details)})" if details else "")
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
+
+
+def outcome_lines(outcome: "Outcome", told: Understanding) -> Iterator[str]:
+    yield ""
+    if outcome.variables:
+        rows = [(f"{v['importance']:.1%}", str(v["round"]), v["formula"]) for v in outcome.variables]
+        yield from _aligned([("importance", "round", f"formula ({len(rows)} variables)"), *rows], left=2)
+    else:
+        yield "No column earned a variable: the model gives every row the same score."
+    yield ""
+    names = list(next(iter(outcome.metrics.values())))
+    rows_of_metrics = [[sample, *(_figure(found.get(n)) for n in names)] for sample, found in outcome.metrics.items()]
+    yield from _aligned([["sample", *names], *rows_of_metrics], left=0)
+    yield from textwrap.wrap(outcome.note, _WIDTH)
+    yield from (f"note: {notice}" for notice in outcome.notices if notice not in told.notices)
+    for column in outcome.model.columns:
+        if told.table.columns.get(column.name, column).kind != column.kind:
+            yield f"note: without the rows set aside, {brief(column.name)} was read as a {column.kind}"
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4f}" if 1e-3 <= abs(value) < 1e3 else f"{value:.5g}"
+
+
+def _aligned(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
+    """Column `left` is words, and the others figures."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (cell.ljust(widths[at]) if at == left else cell.rjust(widths[at]) for at, cell in enumerate(row))
+        yield "  ".join(cells).rstrip()
