@@ -1,7 +1,7 @@
 """`strongvar fit`."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,13 +11,12 @@ import typer
 from strongvar.cli.options import DataArgument, Settings, with_options
 from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.model import Model
 from strongvar.settings import INPUT_SETTINGS, JOB_SETTINGS, MODEL_SETTINGS, SCORECARD_SETTINGS
-from strongvar.table import refuse_overwrite
+from strongvar.table import Understanding, refuse_overwrite
 from strongvar.table.atomic import check_folder
 from strongvar.table.files import FileOptions, read_table, split_target
 
-_MODEL, _REPORT, _BINS, _CARD = "model.json", "report.html", "bins.toml", "scorecard.xlsx"
+_CARD = "scorecard.xlsx"
 
 
 @with_options(INPUT_SETTINGS, MODEL_SETTINGS, JOB_SETTINGS, SCORECARD_SETTINGS)
@@ -34,7 +33,7 @@ def fit(
     """Find a few strong variables, and write the model and its report."""
     check_folder(out)
     inputs = [path for path in (data, validation, settings.config) if path]
-    for name in (_MODEL, _REPORT, _BINS, _CARD):
+    for name in ("model.json", "report.html", "bins.toml", _CARD):
         refuse_overwrite(out / name, *inputs)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
@@ -48,28 +47,17 @@ def fit(
     from strongvar.report.job import fit_job
 
     estimator = estimator_for(given, target, X, y)
-    with warnings.catch_warnings(action="ignore"):  # The fit gives them again.
-        training = estimator._training(X, y, None, estimator._task)
-    _print(reading_lines(training, target))
-    progress = partial(typer.echo, err=True)
-    outcome = fit_job(estimator, X, y, out, target=target, validation=measured_on, segments=segments, progress=progress)
-    written = [_MODEL, _REPORT, *_write_editable(outcome.model, out, given.get("bins"))]
-    _print(outcome_lines(outcome, training.understanding))
-    typer.echo(f"\nWrote {', '.join(str(out / name) for name in written)}")
+    told: list[Understanding] = []
 
+    def tell(training: Any) -> None:
+        told.append(training.understanding)
+        _print(reading_lines(training, target))
 
-def _write_editable(model: Model, out: Path, bins: Any) -> Iterator[str]:
-    """The files that a modeller works with. A bins file that was the input holds their edits, and stays."""
-    from strongvar.scorecard.workbook import write_workbook
-    from strongvar.search.bins_file import write_bins
-
-    if not (isinstance(bins, str) and (out / _BINS).exists() and (out / _BINS).samefile(bins)):
-        write_bins(model, out / _BINS)
-        yield _BINS
-    if "points" in model.includes:
-        write_workbook(model, out / _CARD)
-        yield _CARD
-    elif (out / _CARD).exists():
+    calls: dict[str, Any] = {"understood": tell, "progress": partial(typer.echo, err=True)}
+    outcome = fit_job(estimator, X, y, out, target=target, validation=measured_on, segments=segments, **calls)
+    _print(outcome_lines(outcome, told[0]))
+    typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
+    if (out / _CARD).exists() and "points" not in outcome.model.includes:
         warnings.warn(f"{out / _CARD} is from an earlier fit, and not this model's", StrongvarWarning, stacklevel=2)
 
 
