@@ -21,6 +21,7 @@ from strongvar.model.reasons import Reference
 from strongvar.model.unseen import Policy
 from strongvar.search.base_rate import class_shares
 from strongvar.search.bins_file import read_bins, write_bins
+from strongvar.search.constraints import check_constraints
 from strongvar.search.manual_bins import manual_cells
 from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
@@ -112,7 +113,10 @@ class AdditiveEstimator(TableEstimator):
         if labelling.classes and rows.y.min() == rows.y.max():
             raise InputError("the target has only one class in these rows, so no table can be refitted")
         with Threads(self.n_jobs) as threads:
-            self._adopt(self._refitted(model, rows, source or MemorySource(rows, threads)))
+            model = self._refitted(model, rows, source or MemorySource(rows, threads))
+        monotone = {_column(given, model.names, "monotone"): s for given, s in self._settings().monotone.items()}
+        check_constraints(model, monotone, [given for given in listed(self.exclude) if isinstance(given, str)])
+        self._adopt(model)
         self.labelling_ = labelling
         return self
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _LEAST_LEVEL_ROWS = K("clevel", 15)
 _BIN_PRICE = K("cprice", 0.5)
 # A turn must predict held-out rows better by this many standard errors.
 _TURN_ERRORS = K("cturn", 2.0)
+_SAMPLE_ERRORS = 4
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Limits:
     min_bin_share: float = 0.05
     min_bin_events: int = 5
     turns: bool = True
+
+    def for_sample(self, sample: Rows) -> "Limits":
+        """With room for the error of a share that is measured on a sample."""
+        error = math.sqrt(self.min_bin_share * (sample.weight**2).sum()) / sample.weight.sum()
+        return replace(self, min_bin_share=self.min_bin_share + _SAMPLE_ERRORS * min(error, 0.01))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +111,12 @@ class Binner:
             tables = []
             for sums in taught[:-1]:
                 bins, _ = self._partition(axes, sums, shapes, forced)
-                tables.append(smoothed_woe(*(np.bincount(bins, sums[..., p].ravel()) for p in (0, 1)))[bins])
+                woe = smoothed_woe(*(np.bincount(bins, sums[..., part].ravel()) for part in (0, 1)))
+                table = woe[bins].reshape(sizes)
+                for at, axis in enumerate(axes):
+                    if isinstance(axis.cells, Levels):  # As at scoring, a level that taught nothing is neutral.
+                        table *= sums[..., 0].sum(axis=1 - at, keepdims=True) > 0
+                tables.append(table.ravel())
             return Binned(cells, codes, np.array(tables))
 
         plain, cells = self._partition(axes, taught[-1], shapes, forced, named=True)
@@ -134,7 +145,9 @@ class Binner:
 
     def _usable(self, cells: Cells) -> bool:
         sums = bin_sums(cells, self.rows, self.parts)
-        crossed = len(cells.args) == 1 or all(ordinary_cells(axis) > 1 for axis in cells.args)  # type: ignore[arg-type]
+        # What two columns say only by being missing, or through one of them, a single column says more plainly.
+        axes = cells.args if isinstance(cells, Groups) else (cells,)
+        crossed = len(cells.columns) == 1 or all(ordinary_cells(axis) > 1 for axis in axes)
         if self.whole is not self.rows:
             sums[:, 0] = bin_sums(cells, self.whole, self.whole.weight[None])[:, 0]
         return crossed and bool(np.count_nonzero(sums[:, 0]) > 1) and not thin_bins(cells, sums, self.limits).any()

@@ -1,6 +1,6 @@
 """A whole fit of a scorecard: propose, bin, choose, and turn into points."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,7 +61,8 @@ def fit(
         taken = {key(proposal.axes) for proposal in forced} | {key(f.args) for f in settings.manual}
         proposals = forced + [p for p in found if key(p.axes) not in taken and len(forced) < settings.max_variables]
         progress(f"binning {len(proposals)} candidates")
-        binner = Binner(rows, design.whole, design.limits, settings.monotone, settings.max_levels)
+        limits = design.limits if training.source is None else design.limits.for_sample(rows)
+        binner = Binner(rows, design.whole, limits, settings.monotone, settings.max_levels)
         results = threads.map(lambda proposal: _binned(proposal, binner), proposals)
         pool = {p: binned for p, binned in zip(proposals, results, strict=True) if binned}
         choice = _choose(pool, rows, settings)
@@ -107,11 +108,16 @@ def _binned(proposal: Proposal, binner: Binner) -> Binned | None:
     return binner.best(proposal.axes, proposal.cost == -np.inf)
 
 
-def _cost(proposal: Proposal) -> float:
-    """Held-out WOE has paid for its own bins, so only part of the search's price is left to pay."""
-    if len(proposal.axes) == 2:
-        return K("ccross", 0.4) * proposal.cost
-    return (K("csingle", 0.6) if proposal.round == 1 else K("cratio", 0.5)) * proposal.cost
+def _costs(proposals: Iterable[Proposal], rows: Rows) -> np.ndarray:
+    """A share of the evidence that the search asked, as held-out WOE has paid for its own bins.
+
+    Where events are few, most true effects are too weak to prove and are worth having all the same. Where they are
+    many, a variable of so little evidence moves no decision.
+    """
+    events = min(rows.weight @ rows.y, rows.weight @ (1 - rows.y))
+    share = min(events / K("cevents", 1500), K("ccap", 1.5))
+    derived = min(max(share, K("cfloor", 0.5)), 1.0)
+    return np.array([p.cost * (share if p.round == 1 else derived) for p in proposals])
 
 
 def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Choice:
@@ -120,7 +126,8 @@ def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Cho
     woe = np.empty((len(pool), len(some)), np.float32)
     for out, binned in zip(woe, pool.values(), strict=True):
         out[:] = binned.held_out[sample.fold, binned.codes[some]]
-    return choose(woe, np.array([_cost(proposal) for proposal in pool]), sample, settings.max_variables)
+    gates = np.array([proposal.cost for proposal in pool])
+    return choose(woe, _costs(pool, rows), gates, sample, settings.max_variables)
 
 
 def _variable(proposal: Proposal, binned: Binned, binner: Binner) -> Variable:
@@ -174,7 +181,7 @@ def _trials(
         if (at := position.get(proposal)) is None:
             trials.append(Trial(text, columns, False, _UNBINNABLE))
             continue
-        evidence, cost = float(choice.evidence[at]), _cost(proposal)
+        evidence, cost = float(choice.evidence[at]), choice.costs[at]
         reason = "others do its work" if choice.alone[at] > cost + 5 else "adds too little"
         if evidence > cost and len(kept) == settings.max_variables:
             reason = "the card is full"

@@ -73,6 +73,8 @@ def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
     axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross) else (formula,)
     if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
         return None
+    if type(formula).__name__ in K("cno", ()):
+        return None
     dated = (isinstance(axis, Source) and state.rows.table.columns[axis.name].kind == "date" for axis in axes)
     return None if len(axes) == 2 and (any(dated) or any(len(axis.columns) > 1 for axis in axes)) else axes
 

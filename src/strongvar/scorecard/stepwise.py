@@ -10,6 +10,9 @@ from strongvar.scorecard.woe import newton_sums, regress
 from strongvar.statistics.losses import Logistic
 from strongvar.statistics.rows import Rows
 
+# Held-out WOE lets noise stray further than a likelihood ratio would: the folds teach one another.
+_GATE = 3.0
+
 
 @dataclass(frozen=True, eq=False)
 class Choice:
@@ -18,15 +21,20 @@ class Choice:
     chosen: list[int]
     evidence: np.ndarray
     alone: np.ndarray
+    costs: np.ndarray
 
 
-def choose(woe: np.ndarray, costs: np.ndarray, rows: Rows, most: int) -> Choice:
-    """`woe` has a row per candidate. One stays while its evidence exceeds its cost, which is -inf to force it in."""
+def choose(woe: np.ndarray, costs: np.ndarray, gates: np.ndarray, rows: Rows, most: int) -> Choice:
+    """`woe` has a row per candidate. One stays while its evidence exceeds its cost, which is -inf to force it in.
+
+    Low costs suit a target that can be predicted at all, so none is added unless some evidence passes its `gates`.
+    """
     model = _Regression(woe, rows)
     model.fit(np.flatnonzero(costs == -np.inf).tolist())
     alone, visited = model.evidence(costs), set[frozenset[int]]()
     evidence = alone
-    while frozenset(model.chosen) not in visited and len(visited) < 4 * most and len(costs):
+    predictable = (alone > np.where(gates == -np.inf, gates.max(initial=0), gates) + _GATE).any()
+    while predictable and frozenset(model.chosen) not in visited and len(visited) < 4 * most:
         visited.add(frozenset(model.chosen))
         surplus = evidence - costs
         surplus[model.chosen] = -np.inf
@@ -39,7 +47,7 @@ def choose(woe: np.ndarray, costs: np.ndarray, rows: Rows, most: int) -> Choice:
                 break
             model.fit(np.delete(model.chosen, surplus.argmin()).tolist())
         evidence = model.evidence(costs)
-    return Choice(model.chosen, evidence, alone)
+    return Choice(model.chosen, evidence, alone, costs)
 
 
 class _Regression:
