@@ -10,6 +10,7 @@ from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Subtract
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
+from strongvar.statistics.group_means import GroupSums
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,8 @@ class GroupStatistics:
 def group_mean(name: str, group: str, state: State) -> Lookup:
     """`mean(name by group)`, out-of-fold."""
     number, levels, rows = state.number(name), state.levels(group), state.rows
-    x, codes = state.evaluate(number), state.evaluate(levels)
-    weight = np.where(np.isnan(x), 0, rows.weight)
-    folds = rows.folds.count
-    slots = rows.fold * np.intp(levels.size) + codes
-    mass, total = (
-        np.bincount(slots, w, folds * levels.size).reshape(folds, -1) for w in (weight, weight * np.nan_to_num(x))
-    )
-    mass[:, -1] = 0
-    teachers = rows.folds.teachers()
-    with np.errstate(all="ignore"):
-        means = np.vstack([teachers @ total, total.sum(axis=0)]) / np.vstack([teachers @ mass, mass.sum(axis=0)])
-    means[~np.isfinite(means)] = np.nan
-    return Lookup((levels,), means[-1], "mean", number.text(), means[:-1])
+    request = GroupSums(levels, number)
+    return request.lookup(request.of(state.evaluate(levels), state.evaluate(number), rows), rows)
 
 
 def _formulas(name: str, group: str, state: State) -> list[tuple[float, Formula]]:

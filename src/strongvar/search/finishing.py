@@ -9,44 +9,62 @@ from strongvar.formula import Bins, Cells, Source
 from strongvar.kernels.histograms import add_table
 from strongvar.knobs import K
 from strongvar.model import Head, Variable
+from strongvar.search.carrying import carried_over
+from strongvar.search.recipe import default_stages
+from strongvar.search.recruiting import Recruiter, trial
 from strongvar.search.searching import Found
 from strongvar.search.settings import Settings
-from strongvar.search.trace import Trial
 from strongvar.statistics import passes
 from strongvar.statistics.additive import Additive
 from strongvar.statistics.centring import centred
 from strongvar.statistics.losses import Loss
 from strongvar.statistics.objective import Objective
-from strongvar.statistics.relearning import relearn
+from strongvar.statistics.relearning import Relearner
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.simplifying import simplified, term_of, variable_of, with_values
 from strongvar.statistics.terms import Term
 
 # Passes to converge before the terms are confirmed, and after.
 _PASSES = (K("passes1", 6), K("passes2", 16))
+_RECRUITING_PASSES = (3, 10)
 _SIMPLIFYING_ROWS = 8000
 
 
-def finish(found: Found, sample: Rows, source: passes.Source, settings: Settings) -> Additive:
-    """Relearn the lookups, confirm the terms and fit their tables on the source, of which the sample is part."""
+def finish(found: Found, sample: Rows, source: passes.Source, settings: Settings, recruit: bool = False) -> Additive:
+    """Relearn the lookups, confirm the terms and fit their tables on the source, of which the sample is part.
+
+    With `recruit`, a source that is far larger than the search's rows may also add terms.
+    """
     (rows,) = source.run([len])
     trace, terms = found.trace, [term.copy() for term in found.terms]
-    if rows > trace.search_rows:
-        far_more = rows > 2.1 * trace.search_rows
-        bounded = sample.take(np.argsort(sample.draw, kind="stable")[: settings.search_rows]) if far_more else sample
-        cells = relearn([t.cells for t in terms], bounded, source, settings.max_levels, recut=far_more, relist=True)
-        terms = [_moved(term, new) for term, new in zip(terms, cells, strict=True)]
+    far_more = rows > min(2.1 * trace.search_rows, 1.4 * settings.search_rows)
+    relearn = Relearner(found.state.rows if far_more else sample, source, settings.max_levels, far_more, relist=True)
+    if far_more:
+        terms = carried_over(terms, found.state, relearn)
+    elif rows > trace.search_rows:
+        terms = list(map(_moved, terms, relearn([term.cells for term in terms])))
     model = Additive(source, found.objective, terms, found.intercept)
     if settings.form == "cascade":
         _fit_in_rounds(model)
+    elif recruit and far_more and _may_go_on(found, settings):
+        model.converge(_RECRUITING_PASSES[0])
+        stages = default_stages()[: settings.max_rounds]
+        Recruiter(model, found.terms, found.state, relearn).run(stages[-1].constructor, trace)
+        model.converge(_RECRUITING_PASSES[1])
     else:
         model.converge(_PASSES[0])
         model.redisperse()
-        for term, evidence in model.confirm().items():
-            trial = Trial(term.cells.text(), term.cells.columns, False, "all rows did not bear it out", evidence)
-            trace.unconfirmed.append(trial)
+        for term, evidence in model.confirm(settings.max_variables).items():
+            trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
         model.converge(_PASSES[1])
     return model
+
+
+def _may_go_on(found: Found, settings: Settings) -> bool:
+    """Not past the user's own rules for picking and stopping, nor once other times or groups have refused a round."""
+    rows, trace = found.state.rows, found.trace
+    refused = (rows.grouped or rows.time is not None) and trace.chosen < len(trace.rounds)
+    return not (refused or settings.stages or settings.retires_columns or settings.requirement is not None)
 
 
 def _moved(term: Term, cells: Cells) -> Term:
@@ -64,6 +82,7 @@ def _moved(term: Term, cells: Cells) -> Term:
 def _fit_in_rounds(model: Additive) -> None:
     """Each round's tables on the residual of the earlier rounds, which stay as they are."""
     terms = model.terms
+    model.measure()  # So that a source codes its rows for all rounds at once.
     done: list[Term] = []
     rounds = sorted({term.round for term in terms})
     for number in rounds:

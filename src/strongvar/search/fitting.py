@@ -19,7 +19,7 @@ from strongvar.statistics.baseline import with_baseline
 from strongvar.statistics.folds import content_keys
 from strongvar.statistics.labelling import Training
 from strongvar.statistics.losses import Loss, loss_for
-from strongvar.statistics.relearning import learned_lookups, relearn
+from strongvar.statistics.relearning import Relearner, learned_lookups
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 
@@ -54,7 +54,7 @@ def fit(
     with one_blas_thread():
         found = search(sample, loss, settings, threads, validation, progress)
         progress("fitting the tables on all rows")
-        additive = finish(found, sample, source, settings)
+        additive = finish(found, sample, source, settings, recruit=True)
         variables, intercept = variables_of(additive, sample, settings.manual)
     order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
     additive.terms = [additive.terms[i] for i in order]
@@ -95,7 +95,7 @@ def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_level
     known = model.about.get("fingerprints", ())
     taught = bool(known) and np.count_nonzero(np.isin(known, _fingerprints(model, rows))) >= min(3, len(known))
     if taught:
-        cells = relearn([v.cells for v in head.variables], rows, source, max_levels, recut=False, relist=False)
+        cells = Relearner(rows, source, max_levels, recut=False, relist=False)([v.cells for v in head.variables])
         head = replace(head, variables=tuple(replace(v, cells=c) for v, c in zip(head.variables, cells, strict=True)))
     with one_blas_thread():
         model = replace(model, head=refitted(head, rows, source, loss, model.about.get("form") == "cascade"))

@@ -22,7 +22,7 @@ def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Call
         stage = stages[min(state.round, len(stages) - 1)]
         state.round, state.screened, before = state.round + 1, 0, list(state.selected)
 
-        candidates = _construct(stage.constructor, unpicked if stage.carry_over else [], state)
+        candidates = construct(stage.constructor, unpicked if stage.carry_over else [], state)
         picks = stage.screener.screen(candidates, state)
         state.select(picks)
         loss = held_out.measure()
@@ -36,7 +36,7 @@ def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Call
     return trace
 
 
-def _construct(constructor: Constructor, carried: list[Candidate], state: State) -> list[Candidate]:
+def construct(constructor: Constructor, carried: list[Candidate], state: State) -> list[Candidate]:
     """The candidates that are new to the model, read only the pool, and can keep the monotone constraints."""
     proposed: list[Candidate] = []
     margins = len(state.model.margins)

@@ -30,6 +30,7 @@ class Found:
     intercept: np.ndarray
     objective: Objective
     trace: Trace
+    state: State
 
 
 def search(
@@ -47,7 +48,7 @@ def search(
     force(state)
     held_out = HeldOut(validation or aside, state)
     trace = run(settings.stages or default_stages(), state, held_out, progress)
-    return Found(held_out.terms[trace.chosen], held_out.intercepts[trace.chosen], state.model.objective, trace)
+    return Found(held_out.terms[trace.chosen], held_out.intercepts[trace.chosen], state.model.objective, trace, state)
 
 
 def _check(sample: Rows, loss: Loss, settings: Settings) -> None:

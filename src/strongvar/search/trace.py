@@ -48,7 +48,8 @@ class Round:
 @dataclass
 class Trace:
     """`start` is round 0, the model before the search. The model comes from round `chosen`, less the variables in
-    `unconfirmed`, which all rows did not bear out. `unused` says why each column feeds no variable.
+    `unconfirmed`, which all rows did not bear out, and with those in `recruited`, which only all rows
+    could prove. `unused` says why each column feeds no variable.
     """
 
     start: Round
@@ -58,5 +59,6 @@ class Trace:
     stopped: str = ""
     chosen: int = 0
     unconfirmed: list[Trial] = field(default_factory=list)
+    recruited: list[Trial] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)

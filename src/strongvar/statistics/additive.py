@@ -82,6 +82,12 @@ class Additive:
         ((self.loss, self.weight, self.overall, totals, self.hessian),) = self.source.run([request])
         self.totals: list[np.ndarray] = totals[: len(self.terms)]
 
+    def totals_for(self, others: Sequence[Term]) -> list[np.ndarray]:
+        """One pass: the sums per cell of terms outside the model, whose tables are 0."""
+        terms = [*self.terms, *self.fixed, *others]
+        request = Gradients(self.objective, [t.cells for t in terms], [t.values for t in terms], self.intercept)
+        return list(self.source.run([request])[0][3][len(terms) - len(others) :])
+
     def tune(self) -> None:
         """Choose each term's smoothing from the last pass, and a regression's dispersion for the next."""
         for term, totals in zip(self.terms, self.totals, strict=True):
@@ -95,7 +101,7 @@ class Additive:
                 self.objective, dispersion=max(2 * self.loss * before / self.weight, LEAST_DISPERSION)
             )
 
-    def confirm(self) -> dict[Term, float]:
+    def confirm(self, most: int) -> dict[Term, float]:
         """Drop the terms that all rows do not bear out, and return them with their evidence. One pass."""
         if not self.terms:
             return {}
@@ -105,7 +111,7 @@ class Additive:
             [(totals[0] * term.values).sum() for term, totals in zip(self.terms, self.totals, strict=True)]
         )
         free = np.append(np.arange(len(self.terms)), -1)
-        scales, evidence = prune(self.terms, self.hessian[np.ix_(free, free)], pulls, len(self.terms))
+        scales, evidence = prune(self.terms, self.hessian[np.ix_(free, free)], pulls, most)
         dropped = {term: float(e) for term, scale, e in zip(self.terms, scales, evidence, strict=True) if not scale}
         for term, scale, totals in zip(self.terms, scales, self.totals, strict=True):
             mean = (term.values * totals[1]).sum(axis=1) / (totals[1].sum(axis=1) + 1e-300)

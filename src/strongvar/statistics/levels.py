@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strongvar.formula import Cells, Cross, Formula, Levels
+from strongvar.formula import Cells, Cross, Levels
 from strongvar.statistics.bins import distinct_rows, heaviest
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
@@ -60,21 +60,24 @@ class _Count:
         return counts
 
 
-def widen(cells: Sequence[Cells], source: Source, max_levels: int, least: float = 0) -> list[Cells]:
+def widen(
+    cells: Sequence[Cells], source: Source, max_levels: int, least: float = 0, known: dict[Cells, Cells] | None = None
+) -> list[Cells]:
     """The same cells, with each `Levels` and `Cross` listing the heaviest `max_levels` of what all rows hold.
 
-    A listed level weighs at least `least`. Takes two passes.
-    The cells are renumbered, so tables over them must be learned again. `Bins` stay as they are.
+    A listed level weighs at least `least`. Takes two passes. `known` has what earlier calls found, and gains the
+    rest. The cells are renumbered, so tables over them must be learned again. `Bins` stay as they are.
     """
     axes = [axis for node in cells for axis in (node.args if isinstance(node, Cross) else [node])]
-    levels = [node for node in dict.fromkeys(axes) if isinstance(node, Levels)]
-    new: dict[Formula, Cells] = {}
+    new = {} if known is None else known
+    levels = [node for node in dict.fromkeys(axes) if isinstance(node, Levels) and node not in new]
     if levels:
         (counts,) = source.run([_Count(levels, _SLACK * max_levels)])
         for node, census in zip(levels, counts, strict=True):
             top = census.top(max_levels)
             new[node] = replace(node, levels=tuple(top.keys[top.mass >= least].tolist()))
-    crosses = {c: replace(c, args=tuple(new.get(arg, arg) for arg in c.args)) for c in cells if isinstance(c, Cross)}
+    unlisted = (node for node in cells if isinstance(node, Cross) and node not in new)
+    crosses = {cross: replace(cross, args=tuple(new.get(arg, arg) for arg in cross.args)) for cross in unlisted}
     if crosses:
         (counts,) = source.run([_Count(list(crosses.values()), _SLACK * max_levels)])
         for (old, cross), census in zip(crosses.items(), counts, strict=True):

@@ -1,13 +1,15 @@
 """Learning again, from all rows, the lookups that the search learned from its own."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, walk
 from strongvar.statistics.bins import between
 from strongvar.statistics.category_lookups import LevelSums
+from strongvar.statistics.group_means import GroupSums
 from strongvar.statistics.levels import widen
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
@@ -16,48 +18,74 @@ from strongvar.statistics.terms import MOST_CELLS
 # A pass returns at most about this many numbers from each shard.
 _PASS_NUMBERS = 1 << 23
 
+Sums: TypeAlias = LevelSums | GroupSums
+
 
 def learned_lookups(formulas: Sequence[Formula]) -> dict[Formula, LevelSums]:
     lookups = (node for node in walk(formulas) if isinstance(node, Lookup))
     return {node: request for node in lookups if (request := LevelSums.behind(node))}
 
 
-def _lists_levels(cells: Formula) -> bool:
+def lists_levels(cells: Formula) -> bool:
     return all(isinstance(axis, Levels) for axis in (cells.args if isinstance(cells, Cross) else [cells]))
 
 
-def relearn(
-    tables: Sequence[Cells], sample: Rows, source: Source, max_levels: int, *, recut: bool, relist: bool
-) -> list[Cells]:
-    """Each table's cells, with the encodings and counts inside them learned from the source.
+@dataclass(eq=False)
+class Relearner:
+    """Gives tables' cells with the encodings and counts inside them learned from the source, each of them once.
 
-    With `recut`, bins over those move to the same quantiles of the new values. With `relist`, a table over levels
-    lists those of the source, and its cells are then numbered anew.
+    With `recut`, groups' means are learned again too, and bins over any lookup move to the same quantiles of its new
+    values. With `relist`, a table over levels lists those of the source, and its cells are then numbered anew.
+    `wider` maps levels and crosses to their listings from all rows, and `new` every other node to its successor.
     """
-    requests = learned_lookups(tables)
-    listed = [cells for cells in tables if relist and _lists_levels(cells)]
-    listed += [request.cells for request in requests.values() if _lists_levels(request.cells)]
-    wider = dict(zip(listed, widen(listed, source, max_levels), strict=True))
-    new: dict[Formula, Formula] = {}
-    waiting = {
-        node: replace(request, cells=wider.get(request.cells, request.cells)) for node, request in requests.items()
-    }
-    while waiting:
-        numbers = np.cumsum([2 * sample.folds.count * request.cells.size for request in waiting.values()])
-        batch = {
-            node: waiting.pop(node) for node in list(waiting)[: 1 + np.count_nonzero(numbers[1:] <= _PASS_NUMBERS)]
-        }
-        for (node, request), answer in zip(batch.items(), source.run(list(batch.values())), strict=True):
-            new[node] = request.lookup(answer, sample)
-    evaluate = sample.evaluator()
-    for node in walk(tables):
-        if node not in new and any(arg in new for arg in node.args):
-            new[node] = replace(node, args=tuple(new.get(arg, arg) for arg in node.args))
-            if recut and isinstance(node, Bins):
-                moved = _same_quantiles(node.cuts, evaluate(node.args[0]), evaluate(new[node].args[0]))
-                new[node] = replace(node, args=new[node].args, cuts=moved)
-    found = [wider[c] if relist and c in wider and wider[c].size <= MOST_CELLS else new.get(c, c) for c in tables]
-    return [cells for cells in found if isinstance(cells, Cells)]
+
+    sample: Rows
+    source: Source
+    max_levels: int
+    recut: bool
+    relist: bool
+    wider: dict[Cells, Cells] = field(default_factory=dict)
+    new: dict[Formula, Formula] = field(default_factory=dict)
+
+    def __call__(self, tables: Sequence[Cells]) -> list[Cells]:
+        requests: dict[Formula, Sums] = {**learned_lookups(tables)}
+        if self.recut:
+            lookups = (node for node in walk(tables) if isinstance(node, Lookup))
+            requests |= {node: sums for node in lookups if (sums := GroupSums.behind(node, self.sample.table))}
+        requests = {node: request for node, request in requests.items() if node not in self.new}
+        self.list_levels([*(tables if self.relist else ()), *(request.cells for request in requests.values())])
+        for batch in self._batches(requests):
+            for (node, request), answer in zip(batch.items(), self.source.run(list(batch.values())), strict=True):
+                self.new[node] = request.lookup(answer, self.sample)
+        for node in walk(tables):
+            if node not in self.new and any(arg in self.new for arg in node.args):
+                self.new[node] = self._rebuilt(node)
+        fitting = {old: cells for old, cells in self.wider.items() if self.relist and cells.size <= MOST_CELLS}
+        found = (fitting.get(cells) or self.new.get(cells, cells) for cells in tables)
+        return [cells for cells in found if isinstance(cells, Cells)]
+
+    def list_levels(self, cells: Sequence[Cells]) -> None:
+        widen([node for node in cells if lists_levels(node)], self.source, self.max_levels, known=self.wider)
+
+    def _batches(self, requests: Mapping[Formula, Sums]) -> Iterator[dict[Formula, Sums]]:
+        batch: dict[Formula, Sums] = {}
+        numbers = 0
+        for node, request in requests.items():
+            cells = self.wider.get(request.cells, request.cells)
+            size = 2 * self.sample.folds.count * cells.size
+            if batch and numbers + size > _PASS_NUMBERS:
+                yield batch
+                batch, numbers = {}, 0
+            batch[node], numbers = replace(request, cells=cells), numbers + size
+        if batch:
+            yield batch
+
+    def _rebuilt(self, node: Formula) -> Formula:
+        args = tuple(self.new.get(arg, arg) for arg in node.args)
+        if not (self.recut and isinstance(node, Bins)):
+            return replace(node, args=args)
+        evaluate = self.sample.evaluator()
+        return replace(node, args=args, cuts=_same_quantiles(node.cuts, evaluate(node.args[0]), evaluate(args[0])))
 
 
 def _same_quantiles(cuts: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:

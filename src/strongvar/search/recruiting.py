@@ -1,0 +1,146 @@
+"""What a sample is too small to prove: it proposes freely, and passes over all rows pick among the proposals."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from strongvar.kernels.histograms import add_table, sums
+from strongvar.knobs import K
+from strongvar.search.candidates import Candidate
+from strongvar.search.carrying import carried_over
+from strongvar.search.loop import construct
+from strongvar.search.stage import Constructor
+from strongvar.search.state import State
+from strongvar.search.trace import Trace, Trial
+from strongvar.statistics.additive import Additive
+from strongvar.statistics.backfitting import LONGEST_STEP
+from strongvar.statistics.relearning import Relearner
+from strongvar.statistics.terms import Term
+
+# The smaller the sample, the less its ranking of candidates can be trusted. So a round proposes about this many over
+# the root of the sample's rows: 18 at 200,000. It asks the constructors at most _TURNS times.
+_PROPOSALS = K("rwanted", 8000)
+_TURNS = K("rturns", 8)
+_ROUNDS = K("rrounds", 3)
+_PICKS = K("rpicks", 16)
+# Constructors judge as if the sample had up to this many times its rows.
+_OPTIMISM = K("ropt", 5)
+# Others may yet make way for a term, so the bar to enter is this share of the bar to stay.
+_ENTRY = K("rentry", 0.7)
+# Passes to converge before a round's screening, and after it.
+_PASSES = (K("rconv", 3), K("rconv0", 4))
+
+
+class Recruiter:
+    """Runs a few more rounds of the loop, on the residual of the model of all rows. Each takes about 11 passes.
+
+    `originals` are the search's terms behind the model's. `origins` has the candidate behind every term met so far.
+    """
+
+    def __init__(self, model: Additive, originals: Sequence[Term], state: State, relearn: Relearner) -> None:
+        self.model, self.state, self.relearn = model, state, relearn
+        searched = {candidate.cells: candidate for candidate in (*state.evidence, *state.selected)}
+        self.origins = {term: searched[old.cells] for term, old in zip(model.terms, originals, strict=True)}
+        self.wanted = min(int(_PROPOSALS / math.sqrt(len(state.rows))), 300)
+        self.random = np.random.default_rng(0)
+
+    def run(self, constructor: Constructor, trace: Trace) -> None:
+        """Leaves the model confirmed, but not yet converged."""
+        model, searched = self.model, set(self.model.terms)
+        waiting: list[Term] = []
+        model.tune()
+        for _ in range(_ROUNDS):
+            model.converge(_PASSES[0])
+            terms = self._terms(self._propose(constructor), max(trace.chosen, 1))
+            before = set(model.terms)
+            waiting = self._screen([*waiting, *terms])[: self.wanted // 2]
+            model.converge(_PASSES[1])
+            model.redisperse()
+            for term, evidence in model.confirm(self.state.settings.max_variables).items():
+                if term in searched:
+                    trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
+            if before.issuperset(model.terms):
+                break
+        recruited = (term for term in model.terms if term not in searched)
+        trace.recruited += [trial(term, True, "picked on all rows", term.fit - term.charge) for term in recruited]
+
+    @property
+    def _share(self) -> float:
+        return float(self.state.rows.weight.sum()) / self.model.weight
+
+    def _codes(self, term: Term) -> np.ndarray:
+        return self.state.rows.evaluator()(term.cells).astype(np.uint8)
+
+    def _propose(self, constructor: Constructor) -> list[Candidate]:
+        """Each turn takes the earlier ones' candidates for picked, and shakes the residual, to be given others."""
+        state, model = self.state, self.model
+        state.model.margins = model.objective.margins(state.rows, model.intercept)
+        for term in model.terms:
+            add_table(self._codes(term), term.values, state.model.margins)
+            if term.cells.size == self.origins[term].cells.size:
+                self.origins[term].term.values = term.values
+        state.model.refresh()
+        state.selected = {self.origins[term]: term.fit - term.charge for term in model.terms}
+        parts, tried = state.model.parts, {candidate.key for candidate in self.origins.values()}
+        fresh: dict[object, Candidate] = {}
+        for turn in range(_TURNS):
+            state.round += 1
+            state.model.parts = parts.copy()
+            state.model.parts[0] *= self.random.gamma(2, 1 / 2, len(state.rows)) if turn % 4 else 1
+            state.model.parts[2] *= max(self._share, 1 / _OPTIMISM)
+            found = [candidate for candidate in construct(constructor, [], state) if candidate.key not in tried]
+            fresh |= {candidate.key: candidate for candidate in found}
+            state.selected |= dict.fromkeys(found, 0.0)
+            if len(fresh) >= self.wanted:
+                break
+        state.model.parts = parts
+        return list(fresh.values())
+
+    def _terms(self, candidates: Sequence[Candidate], number: int) -> list[Term]:
+        """Most rows had no part in the search for a candidate, so they charge for little but being asked so often."""
+        asked = K("rcost", 1.0) * math.log(_ROUNDS * len(candidates) + 1)
+        blank = [
+            replace(term, values=term.values * 0, stiffness=0.0, round=number, cost=cost)
+            for term in (candidate.term for candidate in candidates)
+            for cost in [min(term.cost, asked + term.cost * self._share)]
+        ]
+        terms = carried_over(blank, self.state, self.relearn)
+        self.origins.update(zip(terms, candidates, strict=True))
+        return terms
+
+    def _screen(self, terms: list[Term]) -> list[Term]:
+        """Move the best terms into the model, each with a table for the residual. Return the others, the best first.
+
+        One pass gives every term's sums. How much of its gain the earlier picks have taken, the sample tells.
+        """
+        model, h = self.model, self.state.model.parts[1]
+        totals = dict(zip(terms, model.totals_for(terms), strict=True))
+        codes, taken = dict(zip(terms, self.state.threads.map(self._codes, terms), strict=True)), np.zeros_like(h)
+
+        def left(term: Term) -> np.ndarray:
+            G, H, V = totals[term]
+            moved, mass, _ = sums(codes[term], np.array([taken * h, h, h]), term.cells.size)
+            return np.array([G - H * moved / (mass + h.mean()), H, V])
+
+        gains = {term: term.tune(totals[term]) - _ENTRY * term.cost for term in terms}
+        renewed, picks = set(terms), 0
+        while picks < _PICKS and gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
+            if best not in renewed:  # A gain mostly shrinks as others enter, so only the leader's needs renewing.
+                gains[best] = best.tune(left(best)) - _ENTRY * best.cost
+                renewed.add(best)
+                continue
+            G, H, _ = left(best)
+            best.values = best.constrain(best.solve(best.factors(H), G, H), H)
+            if model.objective.loss.link != "identity":
+                best.values = best.values.clip(-LONGEST_STEP, LONGEST_STEP)
+            add_table(codes[best], best.values, taken)
+            model.terms.append(best)
+            del gains[best]
+            renewed, picks = set(), picks + 1
+        return sorted(gains, key=lambda term: -gains[term])
+
+
+def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:
+    return Trial(term.cells.text(), term.cells.columns, kept, reason, evidence)
