@@ -19,8 +19,6 @@ from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 from strongvar.table import Categories
 
-# The most rows that the search takes, unless the user sets a ratio.
-_SEARCH_ROWS = 100_000
 # With fewer rows each, the trees' threads mostly wait for one another.
 _THREAD_ROWS = 10_000
 # How many of the best groups the model file lists.
@@ -44,6 +42,7 @@ class CompositeSettings:
     limits: Limits = field(default_factory=Limits)
     n_jobs: int | None = 1
     seed: int = 0
+    search_rows: int = 100_000
 
     @property
     def least(self) -> float:
@@ -55,7 +54,9 @@ def fit_composites(sample: Rows, source: Source, settings: CompositeSettings) ->
     """The sample chooses the recipes, and all rows fit their encodings."""
     classes = len(settings.classes)
     parts = list(_parts(sample, settings))
-    crosser = Crosser(_searched(sample, settings.sample_ratio), parts, classes, settings.shrinkage)
+    crosser = Crosser(
+        _searched(sample, settings.sample_ratio, settings.search_rows), parts, classes, settings.shrinkage
+    )
     with Threads(settings.n_jobs) as threads:
         proxies = rank_groups(crosser, settings.max_order, settings.beam_width, threads)
     # A ratio needs a denominator that cannot be 0.
@@ -111,9 +112,9 @@ def _parts(sample: Rows, settings: CompositeSettings) -> Iterator[Cells]:
                     yield bins
 
 
-def _searched(sample: Rows, ratio: float | None) -> Rows:
+def _searched(sample: Rows, ratio: float | None, most: int) -> Rows:
     """The rows under a bound on the draw, so whole groups, with their draws spread over [0, 1) again."""
     if ratio is None:
-        ratio = np.partition(sample.draw, _SEARCH_ROWS)[_SEARCH_ROWS] if len(sample) > _SEARCH_ROWS else 1.0
+        ratio = np.partition(sample.draw, most)[most] if len(sample) > most else 1.0
     rows = sample.take(np.flatnonzero((sample.draw < ratio) | (sample.draw == sample.draw.min())))
     return replace(rows, draw=rows.draw / (rows.draw.max() + 1e-12))

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.datasets.sampling import further_rows
+from strongvar.datasets.sampling import further_rows, header
 from strongvar.errors import InputError
 from strongvar.estimators.base import TableEstimator, Training, seed_of
 from strongvar.formula import Formula
@@ -25,7 +25,7 @@ from strongvar.search.constraints import check_constraints
 from strongvar.search.manual_bins import manual_cells
 from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
-from strongvar.statistics.labelling import Labelling, label
+from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.losses import loss_for
 from strongvar.statistics.passes import MemorySource, Source
 from strongvar.statistics.rows import Rows
@@ -226,13 +226,12 @@ class AdditiveEstimator(TableEstimator):
         head = model.head
         if head is None or self._task not in ("auto", "classification" if head.classes else "regression"):
             raise InputError(f"a {type(self).__name__} cannot refit this model, which is of another kind")
-        frame = Frame(X)
+        frame = header(X, y)
         roles = replace(self._roles(frame), offset=head.offset.columns[0] if head.offset else None)
         hints = Hints(exclude=[name for name in frame.names if name not in roles.names])
         task: Task = "classification" if head.classes else "regression"
-        bare = label(
-            frame, y, sample_weight, task, None, hints, roles, self._folds, seed_of(self.random_state)
-        ).labelling
+        seed = seed_of(self.random_state)
+        bare = self._label(X, y, sample_weight, task, None, hints, roles, self._folds, seed).labelling
         columns = {column.name: column for column in (*bare.columns, *model.needed)}
         return replace(bare, names=model.names, columns=tuple(columns.values()), classes=head.classes, event=head.event)
 

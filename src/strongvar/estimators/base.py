@@ -55,17 +55,8 @@ class TableEstimator(BaseEstimator):
             task = setting("task") or task
         seed = seed_of(setting("random_state"))
         hints, roles = self._hints(frame), self._roles(frame)
-
-        def labelled(X: Frame, y: Any) -> Training:
-            return label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
-
-        if (dataset := as_dataset(X)) is None:
-            training = labelled(frame, y)
-        else:
-            sampler = Sampler(target_name(dataset, y, sample_weight, roles), roles, task != "regression", seed)
-            features = set(frame.names).difference(hints.exclude)
-            sample = Sample.draw(dataset, sampler, features, *self._sampling())
-            training = sample.extend(labelled(*sample.split()))
+        X = as_dataset(X) or frame
+        training = self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
         understanding = training.understanding
         for notice in understanding.notices[: len(understanding.leaks)]:
             warnings.warn(notice, StrongvarWarning, stacklevel=3)
@@ -78,6 +69,15 @@ class TableEstimator(BaseEstimator):
         self.left_out_, self.notices_ = understanding.left_out, understanding.notices
         self.labelling_ = training.labelling
         return training
+
+    def _label(
+        self, X: Any, y: Any, weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
+    ) -> Training:
+        if (dataset := as_dataset(X)) is None:
+            return label(X, y, weight, task, pos_label, hints, roles, folds, seed)
+        sampler = Sampler(target_name(dataset, y, weight, roles), roles, task != "regression", seed)
+        sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
+        return sample.extend(label(*sample.split(), None, task, pos_label, hints, roles, folds, seed))
 
     def _sampling(self) -> tuple[int, int | None]:
         """`search_rows`, which bounds the sample of a table that is not in memory, and `n_jobs`."""

@@ -10,6 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
 from strongvar.estimators.base import TableEstimator, Training
 from strongvar.search.searching import Progress
@@ -17,8 +18,9 @@ from strongvar.selection.design import Library
 from strongvar.selection.predictor import Problem, steps
 from strongvar.statistics.passes import MemorySource, Source
 from strongvar.statistics.threads import Threads
-from strongvar.table import Frame, Task
+from strongvar.table import Task
 from strongvar.table.conforming import locate
+from strongvar.table.engines import is_spark, spark
 from strongvar.table.text import brief
 
 
@@ -53,8 +55,10 @@ class ColumnSelector(SelectorMixin, TableEstimator):
     def transform(self, X: Any) -> Any:
         """The selected columns, unchanged and in their training order: a frame of X's kind, or a matrix."""
         check_is_fitted(self)
-        frame, names = Frame(X), self.labelling_.names
+        frame, names = header(X), self.labelling_.names
         positions = locate(frame, [names[at] for at in self.get_support(indices=True)], names)
+        if is_spark(X):
+            return spark("columns").selected(X, positions)
         if libraries.is_pandas_dataframe(X):
             return X.iloc[:, positions]
         if isinstance(X, pa.Table | pa.RecordBatch):

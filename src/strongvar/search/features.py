@@ -1,13 +1,17 @@
 """The variables as features for another model."""
 
+from functools import partial
+
 import numpy as np
 
 from strongvar.formula import Bins, Formula, Lookup
 from strongvar.model import Model, Output
 from strongvar.search.fitting import Fitted
 from strongvar.statistics.additive import Additive
+from strongvar.statistics.lockstep import in_step
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
+from strongvar.statistics.terms import Term
 
 _PASSES = 14
 
@@ -30,14 +34,17 @@ def out_of_fold_contributions(fitted: Fitted, rows: Rows, source: Source) -> lis
     whole, evaluate = fitted.additive, rows.evaluator()
     codes = [evaluate(term.cells) for term in whole.terms]
     found = [np.zeros((len(whole.intercept), rows.folds.count, term.cells.size)) for term in whole.terms]
-    for fold in range(rows.folds.count if codes else 0):
-        teaching = rows.folds.teachers()[fold][rows.fold] * rows.weight
-        if not teaching.any():
-            continue
-        part = Additive(source, whole.objective, [term.copy() for term in whole.terms], whole.intercept, fold)
+    teaching = rows.folds.teachers()[:, rows.fold] * rows.weight
+    folds = np.flatnonzero(teaching.any(axis=1)).tolist() if codes else []
+
+    def without(fold: int, shared: Source) -> list[Term]:
+        part = Additive(shared, whole.objective, [term.copy() for term in whole.terms], whole.intercept, fold)
         part.converge(_PASSES)
-        for out, term, cells in zip(found, part.terms, codes, strict=True):
-            mass = np.bincount(cells, teaching, term.cells.size)
+        return part.terms
+
+    for fold, terms in zip(folds, in_step(source, [partial(without, fold) for fold in folds]), strict=True):
+        for out, term, cells in zip(found, terms, codes, strict=True):
+            mass = np.bincount(cells, teaching[fold], term.cells.size)
             out[:, fold] = term.values - (term.values * mass).sum(axis=1, keepdims=True) / mass.sum()
     return [
         Lookup((term.cells,), tables.mean(axis=0), held_out=tables)

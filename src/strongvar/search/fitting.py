@@ -1,8 +1,9 @@
 """A whole fit, and a refit: from labelled rows to a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -93,7 +94,8 @@ def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_level
     head = model.head
     assert head is not None
     known = model.about.get("fingerprints", ())
-    taught = bool(known) and np.count_nonzero(np.isin(known, _fingerprints(model, rows))) >= min(3, len(known))
+    held = source.run([partial(_holds, known, _read(model))])[0] if known else []
+    taught = bool(known) and np.count_nonzero(held) >= min(3, len(known))
     if taught:
         cells = Relearner(rows, source, max_levels, recut=False, relist=False)([v.cells for v in head.variables])
         head = replace(head, variables=tuple(replace(v, cells=c) for v, c in zip(head.variables, cells, strict=True)))
@@ -102,10 +104,17 @@ def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_level
     return with_baseline(_with_fingerprints(model, rows) if taught else model, rows)
 
 
-def _fingerprints(model: Model, rows: Rows) -> np.ndarray:
-    return (
-        content_keys(rows.table.select([c.name for c in model.needed if c.name in rows.table.columns]), rows.y) >> 12
-    ).astype(np.int64)
+def _read(model: Model) -> list[str]:
+    return [column.name for column in model.needed]
+
+
+def _fingerprints(columns: Sequence[str], rows: Rows) -> np.ndarray:
+    table = rows.table.select([name for name in columns if name in rows.table.columns])
+    return (content_keys(table, rows.y) >> 12).astype(np.int64)
+
+
+def _holds(known: Sequence[int], columns: Sequence[str], shard: Rows) -> np.ndarray:
+    return np.isin(known, _fingerprints(columns, shard))
 
 
 def _with_fingerprints(model: Model, rows: Rows) -> Model:
@@ -113,5 +122,5 @@ def _with_fingerprints(model: Model, rows: Rows) -> Model:
     if not learned_lookups(model.formulas):
         return model
     return replace(
-        model, about=model.about | {"fingerprints": np.sort(_fingerprints(model, rows))[:_FINGERPRINTS].tolist()}
+        model, about=model.about | {"fingerprints": np.sort(_fingerprints(_read(model), rows))[:_FINGERPRINTS].tolist()}
     )

@@ -19,8 +19,8 @@ def positions(frame: DataFrame, names: Sequence[str]) -> list[Column]:
     return [F.col(f"c{where[name]}") for name in names]
 
 
-def selected(frame: DataFrame, names: Sequence[str]) -> DataFrame:
-    return numbered(frame).select(positions(frame, names)).toDF(*names)
+def selected(frame: DataFrame, kept: Sequence[int]) -> DataFrame:
+    return numbered(frame).select([f"c{at}" for at in kept]).toDF(*(frame.columns[at] for at in kept))
 
 
 def keyed(frame: DataFrame, names: Sequence[str], partitions: int | None = None) -> DataFrame:

@@ -34,13 +34,13 @@ Batches = Iterable[pa.RecordBatch]
 
 class SparkDataset(Dataset):
     def __init__(self, frame: DataFrame) -> None:
-        if frame.isStreaming:
-            raise InputError("a streaming DataFrame has no end, so it can be scored but not fitted on")
         self.frame, self.names, self.memory = frame, tuple(frame.columns), _DRIVER_BYTES
-        if len(set(self.names)) < len(self.names):
-            raise InputError(f"two columns are called {brief(max(self.names, key=self.names.count))}: rename one")
 
     def batches(self, columns: Sequence[str], n_jobs: int | None) -> "SparkStore":
+        if self.frame.isStreaming:
+            raise InputError("a streaming DataFrame has no end, so it can be scored but not fitted on")
+        if len(set(self.names)) < len(self.names):
+            raise InputError(f"two columns are called {brief(max(self.names, key=self.names.count))}: rename one")
         for name in columns:
             if (kind := self.frame.schema[name].dataType).simpleString().startswith(("array", "map", "struct", "vec")):
                 raise InputError(f"column {brief(name)} holds {kind.simpleString()}, not single values: exclude it")

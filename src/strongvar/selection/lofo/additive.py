@@ -16,8 +16,9 @@ from strongvar.search.state import State
 from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.plan import Plan, Workshop
 from strongvar.selection.lofo.splits import Splits
-from strongvar.selection.sources import bounded, divisible, in_step
+from strongvar.selection.sources import bounded, divisible
 from strongvar.statistics.additive import Additive
+from strongvar.statistics.lockstep import in_step
 from strongvar.statistics.passes import Request, Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import Term

@@ -1,0 +1,158 @@
+"""Fits on a cluster."""
+
+import logging
+import os
+import signal
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from strongvar import (
+    CompositeTargetEncoder,
+    InputError,
+    LofoSelector,
+    MarkovBlanketSelector,
+    Scorecard,
+    StrategyEncoder,
+    StrongClassifier,
+    StrongFeatures,
+)
+from strongvar.datasets.sampling import as_dataset
+from strongvar.model import dumps
+from tests.click_logs import click_log, split
+
+pytestmark = pytest.mark.spark
+
+
+@pytest.fixture(scope="module")
+def log(spark):
+    table = click_log(12_000)
+    return table, spark.createDataFrame(table)
+
+
+def executor_pid(spark):
+    """The executor whose Python worker runs a task: the nearest Java process above that, within this test's cluster."""
+
+    def find(batches):
+        pid = os.getpid()
+        while b"CoarseGrainedExecutorBackend" not in Path(f"/proc/{pid}/cmdline").read_bytes():
+            pid = int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+        yield pa.record_batch({"pid": [pid]})
+
+    return spark.range(1, numPartitions=1).mapInArrow(find, "pid long").first().pid
+
+
+def test_a_real_table_matches_memory_whatever_the_layout_and_though_a_worker_ends(spark, credit, passes):
+    train, test = credit
+    frame = spark.createDataFrame(train)
+    fitted = StrongClassifier(search_rows=4000).fit(frame, "y")
+    assert len(passes()) <= 60
+    assert fitted.trace_.search_rows <= 4000
+
+    X, y = split(test, "y")
+    in_memory = StrongClassifier().fit(*split(train, "y"))
+    scores = [roc_auc_score(y, model.predict_proba(X)[:, 1]) for model in (fitted, in_memory)]
+    assert scores[0] > scores[1] - 0.002
+
+    victim, start = executor_pid(spark), len(passes())
+
+    class Ending(logging.Handler):
+        def emit(self, record):
+            if len(passes()) == start + 12:
+                os.kill(victim, signal.SIGKILL)
+
+    logger, handler = logging.getLogger("strongvar.passes"), Ending()
+    logger.addHandler(handler)
+    try:
+        again = StrongClassifier(search_rows=4000).fit(frame.orderBy("AGE").repartition(5), "y")
+    finally:
+        logger.removeHandler(handler)
+    assert not Path(f"/proc/{victim}").exists()
+    assert dumps(again.model_) == dumps(fitted.model_)
+
+
+def count_failing_once(folder, batch):
+    """A partition's first attempt fails, after it has given the sum of its first shard."""
+    marker = Path(folder, str(batch.number))
+    if batch.number % 2 and not marker.exists():
+        marker.touch()
+        raise RuntimeError("a task that fails once")
+    return len(batch.keys), batch.table["c0"].to_numpy().sum()
+
+
+def test_a_retried_task_counts_once_and_many_sums_are_added_on_the_workers(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr("strongvar.spark.dataset._FAN_IN", 2)
+    rows, names = 300_000, [f"c{at}" for at in range(2)]
+    store = as_dataset(spark.range(rows).selectExpr("id AS c0", "id % 2 AS c1")).batches(names, None)
+    assert store.partitions > 4
+    assert store.total(partial(count_failing_once, tmp_path)) == (rows, rows * (rows - 1) // 2)
+    assert list(tmp_path.iterdir())
+
+
+def test_a_table_that_the_sample_holds_gives_the_model_of_memory(log):
+    table, frame = log
+    features = StrongFeatures(max_variables=3, exclude=["noise"])
+    found = features.fit_transform(frame, "click").toArrow()
+    in_memory = StrongFeatures(max_variables=3, exclude=["noise"])
+    expected = in_memory.fit_transform(*split(table))
+    order = [np.argsort(rows["noise"].to_numpy()) for rows in (found, table)]
+    assert found.column_names[-3:] == expected.column_names
+    for name in expected.column_names:
+        np.testing.assert_allclose(found[name].to_numpy()[order[0]], expected[name].to_numpy()[order[1]], atol=1e-4)
+
+
+@pytest.mark.parametrize("encoder", [StrategyEncoder(search_rows=500), CompositeTargetEncoder(4, search_rows=500)])
+def test_encoders_list_every_level_and_encode_training_rows_out_of_fold(log, encoder):
+    table, frame = log
+    trained = encoder.fit_transform(frame, "click").toArrow()
+    name = next(output.name for output in encoder.model_.outputs if "user" in output.formula.columns)
+    assert dumps(encoder.model_).count('"u') >= 600
+    frozen = encoder.transform(table)[name]
+    honest, knowing = (
+        abs(roc_auc_score(rows["click"], x) - 0.5) for rows, x in ((trained, trained[name]), (table, frozen))
+    )
+    assert len(trained) == len(table)
+    assert 0.03 < honest < knowing - 0.02
+
+
+@pytest.mark.parametrize("selector", [MarkovBlanketSelector(search_rows=3000), LofoSelector(cv=2, search_rows=3000)])
+def test_selectors(log, selector, passes):
+    selected = selector.fit(log[1], "click").transform(log[1])
+    assert {"site", "device", "price"} <= set(selected.columns)
+    assert "noise" not in selected.columns
+    assert len(passes()) <= 60
+
+
+def test_a_scorecard(log):
+    table, frame = log
+    card = Scorecard(search_rows=3000).fit(frame, "click")
+    points = card.points(frame).toArrow()
+    assert points["points"].to_pylist() == card.points(points).tolist()
+    assert roc_auc_score(table["click"], -card.points(table)) > 0.68
+
+
+def test_faults_are_one_line(spark, log):
+    frame = log[1]
+    with pytest.raises(InputError, match="name of the target"):
+        StrongClassifier().fit(frame, np.zeros(3))
+    with pytest.raises(InputError, match="y names 'clicks', which is no column"):
+        StrongClassifier().fit(frame, "clicks")
+    with pytest.raises(InputError, match="holds array"):
+        StrongClassifier().fit(frame.selectExpr("*", "array(1) AS tags"), "click")
+    with pytest.raises(InputError, match=r"^w is negative in one of the rows"):
+        StrongClassifier(weight_column="w").fit(frame.selectExpr("*", "noise AS w"), "click")
+    with pytest.raises(InputError, match="no rows"):
+        StrongClassifier().fit(frame.limit(0), "click")
+
+
+def test_a_fit_leaves_nothing_on_the_cluster(spark, log):
+    def stored():
+        return set(spark.sparkContext._jsc.getPersistentRDDs().keySet())
+
+    before = stored()
+    StrategyEncoder(search_rows=500).fit(log[1], "click")
+    assert stored() <= before
