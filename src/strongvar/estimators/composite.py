@@ -36,7 +36,8 @@ class CompositeTargetEncoder(Encoder):
     n_bins : the equal-frequency bins per number column.
     min_count : a category's values with fewer rows fold into one level.
     max_levels : the most levels or combinations that one encoding stores.
-    sample_ratio : the share of the rows that the search sees. None takes up to 100,000. All rows fit the encodings.
+    sample_ratio : the share of the rows that the search sees. None takes `search_rows`. All rows fit the encodings.
+    search_rows : the most rows to search on. Of a Spark DataFrame, about this many are sampled before any ratio.
     cv : the folds behind the out-of-fold encodings.
 
     The other settings say how to read the table, as for every estimator.
@@ -72,6 +73,7 @@ class CompositeTargetEncoder(Encoder):
         min_count: float = 1,
         max_levels: int = 50_000,
         sample_ratio: float | None = None,
+        search_rows: int = CompositeSettings.search_rows,
         cv: int = 5,
         task: Task = "auto",
         categorical: Sequence[str | int] | None = None,
@@ -99,6 +101,7 @@ class CompositeTargetEncoder(Encoder):
         self.min_count = min_count
         self.max_levels = max_levels
         self.sample_ratio = sample_ratio
+        self.search_rows = search_rows
         self.cv = cv
         self.task = task
         self.categorical = categorical
@@ -154,5 +157,6 @@ class CompositeTargetEncoder(Encoder):
             Limits(self.max_recipes, self.recipes_per_group, self.max_groups, self.min_importance),
             self.n_jobs,
             terms.seed,
+            self.search_rows,
         )
         return fit_composites(sample, source, settings)

@@ -62,6 +62,7 @@ class Encoder(ModelTransformer):
     def _check_settings(self) -> None:
         self._check_number("cv", 2, 100, whole=True)
         self._check_number("max_levels", 1, whole=True)
+        self._check_number("search_rows", 100, whole=True)
         if self.get_params()["smoothing"] != "auto":
             self._check_number("smoothing", 0, 10**12)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from strongvar.datasets.sampling import SEARCH_ROWS
 from strongvar.encoders.shapes import Thresholds
 from strongvar.encoders.strategy import Asked, StrategySettings, explain, fit_strategies
 from strongvar.errors import InputError
@@ -33,6 +34,7 @@ class StrategyEncoder(Encoder):
     max_indicator_cuts : a column with more jumps than this gets onehot, and one with fewer an indicator.
     smoothing : how many rows at the overall rate each WOE cell gains; "auto" learns it per column.
     max_levels : the most levels that a category keeps. The others are pooled.
+    search_rows : about how many rows of a Spark DataFrame place the cuts. All rows give the rates.
     cv : the folds behind `fit_transform`'s out-of-fold WOE.
 
     The other settings say how to read the table, as for every estimator.
@@ -65,6 +67,7 @@ class StrategyEncoder(Encoder):
         max_indicator_cuts: int = 2,
         smoothing: float | Literal["auto"] = "auto",
         max_levels: int = 50_000,
+        search_rows: int = SEARCH_ROWS,
         cv: int = 5,
         task: Task = "auto",
         categorical: Sequence[str | int] | None = None,
@@ -90,6 +93,7 @@ class StrategyEncoder(Encoder):
         self.max_indicator_cuts = max_indicator_cuts
         self.smoothing = smoothing
         self.max_levels = max_levels
+        self.search_rows = search_rows
         self.cv = cv
         self.task = task
         self.categorical = categorical
