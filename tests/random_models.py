@@ -77,7 +77,7 @@ def random_model(seed, kind="binary", levels=0):
     link = {"multiclass": "softmax", "regression": "identity"}.get(kind, "logit")
     offset = maker.ordinary(NUMBERS[0]) if seed % 2 and kind in ("binary", "regression") else None
     head = Head(link, rng.normal(size=margins), tuple(variables), classes, int(rng.integers(2)), offset)
-    head = replace(head, complete=(NUMBERS[2], CATEGORIES[1]))
+    head = replace(head, complete=(NUMBERS[2], CATEGORIES[1]), novelty={CATEGORIES[0]: 0.0, CATEGORIES[2]: 0.1})
     model = Model(names, COLUMNS, head.in_points(Scale()) if kind == "scorecard" else head, about={"seed": seed})
     if link != "logit":
         return model

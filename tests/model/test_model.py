@@ -168,6 +168,18 @@ def test_a_first_missing_value_does_not_get_what_zero_denominators_taught():
         assert model.contributions(rows)["ratio"].tolist() == [0.3, expected]
 
 
+def test_a_new_level_inside_a_formula_is_neutral_unless_rare_levels_taught_otherwise():
+    model = small_model()
+    counted = f.Bins((f.Lookup((model.variables[1].cells,), np.array([2.0, 1, 0, 0]), "count"),), np.array([1.5]))
+    head = replace(model.head, variables=(Variable("n", counted, np.array([[0.7, -0.7, 0]]), np.array([0.5, 0.5, 0])),))
+    rows = applicants((1, 1, "b"), (1, 1, "new"))
+    for sites, expected in [("aabb", 0), ("aab", 0.7)]:
+        model = replace(model, head=head.trained_on(model.read(applicants(*[(1, 1, site) for site in sites]))))
+        assert model.contributions(rows)["n"].tolist() == [0.7, expected]
+        with pytest.raises(InputError, match="site has"):
+            model.configure(unseen="error").predict(rows)
+
+
 def test_a_new_combination_of_known_values_is_not_unseen():
     model = small_model()
     cross = f.Cross((model.variables[1].cells, model.variables[2].cells), np.array([[0, 0], [1, 1]]))

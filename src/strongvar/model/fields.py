@@ -29,6 +29,8 @@ def _saved(kind: Any) -> list[tuple[Field[Any], Any]]:
 
 def plain(value: Any, numbers: Mapping[Formula, int]) -> Any:
     """The value in JSON's types. A formula is its node's number."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "if" and np.isfinite(value).all():
+        return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):

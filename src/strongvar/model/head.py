@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
+from strongvar.formula import Bins, Cells, Curve, Formula, Levels, Lookup, Source, walk
 from strongvar.formula.node import Uncached
 from strongvar.model.points import Scale
 from strongvar.table import Categories, Table, Values
@@ -67,7 +67,7 @@ class Head:
     """`classes` is sorted, and empty for regression. A binary margin is the log-odds of `classes[event]`.
 
     `offset` is a formula whose value is added to the margin, with 0 for missing. A head with a `scale` is a
-    scorecard: see `in_points`. `complete` lists the columns that no training row lacked: see `trained_on`.
+    scorecard: see `in_points`. For `complete` and `novelty`, see `trained_on`.
     """
 
     link: Link
@@ -78,6 +78,7 @@ class Head:
     offset: Formula | None = None
     scale: Scale | None = None
     complete: tuple[str, ...] = ()
+    novelty: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.scale and (self.link != "logit" or self.offset or any(v.origin is not None for v in self.variables)):
@@ -89,12 +90,22 @@ class Head:
         return [f"_{label}" for label in self.classes] if self.link == "softmax" else [""]
 
     def trained_on(self, table: Table) -> "Head":
-        """With a note of the columns that were never missing. A table cannot tell: a ratio's cell for missing also
-        holds the zero denominators, and what those taught says nothing about a column that is missing for the first
-        time.
+        """With what the tables cannot tell about the training rows: a ratio's cell for missing also holds the zero
+        denominators, and a nested lookup keeps no shares.
+
+        `complete` lists the columns that were never missing. `novelty` has the categories whose every level is
+        listed, each with the share of rows whose level occurred once: the chance that a further row's is new.
         """
-        read = dict.fromkeys(name for variable in self.variables for name in variable.columns)
-        return replace(self, complete=tuple(name for name in read if not _any_missing(table.values[name])))
+        nodes = walk(variable.cells for variable in self.variables)
+        values = {node.name: table.values[node.name] for node in nodes if isinstance(node, Source)}
+        novelty, pooled = {}, set()
+        for levels in (node for node in nodes if isinstance(node, Levels)):
+            (name,) = levels.columns
+            counts = np.bincount(levels.compute(values[name]), minlength=levels.size)  # type: ignore[arg-type]
+            novelty[name] = float(np.count_nonzero(counts[:-2] == 1) / table.rows)
+            pooled |= {name} if counts[-1] else set()
+        complete = tuple(name for name, column in values.items() if not _any_missing(column))
+        return replace(self, complete=complete, novelty={n: x for n, x in novelty.items() if n not in pooled})
 
     def in_points(self, scale: Scale) -> "Head":
         """A scorecard: the tables and intercept rounded to whole points, so that the points decide the probability.
@@ -104,7 +115,7 @@ class Head:
         """
         variables = tuple(replace(v, values=-scale.cell_points(v.values) / scale.factor) for v in self.variables)
         intercept = (scale.offset - scale.base_points(self.intercept[0])) / scale.factor
-        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale, complete=())
+        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale, complete=(), novelty={})
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         """A row per row and a column per class, from margins with a row per margin."""

@@ -61,15 +61,16 @@ def _with_text(entries: list[dict[str, Any]], formulas: list[Formula]) -> list[d
 
 def _layout(value: Any, indent: str) -> str:
     """JSON with a line per field, except that a list of numbers or names, or anything short, stays on one line."""
-    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
-    nested = isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value))
-    if not nested or len(indent + line) <= _WIDTH:
-        return line
     inner = indent + "  "
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{indent}]"
-    lines = (f"{inner}{_layout(key, inner)}: {_layout(item, inner)}" for key, item in value.items())
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+    if isinstance(value, dict):
+        brackets, parts = "{}", [f"{_layout(key, inner)}: {_layout(item, inner)}" for key, item in value.items()]
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        brackets, parts = "[]", [_layout(item, inner) for item in value]
+    else:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    if len(indent) + sum(len(part) + 2 for part in parts) <= _WIDTH:
+        return brackets[0] + ", ".join(parts) + brackets[1]
+    return f"{brackets[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{brackets[1]}"
 
 
 def loads(content: str | bytes, name: str = "the model") -> Model:

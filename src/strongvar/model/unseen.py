@@ -25,7 +25,8 @@ _RARE_SHARE = 0.002
 class Unseen:
     """The cells of one axis of a variable that hold a missing value, special code or level that training lacked.
 
-    `neutral` says that the variable's table already has 0 for those rows.
+    `neutral` says that the variable's table already has the right value for those rows: 0, or what rare levels
+    taught about new ones.
     """
 
     axis: Cells
@@ -40,14 +41,22 @@ class Unseen:
 
 
 def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
-    """Each variable's empty cells, and a first missing value in any column that those do not catch."""
-    categories = {node.columns[0] for node in walk(v.cells for v in head.variables) if isinstance(node, Levels)}
+    """Each variable's empty cells, and the missing values and new levels that those do not catch."""
+    listings = {node: node.columns[0] for node in walk(v.cells for v in head.variables) if isinstance(node, Levels)}
+    new_levels: dict[Formula, Unseen] = {
+        node: Unseen(node, np.arange(node.size) == node.size - 1, 2 * head.novelty[name], head.novelty[name] > 0)
+        for node, name in listings.items()
+        if name in head.novelty
+    }
+    categories = set(listings.values())
     complete = {name: _first_missing(Source((), name), name in categories) for name in head.complete}
     found = {}
     for variable in head.variables:
         empty = _empty_cells(variable)
         caught = {name for unseen in empty if _catches_missing(unseen) for name in unseen.axis.columns}
         found[variable] = empty + [complete[n] for n in variable.columns if n in complete and n not in caught]
+        watched = {unseen.axis for unseen in empty if unseen.cells[-1]}
+        found[variable] += [new_levels[n] for n in walk([variable.cells]) if n in new_levels and n not in watched]
     return found
 
 
