@@ -157,7 +157,7 @@ def test_a_mutated_file_gives_a_clear_error_or_a_model_that_scores(kind):
             outputs = model.predict_columns(rows)
         except InputError:
             continue  # A column's changed type may not suit these rows.
-        assert kind == "encoder" or np.isfinite(next(iter(outputs.values()))).all()
+        assert model.head is None or np.isfinite(next(iter(outputs.values()))).all()
     assert 20 < len(refused) < 80
     assert all("\n" not in message and len(message) < 300 for message in refused)
 

@@ -83,15 +83,16 @@ def _digits(value: float, missing: str = "NULL") -> str:
     return missing if math.isnan(value) else repr(value).replace("inf", "Infinity")
 
 
-def _bucketed(entries: Entries) -> list[dict[Any, int]]:
-    """A hash table, for engines that search a map entry by entry."""
+def _hashed(key: str, entries: Entries, from_hex: str) -> tuple[list[dict[Any, int]], str]:
+    """A hash table for engines that search a map entry by entry, and the SQL for the key's bucket in it."""
     count = len(entries) // _KEYS_PER_BUCKET | 1
     while any(count % divisor == 0 for divisor in range(3, math.isqrt(count) + 1, 2)):
         count += 2  # A prime, since a cross's keys are multiples of its axes' sizes.
     buckets: list[dict[Any, int]] = [{} for _ in range(count)]
     for key, cell in entries:
         buckets[_position(key) % count][key] = cell
-    return buckets
+    position = key if isinstance(entries[0][0], int) else from_hex.format(f"substr(md5({key}), 1, 7)")
+    return buckets, f"{position} % {count}"
 
 
 def _position(key: int | str) -> int:
@@ -126,13 +127,12 @@ class DuckDB(Dialect):
         return f"CAST('[{entries}]' AS {'DOUBLE' if kind == 'number' else 'INTEGER'}[])[{cell} + 1]"
 
     def find(self, key: str, entries: Entries) -> str:
-        buckets, whole = _bucketed(entries), isinstance(entries[0][0], int)
-        position = key if whole else f"CAST('0x' || substr(md5({key}), 1, 7) AS INTEGER)"
-        bucket = f"[{position} % {len(buckets)} + 1]"
+        buckets, at = _hashed(key, entries, "CAST('0x' || {} AS INTEGER)")
+        whole = isinstance(entries[0][0], int)
         listed = self.text(_json([list(bucket) for bucket in buckets]))
         keys = f"CAST({listed} AS BIGINT[][])" if whole else f"CAST(CAST({listed} AS JSON) AS VARCHAR[][])"
         cells = f"CAST('{_json([list(bucket.values()) for bucket in buckets])}' AS INTEGER[][])"
-        return f"{cells}{bucket}[list_position({keys}{bucket}, {key})]"
+        return f"{cells}[{at} + 1][list_position({keys}[{at} + 1], {key})]"
 
 
 class SQLite(Dialect):
@@ -254,10 +254,9 @@ class Spark(Dialect):
         return f"from_json('{entries}', 'ARRAY<{'DOUBLE' if kind == 'number' else 'INT'}>')[{cell}]"
 
     def find(self, key: str, entries: Entries) -> str:
-        buckets, whole = _bucketed(entries), isinstance(entries[0][0], int)
-        position = key if whole else f"CAST(conv(substr(md5({key}), 1, 7), 16, 10) AS INT)"
+        buckets, at = _hashed(key, entries, "CAST(conv({}, 16, 10) AS INT)")
         maps = f"from_json({self.text(_json(buckets))}, 'ARRAY<MAP<STRING, INT>>')"
-        return f"try_element_at({maps}[{position} % {len(buckets)}], CAST({key} AS STRING))"
+        return f"try_element_at({maps}[{at}], CAST({key} AS STRING))"
 
 
 DIALECTS = {dialect.name: dialect for dialect in (DuckDB(), SQLite(), PostgreSQL(), Spark())}
