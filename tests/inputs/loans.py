@@ -13,9 +13,9 @@ MODELS = {
     "StrongFeatures": {"max_rounds": 3},
     "Scorecard": {},
     "StrategyEncoder": {},
-    "CompositeTargetEncoder": {"max_groups": 2},
+    "CompositeTargetEncoder": {"max_groups": 1, "max_order": 3},
 }
-SELECTORS = {}
+SELECTORS = {"MarkovBlanketSelector": {"form": "quick"}, "LofoSelector": {}}
 ESTIMATORS = MODELS | SELECTORS
 ADDITIVE = [name for name in MODELS if not name.endswith("Encoder")]
 

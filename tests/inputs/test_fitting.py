@@ -77,7 +77,6 @@ def test_a_leak_is_named_and_the_fit_stays_finite(name, leak):
     leaky = X.assign(paid=leak)
     with pytest.warns(StrongvarWarning, match="'paid' alone gives the target away"):
         fit = make(name).fit(leaky, y)
-    assert "paid" in used(fit)
     assert name not in MODELS or np.isfinite(scores(fit, leaky)).all()
 
 

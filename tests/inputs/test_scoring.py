@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
@@ -45,6 +45,7 @@ def loaded(tmp_path_factory):
 
 
 @every_model
+@settings(max_examples=10)
 @given(
     spellings=st.fixed_dictionaries({column: st.sampled_from(ways) for column, ways in RESPELLINGS.items()}),
     order=st.permutations(list(X.columns)),

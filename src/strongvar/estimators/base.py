@@ -25,6 +25,8 @@ from strongvar.table.text import brief
 
 __all__ = ["ModelTransformer", "TableEstimator", "Training"]
 
+_OUTPUTS_AT_ONCE = 128
+
 
 class TableEstimator(BaseEstimator):
     """Reads the input settings that a subclass has among its parameters; the others keep their defaults.
@@ -182,8 +184,11 @@ class ModelTransformer(TransformerMixin, TableEstimator):
             if not is_spark(X):
                 raise InputError("the outputs for a streamed table do not fit in memory: fit, then transform batches")
             return spark("scoring").out_of_fold(X, training.labeller, held_out, self._outputs())
-        evaluate = Evaluator(training.understanding.table, training.rows.fold)
-        outputs = {output.name: evaluate(output.formula) for output in held_out}
+        outputs = {}
+        # An evaluator keeps every node's values, which for thousands of outputs would take twice their memory.
+        for start in range(0, len(held_out), _OUTPUTS_AT_ONCE):
+            evaluate = Evaluator(training.understanding.table, training.rows.fold)
+            outputs |= {output.name: evaluate(output.formula) for output in held_out[start : start + _OUTPUTS_AT_ONCE]}
         if training.kept is None:
             return frame_like(X, outputs, len(training.rows))
         frozen = Evaluator(self.model_.read(X))
