@@ -62,7 +62,7 @@ def number_labels(numbers: np.ndarray, dated: bool = False) -> list[str]:
 
 def is_date(formula: Formula, model: Model) -> bool:
     source = formula.args[0] if isinstance(formula, Ordinary) else formula
-    return isinstance(source, Source) and any(c.name == source.name and c.kind == "date" for c in model.needed)
+    return isinstance(source, Source) and any(c.name == source.name and c.kind == "date" for c in model.columns)
 
 
 def levels_of(lookup: Lookup) -> Cells:
