@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from strongvar.estimators.predictors import StrongClassifier, StrongRegressor
     from strongvar.estimators.scorecard import Scorecard
     from strongvar.estimators.strategy import StrategyEncoder
+    from strongvar.report.describing import make_report
+    from strongvar.report.job import fit_job
+    from strongvar.report.monitoring import monitor
     from strongvar.search.stage import Stage
 
 __version__ = "0.1.0"
@@ -29,6 +32,9 @@ _FITTING = {
     "StrongClassifier": "estimators.predictors",
     "StrongFeatures": "estimators.features",
     "StrongRegressor": "estimators.predictors",
+    "fit_job": "report.job",
+    "make_report": "report.describing",
+    "monitor": "report.monitoring",
 }
 
 __all__ = [
@@ -46,7 +52,10 @@ __all__ = [
     "StrongRegressor",
     "StrongvarError",
     "StrongvarWarning",
+    "fit_job",
     "load",
+    "make_report",
+    "monitor",
 ]
 
 

@@ -36,7 +36,7 @@ def test_exit_codes_tell_calm_from_alarm_from_error(run, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["rows.csv"]
     alarm = run(moved, "--out", "drift.html")
     assert alarm.exit_code == 3
-    assert "alarm: probability has shifted" in alarm.stdout
+    assert "alarm: the score (probability) has shifted" in alarm.stdout
     assert "Monitoring: alarm" in (tmp_path / "drift.html").read_text(encoding="utf-8")
     assert run(moved, "--threshold", "50").exit_code == 0
     error = run(X.drop(columns="debt"), "--out", "none.html")

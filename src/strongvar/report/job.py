@@ -140,15 +140,17 @@ def _fit(
     fitted, frame = clone(estimator), Frame(X)
     if weight_column := whole.labelling.roles.weight:
         fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
-    fitted._fit(X, y, weights[TRAINING], progress=progress, refit_weight=sum(weights.values()))
-    if weight_column:
-        fitted.trace_.unused[weight_column] = "holds the weights"
     try:
+        fitted._fit(X, y, weights[TRAINING], progress=progress, refit_weight=sum(weights.values()))
+        if weight_column:
+            fitted.trace_.unused[weight_column] = "holds the weights"
         return fitted, {name: fitted.labelling_.rows(X, y, weight) for name, weight in weights.items()}
     except InputError:
         # A column can look like numbers in the training part alone, as when "3+" is rare among 0, 1 and 2.
         texts = {column.name for column in whole.labelling.columns if column.kind == "category"}
-        misread = {column.name for column in fitted.labelling_.columns if column.kind != "category"} & texts
+        misread = {
+            name for name, column in getattr(fitted, "columns_", {}).items() if column.kind != "category"
+        } & texts
         if not misread:
             raise
     categorical = sorted(column_names(frame, estimator.categorical, "") | misread)

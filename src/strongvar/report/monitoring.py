@@ -71,7 +71,8 @@ class Monitor:
         if not self.drift.weight:
             raise InputError("there are no rows to monitor, or every weight is zero")
         found, head = self.drift.result(self.threshold), self.drift.head
-        shifted = [m for m in (*found["scores"], *found["variables"]) if m["status"] == "shifted"]
+        scores = [score | {"name": f"the score ({score['name']})"} for score in found["scores"]]
+        shifted = [m for m in (*scores, *found["variables"]) if m["status"] == "shifted"]
         alarms = [f"{m['name']} has shifted: its PSI is {m['psi']:.3f}" for m in shifted]
         found |= {"link": head.link, "headline": HEADLINE[head.link], "labelled": self.labelled, "metrics": None}
         headline = None

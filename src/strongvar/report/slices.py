@@ -12,6 +12,7 @@ from strongvar.report.samples import Sample
 from strongvar.report.splitting import TRAINING
 from strongvar.report.words import interval_labels, number_labels
 from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of, out_of_fold
+from strongvar.statistics.bins import between
 from strongvar.statistics.rows import Rows
 from strongvar.table import Categories, Table
 
@@ -65,7 +66,8 @@ def _stretches(values: np.ndarray, dated: bool, count: int) -> tuple[np.ndarray,
     if len(distinct) <= _FEW_VALUES:
         return distinct.searchsorted(values), number_labels(distinct, dated)
     gaps = band_cuts(np.nan_to_num(values), np.ones(len(values)), count)
-    cuts = distinct[distinct.searchsorted(gaps)]
+    above = distinct.searchsorted(gaps).clip(1)
+    cuts = distinct[above] if dated else between(distinct[above - 1], distinct[above])
     return cuts.searchsorted(values, side="right"), interval_labels(number_labels(cuts, dated))
 
 
