@@ -184,7 +184,7 @@ class ModelTransformer(TransformerMixin, TableEstimator):
             if not is_spark(X):
                 raise InputError("the outputs for a streamed table do not fit in memory: fit, then transform batches")
             return spark("scoring").out_of_fold(X, training.labeller, held_out, self._outputs())
-        outputs = {}
+        outputs: dict[str, np.ndarray] = {}
         # An evaluator keeps every node's values, which for thousands of outputs would take twice their memory.
         for start in range(0, len(held_out), _OUTPUTS_AT_ONCE):
             evaluate = Evaluator(training.understanding.table, training.rows.fold)
