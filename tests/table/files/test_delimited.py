@@ -70,6 +70,15 @@ def test_empty_rows_among_the_others_are_reported(file):
         assert read_table(file("a,b\n1,2\n,\n3,4\n,\n")).num_rows == 2
 
 
+@pytest.mark.parametrize("rows", [1, 2000])
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("é", "utf-8"), ("é", "cp1252"), ("São Paulo", "cp1252"), ("it’s", "cp1252"), ("男", "gbk")]
+)
+def test_one_word_is_enough_to_tell_the_encoding(file, rows, word, encoding):
+    content = "n,city\n" + "1,north\n" * rows + f"2,{word}\n"
+    assert read_table(file(content.encode(encoding)))["city"][-1].as_py() == word
+
+
 def test_chinese_and_stated_encodings(file):
     assert values(file("城市,金额\n北京,1.5\n上海,2.5\n".encode("gbk"))) == {
         "城市": ["北京", "上海"],

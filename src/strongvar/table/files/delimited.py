@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import math
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from strongvar.errors import InputError
 from strongvar.table.files.grid import Block, Layout, find_layout, tables, usual_width, without_empty
@@ -20,8 +21,8 @@ from strongvar.table.files.options import FileOptions
 from strongvar.table.limits import MAX_LINE_LENGTH
 from strongvar.table.origin import Origin
 
-# Others are told apart too poorly to be guessed, and need --encoding.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030"]
+# From the strictest: bytes that decode under an early one hardly do so by chance. Others need --encoding.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb2312", "cp1252", "gb18030"]
 _BLOCK = 1 << 23
 _HEAD_ROWS = 200
 # Spreadsheets run a cell that starts with one of these. Our writer puts an apostrophe before it, and we take it off.
@@ -36,9 +37,9 @@ def open_text(path: Path, encoding: str | None) -> IO[str]:
         with opener(path, "rb") as file:
             head = file.read(_BLOCK)
             head += b"" if b"\0" in head else file.readline(_BLOCK)  # Whole characters only.
-        if (best := from_bytes(head, threshold=1.0, cp_isolation=_ENCODINGS).best()) is None:
+        if not (found := from_bytes(head, threshold=math.inf, cp_isolation=_ENCODINGS)):
             raise InputError("it is not text in UTF-8, UTF-16, Windows-1252 or GBK: pass --encoding")
-        encoding = best.encoding
+        encoding = min(found, key=_rank).encoding.replace("gb2312", "gb18030")
     try:
         text: IO[str] = opener(path, "rt", encoding=encoding)
     except LookupError:
@@ -46,6 +47,11 @@ def open_text(path: Path, encoding: str | None) -> IO[str]:
     if text.read(1) != "\ufeff":
         text.seek(0)
     return text
+
+
+def _rank(match: CharsetMatch) -> tuple[bool, int]:
+    """The library's own ranking suits prose: it takes a table with a few accents for Chinese."""
+    return match.encoding == "cp1252" and match.chaos > 0.3, min(map(_ENCODINGS.index, match.could_be_from_charset))
 
 
 def lines_of(text: IO[str]) -> Iterator[str]:
