@@ -7,10 +7,15 @@ import numpy as np
 
 from strongvar.constructors.operands import free, ranked
 from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Subtract
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
+from strongvar.search.parts import check_number
 from strongvar.search.state import State
 from strongvar.statistics.group_means import GroupSums
+
+# Over fewer levels, a cross says the same more plainly.
+_LEAST_LEVELS = 7
+# The evidence that a statistic must have, beyond the price of trying many.
+_COST = 2.0
 
 
 @dataclass(frozen=True)
@@ -20,12 +25,16 @@ class GroupStatistics:
     """
 
     most: int = 4
-    width: int = K("swidth", 5)
+    width: int = 5
+
+    def __post_init__(self) -> None:
+        check_number(self, "most", 1, whole=True)
+        check_number(self, "width", 1, whole=True)
 
     def propose(self, state: State) -> list[Candidate]:
         columns = free(state, ranked(state))
         groups = [c.columns[0] for c in columns if state.pool[c.columns[0]].kind == "category"]
-        groups = [name for name in groups if 8 < state.levels(name).size < len(state.rows) / 3][: self.width]
+        groups = [name for name in groups if _has_groups(name, state)][: self.width]
         numbers = [
             c for c in columns if isinstance(c.formula, Source) and isinstance(c.cells, Bins) and c.cells.intervals > 8
         ]
@@ -35,9 +44,16 @@ class GroupStatistics:
         tried.update((*pair, state.focus) for pair in pairs)
         scored = [entry for found in state.threads.map(lambda pair: _formulas(*pair, state), pairs) for entry in found]
         state.screened += len(scored)
-        cost = K("scost", 2.0) + math.log(len(tried) + 1)
+        cost = _COST + math.log(len(tried) + 1)
         best = sorted(scored, key=lambda entry: -entry[0])[: self.most]
         return [state.candidate(formula, cost) for score, formula in best if score > cost / 2]
+
+
+def _has_groups(name: str, state: State) -> bool:
+    """Whether a third of the rows have two others in their level, however many rare levels there are besides."""
+    levels = state.levels(name)
+    sizes = np.bincount(state.evaluate(levels), minlength=levels.size)[:-2]
+    return len(sizes) >= _LEAST_LEVELS and 3 * sizes[sizes > 2].sum() >= len(state.rows)
 
 
 def group_mean(name: str, group: str, state: State) -> Lookup:

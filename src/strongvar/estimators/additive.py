@@ -28,6 +28,7 @@ from strongvar.search.settings import Settings
 from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.losses import loss_for
 from strongvar.statistics.passes import MemorySource, Source
+from strongvar.statistics.relearning import refit_labelling
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 from strongvar.table import Frame, Hints, Task
@@ -108,7 +109,7 @@ class AdditiveEstimator(TableEstimator):
             model, labelling = self.model_, self.labelling_
         else:
             labelling = self._labelling_of(model, X, y, sample_weight)
-        needed = labelling.only([column.name for column in model.needed])
+        needed = refit_labelling(labelling, model, header(X, y).names)
         rows, source = further_rows(needed, X, y, sample_weight, *self._sampling())
         if labelling.classes and rows.y.min() == rows.y.max():
             raise InputError("the target has only one class in these rows, so no table can be refitted")

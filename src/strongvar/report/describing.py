@@ -38,6 +38,7 @@ def make_report(
     from strongvar.report.summary import summarise
     from strongvar.statistics.folds import Folds
     from strongvar.statistics.labelling import Labelling, Roles
+    from strongvar.statistics.relearning import refit_labelling
 
     model = model_of(fitted)
     head = model.head
@@ -49,7 +50,7 @@ def make_report(
     bare = Labelling(model.names, model.needed, head.classes, head.event, roles, Folds(), 0)
     labelling = getattr(fitted, "labelling_", bare)
     # A refit deals its folds by the model's own columns alone.
-    for terms in (labelling, labelling.only([column.name for column in model.needed])):
+    for terms in (labelling, refit_labelling(labelling, model, Frame(X).names)):
         if _taught(model, rows := labelled(terms, X, y, sample_weight, segments)):
             samples, labelling = {TRAINING: rows}, terms
             break

@@ -22,6 +22,7 @@ from strongvar.report.summary import summarise
 from strongvar.scorecard.workbook import write_workbook
 from strongvar.search.bins_file import write_bins
 from strongvar.statistics.labelling import Labelling, Training
+from strongvar.statistics.relearning import refit_labelling
 from strongvar.statistics.rows import Rows
 from strongvar.table import Frame, atomic_path
 from strongvar.table.hints import column_name, column_names, listed
@@ -81,7 +82,7 @@ def fit_job(
         progress("refitting the tables on all rows")
         weight = sum(weights.values())
         model = fitted.refit(X, y, weight).model_
-        delivered = model, labelling.only([column.name for column in model.needed]).rows(X, y, weight)
+        delivered = model, refit_labelling(labelling, model, frame.names).rows(X, y, weight)
     progress("writing the report")
     summary = summarise(
         measured,

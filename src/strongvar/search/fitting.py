@@ -87,8 +87,8 @@ def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str
 def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_levels: int) -> Model:
     """New tables on the source's rows, of which `rows` are all or a sample. Formulas and bins stay.
 
-    Encodings and counts stay too, unless some of the rows taught them: on those an encoding knows the answer, and
-    the table over it would trust it too much. They are then learned again, out-of-fold, from the source.
+    Encodings, counts and means stay too, unless some of the rows taught them: on those an encoding knows the answer,
+    and the table over it would trust it too much. They are then learned again, out-of-fold, from the source.
     """
     model = loads(dumps(model))  # Without the out-of-fold values, which are for the rows of the fit alone.
     head = model.head
@@ -119,7 +119,7 @@ def _holds(known: Sequence[int], columns: Sequence[str], shard: Rows) -> np.ndar
 
 def _with_fingerprints(model: Model, rows: Rows) -> Model:
     """With the hashes of a few rows, by which a refit knows the rows that taught the model's lookups."""
-    if not learned_lookups(model.formulas):
+    if not learned_lookups(model.formulas, model.columns):
         return model
     return replace(
         model, about=model.about | {"fingerprints": np.sort(_fingerprints(_read(model), rows))[:_FINGERPRINTS].tolist()}

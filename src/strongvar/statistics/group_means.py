@@ -1,12 +1,13 @@
 """A number's mean within each level of a category."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from strongvar.formula import Cells, Formula, Lookup, Ordinary, Source
 from strongvar.statistics.rows import Rows
-from strongvar.table import Table
+from strongvar.table import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,12 +18,12 @@ class GroupSums:
     number: Formula
 
     @classmethod
-    def behind(cls, lookup: Lookup, table: Table) -> "GroupSums | None":
-        """The request that a lookup came from, if it is one of these."""
+    def behind(cls, lookup: Lookup, columns: Iterable[Column]) -> "GroupSums | None":
+        """The request that a lookup came from, if it is the mean of one of these columns."""
         (cells,) = lookup.args
         if lookup.label != "mean" or not isinstance(cells, Cells):
             return None
-        numbers = (Ordinary((Source((), name),), column.special) for name, column in table.columns.items())
+        numbers = (Ordinary((Source((), column.name),), column.special) for column in columns)
         return next((cls(cells, number) for number in numbers if number.text() == lookup.of), None)
 
     def __call__(self, shard: Rows) -> np.ndarray:

@@ -1,19 +1,22 @@
 """Learning again, from all rows, the lookups that the search learned from its own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
 
 from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, walk
+from strongvar.model import Model
 from strongvar.statistics.bins import between
 from strongvar.statistics.category_lookups import LevelSums
 from strongvar.statistics.group_means import GroupSums
+from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.levels import widen
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import MOST_CELLS
+from strongvar.table import Column
 
 # A pass returns at most about this many numbers from each shard.
 _PASS_NUMBERS = 1 << 23
@@ -21,9 +24,23 @@ _PASS_NUMBERS = 1 << 23
 Sums: TypeAlias = LevelSums | GroupSums
 
 
-def learned_lookups(formulas: Sequence[Formula]) -> dict[Formula, LevelSums]:
+def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) -> dict[Formula, Sums]:
+    """The lookups that rows with these columns can teach again, each with its request."""
     lookups = (node for node in walk(formulas) if isinstance(node, Lookup))
-    return {node: request for node in lookups if (request := LevelSums.behind(node))}
+    return {node: request for node in lookups if (request := _behind(node, columns))}
+
+
+def _behind(lookup: Lookup, columns: Collection[Column]) -> Sums | None:
+    return LevelSums.behind(lookup) or GroupSums.behind(lookup, columns)
+
+
+def refit_labelling(labelling: Labelling, model: Model, present: Collection[str]) -> Labelling:
+    """The terms that a refit reads on: the model's columns, and those present of which it keeps only groups' means."""
+    requests = learned_lookups(model.formulas, [column for column in model.columns if column.name in present])
+    averaged = {sums.number.columns[0] for sums in requests.values() if isinstance(sums, GroupSums)}
+    read = [*model.needed, *(column for column in model.columns if column.name in averaged)]
+    columns = {column.name: column for column in (*labelling.columns, *read)}
+    return replace(labelling, columns=tuple(columns.values())).only([column.name for column in read])
 
 
 def lists_levels(cells: Formula) -> bool:
@@ -32,10 +49,10 @@ def lists_levels(cells: Formula) -> bool:
 
 @dataclass(eq=False)
 class Relearner:
-    """Gives tables' cells with the encodings and counts inside them learned from the source, each of them once.
+    """Gives tables' cells with the encodings, counts and means inside them learned from the source, each once.
 
-    With `recut`, groups' means are learned again too, and bins over any lookup move to the same quantiles of its new
-    values. With `relist`, a table over levels lists those of the source, and its cells are then numbered anew.
+    With `recut`, bins over any lookup move to the same quantiles of its new values.
+    With `relist`, a table over levels lists those of the source, and its cells are then numbered anew.
     `wider` maps levels and crosses to their listings from all rows, and `new` every other node to its successor.
     """
 
@@ -48,10 +65,7 @@ class Relearner:
     new: dict[Formula, Formula] = field(default_factory=dict)
 
     def __call__(self, tables: Sequence[Cells]) -> list[Cells]:
-        requests: dict[Formula, Sums] = {**learned_lookups(tables)}
-        if self.recut:
-            lookups = (node for node in walk(tables) if isinstance(node, Lookup))
-            requests |= {node: sums for node in lookups if (sums := GroupSums.behind(node, self.sample.table))}
+        requests = learned_lookups(tables, self.sample.table.columns.values())
         requests = {node: request for node, request in requests.items() if node not in self.new}
         self.list_levels([*(tables if self.relist else ()), *(request.cells for request in requests.values())])
         for batch in self._batches(requests):
