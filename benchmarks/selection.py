@@ -3,7 +3,7 @@
 Usage: python benchmarks/selection.py DATA [PART ...]      (needs the `benchmark` extra)
 
 DATA holds tables.json, the Parquet tables and networks/. The parts `networks`, `tables` and `agreement` measure
-accuracy, and run by default. `timed` takes wall-clock times and peak memory, and wants a quiet machine.
+accuracy, and run by default. `timed_lofo` and `timed_blanket` take times and peak memory: use a quiet machine.
 """
 
 import argparse
@@ -72,7 +72,6 @@ def tables(folder: Path, count: int = 3) -> None:
         special, whole = about(folder, name).get("special_codes", ()), []
         selectors = {
             "blanket": MarkovBlanketSelector(special=special),
-            "blanket, quick": MarkovBlanketSelector(form="quick", special=special),
             "leave-one-out": LofoSelector(special=special),
         }
         found: dict[str, list] = {label: [] for label in selectors}
@@ -144,8 +143,11 @@ def wide_fit(rows: int) -> tuple[float, float, int, int]:
     return time.perf_counter() - start, peak_gigabytes(), causes, len(strong) - causes
 
 
-def timed(folder: Path) -> None:
+def timed_lofo(folder: Path) -> None:
     agreement(folder, timed=True)
+
+
+def timed_blanket(folder: Path) -> None:
     heading("Rows × 1,000 columns", "Seconds", "Peak GB, with the table", "Causes found, of 10", "Others called strong")
     for rows in (25_000, 50_000, 100_000):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
@@ -154,7 +156,7 @@ def timed(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (networks, tables, agreement, timed)}
+    parts = {part.__name__: part for part in (networks, tables, agreement, timed_lofo, timed_blanket)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

@@ -64,14 +64,16 @@ def test_knowledge_binds_and_siblings_can_be_strong():
     assert {"noise", "sibling"} < set(selector.strong_)
 
 
-@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
-def test_a_weak_column_is_kept_when_it_raises_accuracy(estimator):
-    X, y = linear()
+@pytest.mark.parametrize(
+    ("estimator", "task"), [(None, "binary"), (None, "multiclass"), (None, "number"), (LogisticRegression(), "binary")]
+)
+def test_a_weak_column_is_kept_when_it_raises_accuracy(estimator, task):
+    X, y = linear(task=task)
     X = X[["a", "b"]].assign(shadow=X.a + X.n1)
-    barred = [(a, b) for a in ("b", "shadow") for b in ("target",)] + [("target", name) for name in X]
+    barred = [("b", "target"), ("shadow", "target"), *(("target", name) for name in X)]
     selector = MarkovBlanketSelector(estimator, forbidden_edges=barred).fit(X, y)
     assert (selector.strong_, selector.selected_) == (["a"], ["a", "b"])
-    assert selector.set_params(tolerance=1.0).fit(X, y).selected_ == ["a"]
+    assert selector.set_params(tolerance=5.0).fit(X, y).selected_ == ["a"]
 
 
 def test_an_edge_that_later_rows_contradict_is_revised():

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from strongvar import InputError, LofoSelector, StrongvarError, StrongvarWarning
 from strongvar.selection.lofo import choose_groups
@@ -89,13 +89,22 @@ def test_shards_of_a_table_sorted_by_its_target_can_be_learned_from():
 
 def test_near_duplicates_look_useless_alone_and_matter_together():
     X, y = linear()
-    X = X.assign(near=X.a + 0.01 * X.n1, same=X.c)
+    X = X.assign(near=X.a + np.random.default_rng(1).normal(0, 0.02, len(X)), same=X.c)
     apart = LofoSelector(LogisticRegression(), column_groups=None).fit(X, y)
     assert len(apart.groups_) == len(apart.importances_) == 7
     assert max(abs(apart.importances_[name]) for name in ("a", "near", "c", "same")) < 1e-3
     together = LofoSelector(LogisticRegression(), k=1).fit(X, y)
     assert together.selected_ == ["a", "near"]
     assert together.importances_["a"] == together.importances_["near"] > 0.05
+
+
+@pytest.mark.parametrize("estimator", [None, LinearRegression(), DecisionTreeRegressor(max_depth=4)])
+def test_columns_that_together_replace_any_one_of_them_are_not_all_dropped(estimator):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 3)) @ rng.normal(size=(3, 12)) + 0.2 * rng.normal(size=(1500, 12))
+    y = X.sum(axis=1) / X.sum(axis=1).std() + rng.normal(size=1500)
+    kept = LofoSelector(estimator, 3).fit_transform(X, y)
+    assert LinearRegression().fit(kept, y).score(kept, y) > LinearRegression().fit(X, y).score(X, y) - 0.02
 
 
 def test_a_pipeline_that_picks_columns_by_name_gets_a_frame():

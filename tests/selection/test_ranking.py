@@ -8,11 +8,8 @@ from strongvar import InputError
 from strongvar.selection.ranking import Group, Metrics, choose_groups
 
 GROUPS = [Group("lucky", ["lucky"]), Group("pair", ["a", "b", "a2"], {"a2": "a"}), Group("id", ["id"], usable=False)]
-METRICS = Metrics(
-    [*GROUPS, Group("small", ["small"])],
-    {"auc": [0.8] * 4},
-    {"auc": [[0.7, 0.8, 0.8, 0.8], [0.6] * 4, [0.8] * 4, [0.79] * 4]},
-)
+WITHOUT = {"auc": [[0.7, 0.8, 0.8, 0.8], [0.6] * 4, [0.8] * 4, [0.79] * 4]}
+METRICS = Metrics([*GROUPS, Group("small", ["small"])], {"auc": [0.8] * 4}, WITHOUT, WITHOUT)
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,9 @@ class LofoSelector(ColumnSelector):
     metric : "auc" (the default), "ks", "f1" or "average_precision" for two classes; "log_loss" or "accuracy" for more;
         "r2", "squared_error" or "absolute_error" for a number.
     mode : "refit" without each group on all training rows, refit on each "shard" alone, or "mask" it in one model.
-    column_groups : "auto" leaves near-duplicates out together; {name: columns} adds groups of your own; None makes
-        each column a group.
-    similarity : the rank correlation from which two columns are near-duplicates; None to join none.
+    column_groups : "auto" leaves out together near-duplicates, and the columns of a linear identity; {name: columns}
+        adds groups of your own; None makes each column a group.
+    similarity : the rank correlation from which two columns are near-duplicates; None joins only named groups.
     search_rows : the most rows on which the additive model searches for its formulas.
 
     Attributes

@@ -27,7 +27,7 @@ class Group:
 
     `copies` maps each that exactly repeats another column to that one. `relevance` is the largest rank correlation
     of one of them with the target, and orders groups of equal importance. A group that is not `usable` holds only
-    constants, row ids and the like, and is never chosen.
+    constants, row ids and the like, and is never chosen. Of a `replaceable` one, the others together say most.
     """
 
     name: str
@@ -35,24 +35,27 @@ class Group:
     copies: dict[str, str] = field(default_factory=dict)
     relevance: float = 0.0
     usable: bool = True
+    replaceable: bool = False
 
 
 @dataclass(frozen=True)
 class Metrics:
     """Plain data. `baseline[metric][fold]` is with all columns, and `without[metric][group][fold]` without a group.
 
-    The first metric is the default.
+    `masked` is like `without`, but has each replaceable group masked in the model with all columns. The first metric
+    is the default.
     """
 
     groups: list[Group]
     baseline: dict[str, list[float]]
     without: dict[str, list[list[float]]]
+    masked: dict[str, list[list[float]]]
 
-    def falls(self, metric: str | None = None) -> np.ndarray:
+    def falls(self, metric: str | None = None, masked: bool = False) -> np.ndarray:
         """How much worse the metric is without each group (rows), in each fold (columns)."""
         metric = check_metric(metric, list(self.baseline))
         baseline = np.array(self.baseline[metric])
-        without = np.array(self.without[metric]).reshape(len(self.groups), len(baseline))
+        without = np.array((self.masked if masked else self.without)[metric]).reshape(len(self.groups), len(baseline))
         return without - baseline if metric in LOWER_IS_BETTER else baseline - without
 
     def to_json(self) -> dict[str, Any]:
@@ -60,7 +63,7 @@ class Metrics:
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> "Metrics":
-        return cls([Group(**group) for group in entry["groups"]], entry["baseline"], entry["without"])
+        return cls([Group(**group) for group in entry["groups"]], entry["baseline"], entry["without"], entry["masked"])
 
 
 def check_metric(metric: str | None, known: Sequence[str]) -> str:
@@ -96,15 +99,17 @@ def choose_groups(
 ) -> Choice:
     """The `k` groups whose absence hurts most, among those where it hurts by more than `threshold`.
 
-    With neither, the groups whose mean fall exceeds its standard error over the folds.
+    With neither, the groups whose mean fall exceeds its standard error over the folds, when they are left out or
+    when they are masked: many columns that together replace any one of them must not all go.
     """
     check_rule(k, threshold)
     metric = check_metric(metric, list(metrics.baseline))
     falls, groups = metrics.falls(metric), metrics.groups
     means, spreads = falls.mean(axis=1), falls.std(axis=1)
-    # A fall in one fold alone equals its standard error, and must not pass by rounding.
-    noise = spreads / np.sqrt(max(falls.shape[1] - 1, 1)) * (1 + 1e-9)
-    passed = means > (threshold if threshold is not None else noise if k is None else -np.inf)
+    if k is None and threshold is None:
+        passed = _beyond_noise(falls) | _beyond_noise(metrics.falls(metric, masked=True))
+    else:
+        passed = means > (-np.inf if threshold is None else threshold)
     order = sorted(range(len(groups)), key=lambda at: (-means[at], -groups[at].relevance))
     chosen = [at for at in order if passed[at] and groups[at].usable][:k]
     ranking = [
@@ -116,6 +121,11 @@ def choose_groups(
     columns = {name: groups[at].copies.get(name) for at in chosen for name in groups[at].columns}
     selected = [name for name, original in columns.items() if original not in columns]
     return Choice(metric, float(np.mean(metrics.baseline[metric])), ranking, selected)
+
+
+def _beyond_noise(falls: np.ndarray) -> np.ndarray:
+    # A fall in one fold alone equals its standard error, and must not pass by rounding.
+    return falls.mean(axis=1) > falls.std(axis=1) / np.sqrt(max(falls.shape[1] - 1, 1)) * (1 + 1e-9)
 
 
 def check_rule(k: object, threshold: object) -> None:

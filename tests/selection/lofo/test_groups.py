@@ -17,6 +17,15 @@ def test_near_duplicates_of_any_kind_are_grouped():
     assert [group.name for group in groups] == ["x & falling", "loose", "grade & school", "user", "device"]
 
 
+def test_the_columns_of_an_identity_are_grouped():
+    X, y = linear(500)
+    X = X.assign(total=(X.a + X.c + 7).round(3)).join(pd.get_dummies(np.arange(500) % 3, prefix="is"))
+    X.loc[0, ["b", "n1", "n2"]] = 1e9
+    X.loc[1:50, ["a", "total"]] = np.nan
+    groups = make_groups(labelled(X, y))
+    assert [group.name for group in groups] == ["a & c & total", "b", "n1", "n2", "is_0 & is_1 & is_2"]
+
+
 def test_a_named_group_takes_in_its_near_duplicates():
     X, y = linear(300)
     groups = make_groups(labelled(X.assign(twice=2 * X.a), y), named={"ab": ["a", "b"]})

@@ -40,7 +40,7 @@ class NetworkLearner:
         self.everything = (1 << len(self.names)) - 1
         self.allowed = [self.everything & ~barred & ~(1 << node) for node, barred in enumerate(forbidden)]
         self.random, self.rows = np.random.default_rng(settings.problem.seed), len(sample)
-        training, seen = (sample.take(np.flatnonzero(parts <= part)) for part in (0, 1))
+        training, seen = (sample.take(np.flatnonzero(parts <= part), lazily=True) for part in (0, 1))
         self.training, self.seen, self.whole = (Scores(nodes, OneShard(rows)) for rows in (training, seen, sample))
         self._check_knowledge()
         with Threads(settings.n_jobs) as threads:

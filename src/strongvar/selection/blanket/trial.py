@@ -46,7 +46,7 @@ def try_weak(
     else:
         estimator, design = settings.estimator, design_for(settings.estimator, sample, names, problem)
     predictor = Predictor.of(estimator, problem)
-    training, testing = sample.take(np.flatnonzero(~held)), sample.take(np.flatnonzero(held))
+    training, testing = (sample.take(np.flatnonzero(side), lazily=True) for side in (~held, held))
     taught, asked = design.read(training.table), design.read(testing.table)
 
     def losses(absent: set[str]) -> np.ndarray:
@@ -76,7 +76,7 @@ def try_weak(
 def _neural_network(classes: bool) -> Any:
     """Small, penalised and fitted on full batches, so that two fits differ by their columns more than by their luck."""
     return (MLPClassifier if classes else MLPRegressor)(
-        (16,), activation="tanh", solver="lbfgs", alpha=5.0, max_iter=80
+        hidden_layer_sizes=(16,), activation="tanh", solver="lbfgs", alpha=5.0, max_iter=80
     )
 
 

@@ -57,12 +57,12 @@ class AdditiveLearner:
         models = [[_Tables.of(whole, whole.terms)] * len(plan.absent) for whole in wholes]
         refits = {}
         for fold, whole in enumerate(wholes):
-            stand_ins = None if plan.mask else _StandIns(whole, bounded(taught[fold], _STAND_IN_ROWS))
+            stand_ins = None if plan.fitted == 1 else _StandIns(whole, bounded(taught[fold], _STAND_IN_ROWS))
             for model, absent in enumerate(plan.absent):
                 kept = [term for term in whole.terms if absent.isdisjoint(term.cells.columns)]
                 if len(kept) < len(whole.terms):
                     models[fold][model] = _Tables.of(whole, kept)
-                    if stand_ins:
+                    if stand_ins and model < plan.fitted:
                         refits[fold, model] = partial(_refit, whole, kept, stand_ins.without(absent), plan.splits, fold)
         for (fold, model), tables in zip(refits, in_step(source, list(refits.values())), strict=True):
             models[fold][model] = tables

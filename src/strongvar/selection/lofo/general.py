@@ -22,18 +22,18 @@ class GeneralLearner:
     estimator: Any
 
     def reports(self, sample: Rows, source: Source, plan: Plan, shop: Workshop) -> Iterator[Report]:
-        if not plan.mask and not plan.whole:
+        if plan.fitted > 1 and not plan.whole:
             name = type(self.estimator).__name__
             raise InputError(f"{name} can be refitted only on rows in memory: choose the mode 'shard' or 'mask'")
         design = design_for(self.estimator, sample, plan.columns, plan.problem)
         run = _Run(Predictor.of(self.estimator, plan.problem), design, plan, ThreadpoolController())
         folds = range(len(plan.splits))
-        if plan.mask:
-            fitted = shop.threads.map(lambda fold: run.fit_whole(plan.training_rows(sample, fold), fold), folds)
-            yield from plan.reports(_Masked(design, fitted, plan.absent), source)
-            return
+        wholes = shop.threads.map(lambda fold: run.fit_whole(plan.training_rows(sample, fold), fold), folds)
+        yield from plan.reports(
+            _Masked(design, wholes, plan.absent), source, [0, *range(plan.fitted, len(plan.absent))]
+        )
         for fold in folds:
-            if len(held := plan.splits.held_rows(sample, fold)):
+            if plan.fitted > 1 and len(held := plan.splits.held_rows(sample, fold)):
                 yield run.refit_all(plan.training_rows(sample, fold), held, fold, shop.threads)
 
 
@@ -62,8 +62,8 @@ class _Run:
                 fitted = self.predictor.fit(self.design.without(taught, absent), training)
                 return self.plan.tally(fitted.margins(self.design.without(asked, absent)), held)
 
-        tallies = threads.map(refit, range(len(self.plan.absent)))
-        return Report({(fold, model): tally for model, tally in enumerate(tallies)})
+        tallies = threads.map(refit, range(1, self.plan.fitted))
+        return Report({(fold, model): tally for model, tally in enumerate(tallies, 1)})
 
 
 @dataclass(frozen=True, eq=False)

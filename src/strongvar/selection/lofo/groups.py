@@ -16,6 +16,10 @@ from strongvar.table.text import brief
 _ROWS = 4000
 # Fewer pairs of rows that share a level say nothing about a column's twin.
 _LEAST_PAIRS = 20
+# A group is replaceable if the other columns leave less than this share of one member's variance.
+_UNEXPLAINED = 0.3
+# An identity holds up to rounding: within this share of the variance. A column takes part from this weight on.
+_ROUNDING, _LEAST_PART = 1e-5, 2e-3
 
 
 def make_groups(
@@ -25,7 +29,7 @@ def make_groups(
     similarity: float | None = 0.95,
     copies: Mapping[str, str] | None = None,
 ) -> list[Group]:
-    """Put each of the columns in one group: a named one, that of its near-duplicates, or its own.
+    """Put each of the columns in one group: a named one, that of the columns that stand in for it, or its own.
 
     `names` may list columns that the sample lacks, such as the `copies`. A similarity of None joins no others.
     """
@@ -43,8 +47,12 @@ def make_groups(
     ranks = np.array([_ranks(_ordinal(rows, name)) for name in rows.table.columns]).reshape(-1, len(rows))
     relevance = dict(zip(rows.table.columns, np.abs(ranks @ _ranks(rows.y)).tolist(), strict=True))
     family: dict[str, int | str] = {name: name for name in names}
+    precision = None
     if similarity is not None and len(ranks):
-        labels = connected_components(_similarities(rows.table, ranks) >= similarity - 1e-9, directed=False)[1]
+        correlations = ranks @ ranks.T
+        precision = np.linalg.inv(correlations + 1e-3 * np.eye(len(ranks)))
+        joined = (_similarities(rows.table, correlations) >= similarity - 1e-9) | _identities(rows.table)
+        labels = connected_components(joined, directed=False)[1]
         family |= dict(zip(rows.table.columns, labels.tolist(), strict=True))
         family |= {copy: family[original] for copy, original in copies.items()}
     hosts = {family[name]: group for name, group in reversed(owner.items())}
@@ -52,6 +60,15 @@ def make_groups(
     for name in names:
         host = owner.get(name, hosts.get(family[name]))
         members.setdefault((False, family[name]) if host is None else (True, host), []).append(name)
+    position = {name: at for at, name in enumerate(rows.table.columns) if ranks[at].any()}
+
+    def replaceable(columns: list[str]) -> bool:
+        at = [position[name] for name in columns if name in position]
+        if precision is None or not at:
+            return False
+        unexplained = np.diag(np.linalg.inv(precision[np.ix_(at, at)])).min()
+        return bool(unexplained * len(rows) < _UNEXPLAINED * max(len(rows) - len(ranks), len(rows) / 10))
+
     return [
         Group(
             str(key) if is_named else " & ".join(columns),
@@ -59,6 +76,7 @@ def make_groups(
             {name: copies[name] for name in columns if name in copies},
             round(max(relevance.get(name, 0.0) for name in columns), 9),
             any(copies.get(name, name) in relevance for name in columns),
+            replaceable(columns),
         )
         for (is_named, key), columns in members.items()
     ]
@@ -82,11 +100,11 @@ def _ranks(x: np.ndarray) -> np.ndarray:
     return ranks / (np.linalg.norm(ranks) or 1.0)
 
 
-def _similarities(table: Table, ranks: np.ndarray) -> np.ndarray:
+def _similarities(table: Table, correlations: np.ndarray) -> np.ndarray:
     """Absolute rank correlation between numbers. With a category, how far equal values in each imply the same in the
     other, which needs no order and no table of levels.
     """
-    found = np.abs(ranks @ ranks.T)
+    found = np.abs(correlations)
     category = np.array([isinstance(values, Categories) for values in table.values.values()])
     if not category.any():
         return found
@@ -101,3 +119,31 @@ def _similarities(table: Table, ranks: np.ndarray) -> np.ndarray:
             agree = (codes[order[same]] == codes[order[same + 1]]).mean(axis=0)
             implied[at] = np.maximum(agree - chance, 0) / np.maximum(1 - chance, 1e-9)
     return np.where(category[:, None] | category, np.sqrt(np.minimum(implied, implied.T)), found)
+
+
+def _identities(table: Table) -> np.ndarray:
+    """Joins the columns of each linear identity, such as a total with its parts, or a full set of 0/1 flags."""
+    numbers = {}
+    for at, (name, values) in enumerate(table.values.items()):
+        if not isinstance(values, Categories):
+            numbers[at] = Ordinary((), table.columns[name].special).compute(values)
+        elif len(values.levels) <= 2:
+            numbers[at] = np.where(values.codes < 0, np.nan, values.codes)
+    complete, used = np.ones(table.rows, bool), list[int]()
+    for at in sorted(numbers, key=lambda at: np.isnan(numbers[at]).sum()):
+        if (known := complete & ~np.isnan(numbers[at])).sum() >= table.rows / 4:
+            complete, used = known, [*used, at]
+    joined = np.zeros((len(table.columns),) * 2, bool)
+    if len(used) < 3 or complete.sum() < 2 * len(used):
+        return joined
+    x = np.array([numbers[at][complete] for at in used])
+    x -= np.median(x, axis=1, keepdims=True)
+    x /= np.array([[np.median(row[row > 0]) if row.any() else 1.0] for row in np.abs(x)])
+    # An identity holds under any weights of the rows, and these stop one outlier from faking one.
+    scale = 1 / np.sqrt(1 + (x**2).mean(axis=0))
+    x = (x - np.average(x, axis=1, weights=scale**2, keepdims=True)) * scale
+    x /= np.linalg.norm(x, axis=1, keepdims=True) + 1e-300
+    variances, directions = np.linalg.eigh(x @ x.T)
+    flat = directions[:, variances < _ROUNDING]
+    joined[np.ix_(used, used)] = np.abs(flat @ flat.T) > _LEAST_PART
+    return joined

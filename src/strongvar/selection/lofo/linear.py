@@ -95,15 +95,15 @@ class _Fits:
         fits = [descend(start.ravel(), None, _FIT) for start in self.starts]
         whole = np.array(together(fits, lambda asked: self._answer(asked, [(fold, gone[0]) for fold in folds])))
         found = np.repeat(whole[:, None], len(gone), axis=1)
-        if not plan.mask:
+        if plan.fitted > 1:
             hessians = self._sums(np.array(folds), whole, list(folds))[2]
             inverses = [_inverse(hessian) for hessian in hessians]
-            for fold, model in np.ndindex(found.shape[:2]):
+            for fold, model in np.ndindex(len(folds), plan.fitted):
                 found[fold, model] -= _release(inverses[fold], gone[model], whole[fold])
         for model, positions in enumerate(gone):
             found[:, model, positions] = 0
-        if not plan.mask and plan.problem.classes:
-            moves = found - whole[:, None]
+        if plan.fitted > 1 and plan.problem.classes:
+            moves = found[:, : plan.fitted] - whole[:, None]
             lengths = np.array([np.vecdot(moves[fold] @ self.spreads[fold], moves[fold]) for fold in folds])
             far = np.argwhere(lengths > _LONGEST_STEP**2).tolist()
             fits = [descend(found[f, m].copy(), _solver(inverses[f], gone[m]), _REFIT) for f, m in far]

@@ -54,8 +54,12 @@ def measure_groups(
     """Measure the model with all groups' columns, and without each group in turn."""
     problem, whole = settings.problem, source.run([len]) == [len(sample)]
     offered = {name for group in groups for name in group.columns}
-    columns, lacking = [name for name in sample.table.columns if name in offered], _lacking(groups)
-    absent = list(dict.fromkeys([frozenset[str](), *(own & set(columns) for own in lacking)]))
+    columns = [name for name in sample.table.columns if name in offered]
+    # A model is whether it is masked, and what it lacks.
+    plain = [(bool(own) and settings.mode == "mask", own) for own in _lacking(groups, columns)]
+    masked = [(bool(own) and (mask or g.replaceable), own) for g, (mask, own) in zip(groups, plain, strict=True)]
+    models = sorted(dict.fromkeys([(False, frozenset[str]()), *plain, *masked]), key=lambda model: model[0])
+    absent, fitted = [own for _, own in models], sum(not mask for mask, _ in models)
     learner = _learner(settings)
     found: dict[tuple[int, int], dict[str, float]] = {}
     with Threads(settings.n_jobs) as threads, threadpool_limits(1, "blas"):
@@ -63,7 +67,7 @@ def measure_groups(
         if whole and settings.mode == "shard":  # A table that is sorted by target or time has no shard to learn from.
             rows = rows.take(np.argsort(rows.draw, kind="stable"))
         source = source if rows is sample else MemorySource(rows, threads)
-        plan = Plan(problem, columns, splits, absent, settings.mode == "mask", float(sample.y.mean()), whole)
+        plan = Plan(problem, columns, splits, absent, fitted, float(sample.y.mean()), whole)
         alone, shop = settings.mode == "shard", Workshop(threads, progress)
         for report in source.run([_Alone(learner, plan)]) if alone else learner.reports(rows, source, plan, shop):
             for (fold, model), tally in report.tallies.items():
@@ -73,15 +77,17 @@ def measure_groups(
     folds, names = range(len(splits)), metric_names(len(problem.classes))
     if empty := [fold for fold in folds if (fold, 0) not in found]:
         raise InputError(f"fold {empty[0] + 1} failed: it holds out no rows")
-    models = [absent.index(own & set(columns)) for own in lacking]
-    baseline = {name: [found[fold, 0][name] for fold in folds] for name in names}
-    without = {name: [[found[fold, model][name] for fold in folds] for model in models] for name in names}
-    return Metrics(list(groups), baseline, without)
+    number = {model: at for at, model in enumerate(models)}
+    without, hidden = (
+        {name: [[found[fold, number[model]][name] for fold in folds] for model in chosen] for name in names}
+        for chosen in (plain, masked)
+    )
+    return Metrics(list(groups), {name: [found[fold, 0][name] for fold in folds] for name in names}, without, hidden)
 
 
-def _lacking(groups: Sequence[Group]) -> list[frozenset[str]]:
+def _lacking(groups: Sequence[Group], columns: Sequence[str]) -> list[frozenset[str]]:
     """What a model truly lacks without each group: not a column whose exact copy is in another one."""
-    contents = [{group.copies.get(name, name) for name in group.columns} for group in groups]
+    contents = [{group.copies.get(name, name) for name in group.columns}.intersection(columns) for group in groups]
     holders = Counter(name for content in contents for name in content)
     return [frozenset(name for name in content if holders[name] == 1) for content in contents]
 

@@ -33,7 +33,8 @@ class Workshop:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Model m lacks the columns `absent[m]`; model 0 lacks none. With `mask`, model 0 is the only one fitted.
+    """Model m lacks the columns `absent[m]`; model 0 lacks none. The first `fitted` models are fitted, and
+    the others are model 0 with their columns masked.
 
     `centre` is near the target's mean. `whole` says that the sample has all of the source's rows.
     """
@@ -42,7 +43,7 @@ class Plan:
     columns: list[str]
     splits: Splits
     absent: list[frozenset[str]]
-    mask: bool
+    fitted: int
     centre: float
     whole: bool
 
@@ -67,18 +68,19 @@ class Plan:
             else ClassLosses.of(margins, held.y, held.weight)
         )
 
-    def reports(self, scorer: Scorer, source: Source) -> Iterator[Report]:
-        """Score every model on all held-out rows."""
+    def reports(self, scorer: Scorer, source: Source, models: Sequence[int] = ()) -> Iterator[Report]:
+        """Score these models, or all, on all held-out rows."""
+        models = models or range(len(self.absent))
         step = max(1, _TALLIES_PER_PASS // len(self.splits))
-        for start in range(0, len(self.absent), step):
-            yield from source.run([_Evaluation(self, scorer, range(len(self.absent))[start : start + step])])
+        for start in range(0, len(models), step):
+            yield from source.run([_Evaluation(self, scorer, models[start : start + step])])
 
 
 @dataclass(frozen=True, eq=False)
 class _Evaluation:
     plan: Plan
     scorer: Scorer
-    models: range
+    models: Sequence[int]
 
     def __call__(self, shard: Rows) -> Report:
         tallies = {}
