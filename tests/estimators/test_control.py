@@ -61,6 +61,12 @@ def test_the_constraints_are_what_keeps_that_score_monotone():
         assert_monotone(StrongClassifier().fit(table, label), table, {"up": 1, "down": -1})
 
 
+@pytest.mark.parametrize("make", [Scorecard, StrongClassifier])
+def test_a_ratio_of_constrained_amounts_is_still_found(make):
+    formulas = {variable.formula for variable in make(monotone={"debt": 1, "income": -1}).fit(X, y).variables_}
+    assert formulas & {"signed_log(debt) - signed_log(income)", "signed_log(income) - signed_log(debt)"}
+
+
 def test_a_constraint_on_manual_bins_keeps_their_cuts():
     table, _, label = tempting(0)
     model = StrongClassifier(monotone={"up": -1}, bins={"up": [-1, 0, 1]}, max_variables=1).fit(table, label)

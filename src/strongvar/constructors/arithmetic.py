@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strongvar.constructors.operands import derived, ranked, sample
-from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Lookup, Multiply, Source, Subtract
+from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
 from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
@@ -53,7 +53,10 @@ class Arithmetic:
 
         def build(recipe: Recipe) -> Candidate:
             left, right, operator = recipe
-            formula = _OPERATORS[operator]((_number(left, state), _number(right, state)))
+            formula: Formula = _OPERATORS[operator]((_number(left, state), _number(right, state)))
+            if operator == _DIVIDE and any(map(state.settings.monotone.get, formula.columns)):
+                # It orders amounts much as their ratio does, and its direction is provable.
+                formula = Subtract(tuple(Log((amount,)) for amount in formula.args))
             extra = 2 * (len(formula.columns) - 2) + 2 * (operator == _MULTIPLY)
             return state.candidate(formula, cost + extra)
 
@@ -93,6 +96,8 @@ def _recipes(operands: list[Candidate], state: State) -> list[Recipe]:
                 # The denominator is the one that keeps away from zero.
                 ratio = (right, left) if low > 0 and (other_low <= 0 or width > other_width) else (left, right)
                 recipes += [(*ratio, _DIVIDE), (left, right, _MULTIPLY)]
+            elif min(low, other_low) > 1:
+                recipes.append((left, right, _DIVIDE))
     return recipes
 
 

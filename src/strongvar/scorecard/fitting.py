@@ -126,7 +126,8 @@ def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Cho
     woe = np.empty((len(pool), len(some)), np.float32)
     for out, binned in zip(woe, pool.values(), strict=True):
         out[:] = binned.held_out[sample.fold, binned.codes[some]]
-    gates = np.array([proposal.cost for proposal in pool])
+    # Noise strays further in held-out WOE than in a likelihood ratio, as the folds teach one another.
+    gates = np.array([1.5 * max(proposal.cost, 1.0) + 2 for proposal in pool])
     return choose(woe, _costs(pool, rows), gates, sample, settings.max_variables)
 
 

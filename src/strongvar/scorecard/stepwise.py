@@ -10,9 +10,6 @@ from strongvar.scorecard.woe import newton_sums, regress
 from strongvar.statistics.losses import Logistic
 from strongvar.statistics.rows import Rows
 
-# Held-out WOE lets noise stray further than a likelihood ratio would: the folds teach one another.
-_GATE = 3.0
-
 
 @dataclass(frozen=True, eq=False)
 class Choice:
@@ -33,7 +30,7 @@ def choose(woe: np.ndarray, costs: np.ndarray, gates: np.ndarray, rows: Rows, mo
     model.fit(np.flatnonzero(costs == -np.inf).tolist())
     alone, visited = model.evidence(costs), set[frozenset[int]]()
     evidence = alone
-    predictable = (alone > np.where(gates == -np.inf, gates.max(initial=0), gates) + _GATE).any()
+    predictable = (alone > gates).any()
     while predictable and frozenset(model.chosen) not in visited and len(visited) < 4 * most:
         visited.add(frozenset(model.chosen))
         surplus = evidence - costs
