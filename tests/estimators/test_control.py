@@ -112,6 +112,11 @@ def test_forced_variables_stay_whatever_their_evidence(make):
         make(force="nois").fit(X, y)
 
 
+def test_settings_name_integer_labels_as_pandas_does():
+    table = X[["age", "noise"]].set_axis([7, 0], axis=1)
+    assert {v.name for v in Scorecard(1, force=[0], monotone={7: 1}).fit(table, y).variables_} == {"x0"}
+
+
 def test_learned_formulas_are_out_of_fold_and_are_saved(tmp_path):
     rng = np.random.default_rng(0)
     table = X.assign(shop=rng.integers(0, 900, len(X)).astype(str))

@@ -186,6 +186,12 @@ def test_weights_count_in_shares_but_their_scale_does_not():
     assert dumps(Scorecard().fit(X, y, weight * 1e6).model_) == dumps(card.model_)
 
 
+def test_rows_that_stand_for_many_give_the_card_of_those_many():
+    counted = X[["region"]].assign(y=y).value_counts().reset_index()
+    card = Scorecard(weight_kind="count").fit(counted[["region"]], counted.y, counted["count"])
+    assert card.variables_ and card.card() == Scorecard().fit(X[["region"]], y).card()
+
+
 def test_bins_suit_the_rows_that_a_refit_will_add():
     card = Scorecard()
     card._fit(X, y, X.score.fillna(0) < 650, refit_weight=np.ones(len(X)))
@@ -237,6 +243,7 @@ def test_dates_are_shown_as_dates(tmp_path):
     card = Scorecard(bins={"born": ["1960-01-01", pd.Timestamp("1985-06-01")]}, max_variables=1).fit(table, y)
     assert card.card()["bin"].to_pylist()[1:3] == ["[-inf, 1960-01-01)", "[1960-01-01, 1985-06-01)"]
     card.write_bins(tmp_path / "bins.toml")
+    assert all("T" not in words for words in Scorecard(force=["born"]).fit(table, y).card()["bin"].to_pylist())
     assert '"born" = ["1960-01-01", "1985-06-01"]' in (tmp_path / "bins.toml").read_text()
 
 

@@ -115,7 +115,7 @@ class AdditiveEstimator(TableEstimator):
             raise InputError("the target has only one class in these rows, so no table can be refitted")
         with Threads(self.n_jobs) as threads:
             model = self._refitted(model, rows, source or MemorySource(rows, threads))
-        monotone = {_column(given, model.names, "monotone"): s for given, s in self._settings().monotone.items()}
+        monotone = {self._column(given, model.names, "monotone"): s for given, s in self._settings().monotone.items()}
         check_constraints(model, monotone, [given for given in listed(self.exclude) if isinstance(given, str)])
         self._adopt(model)
         self.labelling_ = labelling
@@ -201,20 +201,31 @@ class AdditiveEstimator(TableEstimator):
         def formula(text: Any) -> Formula:
             return parse(text, whole.table.columns, left_out)
 
-        asked = [*(_column(given, names, "force") for given in listed(self.force)), *listed(self.formulas)]
+        asked = [*(self._column(given, names, "force") for given in listed(self.force)), *listed(self.formulas)]
         forced = {found.text(): found for found in map(formula, asked)}
         bins, only = read_bins(self.bins)
         if only and not bins:
             raise InputError(f"the bins file {self.bins} has only = true, but lists no variable")
         for key, given in bins.items():
-            found = formula(key if isinstance(key, str) else _column(key, names, "bins"))
+            found = formula(key if isinstance(key, str) else self._column(key, names, "bins"))
             forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
         return replace(
             settings,
-            monotone={_column(given, names, "monotone"): int(sign) for given, sign in settings.monotone.items()},
+            monotone={self._column(given, names, "monotone"): int(sign) for given, sign in settings.monotone.items()},
             forced=tuple(forced.values()),
             max_variables=min(len(forced), settings.max_variables) if only else settings.max_variables,
         )
+
+    def _column(self, given: Any, names: Sequence[str], setting: str) -> str:
+        """The training column that a setting gives by name or by position, as a later X may lack it."""
+        if isinstance(given, Integral) and not isinstance(given, bool):
+            if not hasattr(self, "feature_names_in_") and f"x{given}" in names:
+                return f"x{given}"
+            if 0 <= int(given) < len(names):
+                return names[int(given)]
+        elif isinstance(given, str) and given in names:
+            return given
+        raise InputError(f"{setting} names {brief(given)}, which is no column{nearest(str(given), names)}")
 
     def _configured(self, model: Model) -> Model:
         return replace(model, unseen=self.unseen)
@@ -279,17 +290,8 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     def _configured(self, model: Model) -> Model:
         if not isinstance(given := {} if self.wording is None else self.wording, Mapping):
             raise InputError(f"wording must map columns to the text of their reasons, not {brief(given)}")
-        wording = {_column(column, model.names, "wording"): words for column, words in given.items()}
+        wording = {self._column(column, model.names, "wording"): words for column, words in given.items()}
         return replace(super()._configured(model), wording=wording, reference=self.reference)
 
     def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
         return class_shares(self.base_rate, classes, event)
-
-
-def _column(given: Any, names: Sequence[str], setting: str) -> str:
-    """The column that a setting gives by name or by position."""
-    if isinstance(given, Integral) and not isinstance(given, bool) and 0 <= int(given) < len(names):
-        return names[int(given)]
-    if isinstance(given, str) and given in names:
-        return given
-    raise InputError(f"{setting} names {brief(given)}, which is no column{nearest(str(given), names)}")

@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.additive import AdditiveClassifier, Problem
-from strongvar.knobs import K
 from strongvar.model import Model, Scale
 from strongvar.scorecard.binning import Limits
 from strongvar.scorecard.card import card_rows, scale_of, variable_rows
@@ -43,7 +42,7 @@ class Scorecard(AdditiveClassifier):
     scale_odds: float = Scale.odds
     points_to_double: float = Scale.double
 
-    _folds = K("cfolds", 5)
+    _folds = 5
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

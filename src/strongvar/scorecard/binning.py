@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Source
+from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
 from strongvar.kernels.boxes import ANYHOW, EITHER_WAY, ONE_TURN, grow_boxes
-from strongvar.knobs import K
 from strongvar.scorecard.woe import smoothed_woe
 from strongvar.statistics.bins import heaviest, learn_bins, learn_levels
 from strongvar.statistics.losses import Logistic
@@ -17,13 +17,13 @@ from strongvar.statistics.rows import Rows
 from strongvar.table import Categories
 
 # How many fine bins an axis starts from, alone and in a cross.
-_FINE = {1: K("cfine", 60), 2: K("cfine2", 20)}
+_FINE = {1: 60, 2: 20}
 # Levels with fewer rows cannot be placed by their own rates, so they stay together.
-_LEAST_LEVEL_ROWS = K("clevel", 15)
+_LEAST_LEVEL_ROWS = 15
 # The log-likelihood that one more bin must gain.
-_BIN_PRICE = K("cprice", 0.5)
+_BIN_PRICE = 0.5
 # A turn must predict held-out rows better by this many standard errors.
-_TURN_ERRORS = K("cturn", 2.0)
+_TURN_ERRORS = 2.0
 _SAMPLE_ERRORS = 4
 
 
@@ -155,8 +155,10 @@ class Binner:
     def _axis(self, formula: Formula, most: int) -> _Axis:
         rows, values = self.rows, self.rows.evaluator()(formula)
         if not isinstance(values, Categories):
-            special = rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
-            bins = learn_bins(formula, values, rows.weight, most, special)
+            column = rows.table.columns[formula.name] if isinstance(formula, Source) else None
+            bins = learn_bins(formula, values, rows.weight, most, column.special if column else ())
+            if column and column.kind == "date" and not (values % DAY > 0).any():
+                bins = replace(bins, cuts=np.ceil(bins.cuts / DAY) * DAY)
             return _Axis(bins, np.arange(bins.size), required_way(bins, self.monotone))
         levels = learn_levels(formula, self.whole.evaluator()(formula), self.whole.weight, self.max_levels)
         mass = np.bincount(levels.compute(values), rows.weight, levels.size)[:-2]

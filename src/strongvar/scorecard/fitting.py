@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Formula
+from strongvar.formula import Bins, Cells, Formula, Groups
 from strongvar.formula.groups import ordinary_cells
-from strongvar.knobs import K
 from strongvar.model import Head, Model, Scale, Variable
 from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
+from strongvar.scorecard.dealing import dealt
 from strongvar.scorecard.points import in_points
-from strongvar.scorecard.proposals import Proposal, key, propose
+from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose
 from strongvar.scorecard.shapes import shape_of
 from strongvar.scorecard.stepwise import Choice, choose
 from strongvar.search.finishing import named
@@ -29,6 +29,8 @@ from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 
 _UNBINNABLE = "no bins within the limits tell its rows apart"
+# From this many of the rarer class, a variable pays the whole of its cost.
+_AMPLE_EVENTS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +56,8 @@ def fit(
     progress: Progress,
 ) -> tuple[Model, Trace, list[str]]:
     """The card, its trace, and sentences on where the modeller's own variables break the card's rules."""
-    rows, target = training.rows, training.target
-    forced = [Proposal(_axes(formula), -np.inf, 1) for formula in settings.forced]
+    rows, target = dealt(training.rows), training.target
+    forced = [Proposal(_axes(formula, rows), -np.inf, 1) for formula in settings.forced]
     with one_blas_thread():
         found, trace = propose(rows, settings, threads, validation, progress)
         taken = {key(proposal.axes) for proposal in forced} | {key(f.args) for f in settings.manual}
@@ -82,7 +84,7 @@ def fit(
     otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
     unread = rows.table.columns.keys() - {column.name for column in model.needed}
     trace.unused = training.understanding.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
-    return with_baseline(model, rows, design.class_shares), trace, breaches
+    return with_baseline(model, training.rows, design.class_shares), trace, breaches
 
 
 def refit(model: Model, scale: Scale, rows: Rows, source: Source, class_shares: np.ndarray | None) -> Model:
@@ -93,11 +95,12 @@ def refit(model: Model, scale: Scale, rows: Rows, source: Source, class_shares: 
     return with_baseline(replace(model, head=head), rows, class_shares)
 
 
-def _axes(formula: Formula) -> tuple[Formula, ...]:
-    if (axes := axes_of(formula)) is None:
+def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
+    axes = axes_of(formula)
+    if axes is None or crosses_a_date(formula.args if isinstance(formula, Groups) else axes, rows):
         raise InputError(
             f"{formula.text()} cannot be on a scorecard, whose bins must go into words: "
-            "it takes columns, arithmetic on them, and crosses of two"
+            "it takes columns, arithmetic on them, and crosses of two that are no plain dates"
         )
     return axes
 
@@ -115,8 +118,8 @@ def _costs(proposals: Iterable[Proposal], rows: Rows) -> np.ndarray:
     many, a variable of so little evidence moves no decision.
     """
     events = min(rows.weight @ rows.y, rows.weight @ (1 - rows.y))
-    share = min(events / K("cevents", 1500), K("ccap", 1.5))
-    derived = min(max(share, K("cfloor", 0.5)), 1.0)
+    share = min(events / _AMPLE_EVENTS, 1.0)
+    derived = max(share, 0.5)  # Folds do not make up for a formula's having been picked among many.
     return np.array([p.cost * (share if p.round == 1 else derived) for p in proposals])
 
 

@@ -1,10 +1,9 @@
-"""What a card chooses from: the columns, two-column arithmetic and two-column crosses that the search proposes."""
+"""What a card chooses from: the columns, ratios, differences and two-column crosses that the search proposes."""
 
 from dataclasses import dataclass, field, replace
 
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids
-from strongvar.formula import Cross, Formula, Levels, Lookup, Source, walk
-from strongvar.knobs import K
+from strongvar.formula import Add, Cross, Formula, Levels, Lookup, Multiply, Source, walk
 from strongvar.screeners import Evidence
 from strongvar.search.candidates import Candidate
 from strongvar.search.searching import Progress, search
@@ -16,7 +15,7 @@ from strongvar.statistics.losses import Logistic
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 
-_ROUNDS = K("crounds", 3)
+_ROUNDS = 3
 # Of a wide table's columns, this many of the most promising are binned.
 _MOST_SINGLES = 200
 
@@ -54,7 +53,7 @@ def propose(
     rows: Rows, settings: Settings, threads: Threads, validation: Rows | None, progress: Progress
 ) -> tuple[list[Proposal], Trace]:
     """Each round of the search proposes what the smooth model so far still gets wrong."""
-    pairs = Combined(Arithmetic(most=K("camost", 12)), CategoryCrosses(order=2), Grids(order=2))
+    pairs = Combined(Arithmetic(most=12), CategoryCrosses(order=2), Grids(order=2))
     singles, derived = _Simple(Columns()), _Simple(pairs)
     settings = replace(
         settings,
@@ -73,10 +72,17 @@ def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
     axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross) else (formula,)
     if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
         return None
-    if type(formula).__name__ in K("cno", ()):
+    if isinstance(formula, Add | Multiply):  # They may fit, but they explain nothing that a cross would not.
         return None
-    dated = (isinstance(axis, Source) and state.rows.table.columns[axis.name].kind == "date" for axis in axes)
-    return None if len(axes) == 2 and (any(dated) or any(len(axis.columns) > 1 for axis in axes)) else axes
+    if len(axes) == 2 and any(len(axis.columns) > 1 for axis in axes):
+        return None
+    return None if crosses_a_date(axes, state.rows) else axes
+
+
+def crosses_a_date(axes: tuple[Formula, ...], rows: Rows) -> bool:
+    """A rectangle's words would give the date in seconds."""
+    dates = {Source((), name).text() for name, column in rows.table.columns.items() if column.kind == "date"}
+    return len(axes) == 2 and not dates.isdisjoint(key(axes))
 
 
 def _uncoded(formula: Formula) -> Formula:

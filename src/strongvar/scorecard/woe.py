@@ -7,16 +7,15 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import lsq_linear, nnls
 
-from strongvar.knobs import K
 from strongvar.statistics.losses import Logistic
 
 # The loss, its downhill gradient and its Hessian, in the intercept and then the coefficients.
 Newton: TypeAlias = tuple[float, np.ndarray, np.ndarray]
 
 # Each bin is taken to hold this many more rows of the rarer class, among others at the overall rate.
-_PRIOR_EVENTS = K("cprior", 1.0)
+_PRIOR_EVENTS = 1.0
 # The precision of a coefficient before any row is seen.
-_RIDGE = K("cridge2", 4.0)
+_RIDGE = 4.0
 _MOST_STEPS = 25
 
 
