@@ -50,4 +50,4 @@ def _build(state: State) -> list[Candidate]:
 def _cost(evidence: np.ndarray) -> float:
     """The log-odds against a column mattering, from how many clearly do: the luckiest noise must not pass."""
     clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
-    return K("single", 0.5) + K("singlelog", 1.0) * math.log((len(evidence) + 1) / (clear + 0.3))
+    return K("single", -1) + K("singlelog", 1.0) * math.log((len(evidence) + 1) / (clear + 0.3))

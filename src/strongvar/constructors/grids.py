@@ -18,6 +18,8 @@ from strongvar.search.state import State
 # A grid in the making: each axis with the bins that it is cut before.
 Plan = dict[Axis, np.ndarray]
 
+# One more cell takes the combinations that a grid does not list.
+_ROOM = MOST_GRID_CELLS - 1
 _NO_CUTS = np.zeros(0, np.int64)
 
 
@@ -29,7 +31,7 @@ class Grids:
     alone. A grid gains an axis or a cut while that earns its price in evidence.
     """
 
-    most: int = K("gmost", 6)
+    most: int = K("gmost", 8)
     width: int = K("gwidth", 16)
     order: int = MOST_COLUMNS
 
@@ -39,7 +41,7 @@ class Grids:
             return []
         hidden = state.remember(("hidden crosses", state.focus), lambda: _hidden_crosses(columns, state, self.order))
         operands = columns[: self.width] + free(
-            state, derived(state, K("gderived", 4)) + effects(state, K("geffects", 2))
+            state, derived(state, K("gderived", 4)) + effects(state, K("geffects", 0))
         )
         axes = [Axis.of(operand, state) for operand in operands]
         seeds = [seed for seed in hidden if all(name in state.pool for name in _columns(seed))]
@@ -47,7 +49,7 @@ class Grids:
         if len(axes) < 2:
             return []
         grower = _Grower(axes, state, self.order, math.log(len(columns)))
-        plans = grower.grow_all(seeds, self.most)
+        plans = [plan for grown in grower.grow_all(seeds, self.most) for plan in grown]
         hidden[:] = hidden[self.most // 2 :]
         return [candidate for found in state.threads.map(grower.candidates, plans) for candidate in found]
 
@@ -94,9 +96,9 @@ class _Grower:
         self.codes = np.array([codes[self.rows] for _, codes in coarse])
         self.shapes = np.array([(len(c) + 1, axis.size(c)) for axis, (c, _) in zip(axes, coarse, strict=True)])
         self.all_g, self.all_v = state.residual.astype(np.float32), state.variance.astype(np.float32)
-        self.price = K("cutprice", 1.5)
+        self.price = K("cutprice", 1.5) * state.caution
 
-    def grow_all(self, seeds: list[tuple[Axis, ...]], most: int) -> list[tuple[Plan, float]]:
+    def grow_all(self, seeds: list[tuple[Axis, ...]], most: int) -> list[list[Plan]]:
         """Grids from the given seeds and the best pairs, no two of which start alike."""
         count = len(self.axes)
         scores = np.array(self.state.threads.map(self._pair_scores, range(count)))
@@ -104,10 +106,10 @@ class _Grower:
         chosen = seeds[: most // 2]
         for flat in np.argsort(-scores, axis=None, kind="stable"):
             pair = self.axes[flat // count], self.axes[flat % count]
-            if len(chosen) >= most or scores.flat[flat] < K("seedmin", 0.0):
+            if len(chosen) >= most or scores.flat[flat] < K("seedmin", -50):
                 break
             repeated = any(set(pair) <= set(seed) for seed in chosen)
-            if not repeated and all(sum(axis in seed for seed in chosen) < K("varied", 2) for axis in pair):
+            if not repeated and all(sum(axis in seed for seed in chosen) < K("varied", 3) for axis in pair):
                 chosen.append(pair)
         return self.state.threads.map(self._grow, chosen)
 
@@ -134,32 +136,34 @@ class _Grower:
         scores[tried] = found
         return scores
 
-    def _grow(self, seed: tuple[Axis, ...]) -> tuple[Plan, float]:
+    def _grow(self, seed: tuple[Axis, ...]) -> list[Plan]:
+        """The seed's grid, and each larger one that has more evidence."""
         plan: Plan = {axis: axis.even_cuts(4 if len(seed) == 2 else 2) for axis in seed}
-        ridge = self._ridge(plan)
-        best, top = self._recut(plan, ridge, MOST_GRID_CELLS)
-        plan = best
-        while len(plan) < self.order and top > K("growmin", 0.0):
-            if _size(plan) > (room := MOST_GRID_CELLS // 3):
-                plan, _ = self._recut(_thinned(plan, room), ridge, room)
+        plan, top = self._recut(plan, self._ridge(plan), _ROOM)
+        plans = [plan] if top > -np.inf else []
+        while plans and len(plan) < self.order:
+            if _size(plan) > (room := _ROOM // K("room", 3)):
+                plan = _thinned(plan, room)
+                plan, _ = self._recut(plan, self._ridge(plan), room)
             ridge = self._ridge(plan)
             sampled = ridge * float(self.v.sum() / self.all_v.sum())
             scores = self._extensions(plan, _cells(plan)[self.rows], range(len(self.axes)), sampled)
             if scores.max() == -np.inf:
                 break
-            plan, evidence = self._recut({self.axes[int(scores.argmax())]: _NO_CUTS, **plan}, ridge, MOST_GRID_CELLS)
-            evidence -= self.axis_price * (len(plan) - len(seed))
-            if evidence <= top:
+            plan, evidence = self._recut({self.axes[int(scores.argmax())]: _NO_CUTS, **plan}, ridge, _ROOM)
+            evidence -= self.state.caution * self.axis_price * (len(plan) - len(seed))
+            if evidence <= top - K("slack", 0):
                 break
-            best, top = plan, evidence
-        return best, top
+            plans.append(plan)
+            top = evidence
+        return [plan for plan in plans if _size(plan) <= _ROOM]
 
     def _ridge(self, plan: Plan) -> float:
         """The precision of the plan's cells' effects, by the method of moments."""
         cells = _cells(plan)
         G, _, V = self.state.model.totals(cells, _size(plan))[:, self.state.focus]
         excess = max(float((G**2 / (V + 1e-9)).sum()) - np.count_nonzero(V), 6.0)
-        return max(float(V.sum()) / excess * K("ridge", 1.0), 0.3)
+        return max(float(V.sum()) / excess * K("ridge", 0.5), 0.3)
 
     def _recut(self, plan: Plan, ridge: float, room: int) -> tuple[Plan, float]:
         """Cut each axis afresh in turn, given the others."""
@@ -187,21 +191,14 @@ class _Grower:
             evidence -= self.price * sum(map(len, others.values()))
         return plan, evidence
 
-    def candidates(self, grown: tuple[Plan, float]) -> list[Candidate]:
-        """The plan as it was cut, and on even cuts as fine as the limit allows, which suit a smooth surface."""
-        plan, evidence = grown
-        if evidence == -np.inf or _size(plan) > MOST_GRID_CELLS:
-            return []
-        cost = K("gcost", 0.0) + self.axis_price * len(plan)
-        found = [self._candidate(plan, cost + K("cutcost", 1.5) * sum(map(len, plan.values())))]
-        if K("even", 1) and evidence > K("evenmin", 3):
-            found.append(
-                self._candidate(
-                    _filled(plan, min(MOST_GRID_CELLS - 1, len(self.all_g) // 40)),
-                    cost + K("evencost", 0.5) * sum(map(len, plan.values())),
-                )
-            )
-        return found
+    def candidates(self, plan: Plan) -> list[Candidate]:
+        """The plan as it was cut, and with its intervals halved as far as the limit allows, for a smooth surface."""
+        cuts = sum(map(len, plan.values()))
+        cost = K("gcost", 0.0) + self.axis_price * len(plan) + K("cutcost", 1.5) * cuts
+        plans = [plan]
+        if len(plan) <= K("even", 4):
+            plans.append(_filled(plan, min(_ROOM, len(self.all_g) // K("cellrows", 20))))
+        return [self._candidate(each, cost) for each in plans]
 
     def _candidate(self, plan: Plan, cost: float) -> Candidate:
         order = sorted(plan, key=lambda axis: (-axis.size(plan[axis]), axis.bins.text()))

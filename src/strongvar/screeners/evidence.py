@@ -26,7 +26,7 @@ class Evidence:
             term.values = term.values * 0
             evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
             # Others may yet make way for it, so the bar to enter is lower than the bar to stay.
-            return evidence - K("enter", 0.7) * term.cost
+            return evidence - K("enter", 0.7) * term.cost * state.caution
 
         queue = [(-gain, i) for i, gain in enumerate(state.threads.map(surplus, candidates)) if gain > 0]
         heapq.heapify(queue)
@@ -46,7 +46,7 @@ class Evidence:
             model.refresh()
             for _ in range(K("sweeps", 1)):
                 model.sweep(retune=True)
-            evidence = model.rescale(state.settings.max_variables)
+            evidence = model.rescale(state.settings.max_variables, state.caution)
             for candidate in list(state.selected):
                 if candidate.term in evidence:
                     state.selected[candidate] = state.evidence[candidate] = evidence[candidate.term]

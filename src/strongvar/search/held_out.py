@@ -29,12 +29,14 @@ class HeldOut:
         self.evaluate = rows.evaluator(training=False)
         self.terms: list[list[Term]] = []
         self.intercepts: list[np.ndarray] = []
+        self.cautions: list[float] = []
         self.losses: list[np.ndarray] = []
 
     def measure(self) -> float | None:
         """Record the model as it stands, and return its mean loss."""
         model = self.state.model
         self.terms.append([term.copy() for term in model.codes])
+        self.cautions.append(self.state.caution)
         self.intercepts.append(model.intercept)
         margins = model.objective.margins(self.rows, model.intercept)
         for term in model.codes:

@@ -1,6 +1,7 @@
 """The default recipe."""
 
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, GroupStatistics
+from strongvar.constructors.products import Products
 from strongvar.knobs import K
 from strongvar.screeners import Evidence
 from strongvar.search.stage import Stage
@@ -12,7 +13,7 @@ def default_stages() -> list[Stage]:
         Columns(),
         *[
             c
-            for c in (Arithmetic(), CategoryCrosses(), GroupStatistics(), Grids())
+            for c in (Arithmetic(), CategoryCrosses(), GroupStatistics(), Grids(), Products())
             if type(c).__name__ not in K("off", "")
         ],
     )

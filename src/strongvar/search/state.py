@@ -36,6 +36,7 @@ class State:
         self.pool: dict[str, Column] = dict(sorted(rows.table.columns.items()))
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
+        self.caution = K("caution0", 1.0)
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
         self._even = bool(rows.weight.min() == rows.weight.max())

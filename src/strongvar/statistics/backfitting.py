@@ -106,7 +106,7 @@ class Backfitter:
             )
         return float((np.abs(term.values - (term.values @ mass / mass.sum())[:, None]) @ mass).sum())
 
-    def rescale(self, budget: int | None = None) -> dict[Term, float]:
+    def rescale(self, budget: int | None = None, caution: float = 1.0) -> dict[Term, float]:
         """Rescale the free terms together, and return their evidence. With a budget, drop those that add too little."""
         terms = self.free
         if not terms:
@@ -114,7 +114,7 @@ class Backfitter:
         codes = [self.codes[term] for term in terms]
         hessian = gram(codes, [term.values for term in terms], self.parts[1])
         pulls = np.array([(self.totals(self.codes[t], t.cells.size)[0] * t.values).sum() for t in terms])
-        scales, evidence = prune(terms, hessian, pulls, None if budget is None else budget - len(self.fixed))
+        scales, evidence = prune(terms, hessian, pulls, None if budget is None else budget - len(self.fixed), caution)
         for term, scale in zip(terms, scales, strict=True):
             if scale:
                 add_table(self.codes[term], term.values * (scale - 1), self.margins)

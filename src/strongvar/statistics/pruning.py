@@ -23,7 +23,7 @@ def gram(codes: Sequence[np.ndarray], tables: Sequence[np.ndarray], h: np.ndarra
 
 
 def prune(
-    terms: Sequence[Term], hessian: np.ndarray, pulls: np.ndarray, budget: int | None
+    terms: Sequence[Term], hessian: np.ndarray, pulls: np.ndarray, budget: int | None, caution: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Drop the weakest term until each one's evidence covers its cost and they fit the budget, if there is one.
 
@@ -32,6 +32,7 @@ def prune(
     """
     penalties = 2 * np.array([term.penalty(term.values)[0] for term in terms])
     fit, charge, cost = (np.array([getattr(term, name) for term in terms]) for name in ("fit", "charge", "cost"))
+    cost = np.where(cost > 0, cost * caution, cost)
     matrix = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / hessian[-1, -1]
     own = (np.abs(matrix.diagonal()) + np.abs(penalties)) * (1 + 1e-4) + 1e-9
     np.fill_diagonal(matrix, own)
