@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from strongvar.constructors.columns import odds_against
 from strongvar.constructors.operands import ranked
 from strongvar.formula import Cells, Lookup
 from strongvar.kernels.histograms import add_table
@@ -28,7 +29,7 @@ class CategoryCrosses:
     with one more category, up to `order`. Proposes the `most` best crosses and half as many counts.
     """
 
-    most: int = K("cmost", 8)
+    most: int = K("cmost", 12)
     width: int = K("cwidth", 20)
     order: int = MOST_COLUMNS
 
@@ -42,18 +43,22 @@ class CategoryCrosses:
         parts = _parts(state)
         known.update(zip(groups, state.threads.map(lambda group: _gains(group, parts, state), groups), strict=True))
         state.screened += 2 * len(groups)
+        first: dict[Group, tuple[float, float]] = state.remember(("first cross gains", state.focus), dict)
+        first.update({group: known[group] for group in groups if group not in first})
+        # A gain is half a squared score; the evidence for one coefficient is about 1.5 less.
+        costs = [K("cplus", 0) + odds_against(np.array([gains[counted] for gains in first.values()]) - 1.5) for counted in (0, 1)]
         chosen = []
         for counted, most in ((False, self.most), (True, self.most // 2)):
             fresh = [g for g in groups if made.get((g, counted)) not in state.selected and (counted or len(g) > 1)]
             best = sorted(fresh, key=lambda group: -known[group][counted] + len(group))[:most]
             chosen += [
-                (group, counted) for group in best if known[group][counted] > _cost(group, names) * K("cmin", 0.7)
+                (group, counted) for group in best if known[group][counted] > max(costs[counted], 0.5)
             ]
 
         def build(choice: tuple[Group, bool]) -> Candidate:
             group, counted = choice
             cells = cross_of(group, state)
-            cost = _cost(group, names)
+            cost = costs[counted] + K("corder", 0.5) * max(len(group) - 2, 0)
             return state.candidate(state.count(cells), cost) if counted else state.candidate(cells, cost)
 
         new = [choice for choice in chosen if choice not in made]
@@ -90,10 +95,6 @@ def cross_of(group: Group, state: State) -> Cells:
         return cross
 
     return state.levels(group[0]) if len(group) == 1 else state.remember(("cross", group), learn)
-
-
-def _cost(group: Group, names: list[str]) -> float:
-    return K("ccost0", 1.0) + K("ccost", 1.0) * math.log(max(math.comb(len(names), len(group)), len(names), 1))
 
 
 def _parts(state: State) -> np.ndarray:

@@ -41,13 +41,19 @@ def _build(state: State) -> list[Candidate]:
     evidence = np.array(
         state.threads.map(lambda c: c.term.copy().tune(state.model.totals(c.codes, c.cells.size)), found)
     )
-    cost = _cost(evidence)
+    cost = odds_against(evidence)
     for candidate in found:
-        candidate.term.cost = max(candidate.term.cost, cost) if candidate.term.cost > -math.inf else -math.inf
+        candidate.term.cost = cost if candidate.term.cost > -math.inf else -math.inf
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
 
 
-def _cost(evidence: np.ndarray) -> float:
-    """The log-odds against a column mattering, from how many clearly do: the luckiest noise must not pass."""
+def odds_against(evidence: np.ndarray) -> float:
+    """The log-odds against a formula mattering, judged from the evidence for all of its kind.
+
+    Where many matter, a weak one is worth having. Where none clearly does, the luckiest must not pass.
+    """
+    factors, share = np.exp(evidence.clip(-30, 30)), 0.5
+    for _ in range(30):
+        share = (0.1 + (share * factors / (share * factors + 1 - share)).sum()) / (len(evidence) + 2)
     clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
-    return K("single", -1) + K("singlelog", 1.0) * math.log((len(evidence) + 1) / (clear + 0.3))
+    return max(math.log(1 / share - 1) + K("em", 0.0), math.log((len(evidence) + 1) / (clear + 0.2)) + K("single", -2))

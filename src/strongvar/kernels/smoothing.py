@@ -111,7 +111,7 @@ def smooth(
     level = max(level, 1e-13 * mass)
     information, score = max(slope - both * both / level, 0.0), towards_slope - both * towards_level / level
     if spread < 0:
-        spread = max(score * score - information, 0.0) / information**2 if information > 1e-9 else 0.0
+        spread = max(score * score - information, -spread * information) / information**2 if information > 1e-9 else 0.0
     beta = score * spread / (1 + spread * information)
     constant = (towards_level - both * beta) / level
     for i in range(cells):
@@ -129,6 +129,8 @@ def tune(
     H: np.ndarray,
     start: float,
     least: float,
+    most: float,
+    floor: float,
     spreads: np.ndarray,
 ) -> tuple[float, float, float]:
     """Climb to the stiffness of the greatest evidence, summed over the rows of G and H, and fill in their spreads.
@@ -141,7 +143,7 @@ def tune(
         fit = charge = 0.0
         for k in range(len(G)):
             determinant = factorise(band, stiffness, H[k], factor) - logdet - len(band) * math.log(stiffness)
-            fall, extra, tried[k] = smooth(factor, trend, -1.0, G[k], H[k], table)
+            fall, extra, tried[k] = smooth(factor, trend, -floor, G[k], H[k], table)
             fit, charge = fit + fall, charge + (determinant + extra) / 2
         if fit - charge > best_fit - best_charge + 0.05:
             best, best_fit, best_charge, moved = stiffness, fit, charge, attempt
@@ -151,7 +153,7 @@ def tune(
             ratio = 1 / ratio
         else:
             break
-        stiffness = max(best * ratio, least)
+        stiffness = min(max(best * ratio, least), most)
     return best, best_fit, best_charge
 
 

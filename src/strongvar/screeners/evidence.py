@@ -26,7 +26,7 @@ class Evidence:
             term.values = term.values * 0
             evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
             # Others may yet make way for it, so the bar to enter is lower than the bar to stay.
-            return evidence - K("enter", 0.7) * term.cost * state.caution
+            return evidence - K("enter", 0.7) * min(term.cost, term.cost * state.caution) + K("grace", 1.0)
 
         queue = [(-gain, i) for i, gain in enumerate(state.threads.map(surplus, candidates)) if gain > 0]
         heapq.heapify(queue)

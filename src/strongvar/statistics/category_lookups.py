@@ -78,7 +78,7 @@ def _smoothing(mass: np.ndarray, excess: np.ndarray, variance: float) -> float:
     say = 1 / (mass + 10) ** 2
     between = (say * (excess**2 - mass * variance)).sum() / ((say * mass * (mass - 1).clip(0)).sum() + 1e-12)
     return (
-        float(np.clip(variance / between, K("smoothmin", 2.0), K("smoothmax", 100)))
+        float(np.clip(variance / between, K("smoothmin", 4.0), K("smoothmax", 100)))
         if between > 0
         else K("smoothmax", 100)
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from strongvar.kernels.histograms import spread_table
+from strongvar.knobs import K
 from strongvar.statistics.terms import Term
 
 
@@ -40,8 +41,9 @@ def prune(
     scales = 1 + inverse @ (pulls - penalties)
     kept, evidence = np.ones(len(terms), bool), np.zeros(len(terms))
     while kept.any():
-        unique = scales[kept].clip(0) ** 2 / (inverse.diagonal()[kept] * own[kept])
-        evidence[kept] = fit[kept] * np.minimum(unique, 4) - charge[kept]
+        unique = 1 / (inverse.diagonal()[kept] * own[kept])
+        spared = K("spared", 1) * np.minimum(-np.log(unique.clip(1e-9, 1)) / 2, charge[kept] / 2)
+        evidence[kept] = fit[kept] * np.minimum(unique * scales[kept].clip(0) ** 2, 4) - charge[kept] + spared
         surplus = np.where(kept, evidence - cost, np.inf)
         weakest = len(terms) - 1 - int(surplus[::-1].argmin())
         if budget is None or surplus[weakest] == np.inf or (surplus[weakest] > 0 and kept.sum() <= budget):

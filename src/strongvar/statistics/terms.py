@@ -93,7 +93,7 @@ class Term:
         G, H, V = totals
         trust = H / (V + 1e-300)
         prior, self.spreads = self.prior, np.zeros(len(G))
-        start = self.stiffness / (K("shrinkg", 1.0) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(float(H.sum()) / len(H) / 30, LEAST_STIFFNESS)
+        start = self.stiffness / (K("shrinkg", 2.0) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(float(H.sum()) / len(H) / 30, LEAST_STIFFNESS)
         self.stiffness, self.fit, self.charge = tune(
             prior.band,
             prior.logdet,
@@ -102,9 +102,11 @@ class Term:
             H * trust,
             start,
             LEAST_STIFFNESS,
+            max(float(H.sum()) / len(H) * K("maxstiff", 0.2), LEAST_STIFFNESS),
+            K("spreadfloor", 1.0),
             self.spreads,
         )
-        self.stiffness *= K("shrinkg", 1.0) if isinstance(self.cells, Cross) else K("shrink1", 1.0)
+        self.stiffness *= K("shrinkg", 2.0) if isinstance(self.cells, Cross) else K("shrink1", 1.0)
         return self.fit - self.charge
 
     def factors(self, H: np.ndarray) -> np.ndarray:
