@@ -110,7 +110,8 @@ def _spread(operand: Candidate) -> tuple[float, float]:
 
 def _scores(recipes: list[Recipe], state: State) -> np.ndarray:
     """Roughly each recipe's evidence: the better of one cut's and of a ridge's, on a few bins of a sample."""
-    rows, g, v = sample(state, K("arows", 6000))
+    rows, parts = sample(state, K("arows", 6000))
+    g, v = parts.T.copy()
     operands = {operand: i for i, operand in enumerate(dict.fromkeys(c for r in recipes for c in r[:2]))}
     coded = np.array([(operands[left], operands[right], operator) for left, right, operator in recipes])
     sums = np.zeros((len(recipes), CUTS + 2, 2), np.float32)

@@ -19,14 +19,13 @@ class Axis:
     """`bins` are the finest cuts on offer. `codes` numbers the rows' intervals and then the `extras`, which are the
     cells of `bins` for special codes and missing that are common enough. `mass` is the weight in each.
 
-    A category's levels are put in the order of their effects. `levels` are its own cells.
+    A category's levels are put in the order of their effects.
     """
 
     bins: Bins
     extras: np.ndarray
     codes: np.ndarray
     mass: np.ndarray
-    levels: Cells | None = None
 
     @classmethod
     def of(cls, operand: Candidate, state: State) -> "Axis":
@@ -34,7 +33,7 @@ class Axis:
 
     @classmethod
     def _build(cls, operand: Candidate, state: State) -> "Axis":
-        bins, codes, levels = operand.cells, operand.codes, None
+        bins, codes = operand.cells, operand.codes
         if not isinstance(bins, Bins):
             levels, encoding = bins, state.encoding(bins)
             assert isinstance(encoding, Lookup)
@@ -49,7 +48,7 @@ class Axis:
             renumber = np.where(np.arange(bins.size) < bins.intervals, np.arange(bins.size), bins.intervals // 2)
             renumber[extras] = bins.intervals + np.arange(len(extras))
             codes = renumber.astype(np.uint8)[codes]
-        return cls(bins, extras, codes, np.bincount(codes, state.rows.weight, bins.intervals + len(extras)), levels)
+        return cls(bins, extras, codes, np.bincount(codes, state.rows.weight, bins.intervals + len(extras)))
 
     @property
     def ordered(self) -> int:
@@ -59,27 +58,21 @@ class Axis:
         """The first bins of at most `most` intervals of about equal weight."""
         return cut_positions(np.arange(self.ordered, dtype=np.float64), self.mass[: self.ordered], most)
 
-    def merge(self, cuts: np.ndarray) -> np.ndarray:
-        """Each code's cell when the axis is cut before these bins."""
-        intervals = np.searchsorted(cuts, np.arange(self.ordered), side="right")
-        return np.append(intervals, len(cuts) + 1 + np.arange(len(self.extras))).astype(np.uint8)
+    def coarse(self, most: int, state: State) -> tuple[np.ndarray, tuple[int, int]]:
+        """The rows' codes under at most `most` even intervals, and the number of those and of all codes."""
 
-    def size(self, cuts: np.ndarray) -> int:
-        return len(cuts) + 1 + len(self.extras)
-
-    def coarse(self, most: int, state: State) -> tuple[np.ndarray, np.ndarray]:
-        """Even cuts, and the rows' cells under them."""
-
-        def make() -> tuple[np.ndarray, np.ndarray]:
+        def make() -> tuple[np.ndarray, tuple[int, int]]:
             cuts = self.even_cuts(most)
             if most > 4 and self.ordered > 2 * most:  # The tails are where rare events are.
                 shares = self.mass[: self.ordered].cumsum() / self.mass[: self.ordered].sum()
                 cuts = np.union1d(cuts, (np.searchsorted(shares, [0.025, 0.975]) + 1).clip(1, self.ordered - 1))
-            return cuts, self.merge(cuts)[self.codes]
+            starts = np.arange(len(self.mass)) >= self.ordered
+            starts[cuts] = True
+            return starts.cumsum(dtype=np.uint8).take(self.codes), (len(cuts) + 1, len(cuts) + 1 + len(self.extras))
 
         return state.remember(("coarse", self, most), make)
 
-    def cells(self, cuts: np.ndarray) -> tuple[Bins, np.ndarray]:
-        """The axis as a formula, and the cells of it that a grid lists."""
-        bins = Bins(self.bins.args, self.bins.cuts[cuts - 1], self.bins.special)
-        return bins, np.append(np.arange(bins.intervals), self.extras - self.ordered + bins.intervals)
+    def cells(self, marks: np.ndarray) -> tuple[Bins, np.ndarray]:
+        """The axis as a formula, cut before the marked bins, and the cells of it that a grid lists."""
+        bins = Bins(self.bins.args, self.bins.cuts[marks[1 : self.ordered]], self.bins.special)
+        return bins, np.concatenate([np.arange(bins.intervals), self.extras - (self.ordered - bins.intervals)])

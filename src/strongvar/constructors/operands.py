@@ -35,37 +35,20 @@ def derived(state: State, most: int) -> list[Candidate]:
     return sorted(found, key=lambda candidate: -state.selected[candidate])[:most]
 
 
-def effects(state: State, most: int) -> list[Candidate]:
-    """Snapshots of what the strongest crosses so far add to the margin, as numbers."""
-    found = [c for c in state.selected if isinstance(c.cells, Cross) and len(c.columns) < 4]
-    found = [c for c in found if all(name in state.pool for name in c.columns)]
-
-    def snapshot(candidate: Candidate) -> Candidate:
-        values = np.round(candidate.term.values[state.focus] * state.model.objective.scale, 12)
-        return state.candidate(Lookup((candidate.cells,), values, "effect"))
-
-    best = sorted(found, key=lambda candidate: -state.selected[candidate])[:most]
-    return [state.remember(("effect", c, state.focus), lambda c=c: snapshot(c)) for c in best]  # type: ignore[misc]
-
-
 def free(state: State, candidates: list[Candidate]) -> list[Candidate]:
     """Those that read no column under a monotone constraint."""
     return [c for c in candidates if not any(state.settings.monotone.get(name) for name in c.columns)]
 
 
-def sample(state: State, most: int) -> tuple[np.ndarray | slice, np.ndarray, np.ndarray]:
-    """About `most` rows for a first look at many formulas, with their residuals and variances as float32.
+def sample(state: State, most: int) -> tuple[np.ndarray | slice, np.ndarray]:
+    """About `most` rows for a first look at many formulas, and for each its residual and variance as float32.
 
     Rows with larger residuals are likelier, and weigh less for it, so that rare events are all kept.
     """
     g, v = state.residual, state.variance
     if len(g) <= most:
-        return slice(None), g.astype(np.float32), v.astype(np.float32)
-
-    def draw() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        size = np.sqrt(v)
-        chance = np.minimum(size * (most / size.sum()), 1)
-        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + state.round * 0.618 % 1), prepend=0))
-        return rows, (g[rows] / chance[rows]).astype(np.float32), (v[rows] / chance[rows] ** 2).astype(np.float32)
-
-    return state.remember(("sample", state.round, state.focus, most), draw)
+        return slice(None), np.stack([g, v], axis=1, dtype=np.float32)
+    size = np.sqrt(v)
+    chance = np.minimum(size * (most / size.sum()), 1)
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + state.round * 0.618 % 1), prepend=0))
+    return rows, np.stack([g[rows] / chance[rows], v[rows] / chance[rows] ** 2], axis=1, dtype=np.float32)

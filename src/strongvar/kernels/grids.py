@@ -1,4 +1,9 @@
-"""Finding grids: which binned columns to cross, and where to cut them. Cells have a ridge prior here."""
+"""Finding grids: which binned columns to cross, and where to cut them. Cells have a ridge prior here.
+
+`parts` has a row per row of data, with its gradient and variance. `codes` has a row per axis, whose row of `shapes`
+gives the number of its ordered bins and of all its bins. A grid is some `members` of the axes, each with a row of
+`marks` on the bins that start an interval.
+"""
 
 import math
 
@@ -8,27 +13,27 @@ from strongvar.kernels.jit import fast_kernel, kernel
 
 
 @kernel
-def _pair_sums(outer: np.ndarray, inner: np.ndarray, g: np.ndarray, v: np.ndarray, totals: np.ndarray) -> None:
-    for i in range(len(g)):
-        a, b = outer[i], inner[i]
-        totals[a, b, 0] += g[i]
-        totals[a, b, 1] += v[i]
+def _pair_sums(outer: np.ndarray, inner: np.ndarray, parts: np.ndarray, totals: np.ndarray) -> None:
+    for i in range(len(parts)):
+        a, b, g, v = outer[i], inner[i], parts[i, 0], parts[i, 1]
+        totals[a, b, 0] += g
+        totals[a, b, 1] += v
 
 
 @kernel
 def cross_evidence(
-    codes: np.ndarray, sizes: np.ndarray, groups: np.ndarray, g: np.ndarray, v: np.ndarray, out: np.ndarray
+    codes: np.ndarray, sizes: np.ndarray, groups: np.ndarray, parts: np.ndarray, out: np.ndarray
 ) -> None:
     """The evidence for crossing each group of three rows of codes. A pair starts with a row of one cell."""
-    outer = np.empty(len(g), np.uint8)
+    outer = np.empty(len(parts), np.uint8)
     for r in range(len(groups)):
         a, b, c = groups[r, 0], groups[r, 1], groups[r, 2]
         if r == 0 or a != groups[r - 1, 0] or b != groups[r - 1, 1]:
             first, second, stride = codes[a], codes[b], np.uint8(sizes[b])
-            for i in range(len(g)):
+            for i in range(len(parts)):
                 outer[i] = first[i] * stride + second[i]
         totals = np.zeros((sizes[a] * sizes[b], sizes[c], 2), np.float32)
-        _pair_sums(outer, codes[c], g, v, totals)
+        _pair_sums(outer, codes[c], parts, totals)
         chi, cells = 0.0, 0
         for i in range(totals.shape[0]):
             for j in range(totals.shape[1]):
@@ -59,28 +64,27 @@ def _evidence(running: np.ndarray, low: int, high: int, ridge: float) -> float:
 
 
 @kernel
-def cut_axis(
+def _cut_axis(
     base: np.ndarray,
     cells: int,
     codes: np.ndarray,
-    ordered: int,
-    size: int,
-    g: np.ndarray,
-    v: np.ndarray,
+    shape: np.ndarray,
+    parts: np.ndarray,
     ridge: float,
     most: int,
     price: float,
-    cuts: np.ndarray,
-) -> tuple[int, float]:
-    """Cut the first `ordered` of an axis's `size` bins, across all base cells at once, while a cut earns its price.
+    marks: np.ndarray,
+) -> float:
+    """Cut an axis across all base cells at once: at least once if it can be, and then while a cut earns its price.
 
-    Writes the first bin of each new interval to `cuts`. Returns their number, from 1 to `most` if the axis can be
-    cut, and the grid's evidence less their price.
+    Marks the bin after each of at most `most` cuts. Returns the grid's evidence less the price of those cuts.
     """
+    ordered, size = shape[0], shape[1]
     totals = np.zeros((size, cells, 2), np.float32)
-    _pair_sums(codes, base, g, v, totals)
+    _pair_sums(codes, base, parts, totals)
     running = np.zeros((size + 1, 2, cells), np.float32)
     for b in range(size):
+        marks[b] = False
         for j in range(cells):
             running[b + 1, 0, j] = running[b, 0, j] + totals[b, j, 0]
             running[b + 1, 1, j] = running[b, 1, j] + totals[b, j, 1]
@@ -88,10 +92,10 @@ def cut_axis(
     for b in range(ordered, size):
         evidence += _evidence(running, b, b + 1, ridge)
     # Each interval is filed under its first bin, with its end, its best cut and that cut's gain.
-    ends, best, gains = np.zeros(size + 1, np.int64), np.zeros(size + 1, np.int64), np.full(size + 1, np.nan)
-    ends[0], count = ordered, 0
-    while count < most:
-        low, chosen = np.int64(0), -1
+    ends, best, gains = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
+    ends[0], gains[0] = ordered, np.nan
+    for count in range(most):
+        low, chosen = np.int64(0), 0
         while low < ordered:
             high = ends[low]
             if np.isnan(gains[low]):
@@ -103,15 +107,15 @@ def cut_axis(
                 if top >= 0:
                     split = _evidence(running, low, best[low], ridge) + _evidence(running, best[low], high, ridge)
                     gains[low] = split - _evidence(running, low, high, ridge) - price
-            if chosen < 0 or gains[low] > gains[chosen]:
+            if gains[low] > gains[chosen]:
                 chosen = low
             low = high
-        if chosen < 0 or gains[chosen] == -np.inf or (count and gains[chosen] <= 0):
+        if not gains[chosen] > (0 if count else -np.inf):
             break
-        cuts[count], evidence = best[chosen], evidence + gains[chosen]
-        ends[best[chosen]], ends[chosen], gains[chosen] = ends[chosen], best[chosen], np.nan
-        count += 1
-    return count, evidence
+        cut, evidence = best[chosen], evidence + gains[chosen]
+        marks[cut], ends[cut], ends[chosen] = True, ends[chosen], cut
+        gains[cut] = gains[chosen] = np.nan
+    return evidence
 
 
 @kernel
@@ -121,25 +125,77 @@ def extend_grid(
     codes: np.ndarray,
     shapes: np.ndarray,
     tried: np.ndarray,
-    g: np.ndarray,
-    v: np.ndarray,
+    parts: np.ndarray,
     ridge: float,
     price: float,
-    out: np.ndarray,
-) -> None:
-    """The evidence of the base cells crossed with each tried row of codes, which gets up to two cuts."""
-    cuts = np.empty(2, np.int64)
-    for r in range(len(tried)):
-        row = tried[r]
-        out[r] = cut_axis(base, cells, codes[row], shapes[row, 0], shapes[row, 1], g, v, ridge, len(cuts), price, cuts)[
-            1
-        ]
+) -> np.ndarray:
+    """The evidence of the base cells crossed with each tried axis, which gets up to two cuts; -inf for the others."""
+    marks, found = np.empty(256, np.bool_), np.empty(len(codes))
+    for axis in range(len(codes)):
+        found[axis] = -np.inf
+        if tried[axis]:
+            found[axis] = _cut_axis(base, cells, codes[axis], shapes[axis], parts, ridge, np.int64(2), price, marks)
+    return found
 
 
 @kernel
-def append_axis(cells: np.ndarray, codes: np.ndarray, merge: np.ndarray, size: int) -> np.ndarray:
-    """Each row's cell once an axis of `size` cells follows; `merge` gives each code's cell on it."""
-    out = np.empty(len(cells), np.uint8)
-    for i in range(len(cells)):
-        out[i] = cells[i] * size + merge[codes[i]]
-    return out
+def grid_cells(
+    codes: np.ndarray, shapes: np.ndarray, members: np.ndarray, marks: np.ndarray, without: int
+) -> tuple[np.ndarray, int]:
+    """Each row's cell in the grid of the member axes, but for one position or -1, and the number of cells."""
+    cells, total, merged = np.zeros(codes.shape[1], np.uint8), 1, np.empty(256, np.uint8)
+    for place in range(len(members) - 1, -1, -1):
+        if place != without:
+            axis, size = members[place], 0
+            for b in range(shapes[axis, 1]):
+                size += marks[place, b] or b >= shapes[axis, 0]
+                merged[b] = size * total
+            row, total = codes[axis], total * (size + 1)
+            for i in range(len(cells)):
+                cells[i] += merged[row[i]]
+    return cells, total
+
+
+@kernel
+def recut(
+    codes: np.ndarray,
+    shapes: np.ndarray,
+    members: np.ndarray,
+    marks: np.ndarray,
+    parts: np.ndarray,
+    ridge: float,
+    room: int,
+    price: float,
+) -> float:
+    """Cut each member afresh in turn, given the others, for at most `room` cells.
+
+    Returns the grid's evidence less the price of its cuts, or -inf where an axis has no room for a cut.
+    """
+    evidence = -np.inf
+    for place in range(len(members)):
+        base, cells = grid_cells(codes, shapes, members, marks, place)
+        shape, own, others = shapes[members[place]], 0, 0
+        for other in range(len(members)):
+            for b in range(marks.shape[1]):
+                own, others = own + (marks[other, b] and other == place), others + (marks[other, b] and other != place)
+        # The first axis must leave the others some room.
+        most = min(room // cells - 1 - (shape[1] - shape[0]), max(2 * own + 2, 12))
+        if most < 1:
+            return -np.inf
+        evidence = _cut_axis(base, cells, codes[members[place]], shape, parts, ridge, most, price, marks[place])
+        evidence -= price * others
+    return evidence
+
+
+@kernel
+def cell_precision(base: np.ndarray, cells: int, parts: np.ndarray) -> float:
+    """One over the variance of the cells' effects, by the method of moments, and as if there were some."""
+    totals = np.zeros((cells, 2))
+    for i in range(len(base)):
+        totals[base[i], 0] += parts[i, 0]
+        totals[base[i], 1] += parts[i, 1]
+    excess = mass = 0.0
+    for j in range(cells):
+        if totals[j, 1] > 0:
+            excess, mass = excess + totals[j, 0] ** 2 / totals[j, 1] - 1, mass + totals[j, 1]
+    return mass / max(excess, 6.0)

@@ -47,15 +47,3 @@ def take_step(cells: np.ndarray, step: np.ndarray, margins: np.ndarray, parts: n
 def spread_table(cells: np.ndarray, values: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = values[cells[i]] * scale[i]
-
-
-@kernel
-def scaled_sums(cells: np.ndarray, scale: np.ndarray, parts: np.ndarray, size: int) -> np.ndarray:
-    """`sums` for a table that is multiplied by `scale` in each row. `parts` is 3 x rows."""
-    totals = np.zeros((3, 1, size))
-    for i in range(len(cells)):
-        cell, by = cells[i], scale[i]
-        totals[0, 0, cell] += parts[0, i] * by
-        totals[1, 0, cell] += parts[1, i] * by * by
-        totals[2, 0, cell] += parts[2, i] * by * by
-    return totals

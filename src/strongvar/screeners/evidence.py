@@ -6,46 +6,70 @@ from dataclasses import dataclass
 
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
+from strongvar.search.parts import check_number
 from strongvar.search.state import State
+
+# Others may yet make way for a newcomer, so it enters on this share of the evidence that it needs to stay, less a bit.
+_ENTRY, _GRACE = K("enter", 0.7), K("grace", 1.0)
+# A round with fewer picks lowers the bar, down to this share of the cost.
+_FEW_PICKS, _LEAST_CAUTION = K("few", 4), K("floor", 0.1)
 
 
 @dataclass(frozen=True)
 class Evidence:
     """Takes up to `most` candidates a round, the best first, refits all tables, and drops what then adds too little.
 
-    A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence.
+    A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence. Where one formula
+    of several columns has cleared that bar, fainter ones are likelier to be real too: so when picks get scarce, every
+    cost is multiplied by `relax`, and the held-out rows say whether that paid.
     """
 
     most: int = K("most", 12)
+    relax: float = 1.0
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
+        check_number(self, "most", 1, whole=True)
+        check_number(self, "relax", 0, 1)
+        if state.remember("scarce rounds", set) & {state.round - 1}:
+            self._relax(state)
+        while not (picks := self._take(candidates, state)) and self._relax(state):
+            pass
+        if picks < _FEW_PICKS:
+            state.remember("scarce rounds", set).add(state.round)
+        return dict(state.selected)
+
+    def _relax(self, state: State) -> bool:
+        crossed = any(len(candidate.columns) > 1 for candidate in state.rivals)
+        if self.relax == 1 or state.caution <= _LEAST_CAUTION or not crossed:
+            return False
+        state.caution *= self.relax
+        return True
+
+    def _take(self, candidates: Sequence[Candidate], state: State) -> int:
+        """Returns how many candidates stayed."""
         model = state.model
 
         def surplus(candidate: Candidate) -> float:
             term = candidate.term
             term.values = term.values * 0
             evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
-            # Others may yet make way for it, so the bar to enter is lower than the bar to stay.
-            return evidence - K("enter", 0.7) * min(term.cost, term.cost * state.caution) + K("grace", 1.0)
+            return evidence - _ENTRY * state.bar(term) + _GRACE
 
         queue = [(-gain, i) for i, gain in enumerate(state.threads.map(surplus, candidates)) if gain > 0]
         heapq.heapify(queue)
-        added = 0
-        while queue and added < self.most:
+        added: list[Candidate] = []
+        while queue and len(added) < self.most:
             _, i = heapq.heappop(queue)
             # A gain mostly shrinks as others enter, so only the leader's needs renewing.
-            gain = surplus(candidates[i]) if added else 1.0
-            if gain <= 0:
-                continue
-            if added and queue and gain < -queue[0][0] * 0.8:
-                heapq.heappush(queue, (-gain, i))
+            if added and (gain := surplus(candidates[i])) < (-0.8 * queue[0][0] if queue else 0):
+                if gain > 0:
+                    heapq.heappush(queue, (-gain, i))
                 continue
             state.add(candidates[i])
-            added += 1
+            added.append(candidates[i])
         if added:
             model.refresh()
-            for _ in range(K("sweeps", 1)):
-                model.sweep(retune=True)
+            model.sweep(retune=True)
             evidence = model.rescale(state.settings.max_variables, state.caution)
             for candidate in list(state.selected):
                 if candidate.term in evidence:
@@ -53,4 +77,4 @@ class Evidence:
                 if candidate.term not in model.codes:
                     del state.selected[candidate]
             model.sweep()
-        return dict(state.selected)
+        return sum(candidate in state.selected for candidate in added)

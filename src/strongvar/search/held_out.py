@@ -36,6 +36,8 @@ class HeldOut:
         """Record the model as it stands, and return its mean loss."""
         model = self.state.model
         self.terms.append([term.copy() for term in model.codes])
+        for term in self.terms[-1]:
+            term.cost = self.state.bar(term)
         self.cautions.append(self.state.caution)
         self.intercepts.append(model.intercept)
         margins = model.objective.margins(self.rows, model.intercept)
@@ -55,7 +57,7 @@ class HeldOut:
         if self.rows.grouped:
             gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
         squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2
-        return bool(gaps.sum() > K("worse", 1.5) * np.sqrt(squares.sum()))
+        return bool(gaps.sum() > (K("worse", 1.5) if self.cautions[number] == 1 else K("worse2", 0.5)) * np.sqrt(squares.sum()))
 
     @property
     def chosen(self) -> int:
@@ -64,4 +66,4 @@ class HeldOut:
 
     @property
     def stalled(self) -> bool:
-        return len(self.rows) > 0 and len(self.losses) - 1 - self.best >= K("patience", 3)
+        return len(self.rows) > 0 and len(self.losses) - 1 - self.best >= K("patience", 2)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.held_out import HeldOut
 from strongvar.search.stage import Constructor, Stage
@@ -33,9 +32,6 @@ def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Call
         trace.rounds.append(_record(state, stage, [*before, *candidates], picks, retired, loss))
         progress(str(trace.rounds[-1]))
         trace.stopped = _reason_to_stop(trace.rounds[-1], state, held_out, state.round >= len(stages))
-        if K("anneal", 0.4) and state.round >= 2 and sum(p.round == state.round for p in trace.rounds[-1].variables) < K("few", 4) and state.caution > K("floor", 0.1):
-            state.caution *= K("anneal", 0.4)
-            if trace.stopped.startswith("no cand"): trace.stopped = ""
     trace.chosen = state.round if _meets_requirement(trace.rounds[-1], state) else held_out.chosen
     return trace
 

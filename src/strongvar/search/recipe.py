@@ -1,7 +1,6 @@
 """The default recipe."""
 
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, GroupStatistics
-from strongvar.constructors.products import Products
 from strongvar.knobs import K
 from strongvar.screeners import Evidence
 from strongvar.search.stage import Stage
@@ -13,8 +12,8 @@ def default_stages() -> list[Stage]:
         Columns(),
         *[
             c
-            for c in (Arithmetic(), CategoryCrosses(), GroupStatistics(), Grids(), Products())
+            for c in (Arithmetic(), CategoryCrosses(), GroupStatistics(), Grids())
             if type(c).__name__ not in K("off", "")
         ],
     )
-    return [Stage(Columns(), Evidence(most=K("most1", 30))), Stage(everything, Evidence())]
+    return [Stage(Columns(), Evidence(most=K("most1", 30))), Stage(everything, Evidence(relax=K("anneal", 0.4)))]

@@ -26,6 +26,7 @@ class State:
     """`rows` are in random order, so their first few are a sample. `evaluate` gives a formula's values on them.
 
     `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
+    `caution` is the share of its cost that a variable must cover with evidence; a screener may lower it.
     `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve.
     """
 
@@ -36,7 +37,7 @@ class State:
         self.pool: dict[str, Column] = dict(sorted(rows.table.columns.items()))
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
-        self.caution = K("caution0", 1.0)
+        self.caution = 1.0
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
         self._even = bool(rows.weight.min() == rows.weight.max())
@@ -115,11 +116,12 @@ class State:
             most = K("encbins", 32) if direction else K("bins", 128)
             cells = table_bins(formula, values, None if self._even else self.rows.weight, most, special)
             codes = self.evaluate.known[cells] = bin_codes(cells, values)
-        direction = self.direction(cells) or direction
-        term = Term(cells, np.zeros((len(self.model.margins), cells.size)), direction, cost)
-        if self.classes > 2 or not isinstance(cells, Bins):
-            term.direction = 0
-        return Candidate(formula, term, codes)
+        return self.table(formula, cells, codes, cost, direction)
+
+    def table(self, formula: Formula, cells: Cells, codes: np.ndarray, cost: float, direction: int = 0) -> Candidate:
+        """A candidate whose cells, and the rows' places in them as uint8, are known already."""
+        direction = (self.direction(cells) or direction) if self.classes <= 2 and isinstance(cells, Bins) else 0
+        return Candidate(formula, Term(cells, np.zeros((len(self.model.margins), cells.size)), direction, cost), codes)
 
     def encoding(self, cells: Cells) -> Formula:
         """The out-of-fold target encoding of the cells."""
@@ -142,11 +144,16 @@ class State:
 
     def direction(self, cells: Cells) -> int | None:
         """Which way the monotone constraints make a table over the cells run: 0 either, None if no way keeps them."""
-        monotone = self.settings.monotone
+        if not (monotone := self.settings.monotone):
+            return 0
         ways = {cells.direction(name) * monotone[name] for name in cells.columns if monotone.get(name)}
         if not ways:
             return 0
         return ways.pop() if isinstance(cells, Bins) and len(ways) == 1 and 0 not in ways else None
+
+    def bar(self, term: Term) -> float:
+        """The evidence that a term must show now."""
+        return min(term.cost, term.cost * self.caution)
 
     def add(self, candidate: Candidate, round: int | None = None) -> None:
         candidate.term.round = round or self.round

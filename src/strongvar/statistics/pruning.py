@@ -24,7 +24,7 @@ def gram(codes: Sequence[np.ndarray], tables: Sequence[np.ndarray], h: np.ndarra
 
 
 def prune(
-    terms: Sequence[Term], hessian: np.ndarray, pulls: np.ndarray, budget: int | None, caution: float
+    terms: Sequence[Term], hessian: np.ndarray, pulls: np.ndarray, budget: int | None, caution: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Drop the weakest term until each one's evidence covers its cost and they fit the budget, if there is one.
 

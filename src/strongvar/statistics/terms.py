@@ -43,7 +43,7 @@ class Prior:
 def _band(ordered: tuple[int, ...], sizes: tuple[int, ...], cells: int) -> tuple[np.ndarray, float]:
     chains = np.array(ordered, np.int64)
     # The two ends of a chain are about as alike, however many bins lie between them.
-    links = np.exp(-(K("rough1", 2.0) if len(sizes) == 1 else K("rough", 2.0)) / np.maximum(chains, 1))
+    links = np.exp(-(K("rough1", 2.0) if len(sizes) == 1 else K("rough", 7.0)) / np.maximum(chains, 1))
     return grid_band(chains, np.array(sizes, np.int64), links, cells)
 
 
@@ -93,7 +93,7 @@ class Term:
         G, H, V = totals
         trust = H / (V + 1e-300)
         prior, self.spreads = self.prior, np.zeros(len(G))
-        start = self.stiffness / (K("shrinkg", 2.0) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(float(H.sum()) / len(H) / 30, LEAST_STIFFNESS)
+        start = self.stiffness / (K("shrinkg", 1.5) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(float(H.sum()) / len(H) / 30, LEAST_STIFFNESS)
         self.stiffness, self.fit, self.charge = tune(
             prior.band,
             prior.logdet,
@@ -106,7 +106,7 @@ class Term:
             K("spreadfloor", 1.0),
             self.spreads,
         )
-        self.stiffness *= K("shrinkg", 2.0) if isinstance(self.cells, Cross) else K("shrink1", 1.0)
+        self.stiffness *= K("shrinkg", 1.5) if isinstance(self.cells, Cross) else K("shrink1", 1.0)
         return self.fit - self.charge
 
     def factors(self, H: np.ndarray) -> np.ndarray:

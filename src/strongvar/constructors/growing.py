@@ -1,0 +1,125 @@
+"""Growing a grid from a few axes: it gains an axis or a cut while that earns its price in evidence."""
+
+import math
+
+import numpy as np
+
+from strongvar.constructors.axes import Axis
+from strongvar.constructors.operands import sample
+from strongvar.formula import Cross
+from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
+from strongvar.knobs import K
+from strongvar.search.candidates import Candidate
+from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
+from strongvar.search.state import State
+from strongvar.statistics.terms import LEAST_STIFFNESS, MOST_CELLS
+
+# One more cell takes the combinations that a grid does not list.
+_ROOM = MOST_GRID_CELLS - 1
+# Axes are chosen on this many rows, in this many bins. They are then cut on up to that many rows, in all their bins.
+_CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = K("grows", 8000), 10, K("gcutrows", 50_000)
+# What a cut must gain while the grid grows, and the evidence that it costs the finished grid, as it was the best of many.
+_CUT_PRICE, _CUT_COST = K("cutprice", 0.5), K("cutcost", 1.5)
+# Cutting will find more than the cells so far show, so their precision is discounted.
+_OPTIMISM = K("ridge", 0.35)
+
+
+class Grower:
+    """Grids over some axes, which it knows by their positions. `axis_cost` is the evidence that each axis costs."""
+
+    def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float) -> None:
+        self.axes, self.state, self.order, self.axis_cost = axes, state, order, axis_cost
+        self.price = _CUT_PRICE * state.caution
+        self.shapes = np.array([(axis.ordered, len(axis.mass)) for axis in axes])
+        self.all_codes = np.array([axis.codes for axis in axes])
+        rows, self.parts = sample(state, _CUTTING_ROWS)
+        self.codes = np.ascontiguousarray(self.all_codes[:, rows])
+        self.few, self.few_parts = sample(state, _CHOOSING_ROWS)
+        self.few_codes = np.array([axis.codes[self.few] for axis in axes])
+        coarse = [axis.coarse(_CHOOSING_BINS, state) for axis in axes]
+        self.coarse_codes = np.array([codes[self.few] for codes, _ in coarse])
+        self.coarse_shapes = np.array([shape for _, shape in coarse])
+        self.few_mass, self.mass = float(self.few_parts[:, 1].sum()), float(self.parts[:, 1].sum())
+        names = sorted({name for axis in axes for name in axis.bins.columns})
+        self.reads = np.array([[name in axis.bins.columns for name in names] for axis in axes])
+
+    def pairs(self) -> list[tuple[int, int]]:
+        """The pairs of axes, the most promising first."""
+        count, turn = len(self.axes), self.state.round % 2 == 0
+
+        def scores(first: int) -> np.ndarray:
+            codes, (_, cells) = self.axes[first].coarse(4, self.state)
+            # Each pair is tried from one side in this round, and from the other in the next.
+            tried = self._may_join(np.array([first]), cells) & ((np.arange(count) < first) == turn)
+            return self._extended(codes[self.few], cells, tried, self.few_mass / 40)
+
+        found = np.array(self.state.threads.map(scores, range(count))).ravel()
+        self.state.screened += math.comb(count, 2)
+        best = np.argsort(-found, kind="stable")[: np.count_nonzero(found > -np.inf)]
+        return [divmod(flat, count) for flat in best.tolist()]
+
+    def grow(self, start: tuple[int, ...]) -> list[Candidate]:
+        """The grid of these axes, and each larger one that has about as much evidence or more."""
+        members, marks = np.array(start), np.zeros((len(start), MOST_CELLS), bool)
+        for place, axis in enumerate(start):
+            marks[place, self.axes[axis].even_cuts(4 if len(start) == 2 else 2)] = True
+        if self._size(members, marks) > _ROOM:
+            return []
+        grown, top = [], self._recut(members, marks, self._ridge(members, marks), _ROOM)
+        while top > -np.inf:
+            grown.append(self._candidate(members, marks))
+            if len(members) >= self.order:
+                break
+            if self._size(members, marks) > (room := _ROOM // 3):
+                self._thin(members, marks, room)
+                self._recut(members, marks, self._ridge(members, marks), room)
+            ridge = self._ridge(members, marks)
+            base, cells = grid_cells(self.few_codes, self.shapes, members, marks, -1)
+            scores = self._extended(base, cells, self._may_join(members, cells), ridge * self.few_mass / self.mass)
+            if scores.max() == -np.inf:
+                break
+            members = np.concatenate([[scores.argmax()], members])
+            marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
+            evidence = self._recut(members, marks, ridge, _ROOM)
+            evidence -= self.state.caution * self.axis_cost * (len(members) - len(start))
+            if evidence <= top - K("slack", 5):
+                break
+            top = evidence
+        return grown
+
+    def _may_join(self, members: np.ndarray, cells: int) -> np.ndarray:
+        used = self.reads[members].any(axis=0)
+        columns = (self.reads | used).sum(axis=1)
+        allowed = (columns > 1) & (columns <= MOST_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= _ROOM)
+        allowed[members] = False
+        return allowed
+
+    def _extended(self, base: np.ndarray, cells: int, tried: np.ndarray, ridge: float) -> np.ndarray:
+        return extend_grid(base, cells, self.coarse_codes, self.coarse_shapes, tried, self.few_parts, ridge, self.price)
+
+    def _ridge(self, members: np.ndarray, marks: np.ndarray) -> float:
+        base, cells = grid_cells(self.codes, self.shapes, members, marks, -1)
+        return max(_OPTIMISM * cell_precision(base, cells, self.parts), LEAST_STIFFNESS)
+
+    def _recut(self, members: np.ndarray, marks: np.ndarray, ridge: float, room: int) -> float:
+        return recut(self.codes, self.shapes, members, marks, self.parts, ridge, room, self.price)
+
+    def _size(self, members: np.ndarray, marks: np.ndarray) -> int:
+        ordered, size = self.shapes[members].T
+        return math.prod((marks.sum(axis=1) + (1 + size - ordered)).tolist())
+
+    def _thin(self, members: np.ndarray, marks: np.ndarray, room: int) -> None:
+        """Take every other cut from the longest axes, until there are at most `room` cells."""
+        while self._size(members, marks) > room and (longest := marks[marks.sum(axis=1).argmax()]).sum() > 1:
+            longest[longest.nonzero()[0][::2]] = False
+
+    def _candidate(self, members: np.ndarray, marks: np.ndarray) -> Candidate:
+        # The longest axis goes first, which keeps the band of the table's penalty narrow.
+        cuts = marks.sum(axis=1)
+        order = np.argsort(-cuts, kind="stable")
+        members, marks = members[order], marks[order]
+        parts, listed = zip(*(self.axes[axis].cells(row) for axis, row in zip(members, marks, strict=True)), strict=True)
+        places = np.indices([len(cells) for cells in listed]).reshape(len(parts), -1)
+        cross = Cross(parts, np.array([cells[place] for cells, place in zip(listed, places, strict=True)]).T)
+        codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
+        return self.state.table(cross, cross, codes, self.axis_cost * len(parts) + _CUT_COST * int(cuts.sum()))
