@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Formula, Lookup
+from strongvar.formula import Bins, Formula, Lookup
 from strongvar.kernels.binning import cut_positions
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
@@ -53,6 +53,10 @@ class Axis:
     @property
     def ordered(self) -> int:
         return self.bins.intervals
+
+    def starting_bins(self, order: int) -> int:
+        """How many intervals it gets in a first look at a cross of this order."""
+        return 4 if order == 2 or (self.ordered <= 4 and len(self.extras) < 2) else 2
 
     def even_cuts(self, most: int) -> np.ndarray:
         """The first bins of at most `most` intervals of about equal weight."""

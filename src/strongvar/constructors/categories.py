@@ -1,19 +1,20 @@
 """Crosses of categories with any number of levels, and how often each level or combination occurs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 
 from strongvar.constructors.columns import odds_against
-from strongvar.constructors.operands import ranked
-from strongvar.formula import Cells, Lookup
-from strongvar.kernels.histograms import add_table
+from strongvar.constructors.hidden import beyond_luck
+from strongvar.constructors.operands import ranked, sample
+from strongvar.formula import Cells
 from strongvar.kernels.keys import encoding_gain, number_pairs
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
-from strongvar.search.settings import MOST_COLUMNS
+from strongvar.search.parts import check_number
+from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
 from strongvar.search.state import State
 from strongvar.statistics.bins import learn_cross
 
@@ -21,70 +22,91 @@ Group = tuple[str, ...]
 
 # Counting says something only where levels are many.
 _LEAST_COUNTED_LEVELS = 30
+# All triples are screened among so many of the most useful categories, and on a sample among more that have few levels.
+_ALL_TRIPLES, _SMALL_TRIPLES, _FEW_LEVELS, _TRIPLE_ROWS = K("triples", 6), 30, 16, 12_000
+# The rows that the overall mean counts as, in the encodings that groups are screened by.
+_SMOOTHING = 5.0
+# So many picked crosses are tried with one more category, and so many earlier groups are screened again.
+_BEAM, _AGAIN = 3, K("cagain", 40)
+
+
+@dataclass
+class _Notes:
+    """Per group, the gains of its cross and its count as first and as last screened, and the candidates made of it."""
+
+    first: dict[Group, tuple[float, float]] = field(default_factory=dict)
+    last: dict[Group, tuple[float, float]] = field(default_factory=dict)
+    made: dict[tuple[Group, bool], Candidate] = field(default_factory=dict)
+
+    def odds(self, counted: bool) -> float:
+        # A gain is half a squared score, and the evidence for one coefficient is about 1.5 less.
+        return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), K("cfloor", -5))
 
 
 @dataclass(frozen=True)
 class CategoryCrosses:
-    """Screens the pairs of the `width` most useful categories, the triples of the first few, and each picked cross
-    with one more category, up to `order`. Proposes the `most` best crosses and half as many counts.
+    """Screens the pairs of the `width` most useful categories, many triples, and the best picked crosses with one more
+    category, up to `order`. Proposes the `most` best crosses, and half as many counts.
     """
 
     most: int = K("cmost", 12)
-    width: int = K("cwidth", 20)
+    width: int = 20
     order: int = MOST_COLUMNS
 
     def propose(self, state: State) -> list[Candidate]:
-        names = [c.columns[0] for c in ranked(state) if state.pool[c.columns[0]].kind == "category"][: self.width]
-        known: dict[Group, tuple[float, float]] = state.remember(("cross gains", state.focus), dict)
-        made: dict[tuple[Group, bool], Candidate] = state.remember(("crosses", state.focus), dict)
-        groups = [g for g in self._groups(names, known, made, state) if all(name in state.pool for name in g)]
+        check_number(self, "most", 1, whole=True)
+        check_number(self, "width", 1, whole=True)
+        check_number(self, "order", 2, MOST_COLUMNS, whole=True)
+        names = [c.columns[0] for c in ranked(state) if state.pool[c.columns[0]].kind == "category"]
+        notes = state.remember(("category crosses", state.focus), _Notes)
+        groups = [group for group in self._groups(names, notes, state) if all(name in state.pool for name in group)]
         if not groups:
             return []
         parts = _parts(state)
-        known.update(zip(groups, state.threads.map(lambda group: _gains(group, parts, state), groups), strict=True))
+        gains = dict(zip(groups, state.threads.map(lambda group: _gains(group, parts, state), groups), strict=True))
+        notes.first, notes.last = gains | notes.first, notes.last | gains
         state.screened += 2 * len(groups)
-        first: dict[Group, tuple[float, float]] = state.remember(("first cross gains", state.focus), dict)
-        first.update({group: known[group] for group in groups if group not in first})
-        # A gain is half a squared score; the evidence for one coefficient is about 1.5 less.
-        costs = [K("cplus", 0) + odds_against(np.array([gains[counted] for gains in first.values()]) - 1.5) for counted in (0, 1)]
-        chosen = []
+
+        costs: dict[tuple[Group, bool], float] = {}
         for counted, most in ((False, self.most), (True, self.most // 2)):
-            fresh = [g for g in groups if made.get((g, counted)) not in state.selected and (counted or len(g) > 1)]
-            best = sorted(fresh, key=lambda group: -known[group][counted] + len(group))[:most]
-            chosen += [
-                (group, counted) for group in best if known[group][counted] > max(costs[counted], 0.5)
+            fresh = [
+                g for g in groups if notes.made.get((g, counted)) not in state.selected and (counted or len(g) > 1)
             ]
+            odds = notes.odds(counted)
+            for group in sorted(fresh, key=lambda group: len(group) - gains[group][counted])[:most]:
+                if gains[group][counted] > max(odds, 0.5):
+                    costs[group, counted] = odds + 0.5 * max(len(group) - 2, 0)
 
         def build(choice: tuple[Group, bool]) -> Candidate:
-            group, counted = choice
-            cells = cross_of(group, state)
-            cost = costs[counted] + K("corder", 0.5) * max(len(group) - 2, 0)
-            return state.candidate(state.count(cells), cost) if counted else state.candidate(cells, cost)
+            cells = cross_of(choice[0], state)
+            return state.candidate(state.count(cells) if choice[1] else cells, costs[choice])
 
-        new = [choice for choice in chosen if choice not in made]
-        for group, _ in new:
-            cross_of(group, state)
-        made.update(zip(new, state.threads.map(build, new), strict=True))
-        return [made[choice] for choice in chosen]
+        new = [choice for choice in costs if choice not in notes.made]
+        notes.made.update(zip(new, state.threads.map(build, new), strict=True))
+        return [notes.made[choice] for choice in costs]
 
-    def _groups(
-        self,
-        names: list[str],
-        known: dict[Group, tuple[float, float]],
-        made: dict[tuple[Group, bool], Candidate],
-        state: State,
-    ) -> list[Group]:
+    def _groups(self, categories: list[str], notes: _Notes, state: State) -> list[Group]:
         """Those not yet screened, and the most promising of the others."""
-        few = [name for name in names if state.levels(name).size <= 26]
+        names = categories[: self.width]
         wanted: list[Group] = [*combinations(names, 1), *combinations(names, 2)]
-        if self.order > 2:
-            wanted += combinations(few[: 20 if len(state.rows) < 20_000 else K("triples", 8)], 3)
-        picked = [g for (g, counted), c in made.items() if c in state.selected and len(g) < self.order and not counted]
-        picked.sort(key=lambda group: -state.selected[made[group, False]])
-        wanted += [(*group, name) for group in picked[: K("cbeam", 3)] for name in names if name not in group]
-        new = [group for group in dict.fromkeys(tuple(sorted(g)) for g in wanted) if group not in known]
-        again = sorted((group for group in known if max(known[group]) > 2), key=lambda group: -max(known[group]))
-        return sorted(new + again[: K("cagain", 40)])
+        if self.order > 2 and not notes.first:
+            wanted += [*combinations(names[:_ALL_TRIPLES], 3), *_hidden_triples(categories, state)]
+        picked = {g: state.selected[c] for (g, counted), c in notes.made.items() if c in state.selected and not counted}
+        beam = sorted((group for group in picked if len(group) < self.order), key=lambda group: -picked[group])[:_BEAM]
+        wanted += [(*group, name) for group in beam for name in names if name not in group]
+        new = [group for group in dict.fromkeys(tuple(sorted(g)) for g in wanted) if group not in notes.last]
+        promise = {group: max(gains) for group, gains in notes.last.items() if max(gains) > 2}
+        return sorted(new + sorted(promise, key=lambda group: -promise[group])[:_AGAIN])
+
+
+def _hidden_triples(names: list[str], state: State) -> list[Group]:
+    names = [name for name in names if state.levels(name).size <= _FEW_LEVELS][:_SMALL_TRIPLES]
+    rows, parts = sample(state, _TRIPLE_ROWS)
+    levels = [state.levels(name) for name in names]
+    found = beyond_luck(
+        [state.evaluate(cells)[rows] for cells in levels], [cells.size for cells in levels], 3, parts, state
+    )
+    return [tuple(names[i] for i in group) for _, group in found[:8]]
 
 
 def cross_of(group: Group, state: State) -> Cells:
@@ -101,12 +123,7 @@ def _parts(state: State) -> np.ndarray:
     """What `encoding_gain` needs of each row."""
     rows, model = state.rows, state.model
     label = rows.y == state.focus if state.classes > 2 else rows.y
-    encoded = np.zeros_like(model.margins)
-    for candidate in state.selected:
-        if candidate.term.direction and isinstance(candidate.formula, Lookup):
-            add_table(candidate.codes, candidate.term.values, encoded)
-    known = encoded[state.focus] if K("projenc", 0) else model.margins[state.focus]
-    known = known - np.average(known, weights=state.variance)
+    known = model.margins[state.focus] - np.average(model.margins[state.focus], weights=state.variance + 1e-300)
     centred = (label - np.average(label, weights=rows.weight)) * rows.weight / model.objective.scale
     return np.column_stack([centred, rows.weight, state.residual, state.variance, known]).astype(np.float32)
 
@@ -121,8 +138,10 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         size, largest = len(firsts), max(largest, span)
     if len(group) > 1 and size < 1.02 * largest - 2:  # One column all but decides the others.
         return 0.0, 0.0
-    encoded, counted = encoding_gain(cells, size, parts, K("cridge", 5.0) * float(parts[0, 1]))
-    if size < 150:
+    encoded, counted = encoding_gain(
+        cells, size, parts, _SMOOTHING * (1.0 if state.rows.counted else float(state.rows.weight.mean()))
+    )
+    if size <= MOST_GRID_CELLS:
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)
         encoded = size * (ratio - 1 - math.log(ratio)) / 2

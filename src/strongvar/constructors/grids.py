@@ -2,14 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
-
-import numpy as np
 
 from strongvar.constructors.axes import Axis
 from strongvar.constructors.growing import Grower
+from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
-from strongvar.kernels.grids import cross_evidence
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
@@ -19,7 +16,6 @@ from strongvar.search.state import State
 # The search for hidden crosses may read this many times as many cells as the table has, in a sample of these rows.
 _HIDDEN_EFFORT = K("hidden", 150)
 _HIDDEN_ROWS = 4000
-_HIDDEN_KEPT = 24
 
 
 @dataclass(frozen=True)
@@ -68,25 +64,11 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
     budget = _HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
     axes = [Axis.of(column, state) for column in columns[: math.isqrt(2 * budget)]]
     axes = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 4]
-
-    def lucky(size: int, bins: int, count: int) -> list[tuple[float, tuple[Axis, ...]]]:
-        if count < size or size > order:
-            return []
-        coarse = [axis.coarse(bins, state) for axis in axes[:count]]
-        codes = np.array([*(codes[rows] for codes, _ in coarse), np.zeros(len(parts), np.uint8)])
-        sizes = np.array([*(shape[1] for _, shape in coarse), 1])
-        if size == 2:
-            groups = np.column_stack([np.full(math.comb(count, 2), count), *np.triu_indices(count, 1)])
-        else:
-            groups = np.array(list(combinations(range(count), 3)))
-        scores = np.empty(len(groups))
-        state.threads.split(lambda part: cross_evidence(codes, sizes, groups[part], parts, scores[part]), len(groups))
-        state.screened += len(groups)
-        scores -= math.log(len(groups))
-        best = np.flatnonzero(scores > 0)
-        best = best[np.argsort(-scores[best], kind="stable")[:_HIDDEN_KEPT]]
-        return [(scores[i], tuple(axes[a] for a in groups[i, -size:])) for i in best]
-
-    found = lucky(2, 4, len(axes)) + lucky(3, 2, min(len(axes), int((6 * budget) ** (1 / 3))))
-    seeds = [seed for _, seed in sorted(found, key=lambda entry: -entry[0])]
-    return [s for s in seeds if len({name for axis in s for name in axis.bins.columns}) <= MOST_COLUMNS][:_HIDDEN_KEPT]
+    found = []
+    for size, tried in ((2, axes), (3, axes[: int((6 * budget) ** (1 / 3))]))[: order - 1]:
+        coarse = [axis.coarse(axis.starting_bins(size), state) for axis in tried]
+        found += beyond_luck(
+            [codes[rows] for codes, _ in coarse], [shape[1] for _, shape in coarse], size, parts, state
+        )
+    seeds = [tuple(axes[i] for i in group) for _, group in sorted(found, reverse=True)]
+    return [s for s in seeds if len({name for axis in s for name in axis.bins.columns}) <= MOST_COLUMNS][:KEPT]

@@ -18,7 +18,7 @@ from strongvar.statistics.terms import LEAST_STIFFNESS, MOST_CELLS
 _ROOM = MOST_GRID_CELLS - 1
 # Axes are chosen on this many rows, in this many bins. They are then cut on up to that many rows, in all their bins.
 _CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = K("grows", 8000), 10, K("gcutrows", 50_000)
-# What a cut must gain while the grid grows, and the evidence that it costs the finished grid, as it was the best of many.
+# What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
 _CUT_PRICE, _CUT_COST = K("cutprice", 0.5), K("cutcost", 1.5)
 # Cutting will find more than the cells so far show, so their precision is discounted.
 _OPTIMISM = K("ridge", 0.35)
@@ -62,7 +62,7 @@ class Grower:
         """The grid of these axes, and each larger one that has about as much evidence or more."""
         members, marks = np.array(start), np.zeros((len(start), MOST_CELLS), bool)
         for place, axis in enumerate(start):
-            marks[place, self.axes[axis].even_cuts(4 if len(start) == 2 else 2)] = True
+            marks[place, self.axes[axis].even_cuts(self.axes[axis].starting_bins(len(start)))] = True
         if self._size(members, marks) > _ROOM:
             return []
         grown, top = [], self._recut(members, marks, self._ridge(members, marks), _ROOM)
@@ -90,7 +90,9 @@ class Grower:
     def _may_join(self, members: np.ndarray, cells: int) -> np.ndarray:
         used = self.reads[members].any(axis=0)
         columns = (self.reads | used).sum(axis=1)
-        allowed = (columns > 1) & (columns <= MOST_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= _ROOM)
+        allowed = (
+            (columns > 1) & (columns <= MOST_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= _ROOM)
+        )
         allowed[members] = False
         return allowed
 
@@ -118,7 +120,9 @@ class Grower:
         cuts = marks.sum(axis=1)
         order = np.argsort(-cuts, kind="stable")
         members, marks = members[order], marks[order]
-        parts, listed = zip(*(self.axes[axis].cells(row) for axis, row in zip(members, marks, strict=True)), strict=True)
+        parts, listed = zip(
+            *(self.axes[axis].cells(row) for axis, row in zip(members, marks, strict=True)), strict=True
+        )
         places = np.indices([len(cells) for cells in listed]).reshape(len(parts), -1)
         cross = Cross(parts, np.array([cells[place] for cells, place in zip(listed, places, strict=True)]).T)
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from strongvar.constructors.columns import singles
-from strongvar.formula import Bins, Cross, Lookup
+from strongvar.formula import Bins
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
 

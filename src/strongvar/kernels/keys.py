@@ -64,8 +64,8 @@ def smoothed_effects(sums: np.ndarray, over_time: bool, prior: float, smoothing:
 def encoding_gain(cells: np.ndarray, size: int, parts: np.ndarray, ridge: float) -> tuple[float, float]:
     """How much a straight line in the cells' encoding, and one in their counts' size, would lower the loss.
 
-    A row of `parts` has the gradient and Hessian to encode, the current gradient and variance, and what encodings
-    already add to the margin, which is free to be rescaled. Each row is left out of its own cell.
+    A row of `parts` has the gradient and Hessian to encode, the current gradient and variance, and the
+    centred margin, which is free to be rescaled. Each row is left out of its own cell.
     """
     totals = np.zeros((size, 4), np.float32)
     for i in range(len(cells)):

@@ -21,7 +21,7 @@ class Evidence:
 
     A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence. Where one formula
     of several columns has cleared that bar, fainter ones are likelier to be real too: so when picks get scarce, every
-    cost is multiplied by `relax`, and the held-out rows say whether that paid.
+    cross's cost is multiplied by `relax`, and the held-out rows say whether that paid.
     """
 
     most: int = K("most", 12)
@@ -30,12 +30,14 @@ class Evidence:
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
         check_number(self, "most", 1, whole=True)
         check_number(self, "relax", 0, 1)
-        if state.remember("scarce rounds", set) & {state.round - 1}:
+        scarce: set[int] = state.remember("rounds of few picks", set)
+        if state.round - 1 in scarce:
             self._relax(state)
-        while not (picks := self._take(candidates, state)) and self._relax(state):
-            pass
+        picks = self._take(candidates, state)
+        while not picks and self._relax(state):
+            picks = self._take(candidates, state)
         if picks < _FEW_PICKS:
-            state.remember("scarce rounds", set).add(state.round)
+            scarce.add(state.round)
         return dict(state.selected)
 
     def _relax(self, state: State) -> bool:
@@ -70,7 +72,7 @@ class Evidence:
         if added:
             model.refresh()
             model.sweep(retune=True)
-            evidence = model.rescale(state.settings.max_variables, state.caution)
+            evidence = model.rescale(state.settings.max_variables, state.bar)
             for candidate in list(state.selected):
                 if candidate.term in evidence:
                     state.selected[candidate] = state.evidence[candidate] = evidence[candidate.term]

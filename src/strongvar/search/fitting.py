@@ -17,6 +17,7 @@ from strongvar.search.trace import Trace
 from strongvar.statistics import passes
 from strongvar.statistics.additive import Additive
 from strongvar.statistics.baseline import with_baseline
+from strongvar.statistics.counts import dealt_into_folds, divisible
 from strongvar.statistics.folds import content_keys
 from strongvar.statistics.labelling import Training
 from strongvar.statistics.losses import Loss, loss_for
@@ -52,6 +53,9 @@ def fit(
 ) -> Fitted:
     """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
     sample, target, loss = training.rows, training.target, loss_for(training.target)
+    if divisible(sample):
+        sample = dealt_into_folds(sample, training.labelling.seed)
+        source = source if training.source else passes.MemorySource(sample, threads)
     with one_blas_thread():
         found = search(sample, loss, settings, threads, validation, progress)
         progress("fitting the tables on all rows")
@@ -72,7 +76,7 @@ def fit(
     model = Model(training.labelling.names, tuple(columns), head, about={"form": settings.form})
     found.trace.notices += training.understanding.notices
     found.trace.unused = training.understanding.left_out | _unused(sample.table.columns, model, found.trace)
-    return Fitted(with_baseline(_with_fingerprints(model, sample), sample), found.trace, additive)
+    return Fitted(with_baseline(_with_fingerprints(model, training.rows), sample), found.trace, additive)
 
 
 def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str]:

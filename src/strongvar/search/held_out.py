@@ -57,7 +57,9 @@ class HeldOut:
         if self.rows.grouped:
             gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
         squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2
-        return bool(gaps.sum() > (K("worse", 1.5) if self.cautions[number] == 1 else K("worse2", 0.5)) * np.sqrt(squares.sum()))
+        return bool(
+            gaps.sum() > (K("worse", 1.5) if self.cautions[number] == 1 else K("worse2", 0.5)) * np.sqrt(squares.sum())
+        )
 
     @property
     def chosen(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Formula, Ordinary, Source
+from strongvar.formula import Bins, Cells, Cross, Formula, Ordinary, Source
 from strongvar.kernels.histograms import add_table
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
@@ -26,7 +26,7 @@ class State:
     """`rows` are in random order, so their first few are a sample. `evaluate` gives a formula's values on them.
 
     `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
-    `caution` is the share of its cost that a variable must cover with evidence; a screener may lower it.
+    `caution` is the share of its cost that a cross must cover with evidence; a screener may lower it.
     `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve.
     """
 
@@ -44,9 +44,8 @@ class State:
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave for this key earlier in the fit. Constructors keep their state here, not in themselves."""
-        if key not in self._memory:
-            self._memory[key] = make()
-        return self._memory[key]
+        # Where two threads make it at once, both get the first.
+        return self._memory[key] if key in self._memory else self._memory.setdefault(key, make())
 
     @property
     def classes(self) -> int:
@@ -152,8 +151,11 @@ class State:
         return ways.pop() if isinstance(cells, Bins) and len(ways) == 1 and 0 not in ways else None
 
     def bar(self, term: Term) -> float:
-        """The evidence that a term must show now."""
-        return min(term.cost, term.cost * self.caution)
+        """The evidence that a term must show now. Only crosses get off lightly: they hold faint structure, whereas
+        arithmetic that only just fits explains nothing.
+        """
+        relaxed = isinstance(term.cells, Cross) or not K("acaution", 1)
+        return min(term.cost, term.cost * self.caution) if relaxed else term.cost
 
     def add(self, candidate: Candidate, round: int | None = None) -> None:
         candidate.term.round = round or self.round

@@ -1,7 +1,7 @@
 """Ways to run on rows: a bounded sample, and a source of one shard."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,16 +23,3 @@ class OneShard:
 def bounded(rows: Rows, most: int) -> Rows:
     """The `most` rows of the lowest draws, which keeps groups whole."""
     return rows if len(rows) <= most else rows.take(np.sort(np.argsort(rows.draw, kind="stable")[:most]))
-
-
-def divisible(rows: Rows) -> bool:
-    """Whether some row stands for several that a split may part. Holding it out whole would bias both sides."""
-    return rows.counted and not rows.grouped and rows.time is None and bool(rows.weight.max() >= 2)
-
-
-def dealt(rows: Rows, shares: Sequence[float], seed: int) -> tuple[Rows, np.ndarray]:
-    """Deal the rows that each count stands for into parts. Returns a row for each piece of a count, and its part."""
-    order, units = np.argsort(rows.draw, kind="stable"), np.ceil(rows.weight).astype(np.int64)
-    pieces = np.random.default_rng(seed).multinomial(units[order], np.divide(shares, sum(shares)))
-    at, part = np.nonzero(pieces)
-    return replace(rows.take(order[at]), weight=pieces[at, part] * (rows.weight / units)[order[at]]), part

@@ -68,6 +68,11 @@ class Folds:
             return ((draw * 2**40).astype(np.int64) % self.count).astype(np.uint8)
         return np.searchsorted(self.periods, time, side="right").astype(np.uint8)
 
+    def middle_draws(self) -> np.ndarray:
+        """For each fold a draw that belongs to it, evenly spread."""
+        folds = np.arange(self.count)
+        return (np.floor((folds + 0.5) / self.count**2 * 2**40) * self.count + folds) / 2**40
+
     def teachers(self) -> np.ndarray:
         """Entry [k, j] is 1 where fold k may learn from fold j: any other fold or, over time, any earlier one."""
         return 1 - np.eye(self.count) if self.periods is None else np.tri(self.count, k=-1)

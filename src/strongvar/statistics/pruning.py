@@ -1,11 +1,10 @@
 """Which terms earn their place once the others may be rescaled to stand in for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from strongvar.kernels.histograms import spread_table
-from strongvar.knobs import K
 from strongvar.statistics.terms import Term
 
 
@@ -24,16 +23,19 @@ def gram(codes: Sequence[np.ndarray], tables: Sequence[np.ndarray], h: np.ndarra
 
 
 def prune(
-    terms: Sequence[Term], hessian: np.ndarray, pulls: np.ndarray, budget: int | None, caution: float = 1.0
+    terms: Sequence[Term],
+    hessian: np.ndarray,
+    pulls: np.ndarray,
+    budget: int | None,
+    bar: Callable[[Term], float] = lambda term: term.cost,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Drop the weakest term until each one's evidence covers its cost and they fit the budget, if there is one.
+    """Drop the weakest term until each one's evidence clears its bar and they fit the budget, if there is one.
 
     `hessian` is from `gram`, and `pulls` has each table's product with the gradients. Returns the Newton scale of
     each table, 0 for a dropped one, and its evidence, at the time it was dropped.
     """
     penalties = 2 * np.array([term.penalty(term.values)[0] for term in terms])
-    fit, charge, cost = (np.array([getattr(term, name) for term in terms]) for name in ("fit", "charge", "cost"))
-    cost = np.where(cost > 0, cost * caution, cost)
+    fit, charge, cost = np.array([(term.fit, term.charge, bar(term)) for term in terms]).T
     matrix = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / hessian[-1, -1]
     own = (np.abs(matrix.diagonal()) + np.abs(penalties)) * (1 + 1e-4) + 1e-9
     np.fill_diagonal(matrix, own)
@@ -42,7 +44,8 @@ def prune(
     kept, evidence = np.ones(len(terms), bool), np.zeros(len(terms))
     while kept.any():
         unique = 1 / (inverse.diagonal()[kept] * own[kept])
-        spared = K("spared", 1) * np.minimum(-np.log(unique.clip(1e-9, 1)) / 2, charge[kept] / 2)
+        # What others share of a table is not charged for again.
+        spared = np.minimum(-np.log(unique.clip(1e-9, 1)) / 2, charge[kept] / 2)
         evidence[kept] = fit[kept] * np.minimum(unique * scales[kept].clip(0) ** 2, 4) - charge[kept] + spared
         surplus = np.where(kept, evidence - cost, np.inf)
         weakest = len(terms) - 1 - int(surplus[::-1].argmin())

@@ -93,7 +93,9 @@ class Term:
         G, H, V = totals
         trust = H / (V + 1e-300)
         prior, self.spreads = self.prior, np.zeros(len(G))
-        start = self.stiffness / (K("shrinkg", 1.5) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(float(H.sum()) / len(H) / 30, LEAST_STIFFNESS)
+        start = self.stiffness / (K("shrinkg", 1.5) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(
+            float(H.sum()) / len(H) / 30, LEAST_STIFFNESS
+        )
         self.stiffness, self.fit, self.charge = tune(
             prior.band,
             prior.logdet,

@@ -14,7 +14,8 @@ from strongvar.selection.blanket.nodes import Nodes
 from strongvar.selection.blanket.scores import Scores
 from strongvar.selection.blanket.search import OrderSearch, Space, refine
 from strongvar.selection.blanket.settings import BlanketSettings
-from strongvar.selection.sources import OneShard, dealt, divisible
+from strongvar.selection.sources import OneShard
+from strongvar.statistics.counts import dealt, divisible
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads

@@ -16,8 +16,9 @@ from strongvar.search.state import State
 from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.plan import Plan, Workshop
 from strongvar.selection.lofo.splits import Splits
-from strongvar.selection.sources import bounded, divisible
+from strongvar.selection.sources import bounded
 from strongvar.statistics.additive import Additive
+from strongvar.statistics.counts import divisible
 from strongvar.statistics.lockstep import in_step
 from strongvar.statistics.passes import Request, Source
 from strongvar.statistics.rows import Rows

@@ -19,7 +19,8 @@ from strongvar.selection.lofo.plan import Plan, Workshop, report_from
 from strongvar.selection.lofo.splits import Splits, folds_of, marked, stratified
 from strongvar.selection.predictor import Problem, failure
 from strongvar.selection.ranking import Group, Metrics, metric_names
-from strongvar.selection.sources import OneShard, dealt, divisible
+from strongvar.selection.sources import OneShard
+from strongvar.statistics.counts import dealt, divisible
 from strongvar.statistics.passes import MemorySource, Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
