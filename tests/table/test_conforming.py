@@ -128,6 +128,14 @@ def test_text_that_is_no_number_names_column_row_and_value(cells):
         conform(pd.DataFrame({"a": cells}, index=list("xyz")), [NUMBER])
 
 
+def test_a_long_id_that_went_through_floats_is_an_error():
+    column = fitted([2**60, 2**60 + 1])
+    with pytest.raises(InputError, match=r"row 1: .* has lost the last digits"):
+        read(column, [None, float(2**60 + 1)])
+    with pytest.raises(InputError, match="has lost the last digits"):
+        column.read_value(float(2**60 + 1))
+
+
 def test_numbers_are_no_dates_nor_dates_numbers():
     with pytest.raises(InputError, match="20240131 is no date"):
         read(DATE, [20240131])

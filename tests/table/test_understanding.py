@@ -156,7 +156,10 @@ def test_digits_stored_as_text_are_codes_unless_plainly_a_quantity(rng):
     assert kind(rng.permutation(x).astype(str), y) == "category"
 
 
-@pytest.mark.parametrize("form", [np.array, lambda ids: [*ids[1:], None], lambda ids: list(map(str, ids))])
+@pytest.mark.parametrize(
+    "form",
+    [np.array, lambda ids: [*ids[1:], None], lambda ids: list(map(str, ids)), lambda ids: [i + 10**30 for i in ids]],
+)
 def test_long_ids_stay_distinct(form):
     assert len(understood({"a": form([2**60 + i % 4 for i in range(40)])}).table.values["a"].levels) == 4
 

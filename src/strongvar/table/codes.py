@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
 from strongvar.table.frames import Cells
 from strongvar.table.names import names_code, names_quantity, names_row
@@ -119,8 +118,11 @@ class Profile:
 def why_codes(name: str, x: np.ndarray, cells: Cells, y: np.ndarray | None, digits: bool) -> str:
     """Why these whole numbers are codes; empty for a quantity. `digits`: someone chose to store them as text."""
     low, high = np.fmin.reduce(x), np.fmax.reduce(x)
-    if max(-low, high) >= 2**53 and _are_long_ids(x, cells):
-        return "its values are too long to be told apart as numbers"
+    if max(-low, high) >= 2**53:
+        if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
+            return ""  # As floats, they have lost the digits that would make them ids.
+        if _are_long_ids(x, cells):
+            return "its values are too long to be told apart as numbers"
     if names_code(name) and (digits or high > low + 1):
         return "its name says so"
     if not digits and (names_quantity(name) or not high >= low + _SOME_VALUES):
@@ -166,7 +168,5 @@ def is_row_id(name: str, x: np.ndarray, y: np.ndarray | None) -> bool:
 
 def _are_long_ids(x: np.ndarray, cells: Cells) -> bool:
     """Whether the cells repeat, as ids do, and reading them as the floats `x` merged some."""
-    if isinstance(cells, np.ndarray) and cells.dtype.kind not in "iu":
-        return False
-    written = len(distinct(pa.array(cells))[1])
+    written = len(set(cells[~np.isnan(x)].tolist())) if isinstance(cells, np.ndarray) else len(distinct(cells)[1])
     return len(np.unique(x[~np.isnan(x)])) < written <= len(x) / 2

@@ -268,6 +268,8 @@ def level_reader(width: int = 0, kept: Sequence[str] = (), coded: bool = False) 
             return None
         if len(text) > MAX_LEVEL_LENGTH:
             raise BadCell(f"is longer than the limit of {MAX_LEVEL_LENGTH:,} characters for a level")
+        if len(text) > 15 and isinstance(value, float) and abs(value) >= 2**53:
+            raise BadCell("is a float, which has lost the last digits of so long an id: give it as an integer or text")
         if coded and text.lower() in MISSING_WORDS:
             return None
         plain = text[0] not in "-0123456789tTfF" or (text[0] != "0" and text.isdigit())
