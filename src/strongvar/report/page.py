@@ -3,6 +3,7 @@
 import html
 import math
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,13 +31,18 @@ class Report:
 
 
 def render(summary: dict[str, Any], template: str = "report.html") -> str:
-    from strongvar.report import plots
+    return _templates().get_template(template).render(s=summary)
+
+
+@cache
+def _templates() -> Environment:
+    from strongvar.report import plots  # Matplotlib is slow to import, and counting drift needs none of it.
 
     templates = Environment(loader=PackageLoader("strongvar.report"), autoescape=True, lstrip_blocks=True)
     templates.filters |= {"figure": figure, "percent": _percent, "signed": _signed, "count": _count, "heat": _heat}
     templates.filters["fixed"] = lambda number, decimals=3: _NOTHING if number is None else f"{number:z.{decimals}f}"
     templates.globals["plots"] = plots
-    return templates.get_template(template).render(s=summary)
+    return templates
 
 
 def figure(number: float | None, digits: int = 4) -> str:
