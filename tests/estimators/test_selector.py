@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from strongvar import InputError, LofoSelector, MarkovBlanketSelector
+from strongvar import InputError, LofoSelector, MarkovBlanketSelector, StrongvarWarning
 from tests.selection_tables import linear
 
 
@@ -74,5 +74,6 @@ def test_weights_decide_which_rows_matter(selector):
 def test_noise_and_tables_without_a_usable_column_give_nothing(selector):
     X, _ = linear(600)
     y = np.random.default_rng(5).random(600) < 0.3
-    assert selector.fit(X.assign(many=[f"v{i % 300}" for i in range(600)]), y).transform(X).shape == (600, 0)
+    with pytest.warns(StrongvarWarning, match="no column was selected"):
+        assert selector.fit(X.assign(many=[f"v{i % 300}" for i in range(600)]), y).transform(X).shape == (600, 0)
     assert selector.fit(np.zeros((600, 2)), y).selected_ == []

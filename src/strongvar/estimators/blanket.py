@@ -1,7 +1,7 @@
 """The Markov-blanket selector."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, asdict, dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,7 +16,6 @@ from strongvar.search.searching import Progress
 from strongvar.selection.blanket import BlanketSettings, select_by_blanket
 from strongvar.selection.blanket.association import Test
 from strongvar.statistics.passes import Source
-from strongvar.table import Task
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
 
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(eq=False, repr=False)
 class MarkovBlanketSelector(ColumnSelector):
     """Learns a Bayesian network, and keeps the target's Markov blanket and the weak columns that add to it.
 
@@ -54,48 +54,22 @@ class MarkovBlanketSelector(ColumnSelector):
     network_ : the edges, with their strength and stability, and whether the test part accepted them.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        *,
-        form: Literal["full", "quick", "crude"] = "full",
-        test: Test = "chi2",
-        alpha: float = 0.01,
-        required_edges: Sequence[tuple[Any, Any]] = (),
-        forbidden_edges: Sequence[tuple[Any, Any]] = (),
-        target_name: str | None = None,
-        split: tuple[float, float, float] = (0.6, 0.2, 0.2),
-        max_revisions: int = 3,
-        restarts: int = 30,
-        siblings: bool = False,
-        thresholds: tuple[float, float] = (0.03, 0.1),
-        tolerance: Literal["noise"] | float = "noise",
-        max_trials: int | None = 50,
-        max_bins: int = 24,
-        search_rows: int = 20_000,
-        task: Task = "auto",
-        pos_label: Any = None,
-        categorical: Sequence[str | int] = (),
-        numeric: Sequence[str | int] = (),
-        special: Sequence[float] | Mapping[str, Sequence[float]] = (),
-        exclude: Sequence[str | int] = (),
-        group_column: str | None = None,
-        time_column: str | None = None,
-        weight_column: str | None = None,
-        weight_kind: Literal["sampling", "count"] = "sampling",
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-    ) -> None:
-        self.estimator, self.form, self.test, self.alpha = estimator, form, test, alpha
-        self.required_edges, self.forbidden_edges = required_edges, forbidden_edges
-        self.target_name = target_name
-        self.split, self.max_revisions, self.restarts, self.siblings = split, max_revisions, restarts, siblings
-        self.thresholds, self.tolerance, self.max_trials = thresholds, tolerance, max_trials
-        self.max_bins, self.search_rows, self.task, self.pos_label = max_bins, search_rows, task, pos_label
-        self.categorical, self.numeric, self.special, self.exclude = categorical, numeric, special, exclude
-        self.group_column, self.time_column = group_column, time_column
-        self.weight_column, self.weight_kind = weight_column, weight_kind
-        self.n_jobs, self.random_state = n_jobs, random_state
+    _: KW_ONLY
+    form: Literal["full", "quick", "crude"] = BlanketSettings.form
+    test: Test = BlanketSettings.test
+    alpha: float = BlanketSettings.alpha
+    required_edges: Sequence[tuple[Any, Any]] | None = None
+    forbidden_edges: Sequence[tuple[Any, Any]] | None = None
+    target_name: str | None = None
+    split: tuple[float, ...] = BlanketSettings.split
+    max_revisions: int = BlanketSettings.max_revisions
+    restarts: int = BlanketSettings.restarts
+    siblings: bool = BlanketSettings.siblings
+    thresholds: tuple[float, ...] = BlanketSettings.thresholds
+    tolerance: Literal["noise"] | float = BlanketSettings.tolerance
+    max_trials: int | None = BlanketSettings.max_trials
+    max_bins: int = BlanketSettings.max_bins
+    search_rows: int = BlanketSettings.search_rows
 
     def plot(self, ax: "Axes | None" = None, most: int = 30) -> "Axes":
         """Draw the network around the target, with at most `most` columns."""
@@ -170,7 +144,7 @@ class MarkovBlanketSelector(ColumnSelector):
         self._knowledge = aliases[0], tuple(required), tuple(e for e in edges("forbidden_edges") if usable >= set(e))
         return training
 
-    def _select(self, training: Training, source: Source, progress: Progress) -> None:
+    def _select(self, training: Training, source: Source, progress: Progress) -> list[str]:
         target, required, forbidden = self._knowledge
         plain = {name: value for name, value in self.get_params(deep=False).items() if hasattr(BlanketSettings, name)}
         settings = BlanketSettings(self._problem, target, required=required, forbidden=forbidden, **plain)
@@ -181,7 +155,8 @@ class MarkovBlanketSelector(ColumnSelector):
         self.strong_, self.weak_, self.irrelevant_ = found.strong, found.weak + copies, found.irrelevant + unusable
         self.associations_, self.p_values_ = found.associations, found.p_values
         self.relations_ = found.relations | dict.fromkeys(copies, "duplicate")
-        self.trials_, self.network_, self.selected_ = found.trials, found.network, found.selected
+        self.trials_, self.network_ = found.trials, found.network
+        return found.selected
 
 
 def _are_numbers(given: Any, count: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -19,7 +20,6 @@ from strongvar.selection.predictor import failure
 from strongvar.selection.ranking import check_metric, check_rule, metric_names
 from strongvar.statistics.passes import MemorySource, Source
 from strongvar.statistics.threads import Threads
-from strongvar.table import Task
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(eq=False, repr=False)
 class LofoSelector(ColumnSelector):
     """Keeps the columns without which a model does worst on held-out rows.
 
@@ -52,38 +53,15 @@ class LofoSelector(ColumnSelector):
     groups_, metrics_, choice_ : the results of the three parts, as plain data.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        cv: Any = 4,
-        *,
-        k: int | None = None,
-        threshold: float | None = None,
-        metric: str | None = None,
-        mode: Mode = "refit",
-        column_groups: Literal["auto"] | Mapping[str, Sequence[str | int]] | None = "auto",
-        similarity: float | None = 0.95,
-        search_rows: int = LofoSettings.search_rows,
-        task: Task = "auto",
-        pos_label: Any = None,
-        categorical: Sequence[str | int] = (),
-        numeric: Sequence[str | int] = (),
-        special: Sequence[float] | Mapping[str, Sequence[float]] = (),
-        exclude: Sequence[str | int] = (),
-        group_column: str | None = None,
-        time_column: str | None = None,
-        weight_column: str | None = None,
-        weight_kind: Literal["sampling", "count"] = "sampling",
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-    ) -> None:
-        self.estimator, self.cv, self.k, self.threshold = estimator, cv, k, threshold
-        self.metric, self.mode, self.column_groups, self.similarity = metric, mode, column_groups, similarity
-        self.search_rows, self.task, self.pos_label = search_rows, task, pos_label
-        self.categorical, self.numeric, self.special, self.exclude = categorical, numeric, special, exclude
-        self.group_column, self.time_column = group_column, time_column
-        self.weight_column, self.weight_kind = weight_column, weight_kind
-        self.n_jobs, self.random_state = n_jobs, random_state
+    cv: Any = 4
+    _: KW_ONLY
+    k: int | None = None
+    threshold: float | None = None
+    metric: str | None = None
+    mode: Mode = "refit"
+    column_groups: Literal["auto"] | Mapping[str, Sequence[str | int]] | None = "auto"
+    similarity: float | None = 0.95
+    search_rows: int = LofoSettings.search_rows
 
     def make_groups(self, X: Any, y: Any, sample_weight: Any = None) -> list[Group]:
         """The first part alone: the groups that `fit` would measure. The selector stays as it is."""
@@ -180,10 +158,10 @@ class LofoSelector(ColumnSelector):
         )
         return measure_groups(training.rows, source, groups, settings, progress)
 
-    def _select(self, training: Training, source: Source, progress: Progress) -> None:
+    def _select(self, training: Training, source: Source, progress: Progress) -> list[str]:
         self.groups_ = self._groups(training)
         self.metrics_ = self._measure(training, source, self.groups_, progress)
-        self.reselect(self.k, self.threshold)
+        return self.reselect(self.k, self.threshold).selected_
 
     def _folds(self, training: Training) -> int | list[tuple[np.ndarray, np.ndarray]]:
         """Their number, or their positions among the rows of positive weight."""

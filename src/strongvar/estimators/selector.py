@@ -1,6 +1,9 @@
 """What the selectors share: choosing among the user's own columns, and handing those back unchanged."""
 
-from typing import Any, Self
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, Self
 
 import narwhals as nw
 import numpy as np
@@ -11,7 +14,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.datasets.sampling import header
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, Training
 from strongvar.search.searching import Progress
 from strongvar.selection.design import Library
@@ -24,13 +27,24 @@ from strongvar.table.engines import is_spark, spark
 from strongvar.table.text import brief
 
 
+@dataclass(eq=False, repr=False)
 class ColumnSelector(SelectorMixin, TableEstimator):
-    """A subclass checks its settings, and sets `selected_` in `_select`."""
+    """A subclass checks its settings, and makes its choice in `_select`."""
 
-    estimator: Any
-    task: Task
-    n_jobs: int | None
-    selected_: list[str]
+    estimator: Any = None
+    _: KW_ONLY
+    task: Task = "auto"
+    pos_label: Any = None
+    categorical: Sequence[Any] | None = None
+    numeric: Sequence[Any] | None = None
+    special: Sequence[float] | Mapping[Any, Sequence[float]] | None = None
+    exclude: Sequence[Any] | None = None
+    group_column: Any = None
+    time_column: Any = None
+    weight_column: Any = None
+    weight_kind: Literal["sampling", "count"] = "sampling"
+    n_jobs: int | None = -1
+    random_state: Any = 0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -47,14 +61,17 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         self._check_settings()
         training = self._prepare(X, y, sample_weight)
         with Threads(self.n_jobs) as threads:
-            self._select(
-                training, training.source or MemorySource(training.rows, threads), progress or (lambda line: None)
-            )
+            source = training.source or MemorySource(training.rows, threads)
+            self.selected_: list[str] = self._select(training, source, progress or (lambda line: None))
         return self
 
     def transform(self, X: Any) -> Any:
         """The selected columns, unchanged and in their training order: a frame of X's kind, or a matrix."""
         check_is_fitted(self)
+        if not self.selected_:
+            warnings.warn(
+                "no column was selected: none showed its worth for the target", StrongvarWarning, stacklevel=3
+            )
         frame, names = header(X), self.labelling_.names
         positions = locate(frame, [names[at] for at in self.get_support(indices=True)], names)
         if is_spark(X):
@@ -89,7 +106,9 @@ class ColumnSelector(SelectorMixin, TableEstimator):
 
     def _check_settings(self) -> None:
         self._check_choice("task", "auto", "classification", "regression")
-        if self.estimator is not None and not all(hasattr(self.estimator, name) for name in ("fit", "get_params")):
+        if self.estimator is not None and not all(
+            hasattr(self.estimator, name) for name in ("fit", "__sklearn_tags__")
+        ):
             raise InputError(f"estimator must be a scikit-learn estimator, not {brief(self.estimator)}")
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
@@ -106,7 +125,7 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         self._problem = Problem(terms.classes, terms.event, terms.seed, terms.names, library)
         return training
 
-    def _select(self, training: Training, source: Source, progress: Progress) -> None:
+    def _select(self, training: Training, source: Source, progress: Progress) -> list[str]:
         """Choose, where the source holds all rows and the training rows may be a sample of them."""
         raise NotImplementedError
 
