@@ -89,8 +89,8 @@ def _hashed(key: str, entries: Entries, from_hex: str) -> tuple[list[dict[Any, i
     while any(count % divisor == 0 for divisor in range(3, math.isqrt(count) + 1, 2)):
         count += 2  # A prime, since a cross's keys are multiples of its axes' sizes.
     buckets: list[dict[Any, int]] = [{} for _ in range(count)]
-    for key, cell in entries:
-        buckets[_position(key) % count][key] = cell
+    for known, cell in entries:
+        buckets[_position(known) % count][known] = cell
     position = key if isinstance(entries[0][0], int) else from_hex.format(f"substr(md5({key}), 1, 7)")
     return buckets, f"{position} % {count}"
 
