@@ -15,6 +15,7 @@ from strongvar.scorecard.points import in_points
 from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose
 from strongvar.scorecard.shapes import shape_of
 from strongvar.scorecard.stepwise import Choice, choose
+from strongvar.scorecard.woe import smoothed_woe
 from strongvar.search.finishing import named
 from strongvar.search.fitting import one_blas_thread
 from strongvar.search.manual_bins import axes_of
@@ -31,6 +32,7 @@ from strongvar.statistics.threads import Threads
 _UNBINNABLE = "no bins within the limits tell its rows apart"
 # From this many of the rarer class, a variable pays the whole of its cost.
 _AMPLE_EVENTS = 2000
+_LEAST_FINAL_EVIDENCE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +133,15 @@ def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Cho
         out[:] = binned.held_out[sample.fold, binned.codes[some]]
     # Noise strays further in held-out WOE than in a likelihood ratio, as the folds teach one another.
     gates = np.array([1.5 * max(proposal.cost, 1.0) + 2 for proposal in pool])
-    return choose(woe, _costs(pool, rows), gates, sample, settings.max_variables)
+    choice = choose(woe, _costs(pool, rows), gates, sample, settings.max_variables)
+    # The folds' noise can lend a variable a use that it loses once each WOE is that of all rows.
+    binned_by_position, final = list(pool.values()), woe[choice.chosen]
+    for out, at in zip(final, choice.chosen, strict=True):
+        codes = sample.evaluator()(binned_by_position[at].cells)
+        out[:] = smoothed_woe(np.bincount(codes, sample.weight), np.bincount(codes, sample.weight * sample.y))[codes]
+    costs = np.minimum(choice.costs[choice.chosen], _LEAST_FINAL_EVIDENCE)
+    confirmed = choose(final, costs, costs, sample, settings.max_variables).chosen
+    return replace(choice, chosen=[choice.chosen[at] for at in sorted(confirmed)])
 
 
 def _variable(proposal: Proposal, binned: Binned, binner: Binner) -> Variable:
