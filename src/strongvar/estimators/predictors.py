@@ -6,7 +6,7 @@ from typing import Any
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.estimators.additive import AdditiveClassifier
+from strongvar.estimators.classifier import AdditiveClassifier
 from strongvar.estimators.strong import StrongEstimator
 
 

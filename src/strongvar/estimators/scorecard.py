@@ -10,7 +10,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.estimators.additive import AdditiveClassifier, Problem
+from strongvar.estimators.additive import Problem
+from strongvar.estimators.classifier import AdditiveClassifier
 from strongvar.model import Model, Scale
 from strongvar.scorecard.binning import Limits
 from strongvar.scorecard.card import card_rows, scale_of, variable_rows

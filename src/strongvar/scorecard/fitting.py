@@ -10,7 +10,6 @@ from strongvar.formula import Bins, Cells, Formula, Groups
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Head, Model, Scale, Variable
 from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
-from strongvar.scorecard.dealing import dealt
 from strongvar.scorecard.points import in_points
 from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose
 from strongvar.scorecard.shapes import shape_of
@@ -23,6 +22,7 @@ from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Pick, Round, Trace, Trial
 from strongvar.statistics.baseline import with_baseline
+from strongvar.statistics.counts import dealt_into_folds, divisible
 from strongvar.statistics.labelling import Training
 from strongvar.statistics.losses import Logistic
 from strongvar.statistics.passes import Source
@@ -58,7 +58,9 @@ def fit(
     progress: Progress,
 ) -> tuple[Model, Trace, list[str]]:
     """The card, its trace, and sentences on where the modeller's own variables break the card's rules."""
-    rows, target = dealt(training.rows), training.target
+    rows, target = training.rows, training.target
+    if divisible(rows):
+        rows = dealt_into_folds(rows, training.labelling.seed)
     forced = [Proposal(_axes(formula, rows), -np.inf, 1) for formula in settings.forced]
     with one_blas_thread():
         found, trace = propose(rows, settings, threads, validation, progress)

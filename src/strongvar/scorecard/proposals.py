@@ -18,6 +18,8 @@ from strongvar.statistics.threads import Threads
 _ROUNDS = 3
 # Of a wide table's columns, this many of the most promising are binned.
 _MOST_SINGLES = 200
+# Where most columns matter the search asks next to nothing of one, but a place on a card is never free.
+_LEAST_COST = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class _Simple:
         for candidate in self.constructor.propose(state):
             if (axes := _axes(candidate.formula, state)) and state.direction(candidate.cells) is not None:
                 kept.append(candidate)
-                self.seen.setdefault(key(axes), Proposal(axes, candidate.term.cost, state.round))
+                self.seen.setdefault(key(axes), Proposal(axes, max(candidate.term.cost, _LEAST_COST), state.round))
         return kept
 
 

@@ -1,0 +1,58 @@
+"""What the classifier and the scorecard share: probabilities, the base rate and reasons."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from strongvar.errors import InputError
+from strongvar.estimators.additive import AdditiveEstimator
+from strongvar.model import Model
+from strongvar.model.reasons import Reference
+from strongvar.search.base_rate import class_shares
+from strongvar.table import Frame
+from strongvar.table.text import brief
+
+
+@dataclass(eq=False, repr=False)
+class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
+    """`pos_label` is a binary target's event class; by default it is the last of `classes_`."""
+
+    _: KW_ONLY
+    pos_label: Any = None
+    base_rate: float | Mapping[Any, float] | None = None
+    wording: Mapping[Any, str] | None = None
+    reference: Reference = "average"
+
+    _task = "classification"
+
+    def predict_proba(self, X: Any) -> Any:
+        """A column per class, in the order of `classes_`."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(X)
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.model_.predict(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The margin, but for a binary target always in favour of the last of `classes_`, as scikit-learn expects."""
+        margin = self.margin(Frame(X))
+        return -margin if margin.ndim == 1 and self.labelling_.event == 0 else margin
+
+    def reasons(self, X: Any) -> Any:
+        """Columns `reason_1` to `reason_4`: the source columns that push each row furthest towards the event."""
+        check_is_fitted(self)
+        return self.model_.reasons(X)
+
+    def _configured(self, model: Model) -> Model:
+        if not isinstance(given := {} if self.wording is None else self.wording, Mapping):
+            raise InputError(f"wording must map columns to the text of their reasons, not {brief(given)}")
+        wording = {self._column(column, model.names, "wording"): words for column, words in given.items()}
+        return replace(super()._configured(model), wording=wording, reference=self.reference)
+
+    def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
+        return class_shares(self.base_rate, classes, event)
