@@ -44,7 +44,7 @@ def test_the_command_gives_what_the_estimator_does(data, flags, encoder, printed
 def test_settings_can_come_from_a_file(data, tmp_path):
     (tmp_path / "settings.toml").write_text('target = "click"\nn_bins = 4\n[strategy]\nage = ["onehot"]\n')
     run("encode log.csv --out out --config settings.toml")
-    assert load("out/model.json").about["strategies"]["age"]["outputs"] == ["age_onehot_1", "age_onehot_2"]
+    assert load("out/model.json").about["strategies"]["age"]["outputs"] == [f"age_onehot_{n}" for n in range(1, 5)]
 
 
 @pytest.mark.parametrize(

@@ -127,7 +127,7 @@ def _encode_number(
         "minmax": lambda: forms.minmax(profile),
         "rank": lambda: forms.rank(profile),
         "indicator": lambda: forms.indicator(profile, shape.cuts),
-        "onehot": lambda: forms.onehot(profile, shape.cuts),
+        "onehot": lambda: forms.onehot(profile, shape.cuts if shape.strategy == "onehot" else ()),
         "woe": lambda: _woe(bins, sums, settings),
     }
     formulas = {suffix: formula for strategy in strategies for suffix, formula in makers[strategy]().items()}
