@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,6 +51,8 @@ def test_a_saved_encoder_transforms_alike(make, table, tmp_path):
     pd.testing.assert_frame_equal(model.transform(X), expected)
     assert model.about == encoder.model_.about
     assert model.predict_record(X.iloc[3].to_dict()) == pytest.approx(expected.iloc[3].to_dict())
+    queried = duckdb.connect().register("log", X).sql(model.to_sql("log")).df()
+    assert queried.to_numpy() == pytest.approx(expected.to_numpy())
     assert np.isfinite(expected.to_numpy()).all()
 
 

@@ -5,6 +5,7 @@ from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
 
 from strongvar import InputError, StrategyEncoder
+from strongvar.model import dumps, loads
 from tests.encoders.test_shapes import WORKED
 
 
@@ -64,6 +65,13 @@ def test_woe_without_smoothing_is_the_textbook_one():
     expected = np.log((percents / percents.sum()) / ((100 - percents) / (100 - percents).sum()))
     assert per_bin(StrategyEncoder(smoothing=0).fit(X, y).transform(X)) == [pytest.approx(expected)]
     assert per_bin(StrategyEncoder(smoothing=0, pos_label=0).fit(X, y).transform(X)) == [pytest.approx(-expected)]
+
+
+def test_the_largest_floats_leave_a_model_that_loads():
+    X, y = with_rates(WORKED[1][0])
+    X.loc[0, "x"], X.loc[999, "x"] = np.finfo(float).min, np.finfo(float).max
+    encoded = loads(dumps(StrategyEncoder(strategy="minmax").fit(X, y).model_)).transform(X)["x_minmax"]
+    assert (encoded[0], encoded[999]) == (0, 1)
 
 
 def test_equal_values_share_a_bin():

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from strongvar.constructors.woe import COST
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Curve, Formula, Linear
+from strongvar.formula.lookups import LARGEST
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
 from strongvar.search.state import State
@@ -82,7 +83,7 @@ def _score(name: str, state: State) -> Formula:
     def make() -> Formula:
         category = state.rows.table.columns[name].kind == "category"
         number = state.encoding(state.levels(name)) if category else state.number(name)
-        x = state.evaluate(number)
+        x = state.evaluate(number).clip(-LARGEST, LARGEST)
         x, weight = x[~np.isnan(x)], state.rows.weight[~np.isnan(x)]
         ends, heights = np.array([0.0, 1.0]), np.zeros(3)
         if len(x) and x.min() < x.max():

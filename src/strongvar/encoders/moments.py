@@ -8,6 +8,9 @@ import numpy as np
 from strongvar.formula import Ordinary
 from strongvar.statistics.rows import Rows
 
+# Larger values count as this large, so that their squares add up without overflow.
+_LARGEST = 1e140
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -45,9 +48,8 @@ class MomentsRequest:
             x, weight = x[~missing], weight[~missing]
         if not len(x):
             return Moments()
-        total = float(weight.sum())
-        with np.errstate(over="ignore"):
-            mean = float(np.einsum("i,i", weight, x)) / total
-            centred = x - mean
-            squares = float(np.einsum("i,i,i", weight, centred, centred))
+        x, total = x.clip(-_LARGEST, _LARGEST), float(weight.sum())
+        mean = float(np.einsum("i,i", weight, x)) / total
+        centred = x - mean
+        squares = float(np.einsum("i,i,i", weight, centred, centred))
         return Moments(total, mean, squares, float(x.min()), float(x.max()))
