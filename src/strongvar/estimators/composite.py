@@ -1,7 +1,8 @@
 """The encoder for event logs, whose signal lies in combinations of categories."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from strongvar.encoders.composite import CompositeSettings, fit_composites
 from strongvar.encoders.proxies import Shrinkage
@@ -12,10 +13,10 @@ from strongvar.model import Model
 from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
-from strongvar.table import Task
 from strongvar.table.text import brief
 
 
+@dataclass(eq=False, repr=False)
 class CompositeTargetEncoder(Encoder):
     """Target-encodes crosses of columns, combines the encodings two by two, and keeps what boosted trees use.
 
@@ -57,64 +58,19 @@ class CompositeTargetEncoder(Encoder):
     ['x0', 'x1']
     """
 
-    def __init__(
-        self,
-        max_recipes: int = 64,
-        *,
-        max_order: int = 4,
-        beam_width: int = 10,
-        max_groups: int | None = 6,
-        recipes_per_group: int = 4,
-        min_importance: float = 0.002,
-        operators: Sequence[str] = ("+", "-", "*", "/"),
-        prior_weight: float | None = None,
-        smoothing: float | Literal["auto"] = "auto",
-        n_bins: int = 32,
-        min_count: float = 1,
-        max_levels: int = 50_000,
-        sample_ratio: float | None = None,
-        search_rows: int = CompositeSettings.search_rows,
-        cv: int = 5,
-        task: Task = "auto",
-        categorical: Sequence[str | int] | None = None,
-        numeric: Sequence[str | int] | None = None,
-        special: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
-        exclude: Sequence[str | int] | None = None,
-        pos_label: Any = None,
-        group_column: str | None = None,
-        time_column: str | None = None,
-        weight_column: str | None = None,
-        weight_kind: Literal["sampling", "count"] = "sampling",
-        n_jobs: int | None = -1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.max_recipes = max_recipes
-        self.max_order = max_order
-        self.beam_width = beam_width
-        self.max_groups = max_groups
-        self.recipes_per_group = recipes_per_group
-        self.min_importance = min_importance
-        self.operators = operators
-        self.prior_weight = prior_weight
-        self.smoothing = smoothing
-        self.n_bins = n_bins
-        self.min_count = min_count
-        self.max_levels = max_levels
-        self.sample_ratio = sample_ratio
-        self.search_rows = search_rows
-        self.cv = cv
-        self.task = task
-        self.categorical = categorical
-        self.numeric = numeric
-        self.special = special
-        self.exclude = exclude
-        self.pos_label = pos_label
-        self.group_column = group_column
-        self.time_column = time_column
-        self.weight_column = weight_column
-        self.weight_kind = weight_kind
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    max_recipes: int = 64
+    _: KW_ONLY
+    max_order: int = 4
+    beam_width: int = 10
+    max_groups: int | None = 6
+    recipes_per_group: int = 4
+    min_importance: float = 0.002
+    operators: Sequence[str] = ("+", "-", "*", "/")
+    prior_weight: float | None = None
+    n_bins: int = 32
+    min_count: float = 1
+    sample_ratio: float | None = None
+    search_rows: int = CompositeSettings.search_rows
 
     @property
     def recipes_(self) -> list[dict[str, Any]]:

@@ -1,7 +1,8 @@
 """What the two encoders share: fitting to a model without a head, and out-of-fold training values."""
 
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 from sklearn.base import clone
 
@@ -16,11 +17,26 @@ from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
+from strongvar.table import Task
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Encoder(ModelTransformer):
-    cv: int
-    n_jobs: int | None
+    smoothing: float | Literal["auto"] = "auto"
+    max_levels: int = 50_000
+    cv: int = 5
+    task: Task = "auto"
+    categorical: Sequence[str | int] | None = None
+    numeric: Sequence[str | int] | None = None
+    special: Sequence[float] | Mapping[str, Sequence[float]] | None = None
+    exclude: Sequence[str | int] | None = None
+    pos_label: Any = None
+    group_column: str | None = None
+    time_column: str | None = None
+    weight_column: str | None = None
+    weight_kind: Literal["sampling", "count"] = "sampling"
+    n_jobs: int | None = -1
+    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._fit(X, y, sample_weight)
@@ -39,7 +55,7 @@ class Encoder(ModelTransformer):
         The loop has read the table, and learns every encoding again from all rows, so it sets their smoothing.
         """
         self._check_settings()
-        if self.get_params()["smoothing"] != "auto" or self.get_params().get("prior_weight") is not None:
+        if self.smoothing != "auto" or getattr(self, "prior_weight", None) is not None:
             raise InputError(f"in a stage, {type(self).__name__} takes neither smoothing nor prior_weight")
         encoder = clone(self).set_params(n_jobs=state.threads.count, max_levels=state.settings.max_levels)
         key = (id(self), state.focus, *state.pool)
@@ -63,7 +79,7 @@ class Encoder(ModelTransformer):
         self._check_number("cv", 2, 100, whole=True)
         self._check_number("max_levels", 1, whole=True)
         self._check_number("search_rows", 100, whole=True)
-        if self.get_params()["smoothing"] != "auto":
+        if self.smoothing != "auto":
             self._check_number("smoothing", 0, 10**12)
 
     def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:

@@ -1,6 +1,7 @@
 """The encoder that picks each column's encoding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from strongvar.datasets.sampling import SEARCH_ROWS
@@ -12,10 +13,10 @@ from strongvar.model import Model
 from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
-from strongvar.table import Task
 from strongvar.table.text import brief, nearest
 
 
+@dataclass(eq=False, repr=False)
 class StrategyEncoder(Encoder):
     """Picks minmax, rank, indicator, onehot or WOE for each column, from its event rate in equal-frequency bins.
 
@@ -53,60 +54,17 @@ class StrategyEncoder(Encoder):
     {'x0': 'indicator'}
     """
 
-    def __init__(
-        self,
-        n_bins: int | Literal["auto"] = 10,
-        *,
-        strategy: Asked | Mapping[Any, Asked] | None = None,
-        merge_from: Literal["left", "right"] = "left",
-        merge_threshold: float = 0.0,
-        min_bins_kept: float = 0.5,
-        min_variance_kept: float = 0.8,
-        max_cv: float = 1.0,
-        jump_factor: float = 2.0,
-        max_indicator_cuts: int = 2,
-        smoothing: float | Literal["auto"] = "auto",
-        max_levels: int = 50_000,
-        search_rows: int = SEARCH_ROWS,
-        cv: int = 5,
-        task: Task = "auto",
-        categorical: Sequence[str | int] | None = None,
-        numeric: Sequence[str | int] | None = None,
-        special: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
-        exclude: Sequence[str | int] | None = None,
-        pos_label: Any = None,
-        group_column: str | None = None,
-        time_column: str | None = None,
-        weight_column: str | None = None,
-        weight_kind: Literal["sampling", "count"] = "sampling",
-        n_jobs: int | None = -1,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_bins = n_bins
-        self.strategy = strategy
-        self.merge_from = merge_from
-        self.merge_threshold = merge_threshold
-        self.min_bins_kept = min_bins_kept
-        self.min_variance_kept = min_variance_kept
-        self.max_cv = max_cv
-        self.jump_factor = jump_factor
-        self.max_indicator_cuts = max_indicator_cuts
-        self.smoothing = smoothing
-        self.max_levels = max_levels
-        self.search_rows = search_rows
-        self.cv = cv
-        self.task = task
-        self.categorical = categorical
-        self.numeric = numeric
-        self.special = special
-        self.exclude = exclude
-        self.pos_label = pos_label
-        self.group_column = group_column
-        self.time_column = time_column
-        self.weight_column = weight_column
-        self.weight_kind = weight_kind
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_bins: int | Literal["auto"] = 10
+    _: KW_ONLY
+    strategy: Asked | Mapping[Any, Asked] | None = None
+    merge_from: Literal["left", "right"] = "left"
+    merge_threshold: float = 0.0
+    min_bins_kept: float = 0.5
+    min_variance_kept: float = 0.8
+    max_cv: float = 1.0
+    jump_factor: float = 2.0
+    max_indicator_cuts: int = 2
+    search_rows: int = SEARCH_ROWS
 
     @property
     def choices_(self) -> dict[str, dict[str, Any]]:
