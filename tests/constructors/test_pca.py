@@ -51,6 +51,11 @@ def test_the_variable_is_the_first_principal_component():
     assert rows.evaluator()(variable.cells.args[0]) == pytest.approx(component.to_numpy(), abs=2e-3)
 
 
+def test_a_long_formula_gets_a_short_name():
+    (variable,) = fit(DecorrelatedPCA(15), *factors(), max_rounds=1).variables_
+    assert len(variable.name) < 60 < 200 < len(variable.formula)
+
+
 def test_categories_blanks_and_special_codes_take_part(tmp_path):
     X, y = factors()
     X = X.filter(like="a").assign(a0=pd.qcut(X.a0, 8).astype(str))

@@ -74,6 +74,12 @@ def test_the_largest_floats_leave_a_model_that_loads():
     assert (encoded[0], encoded[999]) == (0, 1)
 
 
+@pytest.mark.parametrize("rows", [25, 104, 1004])
+def test_bins_are_equal_to_within_a_row(rows):
+    shares = StrategyEncoder().fit(np.arange(rows)[:, None] + 0.5, np.arange(rows) % 2).choices_["x0"]["shares"]
+    assert (len(shares), round(np.ptp(shares) * rows)) == (10, 1)
+
+
 def test_equal_values_share_a_bin():
     X, y = with_rates(WORKED[1][0])
     X.loc[:449, "x"] = 0

@@ -35,10 +35,12 @@ def cut_positions(ordered: np.ndarray, weight: np.ndarray, most: int) -> np.ndar
     while True:
         count, filled = 0, mass[0]
         for j in range(1, distinct):
-            if mass[j] >= size or mass[j - 1] >= size or filled + mass[j] / 2 > size:
+            heavy = mass[j] >= size or mass[j - 1] >= size
+            if heavy or filled + mass[j] / 2 > size:
                 found[count] = starts[j]
                 count += 1
-                filled = 0.0
+                # What a bin has too much or too little is carried on, lest it all end up in the last.
+                filled = 0.0 if heavy else filled - size
             filled += mass[j]
         if count < most:
             return found[:count]

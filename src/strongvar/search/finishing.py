@@ -27,6 +27,8 @@ from strongvar.statistics.terms import Term
 # Passes to converge before the terms are confirmed, and after.
 _PASSES = (K("passes1", 6), K("passes2", 16))
 _RECRUITING_PASSES = (3, 10)
+# A longer formula, such as a principal component's, is cut short to serve as a name.
+_LONGEST_NAME = 200
 _SIMPLIFYING_ROWS = 8000
 
 
@@ -115,7 +117,8 @@ def named(variables: Sequence[Variable]) -> list[Variable]:
     names: dict[str, Variable] = {}
     for variable in sorted(variables, key=lambda variable: -variable.importance):
         column = variable.columns[0]
-        name = text = column if variable.formula == Source((), column).text() else variable.formula
+        short = variable.formula if len(variable.formula) <= _LONGEST_NAME else f"{variable.formula[:50].rstrip()} ..."
+        name = text = column if variable.formula == Source((), column).text() else short
         copies = 1
         while name.casefold() in map(str.casefold, names):
             copies += 1

@@ -10,6 +10,7 @@ from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, walk
 from strongvar.model import Model
 from strongvar.statistics.bins import between
 from strongvar.statistics.category_lookups import LevelSums
+from strongvar.statistics.encodings import MeanRequest
 from strongvar.statistics.group_means import GroupSums
 from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.levels import widen
@@ -21,7 +22,7 @@ from strongvar.table import Column
 # A pass returns at most about this many numbers from each shard.
 _PASS_NUMBERS = 1 << 23
 
-Sums: TypeAlias = LevelSums | GroupSums
+Sums: TypeAlias = LevelSums | GroupSums | MeanRequest
 
 
 def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) -> dict[Formula, Sums]:
@@ -31,7 +32,7 @@ def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) ->
 
 
 def _behind(lookup: Lookup, columns: Collection[Column]) -> Sums | None:
-    return LevelSums.behind(lookup) or GroupSums.behind(lookup, columns)
+    return LevelSums.behind(lookup) or MeanRequest.behind(lookup) or GroupSums.behind(lookup, columns)
 
 
 def refit_labelling(labelling: Labelling, model: Model, present: Collection[str]) -> Labelling:
