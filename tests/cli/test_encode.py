@@ -63,3 +63,14 @@ def test_bad_input_gets_one_line_and_writes_nothing(data, tmp_path, flags, messa
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert message in result.stderr
     assert [path.name for path in tmp_path.rglob("*.*")] == ["log.csv"]
+
+
+def test_fit_takes_stages_by_name_from_flags_and_from_a_file(data, tmp_path):
+    (tmp_path / "settings.toml").write_text('stages = ["log:stepwise", "strategy:lasso"]\nform = "cascade"\n')
+    run("fit log.csv --target click --out file --config settings.toml")
+    run("fit log.csv --target click --out flags --stages log:stepwise --stages strategy:lasso --form cascade")
+    assert (tmp_path / "file/model.json").read_text() == (tmp_path / "flags/model.json").read_text()
+    assert {(v.formula, v.round) for v in load("file/model.json").variables} == {
+        ("signed_log(age)", 1),
+        ("woe(site)", 2),
+    }
