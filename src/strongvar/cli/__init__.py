@@ -22,6 +22,7 @@ COMMANDS = [
     "export",
     "select",
     "monitor",
+    "serve",
 ]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

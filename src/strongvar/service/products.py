@@ -1,0 +1,71 @@
+"""The task behind each kind of job, and the records that its result becomes."""
+
+from pathlib import Path
+from typing import Any
+
+from strongvar.service.records import (
+    Dataset,
+    Derived,
+    Groups,
+    Job,
+    Metrics,
+    ModelVersion,
+    Part,
+    Selection,
+)
+from strongvar.service.store import Store
+from strongvar.service.workers import Reply
+
+
+def source(part: Part, folder: Path) -> dict[str, Any]:
+    """What a worker needs to read one file."""
+    return {"path": str(folder / part.file), "name": part.name, "reading": part.reading}
+
+
+def sources(store: Store, dataset: Dataset, parts: int | None = None) -> list[dict[str, Any]]:
+    return [source(part, store.folder(part.id)) for part in dataset.parts[:parts]]
+
+
+def task_of(job: Job, store: Store, out: Path) -> tuple[str, dict[str, Any]]:
+    shared = {"files": sources(store, store.get(Dataset, job.dataset), job.parts), "settings": job.settings}
+    if job.kind in ("fit", "scorecard"):
+        return "fitting.fit", shared | {"kind": job.kind, "out": out}
+    if job.kind == "refit":
+        kind = store.get(ModelVersion, job.source or "").kind
+        return "fitting.refit", shared | {"kind": kind, "out": out, "folder": store.folder(job.source or "")}
+    if job.kind == "metrics":
+        return "selecting.measure", shared | {"groups": store.get(Groups, job.source or "").groups}
+    return f"selecting.{job.kind}", shared
+
+
+def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
+    """The last one owns the files that the task wrote."""
+    origin = origin_of(job)
+    result = reply.result | {"notices": list(dict.fromkeys([*reply.result.get("notices", ()), *reply.notices]))}
+    if job.kind in ("fit", "scorecard"):
+        model = ModelVersion(**origin, **result, kind=job.kind, family="")
+        return [model.model_copy(update={"family": model.id})]
+    if job.kind == "refit":
+        parent = store.get(ModelVersion, job.source or "")
+        return [ModelVersion(**origin, **result, kind=parent.kind, family=parent.family, version=_next(store, parent))]
+    if job.kind == "blanket":
+        return [Selection(**origin, **result, kind="blanket")]
+    if job.kind == "metrics":
+        return [Metrics(**origin, **result, source=job.source or "")]
+    groups = Groups(**origin, **result)
+    metrics = Metrics(**origin, **result, source=groups.id)
+    return [groups, metrics, Selection(**origin, **result, kind="lofo", metrics=metrics.id)]
+
+
+def origin_of(record: Derived, **changes: Any) -> dict[str, Any]:
+    """The fields that a record passes on to one that is made from it."""
+    return record.model_dump(include={"name", "dataset", "parts", "settings"}) | changes
+
+
+def family_of(model: ModelVersion, store: Store) -> list[ModelVersion]:
+    """Its versions, the oldest first."""
+    return [other for other in store.all(ModelVersion) if other.family == model.family]
+
+
+def _next(store: Store, parent: ModelVersion) -> int:
+    return 1 + max(max(model.version, model.deleted_version) for model in family_of(parent, store))

@@ -1,0 +1,161 @@
+"""What the store keeps and the API shows. A change that older releases cannot read needs a new `store.FORMAT`."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+Settings: TypeAlias = dict[str, Any]
+Method: TypeAlias = Literal["fit", "scorecard", "blanket", "lofo"]
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Record(BaseModel):
+    noun: ClassVar[str] = "record"
+
+    id: str = Field(default_factory=new_id)
+    name: str
+    created: datetime = Field(default_factory=now)
+
+    @property
+    def folders(self) -> list[str]:
+        """The ids of the store's folders that belong to this record."""
+        return [self.id]
+
+
+class Part(BaseModel):
+    """One uploaded file, kept as it came."""
+
+    id: str = Field(default_factory=new_id)
+    name: str
+    file: str = Field(description="What the store calls the file.")
+    reading: Settings = Field(description="The file options that it is read with.")
+    rows: int = 0
+
+
+class ColumnFacts(BaseModel):
+    """How one column was understood."""
+
+    name: str
+    kind: Literal["number", "category", "date"] | None = None
+    role: str | None = Field(None, description="The setting that gives it another use, such as target.")
+    left_out: str | None = Field(None, description="Why no model will read it.")
+    problem: str | None = Field(None, description="What must be corrected before a job can run.")
+    special: list[float] = []
+    missing: int = 0
+    distinct: int = 0
+    examples: list[str] = []
+
+
+class Outcome(BaseModel):
+    """What is predicted. `event` is the class whose probability a binary model gives."""
+
+    task: Literal["classification", "regression"]
+    classes: list[Any] = []
+    event: Any = None
+
+
+class Dataset(Record):
+    """The uploaded file, then each appended one. `settings` are corrections, which every job on it starts from."""
+
+    noun = "dataset"
+
+    parts: list[Part]
+    settings: Settings = {}
+    rows: int
+    columns: list[ColumnFacts] = []
+    outcome: Outcome | None = None
+    notices: list[str] = []
+
+    @property
+    def folders(self) -> list[str]:
+        return [part.id for part in self.parts]
+
+
+class Derived(Record):
+    """Made from the first `parts` files of a dataset."""
+
+    dataset: str
+    parts: int
+    settings: Settings
+    notices: list[str] = []
+
+
+class Job(Derived):
+    """`source` is the model that a refit starts from, or the groups whose metrics are wanted."""
+
+    noun = "job"
+
+    kind: Method | Literal["refit", "metrics"]
+    source: str | None = None
+    state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
+    attempts: int = Field(0, description="How often it was started.")
+    progress: list[str] = []
+    error: str | None = None
+    finished: datetime | None = None
+    result: dict[str, str] = Field({}, description="The ids of what it made: model, groups, metrics or selection.")
+
+    @property
+    def open(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+class ModelVersion(Derived):
+    """A model never changes. A refit makes another, with the same `family` and the next `version`."""
+
+    noun = "model"
+
+    kind: Literal["fit", "scorecard"]
+    family: str
+    version: int = 1
+    deleted_version: int = Field(0, description="The family's highest deleted version: no number is used twice.")
+    rows: int
+    outcome: Outcome
+    columns: list[ColumnFacts] = Field([], description="The columns that a record needs.")
+    variables: list[dict[str, Any]] = []
+    includes: list[str] = Field(description="What `include` can ask of it.")
+    exports: list[str] = Field(description="The formats that it can be exported in.")
+    metrics: dict[str, Any] = {}
+    note: str = Field("", description="Which rows and tables the metrics are of.")
+
+
+class Groups(Derived):
+    """The first part of leave-one-feature-out selection: the columns that are left out together."""
+
+    noun = "groups"
+
+    groups: list[dict[str, Any]] = Field(description="Each has a `name` and `columns`.")
+
+
+class Metrics(Derived):
+    """The second part: the held-out metric without each group."""
+
+    noun = "metrics"
+
+    source: str = Field(description="The id of the groups.")
+    groups: list[dict[str, Any]]
+    baseline: dict[str, list[float]] = Field(description="Each metric with all columns, fold by fold.")
+    without: dict[str, list[list[float]]] = Field(description="Each metric without each group, fold by fold.")
+    masked: dict[str, list[list[float]]] = Field(description="The same, with replaceable groups masked in one model.")
+
+
+class Selection(Derived):
+    """Chosen columns, from a Markov blanket or as the third part of leave-one-feature-out selection."""
+
+    noun = "selection"
+
+    kind: Literal["blanket", "lofo"]
+    metrics: str | None = None
+    selected: list[str]
+    details: dict[str, Any]
+
+
+KINDS: tuple[type[Record], ...] = (Dataset, Job, ModelVersion, Groups, Metrics, Selection)

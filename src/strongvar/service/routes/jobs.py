@@ -1,0 +1,116 @@
+"""Starting, watching and cancelling jobs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from strongvar.service.options import METHOD_OPTIONS, choices_of, job_settings
+from strongvar.service.records import Dataset, Job, Method, Settings
+from strongvar.service.refusals import NotFound
+from strongvar.service.state import Current, Service
+from strongvar.service.uploads import label
+
+router = APIRouter(tags=["jobs"])
+
+_GLANCE_SECONDS = 0.1
+
+
+class Form(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class DatasetForm(Form):
+    dataset: str
+    target: str | None = Field(None, description="By default the dataset's.")
+    settings: Settings = Field({}, description="Any that `/methods` lists. They add to those of the dataset.")
+    name: str | None = Field(None, description="A label for the result; by default the dataset's.")
+
+    def origin(self, service: Service, method: str) -> dict[str, Any]:
+        """The fields of a record that is made from the dataset as it is now."""
+        dataset = service.store.get(Dataset, self.dataset)
+        given = self.settings if self.target is None else self.settings | {"target": self.target}
+        settings, name = job_settings(dataset, method, given), label(self.name or dataset.name)
+        return {"name": name, "dataset": dataset.id, "parts": len(dataset.parts), "settings": settings}
+
+
+class JobForm(DatasetForm):
+    kind: Method = "fit"
+
+
+@router.get("/methods")
+async def list_methods() -> dict[str, dict[str, dict[str, Any]]]:
+    """The settings that each kind of job takes."""
+    return {
+        method: {
+            n: {"type": o.kind.__name__, "form": o.metavar, "choices": choices_of(o), "help": o.help}
+            for n, o in options.items()
+        }
+        for method, options in METHOD_OPTIONS.items()
+    }
+
+
+@router.post("/jobs", status_code=202)
+async def start_job(form: JobForm, service: Current) -> Job:
+    """Queues it, or answers 429 if the queue is full. The job reads the rows that the dataset has now."""
+    job = Job(**form.origin(service, form.kind), kind=form.kind)
+    if form.settings:
+        module = "fitting" if form.kind in ("fit", "scorecard") else "selecting"
+        await service.chores.run(f"{module}.check", kind=form.kind, settings=job.settings)
+    return await asyncio.to_thread(service.runner.submit, job)
+
+
+@router.get("/jobs")
+async def list_jobs(service: Current) -> list[Job]:
+    return service.store.all(Job)
+
+
+@router.get("/jobs/{id}")
+async def get_job(
+    id: str,
+    service: Current,
+    wait: Annotated[float, Query(ge=0, le=600, description="Seconds to wait for its end.")] = 0,
+) -> Job:
+    deadline = time.monotonic() + wait
+    while (job := service.store.get(Job, id)).open and time.monotonic() < deadline:
+        await asyncio.sleep(_GLANCE_SECONDS)
+    return job
+
+
+@router.get("/jobs/{id}/events", response_class=StreamingResponse)
+async def watch_job(id: str, service: Current) -> Response:
+    """Server-sent events: the job, each time that it changes, until its end."""
+    service.store.get(Job, id)
+
+    async def events() -> AsyncIterator[str]:
+        shown = None
+        while True:
+            try:
+                job = service.store.get(Job, id)
+            except NotFound:
+                return
+            if (text := job.model_dump_json()) != shown:
+                yield f"data: {(shown := text)}\n\n"
+            if not job.open:
+                return
+            await asyncio.sleep(_GLANCE_SECONDS)
+
+    return StreamingResponse(events(), media_type="text/event-stream")
+
+
+@router.post("/jobs/{id}/cancel")
+def cancel_job(id: str, service: Current) -> Job:
+    """Takes it out of the queue, or ends its worker."""
+    return service.runner.cancel(id)
+
+
+@router.delete("/jobs/{id}", status_code=204)
+def delete_job(id: str, service: Current) -> None:
+    """Cancels it if need be, and forgets it. What it made stays."""
+    with service.store.lock:
+        job = service.store.get(Job, id)
+        service.store.delete(service.runner.cancel(id) if job.open else job)

@@ -1,0 +1,168 @@
+"""Fitted models: their files, exports and scores, and refits."""
+
+import re
+from contextlib import ExitStack
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import FileResponse
+from pydantic import Field
+from starlette.types import Receive, Scope, Send
+
+from strongvar.errors import InputError
+from strongvar.service.bodies import warning_header
+from strongvar.service.products import family_of, origin_of, sources
+from strongvar.service.records import Dataset, Job, ModelVersion
+from strongvar.service.refusals import NotFound
+from strongvar.service.routes.jobs import Form
+from strongvar.service.state import Current, Service
+from strongvar.service.store import Store
+from strongvar.table.text import brief
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+_EXPORTS = {"sql": ".sql", "python": ".py", "pmml": ".pmml", "excel": ".xlsx"}
+
+IncludeQuery = Annotated[list[str] | None, Query(description="Any of the model's `includes`, with commas.")]
+KeepQuery = Annotated[list[str], Query(description="Input columns to copy, such as ids.")]
+
+
+def find_model(store: Store, id: str, version: str | None) -> ModelVersion:
+    model = store.get(ModelVersion, id)
+    if version is None:
+        return model
+    family = family_of(model, store)
+    if version == "latest":
+        return family[-1]
+    if not (found := [other for other in family if str(other.version) == version]):
+        known = ", ".join(str(other.version) for other in family)
+        raise NotFound(f"model {id} has no version {brief(version)}; it has {known} and latest")
+    return found[0]
+
+
+async def _chosen(
+    id: str,
+    service: Current,
+    version: Annotated[str | None, Query(description="Another version of this model: a number, or latest.")] = None,
+) -> ModelVersion:
+    return find_model(service.store, id, version)
+
+
+Chosen = Annotated[ModelVersion, Depends(_chosen)]
+
+
+def included(model: ModelVersion, given: list[str] | None) -> list[str] | None:
+    """In the library's words, where contributions are "variables"."""
+    if given is None:
+        return None
+    wanted = [name.strip() for text in given for name in text.split(",") if name.strip()]
+    if unknown := [name for name in wanted if name not in (*model.includes, "variables")]:
+        raise InputError(f"this model gives no {brief(unknown[0])}; it gives {', '.join(model.includes)}")
+    return ["variables" if name == "contributions" else name for name in wanted]
+
+
+class RefitForm(Form):
+    dataset: str | None = Field(None, description="By default the one that the model was fitted on, as it is now.")
+
+
+@router.get("", response_model_exclude={"__all__": {"columns", "variables"}})
+async def list_models(service: Current) -> list[ModelVersion]:
+    """Every version, without its columns and variables."""
+    return service.store.all(ModelVersion)
+
+
+@router.get("/{id}")
+async def get_model(model: Chosen) -> ModelVersion:
+    return model
+
+
+@router.delete("/{id}", status_code=204)
+async def delete_model(model: Chosen, service: Current) -> None:
+    """Other versions stay."""
+
+    def delete() -> None:
+        with service.store.lock:
+            service.runner.refuse_if_needed(model)
+            others = [other for other in family_of(model, service.store) if other.deleted_version < model.version]
+            service.store.put(*(other.model_copy(update={"deleted_version": model.version}) for other in others))
+            service.scorers.delete(model)
+
+    await service.scorers.run(delete)
+
+
+@router.get("/{id}/download", response_class=FileResponse)
+async def download_model(model: Chosen, service: Current) -> FileResponse:
+    """The model file, which `strongvar.load` and the command line read."""
+    return FileResponse(service.store.folder(model.id) / "model.json", filename=_file_name(model, ".json"))
+
+
+@router.get("/{id}/report", response_class=FileResponse)
+async def get_report(model: Chosen, service: Current) -> FileResponse:
+    """One HTML page that stands alone."""
+    path, name = service.store.folder(model.id) / "report.html", _file_name(model, "-report.html")
+    return FileResponse(path, filename=name, content_disposition_type="inline")
+
+
+@router.get("/{id}/export", response_class=FileResponse)
+async def export_model(
+    model: Chosen,
+    service: Current,
+    format: Literal["sql", "python", "pmml", "excel"],
+    dialect: Annotated[str, Query(description="duckdb, sqlite, postgresql or spark.")] = "duckdb",
+    table: Annotated[str, Query(description="The table that the SQL reads.")] = "data",
+    keep: KeepQuery = [],  # noqa: B006 (FastAPI copies it)
+    include: IncludeQuery = None,
+) -> FileResponse:
+    """SQL, a Python module, PMML, or a scorecard's Excel workbook."""
+    if format not in model.exports:
+        raise InputError(f"only a scorecard has a workbook; this model exports to {', '.join(model.exports)}")
+    given = {"format": format, "dialect": dialect, "table": table, "keep": keep, "include": included(model, include)}
+    return await _made(service, model, _EXPORTS[format], "outputs.export", given)
+
+
+@router.get("/{id}/scores", response_class=FileResponse)
+async def score_dataset(
+    model: Chosen,
+    service: Current,
+    dataset: str,
+    format: Literal["csv", "xlsx", "parquet", "jsonl"] = "csv",
+    keep: KeepQuery = [],  # noqa: B006
+    include: IncludeQuery = None,
+) -> FileResponse:
+    """A row for each row of a dataset, in order. These rows do not count as traffic."""
+    files = sources(service.store, service.store.get(Dataset, dataset))
+    given = {"files": files, "keep": keep, "include": included(model, include)}
+    return await _made(service, model, f"-scores.{format}", "outputs.scores", given)
+
+
+@router.post("/{id}/refit", status_code=202)
+def refit_model(model: Chosen, service: Current, form: RefitForm | None = None) -> Job:
+    """A job that fits new tables for the same formulas and bins, as a new version. This one goes on serving."""
+    dataset = service.store.get(Dataset, (form and form.dataset) or model.dataset)
+    origin = origin_of(model, dataset=dataset.id, parts=len(dataset.parts))
+    return service.runner.submit(Job(**origin, kind="refit", source=model.id))
+
+
+class _Once(FileResponse):
+    """A file whose scratch folder is removed once it has been sent, or the client has left."""
+
+    cleanup: ExitStack
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self.cleanup:
+            await super().__call__(scope, receive, send)
+
+
+async def _made(service: Service, model: ModelVersion, ending: str, task: str, given: dict[str, Any]) -> FileResponse:
+    with ExitStack() as cleanup:
+        out = cleanup.enter_context(service.store.scratch()) / f"model{ending}"
+        reply = await service.chores.run(task, folder=service.store.folder(model.id), out=out, **given)
+        response = _Once(out, headers=warning_header(reply.notices), filename=_file_name(model, ending))
+        response.cleanup = cleanup.pop_all()
+    return response
+
+
+def _file_name(model: ModelVersion, ending: str) -> str:
+    """Letters and digits only, which also makes an exported module importable."""
+    stem = re.sub(r"\W+", "_", model.name.partition(".")[0]).strip("_")[:60]
+    return f"{stem or 'model'}_v{model.version}{ending}"

@@ -1,0 +1,106 @@
+"""Scoring records, and the drift of those scored so far."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from starlette.exceptions import HTTPException
+
+from strongvar.errors import InputError
+from strongvar.model.model import Include
+from strongvar.service.bodies import RECORD, RECORDS, accepts, json_line, parse, warning_header
+from strongvar.service.records import ModelVersion
+from strongvar.service.routes.models import Chosen, find_model, included
+from strongvar.service.scoring import Scorer
+from strongvar.service.state import Current, Service, service_of
+from strongvar.service.streaming import JSON_LINES, LineByLine
+from strongvar.table.text import brief
+
+router = APIRouter(prefix="/models/{id}", tags=["predict"])
+
+# These two routes read their own query: FastAPI's way would take as long as the scoring.
+_QUERY = {
+    "include": "Any of margin, contributions, points and reasons, with commas. A scorecard's default is the last two.",
+    "version": "Another version of this model: a number, or latest.",
+    "drift": "With false, these records do not count as traffic.",
+}
+_PARAMETERS = {
+    "parameters": [
+        {"name": n, "in": "query", "description": d, "schema": {"type": "string"}} for n, d in _QUERY.items()
+    ]
+}
+
+
+@router.post("/predict", openapi_extra=_PARAMETERS | accepts({"application/json": {"oneOf": [RECORD, RECORDS]}}))
+async def predict(id: str, request: Request) -> Response:
+    """One record gives one object of outputs. A list of records gives a list, or an error about the first bad one."""
+    service = await service_of(request)
+    model, include, counted = _asked(service, id, request)
+    scorer, body = await service.scorers.get(model.id), await request.body()
+    headers = {"Strongvar-Model": model.id}
+    if body.lstrip()[:1] == b"{":
+        answer = json_line(scorer.one(parse(body), include, counted))
+    else:
+        answer, notices = await service.scorers.run(_batch, scorer, body, include, counted)
+        headers |= warning_header(notices)
+    return Response(answer, headers=headers, media_type="application/json")
+
+
+@router.post("/predict/stream", openapi_extra=_PARAMETERS | accepts({JSON_LINES: RECORD}))
+async def predict_stream(id: str, request: Request) -> Response:
+    """A line of outputs for each line that holds a record, in order. A bad line gives `error` and `line` instead."""
+    service = await service_of(request)
+    model, include, counted = _asked(service, id, request)
+    scorer = await service.scorers.get(model.id)
+
+    async def answer(lines: list[bytes], first: int) -> bytes:
+        return await service.scorers.run(_lines, scorer, lines, first, include, counted)
+
+    return LineByLine(answer, service, {"Strongvar-Model": model.id})
+
+
+@router.get("/drift")
+async def get_drift(model: Chosen, service: Current) -> dict[str, Any]:
+    """How far the records scored so far lie from the training rows, for the score and for each variable."""
+    return await service.scorers.run((await service.scorers.get(model.id)).drift)
+
+
+@router.delete("/drift", status_code=204)
+async def reset_drift(model: Chosen, service: Current) -> None:
+    """Start counting anew."""
+    await service.scorers.run((await service.scorers.get(model.id)).forget_traffic)
+
+
+def _asked(service: Service, id: str, request: Request) -> tuple[ModelVersion, Include, bool]:
+    query = request.query_params
+    if unknown := [name for name in query if name not in _QUERY]:
+        raise InputError(f"{brief(unknown[0])} is no parameter of predict, which takes {', '.join(_QUERY)}")
+    if (drift := query.get("drift", "true").lower()) not in ("true", "false"):
+        raise InputError(f"drift must be true or false, not {brief(drift)}")
+    model = find_model(service.store, id, query.get("version"))
+    return model, included(model, query.getlist("include") or None), drift == "true"
+
+
+def _batch(scorer: Scorer, body: bytes, include: Include, counted: bool) -> tuple[bytes, list[str]]:
+    records = parse(body)
+    if isinstance(records, dict):  # Behind a byte order mark.
+        return json_line(scorer.one(records, include, counted)), []
+    if not isinstance(records, list):
+        raise InputError(f"the body must be a record or a list of records, not {brief(records)}")
+    outputs, notices = scorer.batch(records, include, counted)
+    return json_line(outputs), notices
+
+
+def _lines(scorer: Scorer, lines: list[bytes], first: int, include: Include, counted: bool) -> bytes:
+    records: dict[int, Any] = {}
+    answers: dict[int, Any] = {}
+    for number, line in enumerate(lines, first):
+        try:
+            if line.strip():
+                records[number] = parse(line, "the line")
+        except HTTPException as refusal:
+            answers[number] = InputError(refusal.detail)
+    answers |= zip(records, scorer.each(list(records.values()), include, counted), strict=True)
+    return b"".join(
+        json_line({"error": str(answer), "line": number} if isinstance(answer, InputError) else answer)
+        for number, answer in sorted(answers.items())
+    )

@@ -1,0 +1,86 @@
+"""Selected columns, and the three parts of leave-one-feature-out selection: groups, their metrics, and the choice."""
+
+import asyncio
+from dataclasses import asdict
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from strongvar.selection import ranking
+from strongvar.service.options import job_settings
+from strongvar.service.products import origin_of, sources
+from strongvar.service.records import Dataset, Groups, Job, Metrics, Record, Selection, Settings
+from strongvar.service.routes.jobs import DatasetForm, Form
+from strongvar.service.state import Current
+
+router = APIRouter(tags=["selections"])
+
+
+class MetricsForm(Form):
+    groups: str
+    settings: Settings = Field({}, description="Such as `cv` and `mode`. They add to those of the groups.")
+
+
+class ChoiceForm(Form):
+    metrics: str
+    k: int | None = Field(None, strict=True, description="Keep this many groups.")
+    threshold: float | None = Field(None, description="Keep the groups whose absence costs more than this.")
+    metric: str | None = None
+
+
+@router.post("/groups", status_code=201)
+async def make_groups(form: DatasetForm, service: Current) -> Groups:
+    """Part one: the columns that are left out together. It fits no model."""
+    origin = form.origin(service, "lofo")
+    files = sources(service.store, service.store.get(Dataset, form.dataset))
+    reply = await service.chores.run("selecting.group", files=files, settings=origin["settings"])
+    groups = Groups(**origin, **reply.result, notices=reply.notices)
+    await asyncio.to_thread(service.store.put, groups)
+    return groups
+
+
+@router.post("/metrics", status_code=202)
+async def measure_groups(form: MetricsForm, service: Current) -> Job:
+    """Part two: a job that measures a model without each group, on the rows that the groups were made from."""
+    groups = service.store.get(Groups, form.groups)
+    dataset = service.store.get(Dataset, groups.dataset).model_copy(update={"settings": groups.settings})
+    origin = origin_of(groups, settings=job_settings(dataset, "lofo", form.settings))
+    await service.chores.run("selecting.check", kind="lofo", settings=origin["settings"])
+    return await asyncio.to_thread(service.runner.submit, Job(**origin, kind="metrics", source=groups.id))
+
+
+@router.post("/selections", status_code=201)
+def choose_groups(form: ChoiceForm, service: Current) -> Selection:
+    """Part three: a choice from metrics, at once. Without `k` or `threshold`, the groups that beat their noise."""
+    metrics = service.store.get(Metrics, form.metrics)
+    rule = form.model_dump(exclude={"metrics"})
+    rule["metric"] = form.metric or metrics.settings.get("metric")
+    details = asdict(ranking.choose_groups(ranking.Metrics.from_json(metrics.model_dump()), **rule))
+    origin = origin_of(metrics, settings=metrics.settings | rule, notices=metrics.notices)
+    selection = Selection(**origin, kind="lofo", metrics=metrics.id, selected=details.pop("selected"), details=details)
+    service.store.put(selection)
+    return selection
+
+
+def _keep(path: str, kind: type[Record]) -> None:
+    """Add the routes that list, show and delete these records."""
+
+    def every(service: Current) -> list[Record]:
+        return service.store.all(kind)
+
+    def one(id: str, service: Current) -> Record:
+        return service.store.get(kind, id)
+
+    def delete(id: str, service: Current) -> None:
+        with service.store.lock:
+            service.runner.refuse_if_needed(record := service.store.get(kind, id))
+            service.store.delete(record)
+
+    many, bulk = list[kind], {"__all__": {"details", "without", "masked", "groups"}}  # type: ignore[valid-type]
+    router.get(f"/{path}", name=f"list_{path}", response_model=many, response_model_exclude=bulk)(every)
+    router.get(f"/{path}/{{id}}", name=f"get_{kind.noun}", response_model=kind)(one)
+    router.delete(f"/{path}/{{id}}", name=f"delete_{kind.noun}", status_code=204)(delete)
+
+
+for _path, _kind in (("groups", Groups), ("metrics", Metrics), ("selections", Selection)):
+    _keep(_path, _kind)

@@ -1,0 +1,145 @@
+"""The folder that a service keeps: records in SQLite, and their files beside it.
+
+Files are written in scratch/, and moved to files/ before the transaction that names them. So whenever the server is
+killed, every record has all of its files, and the next start removes the files that no record names.
+"""
+
+import os
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from strongvar.errors import InputError
+from strongvar.service.records import KINDS, Record, new_id
+from strongvar.service.refusals import NotFound
+from strongvar.table.text import brief
+
+FORMAT = 1
+
+R = TypeVar("R", bound=Record)
+
+_APPLICATION = int.from_bytes(b"stvr")
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE records (id TEXT PRIMARY KEY, noun TEXT NOT NULL, body TEXT NOT NULL);
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Store:
+    """One server holds a store at a time, so records are read from memory. Hold `lock` to read and then write."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.lock = threading.RLock()
+        self._files, self._scratch = self.root / "files", self.root / "scratch"
+        self._database = self._open()
+        kinds = {kind.noun: kind for kind in KINDS}
+        rows = self._database.execute("SELECT id, noun, body FROM records ORDER BY rowid")
+        self._records = {id: kinds[noun].model_validate_json(body) for id, noun, body in rows}
+        self._sweep()
+
+    def close(self) -> None:
+        with self.lock:
+            self._database.close()
+
+    def all(self, kind: type[R]) -> list[R]:
+        """The oldest first."""
+        return [record for record in list(self._records.values()) if isinstance(record, kind)]
+
+    def get(self, kind: type[R], id: str) -> R:
+        if not isinstance(record := self._records.get(id), kind):
+            raise NotFound(f"there is no {kind.noun} with the id {brief(id)}")
+        return record
+
+    def put(self, *records: Record, folders: Mapping[str, Path] | None = None) -> None:
+        """Add or replace all of these records or none. `folders` maps ids to the scratch folders that they take."""
+        for id, folder in (folders or {}).items():
+            for path in folder.iterdir():
+                _flush(path)
+            _flush(folder.rename(self.folder(id)))
+            _flush(self._files)
+        rows = [(record.id, record.noun, record.model_dump_json()) for record in records]
+        upsert = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
+        with self.lock:
+            with self._database:
+                self._database.executemany(upsert, rows)
+            self._records.update({record.id: record for record in records})
+
+    def delete(self, record: Record) -> None:
+        with self.lock:
+            with self._database:
+                self._database.execute("DELETE FROM records WHERE id = ?", (record.id,))
+            self._records.pop(record.id, None)
+            for id in record.folders:
+                shutil.rmtree(self.folder(id), ignore_errors=True)
+
+    def folder(self, id: str) -> Path:
+        return self._files / id
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder that is removed afterwards, unless `put` took it."""
+        folder = self._scratch / new_id()
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _open(self) -> sqlite3.Connection:
+        path = self.root / "store.sqlite"
+        self.root.mkdir(0o700, parents=True, exist_ok=True)
+        if not (path.exists() and path.stat().st_size):
+            # Their content would be swept away as belonging to no record.
+            if taken := [folder for folder in (self._files, self._scratch) if any(folder.glob("*"))]:
+                raise InputError(f"{taken[0]} holds files, but {self.root} is no store: choose another folder")
+            path.touch(0o600)
+        database = sqlite3.connect(path, timeout=2, check_same_thread=False)
+        try:
+            _claim(database, self.root)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def _sweep(self) -> None:
+        for folder in (self._files, self._scratch):
+            folder.mkdir(0o700, exist_ok=True)
+        named = {id for record in self._records.values() for id in record.folders}
+        for folder in (*self._scratch.iterdir(), *(f for f in self._files.iterdir() if f.name not in named)):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _claim(database: sqlite3.Connection, root: Path) -> None:
+    """Take the lock that lasts as long as this process, and check or lay out the tables."""
+    try:
+        database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT; PRAGMA secure_delete = ON")
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname == "SQLITE_BUSY":
+            raise InputError(f"the store {root} is in use by another server") from None
+        raise InputError(f"cannot open the store {root}: {error}") from None
+    application, version, tables = (
+        database.execute(query).fetchone()[0]
+        for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+    )
+    if not (tables or application):
+        database.executescript(_SCHEMA)
+    elif application != _APPLICATION:
+        raise InputError(f"{root} holds a store.sqlite of another program: choose another folder")
+    elif version > FORMAT:
+        raise InputError(f"the store {root} has format {version}, and this release reads up to {FORMAT}: upgrade")
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,68 @@
+"""Fits and refits. Each writes a model and its report, and gives the fields of their record."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from strongvar.estimators.choosing import estimator_for
+from strongvar.model import load
+from strongvar.report import make_report
+from strongvar.report.job import Outcome, Progress, conclude, fit_job
+from strongvar.service.tasks.tables import STAND_IN, File, column_facts, labelled, outcome_of
+from strongvar.table import Frame
+from strongvar.table.conforming import locate
+
+
+def check(kind: str, settings: dict[str, Any]) -> None:
+    """Refuse settings that would suit no table."""
+    _estimator(kind, {name: value for name, value in settings.items() if name != "pos_label"}, *STAND_IN)._settings()
+
+
+def fit(files: Sequence[File], settings: dict[str, Any], kind: str, out: str, progress: Progress) -> dict[str, Any]:
+    progress("reading the table")
+    X, y = labelled(files, settings)
+    estimator, segments = _estimator(kind, settings, X, y), settings.get("segment", ())
+    return _record(fit_job(estimator, X, y, out, target=settings["target"], segments=segments, progress=progress), X)
+
+
+def refit(
+    files: Sequence[File], settings: dict[str, Any], kind: str, out: str, folder: str, progress: Progress
+) -> dict[str, Any]:
+    progress("reading the table")
+    model = load(Path(folder, "model.json"))
+    assert model.head is not None
+    # Without the model's own types, codes that it takes for a category might be read as numbers, and respelled.
+    X, y = labelled(files, settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]})
+    task = outcome_of(model.head.classes, model.head.event)["task"]
+    progress("refitting the tables on all rows")
+    estimator = _estimator(kind, settings | {"task": task}, X, y).refit(X, y, model=model)
+    progress("writing the report")
+    report = make_report(estimator, X, y, segments=settings.get("segment", ()), target=settings["target"])
+    return _record(conclude(report.summary, estimator.model_, out), X)
+
+
+def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:
+    given = {name: value for name, value in settings.items() if name not in ("target", "segment")}
+    return estimator_for(given | {"scorecard": kind == "scorecard"}, settings["target"], X, y)
+
+
+def _record(outcome: Outcome, X: pa.Table) -> dict[str, Any]:
+    model, head = outcome.model, outcome.model.head
+    assert head is not None
+    positions = locate(Frame(X), [column.name for column in model.needed])
+    return {
+        "rows": X.num_rows,
+        "outcome": outcome_of(head.classes, head.event),
+        "columns": [
+            column_facts(column.name, X.column(at)) | {"kind": column.kind, "special": column.special}
+            for column, at in zip(model.needed, positions, strict=True)
+        ],
+        "variables": outcome.variables,
+        "includes": ["contributions" if name == "variables" else name for name in model.includes],
+        "exports": ["sql", "python", "pmml", *["excel"] * bool(head.scale)],
+        "metrics": outcome.metrics,
+        "note": outcome.note,
+        "notices": outcome.notices,
+    }

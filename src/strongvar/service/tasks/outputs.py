@@ -1,0 +1,46 @@
+"""Files that are made from a model on request."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+
+from strongvar.batches import scored
+from strongvar.model import load
+from strongvar.model.model import Include
+from strongvar.service.tasks.tables import File, named
+from strongvar.settings import file_options
+from strongvar.table import write_text
+from strongvar.table.files import read_batches, write_batches
+
+
+def export(folder: str, out: str, format: str, dialect: str, table: str, keep: list[str], include: Include) -> None:
+    model = load(Path(folder, "model.json"))
+    if format == "excel":
+        from strongvar.scorecard.workbook import write_workbook
+
+        write_workbook(model, out)
+    elif format == "sql":
+        write_text(out, model.to_sql(table, dialect, keep, include))
+    else:
+        write_text(out, model.to_python(include) if format == "python" else model.to_pmml(include))
+
+
+def scores(folder: str, out: str, files: Sequence[File], keep: list[str], include: Include) -> None:
+    model = load(Path(folder, "model.json"))
+
+    def batches() -> Iterator[pa.Table]:
+        for file in files:
+            with named(file):
+                yield from read_batches(file["path"], file_options(file["reading"]))
+
+    def alike(table: pa.Table) -> pa.Table:
+        """A kept column may be of another type in each file, and text suits them all."""
+        for at in range(table.num_columns - len(model.named_outputs(include))):
+            table = table.set_column(at, table.column_names[at], table.column(at).cast(pa.string()))
+        return table
+
+    tables = scored(batches(), partial(model.predict_frame, include=include), keep)
+    with named({"path": out, "name": "the scores"}):
+        write_batches(out, map(alike, tables) if files[1:] else tables)

@@ -1,0 +1,44 @@
+"""Both selectors, and the first two parts of leave-one-feature-out selection on their own."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from strongvar.estimators.selector_names import selector_named
+from strongvar.search.searching import Progress
+from strongvar.selection.ranking import Group
+from strongvar.service.tasks.tables import STAND_IN, File, labelled
+
+
+def check(kind: str, settings: dict[str, Any]) -> None:
+    """Refuse settings that would suit no table."""
+    selector_named(kind, settings, *STAND_IN)._check_settings()
+
+
+def blanket(files: Sequence[File], settings: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    selector, X, y = _selector("blanket", files, settings)
+    details = selector.fit(X, y, progress=progress).summary()
+    return {"selected": details.pop("selected"), "notices": details.pop("notices"), "details": details}
+
+
+def lofo(files: Sequence[File], settings: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    selector, X, y = _selector("lofo", files, settings)
+    details = asdict(selector.fit(X, y, progress=progress).choice_)
+    return selector.metrics_.to_json() | {"selected": details.pop("selected"), "details": details}
+
+
+def group(files: Sequence[File], settings: dict[str, Any]) -> dict[str, Any]:
+    selector, X, y = _selector("lofo", files, settings)
+    return {"groups": list(map(asdict, selector.make_groups(X, y)))}
+
+
+def measure(
+    files: Sequence[File], settings: dict[str, Any], groups: list[dict[str, Any]], progress: Progress
+) -> dict[str, Any]:
+    selector, X, y = _selector("lofo", files, settings)
+    return dict(selector.measure(X, y, [Group(**group) for group in groups], progress=progress).to_json())
+
+
+def _selector(method: str, files: Sequence[File], settings: dict[str, Any]) -> tuple[Any, Any, Any]:
+    X, y = labelled(files, settings)
+    return selector_named(method, settings, X, y), X, y

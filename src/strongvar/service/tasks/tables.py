@@ -1,0 +1,140 @@
+"""Reading a dataset's files, and saying how their columns are understood."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from strongvar.errors import InputError
+from strongvar.service.wording import without_flags
+from strongvar.settings import file_options
+from strongvar.table import Frame, Hints, Target, Understanding, conform_target, read_target, understand
+from strongvar.table.files import read_table, split_target
+from strongvar.table.files.joining import join_tables
+from strongvar.table.scalars import BadCell, spell
+from strongvar.table.understanding import check_shape
+
+File = dict[str, Any]
+
+# An X and a y for building an estimator whose settings are only to be checked.
+STAND_IN = {"x": [0, 1]}, [0, 1]
+
+_ROLES = ("target", "group_column", "time_column", "weight_column")
+_EXAMPLES = 4
+_EXAMPLE_LENGTH = 60
+
+
+def labelled(files: Sequence[File], settings: dict[str, Any]) -> tuple[pa.Table, Any]:
+    """X and y."""
+    table = join_tables([(file["name"], _read(file)) for file in files], settings.get("categorical", ()))
+    return split_target(table, settings["target"])
+
+
+def describe(
+    files: Sequence[File], settings: dict[str, Any], limit: int, uses: Sequence[dict[str, Any]] | None
+) -> dict[str, Any]:
+    """`uses` comes with a new last file, and has the settings and outcome that its labels must suit."""
+    tables = [(file["name"], _read(file, limit)) for file in files]
+    if uses is not None:
+        _check_appended(*tables[-1], uses)
+    table = join_tables(tables, settings.get("categorical", ()))
+    check_shape(Frame(table))
+    facts = {name: column_facts(name, table.column(at)) for at, name in enumerate(table.column_names)}
+    roles = {settings[role]: role for role in _ROLES if role in settings}
+    for name, role in roles.items():
+        facts[name]["role"] = role
+    target = None
+    if "target" in settings:
+        try:
+            X, y = split_target(table, settings["target"])
+            target = read_target(y, X, settings.get("task", "auto"), settings.get("pos_label"))
+        except InputError as error:
+            facts[settings["target"]]["problem"] = without_flags(str(error))
+    found = _understood(table, [name for name in facts if name not in roles], settings, target, facts)
+    for name, column in found.table.columns.items() if found else ():
+        facts[name] |= {"kind": column.kind, "special": column.special}
+    for name, reason in found.left_out.items() if found else ():
+        facts[name]["left_out"] = reason
+    return {
+        "part_rows": [part.num_rows for _, part in tables],
+        "columns": list(facts.values()),
+        "outcome": target and outcome_of(target.classes, target.event),
+        "notices": found.notices if found else [],
+    }
+
+
+def outcome_of(classes: Sequence[Any], event: int) -> dict[str, Any]:
+    task = "classification" if classes else "regression"
+    return {"task": task, "classes": classes, "event": classes[event] if len(classes) == 2 else None}
+
+
+def _examples(cells: pa.ChunkedArray) -> list[str]:
+    try:
+        shown = [spell(value) or "" for value in cells.drop_null()[:1000].to_pylist()]
+    except (BadCell, OverflowError, ValueError):  # Lists, and dates beyond the year 9999.
+        return []
+    return [text[:_EXAMPLE_LENGTH] for text in dict.fromkeys(shown) if text][:_EXAMPLES]
+
+
+@contextmanager
+def named(file: File) -> Iterator[None]:
+    """Errors name the file as its owner knows it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).replace(file["path"], file["name"])) from None
+
+
+def _read(file: File, limit: float = math.inf) -> pa.Table:
+    with named(file):
+        return read_table(file["path"], file_options(file["reading"]), limit)
+
+
+def _check_appended(file: str, table: pa.Table, uses: Sequence[dict[str, Any]]) -> None:
+    try:
+        if not table.num_rows:
+            raise InputError("it has no rows")
+        for use in uses:
+            X, y = split_target(table, use["settings"]["target"])
+            conform_target(y, X, tuple(use["outcome"]["classes"]))
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def column_facts(name: str, cells: pa.ChunkedArray) -> dict[str, Any]:
+    cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+    cells = cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+    try:
+        distinct = pc.count_distinct(cells).as_py()
+    except pa.ArrowNotImplementedError:
+        distinct = 0
+    missing = pc.sum(pc.is_null(cells, nan_is_null=True)).as_py()
+    return {"name": name, "missing": missing, "distinct": distinct, "examples": _examples(cells)}
+
+
+def _understood(
+    table: pa.Table, names: list[str], settings: dict[str, Any], target: Target | None, facts: dict[str, Any]
+) -> Understanding | None:
+    """Of the columns that can be read. Each of the others gets its `problem`, so that all can be corrected at once."""
+
+    def of(chosen: list[str]) -> Understanding | None:
+        given: dict[str, Any] = {
+            hint: [name for name in settings.get(hint, ()) if name in chosen]
+            for hint in ("categorical", "numeric", "exclude")
+        }
+        special = settings.get("special", ())
+        given["special"] = {n: c for n, c in special.items() if n in chosen} if isinstance(special, dict) else special
+        return understand(table.select(chosen), Hints(**given), target) if chosen else None
+
+    try:
+        return of(names)
+    except InputError:
+        for name in names:
+            try:
+                of([name])
+            except InputError as error:
+                facts[name]["problem"] = without_flags(str(error))
+        return of([name for name in names if "problem" not in facts[name]])

@@ -1,0 +1,71 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from strongvar.errors import InputError
+from strongvar.service.records import Dataset, Part
+from strongvar.service.store import FORMAT, Store
+from tests.service.serving import Server
+
+VERSION_1 = Path(__file__).parent / "saved" / "version_1"
+
+
+def alter(root, script):
+    with closing(sqlite3.connect(root / "store.sqlite")) as database:
+        database.executescript(script)
+
+
+def test_a_store_of_version_1_opens(tmp_path):
+    shutil.copytree(VERSION_1 / "files", tmp_path / "files")
+    alter(tmp_path, (VERSION_1 / "store.sql").read_text())
+    with Server(tmp_path) as server:
+        kinds = ("datasets", "jobs", "models", "groups", "metrics", "selections")
+        found = {kind: server.ok("GET", f"/{kind}") for kind in kinds}
+        assert [len(found[kind]) for kind in kinds] == [1, 2, 1, 1, 1, 1]
+        model = f"/models/{found['models'][0]['id']}"
+        assert server.ok("GET", f"{model}/drift")["rows"] == 40
+        record = {"income": 2000, "debt": 1500, "region": "south", "noise": 0}
+        assert server.ok("POST", f"{model}/predict", json=record)["probability"] == pytest.approx(0.81378977764)
+        scores = server.get(f"{model}/scores", params={"dataset": found["datasets"][0]["id"]})
+        assert scores.text.count("\n") == 1 + 205
+        choice = server.ok("POST", "/selections", json={"metrics": found["metrics"][0]["id"], "k": 1})
+        assert choice["selected"] == ["debt"]
+
+
+def test_a_newer_store_is_refused_and_left_alone(tmp_path):
+    Store(tmp_path).close()
+    alter(tmp_path, f"PRAGMA user_version = {FORMAT + 1}")
+    (tmp_path / "files" / "of-a-new-kind").mkdir()
+    before = (tmp_path / "store.sqlite").read_bytes()
+    with pytest.raises(InputError, match=f"format {FORMAT + 1}"):
+        Store(tmp_path)
+    assert (tmp_path / "store.sqlite").read_bytes() == before and (tmp_path / "files" / "of-a-new-kind").exists()
+
+
+def test_a_folder_with_other_content_is_refused(tmp_path):
+    (mine := tmp_path / "files" / "mine").mkdir(parents=True)
+    with pytest.raises(InputError, match="is no store"):
+        Store(tmp_path)
+    alter(tmp_path, "CREATE TABLE customers (name)")
+    with pytest.raises(InputError, match="another program"):
+        Store(tmp_path)
+    (tmp_path / "store.sqlite").write_text("no database at all, " * 20)
+    with pytest.raises(InputError, match="cannot open"):
+        Store(tmp_path)
+    assert mine.exists()
+
+
+def test_opening_removes_only_what_no_record_names(tmp_path):
+    part = Part(name="a.csv", file="data", reading={})
+    dataset = Dataset(name="a.csv", parts=[part], rows=2)
+    with closing(Store(tmp_path)) as store, store.scratch() as folder:
+        (folder / "data").write_text("a\n1\n2\n")
+        store.put(dataset, folders={part.id: folder})
+    for half_done in ("files/0123456789abcdef", "scratch/0123456789abcdef"):
+        (tmp_path / half_done).mkdir()
+    with closing(Store(tmp_path)) as store:
+        assert store.all(Dataset) == [dataset]
+        assert list(tmp_path.glob("*/*")) == [store.folder(part.id)]
