@@ -90,7 +90,8 @@ def _solve(factor: np.ndarray, x: np.ndarray) -> None:
 def smooth(
     factor: np.ndarray, trend: np.ndarray, spread: float, G: np.ndarray, H: np.ndarray, table: np.ndarray
 ) -> tuple[float, float, float]:
-    """Fill `table` with the penalised Newton step, centred under H. A negative spread asks for the best one.
+    """Fill `table` with the penalised Newton step, centred under H. A negative spread asks for the best one
+    of those that keep at least half of the slope.
 
     Returns the fall in the penalised loss, what the constant and the slope add to the log determinant, and the spread.
     """
@@ -111,7 +112,7 @@ def smooth(
     level = max(level, 1e-13 * mass)
     information, score = max(slope - both * both / level, 0.0), towards_slope - both * towards_level / level
     if spread < 0:
-        spread = max(score * score - information, -spread * information) / information**2 if information > 1e-9 else 0.0
+        spread = max(score * score - information, information) / information**2 if information > 1e-9 else 0.0
     beta = score * spread / (1 + spread * information)
     constant = (towards_level - both * beta) / level
     for i in range(cells):
@@ -130,7 +131,6 @@ def tune(
     start: float,
     least: float,
     most: float,
-    floor: float,
     spreads: np.ndarray,
 ) -> tuple[float, float, float]:
     """Climb to the stiffness of the greatest evidence, summed over the rows of G and H, and fill in their spreads.
@@ -143,7 +143,7 @@ def tune(
         fit = charge = 0.0
         for k in range(len(G)):
             determinant = factorise(band, stiffness, H[k], factor) - logdet - len(band) * math.log(stiffness)
-            fall, extra, tried[k] = smooth(factor, trend, -floor, G[k], H[k], table)
+            fall, extra, tried[k] = smooth(factor, trend, -1.0, G[k], H[k], table)
             fit, charge = fit + fall, charge + (determinant + extra) / 2
         if fit - charge > best_fit - best_charge + 0.05:
             best, best_fit, best_charge, moved = stiffness, fit, charge, attempt

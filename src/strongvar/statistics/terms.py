@@ -16,6 +16,11 @@ MOST_CELLS = 256
 # A stiffness is a precision: this one lets a cell's margin vary by about 2, in log-odds or the target's deviations.
 LEAST_STIFFNESS = K("least", 0.25)
 
+# As a share of the Hessian of all rows. On few rows, evidence would flatten a weak table that was worth keeping.
+_MOST_STIFFNESS = K("maxstiff", 0.2)
+# A grid was cut to fit the rows that judge it, so it is held this much stiffer than their evidence asks.
+_GRID_RESTRAINT = K("shrinkg", 1.5)
+
 
 @dataclass(frozen=True, eq=False)
 class Prior:
@@ -24,6 +29,7 @@ class Prior:
     band: np.ndarray
     logdet: float
     trend: np.ndarray
+    restraint: float = 1.0
 
     @classmethod
     def over(cls, cells: Cells) -> "Prior":
@@ -34,8 +40,11 @@ class Prior:
         if isinstance(cells, Cross):
             sizes = tuple(np.count_nonzero(np.bincount(axis)) for axis in cells.combinations.T)
             if math.prod(sizes) == len(cells.combinations):
+                cut = any(isinstance(arg, Bins) for arg in cells.args)
                 chains = (arg.intervals if isinstance(arg, Bins) else 0 for arg in cells.args)
-                return cls(*_band(tuple(map(min, chains, sizes)), sizes, cells.size), trend)
+                return cls(
+                    *_band(tuple(map(min, chains, sizes)), sizes, cells.size), trend, _GRID_RESTRAINT if cut else 1.0
+                )
         return cls(*_band((), (), cells.size), trend)
 
 
@@ -93,22 +102,14 @@ class Term:
         G, H, V = totals
         trust = H / (V + 1e-300)
         prior, self.spreads = self.prior, np.zeros(len(G))
-        start = self.stiffness / (K("shrinkg", 1.5) if isinstance(self.cells, Cross) else K("shrink1", 1.0)) or max(
-            float(H.sum()) / len(H) / 30, LEAST_STIFFNESS
+        mass = float(H.sum()) / len(H)
+        least, most = LEAST_STIFFNESS, max(mass * _MOST_STIFFNESS, LEAST_STIFFNESS)
+        start = min(max(self.stiffness / prior.restraint or mass / 30, least), most)
+        sums = (G + H * self.values) * trust, H * trust
+        best, self.fit, self.charge = tune(
+            prior.band, prior.logdet, prior.trend, *sums, start, least, most, self.spreads
         )
-        self.stiffness, self.fit, self.charge = tune(
-            prior.band,
-            prior.logdet,
-            prior.trend,
-            (G + H * self.values) * trust,
-            H * trust,
-            start,
-            LEAST_STIFFNESS,
-            max(float(H.sum()) / len(H) * K("maxstiff", 0.2), LEAST_STIFFNESS),
-            K("spreadfloor", 1.0),
-            self.spreads,
-        )
-        self.stiffness *= K("shrinkg", 1.5) if isinstance(self.cells, Cross) else K("shrink1", 1.0)
+        self.stiffness = best * prior.restraint
         return self.fit - self.charge
 
     def factors(self, H: np.ndarray) -> np.ndarray:

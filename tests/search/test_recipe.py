@@ -1,0 +1,112 @@
+"""What the default recipe finds, and what it does not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from strongvar import StrongClassifier, StrongRegressor
+from strongvar.formula import Bins, Cross, walk
+from tests.planted import events, mixed, noise, reads, target
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_a_planted_ratio_is_found(rng):
+    X = noise(rng, 8000, 20).assign(debt=rng.lognormal(8, 1, 8000), income=rng.lognormal(9, 1, 8000))
+    model = StrongClassifier().fit(X, events(rng, np.where(X.debt / X.income > 0.4, 1.5, -1.5)))
+    assert model.variables_[0].formula in ("debt / income", "income / debt")
+    assert model.variables_[0].importance > 0.8
+
+
+def test_a_ratio_is_found_where_its_two_columns_explain_as_much(rng):
+    X = noise(rng, 8000).assign(debt=rng.lognormal(8, 1, 8000), income=rng.lognormal(9, 1, 8000))
+    model = StrongClassifier().fit(X, events(rng, 1.5 * np.log(X.debt / X.income) + 1))
+    assert model.variables_[0].formula in ("debt / income", "income / debt")
+
+
+@pytest.mark.parametrize("kind", ["numbers", "categories", "many levels", "both"])
+def test_a_three_way_cross_of_columns_that_are_useless_alone_is_found(rng, kind):
+    rows, levels = 30_000 if kind == "many levels" else 8000, {"many levels": 12}.get(kind, 4)
+    X, codes = noise(rng, rows, 15, 10), rng.integers(0, levels, (3, rows))
+    if kind in ("numbers", "both"):
+        X = X.assign(a=rng.normal(size=rows), b=rng.normal(size=rows), c=rng.normal(size=rows))
+        truth = (X.a > 0) ^ (X.b > 0) ^ (X.c > 0)
+        X = X.assign(c=np.where(X.c > 0, "web", "shop")) if kind == "both" else X
+    else:
+        X = X.assign(**{name: [f"v{i}" for i in code] for name, code in zip("abc", codes, strict=True)})
+        truth = codes.sum(axis=0) % levels < levels // 2
+    model = StrongClassifier().fit(X, events(rng, np.where(truth, 1.5, -1.5)))
+    assert set(model.variables_[0].columns) == {"a", "b", "c"}
+    assert roc_auc_score(truth, model.margin(X)) > 0.97
+
+
+def test_a_cross_grows_to_four_columns(rng):
+    X = noise(rng, 12_000)
+    corner = (X.n0 > 0) & (X.n1 > -0.5) & (X.n2 < 0.5) & (X.c0 != "a")
+    model = StrongClassifier().fit(X, events(rng, np.where(corner, 2.5, -2)))
+    assert set(model.variables_[0].columns) == {"n0", "n1", "n2", "c0"}
+
+
+def test_how_often_a_level_occurs_is_found_and_holds_for_new_rows(rng):
+    activity = rng.choice([1, 12], 3000)
+    user = rng.permutation(np.repeat(np.arange(3000), activity))
+    X = noise(rng, len(user), 2, 0).assign(user=[f"u{i}" for i in user])
+    y = events(rng, np.where(activity[user] == 1, 1.5, -1.5))
+    model = StrongClassifier().fit(X[:14_000], y[:14_000])
+    assert model.variables_[0].formula == "count(user)"
+    assert model.predict_proba(X[14_000:])[:, 1].mean() == pytest.approx(y[14_000:].mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
+def test_a_shuffled_target_yields_next_to_nothing(task):
+    X, margin = mixed()
+    estimator = StrongRegressor() if task == "regression" else StrongClassifier()
+    shuffled = (np.random.default_rng(seed).permutation(target(task, margin)) for seed in range(6))
+    counts = [len(estimator.fit(X, y).variables_) for y in shuffled]
+    assert max(counts) <= 2 and sum(counts) <= 3
+
+
+def test_noise_beside_a_signal_gets_little_say():
+    X, margin = mixed(8000)
+    model = StrongClassifier().fit(X, target("binary", margin))
+    assert reads(model, "n0", "n1") > 0.2 and reads(model, "debt", "income") > 0.2 and reads(model, "site") > 0.15
+    assert sum(v.importance for v in model.variables_ if {"n2", "n3", "c0"} >= set(v.columns)) < 0.03
+
+
+def test_a_smooth_trend_becomes_a_curve_of_few_knots(rng):
+    X = pd.DataFrame({"x": rng.uniform(-3, 3, 5000)})
+    model = StrongRegressor().fit(X, np.abs(X.x) + rng.normal(0, 0.3, 5000))
+    (variable,) = model.variables_
+    assert variable.origin is not None and variable.cells.size < 25
+    grid = pd.DataFrame({"x": np.linspace(-2.9, 2.9, 50)})
+    assert model.predict(grid) == pytest.approx(np.abs(grid.x), abs=0.12)
+
+
+def test_a_spike_keeps_its_own_step(rng):
+    X = pd.DataFrame({"x": rng.integers(0, 60, 20_000) * 10.0})
+    model = StrongClassifier(numeric=["x"]).fit(X, events(rng, np.where(X.x == 250, 2, -2)))
+    low, spike, high = model.predict_proba(pd.DataFrame({"x": [240.0, 250, 260]}))[:, 1]
+    assert spike > 0.75 and max(low, high) < 0.2
+
+
+@pytest.mark.parametrize("budget", [3, 40])
+def test_the_limits_of_readability_hold(rng, budget):
+    X = noise(rng, 10_000, 8)
+    y = np.sin(3 * X.n0 * X.n1) + np.cos(X.n2 * X.n3 + X.n4) * (X.c0 < "c") + X.n5 * X.n6 * X.n7
+    model = StrongRegressor(max_variables=budget).fit(X, y)
+    assert 3 <= len(model.variables_) <= budget
+    assert max(len(variable.columns) for variable in model.variables_) <= 4
+    grids = [
+        n for n in walk(model.model_.formulas) if isinstance(n, Cross) and any(isinstance(a, Bins) for a in n.args)
+    ]
+    assert 0 < max(node.size for node in grids) <= 150
+
+
+def test_a_lookup_holds_at_most_max_levels():
+    X, margin = mixed()
+    model = StrongClassifier(max_levels=200).fit(X, target("binary", margin))
+    assert max(len(getattr(node, "levels", ())) for node in walk(model.model_.formulas)) == 200
