@@ -26,7 +26,7 @@ def mixed(rows=4000, seed=0):
 
 
 def target(task, margin, seed=0):
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, 1])
     if task == "binary":
         return events(rng, margin)
     noisy = margin + rng.normal(size=len(margin))

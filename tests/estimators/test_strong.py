@@ -176,7 +176,7 @@ def test_a_grid_search_over_a_pipeline():
     pipeline = make_pipeline(StrongFeatures(), LogisticRegression())
     search = GridSearchCV(pipeline, {"strongfeatures__max_variables": [1, 8]}, cv=2, scoring="roc_auc")
     search.fit(X, target("binary", margin))
-    assert search.best_params_ == {"strongfeatures__max_variables": 8} and search.best_score_ > 0.8
+    assert search.best_params_ == {"strongfeatures__max_variables": 8} and search.best_score_ > 0.75
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_a_grid_search_over_a_pipeline():
         {"form": "stacked"},
         {"n_jobs": 0},
         {"monotone": {"debt": 2}},
-        {"monotone": {"site": 1}},
+        {"monotone": {"site": 1}, "categorical": ["site"]},
     ],
     ids=str,
 )

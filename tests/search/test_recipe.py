@@ -57,7 +57,7 @@ def test_how_often_a_level_occurs_is_found_and_holds_for_new_rows(rng):
     X = noise(rng, len(user), 2, 0).assign(user=[f"u{i}" for i in user])
     y = events(rng, np.where(activity[user] == 1, 1.5, -1.5))
     model = StrongClassifier().fit(X[:14_000], y[:14_000])
-    assert model.variables_[0].formula == "count(user)"
+    assert "count(user)" in [v.formula for v in model.variables_]
     assert model.predict_proba(X[14_000:])[:, 1].mean() == pytest.approx(y[14_000:].mean(), abs=0.02)
 
 

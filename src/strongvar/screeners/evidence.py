@@ -57,9 +57,17 @@ class Evidence:
             evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
             return evidence - _ENTRY * state.bar(term) + _GRACE
 
+        added: list[Candidate] = []
+        for candidate in candidates:
+            if candidate.replaces and all(old in state.rivals for old in candidate.replaces):
+                for old in candidate.replaces:
+                    state.remove(old)
+                model.refresh()
+                state.add(candidate)
+                added.append(candidate)
+        candidates = [candidate for candidate in candidates if candidate not in state.selected]
         queue = [(-gain, i) for i, gain in enumerate(state.threads.map(surplus, candidates)) if gain > 0]
         heapq.heapify(queue)
-        added: list[Candidate] = []
         while queue and len(added) < self.most:
             _, i = heapq.heappop(queue)
             # A gain mostly shrinks as others enter, so only the leader's needs renewing.

@@ -11,11 +11,15 @@ from strongvar.statistics.terms import Term
 
 @dataclass(eq=False)
 class Candidate:
-    """A formula with the term that it would be in the model, and each search row's cell in that term."""
+    """A formula with the term that it would be in the model, and each search row's cell in that term.
+
+    `replaces` has any variables that it is offered in place of.
+    """
 
     formula: Formula
     term: Term
     codes: np.ndarray
+    replaces: tuple["Candidate", ...] = ()
 
     @property
     def cells(self) -> Cells:

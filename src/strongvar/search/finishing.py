@@ -103,7 +103,7 @@ def variables_of(model: Additive, sample: Rows, manual: Sequence[Cells]) -> tupl
         add_table(evaluate(term.cells).astype(np.uint8), term.values, margins)
     parts, share = model.objective.parts(few, margins), float(few.weight.sum()) / model.weight
     variables = [
-        simplified(term, totals[1], evaluate(term.cells.args[0]), evaluate(term.cells), parts, share)
+        simplified(term, totals, evaluate(term.cells.args[0]), evaluate(term.cells), parts, share)
         if isinstance(term.cells, Bins) and term.cells not in manual
         else variable_of(term)
         for term, totals in zip(model.terms, model.totals, strict=True)

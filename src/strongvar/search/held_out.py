@@ -1,5 +1,7 @@
 """The rows that the search does not see, which say when to stop and which round to keep."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from strongvar.kernels.histograms import add_table
@@ -10,6 +12,10 @@ from strongvar.statistics.terms import Term
 
 # Fewer rows could tell no two rounds apart.
 _LEAST_HELD_OUT = 10
+# In standard errors of the difference between two rounds' losses.
+_CLEARLY_WORSE, _SOMEWHAT_WORSE, _CLEARLY_BETTER = 1.5, 0.5, K("better", 0.7)
+# The loop stops this many rounds after its best.
+_PATIENCE = K("patience", 2)
 
 
 def split(rows: Rows, share: float, most: int) -> tuple[Rows, Rows]:
@@ -47,25 +53,34 @@ class HeldOut:
         return float(np.average(self.losses[-1], weights=self.rows.weight)) if len(self.rows) else None
 
     @property
-    def best(self) -> int:
-        """The round with the least loss."""
-        return int(np.argmin([(losses * self.rows.weight).sum() for losses in self.losses]))
-
-    def worse(self, number: int) -> bool:
-        """Whether a round lost to the best one by more than chance would have it."""
-        gaps = (self.losses[number] - self.losses[self.best]) * self.rows.weight
-        if self.rows.grouped:
-            gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
-        squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2
-        return bool(
-            gaps.sum() > (K("worse", 1.5) if self.cautions[number] == 1 else K("worse2", 0.5)) * np.sqrt(squares.sum())
-        )
-
-    @property
     def chosen(self) -> int:
-        """The last round that is not worse: each had evidence for it, on more rows than these."""
-        return next(number for number in reversed(range(len(self.losses))) if not self.worse(number))
+        """The round to keep.
+
+        Rounds at the full bar had evidence from more rows than these, so the last one stands unless it clearly lost.
+        Those at a lowered bar must clearly win.
+        """
+        rounds = range(len(self.losses))
+        cautious = self._last_good([number for number in rounds if self.cautions[number] == 1], _CLEARLY_WORSE)
+        if daring := [number for number in rounds if self.cautions[number] < 1]:
+            last = self._last_good(daring, _SOMEWHAT_WORSE)
+            return last if self._lead(last, cautious) > _CLEARLY_BETTER else cautious
+        return cautious
 
     @property
     def stalled(self) -> bool:
-        return len(self.rows) > 0 and len(self.losses) - 1 - self.best >= K("patience", 2)
+        return len(self.rows) > 0 and len(self.losses) - 1 - self._best(range(len(self.losses))) >= _PATIENCE
+
+    def _best(self, rounds: Sequence[int]) -> int:
+        return min(rounds, key=lambda number: (self.losses[number] * self.rows.weight).sum())
+
+    def _last_good(self, rounds: list[int], errors: float) -> int:
+        best = self._best(rounds)
+        return next(number for number in reversed(rounds) if self._lead(best, number) <= errors)
+
+    def _lead(self, number: int, other: int) -> float:
+        """By how many standard errors a round beats another."""
+        gaps = (self.losses[other] - self.losses[number]) * self.rows.weight
+        if self.rows.grouped:
+            gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
+        squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2
+        return float(gaps.sum() / (np.sqrt(squares.sum()) + 1e-300))

@@ -163,6 +163,10 @@ class State:
         self.model.add(candidate.term, candidate.codes)
         self.selected[candidate] = candidate.term.fit - candidate.term.charge
 
+    def remove(self, candidate: Candidate) -> None:
+        self.model.remove(candidate.term)
+        del self.selected[candidate]
+
     def select(self, picks: Mapping[Candidate, float]) -> None:
         """Make the model hold the picks, the weightiest first while there is room, and none of the other rivals."""
         rivals = self.rivals
@@ -172,8 +176,7 @@ class State:
         ]
         leaving, joining = [c for c in rivals if c not in wanted], [c for c in wanted if c not in self.selected]
         for candidate in leaving:
-            self.model.remove(candidate.term)
-            del self.selected[candidate]
+            self.remove(candidate)
         if leaving:
             self.model.refresh()
         for candidate in joining:

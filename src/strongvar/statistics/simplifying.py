@@ -13,6 +13,8 @@ from strongvar.statistics.terms import Term
 
 # A number with fewer distinct values reads better as steps.
 _LEAST_CURVED_BINS = 14
+# How far a simpler form may stray from the table, per degree of freedom. Each is tried in turn; the last must do.
+_DARING = K("daring", (0.4, 0.12, 0.0))
 
 
 def variable_of(term: Term, origin: float | None = None) -> Variable:
@@ -22,35 +24,57 @@ def variable_of(term: Term, origin: float | None = None) -> Variable:
 
 
 def simplified(
-    term: Term, H: np.ndarray, x: np.ndarray, codes: np.ndarray, parts: np.ndarray, share: float
+    term: Term, totals: np.ndarray, x: np.ndarray, codes: np.ndarray, parts: np.ndarray, share: float
 ) -> Variable:
-    """`H` has the Hessians per bin. `x`, `codes` and `parts` are of a sample that is `share` of all rows."""
+    """The form with the fewest cells that is as good as the term.
+
+    `totals` are its sums over all rows. `x`, `codes` and `parts` are of a sample that is `share` of those.
+    """
     bins = term.cells
     assert isinstance(bins, Bins)
     count = bins.intervals
-    values, extras, H = (
-        np.ascontiguousarray(part) for part in (term.values[:, :count], term.values[:, count:], H[:, :count])
-    )
-    H = H + 1e-9
-    tolerance = K("simplify", 1.0) * (0.05 + min(0.002 * term.fit, 2e-5 * len(x) / share))
-    starts = np.flatnonzero(thin(np.zeros(count), values, H, False, tolerance))
-    steps = np.add.reduceat(values * H, starts, axis=1) / np.add.reduceat(H, starts, axis=1)
-    stepped = replace(term, cells=replace(bins, cuts=bins.cuts[starts[1:] - 1]), values=np.hstack([steps, extras]))
-    if count < _LEAST_CURVED_BINS or not K("curves", 1):
-        return variable_of(stepped)
+    values, G, H = (np.ascontiguousarray(part[:, :count]) for part in (term.values, totals[0], totals[1] + 1e-9))
+    negligible = 0.05 + min(0.002 * term.fit, 2e-5 * len(x) / share)
+    centres = _centres(bins, x, codes) if count >= _LEAST_CURVED_BINS else None
 
-    centres = _centres(bins, x, codes)
-    knots = np.flatnonzero(thin(centres, values, H, True, tolerance))
-    if len(knots) > len(starts):
-        return variable_of(stepped)
-    cells = replace(bins, cuts=centres[knots[1:]])
-    curved = replace(term, cells=cells, values=np.hstack([values[:, knots], extras]))
-    # Bins say nothing of what lies inside them: beside a spike, a slope is wrong. So the rows decide.
-    gain, new_codes = 0.0, bin_codes(cells, x).astype(np.intp)
-    for new, old, g, h in zip(curved.values, term.values, parts[0], parts[1], strict=True):
-        change = Curve((bins.args[0], cells), centres[0], new).compute(x, new_codes) - old[codes]
-        gain += float((change * (g - h * change / 2)).sum())
-    return variable_of(curved, float(centres[0])) if gain > -4 * tolerance * share - 1 else variable_of(stepped)
+    def spared(numbers: int) -> float:
+        """Each degree of freedom gains about 1 on the training rows over new ones. A term has about `charge`."""
+        return max(K("spare", 1.0) * term.charge - numbers * len(values), 0.0)
+
+    def loss(change: np.ndarray, g: np.ndarray, h: np.ndarray) -> float:
+        return float((change * (h * change / 2 - g)).sum())
+
+    for daring in _DARING:
+        tolerance = negligible + daring * term.charge
+        starts = np.flatnonzero(thin(np.zeros(count), values, H, False, tolerance))
+        knots = starts if centres is None else np.flatnonzero(thin(centres, values, H, True, tolerance))
+        if centres is not None and len(knots) <= len(starts):
+            curved = _curve(term, centres, knots, H)
+            assert isinstance(curved.cells, Bins)
+            # Bins say nothing of what lies inside them: beside a spike, a slope is wrong. So the rows decide.
+            places = bin_codes(curved.cells, x).astype(np.intp)
+            heights = [Curve((bins.args[0], curved.cells), centres[0], row).compute(x, places) for row in curved.values]
+            allowed = spared(len(knots)) * share if daring else 4 * negligible * share + 1
+            if loss(np.array(heights) - term.values[:, codes], parts[0], parts[1]) <= allowed:
+                return variable_of(curved, float(centres[0]))
+        steps = np.add.reduceat(values * H, starts, axis=1) / np.add.reduceat(H, starts, axis=1)
+        if loss(np.repeat(steps, np.diff(starts, append=count), axis=1) - values, G, H) <= spared(len(starts)):
+            break
+    cells = replace(bins, cuts=bins.cuts[starts[1:] - 1])
+    return variable_of(replace(term, cells=cells, values=np.hstack([steps, term.values[:, count:]])))
+
+
+def _curve(term: Term, centres: np.ndarray, knots: np.ndarray, H: np.ndarray) -> Term:
+    """The term as the nearest curve with knots at these bins' centres."""
+    assert isinstance(term.cells, Bins)
+    place = np.interp(centres, centres[knots], np.arange(len(knots)))
+    hats = np.maximum(1 - np.abs(place - np.arange(len(knots))[:, None]), 0)
+    weighted = hats * H[:, None]
+    heights = np.linalg.solve(weighted @ hats.T, weighted @ term.values[:, : len(centres), None])[..., 0]
+    curved = replace(term, cells=replace(term.cells, cuts=centres[knots[1:]]))
+    values = np.hstack([heights, term.values[:, len(centres) :]])
+    curved.values = curved.constrain(values, np.pad(weighted.sum(axis=2), ((0, 0), (0, values.shape[1] - len(knots)))))
+    return curved
 
 
 def _centres(bins: Bins, x: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -1,0 +1,55 @@
+"""One formula in place of two columns' tables.
+
+Where risk follows log(debt / income), a table for each column explains it all and leaves no residual to find the ratio
+by. Yet the ratio says it in one variable.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from strongvar.constructors.recipes import formula_of, histograms, obscurity, pairings
+from strongvar.kernels.histograms import sums
+from strongvar.knobs import K
+from strongvar.search.candidates import Candidate
+from strongvar.search.state import State
+
+_ROWS = 2000
+# A formula is looked at closely if a few bins of it explain this share of the two tables' sum.
+_EXPLAINED = 0.8
+# The evidence that one variable fewer is worth.
+_BREVITY = K("brevity", 2.0)
+
+
+def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
+    """Candidates that each replace two of the columns, with about as much evidence as those have together."""
+    rivals = state.rivals
+    found: list[Candidate] = []
+    free = [c for c in columns if c in rivals and c.term.fit > 10]
+    h = state.model.parts[1, state.focus, :_ROWS]
+    for pair in combinations(free, 2):
+        recipes = pairings(list(pair), state)
+        if not recipes or any(c in done.replaces for c in pair for done in found):
+            continue
+        both = sum(c.term.values[state.focus][c.codes[:_ROWS]] for c in pair)
+        both = both - np.average(both, weights=h)
+        G, H = histograms(recipes, slice(_ROWS), np.stack([h * both, h], axis=1, dtype=np.float32), state)
+        explained = (G**2 / (H + 1e-9)).sum(axis=1) - [obscurity(recipe) for recipe in recipes]
+        if explained.max() > _EXPLAINED * (h * both**2).sum():
+            recipe = recipes[int(explained.argmax())]
+            candidate = state.candidate(formula_of(recipe, state), obscurity(recipe))
+            if _surplus(candidate, pair, state) > 0:
+                candidate.replaces = pair
+                found.append(candidate)
+    return found
+
+
+def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: State) -> float:
+    parts = state.model.parts.copy()
+    h = parts[1]
+    first, second = (c.term.values[:, c.codes] for c in pair)
+    first, second = (part - np.average(part, axis=1, weights=h)[:, None] for part in (first, second))
+    apart = sum(c.term.copy().tune(state.model.totals(c.codes, c.cells.size)) for c in pair)
+    parts[0] += h * (first + second)
+    together = candidate.term.tune(sums(candidate.codes, parts, candidate.cells.size))
+    return together - candidate.term.cost + _BREVITY - apart - float((h * first * second).sum())
