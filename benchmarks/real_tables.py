@@ -37,12 +37,16 @@ def categories(X: pd.DataFrame) -> list[str]:
     return list(X.select_dtypes(exclude="number"))
 
 
-def lightgbm_probabilities(X: Any, y: Any, X_test: Any) -> np.ndarray:
+def fitted_lightgbm(X: Any, y: Any, binary: bool = True) -> Any:
     """Learning rate 0.03, feature fraction 0.8, up to 2,000 trees, and early stopping after 50 on 15% of the rows."""
-    X, X_stop, y, y_stop = train_test_split(X, y, test_size=0.15, random_state=0, stratify=y)
-    trees = lightgbm.LGBMClassifier(n_estimators=2000, learning_rate=0.03, colsample_bytree=0.8, n_jobs=1, verbosity=-1)
-    trees.fit(X, y, eval_X=X_stop, eval_y=y_stop, callbacks=[lightgbm.early_stopping(50, verbose=False)])
-    return trees.predict_proba(X_test)[:, 1]
+    X, X_stop, y, y_stop = train_test_split(X, y, test_size=0.15, random_state=0, stratify=y if binary else None)
+    kind = lightgbm.LGBMClassifier if binary else lightgbm.LGBMRegressor
+    trees = kind(n_estimators=2000, learning_rate=0.03, colsample_bytree=0.8, n_jobs=1, verbosity=-1)
+    return trees.fit(X, y, eval_X=X_stop, eval_y=y_stop, callbacks=[lightgbm.early_stopping(50, verbose=False)])
+
+
+def lightgbm_probabilities(X: Any, y: Any, X_test: Any) -> np.ndarray:
+    return fitted_lightgbm(X, y).predict_proba(X_test)[:, 1]
 
 
 def peak_gigabytes() -> float:

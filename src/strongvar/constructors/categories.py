@@ -40,7 +40,7 @@ class _Notes:
 
     def odds(self, counted: bool) -> float:
         # A gain is half a squared score, and the evidence for one coefficient is about 1.5 less.
-        return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), K("cfloor", -5))
+        return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), K("cfloor", 0))
 
 
 @dataclass(frozen=True)

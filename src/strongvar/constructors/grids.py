@@ -2,6 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
 
 from strongvar.constructors.axes import Axis
 from strongvar.constructors.growing import Grower
@@ -16,6 +19,9 @@ from strongvar.search.state import State
 # The search for hidden crosses may read this many times as many cells as the table has, in a sample of these rows.
 _HIDDEN_EFFORT = K("hidden", 150)
 _HIDDEN_ROWS = 4000
+# The pairs of so many columns say how common interactions are.
+_GAUGED = 12
+_LEAST_CAUTION = K("floor", 0.04)
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,11 @@ class Grids:
         usable = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 10]
         if len(usable) < 2:
             return []
-        grower = Grower(usable, state, self.order, math.log(len(columns)))
+        # Columns that are useless alone show how useful they are only after a round or two.
+        gauged: list[float] = state.remember(("caution", state.focus), list)
+        if len(gauged) < 3:
+            gauged.append(_caution(columns, state))
+        grower = Grower(usable, state, self.order, math.log(len(columns)), min(gauged))
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:
@@ -72,3 +82,25 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
         )
     seeds = [tuple(axes[i] for i in group) for _, group in sorted(found, reverse=True)]
     return [s for s in seeds if len({name for axis in s for name in axis.bins.columns}) <= MOST_COLUMNS][:KEPT]
+
+
+def _caution(columns: list[Candidate], state: State) -> float:
+    """The share of its cost that a grid must cover.
+
+    Where most pairs of the useful columns interact, the best grid of many is a real one however faint. Where the
+    typical pair shows only noise, it is the luckiest.
+    """
+    coarse = [Axis.of(column, state).coarse(4, state) for column in columns[:_GAUGED]]
+    ratios = []
+    for (first, (_, rows)), (second, (_, size)) in combinations([c for c in coarse if c[1][1] <= 8], 2):
+        G, _, V = state.model.totals(first * np.uint8(size) + second, rows * size)[:, state.focus].reshape(
+            3, rows, size
+        )
+        if (freedom := np.count_nonzero(V) - V.any(axis=0).sum() - V.any(axis=1).sum() + 1) > 0:
+            V = V + 1e-9
+            for axis in (0, 1, 0, 1):  # What either column explains alone is no interaction.
+                G = G - V * (G.sum(axis, keepdims=True) / V.sum(axis, keepdims=True))
+            ratios.append((G**2 / V).sum() / freedom)
+    # A few pairs of plain noise keep one strong pair among few from speaking for all.
+    excess = float(np.median([*ratios, 1, 1, 1])) - 1
+    return min(1.0, max(math.exp(-K("boldness", 5) * excess), _LEAST_CAUTION))

@@ -20,16 +20,20 @@ _ROOM = MOST_GRID_CELLS - 1
 _CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = K("grows", 8000), 10, K("gcutrows", 50_000)
 # What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
 _CUT_PRICE, _CUT_COST = K("cutprice", 0.5), K("cutcost", 1.5)
+_GRID_COST = K("gcost", 4)
 # Cutting will find more than the cells so far show, so their precision is discounted.
 _OPTIMISM = K("ridge", 0.35)
 
 
 class Grower:
-    """Grids over some axes, which it knows by their positions. `axis_cost` is the evidence that each axis costs."""
+    """Grids over some axes, which it knows by their positions.
 
-    def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float) -> None:
+    `axis_cost` is the evidence that each axis costs, and `caution` scales all costs and prices.
+    """
+
+    def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float, caution: float) -> None:
         self.axes, self.state, self.order, self.axis_cost = axes, state, order, axis_cost
-        self.price = _CUT_PRICE * state.caution
+        self.caution, self.price = caution, _CUT_PRICE * caution
         self.shapes = np.array([(axis.ordered, len(axis.mass)) for axis in axes])
         self.all_codes = np.array([axis.codes for axis in axes])
         rows, self.parts = sample(state, _CUTTING_ROWS)
@@ -81,7 +85,7 @@ class Grower:
             members = np.concatenate([[scores.argmax()], members])
             marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
             evidence = self._recut(members, marks, ridge, _ROOM)
-            evidence -= self.state.caution * self.axis_cost * (len(members) - len(start))
+            evidence -= self.caution * self.axis_cost * (len(members) - len(start))
             if evidence <= top - K("slack", 5):
                 break
             top = evidence
@@ -126,4 +130,5 @@ class Grower:
         places = np.indices([len(cells) for cells in listed]).reshape(len(parts), -1)
         cross = Cross(parts, np.array([cells[place] for cells, place in zip(listed, places, strict=True)]).T)
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
-        return self.state.table(cross, cross, codes, self.axis_cost * len(parts) + _CUT_COST * int(cuts.sum()))
+        cost = _GRID_COST + self.axis_cost * len(parts) + _CUT_COST * int(cuts.sum())
+        return self.state.table(cross, cross, codes, cost * self.caution)

@@ -48,7 +48,7 @@ class Problem:
 
 @dataclass(eq=False, repr=False)
 class AdditiveEstimator(TableEstimator):
-    """docs/settings.md and docs/control.md describe the settings.
+    """docs/estimators.md and docs/control.md describe the settings.
 
     After `fit`, `variables_` has the variables, the most important first, `trace_` what each round tried, and `model_`
     the model that `save` writes.

@@ -11,51 +11,26 @@ from strongvar.search.state import State
 
 # Others may yet make way for a newcomer, so it enters on this share of the evidence that it needs to stay, less a bit.
 _ENTRY, _GRACE = K("enter", 0.7), K("grace", 1.0)
-# A round with fewer picks lowers the bar, down to this share of the cost.
-_FEW_PICKS, _LEAST_CAUTION = K("few", 4), K("floor", 0.1)
 
 
 @dataclass(frozen=True)
 class Evidence:
     """Takes up to `most` candidates a round, the best first, refits all tables, and drops what then adds too little.
 
-    A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence. Where one formula
-    of several columns has cleared that bar, fainter ones are likelier to be real too: so when picks get scarce, every
-    cross's cost is multiplied by `relax`, and the held-out rows say whether that paid.
+    A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence.
     """
 
     most: int = K("most", 12)
-    relax: float = 1.0
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
         check_number(self, "most", 1, whole=True)
-        check_number(self, "relax", 0, 1)
-        scarce: set[int] = state.remember("rounds of few picks", set)
-        if state.round - 1 in scarce:
-            self._relax(state)
-        picks = self._take(candidates, state)
-        while not picks and self._relax(state):
-            picks = self._take(candidates, state)
-        if picks < _FEW_PICKS:
-            scarce.add(state.round)
-        return dict(state.selected)
-
-    def _relax(self, state: State) -> bool:
-        crossed = any(len(candidate.columns) > 1 for candidate in state.rivals)
-        if self.relax == 1 or state.caution <= _LEAST_CAUTION or not crossed:
-            return False
-        state.caution *= self.relax
-        return True
-
-    def _take(self, candidates: Sequence[Candidate], state: State) -> int:
-        """Returns how many candidates stayed."""
         model = state.model
 
         def surplus(candidate: Candidate) -> float:
             term = candidate.term
             term.values = term.values * 0
             evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
-            return evidence - _ENTRY * state.bar(term) + _GRACE
+            return evidence - _ENTRY * term.cost + _GRACE
 
         added: list[Candidate] = []
         for candidate in candidates:
@@ -80,11 +55,11 @@ class Evidence:
         if added:
             model.refresh()
             model.sweep(retune=True)
-            evidence = model.rescale(state.settings.max_variables, state.bar)
+            evidence = model.rescale(state.settings.max_variables)
             for candidate in list(state.selected):
                 if candidate.term in evidence:
                     state.selected[candidate] = state.evidence[candidate] = evidence[candidate.term]
                 if candidate.term not in model.codes:
                     del state.selected[candidate]
             model.sweep()
-        return sum(candidate in state.selected for candidate in added)
+        return dict(state.selected)

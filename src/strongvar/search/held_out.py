@@ -1,7 +1,5 @@
 """The rows that the search does not see, which say when to stop and which round to keep."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from strongvar.kernels.histograms import add_table
@@ -13,9 +11,9 @@ from strongvar.statistics.terms import Term
 # Fewer rows could tell no two rounds apart.
 _LEAST_HELD_OUT = 10
 # In standard errors of the difference between two rounds' losses.
-_CLEARLY_WORSE, _SOMEWHAT_WORSE, _CLEARLY_BETTER = 1.5, 0.5, K("better", 0.7)
+_CLEARLY = K("worse", 1.2)
 # The loop stops this many rounds after its best.
-_PATIENCE = K("patience", 2)
+_PATIENCE = K("patience", 3)
 
 
 def split(rows: Rows, share: float, most: int) -> tuple[Rows, Rows]:
@@ -35,16 +33,12 @@ class HeldOut:
         self.evaluate = rows.evaluator(training=False)
         self.terms: list[list[Term]] = []
         self.intercepts: list[np.ndarray] = []
-        self.cautions: list[float] = []
         self.losses: list[np.ndarray] = []
 
     def measure(self) -> float | None:
         """Record the model as it stands, and return its mean loss."""
         model = self.state.model
         self.terms.append([term.copy() for term in model.codes])
-        for term in self.terms[-1]:
-            term.cost = self.state.bar(term)
-        self.cautions.append(self.state.caution)
         self.intercepts.append(model.intercept)
         margins = model.objective.margins(self.rows, model.intercept)
         for term in model.codes:
@@ -54,28 +48,17 @@ class HeldOut:
 
     @property
     def chosen(self) -> int:
-        """The round to keep.
-
-        Rounds at the full bar had evidence from more rows than these, so the last one stands unless it clearly lost.
-        Those at a lowered bar must clearly win.
-        """
-        rounds = range(len(self.losses))
-        cautious = self._last_good([number for number in rounds if self.cautions[number] == 1], _CLEARLY_WORSE)
-        if daring := [number for number in rounds if self.cautions[number] < 1]:
-            last = self._last_good(daring, _SOMEWHAT_WORSE)
-            return last if self._lead(last, cautious) > _CLEARLY_BETTER else cautious
-        return cautious
+        """The last round that did not clearly lose to the best: it had evidence from more rows than these."""
+        rounds = reversed(range(len(self.losses)))
+        return next(number for number in rounds if self._lead(self._best, number) <= _CLEARLY)
 
     @property
     def stalled(self) -> bool:
-        return len(self.rows) > 0 and len(self.losses) - 1 - self._best(range(len(self.losses))) >= _PATIENCE
+        return len(self.rows) > 0 and len(self.losses) - 1 - self._best >= _PATIENCE
 
-    def _best(self, rounds: Sequence[int]) -> int:
-        return min(rounds, key=lambda number: (self.losses[number] * self.rows.weight).sum())
-
-    def _last_good(self, rounds: list[int], errors: float) -> int:
-        best = self._best(rounds)
-        return next(number for number in reversed(rounds) if self._lead(best, number) <= errors)
+    @property
+    def _best(self) -> int:
+        return int(np.argmin([(losses * self.rows.weight).sum() for losses in self.losses]))
 
     def _lead(self, number: int, other: int) -> float:
         """By how many standard errors a round beats another."""

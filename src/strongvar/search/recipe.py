@@ -16,4 +16,4 @@ def default_stages() -> list[Stage]:
             if type(c).__name__ not in K("off", "")
         ],
     )
-    return [Stage(Columns(), Evidence(most=K("most1", 30))), Stage(everything, Evidence(relax=K("anneal", 0.4)))]
+    return [Stage(Columns(), Evidence(most=K("most1", 30))), Stage(everything, Evidence())]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Formula, Ordinary, Source
+from strongvar.formula import Bins, Cells, Formula, Ordinary, Source
 from strongvar.kernels.histograms import add_table
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
@@ -26,7 +26,6 @@ class State:
     """`rows` are in random order, so their first few are a sample. `evaluate` gives a formula's values on them.
 
     `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
-    `caution` is the share of its cost that a cross must cover with evidence; a screener may lower it.
     `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve.
     """
 
@@ -37,7 +36,6 @@ class State:
         self.pool: dict[str, Column] = dict(sorted(rows.table.columns.items()))
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
-        self.caution = 1.0
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
         self._even = bool(rows.weight.min() == rows.weight.max())
@@ -149,13 +147,6 @@ class State:
         if not ways:
             return 0
         return ways.pop() if isinstance(cells, Bins) and len(ways) == 1 and 0 not in ways else None
-
-    def bar(self, term: Term) -> float:
-        """The evidence that a term must show now. Only crosses get off lightly: they hold faint structure, whereas
-        arithmetic that only just fits explains nothing.
-        """
-        relaxed = isinstance(term.cells, Cross) or not K("acaution", 1)
-        return min(term.cost, term.cost * self.caution) if relaxed else term.cost
 
     def add(self, candidate: Candidate, round: int | None = None) -> None:
         candidate.term.round = round or self.round

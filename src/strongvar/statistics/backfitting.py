@@ -1,6 +1,5 @@
 """An additive model on rows in memory, which takes and gives up terms one at a time."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -107,9 +106,7 @@ class Backfitter:
             )
         return float((np.abs(term.values - (term.values @ mass / mass.sum())[:, None]) @ mass).sum())
 
-    def rescale(
-        self, budget: int | None = None, bar: Callable[[Term], float] = lambda term: term.cost
-    ) -> dict[Term, float]:
+    def rescale(self, budget: int | None = None) -> dict[Term, float]:
         """Rescale the free terms together, and return their evidence. With a budget, drop those that add too little."""
         terms = self.free
         if not terms:
@@ -117,7 +114,7 @@ class Backfitter:
         codes = [self.codes[term] for term in terms]
         hessian = gram(codes, [term.values for term in terms], self.parts[1])
         pulls = np.array([(self.totals(self.codes[t], t.cells.size)[0] * t.values).sum() for t in terms])
-        scales, evidence = prune(terms, hessian, pulls, None if budget is None else budget - len(self.fixed), bar)
+        scales, evidence = prune(terms, hessian, pulls, None if budget is None else budget - len(self.fixed))
         for term, scale in zip(terms, scales, strict=True):
             if scale:
                 add_table(self.codes[term], term.values * (scale - 1), self.margins)

@@ -1,6 +1,6 @@
 """Which terms earn their place once the others may be rescaled to stand in for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,19 +23,15 @@ def gram(codes: Sequence[np.ndarray], tables: Sequence[np.ndarray], h: np.ndarra
 
 
 def prune(
-    terms: Sequence[Term],
-    hessian: np.ndarray,
-    pulls: np.ndarray,
-    budget: int | None,
-    bar: Callable[[Term], float] = lambda term: term.cost,
+    terms: Sequence[Term], hessian: np.ndarray, pulls: np.ndarray, budget: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Drop the weakest term until each one's evidence clears its bar and they fit the budget, if there is one.
+    """Drop the weakest term until each one's evidence covers its cost and they fit the budget, if there is one.
 
     `hessian` is from `gram`, and `pulls` has each table's product with the gradients. Returns the Newton scale of
     each table, 0 for a dropped one, and its evidence, at the time it was dropped.
     """
     penalties = 2 * np.array([term.penalty(term.values)[0] for term in terms])
-    fit, charge, cost = np.array([(term.fit, term.charge, bar(term)) for term in terms]).T
+    fit, charge, cost = np.array([(term.fit, term.charge, term.cost) for term in terms]).T
     matrix = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / hessian[-1, -1]
     own = (np.abs(matrix.diagonal()) + np.abs(penalties)) * (1 + 1e-4) + 1e-9
     np.fill_diagonal(matrix, own)

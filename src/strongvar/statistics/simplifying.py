@@ -14,7 +14,7 @@ from strongvar.statistics.terms import Term
 # A number with fewer distinct values reads better as steps.
 _LEAST_CURVED_BINS = 14
 # How far a simpler form may stray from the table, per degree of freedom. Each is tried in turn; the last must do.
-_DARING = K("daring", (0.4, 0.12, 0.0))
+_DARING = K("daring", (0.25, 0.08, 0.0))
 
 
 def variable_of(term: Term, origin: float | None = None) -> Variable:
@@ -39,7 +39,7 @@ def simplified(
 
     def spared(numbers: int) -> float:
         """Each degree of freedom gains about 1 on the training rows over new ones. A term has about `charge`."""
-        return max(K("spare", 1.0) * term.charge - numbers * len(values), 0.0)
+        return max(K("spare", 0.6) * term.charge - numbers * len(values), 0.0)
 
     def loss(change: np.ndarray, g: np.ndarray, h: np.ndarray) -> float:
         return float((change * (h * change / 2 - g)).sum())

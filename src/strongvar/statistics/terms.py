@@ -110,6 +110,11 @@ class Term:
             prior.band, prior.logdet, prior.trend, *sums, start, least, most, self.spreads
         )
         self.stiffness = best * prior.restraint
+        if self.direction:  # What runs against the direction is no evidence for the term.
+            table = self.solve(self.factors(sums[1]), *sums)
+            whole = float((sums[1] * table**2).sum())
+            allowed = self.constrain(table, sums[1])
+            self.fit *= 1 - float((sums[1] * (table - allowed) ** 2).sum()) / (whole + 1e-300)
         return self.fit - self.charge
 
     def factors(self, H: np.ndarray) -> np.ndarray:
