@@ -64,7 +64,7 @@ def timing(folder: Path, name: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--splits", type=int, default=4)
     parser.add_argument("--timed", action="store_true", help="compare the time to fit instead")
     args = parser.parse_args()
     if args.timed:
