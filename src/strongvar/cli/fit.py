@@ -14,7 +14,8 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.settings import INPUT_SETTINGS, JOB_SETTINGS, MODEL_SETTINGS, SCORECARD_SETTINGS
 from strongvar.table import Understanding, refuse_overwrite
 from strongvar.table.atomic import check_folder
-from strongvar.table.files import FileOptions, read_table, split_target
+from strongvar.table.files import FileOptions, read_batches, read_table, split_target
+from strongvar.table.files.reading import file_format
 
 _CARD = "scorecard.xlsx"
 
@@ -26,6 +27,9 @@ def fit(
     validation: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Fit on all of DATA, and measure on these rows.")
     ] = None,
+    memory: Annotated[
+        int, typer.Option(metavar="MB", help="Parquet that would take more memory than this is streamed within it.")
+    ] = 2000,
     *,
     settings: Settings,
     reading: FileOptions,
@@ -37,15 +41,18 @@ def fit(
         refuse_overwrite(out / name, *inputs)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
-    table = read_table(data, reading)
+    dataset = _streamed(data, memory, reading)
+    table = next(read_batches(data, reading)) if dataset else read_table(data, reading)
     given = settings.resolve(table.column_names)
     target, segments = given.pop("target"), given.pop("segment", [])
-    X, y = split_target(table, target)
     measured_on = split_target(read_table(validation, reading), target) if validation else None
 
+    from strongvar.datasets.sampling import target_sample
     from strongvar.estimators.choosing import estimator_for
     from strongvar.report.job import fit_job
+    from strongvar.report.streamed_job import streamed_job
 
+    X, y = target_sample(dataset, target) if dataset else split_target(table, target)
     estimator = estimator_for(given, target, X, y)
     told: list[Understanding] = []
 
@@ -54,11 +61,22 @@ def fit(
         _print(reading_lines(training, target))
 
     calls: dict[str, Any] = {"understood": tell, "progress": partial(typer.echo, err=True)}
-    outcome = fit_job(estimator, X, y, out, target=target, validation=measured_on, segments=segments, **calls)
+    job = partial(streamed_job, estimator, dataset) if dataset else partial(fit_job, estimator, X, y)
+    outcome = job(out, target=target, validation=measured_on, segments=segments, **calls)
     _print(outcome_lines(outcome, told[0]))
     typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
     if (out / _CARD).exists() and "points" not in outcome.model.includes:
         warnings.warn(f"{out / _CARD} is from an earlier fit, and not this model's", StrongvarWarning, stacklevel=2)
+
+
+def _streamed(data: Path, megabytes: int, reading: FileOptions) -> Any:
+    """The dataset, or None for a table to read whole."""
+    if not data.exists() or file_format(data) != "parquet":
+        return None
+    from strongvar.datasets.streaming import ParquetDataset
+
+    dataset = ParquetDataset(data, megabytes, reading)
+    return dataset if dataset.outgrows_memory else None
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -21,7 +21,8 @@ _MOST_NOTICES = 40
 
 def reading_lines(training: "Training", target: str) -> Iterator[str]:
     understanding, roles = training.understanding, training.labelling.roles
-    yield f"Read {len(training.rows):,} rows and {len(understanding.names):,} columns beside the target."
+    rows = getattr(training, "all_rows", len(training.rows))
+    yield f"Read {rows:,} rows and {len(understanding.names):,} columns beside the target."
     yield f"Target {brief(target)}: {_target_words(training)}"
     groups = defaultdict(list)
     for column in training.rows.table.columns.values():

@@ -40,14 +40,14 @@ def as_dataset(X: Any) -> Dataset | None:
 def header(X: Any, y: Any = None) -> Frame:
     """X as a frame. Of a dataset, that is no rows, under the names of all columns but the target."""
     if (dataset := as_dataset(X)) is None:
-        return Frame(X)
+        return X if isinstance(X, Frame) else Frame(X)
     names = [name for name in dataset.names if not (isinstance(y, str) and name == y)]
     return Frame(pa.table([pa.nulls(0)] * len(names), names=names))
 
 
-def rows_in_memory(memory: int, columns: int, row_bytes: float) -> int:
-    """How many rows, of this size as Arrow holds them, a fit can search on."""
-    return int((memory - BASE_BYTES) / (_ROW_BYTES + _CELL_BYTES * columns + 2 * row_bytes))
+def search_bytes(columns: int, row_bytes: float) -> float:
+    """What a fit takes for each sampled row, of this size as Arrow holds it."""
+    return _ROW_BYTES + _CELL_BYTES * columns + 2 * row_bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +89,7 @@ class Labeller:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SampledTraining(Training):
     labeller: Labeller
+    all_rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,7 @@ class Sample:
         batches = dataset.batches(columns, n_jobs)
         if (survey := batches.total(sampler.survey)) is None:
             raise InputError("there are no rows, or every weight is zero")
-        room = rows_in_memory(dataset.memory, len(columns), survey.size / survey.rows)
+        room = int((dataset.memory - BASE_BYTES) / search_bytes(len(columns), survey.size / survey.rows))
         bounds = Bounds.for_sample(survey, max(min(int(search_rows * _SAMPLED_PER_SEARCHED), room), 100))
         batch = batches.total(partial(sampler.take, bounds))
         cells = [batch.table[name] if name in wanted else pa.nulls(len(batch.keys)) for name in dataset.names]
@@ -132,10 +133,10 @@ class Sample:
         if self.whole:
             order = np.argsort(self.batch.keys)
             labeller = replace(labeller, dealt=(self.batch.keys[order], training.rows.draw[order]))
-            return SampledTraining(**vars(training), labeller=labeller)
+            return SampledTraining(**vars(training), labeller=labeller, all_rows=self.survey.rows)
         labeller, rows, source = self.under(training.labelling)
         training = replace(training, rows=rows, labelling=labeller.labelling, source=source)
-        return SampledTraining(**vars(training), labeller=labeller)
+        return SampledTraining(**vars(training), labeller=labeller, all_rows=self.survey.rows)
 
     def under(self, labelling: Labelling) -> tuple[Labeller, Rows, Source]:
         """The sample and all rows on these terms, with sampling weights that add up to all rows' effective number."""
@@ -147,15 +148,18 @@ class Sample:
         return labeller, rows, StoredSource(self.batches, labeller)
 
 
-def target_name(dataset: Dataset, y: Any, sample_weight: Any, roles: Roles) -> str:
+def target_name(dataset: Dataset, y: Any, sample_weight: Any) -> str:
     """A dataset has no order that an array could follow, so it holds its own target and weights."""
     if not isinstance(y, str):
         raise InputError("with a Spark DataFrame or a streamed table, y must be the name of the target's column")
     if sample_weight is not None:
         raise InputError("with a Spark DataFrame or a streamed table, name the weights' column in weight_column")
-    if y in roles.names:
-        raise InputError(f"column {y!r} cannot be both the target and the group, time, offset or weight")
     return column_name(header(dataset), y, "y")
+
+
+def target_sample(dataset: Dataset, target: str) -> tuple[Frame, Any]:
+    """X without values, and a y that has every class: enough to tell the task from."""
+    return Sample.draw(dataset, Sampler(target, Roles(), True, 0), (), SEARCH_ROWS, 1).split()
 
 
 def further_rows(
@@ -164,7 +168,7 @@ def further_rows(
     """Other rows on a fit's terms, to validate or refit on: all of them, or a sample and the source of all."""
     if (dataset := as_dataset(X)) is None:
         return labelling.rows(X, y, sample_weight), None
-    target = target_name(dataset, y, sample_weight, labelling.roles)
+    target = target_name(dataset, y, sample_weight)
     features = [column.name for column in labelling.columns]
     conform(header(dataset, y), labelling.columns, labelling.names)  # Names a missing column before any pass.
     sampler = Sampler(target, labelling.roles, bool(labelling.classes), labelling.seed)

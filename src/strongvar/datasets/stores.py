@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
+from strongvar.statistics.labelling import Roles, weighted
 from strongvar.table import Frame
 
 _SHARD_CELLS = 1 << 22
@@ -46,6 +47,11 @@ class Batch:
                 plain = column.cast(column.type.value_type)
                 table = table.set_column(at, table.column_names[at], plain.dictionary_encode())
         return Batch(table, self.keys[rows], self.number, self.ordered)
+
+    def positive(self, target: str, roles: Roles) -> tuple["Batch", np.ndarray]:
+        """The rows of positive weight, and their weights."""
+        frame, weight = weighted(self.split(target)[0], None, roles)
+        return (self if frame.kept is None else self.take(frame.kept)), weight
 
     def __add__(self, other: "Batch") -> "Batch":
         table, keys = pa.concat_tables([self.table, other.table]), np.concatenate([self.keys, other.keys])

@@ -1,29 +1,34 @@
 """The engine for one machine: Parquet files are read in batches, and what is derived from them goes to disk."""
 
+import hashlib
 import logging
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import numpy as np
+import pyarrow.parquet as pq
 
-from strongvar.datasets.sampling import BASE_BYTES
+from strongvar.datasets.sampling import BASE_BYTES, SEARCH_ROWS, search_bytes
 from strongvar.datasets.stores import Batch, Dataset, evenly, pack, shard_rows, unpack
 from strongvar.errors import InputError
 from strongvar.statistics.passes import add
 from strongvar.statistics.threads import Threads
 from strongvar.table.files import FileOptions, read_batches
+from strongvar.table.files.parquet import parquet_files
 
-DEFAULT_MEGABYTES = 2000
 _LEAST_MEGABYTES = BASE_BYTES // 10**6 + 100
 # What a thread holds of one shard and its results.
 _THREAD_BYTES = 400_000_000
+# What the fit job takes for each cell of a table that it holds whole, in all its copies.
+_WHOLE_CELL_BYTES = 60
 
 _log = logging.getLogger("strongvar.passes")
 
@@ -31,17 +36,40 @@ _log = logging.getLogger("strongvar.passes")
 class ParquetDataset(Dataset):
     """A Parquet file or folder, for `fit` to stream within about this many megabytes of memory."""
 
-    def __init__(
-        self, path: str | Path, megabytes: int = DEFAULT_MEGABYTES, options: FileOptions | None = None
-    ) -> None:
+    def __init__(self, path: str | Path, megabytes: int = 2000, options: FileOptions | None = None) -> None:
         if megabytes < _LEAST_MEGABYTES:
             raise InputError(f"a fit needs at least {_LEAST_MEGABYTES} megabytes of memory, not {megabytes}")
         self.path, self.memory, self.options = Path(path), megabytes * 10**6, options
         self.names = tuple(next(read_batches(path, options)).column_names)
+        self._sieve: Callable[[Batch], Batch] = lambda batch: batch
+
+    @property
+    def outgrows_memory(self) -> bool:
+        """Whether a fit on the table, read whole, might take more than is allowed."""
+        rows = size = 0
+        for metadata in map(pq.read_metadata, parquet_files(self.path)):
+            rows += metadata.num_rows
+            size += sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+        searched = min(rows, SEARCH_ROWS) * search_bytes(len(self.names), 0)
+        return BASE_BYTES + searched + rows * len(self.names) * _WHOLE_CELL_BYTES + size > self.memory
+
+    def through(self, sieve: Callable[[Batch], Batch]) -> Self:
+        """The dataset of the rows that the sieve leaves of each batch."""
+        part = copy(self)
+        part._sieve = sieve
+        return part
+
+    def digest(self) -> str:
+        """SHA-256 over the files' bytes."""
+        digest = hashlib.sha256()
+        for path in parquet_files(self.path):
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
 
     def batches(self, columns: Sequence[str], n_jobs: int | None) -> "LocalStore":
         threads = min(Threads(n_jobs).count, self.memory // _THREAD_BYTES)
-        return LocalStore(partial(self._read, list(columns)), lambda batch: batch, threads)
+        return LocalStore(partial(self._read, list(columns)), self._sieve, threads)
 
     def _read(self, columns: list[str]) -> Iterator[Batch]:
         tables = (table.select(columns) for table in read_batches(self.path, self.options, columns))

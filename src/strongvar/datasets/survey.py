@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from strongvar.datasets.stores import Batch
 from strongvar.statistics.folds import draws, value_keys
-from strongvar.statistics.labelling import Roles, weighted
+from strongvar.statistics.labelling import Roles
 from strongvar.table import Categories
 from strongvar.table.frames import as_cells
 from strongvar.table.limits import MAX_CLASSES
@@ -80,7 +80,7 @@ class Sampler:
     seed: int
 
     def survey(self, batch: Batch) -> Survey | None:
-        batch, weight = self._positive(batch)
+        batch, weight = batch.positive(self.target, self.roles)
         if not len(weight):
             return None
         shares, (codes, labels) = weight / weight.max(), self._labels(batch)
@@ -91,7 +91,7 @@ class Sampler:
         return Survey(len(weight), batch.table.nbytes, float(weight.max()), moments, +counts or None, groups)
 
     def take(self, bounds: Bounds, batch: Batch) -> Batch:
-        batch, _ = self._positive(batch)
+        batch, _ = batch.positive(self.target, self.roles)
         own = draws(~batch.keys, self.seed)
         chosen = own < bounds.row
         if bounds.group < 1:
@@ -109,10 +109,6 @@ class Sampler:
         codes, labels = self._labels(batch)
         return np.array([bounds.rare.get(label, 0.0) for label in labels])[codes]
 
-    def _positive(self, batch: Batch) -> tuple[Batch, np.ndarray]:
-        frame, weight = weighted(batch.split(self.target)[0], None, self.roles)
-        return (batch if frame.kept is None else batch.take(frame.kept)), weight
-
     def _labels(self, batch: Batch) -> tuple[np.ndarray, list[Any]]:
         """Each row's position among the target's values, and those. There are none where they cannot be classes."""
         if self.stratified and not pa.types.is_nested(batch.table[self.target].type):
@@ -124,13 +120,9 @@ class Sampler:
     def _group_numbers(self, batch: Batch) -> np.ndarray:
         """Not the groups' draws, which must spread over all of [0, 1) in the sample too."""
         assert self.roles.group is not None
-        return draws(~group_keys(batch, self.roles.group), self.seed + 1)
-
-
-def group_keys(batch: Batch, column: str) -> np.ndarray:
-    """From the cells as they are written. A row without a group is a group of its own."""
-    codes, values = _distinct(batch, column)
-    return np.where(codes < 0, batch.keys, value_keys(Categories(codes, list(map(str, values.to_pylist())))))
+        codes, values = _distinct(batch, self.roles.group)
+        keys = value_keys(Categories(codes, list(map(str, values.to_pylist()))))
+        return draws(~np.where(codes < 0, batch.keys, keys), self.seed + 1)  # A row without a group is its own.
 
 
 def _distinct(batch: Batch, column: str) -> tuple[np.ndarray, pa.Array]:

@@ -77,7 +77,7 @@ class TableEstimator(BaseEstimator):
     ) -> Training:
         if (dataset := as_dataset(X)) is None:
             return label(X, y, weight, task, pos_label, hints, roles, folds, seed)
-        sampler = Sampler(target_name(dataset, y, weight, roles), roles, task != "regression", seed)
+        sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
         sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
         return sample.extend(label(*sample.split(), None, task, pos_label, hints, roles, folds, seed))
 

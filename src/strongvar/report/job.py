@@ -69,7 +69,7 @@ def fit_job(
     if validation is None:
         parts = set_aside(whole.rows, bool(whole.target.classes), whole.labelling.seed)
     else:
-        _validation_rows(whole.labelling, *validation, segments)  # A fault in them should not wait for the fit.
+        validation_rows(whole.labelling, *validation, segments)  # A fault in them should not wait for the fit.
     weights = {name: _weights(whole, marks, frame.rows) for name, marks in parts.items()}
     fitted, samples = _fit(estimator, X, y, weights, whole, progress)
     measured, labelling, delivered = fitted.model_, fitted.labelling_, None
@@ -77,7 +77,7 @@ def fit_job(
         name: with_segments(rows, frame.only(np.flatnonzero(weights[name])), segments) for name, rows in samples.items()
     }
     if validation is not None:
-        samples[VALIDATION] = _validation_rows(whole.labelling, *validation, segments)
+        samples[VALIDATION] = validation_rows(whole.labelling, *validation, segments)
     if len(parts) > 1:
         progress("refitting the tables on all rows")
         weight = sum(weights.values())
@@ -158,7 +158,7 @@ def _fit(
     return _fit(clone(estimator).set_params(categorical=categorical), X, y, weights, whole, progress)
 
 
-def _validation_rows(labelling: Labelling, X: Any, y: Any, segments: Sequence[str]) -> Rows:
+def validation_rows(labelling: Labelling, X: Any, y: Any, segments: Sequence[str]) -> Rows:
     try:
         return labelled(labelling, X, y, None, segments)
     except InputError as error:

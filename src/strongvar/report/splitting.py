@@ -29,7 +29,7 @@ def set_aside(rows: Rows, classified: bool, seed: int) -> dict[str, np.ndarray]:
     training, aside = np.ones(len(rows), bool), {}
     for name, marks in wanted.items():
         marks = marks & training
-        if marks.sum() >= _LEAST_ROWS and _enough(rows, training & ~marks, classified):
+        if marks.sum() >= _LEAST_ROWS and enough(rows, training & ~marks, classified):
             aside[name], training = marks, training & ~marks
     return {TRAINING: training} | dict(sorted(aside.items()))
 
@@ -48,7 +48,7 @@ def _whole_groups(draw: np.ndarray, share: float) -> np.ndarray:
     return np.asarray(draw >= bounds[np.abs(sizes[::-1].cumsum()[::-1] - share * len(draw)).argmin()])
 
 
-def _enough(rows: Rows, left: np.ndarray, classified: bool) -> bool:
+def enough(rows: Rows, left: np.ndarray, classified: bool) -> bool:
     """Whether these rows can stand in for all in a fit: half of them, every class, and some groups and times."""
     if left.mean() < 0.5 or (classified and len(np.unique(rows.y[left])) < len(np.unique(rows.y))):
         return False
