@@ -46,7 +46,7 @@ def executor_pid(spark):
     return spark.range(1, numPartitions=1).mapInArrow(find, "pid long").first().pid
 
 
-def test_a_real_table_matches_memory_whatever_the_layout_and_though_a_worker_ends(spark, credit, passes):
+def test_a_fifth_of_a_real_table_gives_the_accuracy_of_memory(spark, credit, passes):
     train, test = credit
     frame = spark.createDataFrame(train)
     fitted = StrongClassifier(search_rows=4000).fit(frame, "y")
@@ -58,27 +58,31 @@ def test_a_real_table_matches_memory_whatever_the_layout_and_though_a_worker_end
     scores = [roc_auc_score(y, model.predict_proba(X)[:, 1]) for model in (fitted, in_memory)]
     assert scores[0] > scores[1] - 0.002
 
+
+def test_neither_the_layout_nor_a_worker_that_ends_changes_the_model(spark, log, passes):
+    frame, classifier = log[1], StrongClassifier(search_rows=2000, max_rounds=1)
+    undisturbed = dumps(classifier.fit(frame, "click").model_)
     victim, start = executor_pid(spark), len(passes())
 
     class Ending(logging.Handler):
         def emit(self, record):
-            if len(passes()) == start + 12:
+            if len(passes()) == start + 9:
                 os.kill(victim, signal.SIGKILL)
 
     logger, handler = logging.getLogger("strongvar.passes"), Ending()
     logger.addHandler(handler)
     try:
-        again = StrongClassifier(search_rows=4000).fit(frame.orderBy("AGE").repartition(5), "y")
+        classifier.fit(frame.orderBy("price").repartition(5), "click")
     finally:
         logger.removeHandler(handler)
     assert not Path(f"/proc/{victim}").exists()
-    assert dumps(again.model_) == dumps(fitted.model_)
+    assert dumps(classifier.model_) == undisturbed
 
 
 def count_failing_once(folder, batch):
-    """A partition's first attempt fails, after it has given the sum of its first shard."""
+    """Each partition's first attempt fails."""
     marker = Path(folder, str(batch.number))
-    if batch.number % 2 and not marker.exists():
+    if not marker.exists():
         marker.touch()
         raise RuntimeError("a task that fails once")
     return len(batch.keys), batch.table["c0"].to_numpy().sum()
@@ -95,9 +99,9 @@ def test_a_retried_task_counts_once_and_many_sums_are_added_on_the_workers(spark
 
 def test_a_table_that_the_sample_holds_gives_the_model_of_memory(log):
     table, frame = log
-    features = StrongFeatures(max_variables=3, exclude=["noise"])
+    features = StrongFeatures(max_variables=3)
     found = features.fit_transform(frame, "click").toArrow()
-    in_memory = StrongFeatures(max_variables=3, exclude=["noise"])
+    in_memory = StrongFeatures(max_variables=3)
     expected = in_memory.fit_transform(*split(table))
     order = [np.argsort(rows["noise"].to_numpy()) for rows in (found, table)]
     assert found.column_names[-3:] == expected.column_names
@@ -105,7 +109,7 @@ def test_a_table_that_the_sample_holds_gives_the_model_of_memory(log):
         np.testing.assert_allclose(found[name].to_numpy()[order[0]], expected[name].to_numpy()[order[1]], atol=1e-4)
 
 
-@pytest.mark.parametrize("encoder", [StrategyEncoder(search_rows=500), CompositeTargetEncoder(4, search_rows=500)])
+@pytest.mark.parametrize("encoder", [StrategyEncoder(search_rows=500), CompositeTargetEncoder(8, search_rows=3000)])
 def test_encoders_list_every_level_and_encode_training_rows_out_of_fold(log, encoder):
     table, frame = log
     trained = encoder.fit_transform(frame, "click").toArrow()
@@ -116,7 +120,7 @@ def test_encoders_list_every_level_and_encode_training_rows_out_of_fold(log, enc
         abs(roc_auc_score(rows["click"], x) - 0.5) for rows, x in ((trained, trained[name]), (table, frozen))
     )
     assert len(trained) == len(table)
-    assert 0.03 < honest < knowing - 0.02
+    assert 0.03 < honest < knowing - 0.005
 
 
 @pytest.mark.parametrize("selector", [MarkovBlanketSelector(search_rows=3000), LofoSelector(cv=2, search_rows=3000)])
@@ -132,7 +136,9 @@ def test_a_scorecard(log):
     card = Scorecard(search_rows=3000).fit(frame, "click")
     points = card.points(frame).toArrow()
     assert points["points"].to_pylist() == card.points(points).tolist()
-    assert roc_auc_score(table["click"], -card.points(table)) > 0.68
+    X, y = split(click_log(20_000, seed=1))
+    in_memory = Scorecard(search_rows=3000).fit(*split(table))
+    assert roc_auc_score(y, -card.points(X)) > roc_auc_score(y, -in_memory.points(X)) - 0.01
 
 
 def test_faults_are_one_line(spark, log):

@@ -21,6 +21,7 @@ from strongvar.report.splitting import HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATI
 from strongvar.report.summary import summarise
 from strongvar.statistics.folds import draws, value_keys
 from strongvar.statistics.labelling import Training
+from strongvar.statistics.relearning import refit_labelling
 from strongvar.statistics.rows import Rows
 
 _SHARE = 0.15
@@ -89,7 +90,7 @@ def streamed_job(
     if rule.share:
         progress("refitting the tables on all rows")
         model = fitted.refit(dataset, target).model_
-        delivered = model, sample.under(labelling.only([column.name for column in model.needed]))[1]
+        delivered = model, sample.under(refit_labelling(labelling, model, frame.names))[1]
     progress("writing the report")
     rows = with_segments(sample.under(labelling)[1], sample.split()[0], segments)
     samples = {name: rows.take(part) for name, part in parts.items()} | samples

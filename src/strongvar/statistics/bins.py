@@ -10,7 +10,7 @@ from strongvar.formula import Bins, Cells, Cross, Evaluator, Formula, Levels, So
 from strongvar.kernels.binning import assign_bins, cut_positions
 from strongvar.kernels.keys import number_pairs
 from strongvar.knobs import K
-from strongvar.table import Categories, Column, Values
+from strongvar.table import Categories, Column, Table, Values
 
 # Cuts from this many rows are close enough to the quantiles of all.
 _SAMPLE = 1 << 14
@@ -72,9 +72,21 @@ def bin_codes(bins: Bins, x: np.ndarray) -> np.ndarray:
 
 
 class KernelEvaluator(Evaluator):
-    """Bins with a kernel, as fitting may. Their cells come as uint8."""
+    """Bins with a kernel, as fitting may. Their cells come as uint8.
+
+    `cache` outlives it, and keeps the cell of each of a column's levels, which is slow to find where they are many.
+    """
+
+    def __init__(self, table: Table, folds: np.ndarray | None, cache: dict[Any, Any]) -> None:
+        super().__init__(table, folds)
+        self.cache = cache
 
     def __call__(self, node: Formula) -> Any:
+        if isinstance(node, Levels) and node not in self.known:
+            values = self(node.args[0])
+            if ("cells of", node) not in self.cache:
+                self.cache["cells of", node] = node.cells_of(values.levels)
+            self.known[node] = self.cache["cells of", node].take(values.codes)
         if isinstance(node, Bins) and node.size <= 256 and node not in self.known:
             self.known[node] = bin_codes(node, self(node.args[0]))
         return super().__call__(node)

@@ -59,7 +59,7 @@ class Rows:
 
     def evaluator(self, training: bool = True) -> Evaluator:
         """Gives formulas' values: out-of-fold, or as at scoring for rows that taught no lookup."""
-        return KernelEvaluator(self.table, self.fold if training else None)
+        return KernelEvaluator(self.table, self.fold if training else None, self.cache)
 
     def take(self, rows: np.ndarray | slice, lazily: bool = False) -> "Rows":
         """Lazily, a column is gathered whenever it is read, so that a wide table is never copied whole."""
