@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from strongvar.kernels.histograms import add_table, sums
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.carrying import carried_over
 from strongvar.search.loop import construct
@@ -21,16 +20,17 @@ from strongvar.statistics.terms import Term
 
 # The smaller the sample, the less its ranking of candidates can be trusted. So a round proposes about this many over
 # the root of the sample's rows: 18 at 200,000. It asks the constructors at most _TURNS times.
-_PROPOSALS = K("rwanted", 8000)
-_TURNS = K("rturns", 8)
-_ROUNDS = K("rrounds", 3)
-_PICKS = K("rpicks", 16)
+_PROPOSALS = 8000
+_TURNS = 8
+_ROUNDS = 3
+_PICKS = 16
 # Constructors judge as if the sample had up to this many times its rows.
-_OPTIMISM = K("ropt", 5)
+_OPTIMISM = 5
 # Others may yet make way for a term, so the bar to enter is this share of the bar to stay.
-_ENTRY = K("rentry", 0.7)
+_ENTRY = 0.7
+_LEAST_COST = 0.7
 # Passes to converge before a round's screening, and after it.
-_PASSES = (K("rconv", 3), K("rconv0", 4))
+_PASSES = (3, 4)
 
 
 class Recruiter:
@@ -99,12 +99,19 @@ class Recruiter:
         return list(fresh.values())
 
     def _terms(self, candidates: Sequence[Candidate], number: int) -> list[Term]:
-        """Most rows had no part in the search for a candidate, so they charge for little but being asked so often."""
-        asked = K("rcost", 1.0) * math.log(_ROUNDS * len(candidates) + 1)
+        """Most rows had no part in the search for a candidate, so they charge for little but being asked so often.
+
+        They always charge a formula of several columns for that: its own cost was set for a few proposals a round.
+        """
+        asked, share = math.log(_ROUNDS * len(candidates) + 1), self._share
+
+        def cost(term: Term) -> float:
+            least = _LEAST_COST * asked * (len(term.cells.columns) > 1)
+            return min(max(term.cost, least), asked + term.cost * share)
+
         blank = [
-            replace(term, values=term.values * 0, stiffness=0.0, round=number, cost=cost)
+            replace(term, values=term.values * 0, stiffness=0.0, round=number, cost=cost(term))
             for term in (candidate.term for candidate in candidates)
-            for cost in [min(term.cost, asked + term.cost * self._share)]
         ]
         terms = carried_over(blank, self.state, self.relearn)
         self.origins.update(zip(terms, candidates, strict=True))
