@@ -58,12 +58,12 @@ class StrategyEncoder(Encoder):
     _: KW_ONLY
     strategy: Asked | Mapping[Any, Asked] | None = None
     merge_from: Literal["left", "right"] = "left"
-    merge_threshold: float = 0.0
-    min_bins_kept: float = 0.5
-    min_variance_kept: float = 0.8
-    max_cv: float = 1.0
-    jump_factor: float = 2.0
-    max_indicator_cuts: int = 2
+    merge_threshold: float = Thresholds.merge_threshold
+    min_bins_kept: float = Thresholds.min_bins_kept
+    min_variance_kept: float = Thresholds.min_variance_kept
+    max_cv: float = Thresholds.max_cv
+    jump_factor: float = Thresholds.jump_factor
+    max_indicator_cuts: int = Thresholds.max_indicator_cuts
     search_rows: int = SEARCH_ROWS
 
     @property
