@@ -21,6 +21,7 @@ _HIDDEN_EFFORT = K("hidden", 150)
 _HIDDEN_ROWS = 4000
 # The pairs of so many columns say how common interactions are.
 _GAUGED = 12
+_FALL = K("fall", 0.5)
 _LEAST_CAUTION = K("floor", 0.04)
 
 
@@ -54,9 +55,10 @@ class Grids:
             return []
         # Columns that are useless alone show how useful they are only after a round or two.
         gauged: list[float] = state.remember(("caution", state.focus), list)
-        if len(gauged) < 3:
-            gauged.append(_caution(columns, state))
-        grower = Grower(usable, state, self.order, math.log(len(columns)), min(gauged))
+        gauged.append(_caution(columns, state) if len(gauged) < 3 else 1.0)
+        # The bar falls by steps, so that plain strong grids come before fine faint ones.
+        caution = max(min(gauged), _FALL ** (len(gauged) - 1))
+        grower = Grower(usable, state, self.order, math.log(len(columns)), caution)
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:

@@ -45,11 +45,15 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
 
 
 def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: State) -> float:
-    parts = state.model.parts.copy()
-    h = parts[1]
-    first, second = (c.term.values[:, c.codes] for c in pair)
-    first, second = (part - np.average(part, axis=1, weights=h)[:, None] for part in (first, second))
-    apart = sum(c.term.copy().tune(state.model.totals(c.codes, c.cells.size)) for c in pair)
-    parts[0] += h * (first + second)
-    together = candidate.term.tune(sums(candidate.codes, parts, candidate.cells.size))
-    return together - candidate.term.cost + _BREVITY - apart - float((h * first * second).sum())
+    """How much the model's evidence would rise with the candidate in the pair's place."""
+    parts, term = state.model.parts.copy(), candidate.term
+    g, h, _ = parts
+    old = sum(c.term.values[:, c.codes] for c in pair)
+    old = old - np.average(old, axis=1, weights=h)[:, None]
+    g += h * old
+    totals = sums(candidate.codes, parts, term.cells.size)
+    term.tune(totals)
+    G, H, _ = totals
+    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.charge - term.cost
+    apart = float((old * (g - h * old / 2)).sum()) - sum(c.term.penalty(c.term.values)[0] + c.term.charge for c in pair)
+    return together - apart + _BREVITY
