@@ -56,4 +56,4 @@ def odds_against(evidence: np.ndarray) -> float:
     for _ in range(30):
         share = (0.1 + (share * factors / (share * factors + 1 - share)).sum()) / (len(evidence) + 2)
     clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
-    return max(math.log(1 / share - 1) + K("em", 0.0), math.log((len(evidence) + 1) / (clear + 0.03)) + K("single", -2))
+    return max(math.log(1 / share - 1) + K("em", 0.0), math.log((len(evidence) + 1) / (clear + 0.03)) + K("single", -1.7))

@@ -10,6 +10,7 @@ from strongvar.constructors.axes import Axis
 from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
+from strongvar.formula import Cross
 from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
@@ -89,7 +90,8 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
 def _caution(columns: list[Candidate], state: State) -> float:
     """The share of its cost that a grid must cover.
 
-    Where most pairs of the useful columns interact, the best grid of many is a real one however faint. Where the
+    Where most pairs of the useful columns interact, or many grids cleared the full bar at once,
+    the best grid of many is a real one however faint. Where the
     typical pair shows only noise, it is the luckiest.
     """
     coarse = [Axis.of(column, state).coarse(4, state) for column in columns[:_GAUGED]]
@@ -105,4 +107,7 @@ def _caution(columns: list[Candidate], state: State) -> float:
             ratios.append((G**2 / V).sum() / freedom)
     # A few pairs of plain noise keep one strong pair among few from speaking for all.
     excess = float(np.median([*ratios, 1, 1, 1])) - 1
-    return min(1.0, max(math.exp(-K("boldness", 5) * excess), _LEAST_CAUTION))
+    grids = [candidate for candidate in state.selected if isinstance(candidate.cells, Cross)]
+    first = min((candidate.term.round for candidate in grids), default=0)
+    proven = len({frozenset(candidate.columns) for candidate in grids if candidate.term.round == first})
+    return max(min(1.0, math.exp(-K("boldness", 5) * excess), K("proven", 0.4) ** (proven - 3)), _LEAST_CAUTION)

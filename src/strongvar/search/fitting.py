@@ -73,7 +73,7 @@ def fit(
         target.event,
         None if offset is None else Source((), offset),
     )
-    model = Model(training.labelling.names, tuple(columns), head, about={"form": settings.form})
+    model = Model(training.labelling.names, tuple(columns), head.trained_on(sample.table), about={"form": settings.form})
     found.trace.notices += training.understanding.notices
     found.trace.unused = training.understanding.left_out | _unused(sample.table.columns, model, found.trace)
     return Fitted(with_baseline(_with_fingerprints(model, training.rows), sample), found.trace, additive)
@@ -104,7 +104,8 @@ def refit(model: Model, rows: Rows, source: passes.Source, loss: Loss, max_level
         cells = Relearner(rows, source, max_levels, recut=False, relist=False)([v.cells for v in head.variables])
         head = replace(head, variables=tuple(replace(v, cells=c) for v, c in zip(head.variables, cells, strict=True)))
     with one_blas_thread():
-        model = replace(model, head=refitted(head, rows, source, loss, model.about.get("form") == "cascade"))
+        head = refitted(head, rows, source, loss, model.about.get("form") == "cascade")
+    model = replace(model, head=head.trained_on(rows.table))
     return with_baseline(_with_fingerprints(model, rows) if taught else model, rows)
 
 

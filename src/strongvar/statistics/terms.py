@@ -19,7 +19,7 @@ LEAST_STIFFNESS = K("least", 0.25)
 # As a share of the Hessian of all rows. On few rows, evidence would flatten a weak table that was worth keeping.
 _MOST_STIFFNESS = K("maxstiff", 0.2)
 # A grid was cut to fit the rows that judge it, so it is held this much stiffer than their evidence asks.
-_GRID_RESTRAINT = K("shrinkg", 1.5)
+_GRID_RESTRAINT = K("shrinkg", 4.0)
 
 
 @dataclass(frozen=True, eq=False)
