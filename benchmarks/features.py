@@ -27,8 +27,13 @@ def gains(folder: Path, name: str, count: int) -> dict[str, float]:
             start = time.process_time()
             training = features.fit_transform(X, y)
             row[f"{output}: CPU s"] = time.process_time() - start
-            wider = [pd.concat([X, training.add_prefix("new ")], axis=1), pd.concat([X_test, features.transform(X_test).add_prefix("new ")], axis=1)]
-            row[f"{output}: gain"] = measure(PEERS["lightgbm"], [*wider, y, y_test], binary, None)["score"] - row["LightGBM"]
+            wider = [
+                pd.concat([X, training.add_prefix("new ")], axis=1),
+                pd.concat([X_test, features.transform(X_test).add_prefix("new ")], axis=1),
+            ]
+            row[f"{output}: gain"] = (
+                measure(PEERS["lightgbm"], [*wider, y, y_test], binary, None)["score"] - row["LightGBM"]
+            )
         rows.append(row)
     return {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}
 

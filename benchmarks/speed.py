@@ -36,7 +36,11 @@ def fit(rows: int, columns: int, threads: int, with_peer: bool = False) -> dict[
     start = time.perf_counter()
     model = StrongClassifier(n_jobs=threads).fit(X, y)
     found = {"seconds": time.perf_counter() - start, "variables": len(model.variables_)}
-    found |= {"input GB": X.nbytes / 1e9, "peak GB": peak_gigabytes(), "peak / input": peak_gigabytes() * 1e9 / X.nbytes}
+    found |= {
+        "input GB": X.nbytes / 1e9,
+        "peak GB": peak_gigabytes(),
+        "peak / input": peak_gigabytes() * 1e9 / X.nbytes,
+    }
     if with_peer:
         start = time.perf_counter()
         fitted_lightgbm(X, y)
@@ -68,7 +72,9 @@ def apart(function: Callable[..., dict[str, float]], *arguments: Any) -> dict[st
 def compared(cases: dict[str, tuple[Any, ...]]) -> None:
     rows = {name: apart(fit, *case) for name, case in cases.items()}
     first = next(iter(rows.values()))["seconds"]
-    print_table({name: row | {"seconds / first row's": row["seconds"] / first} for name, row in rows.items()}, 2, mean=False)
+    print_table(
+        {name: row | {"seconds / first row's": row["seconds"] / first} for name, row in rows.items()}, 2, mean=False
+    )
 
 
 def main(parts: list[str]) -> None:

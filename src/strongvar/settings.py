@@ -164,7 +164,9 @@ MODEL_SETTINGS = {
     "max_levels": Option(int, "N", "The most entries in a lookup over categories."),
     "max_rounds": Option(int, "N", "The most rounds of the search."),
     "search_rows": Option(int, "N", "The most rows that the search sees; the tables use all."),
-    "validation_fraction": Option(float, "SHARE", "The share of the rows on which the search confirms its picks."),
+    "validation_fraction": Option(
+        float, "SHARE", "The share of the rows that the search holds out, to know when to stop."
+    ),
     "stages": Option(list, "CONSTRUCTORS:SCREENER", "A stage, such as woe+log:lasso(most=5). Repeat it for more."),
     "form": Option(str, "single|cascade", "Refit all tables each round, or keep earlier rounds fixed."),
     "retire": Option(str, "formula|always", "With always, no column feeds two rounds."),

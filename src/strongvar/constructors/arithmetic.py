@@ -20,7 +20,6 @@ from strongvar.constructors.recipes import (
     pairings,
 )
 from strongvar.formula import Lookup
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
 from strongvar.search.settings import MOST_COLUMNS
@@ -79,7 +78,7 @@ class Arithmetic:
 def _of_encodings(state: State) -> list[Recipe]:
     """Sums, differences and products of the strongest encodings."""
     found = [c for c in state.selected if isinstance(c.formula, Lookup) and c.formula.label in ("woe", "effect")]
-    encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[: K("aenc", 4)]
+    encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[:_BUILT_ON]
     pairs = [(a, b) for a, b in combinations(encodings, 2) if len({*a.columns, *b.columns}) <= MOST_COLUMNS]
     return [(*pair, operator) for pair in pairs for operator in (ADD, SUBTRACT, MULTIPLY)]
 

@@ -11,7 +11,6 @@ from strongvar.constructors.hidden import beyond_luck
 from strongvar.constructors.operands import ranked, sample
 from strongvar.formula import Cells
 from strongvar.kernels.keys import encoding_gain, number_pairs
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
 from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
@@ -23,11 +22,11 @@ Group = tuple[str, ...]
 # Counting says something only where levels are many.
 _LEAST_COUNTED_LEVELS = 30
 # All triples are screened among so many of the most useful categories, and on a sample among more that have few levels.
-_ALL_TRIPLES, _SMALL_TRIPLES, _FEW_LEVELS, _TRIPLE_ROWS = K("triples", 6), 30, 16, 12_000
+_ALL_TRIPLES, _SMALL_TRIPLES, _FEW_LEVELS, _TRIPLE_ROWS = 6, 30, 16, 12_000
 # The rows that the overall mean counts as, in the encodings that groups are screened by.
 _SMOOTHING = 5.0
 # So many picked crosses are tried with one more category, and so many earlier groups are screened again.
-_BEAM, _AGAIN = 3, K("cagain", 40)
+_BEAM, _AGAIN = 3, 40
 
 
 @dataclass
@@ -40,7 +39,7 @@ class _Notes:
 
     def odds(self, counted: bool) -> float:
         # A gain is half a squared score, and the evidence for one coefficient is about 1.5 less.
-        return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), K("cfloor", 0))
+        return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), 0.0)
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class CategoryCrosses:
     category, up to `order`. Proposes the `most` best crosses, and half as many counts.
     """
 
-    most: int = K("cmost", 12)
+    most: int = 12
     width: int = 20
     order: int = MOST_COLUMNS
 

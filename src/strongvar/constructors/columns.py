@@ -7,13 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from strongvar.formula import DatePart, Days, Formula
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
 
 _DATES_TO_PAIR = 12
 # After the first round, only this many of the most promising are proposed again.
 _REVISITED = 64
+_WEAK_PER_CLEAR = 5.5
 
 
 @dataclass(frozen=True)
@@ -55,5 +55,6 @@ def odds_against(evidence: np.ndarray) -> float:
     factors, share = np.exp(evidence.clip(-30, 30)), 0.5
     for _ in range(30):
         share = (0.1 + (share * factors / (share * factors + 1 - share)).sum()) / (len(evidence) + 2)
+    # Evidence at the best smoothing flatters noise, so the share may not run far ahead of the clear cases.
     clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
-    return max(math.log(1 / share - 1) + K("em", 0.0), math.log((len(evidence) + 1) / (clear + 0.03)) + K("single", -1.7))
+    return max(math.log(1 / share - 1), math.log((len(evidence) + 1) / (_WEAK_PER_CLEAR * clear + 0.15)))

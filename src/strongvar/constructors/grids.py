@@ -11,19 +11,20 @@ from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
 from strongvar.formula import Cross
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
 from strongvar.search.settings import MOST_COLUMNS
 from strongvar.search.state import State
 
 # The search for hidden crosses may read this many times as many cells as the table has, in a sample of these rows.
-_HIDDEN_EFFORT = K("hidden", 150)
+_HIDDEN_EFFORT = 150
 _HIDDEN_ROWS = 4000
 # The pairs of so many columns say how common interactions are.
 _GAUGED = 12
-_FALL = K("fall", 0.5)
-_LEAST_CAUTION = K("floor", 0.04)
+# The share of its cost that a grid must cover falls by at most this factor a round, and no lower than that.
+_FALL, _LEAST_CAUTION = 0.5, 0.04
+# So many variables join the columns as axes, and one axis starts at most so many grids a round.
+_BUILT_ON, _STARTS_AN_AXIS = 4, 4
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Grids:
     alone.
     """
 
-    most: int = K("gmost", 10)
-    width: int = K("gwidth", 16)
+    most: int = 10
+    width: int = 16
     order: int = MOST_COLUMNS
 
     def propose(self, state: State) -> list[Candidate]:
@@ -49,7 +50,7 @@ class Grids:
         hidden = state.remember(("hidden crosses", state.focus), lambda: _hidden_crosses(columns, state, self.order))
         seeds = [seed for seed in hidden if all(name in state.pool for axis in seed for name in axis.bins.columns)]
         hidden[:] = seeds[self.most // 2 :]
-        operands = columns[: self.width] + free(state, derived(state, K("gderived", 4)))
+        operands = columns[: self.width] + free(state, derived(state, _BUILT_ON))
         axes = dict.fromkeys([*(Axis.of(c, state) for c in operands), *(axis for seed in seeds for axis in seed)])
         usable = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 10]
         if len(usable) < 2:
@@ -66,7 +67,7 @@ class Grids:
                 break
             # The best few tend to be versions of one finding.
             repeated = any(pair[0] in start and pair[1] in start for start in starts)
-            if not repeated and all(sum(axis in start for start in starts) < K("varied", 4) for axis in pair):
+            if not repeated and all(sum(axis in start for start in starts) < _STARTS_AN_AXIS for axis in pair):
                 starts.append(pair)
         return [candidate for grown in state.threads.map(grower.grow, starts) for candidate in grown]
 
@@ -110,4 +111,4 @@ def _caution(columns: list[Candidate], state: State) -> float:
     grids = [candidate for candidate in state.selected if isinstance(candidate.cells, Cross)]
     first = min((candidate.term.round for candidate in grids), default=0)
     proven = len({frozenset(candidate.columns) for candidate in grids if candidate.term.round == first})
-    return max(min(1.0, math.exp(-K("boldness", 5) * excess), K("proven", 0.4) ** (proven - 3)), _LEAST_CAUTION)
+    return max(min(1.0, math.exp(-5 * excess), 0.4 ** (proven - 3)), _LEAST_CAUTION)

@@ -8,7 +8,6 @@ from strongvar.constructors.axes import Axis
 from strongvar.constructors.operands import sample
 from strongvar.formula import Cross
 from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
 from strongvar.search.state import State
@@ -17,12 +16,14 @@ from strongvar.statistics.terms import LEAST_STIFFNESS, MOST_CELLS
 # One more cell takes the combinations that a grid does not list.
 _ROOM = MOST_GRID_CELLS - 1
 # Axes are chosen on this many rows, in this many bins. They are then cut on up to that many rows, in all their bins.
-_CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = K("grows", 8000), 10, K("gcutrows", 50_000)
+_CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = 8000, 10, 50_000
 # What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
-_CUT_PRICE, _CUT_COST = K("cutprice", 0.5), K("cutcost", 1.5)
-_GRID_COST = K("gcost", 4)
+_CUT_PRICE, _CUT_COST = 0.5, 1.5
+_GRID_COST = 4
+# Evidence under a plain ridge is rough, so a grid that falls this much short of a smaller one is still proposed.
+_SLACK = 5
 # Cutting will find more than the cells so far show, so their precision is discounted.
-_OPTIMISM = K("ridge", 0.35)
+_OPTIMISM = 0.35
 
 
 class Grower:
@@ -86,7 +87,7 @@ class Grower:
             marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
             evidence = self._recut(members, marks, ridge, _ROOM)
             evidence -= self.caution * self.axis_cost * (len(members) - len(start))
-            if evidence <= top - K("slack", 5):
+            if evidence <= top - _SLACK:
                 break
             top = evidence
         return grown

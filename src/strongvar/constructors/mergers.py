@@ -10,7 +10,6 @@ import numpy as np
 
 from strongvar.constructors.recipes import formula_of, histograms, obscurity, pairings
 from strongvar.kernels.histograms import sums
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
 
@@ -18,7 +17,7 @@ _ROWS = 2000
 # A formula is looked at closely if a few bins of it explain this share of the two tables' sum.
 _EXPLAINED = 0.8
 # The evidence that one variable fewer is worth.
-_BREVITY = K("brevity", 2.0)
+_BREVITY = 2.0
 
 
 def mergers(columns: list[Candidate], state: State) -> list[Candidate]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
 from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.settings import MOST_COLUMNS
 from strongvar.search.state import State
@@ -14,7 +13,7 @@ ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4)
 _QUANTILES = np.array([0.015, 0.04, 0.09, 0.16, 0.24, 0.32, 0.41, 0.5, 0.59, 0.68, 0.76, 0.84, 0.91, 0.96, 0.985])
 _QUANTILE_ROWS = 256
 # Numbers are of like size while their spreads are within this factor.
-_ALIKE = K("alike", 6)
+_ALIKE = 6
 
 Recipe = tuple[Candidate, Candidate, int]
 

@@ -14,7 +14,6 @@ from strongvar.errors import InputError
 from strongvar.estimators.base import TableEstimator, Training, seed_of
 from strongvar.formula import Formula
 from strongvar.formula.parsing import parse
-from strongvar.knobs import K
 from strongvar.model import Head, Model, Variable
 from strongvar.model.unseen import Policy
 from strongvar.search.bins_file import read_bins, write_bins
@@ -76,7 +75,7 @@ class AdditiveEstimator(TableEstimator):
     random_state: Any = 0
 
     _task: ClassVar[Task]
-    _folds: ClassVar[int] = K("folds", 10)
+    _folds: ClassVar[int] = 10
 
     def fit(
         self,
@@ -186,7 +185,7 @@ class AdditiveEstimator(TableEstimator):
             max_variables=self.max_variables,
             max_levels=self.max_levels,
             search_rows=self.search_rows,
-            validation_fraction=K("val", self.validation_fraction),
+            validation_fraction=self.validation_fraction,
             monotone={} if self.monotone is None else self.monotone,
         )
 

@@ -7,7 +7,6 @@ from typing import Any, Literal
 from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator, Problem
 from strongvar.estimators.stages import read_stages
-from strongvar.knobs import K
 from strongvar.model import Model
 from strongvar.search.base_rate import at_base_rate
 from strongvar.search.fitting import Fitted, fit, refit
@@ -39,7 +38,7 @@ class StrongEstimator(AdditiveEstimator):
     def _settings(self) -> Settings:
         return replace(
             super()._settings(),
-            max_rounds=K("rounds", self.max_rounds),
+            max_rounds=self.max_rounds,
             stages=read_stages(self.stages),
             form=self.form,
             retire=self.retire,

@@ -4,13 +4,12 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
 from strongvar.search.state import State
 
 # Others may yet make way for a newcomer, so it enters on this share of the evidence that it needs to stay, less a bit.
-_ENTRY, _GRACE = K("enter", 0.7), K("grace", 1.0)
+_ENTRY, _GRACE = 0.7, 1.0
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Evidence:
     A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence.
     """
 
-    most: int = K("most", 12)
+    most: int = 12
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
         check_number(self, "most", 1, whole=True)

@@ -7,7 +7,6 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells, Source
 from strongvar.kernels.histograms import add_table
-from strongvar.knobs import K
 from strongvar.model import Head, Variable
 from strongvar.search.carrying import carried_over
 from strongvar.search.recipe import default_stages
@@ -25,7 +24,7 @@ from strongvar.statistics.simplifying import simplified, term_of, variable_of, w
 from strongvar.statistics.terms import Term
 
 # Passes to converge before the terms are confirmed, and after.
-_PASSES = (K("passes1", 6), K("passes2", 16))
+_PASSES = (6, 16)
 _RECRUITING_PASSES = (3, 10)
 # A longer formula, such as a principal component's, is cut short to serve as a name.
 _LONGEST_NAME = 200

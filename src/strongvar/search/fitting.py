@@ -73,7 +73,9 @@ def fit(
         target.event,
         None if offset is None else Source((), offset),
     )
-    model = Model(training.labelling.names, tuple(columns), head.trained_on(sample.table), about={"form": settings.form})
+    model = Model(
+        training.labelling.names, tuple(columns), head.trained_on(sample.table), about={"form": settings.form}
+    )
     found.trace.notices += training.understanding.notices
     found.trace.unused = training.understanding.left_out | _unused(sample.table.columns, model, found.trace)
     return Fitted(with_baseline(_with_fingerprints(model, training.rows), sample), found.trace, additive)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from strongvar.kernels.histograms import add_table
-from strongvar.knobs import K
 from strongvar.search.state import State
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import Term
@@ -11,9 +10,9 @@ from strongvar.statistics.terms import Term
 # Fewer rows could tell no two rounds apart.
 _LEAST_HELD_OUT = 10
 # In standard errors of the difference between two rounds' losses.
-_CLEARLY = K("worse", 1.2)
+_CLEARLY = 1.2
 # The loop stops this many rounds after its best.
-_PATIENCE = K("patience", 3)
+_PATIENCE = 3
 
 
 def split(rows: Rows, share: float, most: int) -> tuple[Rows, Rows]:

@@ -28,7 +28,7 @@ class Settings:
     max_rounds: int = 20
     max_levels: int = 20_000
     search_rows: int = 200_000
-    validation_fraction: float = 0.1
+    validation_fraction: float = 0.05
     stages: "Sequence[Stage] | None" = None
     form: Literal["single", "cascade"] = "single"
     retire: Literal["always", "formula"] | None = None

@@ -7,7 +7,6 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells, Formula, Ordinary, Source
 from strongvar.kernels.histograms import add_table
-from strongvar.knobs import K
 from strongvar.search.candidates import Candidate
 from strongvar.search.settings import MOST_GRID_CELLS, Settings
 from strongvar.statistics.backfitting import Backfitter
@@ -20,6 +19,9 @@ from strongvar.statistics.threads import Threads
 from strongvar.table import Categories, Column
 
 T = TypeVar("T")
+
+# An encoding's table only bends a line, so it needs fewer.
+_BINS, _ENCODING_BINS = 128, 32
 
 
 class State:
@@ -100,17 +102,18 @@ class State:
 
         Numbers are binned, and more cells than a table holds are encoded out-of-fold. `cost` is the evidence that it
         must show beyond the screener's threshold: about the logarithm of the number of formulas that it beat.
+        A `direction` holds a number's table rising (1) or falling (-1).
         """
         values = self.evaluate(formula)
         if isinstance(values, Categories):
             return self.candidate(self.levels(formula.columns[0]), cost)
         if isinstance(formula, Cells):
-            if formula.size > MOST_GRID_CELLS + (0 if isinstance(formula, Bins) else K("direct", 0)):
-                return self.candidate(self.encoding(formula), cost, K("rising", 1))
+            if formula.size > MOST_GRID_CELLS:
+                return self.candidate(self.encoding(formula), cost, direction=1)
             cells, codes = formula, values.astype(np.uint8)
         else:
             special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
-            most = K("encbins", 32) if direction else K("bins", 128)
+            most = _ENCODING_BINS if direction else _BINS
             cells = table_bins(formula, values, None if self._even else self.rows.weight, most, special)
             codes = self.evaluate.known[cells] = bin_codes(cells, values)
         return self.table(formula, cells, codes, cost, direction)

@@ -8,7 +8,6 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells
 from strongvar.kernels.histograms import add_table, sums
-from strongvar.knobs import K
 from strongvar.statistics.backfitting import LEAST_DISPERSION
 from strongvar.statistics.objective import Objective
 from strongvar.statistics.passes import Source
@@ -17,7 +16,7 @@ from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import Term
 
 # In units of log-likelihood for each term: a further gain of less is far inside the noise.
-_TOLERANCE = K("tol", 0.01)
+_TOLERANCE = 0.01
 
 
 def cell_codes(shard: Rows, cells: Sequence[Cells]) -> list[np.ndarray]:

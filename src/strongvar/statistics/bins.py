@@ -9,11 +9,11 @@ import numpy as np
 from strongvar.formula import Bins, Cells, Cross, Evaluator, Formula, Levels, Source
 from strongvar.kernels.binning import assign_bins, cut_positions
 from strongvar.kernels.keys import number_pairs
-from strongvar.knobs import K
 from strongvar.table import Categories, Column, Table, Values
 
 # Cuts from this many rows are close enough to the quantiles of all.
 _SAMPLE = 1 << 14
+_ROWS_A_BIN = 30
 
 
 def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -49,16 +49,19 @@ def learn_bins(
 
 def table_bins(formula: Formula, x: np.ndarray, weight: np.ndarray | None, most: int, special: Sequence[float]) -> Bins:
     """Bins for a smoothed table, from rows in random order: finer in the tails, where a few rows can differ much."""
-    sample, weight = x[:_SAMPLE], None if weight is None else weight[:_SAMPLE]
-    usable = np.isfinite(sample) & ~np.isin(sample, special) if special else np.isfinite(sample)
-    if weight is None:
-        ordered, weight = np.sort(sample[usable]), np.ones(np.count_nonzero(usable))
+    for rows in (_SAMPLE, len(x)):  # All rows, where the first few show little of a rare value.
+        sample = x[:rows]
+        usable = np.isfinite(sample) & ~np.isin(sample, special) if special else np.isfinite(sample)
+        ordered = np.sort(sample[usable])
+        if rows >= len(x) or (len(ordered) > _SAMPLE // 8 and ordered[8] < ordered[-8]):
+            break
+    if weight is None or not len(ordered):
+        weight = np.ones(len(ordered))
     else:
-        order = np.flatnonzero(usable)[np.argsort(sample[usable], kind="stable")]
-        ordered, weight = sample[order], np.round(weight[order] / weight.mean(), 6) + 1e-9
+        weight = np.round(weight[:rows][usable][np.argsort(sample[usable], kind="stable")] / weight.mean(), 6) + 1e-9
     rank = (weight.cumsum() - weight / 2) / weight.sum()
-    most = min(most - len(special), max(len(x) // K("binrows", 30), 8))
-    starts = cut_positions(ordered, weight / (rank * (1 - rank) + K("tail0", 0.002)) ** K("tail", 0.5), most)
+    most = max(min(most - len(special), len(x) // _ROWS_A_BIN), 8)
+    starts = cut_positions(ordered, weight / np.sqrt(rank * (1 - rank) + 0.002), most)
     return Bins((formula,), between(ordered[starts - 1], ordered[starts]), tuple(special))
 
 

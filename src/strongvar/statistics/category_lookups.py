@@ -10,8 +10,10 @@ import numpy as np
 
 from strongvar.formula import Cells, Lookup
 from strongvar.kernels.keys import fold_sums, smoothed_effects
-from strongvar.knobs import K
 from strongvar.statistics.rows import Rows
+
+# The least and the most rows that the overall mean counts as in an encoding.
+_SMOOTHING = (4.0, 100.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +79,4 @@ def _smoothing(mass: np.ndarray, excess: np.ndarray, variance: float) -> float:
     """The rows' variance over that of the cells' true means, by the method of moments."""
     say = 1 / (mass + 10) ** 2
     between = (say * (excess**2 - mass * variance)).sum() / ((say * mass * (mass - 1).clip(0)).sum() + 1e-12)
-    return (
-        float(np.clip(variance / between, K("smoothmin", 4.0), K("smoothmax", 100)))
-        if between > 0
-        else K("smoothmax", 100)
-    )
+    return float(np.clip(variance / between if between > 0 else np.inf, *_SMOOTHING))

@@ -6,15 +6,16 @@ import numpy as np
 
 from strongvar.formula import Bins, Curve
 from strongvar.kernels.simplifying import thin
-from strongvar.knobs import K
 from strongvar.model import Variable
 from strongvar.statistics.bins import between, bin_codes
 from strongvar.statistics.terms import Term
 
 # A number with fewer distinct values reads better as steps.
 _LEAST_CURVED_BINS = 14
+# The share of what a table's degrees of freedom gain on the training rows that is taken for noise.
+_NOISE = 0.6
 # How far a simpler form may stray from the table, per degree of freedom. Each is tried in turn; the last must do.
-_DARING = K("daring", (0.25, 0.08, 0.0))
+_DARING = (0.25, 0.08, 0.0)
 
 
 def variable_of(term: Term, origin: float | None = None) -> Variable:
@@ -38,8 +39,8 @@ def simplified(
     centres = _centres(bins, x, codes) if count >= _LEAST_CURVED_BINS else None
 
     def spared(numbers: int) -> float:
-        """Each degree of freedom gains about 1 on the training rows over new ones. A term has about `charge`."""
-        return max(K("spare", 0.6) * term.charge - numbers * len(values), 0.0)
+        """The training loss that a form with fewer numbers may add. A term has about `charge` degrees of freedom."""
+        return max(_NOISE * term.charge - numbers * len(values), 0.0)
 
     def loss(change: np.ndarray, g: np.ndarray, h: np.ndarray) -> float:
         return float((change * (h * change / 2 - g)).sum())

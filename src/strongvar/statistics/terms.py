@@ -8,18 +8,17 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells, Cross
 from strongvar.kernels.smoothing import factorise, grid_band, make_rising, restoring_force, smooth, tune
-from strongvar.knobs import K
 
 # A term's cells fit in a byte. More levels than that go through an encoding.
 MOST_CELLS = 256
 
 # A stiffness is a precision: this one lets a cell's margin vary by about 2, in log-odds or the target's deviations.
-LEAST_STIFFNESS = K("least", 0.25)
+LEAST_STIFFNESS = 0.25
 
 # As a share of the Hessian of all rows. On few rows, evidence would flatten a weak table that was worth keeping.
-_MOST_STIFFNESS = K("maxstiff", 0.2)
+_MOST_STIFFNESS = 0.2
 # A grid was cut to fit the rows that judge it, so it is held this much stiffer than their evidence asks.
-_GRID_RESTRAINT = K("shrinkg", 4.0)
+_GRID_RESTRAINT = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +50,9 @@ class Prior:
 @lru_cache(maxsize=512)
 def _band(ordered: tuple[int, ...], sizes: tuple[int, ...], cells: int) -> tuple[np.ndarray, float]:
     chains = np.array(ordered, np.int64)
-    # The two ends of a chain are about as alike, however many bins lie between them.
-    links = np.exp(-(K("rough1", 2.0) if len(sizes) == 1 else K("rough", 7.0)) / np.maximum(chains, 1))
+    # The two ends of a chain are about as alike, however many bins lie between them. A grid's are less so: it holds
+    # what its columns' own tables left over.
+    links = np.exp(-(2.0 if len(sizes) == 1 else 7.0) / np.maximum(chains, 1))
     return grid_band(chains, np.array(sizes, np.int64), links, cells)
 
 
@@ -63,7 +63,7 @@ def _trend(cuts: np.ndarray) -> np.ndarray:
         return rank
     centres = np.concatenate([cuts[:1], cuts[:-1] / 2 + cuts[1:] / 2, cuts[-1:]]) / 2
     value = np.arcsinh((centres - centres[len(centres) // 2]) / (cuts[-len(cuts) // 4] / 2 - cuts[len(cuts) // 4] / 2))
-    return K("rank", 1.0) * 2 * rank / len(cuts) + K("value", 1.0) * value
+    return 2 * rank / len(cuts) + value
 
 
 @dataclass(eq=False)
