@@ -97,7 +97,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         report.get_by_text(MARKUP).locator("visible=true").first.wait_for()
         see(page, "Download the report", "report")
         report.get_by_role("link", name="Provenance").click()
-        expect(report.get_by_role("heading", name="Provenance")).to_be_in_viewport(timeout=60_000)
+        expect(report.get_by_role("heading", name="Provenance")).to_be_in_viewport(timeout=20_000)
         assert fetch(page, "Download the report").read_bytes() == server.get(f"{path}/report").content
 
         press(page, "Try a record", "link")

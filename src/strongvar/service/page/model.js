@@ -42,6 +42,7 @@ async function reportTab(model, path) {
   addEventListener("hashchange", () => URL.revokeObjectURL(src), { once: true });
   return [
     h("div.spread", {}, hint("One file that needs no server, to pass on to a validator."), button("Download the report", () => download(`${path}/report`))),
-    h("iframe", { sandbox: "", title: "Report", src }),
+    // No script can run in it. With an origin of its own, it could not follow its links to its own sections.
+    h("iframe", { sandbox: "allow-same-origin", title: "Report", src }),
   ];
 }
