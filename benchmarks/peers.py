@@ -140,13 +140,15 @@ def report(results: pd.DataFrame, picture: Path) -> None:
         wide = rows.pivot_table(measure, "table", "peer")
         return wide[[peer for peer in PEERS if peer in wide]]
 
-    random = results[results.split != IN_TIME_ORDER]
+    random, first = results[results.split != IN_TIME_ORDER], results[results.split == "0"]
+    # A mean over fewer splits than the others' would not compare.
+    random = random[random.groupby(["table", "peer"]).split.transform("size") == random.split.nunique()]
     binary, numeric = random[random.log_loss.notna()], random[random.log_loss.isna()]
     sections = {
         "AUC": (binary, "score"),
         "R²": (numeric, "score"),
-        "AUC, first split": (binary[binary.split == "0"], "score"),
-        "R², first split": (numeric[numeric.split == "0"], "score"),
+        "AUC, first split": (first[first.log_loss.notna()], "score"),
+        "R², first split": (first[first.log_loss.isna()], "score"),
         "Log loss": (binary, "log_loss"),
         "AUC or R², in time order": (results[results.split == IN_TIME_ORDER], "score"),
     }
@@ -155,13 +157,14 @@ def report(results: pd.DataFrame, picture: Path) -> None:
             print(f"{title}\n")
             print_table(table(rows, measure).to_dict("index"))
     for title, measure, digits in (("CPU seconds", "seconds", 2), ("Parts", "parts", 0), ("Cells", "cells", 0)):
-        print(f"{title}\n")
-        wide = table(random, measure)
+        print(f"{title}, first split\n")
+        wide = table(first, measure)
         wide.loc["geometric mean"] = np.exp(np.log(wide.clip(lower=1e-9)).mean())
         print_table(wide.to_dict("index"), digits, mean=False)
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     labels = {"seconds": "CPU seconds to fit", "parts": "variables, trees or terms"}
+    binary = first[first.log_loss.notna()]
     scores = table(binary, "score").dropna()
     for axes, (measure, label) in zip(figure.subplots(1, 2, sharey=True), labels.items(), strict=True):
         for peer, cost in np.exp(np.log(table(binary, measure).loc[scores.index].clip(lower=1e-9)).mean()).items():
@@ -170,7 +173,7 @@ def report(results: pd.DataFrame, picture: Path) -> None:
         axes.set(xscale="log", xlabel=f"{label} (geometric mean)")
         axes.margins(0.18)
         axes.grid(alpha=0.3)
-    figure.axes[0].set_ylabel(f"mean AUC on {len(scores)} tables")
+    figure.axes[0].set_ylabel(f"mean AUC on {len(scores)} tables, first split")
     figure.savefig(picture, dpi=110)
 
 

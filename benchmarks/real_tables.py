@@ -57,8 +57,8 @@ def peak_gigabytes() -> float:
 def print_table(rows: Mapping[str, Mapping[str, float]], digits: int = 4, *, mean: bool = True) -> None:
     table = pd.DataFrame(rows).T
     if mean:
-        table.loc["mean"] = table.mean()
+        table.loc["mean"] = table.mean(skipna=False)
     print("| |", " | ".join(table.columns), "|\n| ---", "| ---: " * len(table.columns) + "|")
     for name, row in table.iterrows():
-        print(f"| {name} |", " | ".join(f"{value:.{digits}f}" for value in row), "|")
+        print(f"| {name} |", " | ".join("" if np.isnan(value) else f"{value:,.{digits}f}" for value in row), "|")
     print(flush=True)

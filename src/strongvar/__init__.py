@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from strongvar.estimators.predictors import StrongClassifier, StrongRegressor
     from strongvar.estimators.scorecard import Scorecard
     from strongvar.estimators.strategy import StrategyEncoder
+    from strongvar.estimators.thinning import ThinPool, ThinResult, thinned
     from strongvar.report.describing import make_report
     from strongvar.report.job import fit_job
     from strongvar.report.monitoring import monitor
@@ -32,9 +33,12 @@ _FITTING = {
     "StrongClassifier": "estimators.predictors",
     "StrongFeatures": "estimators.features",
     "StrongRegressor": "estimators.predictors",
+    "ThinPool": "estimators.thinning",
+    "ThinResult": "estimators.thinning",
     "fit_job": "report.job",
     "make_report": "report.describing",
     "monitor": "report.monitoring",
+    "thinned": "estimators.thinning",
 }
 
 __all__ = [
@@ -52,10 +56,13 @@ __all__ = [
     "StrongRegressor",
     "StrongvarError",
     "StrongvarWarning",
+    "ThinPool",
+    "ThinResult",
     "fit_job",
     "load",
     "make_report",
     "monitor",
+    "thinned",
 ]
 
 

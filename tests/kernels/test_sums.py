@@ -40,7 +40,7 @@ def test_arithmetic_sums(rng, operator, function):
     with np.errstate(all="ignore"):
         result = function(*values)
     bins = np.where(np.isfinite(result), np.searchsorted(cuts, result, side="right"), CUTS + 1)
-    assert out[0].T == pytest.approx(np.array([np.bincount(bins, part, CUTS + 2) for part in (g, v)]), rel=1e-4)
+    assert pytest.approx(np.array([np.bincount(bins, part, CUTS + 2) for part in (g, v)]), rel=1e-4) == out[0].T
 
 
 @pytest.mark.parametrize("size", [5, 100_000])

@@ -19,6 +19,7 @@ from strongvar.search.state import State
 # The search for hidden crosses may read this many times as many cells as the table has, in a sample of these rows.
 _HIDDEN_EFFORT = 150
 _HIDDEN_ROWS = 4000
+_MOST_PAIRED, _MOST_IN_TRIPLES = 1400, 100
 # The pairs of so many columns say how common interactions are.
 _GAUGED = 12
 # The share of its cost that a grid must cover falls by at most this factor a round, and no lower than that.
@@ -76,10 +77,10 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
     """The pairs and triples of coarsely cut columns whose evidence is beyond the luck of so many tries."""
     rows, parts = sample(state, _HIDDEN_ROWS)
     budget = _HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
-    axes = [Axis.of(column, state) for column in columns[: math.isqrt(2 * budget)]]
+    axes = [Axis.of(column, state) for column in columns[: min(math.isqrt(2 * budget), _MOST_PAIRED)]]
     axes = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 4]
     found = []
-    for size, tried in ((2, axes), (3, axes[: int((6 * budget) ** (1 / 3))]))[: order - 1]:
+    for size, tried in ((2, axes), (3, axes[: min(int((6 * budget) ** (1 / 3)), _MOST_IN_TRIPLES)]))[: order - 1]:
         coarse = [axis.coarse(axis.starting_bins(size), state) for axis in tried]
         found += beyond_luck(
             [codes[rows] for codes, _ in coarse], [shape[1] for _, shape in coarse], size, parts, state

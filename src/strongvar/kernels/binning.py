@@ -50,19 +50,29 @@ def cut_positions(ordered: np.ndarray, weight: np.ndarray, most: int) -> np.ndar
 @kernel
 def assign_bins(x: np.ndarray, cuts: np.ndarray, special: np.ndarray, cells: np.ndarray) -> None:
     """Fill `cells` (uint8) as `Bins` numbers them: intervals, then special codes, then missing."""
-    padded = np.full(256, np.nan)
+    padded, depth = np.full(256, np.nan), 0
     for j in range(len(cuts)):
         padded[j] = cuts[j]
-    first = np.uint64(1)
-    while first + first <= np.uint64(len(cuts)):
-        first += first
-    one, missing = np.uint64(1), len(cuts) + len(special) + 1
-    for i in range(len(x)):
-        value, cell, step = x[i], np.uint64(0), first
-        while step:
-            cell += step * np.uint64(value >= padded[cell + step - one])
-            step >>= one
-        cells[i] = missing if value != value else np.int64(cell)
+    while 1 << depth <= len(cuts):
+        depth += 1
+    found = np.empty(512, np.uint64)
+    # A block of rows takes each step together, so that none waits on a branch or on its own last step.
+    for start in range(0, len(x), len(found)):
+        block, out = x[start : start + len(found)], cells[start : start + len(found)]
+        for i in range(len(block)):
+            found[i] = 0
+        if len(cuts) <= 16:
+            for cut in cuts:
+                for i in range(len(block)):
+                    found[i] += np.uint64(block[i] >= cut)
+        else:
+            for level in range(depth - 1, -1, -1):
+                middles, shift = padded[(1 << level) - 1 :], np.uint64(level)
+                for i in range(len(block)):
+                    found[i] += np.uint64(block[i] >= middles[found[i]]) << shift
+        missing = np.uint64(len(cuts) + len(special) + 1)
+        for i in range(len(block)):
+            out[i] = missing if block[i] != block[i] else found[i]
     for j in range(len(special)):
         for i in range(len(x)):
             if x[i] == special[j]:
