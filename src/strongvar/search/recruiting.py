@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from strongvar.formula import Cross
 from strongvar.kernels.histograms import add_table, sums
 from strongvar.search.candidates import Candidate
 from strongvar.search.carrying import carried_over
@@ -15,7 +16,7 @@ from strongvar.search.state import State
 from strongvar.search.trace import Trace, Trial
 from strongvar.statistics.additive import Additive
 from strongvar.statistics.backfitting import LONGEST_STEP
-from strongvar.statistics.relearning import Relearner
+from strongvar.statistics.relearning import Relearner, lists_levels
 from strongvar.statistics.terms import Term
 
 # The smaller the sample, the less its ranking of candidates can be trusted. So a round proposes about this many over
@@ -28,7 +29,9 @@ _PICKS = 16
 _OPTIMISM = 5
 # Others may yet make way for a term, so the bar to enter is this share of the bar to stay.
 _ENTRY = 0.7
-_LEAST_COST = 0.7
+# A formula of several columns costs at least this share of the price of so many proposals. Once one grid has paid
+# that, fainter ones are likelier to be real too, and pay the second share.
+_LEAST_COST = (0.7, 0.25)
 # Passes to converge before a round's screening, and after it.
 _PASSES = (3, 4)
 
@@ -104,9 +107,10 @@ class Recruiter:
         They always charge a formula of several columns for that: its own cost was set for a few proposals a round.
         """
         asked, share = math.log(_ROUNDS * len(candidates) + 1), self._share
+        proven = any(_is_grid(term) and term.fit - term.charge > asked for term in self.model.terms)
 
         def cost(term: Term) -> float:
-            least = _LEAST_COST * asked * (len(term.cells.columns) > 1)
+            least = _LEAST_COST[proven and _is_grid(term)] * asked * (len(term.cells.columns) > 1)
             return min(max(term.cost, least), asked + term.cost * share)
 
         blank = [
@@ -147,6 +151,10 @@ class Recruiter:
             del gains[best]
             renewed, picks = set(), picks + 1
         return sorted(gains, key=lambda term: -gains[term])
+
+
+def _is_grid(term: Term) -> bool:
+    return isinstance(term.cells, Cross) and not lists_levels(term.cells)
 
 
 def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:
