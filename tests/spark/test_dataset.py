@@ -136,9 +136,8 @@ def test_a_scorecard(log):
     card = Scorecard(search_rows=3000).fit(frame, "click")
     points = card.points(frame).toArrow()
     assert points["points"].to_pylist() == card.points(points).tolist()
-    X, y = split(click_log(20_000, seed=1))
-    in_memory = Scorecard(search_rows=3000).fit(*split(table))
-    assert roc_auc_score(y, -card.points(X)) > roc_auc_score(y, -in_memory.points(X)) - 0.01
+    # The sample chose the bins. All rows gave the points, so a refit on them in memory leaves those as they are.
+    np.testing.assert_allclose(card.refit(*split(table)).points(points), points["points"], atol=1)
 
 
 def test_faults_are_one_line(spark, log):
