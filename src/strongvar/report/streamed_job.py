@@ -42,7 +42,8 @@ class _Rule:
     def on(cls, rows: Rows, labeller: Labeller) -> "_Rule":
         """Sets aside what leaves enough to fit on."""
         classified = bool(labeller.labelling.classes)
-        spared = tuple(np.flatnonzero(np.bincount(rows.y.astype(np.intp)) < _LEAST_CLASS)) if classified else ()
+        sizes = np.bincount(rows.y.astype(np.intp)) if classified else np.zeros(0)
+        spared = tuple(np.flatnonzero(sizes < _LEAST_CLASS).tolist())
         late = np.inf if rows.time is None else float(np.quantile(rows.time, 1 - _SHARE, method="higher"))
         rules = (cls(labeller, _SHARE, late, spared), cls(labeller, _SHARE, np.inf, spared))
         return next((rule for rule in rules if enough(rows, rule.parts(rows)[TRAINING], classified)), cls(labeller))
