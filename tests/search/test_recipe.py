@@ -86,6 +86,13 @@ def test_a_smooth_trend_becomes_a_curve_of_few_knots(rng):
     assert model.predict(grid) == pytest.approx(np.abs(grid.x), abs=0.12)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_a_target_may_have_any_unit(rng, unit):
+    X = noise(rng, 1000, 2, 0)
+    assert StrongRegressor().fit(X, X.n0 * unit).score(X, X.n0 * unit) > 0.99
+
+
 def test_a_spike_keeps_its_own_step(rng):
     X = pd.DataFrame({"x": rng.integers(0, 60, 20_000) * 10.0})
     model = StrongClassifier(numeric=["x"]).fit(X, events(rng, np.where(X.x == 250, 2, -2)))

@@ -29,7 +29,7 @@ _SCREENING_ROWS = 6000
 _RUNNERS_UP = 150
 # So many variables, and so many encodings, are built on.
 _BUILT_ON = 4
-# So many columns are tried for a formula that could stand in for two of them.
+# So many columns are tried for a ratio that could stand in for two of them.
 _MERGED = 10
 
 

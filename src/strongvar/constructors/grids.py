@@ -110,6 +110,6 @@ def _caution(columns: list[Candidate], state: State) -> float:
     # A few pairs of plain noise keep one strong pair among few from speaking for all.
     excess = float(np.median([*ratios, 1, 1, 1])) - 1
     grids = [candidate for candidate in state.selected if isinstance(candidate.cells, Cross)]
-    first = min((candidate.term.round for candidate in grids), default=0)
-    proven = len({frozenset(candidate.columns) for candidate in grids if candidate.term.round == first})
+    earliest = min((candidate.term.round for candidate in grids), default=0)
+    proven = len({frozenset(candidate.columns) for candidate in grids if candidate.term.round == earliest})
     return max(min(1.0, math.exp(-5 * excess), 0.4 ** (proven - 3)), _LEAST_CAUTION)

@@ -1,14 +1,15 @@
-"""One formula in place of two columns' tables.
+"""A ratio in place of two columns' tables.
 
 Where risk follows log(debt / income), a table for each column explains it all and leaves no residual to find the ratio
-by. Yet the ratio says it in one variable.
+by. Yet the ratio says it in one variable. Sums and differences are not offered: two unrelated columns with about
+the same slope would make one, and it would explain nothing.
 """
 
 from itertools import combinations
 
 import numpy as np
 
-from strongvar.constructors.recipes import formula_of, histograms, obscurity, pairings
+from strongvar.constructors.recipes import DIVIDE, formula_of, histograms, pairings
 from strongvar.kernels.histograms import sums
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
@@ -27,16 +28,14 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
     free = [c for c in columns if c in rivals and c.term.fit > 10]
     h = state.model.parts[1, state.focus, :_ROWS]
     for pair in combinations(free, 2):
-        recipes = pairings(list(pair), state)
+        recipes = [recipe for recipe in pairings(list(pair), state) if recipe[2] == DIVIDE]
         if not recipes or any(c in done.replaces for c in pair for done in found):
             continue
         both = sum(c.term.values[state.focus][c.codes[:_ROWS]] for c in pair)
         both = both - np.average(both, weights=h)
         G, H = histograms(recipes, slice(_ROWS), np.stack([h * both, h], axis=1, dtype=np.float32), state)
-        explained = (G**2 / (H + 1e-9)).sum(axis=1) - [obscurity(recipe) for recipe in recipes]
-        if explained.max() > _EXPLAINED * (h * both**2).sum():
-            recipe = recipes[int(explained.argmax())]
-            candidate = state.candidate(formula_of(recipe, state), obscurity(recipe))
+        if (G**2 / (H + 1e-9)).sum() > _EXPLAINED * (h * both**2).sum():
+            candidate = state.candidate(formula_of(recipes[0], state))
             if _surplus(candidate, pair, state) > 0:
                 candidate.replaces = pair
                 found.append(candidate)
@@ -53,6 +52,6 @@ def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: Sta
     totals = sums(candidate.codes, parts, term.cells.size)
     term.tune(totals)
     G, H, _ = totals
-    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.charge - term.cost
+    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.charge
     apart = float((old * (g - h * old / 2)).sum()) - sum(c.term.penalty(c.term.values)[0] + c.term.charge for c in pair)
     return together - apart + _BREVITY

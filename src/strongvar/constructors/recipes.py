@@ -54,13 +54,14 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
             names = left.columns + right.columns
             if len(set(names)) < len(names) or len(names) > MOST_COLUMNS:
                 continue
+            ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
             (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]
             if width < _ALIKE * other_width and other_width < _ALIKE * width:
-                recipes += [(left, right, ADD), (left, right, SUBTRACT)]
+                recipes += [(*ordered, ADD), (*ordered, SUBTRACT)]
             if not any(state.settings.monotone.get(name) for name in names):
                 # The denominator is the one that keeps away from zero.
                 ratio = (right, left) if low > 0 and (other_low <= 0 or width > other_width) else (left, right)
-                recipes += [(*ratio, DIVIDE), (left, right, MULTIPLY)]
+                recipes += [(*ratio, DIVIDE), (*ordered, MULTIPLY)]
             elif min(low, other_low) > 1:
                 recipes.append((left, right, DIVIDE))
     return recipes

@@ -62,6 +62,7 @@ class HeldOut:
     def _lead(self, number: int, other: int) -> float:
         """By how many standard errors a round beats another."""
         gaps = (self.losses[other] - self.losses[number]) * self.rows.weight
+        gaps = gaps / (np.abs(gaps).max(initial=0) or 1)
         if self.rows.grouped:
             gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
         squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2

@@ -19,7 +19,8 @@ from strongvar.errors import InputError
 _LONG_SECONDS = 30
 _CHORES_AT_ONCE = 2
 _CHORE_SECONDS = 900
-_LOWEST_PRIORITY = 19
+# Scoring goes first, but on a busy machine the lowest priority would all but stop a job.
+_NICER = 10
 
 
 class WorkerFault(Exception):
@@ -55,7 +56,7 @@ class Worker:
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 process_group=0,
             )
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, _LOWEST_PRIORITY)
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICER)
 
     def kill(self) -> None:
         with self._lock:
