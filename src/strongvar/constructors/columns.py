@@ -14,6 +14,7 @@ _DATES_TO_PAIR = 12
 # After the first round, only this many of the most promising are proposed again.
 _REVISITED = 64
 _WEAK_PER_CLEAR = 5.5
+_SMALL_TABLE, _MOST_FOR_CLUTTER = 3000, 4.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def _build(state: State) -> list[Candidate]:
     evidence = np.array(
         state.threads.map(lambda c: c.term.copy().tune(state.model.totals(c.codes, c.cells.size)), found)
     )
-    cost = odds_against(evidence)
+    # A column that is barely told from noise adds a little to a small table. To a large one it adds only clutter.
+    cost = max(odds_against(evidence), min(math.log(state.rows.weight.sum() / _SMALL_TABLE), _MOST_FOR_CLUTTER))
     for candidate in found:
         candidate.term.cost = cost if candidate.term.cost > -math.inf else -math.inf
     return [found[i] for i in np.argsort(-evidence, kind="stable")]

@@ -23,6 +23,7 @@ from strongvar.search.settings import Settings
 from strongvar.search.trace import Pick, Round, Trace, Trial
 from strongvar.statistics.baseline import with_baseline
 from strongvar.statistics.counts import dealt_into_folds, divisible
+from strongvar.statistics.folds import lowest
 from strongvar.statistics.labelling import Training
 from strongvar.statistics.losses import Logistic
 from strongvar.statistics.passes import Source
@@ -128,7 +129,7 @@ def _costs(proposals: Iterable[Proposal], rows: Rows) -> np.ndarray:
 
 
 def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Choice:
-    some = np.argsort(rows.draw, kind="stable")[: settings.search_rows]
+    some = lowest(rows.draw, settings.search_rows)
     sample = rows.take(some, lazily=True)
     woe = np.empty((len(pool), len(some)), np.float32)
     for out, binned in zip(woe, pool.values(), strict=True):

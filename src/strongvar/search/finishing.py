@@ -16,6 +16,7 @@ from strongvar.search.settings import Settings
 from strongvar.statistics import passes
 from strongvar.statistics.additive import Additive
 from strongvar.statistics.centring import centred
+from strongvar.statistics.folds import lowest
 from strongvar.statistics.losses import Loss
 from strongvar.statistics.objective import Objective
 from strongvar.statistics.relearning import Relearner
@@ -96,7 +97,7 @@ def _fit_in_rounds(model: Additive) -> None:
 
 def variables_of(model: Additive, sample: Rows, manual: Sequence[Cells]) -> tuple[list[Variable], np.ndarray]:
     """The finished variables, in the order of the terms, and the intercept. Manual bins are not simplified."""
-    few = sample.take(np.argsort(sample.draw, kind="stable")[:_SIMPLIFYING_ROWS], lazily=True)
+    few = sample.take(lowest(sample.draw, _SIMPLIFYING_ROWS), lazily=True)
     evaluate, margins = few.evaluator(), model.objective.margins(few, model.intercept)
     for term in model.terms:
         add_table(evaluate(term.cells).astype(np.uint8), term.values, margins)

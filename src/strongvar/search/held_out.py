@@ -4,6 +4,7 @@ import numpy as np
 
 from strongvar.kernels.histograms import add_table
 from strongvar.search.state import State
+from strongvar.statistics.folds import lowest
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import Term
 
@@ -17,11 +18,12 @@ _PATIENCE = 3
 
 def split(rows: Rows, share: float, most: int) -> tuple[Rows, Rows]:
     """At most `most` rows to search on, in random order, and about `share` of the whole to hold out."""
-    order = np.argsort(rows.draw, kind="stable")
-    aside = rows.last(share)[order] if share * len(rows) >= _LEAST_HELD_OUT else np.zeros(len(rows), bool)
+    aside = rows.last(share) if share * len(rows) >= _LEAST_HELD_OUT else np.zeros(len(rows), bool)
     if aside.mean() > 0.7:  # One group or one time is most of the table.
         aside[:] = False
-    return rows.take(order[~aside][:most], lazily=True), rows.take(order[aside][: most // 4], lazily=True)
+    parts = (np.flatnonzero(~aside), most), (np.flatnonzero(aside), most // 4)
+    searched, held = (rows.take(part[lowest(rows.draw[part], limit)], lazily=True) for part, limit in parts)
+    return searched, held
 
 
 class HeldOut:

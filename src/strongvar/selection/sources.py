@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.statistics.folds import lowest
 from strongvar.statistics.passes import Request
 from strongvar.statistics.rows import Rows
 
@@ -22,4 +23,4 @@ class OneShard:
 
 def bounded(rows: Rows, most: int) -> Rows:
     """The `most` rows of the lowest draws, which keeps groups whole."""
-    return rows if len(rows) <= most else rows.take(np.sort(np.argsort(rows.draw, kind="stable")[:most]))
+    return rows if len(rows) <= most else rows.take(np.sort(lowest(rows.draw, most)))

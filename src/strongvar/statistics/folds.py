@@ -9,6 +9,8 @@ from strongvar.table import Categories, Table, Values
 
 # More columns would separate hardly any more rows.
 _HASHED_COLUMNS = 24
+# Rows are hashed in blocks that stay in the processor's cache.
+_BLOCK = 1 << 14
 
 
 def mix(keys: np.ndarray) -> np.ndarray:
@@ -33,15 +35,29 @@ def content_keys(table: Table, y: np.ndarray) -> np.ndarray:
 
     Copies of a row are numbered. Otherwise a table of a few categories would put each of them whole in one fold.
     """
-    keys = value_keys(y)
-    for name in sorted(table.values)[:_HASHED_COLUMNS]:
-        keys = mix(keys + 0x9E3779B97F4A7C15) ^ value_keys(table.values[name])
-    keys = mix(keys)
-    order = np.argsort(keys, kind="stable")
-    ordered, position = keys[order], np.arange(len(keys), dtype=np.uint64)
-    first = np.maximum.accumulate(np.where(np.append(True, ordered[1:] != ordered[:-1]), position, 0))
-    keys[order] += position - first
+    keys, columns = value_keys(y), [table.values[name] for name in sorted(table.values)[:_HASHED_COLUMNS]]
+    columns = [value_keys(values) if isinstance(values, Categories) else values for values in columns]
+    for start in range(0, len(keys), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        for values in columns:
+            own = values[block]
+            assert isinstance(own, np.ndarray)
+            keys[block] = mix(keys[block] + 0x9E3779B97F4A7C15) ^ (own if own.dtype == np.uint64 else value_keys(own))
+        keys[block] = mix(keys[block])
+    ordered = np.sort(keys)
+    later = np.append(False, ordered[1:] == ordered[:-1])
+    if later.any():
+        position = np.arange(len(keys), dtype=np.uint64)
+        keys[np.argsort(keys, kind="stable")] += position - np.maximum.accumulate(np.where(later, 0, position))
     return keys
+
+
+def lowest(draw: np.ndarray, most: int) -> np.ndarray:
+    """The positions of the `most` lowest draws, from the lowest up: a sample in random order, of whole groups."""
+    if len(draw) <= most:
+        return np.argsort(draw, kind="stable")
+    under = np.flatnonzero(draw <= np.partition(draw, most)[most])
+    return under[np.argsort(draw[under], kind="stable")[:most]]
 
 
 def draws(keys: np.ndarray, seed: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.special import ndtri, xlogy
 
 from strongvar.kernels.families import pair_statistics
 from strongvar.selection.blanket.nodes import Nodes
+from strongvar.statistics.folds import lowest
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
 
@@ -66,7 +67,7 @@ class Associations:
     def measure(cls, nodes: Nodes, rows: Rows, test: Test, alpha: float, threads: Threads) -> "Associations":
         width, codes = nodes.target, nodes.codes(rows)
         pairs = max(1, width * (width - 1) // 2)
-        read = np.argsort(rows.draw, kind="stable")[: max(_LEAST_PAIR_ROWS, int(_PAIR_BUDGET / pairs))]
+        read = lowest(rows.draw, max(_LEAST_PAIR_ROWS, int(_PAIR_BUDGET / pairs)))
         states = np.array([nodes.maps[-1, node][codes[node, read]] for node in range(width + 1)])
         label, weight = np.minimum(nodes.maps[-2, width][codes[width, read]], 5), rows.weight[read]
         found = threads.map(
