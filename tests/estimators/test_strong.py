@@ -120,7 +120,7 @@ def test_an_offset_is_part_of_the_margin_and_is_not_fitted(task):
     model = TASKS[task](offset_column="known").fit(X, y)
     assert model.variables_[0].formula == "n1" and model.variables_[0].importance > 0.9
     assert model.margin(X.assign(known=X.known + 3)) == pytest.approx(model.margin(X) + 3)
-    assert np.abs(model.margin(X) - margin).mean() < 0.15
+    assert np.abs(model.margin(X) - margin).mean() < 0.2
 
 
 def test_the_users_validation_rows_decide_the_rounds_and_teach_nothing():

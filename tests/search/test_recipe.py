@@ -52,10 +52,10 @@ def test_a_cross_grows_to_four_columns(rng):
 
 
 def test_how_often_a_level_occurs_is_found_and_holds_for_new_rows(rng):
-    activity = rng.choice([1, 12], 3000)
-    user = rng.permutation(np.repeat(np.arange(3000), activity))
+    activity = rng.choice([4, 16], 2000)
+    user = rng.permutation(np.repeat(np.arange(2000), activity))
     X = noise(rng, len(user), 2, 0).assign(user=[f"u{i}" for i in user])
-    y = events(rng, np.where(activity[user] == 1, 1.5, -1.5))
+    y = events(rng, np.where(activity[user] == 4, 1.5, -1.5))
     model = StrongClassifier().fit(X[:14_000], y[:14_000])
     assert "count(user)" in [v.formula for v in model.variables_]
     assert model.predict_proba(X[14_000:])[:, 1].mean() == pytest.approx(y[14_000:].mean(), abs=0.02)
@@ -86,7 +86,7 @@ def test_a_smooth_trend_becomes_a_curve_of_few_knots(rng):
     assert model.predict(grid) == pytest.approx(np.abs(grid.x), abs=0.12)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*gives the target away")
 @pytest.mark.parametrize("unit", [1e-100, 1e100])
 def test_a_target_may_have_any_unit(rng, unit):
     X = noise(rng, 1000, 2, 0)

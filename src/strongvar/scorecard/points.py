@@ -1,5 +1,6 @@
 """From binned variables to whole points, in a few passes over all rows. A fit and a refit both end here."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -65,7 +66,7 @@ def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray
     variables = tuple(
         _with_table(*parts)
         for parts in zip(
-            head.variables, rounded, counts, woes, coefficients[1:], sizes / (sizes.sum() or 1), strict=True
+            head.variables, rounded, counts, woes, coefficients[1:], sizes / (math.fsum(sizes) or 1), strict=True
         )
     )
     head = at_base_rate(replace(head, intercept=intercept, variables=variables), class_shares, source)

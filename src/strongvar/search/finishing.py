@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
@@ -86,28 +87,37 @@ def _fit_in_rounds(model: Additive) -> None:
     terms = model.terms
     model.measure()  # So that a source codes its rows for all rounds at once.
     done: list[Term] = []
+    totals: list[np.ndarray] = []
     rounds = sorted({term.round for term in terms})
     for number in rounds:
         model.terms, model.fixed = [term for term in terms if term.round == number], done
         model.converge(max(2, min(12, 44 // len(rounds))))
-        done = done + model.terms
-    model.terms, model.fixed = done, []
-    model.converge(1) if done else model.converge(4)
+        done, totals = done + model.terms, totals + model.totals
+    if not done:
+        model.converge(4)
+    model.terms, model.fixed, model.totals = done, [], totals
 
 
-def variables_of(model: Additive, sample: Rows, manual: Sequence[Cells]) -> tuple[list[Variable], np.ndarray]:
-    """The finished variables, in the order of the terms, and the intercept. Manual bins are not simplified."""
+def variables_of(model: Additive, sample: Rows, settings: Settings) -> tuple[list[Variable], np.ndarray]:
+    """The finished variables, in the order of the terms, and the intercept.
+
+    Manual bins are not simplified. In a cascade, later rounds have no say in how an earlier table is.
+    """
     few = sample.take(lowest(sample.draw, _SIMPLIFYING_ROWS), lazily=True)
     evaluate, margins = few.evaluator(), model.objective.margins(few, model.intercept)
-    for term in model.terms:
-        add_table(evaluate(term.cells).astype(np.uint8), term.values, margins)
-    parts, share = model.objective.parts(few, margins), float(few.weight.sum()) / model.weight
-    variables = [
-        simplified(term, totals, evaluate(term.cells.args[0]), evaluate(term.cells), parts, share)
-        if isinstance(term.cells, Bins) and term.cells not in manual
-        else variable_of(term)
-        for term, totals in zip(model.terms, model.totals, strict=True)
-    ]
+    share, variables = float(few.weight.sum()) / model.weight, []
+    fitted = zip(model.terms, model.totals, strict=True)
+    for _, group in groupby(fitted, lambda pair: pair[0].round if settings.form == "cascade" else 0):
+        together = list(group)
+        for term, _ in together:
+            add_table(evaluate(term.cells).astype(np.uint8), term.values, margins)
+        parts = model.objective.parts(few, margins)
+        variables += [
+            simplified(term, totals, evaluate(term.cells.args[0]), evaluate(term.cells), parts, share)
+            if isinstance(term.cells, Bins) and term.cells not in settings.manual
+            else variable_of(term)
+            for term, totals in together
+        ]
     variables, intercept = centred(variables, model.intercept, model.objective, model.source)
     return named(variables), intercept
 

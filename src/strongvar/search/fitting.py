@@ -60,7 +60,7 @@ def fit(
         found = search(sample, loss, settings, threads, validation, progress)
         progress("fitting the tables on all rows")
         additive = finish(found, sample, source, settings, recruit=True)
-        variables, intercept = variables_of(additive, sample, settings.manual)
+        variables, intercept = variables_of(additive, sample, settings)
     order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
     additive.terms = [additive.terms[i] for i in order]
     offset = training.labelling.roles.offset
