@@ -20,6 +20,8 @@ _CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = 8000, 10, 50_000
 # What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
 _CUT_PRICE, _CUT_COST = 0.5, 1.5
 _GRID_COST = 4
+# However low the bar, a grid must save this share of the loss to be worth reading.
+_WORTH_READING = 0.0012
 # Evidence under a plain ridge is rough, so a grid that falls this much short of a smaller one is still proposed.
 _SLACK = 5
 # Cutting will find more than the cells so far show, so their precision is discounted.
@@ -35,6 +37,8 @@ class Grower:
     def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float, caution: float) -> None:
         self.axes, self.state, self.order, self.axis_cost = axes, state, order, axis_cost
         self.caution, self.price = caution, _CUT_PRICE * caution
+        model = state.model
+        self.worth = _WORTH_READING * float(model.objective.values(state.rows, model.margins).sum())
         self.shapes = np.array([(axis.ordered, len(axis.mass)) for axis in axes])
         self.all_codes = np.array([axis.codes for axis in axes])
         rows, self.parts = sample(state, _CUTTING_ROWS)
@@ -132,4 +136,4 @@ class Grower:
         cross = Cross(parts, np.array([cells[place] for cells, place in zip(listed, places, strict=True)]).T)
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
         cost = _GRID_COST + self.axis_cost * len(parts) + _CUT_COST * int(cuts.sum())
-        return self.state.table(cross, cross, codes, cost * self.caution)
+        return self.state.table(cross, cross, codes, min(cost, max(cost * self.caution, self.worth)))

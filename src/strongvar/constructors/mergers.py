@@ -17,6 +17,8 @@ from strongvar.search.state import State
 _ROWS = 2000
 # A formula is looked at closely if a few bins of it explain this share of the two tables' sum.
 _EXPLAINED = 0.8
+# A column with less than this share of the other's fit would only ride along.
+_BALANCE = 0.15
 # The evidence that one variable fewer is worth.
 _BREVITY = 2.0
 
@@ -29,7 +31,8 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
     h = state.model.parts[1, state.focus, :_ROWS]
     for pair in combinations(free, 2):
         recipes = [recipe for recipe in pairings(list(pair), state) if recipe[2] == DIVIDE]
-        if not recipes or any(c in done.replaces for c in pair for done in found):
+        weaker, stronger = sorted(c.term.fit for c in pair)
+        if not recipes or weaker < _BALANCE * stronger or any(c in done.replaces for c in pair for done in found):
             continue
         both = sum(c.term.values[state.focus][c.codes[:_ROWS]] for c in pair)
         both = both - np.average(both, weights=h)
