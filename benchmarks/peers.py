@@ -70,7 +70,10 @@ def fit_optbinning(X: pd.DataFrame, y: pd.Series, binary: bool, _: str | None) -
     from optbinning import BinningProcess
 
     empirical = {name: {"metric_missing": "empirical"} for name in X}
-    process = BinningProcess(list(X), categorical_variables=categories(X), binning_transform_params=empirical)
+    kind = "binary" if binary else "continuous"
+    process = BinningProcess(
+        list(X), categorical_variables=categories(X), binning_transform_params=empirical, target_dtype=kind
+    )
     return make_pipeline(process, LogisticRegression(max_iter=1000) if binary else Ridge()).fit(X, y)
 
 

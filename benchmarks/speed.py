@@ -78,8 +78,8 @@ def compared(cases: dict[str, tuple[Any, ...]]) -> None:
 
 
 def main(parts: list[str]) -> None:
-    if "threads" in parts:
-        compared({"2 threads": (2_000_000, 50, 2), "1 thread": (2_000_000, 50, 1)})
+    for rows in (500_000, 5_000_000) if "threads" in parts else ():
+        compared({f"{rows:,} x 50, {n} threads": (rows, 50, n) for n in (2, 1)})
     if "rows" in parts:
         compared({f"{rows:,} x 50": (rows, 50, 1, rows < 10**6) for rows in (50_000, 500_000, 5_000_000)})
     if "columns" in parts:

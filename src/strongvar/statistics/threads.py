@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
 from typing import Self, TypeVar
 
-from joblib import effective_n_jobs
+from joblib import cpu_count
 
 from strongvar.errors import InputError
 
@@ -19,7 +19,9 @@ class Threads:
     def __init__(self, n_jobs: int | None = 1) -> None:
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise InputError(f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}")
-        self.count: int = effective_n_jobs(n_jobs)
+        # joblib's own rule would allow one thread inside a daemon process, where only processes are forbidden.
+        wanted = int(n_jobs or 1)
+        self.count: int = wanted if wanted > 0 else max(cpu_count() + 1 + wanted, 1)
         self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
 
     def __enter__(self) -> Self:
