@@ -70,11 +70,9 @@ def fit_optbinning(X: pd.DataFrame, y: pd.Series, binary: bool, _: str | None) -
     from optbinning import BinningProcess
 
     empirical = {name: {"metric_missing": "empirical"} for name in X}
-    kind = "binary" if binary else "continuous"
-    process = BinningProcess(
-        list(X), categorical_variables=categories(X), binning_transform_params=empirical, target_dtype=kind
-    )
-    return make_pipeline(process, LogisticRegression(max_iter=1000) if binary else Ridge()).fit(X, y)
+    process = BinningProcess(list(X), categorical_variables=categories(X), binning_transform_params=empirical)
+    binned = process.fit_transform(X, y if binary else y + 0.5)  # It would take whole numbers for classes.
+    return make_pipeline(process, (LogisticRegression(max_iter=1000) if binary else Ridge()).fit(binned, y))
 
 
 def optbinning_size(model: Any) -> tuple[int, int]:
