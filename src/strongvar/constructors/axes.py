@@ -1,17 +1,25 @@
 """An operand as an axis of a grid: its bins, at three degrees of detail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from strongvar.formula import Bins, Formula, Lookup
+from strongvar.formula import Bins, Cross, Formula, Lookup, walk
 from strongvar.kernels.binning import cut_positions
 from strongvar.search.candidates import Candidate
 from strongvar.search.state import State
-from strongvar.statistics.bins import between
+from strongvar.statistics.bins import between, bin_codes
 
 # Special codes and missing get a place on an axis from this many rows; rarer ones are neutral in a grid.
 _LEAST_ROWS = 20
+# Out of fold, a level's encoding is lowest in the fold that holds its events. Fine cuts would read the target from it.
+_ENCODED_BINS = 6
+
+
+def is_encoded(formula: Formula) -> bool:
+    """Whether it reads an out-of-fold target encoding."""
+    return any(isinstance(node, Lookup) and node.label in ("woe", "effect") for node in walk([formula]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +50,23 @@ class Axis:
             distinct = np.unique(encoding.values[np.isfinite(encoding.values)])
             bins = Bins((ordering,), between(distinct[:-1], distinct[1:]))
             codes = bins.compute(encoding.values).astype(np.uint8)[codes]
+        elif is_encoded(bins) and bins.intervals > _ENCODED_BINS:
+            mass = np.bincount(codes, minlength=bins.size)[: bins.intervals].astype(np.float64)
+            starts = cut_positions(np.arange(len(mass), dtype=np.float64), mass, _ENCODED_BINS)
+            bins = Bins(bins.args, bins.cuts[starts - 1], bins.special)
+            codes = bin_codes(bins, state.evaluate(bins.args[0]))
         counts = np.bincount(codes, minlength=bins.size)
         extras = bins.intervals + np.flatnonzero(counts[bins.intervals :] >= _LEAST_ROWS)
-        if counts[bins.intervals :].any():
+        return cls.over(bins, extras, codes, state.rows.weight)
+
+    @classmethod
+    def over(cls, bins: Bins, extras: np.ndarray, codes: np.ndarray, weight: np.ndarray) -> "Axis":
+        """From the rows' cells in the bins."""
+        if codes.max() >= bins.intervals:
             renumber = np.where(np.arange(bins.size) < bins.intervals, np.arange(bins.size), bins.intervals // 2)
             renumber[extras] = bins.intervals + np.arange(len(extras))
             codes = renumber.astype(np.uint8)[codes]
-        return cls(bins, extras, codes, np.bincount(codes, state.rows.weight, bins.intervals + len(extras)))
+        return cls(bins, extras, codes, np.bincount(codes, weight, bins.intervals + len(extras)))
 
     @property
     def ordered(self) -> int:
@@ -80,3 +98,15 @@ class Axis:
         """The axis as a formula, cut before the marked bins, and the cells of it that a grid lists."""
         bins = Bins(self.bins.args, self.bins.cuts[marks[1 : self.ordered]], self.bins.special)
         return bins, np.concatenate([np.arange(bins.intervals), self.extras - (self.ordered - bins.intervals)])
+
+
+def longest_first(marks: np.ndarray) -> np.ndarray:
+    """The order of a grid's axes, which keeps the band of its table's penalty narrow."""
+    return np.argsort(-marks.sum(axis=1), kind="stable")
+
+
+def grid_of(axes: Sequence[Axis], marks: np.ndarray) -> Cross:
+    """The axes crossed, each cut before the bins that its row of marks has."""
+    parts, listed = zip(*(axes[at].cells(marks[at]) for at in longest_first(marks)), strict=True)
+    places = np.indices([len(cells) for cells in listed]).reshape(len(parts), -1)
+    return Cross(parts, np.array([cells[place] for cells, place in zip(listed, places, strict=True)]).T)

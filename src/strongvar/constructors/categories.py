@@ -1,8 +1,10 @@
 """Crosses of categories with any number of levels, and how often each level or combination occurs."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from functools import partial
+from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
@@ -41,6 +43,12 @@ class _Notes:
         # A gain is half a squared score, and the evidence for one coefficient is about 1.5 less.
         return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), 0.0)
 
+    def candidate(self, group: Group, counted: bool, state: State) -> Candidate:
+        if (group, counted) not in self.made:
+            cells, cost = cross_of(group, state), self.odds(counted) + 0.5 * max(len(group) - 2, 0)
+            self.made[group, counted] = state.candidate(state.count(cells) if counted else cells, cost)
+        return self.made[group, counted]
+
 
 @dataclass(frozen=True)
 class CategoryCrosses:
@@ -66,23 +74,15 @@ class CategoryCrosses:
         notes.first, notes.last = gains | notes.first, notes.last | gains
         state.screened += 2 * len(groups)
 
-        costs: dict[tuple[Group, bool], float] = {}
+        chosen: list[tuple[Group, bool]] = []
         for counted, most in ((False, self.most), (True, self.most // 2)):
             fresh = [
                 g for g in groups if notes.made.get((g, counted)) not in state.selected and (counted or len(g) > 1)
             ]
-            odds = notes.odds(counted)
-            for group in sorted(fresh, key=lambda group: len(group) - gains[group][counted])[:most]:
-                if gains[group][counted] > max(odds, 0.5):
-                    costs[group, counted] = odds + 0.5 * max(len(group) - 2, 0)
-
-        def build(choice: tuple[Group, bool]) -> Candidate:
-            cells = cross_of(choice[0], state)
-            return state.candidate(state.count(cells) if choice[1] else cells, costs[choice])
-
-        new = [choice for choice in costs if choice not in notes.made]
-        notes.made.update(zip(new, state.threads.map(build, new), strict=True))
-        return [notes.made[choice] for choice in costs]
+            least = max(notes.odds(counted), 0.5)
+            best = sorted(fresh, key=lambda group: len(group) - gains[group][counted])[:most]
+            chosen += [(group, counted) for group in best if gains[group][counted] > least]
+        return state.threads.map(lambda choice: notes.candidate(*choice, state), chosen)
 
     def _groups(self, categories: list[str], notes: _Notes, state: State) -> list[Group]:
         """Those not yet screened, and the most promising of the others."""
@@ -96,6 +96,22 @@ class CategoryCrosses:
         new = [group for group in dict.fromkeys(tuple(sorted(g)) for g in wanted) if group not in notes.last]
         promise = {group: max(gains) for group, gains in notes.last.items() if max(gains) > 2}
         return sorted(new + sorted(promise, key=lambda group: -promise[group])[:_AGAIN])
+
+
+def long_shots(state: State) -> Iterator[tuple[Cells, Callable[[], Candidate]]]:
+    """The screened groups' crosses and counts, however little they showed, the likeliest first: cells, and a maker."""
+    notes = state.remember(("category crosses", state.focus), _Notes)
+
+    def ranking(counted: bool) -> list[tuple[Group, bool]]:
+        promise = {
+            group: math.log1p(first[counted] + notes.last[group][counted]) - 0.3 * len(group)
+            for group, first in notes.first.items()
+            if first[counted] > 0
+        }
+        return [(group, counted) for group in sorted(promise, key=lambda group: -promise[group])]
+
+    for group, counted in filter(None, chain.from_iterable(zip_longest(ranking(False), ranking(True)))):
+        yield cross_of(group, state), partial(notes.candidate, group, counted, state)
 
 
 def _hidden_triples(names: list[str], state: State) -> list[Group]:

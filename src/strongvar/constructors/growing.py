@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from strongvar.constructors.axes import Axis
+from strongvar.constructors.axes import Axis, grid_of, is_encoded, longest_first
 from strongvar.constructors.operands import sample
-from strongvar.formula import Cross
+from strongvar.formula import Bins, Cells
 from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
 from strongvar.search.candidates import Candidate
 from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
@@ -14,18 +14,35 @@ from strongvar.search.state import State
 from strongvar.statistics.terms import LEAST_STIFFNESS, MOST_CELLS
 
 # One more cell takes the combinations that a grid does not list.
-_ROOM = MOST_GRID_CELLS - 1
+ROOM = MOST_GRID_CELLS - 1
 # Axes are chosen on this many rows, in this many bins. They are then cut on up to that many rows, in all their bins.
 _CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = 8000, 10, 50_000
 # What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
 _CUT_PRICE, _CUT_COST = 0.5, 1.5
 _GRID_COST = 4
+# A cut of a target encoding can tell folds apart, which looks like evidence and is none. Its grid gets no discount.
+_ENCODED_CUT_COST = 5
 # However low the bar, a grid must save this share of the loss to be worth reading.
 _WORTH_READING = 0.0012
 # Evidence under a plain ridge is rough, so a grid that falls this much short of a smaller one is still proposed.
 _SLACK = 5
 # Cutting will find more than the cells so far show, so their precision is discounted.
 _OPTIMISM = 0.35
+
+
+def ridge_for(
+    codes: np.ndarray, shapes: np.ndarray, members: np.ndarray, marks: np.ndarray, parts: np.ndarray
+) -> float:
+    """The penalty on a cell to cut a grid under, as `kernels.grids` describes one."""
+    base, cells = grid_cells(codes, shapes, members, marks, -1)
+    return max(_OPTIMISM * cell_precision(base, cells, parts), LEAST_STIFFNESS)
+
+
+def full_cost(grid: Cells, axis_cost: float) -> float:
+    """The evidence that the luckiest grid of this shape could show."""
+    axes = [axis for axis in grid.args if isinstance(axis, Bins)]
+    cuts = sum(len(axis.cuts) * (_CUT_COST + _ENCODED_CUT_COST * is_encoded(axis)) for axis in axes)
+    return _GRID_COST + axis_cost * len(axes) + cuts
 
 
 class Grower:
@@ -49,6 +66,7 @@ class Grower:
         self.coarse_codes = np.array([codes[self.few] for codes, _ in coarse])
         self.coarse_shapes = np.array([shape for _, shape in coarse])
         self.few_mass, self.mass = float(self.few_parts[:, 1].sum()), float(self.parts[:, 1].sum())
+        self.encoded = np.array([is_encoded(axis.bins) for axis in axes])
         names = sorted({name for axis in axes for name in axis.bins.columns})
         self.reads = np.array([[name in axis.bins.columns for name in names] for axis in axes])
 
@@ -72,14 +90,14 @@ class Grower:
         members, marks = np.array(start), np.zeros((len(start), MOST_CELLS), bool)
         for place, axis in enumerate(start):
             marks[place, self.axes[axis].even_cuts(self.axes[axis].starting_bins(len(start)))] = True
-        if self._size(members, marks) > _ROOM:
+        if self._size(members, marks) > ROOM:
             return []
-        grown, top = [], self._recut(members, marks, self._ridge(members, marks), _ROOM)
+        grown, top = [], self._recut(members, marks, self._ridge(members, marks), ROOM)
         while top > -np.inf:
             grown.append(self._candidate(members, marks))
             if len(members) >= self.order:
                 break
-            if self._size(members, marks) > (room := _ROOM // 3):
+            if self._size(members, marks) > (room := ROOM // 3):
                 self._thin(members, marks, room)
                 self._recut(members, marks, self._ridge(members, marks), room)
             ridge = self._ridge(members, marks)
@@ -89,7 +107,7 @@ class Grower:
                 break
             members = np.concatenate([[scores.argmax()], members])
             marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
-            evidence = self._recut(members, marks, ridge, _ROOM)
+            evidence = self._recut(members, marks, ridge, ROOM)
             evidence -= self.caution * self.axis_cost * (len(members) - len(start))
             if evidence <= top - _SLACK:
                 break
@@ -100,8 +118,11 @@ class Grower:
         used = self.reads[members].any(axis=0)
         columns = (self.reads | used).sum(axis=1)
         allowed = (
-            (columns > 1) & (columns <= MOST_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= _ROOM)
+            (columns > 1) & (columns <= MOST_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= ROOM)
         )
+        # Beside a column of its own, an encoding varies by little but the fold.
+        allowed &= ~(self.reads & self.reads[members[self.encoded[members]]].any(axis=0)).any(axis=1)
+        allowed &= ~(self.encoded & (self.reads & used).any(axis=1))
         allowed[members] = False
         return allowed
 
@@ -109,8 +130,7 @@ class Grower:
         return extend_grid(base, cells, self.coarse_codes, self.coarse_shapes, tried, self.few_parts, ridge, self.price)
 
     def _ridge(self, members: np.ndarray, marks: np.ndarray) -> float:
-        base, cells = grid_cells(self.codes, self.shapes, members, marks, -1)
-        return max(_OPTIMISM * cell_precision(base, cells, self.parts), LEAST_STIFFNESS)
+        return ridge_for(self.codes, self.shapes, members, marks, self.parts)
 
     def _recut(self, members: np.ndarray, marks: np.ndarray, ridge: float, room: int) -> float:
         return recut(self.codes, self.shapes, members, marks, self.parts, ridge, room, self.price)
@@ -125,15 +145,11 @@ class Grower:
             longest[longest.nonzero()[0][::2]] = False
 
     def _candidate(self, members: np.ndarray, marks: np.ndarray) -> Candidate:
-        # The longest axis goes first, which keeps the band of the table's penalty narrow.
-        cuts = marks.sum(axis=1)
-        order = np.argsort(-cuts, kind="stable")
+        order = longest_first(marks)
         members, marks = members[order], marks[order]
-        parts, listed = zip(
-            *(self.axes[axis].cells(row) for axis, row in zip(members, marks, strict=True)), strict=True
-        )
-        places = np.indices([len(cells) for cells in listed]).reshape(len(parts), -1)
-        cross = Cross(parts, np.array([cells[place] for cells, place in zip(listed, places, strict=True)]).T)
+        cross = grid_of([self.axes[axis] for axis in members], marks)
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
-        cost = _GRID_COST + self.axis_cost * len(parts) + _CUT_COST * int(cuts.sum())
-        return self.state.table(cross, cross, codes, min(cost, max(cost * self.caution, self.worth)))
+        cost = full_cost(cross, self.axis_cost)
+        if not self.encoded[members].any():
+            cost = min(cost, max(cost * self.caution, self.worth))
+        return self.state.table(cross, cross, codes, cost)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.datasets.stores import Batch
-from strongvar.statistics.folds import draws, value_keys
+from strongvar.statistics.folds import RARE_SHARE, draws, value_keys
 from strongvar.statistics.labelling import Roles
 from strongvar.table import Categories
 from strongvar.table.frames import as_cells
@@ -19,8 +19,7 @@ from strongvar.table.text import distinct
 _EDGES = 2.0 ** np.linspace(-40, 0, 40 * 256 + 1)
 # With fewer whole groups than this, a sample takes part of the rows of this many instead.
 _LEAST_GROUPS = 200
-# The classes that are rare get up to this share of the sample between them, and each at least so many rows.
-_RARE_SHARE = 0.1
+# A rare class has at least so many rows in the sample.
 _RARE_ROWS = 30
 
 
@@ -66,7 +65,7 @@ class Bounds:
             row, group = min(rows / below[last], 1.0), _EDGES[last]
         share = min(rows, survey.groups[group >= _EDGES].sum() or rows) / survey.rows
         classes = survey.classes or Counter()
-        least = max(_RARE_SHARE * rows / max(len(classes), 1), _RARE_ROWS)
+        least = max(RARE_SHARE * rows / max(len(classes), 1), _RARE_ROWS)
         return cls(row, group, {label: min(least / n, 1.0) for label, n in classes.items() if n * share < least})
 
 

@@ -1,10 +1,12 @@
 """The rows that the search does not see, which say when to stop and which round to keep."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from strongvar.kernels.histograms import add_table
 from strongvar.search.state import State
-from strongvar.statistics.folds import lowest
+from strongvar.statistics.folds import class_boosts, lowest
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import Term
 
@@ -16,14 +18,24 @@ _CLEARLY = 1.2
 _PATIENCE = 3
 
 
-def split(rows: Rows, share: float, most: int) -> tuple[Rows, Rows]:
+def split(rows: Rows, share: float, most: int, classes: bool) -> tuple[Rows, Rows]:
     """At most `most` rows to search on, in random order, and about `share` of the whole to hold out."""
     aside = rows.last(share) if share * len(rows) >= _LEAST_HELD_OUT else np.zeros(len(rows), bool)
     if aside.mean() > 0.7:  # One group or one time is most of the table.
         aside[:] = False
-    parts = (np.flatnonzero(~aside), most), (np.flatnonzero(aside), most // 4)
-    searched, held = (rows.take(part[lowest(rows.draw[part], limit)], lazily=True) for part, limit in parts)
-    return searched, held
+    return _thinned(rows, ~aside, most, classes), _thinned(rows, aside, most // 4, classes)
+
+
+def _thinned(rows: Rows, among: np.ndarray, most: int, classes: bool) -> Rows:
+    """Rare classes keep more of their rows, which weigh less for it. Groups stay whole instead."""
+    part = np.flatnonzero(among)
+    if len(part) <= most or rows.grouped or not classes:
+        return rows.take(part[lowest(rows.draw[part], most)], lazily=True)
+    y = rows.y[part].astype(np.intp)
+    boosts = class_boosts(y, most)
+    kept = lowest(rows.draw[part] / boosts[y], most)
+    sample = rows.take(part[kept], lazily=True)
+    return replace(sample, weight=sample.weight / boosts[y[kept]])
 
 
 class HeldOut:

@@ -6,17 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from strongvar.formula import Cross
+from strongvar.constructors.categories import long_shots
+from strongvar.constructors.growing import full_cost
+from strongvar.formula import Cross, Lookup
 from strongvar.kernels.histograms import add_table, sums
 from strongvar.search.candidates import Candidate
 from strongvar.search.carrying import carried_over
 from strongvar.search.loop import construct
+from strongvar.search.recutting import is_grid, recut_on_all_rows
 from strongvar.search.stage import Constructor
 from strongvar.search.state import State
 from strongvar.search.trace import Trace, Trial
 from strongvar.statistics.additive import Additive
 from strongvar.statistics.backfitting import LONGEST_STEP
-from strongvar.statistics.relearning import Relearner, lists_levels
+from strongvar.statistics.relearning import Relearner
 from strongvar.statistics.terms import Term
 
 # The smaller the sample, the less its ranking of candidates can be trusted. So a round proposes about this many over
@@ -25,13 +28,15 @@ _PROPOSALS = 8000
 _TURNS = 8
 _ROUNDS = 3
 _PICKS = 16
+# Long shots at crosses of categories may have about this many cells a round, over all rows.
+_LONG_SHOT_CELLS = 800_000
 # Constructors judge as if the sample had up to this many times its rows.
 _OPTIMISM = 5
-# Others may yet make way for a term, so the bar to enter is this share of the bar to stay.
-_ENTRY = 0.7
-# A formula of several columns costs at least this share of the price of so many proposals. Once one grid has paid
-# that, fainter ones are likelier to be real too, and pay the second share.
-_LEAST_COST = (0.7, 0.25)
+# Others may yet make way for a term, so the bar to enter is this share of the bar to stay, less a bit.
+_ENTRY, _GRACE = 0.7, 1.0
+# A formula of several columns costs at least this share of the price of so many proposals. Once one grid, or one lookup
+# over a cross, has paid in full, fainter ones of its kind are likelier to be real too.
+_LEAST_COST, _LEAST_COST_IF_PROVEN = 0.7, {"grid": 0.25, "lookup": 0.1}
 # Passes to converge before a round's screening, and after it.
 _PASSES = (3, 4)
 
@@ -99,25 +104,43 @@ class Recruiter:
             if len(fresh) >= self.wanted:
                 break
         state.model.parts = parts
-        return list(fresh.values())
+        return [*fresh.values(), *self._long_shots(tried | fresh.keys())]
+
+    def _long_shots(self, tried: set[tuple[object, ...]]) -> list[Candidate]:
+        """A sample has too few rows in a fine cross to show its worth. All rows try as many as they can afford."""
+        found, room, state = [], float(_LONG_SHOT_CELLS), self.state
+        for cells, build in long_shots(state):
+            # Each level that the sample holds once stands for those that it missed.
+            once = np.count_nonzero(np.bincount(state.evaluate(cells)) == 1)
+            size = min(cells.size + once / self._share, state.settings.max_levels)
+            if len(found) >= self.wanted // 2 or size > room:
+                break
+            if (candidate := build()).key not in tried:
+                found.append(candidate)
+                room -= size
+        return found
 
     def _terms(self, candidates: Sequence[Candidate], number: int) -> list[Term]:
         """Most rows had no part in the search for a candidate, so they charge for little but being asked so often.
 
         They always charge a formula of several columns for that: its own cost was set for a few proposals a round.
+        A grid is cut afresh on all rows, and so has no discount until one has paid for that in full.
         """
-        asked, share = math.log(_ROUNDS * len(candidates) + 1), self._share
-        proven = any(_is_grid(term) and term.fit - term.charge > asked for term in self.model.terms)
+        state, asked = self.state, math.log(_ROUNDS * len(candidates) + 1)
 
-        def cost(term: Term) -> float:
-            least = _LEAST_COST[proven and _is_grid(term)] * asked * (len(term.cells.columns) > 1)
-            return min(max(term.cost, least), asked + term.cost * share)
+        def price(term: Term) -> float:
+            return full_cost(term.cells, math.log(len(state.pool))) if is_grid(term) else asked
 
-        blank = [
-            replace(term, values=term.values * 0, stiffness=0.0, round=number, cost=cost(term))
-            for term in (candidate.term for candidate in candidates)
-        ]
-        terms = carried_over(blank, self.state, self.relearn)
+        proven = {_kind(term) for term in self.model.terms if term.fit - term.charge > price(term)}
+        shares = {kind: low for kind, low in _LEAST_COST_IF_PROVEN.items() if kind in proven}
+        blank = [replace(c.term, values=c.term.values * 0, stiffness=0.0, round=number) for c in candidates]
+        terms = recut_on_all_rows(carried_over(blank, state, self.relearn), self.model, state)
+        for term in terms:
+            least = shares.get(_kind(term), _LEAST_COST) * asked * (len(term.cells.columns) > 1)
+            if is_grid(term):
+                term.cost = max(term.cost, least) if "grid" in proven else price(term)
+            else:
+                term.cost = min(max(term.cost, least), asked + term.cost * self._share)
         self.origins.update(zip(terms, candidates, strict=True))
         return terms
 
@@ -135,11 +158,11 @@ class Recruiter:
             moved, mass, _ = sums(codes[term], np.array([taken * h, h, h]), term.cells.size)
             return np.array([G - H * moved / (mass + h.mean()), H, V])
 
-        gains = {term: term.tune(totals[term]) - _ENTRY * term.cost for term in terms}
+        gains = {term: term.tune(totals[term]) - _ENTRY * term.cost + _GRACE for term in terms}
         renewed, picks = set(terms), 0
         while picks < _PICKS and gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
             if best not in renewed:  # A gain mostly shrinks as others enter, so only the leader's needs renewing.
-                gains[best] = best.tune(left(best)) - _ENTRY * best.cost
+                gains[best] = best.tune(left(best)) - _ENTRY * best.cost + _GRACE
                 renewed.add(best)
                 continue
             G, H, _ = left(best)
@@ -153,8 +176,11 @@ class Recruiter:
         return sorted(gains, key=lambda term: -gains[term])
 
 
-def _is_grid(term: Term) -> bool:
-    return isinstance(term.cells, Cross) and not lists_levels(term.cells)
+def _kind(term: Term) -> str:
+    first = term.cells.args[0]
+    if isinstance(first, Lookup) and isinstance(first.args[0], Cross):
+        return "lookup"
+    return "grid" if is_grid(term) else "other"
 
 
 def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:

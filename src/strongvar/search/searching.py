@@ -43,7 +43,8 @@ def search(
 ) -> Found:
     """Run the loop on at most `search_rows` of the sample. Without validation rows, it holds out some of its own."""
     _check(sample, loss, settings)
-    rows, aside = split(sample, 0 if validation else settings.validation_fraction, settings.search_rows)
+    share = 0 if validation else settings.validation_fraction
+    rows, aside = split(sample, share, settings.search_rows, classes=loss.link != "identity")
     state = State(rows, Objective.on(rows, loss), settings, threads)
     force(state)
     held_out = HeldOut(validation or aside, state)

@@ -41,10 +41,14 @@ class Gradients:
     with_gram: bool = False
     leaving: int | None = None
 
-    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], np.ndarray]:
-        codes, margins = cell_codes(shard, self.cells), self.objective.margins(shard, self.intercept)
-        for cells, table in zip(codes, self.tables, strict=True):
+    def margins(self, shard: Rows) -> np.ndarray:
+        margins = self.objective.margins(shard, self.intercept)
+        for cells, table in zip(cell_codes(shard, self.cells), self.tables, strict=True):
             add_table(cells, table, margins)
+        return margins
+
+    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], np.ndarray]:
+        codes, margins = cell_codes(shard, self.cells), self.margins(shard)
         parts, values, weight = (
             self.objective.parts(shard, margins),
             self.objective.values(shard, margins),
@@ -73,19 +77,19 @@ class Additive:
         self.terms, self.intercept = list(terms), intercept
         self.fixed: list[Term] = []
 
+    def request(self, others: Sequence[Term] = (), with_gram: bool = False) -> Gradients:
+        terms = [*self.terms, *self.fixed, *others]
+        cells, tables = [term.cells for term in terms], [term.values for term in terms]
+        return Gradients(self.objective, cells, tables, self.intercept, with_gram, self.leaving)
+
     def measure(self, with_gram: bool = False) -> None:
         """One pass, at the tables as they stand."""
-        terms = self.terms + self.fixed
-        cells, tables = [term.cells for term in terms], [term.values for term in terms]
-        request = Gradients(self.objective, cells, tables, self.intercept, with_gram, self.leaving)
-        ((self.loss, self.weight, self.overall, totals, self.hessian),) = self.source.run([request])
+        ((self.loss, self.weight, self.overall, totals, self.hessian),) = self.source.run([self.request((), with_gram)])
         self.totals: list[np.ndarray] = totals[: len(self.terms)]
 
     def totals_for(self, others: Sequence[Term]) -> list[np.ndarray]:
         """One pass: the sums per cell of terms outside the model, whose tables are 0."""
-        terms = [*self.terms, *self.fixed, *others]
-        request = Gradients(self.objective, [t.cells for t in terms], [t.values for t in terms], self.intercept)
-        return list(self.source.run([request])[0][3][len(terms) - len(others) :])
+        return list(self.source.run([self.request(others)])[0][3][len(self.terms) + len(self.fixed) :])
 
     def tune(self) -> None:
         """Choose each term's smoothing from the last pass, and a regression's dispersion for the next."""

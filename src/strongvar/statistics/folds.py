@@ -11,6 +11,8 @@ from strongvar.table import Categories, Table, Values
 _HASHED_COLUMNS = 24
 # Rows are hashed in blocks that stay in the processor's cache.
 _BLOCK = 1 << 14
+# This share of a sample is dealt evenly among the classes, so that the rare ones have rows to show.
+RARE_SHARE = 0.1
 
 
 def mix(keys: np.ndarray) -> np.ndarray:
@@ -58,6 +60,14 @@ def lowest(draw: np.ndarray, most: int) -> np.ndarray:
         return np.argsort(draw, kind="stable")
     under = np.flatnonzero(draw <= np.partition(draw, most)[most])
     return under[np.argsort(draw[under], kind="stable")[:most]]
+
+
+def class_boosts(y: np.ndarray, most: int) -> np.ndarray:
+    """For each class, how much likelier than a common one's its rows should be in a sample of `most`."""
+    counts = np.bincount(y)
+    chances = np.minimum(RARE_SHARE * most / len(counts) / counts.clip(1), 1)
+    rare = chances > most / len(y)
+    return np.where(rare, chances * counts[~rare].sum() / (most - (chances * counts)[rare].sum()), 1.0)
 
 
 def draws(keys: np.ndarray, seed: int) -> np.ndarray:
