@@ -43,6 +43,25 @@ def test_all_rows_recruit_nothing_from_noise(streamed):
     assert len(StrongClassifier(search_rows=1000).fit(streamed(table), "click").variables_) <= 1
 
 
+def test_all_rows_move_a_grids_cuts(streamed):
+    rng = np.random.default_rng(0)
+    a, b = rng.random((2, 30_000))
+    table = pa.table({"a": a, "b": b, "y": (a > 0.437) * (b > 0.712) * 0.6 + rng.normal(size=len(a))})
+    fitted = StrongRegressor(search_rows=600).fit(streamed(table), "y")
+    a, b = rng.random((2, 20_000))
+    assert r2_score((a > 0.437) * (b > 0.712) * 0.6, fitted.predict(pa.table({"a": a, "b": b}))) > 0.9
+
+
+def test_all_rows_try_a_cross_too_fine_for_the_sample_to_show(streamed):
+    rng = np.random.default_rng(0)
+    shop, item, other = rng.integers(70, size=(3, 40_000))
+    click = rng.random(len(shop)) < 1 / (1 + np.exp(-rng.normal(0, 0.6, (70, 70))[shop, item]))
+    names = {"shop": shop, "item": item, "other": other}
+    table = pa.table({name: np.char.add("n", codes.astype(str)) for name, codes in names.items()} | {"click": click})
+    fitted = StrongClassifier(search_rows=1000).fit(streamed(table), "click")
+    assert fitted.variables_[0].formula == "woe(item, shop)"
+
+
 def test_a_table_that_the_sample_holds_gives_the_model_of_memory(streamed):
     table = click_log(4000)
     models = StrongClassifier().fit(streamed(table), "click"), StrongClassifier().fit(*split(table))

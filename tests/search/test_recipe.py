@@ -117,3 +117,16 @@ def test_a_lookup_holds_at_most_max_levels():
     X, margin = mixed()
     model = StrongClassifier(max_levels=200).fit(X, target("binary", margin))
     assert max(len(getattr(node, "levels", ())) for node in walk(model.model_.formulas)) == 200
+
+
+def test_no_grid_sets_an_encoding_beside_its_own_column():
+    """Within a level, the out-of-fold encoding differs only by the fold, and so by the fold's own events."""
+    rng = np.random.default_rng(0)
+    shop, item, x = rng.integers(30, size=30_000), rng.integers(8, size=30_000), rng.normal(size=30_000)
+    margin = rng.normal(0, 0.7, (30, 8))[shop, item] + rng.normal(0, 0.7, 30)[shop] + x
+    X = pd.DataFrame({"shop": shop, "item": item, "x": x})
+    fitted = StrongClassifier(categorical=["shop", "item"]).fit(X, rng.random(len(X)) < 1 / (1 + np.exp(-margin)))
+    tried = [trial.formula for step in fitted.trace_.rounds for trial in step.trials]
+    grids = [text for text in tried if text.startswith("cross(") and "woe(item, shop)" in text]
+    assert grids
+    assert not any("order(" in text for text in grids)

@@ -54,11 +54,10 @@ def test_a_fifth_of_a_real_table_comes_close_to_the_accuracy_of_memory(spark, cr
     assert fitted.trace_.search_rows <= 4000
 
     X, y = split(test, "y")
-    in_memory = StrongClassifier().fit(*split(train, "y"))
+    in_memory = [StrongClassifier(random_state=seed).fit(*split(train, "y")) for seed in range(5)]
     few = StrongClassifier().fit(*split(train.take(list(range(0, len(train), 5))), "y"))
-    sampled, whole, alone = (roc_auc_score(y, model.predict_proba(X)[:, 1]) for model in (fitted, in_memory, few))
-    # Two seeds of the fit in memory already differ by up to 0.003 here.
-    assert sampled > whole - 0.005
+    sampled, alone, *whole = (roc_auc_score(y, model.predict_proba(X)[:, 1]) for model in (fitted, few, *in_memory))
+    assert sampled > np.mean(whole) - 0.002
     assert sampled > alone
 
 

@@ -43,12 +43,16 @@ def free(state: State, candidates: list[Candidate]) -> list[Candidate]:
 def sample(state: State, most: int) -> tuple[np.ndarray | slice, np.ndarray]:
     """About `most` rows for a first look at many formulas, and for each its residual and variance as float32.
 
-    Rows with larger residuals are likelier, and weigh less for it, so that rare events are all kept.
+    Rows with larger residuals are likelier, and weigh less for it, so that rare events are all kept. A row's
+    variance is mostly that of an event that it might have been, so only what the gradients show is added for sampling.
     """
     g, v = state.residual, state.variance
     if len(g) <= most:
         return slice(None), np.stack([g, v], axis=1, dtype=np.float32)
-    size = np.sqrt(v)
+    size, spread = np.abs(g), np.sqrt(v)
+    size = size + spread * (size.sum() / spread.sum() / 2 + 1e-12)
     chance = np.minimum(size * (most / size.sum()), 1)
     rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + state.round * 0.618 % 1), prepend=0))
-    return rows, np.stack([g[rows] / chance[rows], v[rows] / chance[rows] ** 2], axis=1, dtype=np.float32)
+    g, v, chance = g[rows] / chance[rows], v[rows] / chance[rows], chance[rows]
+    noisier = ((g**2).sum() + 1e-300) / ((g**2 * chance).sum() + 1e-300)
+    return rows, np.stack([g, v * noisier], axis=1, dtype=np.float32)

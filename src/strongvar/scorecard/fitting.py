@@ -22,6 +22,7 @@ from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Pick, Round, Trace, Trial
 from strongvar.statistics.baseline import with_baseline
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.counts import dealt_into_folds, divisible
 from strongvar.statistics.folds import lowest
 from strongvar.statistics.labelling import Training
@@ -69,7 +70,9 @@ def fit(
         proposals = forced + [p for p in found if key(p.axes) not in taken and len(forced) < settings.max_variables]
         progress(f"binning {len(proposals)} candidates")
         limits = design.limits if training.source is None else design.limits.for_sample(rows)
-        binner = Binner(rows, design.whole, limits, settings.monotone, settings.max_levels)
+        rows, before = replace(rows, weight=rows.weight / ClassWeights.of(2, rows).dispersion), rows
+        whole = rows if design.whole is before else design.whole
+        binner = Binner(rows, whole, limits, settings.monotone, settings.max_levels)
         results = threads.map(lambda proposal: _binned(proposal, binner), proposals)
         pool = {p: binned for p, binned in zip(proposals, results, strict=True) if binned}
         choice = _choose(pool, rows, settings)

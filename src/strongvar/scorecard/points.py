@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from strongvar.model import Head, Scale, Variable
 from strongvar.scorecard.woe import Newton, in_order, newton_sums, regress, smoothed_woe
 from strongvar.search.base_rate import at_base_rate
 from strongvar.statistics.additive import cell_codes
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 
@@ -34,10 +36,12 @@ class _Gradients:
     cells: Sequence[Cells]
     tables: Sequence[np.ndarray]
     coefficients: np.ndarray
+    dispersion: float = 1.0
 
     def __call__(self, shard: Rows) -> Newton:
         columns = map(np.take, self.tables, cell_codes(shard, self.cells))
-        return newton_sums(np.array([np.ones(len(shard)), *columns]), shard.y, shard.weight, self.coefficients)
+        design = np.array([np.ones(len(shard)), *columns])
+        return newton_sums(design, shard.y, shard.weight / self.dispersion, self.coefficients)
 
 
 def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray | None) -> tuple[Head, float]:
@@ -46,9 +50,9 @@ def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray
     Each variable's `smoothing` gains its `coefficient`, and per bin its `woe` and its `event_rate`.
     """
     cells = [variable.cells for variable in head.variables]
-    (((weight, events), counts),) = source.run([_Counts(cells)])
+    ((weight, events), counts), by_class = source.run([_Counts(cells), partial(ClassWeights.of, 2)])
     woes = [
-        in_order(smoothed_woe(*count), count[0], variable.smoothing["rises"])
+        in_order(smoothed_woe(*count / by_class.dispersion), count[0], variable.smoothing["rises"])
         for variable, count in zip(head.variables, counts, strict=True)
     ]
     # Bins for what training never showed are neutral. An ordinary bin that a refit finds empty keeps its place.
@@ -57,7 +61,7 @@ def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray
         for v, woe, count in zip(head.variables, woes, counts, strict=True)
     ]
     start = np.append(np.log(events / (weight - events)), np.zeros(len(cells)))
-    coefficients, _ = regress(lambda point: source.run([_Gradients(cells, tables, point)])[0], start)
+    coefficients, _ = regress(lambda at: source.run([_Gradients(cells, tables, at, by_class.dispersion)])[0], start)
     rounded = [-scale.cell_points(c * table) / scale.factor for c, table in zip(coefficients[1:], tables, strict=True)]
     # The base points make up for the rounding of the tables.
     ((loss, pull, hessian),) = source.run([_Gradients(cells, rounded, np.append(coefficients[0], np.ones(len(cells))))])

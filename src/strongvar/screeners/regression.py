@@ -154,6 +154,7 @@ def screen(
     for row, candidate in zip(X, entrants, strict=True):
         row[:] = _standardised(state.numbers(candidate), weight)
     signs = np.array([_sign(candidate, state) for candidate in entrants])
+    weight = weight / objective.dispersion if state.classes else weight
     picks: dict[Candidate, float] = {}
     for y, offset, loss in _targets(state) if entrants else ():
         regression = Regression(X, y, offset, weight, loss, signs, len(rivals), tested, objective.inflation)

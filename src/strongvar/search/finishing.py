@@ -38,7 +38,7 @@ def finish(found: Found, sample: Rows, source: passes.Source, settings: Settings
 
     With `recruit`, a source that is far larger than the search's rows may also add terms.
     """
-    (rows,) = source.run([len])
+    rows, weights = source.run([len, found.objective.weigh])
     trace, terms = found.trace, [term.copy() for term in found.terms]
     far_more = rows > min(2.1 * trace.search_rows, 1.4 * settings.search_rows)
     relearn = Relearner(found.state.rows if far_more else sample, source, settings.max_levels, far_more, relist=True)
@@ -46,7 +46,7 @@ def finish(found: Found, sample: Rows, source: passes.Source, settings: Settings
         terms = carried_over(terms, found.state, relearn)
     elif rows > trace.search_rows:
         terms = list(map(_moved, terms, relearn([term.cells for term in terms])))
-    model = Additive(source, found.objective, terms, found.intercept)
+    model = Additive(source, found.objective.under(weights), terms, found.intercept)
     if settings.form == "cascade":
         _fit_in_rounds(model)
     elif recruit and far_more and _may_go_on(found, settings):
@@ -141,6 +141,8 @@ def named(variables: Sequence[Variable]) -> list[Variable]:
 def refitted(head: Head, rows: Rows, source: passes.Source, loss: Loss, cascade: bool) -> Head:
     """New tables on the source's rows, over the same cells."""
     objective = Objective.on(rows, loss)
+    if objective.class_weights:
+        objective = objective.under(*source.run([objective.weigh]))
     terms = [term_of(variable, objective.scale) for variable in head.variables]
     model = Additive(source, objective, terms, (head.intercept - objective.centre) / objective.scale)
     for count in (5, 8, 20):

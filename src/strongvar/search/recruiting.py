@@ -1,7 +1,7 @@
 """What a sample is too small to prove: it proposes freely, and passes over all rows pick among the proposals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -106,9 +106,10 @@ class Recruiter:
         state.model.parts = parts
         return [*fresh.values(), *self._long_shots(tried | fresh.keys())]
 
-    def _long_shots(self, tried: set[tuple[object, ...]]) -> list[Candidate]:
+    def _long_shots(self, tried: Collection[object]) -> list[Candidate]:
         """A sample has too few rows in a fine cross to show its worth. All rows try as many as they can afford."""
-        found, room, state = [], float(_LONG_SHOT_CELLS), self.state
+        found: list[Candidate] = []
+        room, state = float(_LONG_SHOT_CELLS), self.state
         for cells, build in long_shots(state):
             # Each level that the sample holds once stands for those that it missed.
             once = np.count_nonzero(np.bincount(state.evaluate(cells)) == 1)

@@ -48,7 +48,11 @@ class _FineSums:
 
 
 def is_grid(term: Term) -> bool:
-    return isinstance(term.cells, Cross) and all(isinstance(axis, Bins) for axis in term.cells.args)
+    return isinstance(term.cells, Cross) and len(_axes(term)) == len(term.cells.args)
+
+
+def _axes(term: Term) -> list[Bins]:
+    return [axis for axis in term.cells.args if isinstance(axis, Bins)]
 
 
 def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> list[Term]:
@@ -61,13 +65,13 @@ def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> l
     def finer(term: Term) -> tuple[int, list[Bins]]:
         G, _, V = sums(evaluate(term.cells).astype(np.uint8), state.model.parts, term.cells.size)
         axes, left = {}, float(room)
-        for done, bins in enumerate(sorted(term.cells.args, key=lambda bins: bins.size)):
+        for done, bins in enumerate(sorted(_axes(term), key=lambda bins: bins.size)):
             most = min(int(left ** (1 / (len(term.cells.args) - done))), _FINEST)
             (formula,) = bins.args
             even = table_bins(formula, evaluate(formula), state.rows.weight, max(most - bins.size, 2), bins.special)
             axes[bins] = bins if is_encoded(bins) else replace(bins, cuts=np.union1d(bins.cuts, even.cuts))
             left /= axes[bins].size
-        return int((G**2 / (V + V.mean() + 1e-300)).sum(axis=1).argmax()), [axes[bins] for bins in term.cells.args]
+        return int((G**2 / (V + V.mean() + 1e-300)).sum(axis=1).argmax()), [axes[bins] for bins in _axes(term)]
 
     fine = state.threads.map(finer, grids)
     (totals,) = model.source.run([_FineSums(model.request(), fine)])
@@ -77,10 +81,11 @@ def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> l
 
 
 def _cut(term: Term, fine: Sequence[Bins], totals: np.ndarray) -> Term:
+    assert isinstance(term.cells, Cross)
     occupied = np.flatnonzero(totals[:, 1])
     places = np.unravel_index(occupied, [bins.size for bins in fine])
     axes, marks = [], np.zeros((len(fine), MOST_CELLS), bool)
-    for at, (old, bins) in enumerate(zip(term.cells.args, fine, strict=True)):
+    for at, (old, bins) in enumerate(zip(_axes(term), fine, strict=True)):
         listed = np.unique(term.cells.combinations[:, at])
         extras = listed[listed >= old.intervals] + (bins.intervals - old.intervals)
         axes.append(Axis.over(bins, extras, places[at].astype(np.uint8), totals[occupied, 1]))

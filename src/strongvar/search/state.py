@@ -50,8 +50,7 @@ class State:
     @property
     def classes(self) -> int:
         """0 for regression."""
-        loss = self.model.objective.loss
-        return 0 if loss.link == "identity" else max(loss.margins, 2)
+        return self.model.objective.classes
 
     @property
     def residual(self) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The loss on weighted rows, in the units of evidence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.losses import Loss
 from strongvar.statistics.rows import Rows
 
@@ -12,8 +13,8 @@ from strongvar.statistics.rows import Rows
 class Objective:
     """Margins are in units of `scale` around `centre`, so that a regression's priors suit any target.
 
-    `dispersion` is the residual variance in those units. `inflation` is how much more sums of gradients vary than
-    they would on independent rows, as the rows of one group are alike.
+    `dispersion` is the residual variance in those units, or that of the `class_weights` if those are uneven.
+    `inflation` is how much more sums of gradients vary than they would on independent rows, as a group's are alike.
     """
 
     loss: Loss
@@ -21,17 +22,33 @@ class Objective:
     scale: float = 1.0
     dispersion: float = 1.0
     inflation: float = 1.0
+    class_weights: ClassWeights | None = None
 
     @classmethod
     def on(cls, rows: Rows, loss: Loss) -> "Objective":
         if loss.link != "identity":
-            return cls(loss)
+            return cls(loss).under(cls(loss).weigh(rows))
         y = rows.y if rows.offset is None else rows.y - np.nan_to_num(rows.offset)
         centre = float(np.average(y, weights=rows.weight))
         size = float(np.abs(y - centre).max()) or 1.0
         return cls(
             loss, centre, size * float(np.average(((y - centre) / size) ** 2, weights=rows.weight)) ** 0.5 or 1.0
         )
+
+    @property
+    def classes(self) -> int:
+        """0 for regression."""
+        return 0 if self.loss.link == "identity" else max(self.loss.margins, 2)
+
+    def weigh(self, rows: Rows) -> ClassWeights:
+        """A request for what `under` takes."""
+        return ClassWeights.of(self.classes, rows)
+
+    def under(self, weights: ClassWeights) -> "Objective":
+        """For the rows that have these weights, which a sample of them need not."""
+        if not self.classes:
+            return self
+        return replace(self, dispersion=weights.dispersion, class_weights=None if weights.even else weights)
 
     def target(self, rows: Rows) -> np.ndarray:
         return (rows.y - self.centre) / self.scale if self.loss.link == "identity" else rows.y
@@ -58,6 +75,6 @@ class Objective:
         np.multiply(residual, weight, out=g)
         np.multiply(curvature, weight, out=h)
         np.multiply(g, residual / self.dispersion, out=v)
-        v += h
+        v += h * (self.class_weights.expected(rows.y, residual) / self.dispersion) if self.class_weights else h
         v *= self.inflation / 2 if rows.counted else rows.weight * (self.inflation / 2)
         return parts

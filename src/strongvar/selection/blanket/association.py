@@ -8,6 +8,7 @@ from scipy.special import ndtri, xlogy
 
 from strongvar.kernels.families import pair_statistics
 from strongvar.selection.blanket.nodes import Nodes
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.folds import lowest
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
@@ -25,12 +26,14 @@ class TargetTables:
     """A request for the number of rows, and each column's contingency table with the target."""
 
     nodes: Nodes
+    by_class: ClassWeights | None = None
 
     def __call__(self, rows: Rows) -> tuple[int, list[np.ndarray]]:
         codes, maps, sizes = self.nodes.codes(rows), self.nodes.maps[-1], self.nodes.sizes[-1]
         label, labels = maps[self.nodes.target][codes[self.nodes.target]], sizes[self.nodes.target]
+        weight = self.by_class.evened(rows) if self.by_class else rows.weight
         return len(rows), [
-            np.bincount(maps[node][codes[node]] * labels + label, rows.weight, sizes[node] * labels).reshape(-1, labels)
+            np.bincount(maps[node][codes[node]] * labels + label, weight, sizes[node] * labels).reshape(-1, labels)
             for node in range(self.nodes.target)
         ]
 

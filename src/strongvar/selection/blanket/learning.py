@@ -15,6 +15,7 @@ from strongvar.selection.blanket.scores import Scores
 from strongvar.selection.blanket.search import OrderSearch, Space, refine
 from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.sources import OneShard
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.counts import dealt, divisible
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
@@ -56,8 +57,8 @@ class NetworkLearner:
                 self.passed[node] |= others
                 self.links[node] |= others
 
-    def learn(self, source: Source | None, evidence: float) -> tuple[Graph, Network]:
-        """`source` has all rows, if the sample does not; its weights count `evidence` times."""
+    def learn(self, source: Source | None, evidence: float, by_class: ClassWeights) -> tuple[Graph, Network]:
+        """`source` has all rows, if the sample does not; its weights are evened, and count `evidence` times."""
         restarts = self.settings.restarts
         first = self._search(self.required, self.training, restarts // 3, self.passed)
         history = [first, refine(first, self._space(self._near(first)), self.seen)]
@@ -76,7 +77,7 @@ class NetworkLearner:
             history.append(refine(graph, self._space(self._near(graph)), self.seen))
         graph, scores = self._search(graph, self.whole, restarts, self.allowed), self.whole
         if source is not None:
-            scores = Scores(self.nodes, source, evidence)
+            scores = Scores(self.nodes, source, evidence, by_class)
             graph = refine(graph, self._local_space(graph), scores, _MOST_PASSES)
         described = self._describe(graph, [*history, graph], scores)
         named = [(self.names[parent], self.names[child]) for parent, child in revised]

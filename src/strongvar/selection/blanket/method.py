@@ -1,6 +1,7 @@
 """Markov-blanket selection, from the split of the rows to the chosen columns."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
@@ -14,6 +15,7 @@ from strongvar.selection.blanket.nodes import Nodes
 from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.blanket.trial import Trial, try_weak
 from strongvar.selection.sources import bounded
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 
@@ -42,8 +44,12 @@ def select_by_blanket(
 ) -> Blanket:
     """Search on the sample, and let all rows of the source refine the network, in at most 24 passes."""
     sample, classes = bounded(sample, settings.search_rows), len(settings.problem.classes)
+    # Thinning a class leaves the blanket as it is, so weights that undo it would only hide evidence.
+    in_sample = ClassWeights.of(classes, sample)
+    by_class = in_sample if in_sample.even else source.run([partial(ClassWeights.of, classes)])[0]
+    sample = replace(sample, weight=in_sample.evened(sample))
     nodes, evidence = Nodes.learn(sample, classes, settings.max_bins), evidence_per_weight(sample, classes)
-    ((rows, tables),) = source.run([TargetTables(nodes)])
+    ((rows, tables),) = source.run([TargetTables(nodes, by_class)])
     tests = {name: departure(table * evidence, settings.test) for name, table in zip(nodes.names, tables, strict=True)}
     p_values = {
         name: float(chdtrc(freedom, statistic)) if freedom else 1.0 for name, (statistic, freedom, _) in tests.items()
@@ -60,7 +66,7 @@ def select_by_blanket(
         beyond = source if rows > len(sample) else None
         sample, parts = three_parts(sample, settings.split, settings.problem.seed)
         learner = NetworkLearner(nodes, replace(sample, weight=sample.weight * evidence), parts, settings)
-        graph, network = learner.learn(beyond, evidence)
+        graph, network = learner.learn(beyond, evidence, by_class)
         inside, found = _relations(graph, nodes.target, settings.siblings)
         relations = {nodes.names[node]: relation for node, relation in found.items()}
         chosen = {nodes.names[node] for node in members(inside)}

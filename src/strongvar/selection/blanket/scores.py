@@ -10,6 +10,7 @@ import numpy as np
 from strongvar.kernels.families import count_families, score_families
 from strongvar.selection.blanket.graph import Graph, members
 from strongvar.selection.blanket.nodes import Nodes
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 
@@ -25,6 +26,7 @@ class Families:
     child: int
     parents: int
     extras: list[int]
+    by_class: ClassWeights | None
 
     @cached_property
     def heights(self) -> np.ndarray:
@@ -37,7 +39,10 @@ class Families:
 
     def __call__(self, rows: Rows) -> np.ndarray:
         nodes, parents, extras = self.nodes, np.array(members(self.parents), np.int64), np.array(self.extras, np.int64)
-        counts, weight = np.zeros(self.heights.sum() * nodes.sizes[-1, self.child]), np.ascontiguousarray(rows.weight)
+        counts, weight = (
+            np.zeros(self.heights.sum() * nodes.sizes[-1, self.child]),
+            np.ascontiguousarray(self.by_class.evened(rows) if self.by_class else rows.weight),
+        )
         count_families(
             nodes.codes(rows), weight, nodes.maps, nodes.sizes, self.child, parents, extras, self.heights, counts
         )
@@ -45,19 +50,22 @@ class Families:
 
 
 class Scores:
-    """Families' scores on one source, each counted once. Weights are multiplied by `evidence`.
+    """Families' scores on one source, each counted once. Weights are evened `by_class`, and multiplied by `evidence`.
 
     `tables` and `cells` tell how much has been counted so far.
     """
 
-    def __init__(self, nodes: Nodes, source: Source, evidence: float = 1.0) -> None:
+    def __init__(
+        self, nodes: Nodes, source: Source, evidence: float = 1.0, by_class: ClassWeights | None = None
+    ) -> None:
+        self.by_class = by_class
         self.nodes, self.source, self.evidence = nodes, source, evidence
         # The prior odds against an edge grow with the number of nodes, so that wide tables gain no false edges.
         # The rest pays for having taken the best grain and prior.
         self.charge = math.log(nodes.target + 1) + 2
         self.tables = self.cells = 0
         self.known: list[dict[int, float]] = [{} for _ in range(nodes.target + 1)]
-        margins = source.run([Families(nodes, node, 0, [nodes.nothing]) for node in range(nodes.target + 1)])
+        margins = source.run([Families(nodes, node, 0, [nodes.nothing], by_class) for node in range(nodes.target + 1)])
         self.shares = [(counts + 0.5) / (counts + 0.5).sum() for counts in margins]
 
     def __call__(self, child: int, parents: int) -> float:
@@ -77,9 +85,9 @@ class Scores:
                 if parents > base and (parents ^ base).bit_count() == 1:
                     extras.append((parents ^ base).bit_length() - 1)
                 else:
-                    requests.append(Families(self.nodes, child, parents, [self.nodes.nothing]))
+                    requests.append(Families(self.nodes, child, parents, [self.nodes.nothing], self.by_class))
             if extras:
-                requests.append(Families(self.nodes, child, base, extras))
+                requests.append(Families(self.nodes, child, base, extras, self.by_class))
         for request, counts in zip(requests, self.source.run(requests) if requests else [], strict=True):
             self.tables, self.cells = self.tables + int(np.count_nonzero(request.heights)), self.cells + len(counts)
             values = np.full(len(request.extras), -np.inf)
