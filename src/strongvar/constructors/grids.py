@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -77,16 +78,20 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
     """The pairs and triples of coarsely cut columns whose evidence is beyond the luck of so many tries."""
     rows, parts = sample(state, _HIDDEN_ROWS)
     budget = _HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
-    axes = [Axis.of(column, state) for column in columns[: min(math.isqrt(2 * budget), _MOST_PAIRED)]]
+    axes = state.threads.map(lambda c: Axis.of(c, state), columns[: min(math.isqrt(2 * budget), _MOST_PAIRED)])
     axes = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 4]
     found = []
     for size, tried in ((2, axes), (3, axes[: min(int((6 * budget) ** (1 / 3)), _MOST_IN_TRIPLES)]))[: order - 1]:
-        coarse = [axis.coarse(axis.starting_bins(size), state) for axis in tried]
+        coarse = state.threads.map(partial(_first_look, size, state), tried)
         found += beyond_luck(
             [codes[rows] for codes, _ in coarse], [shape[1] for _, shape in coarse], size, parts, state
         )
     seeds = [tuple(axes[i] for i in group) for _, group in sorted(found, reverse=True)]
     return [s for s in seeds if len({name for axis in s for name in axis.bins.columns}) <= MOST_COLUMNS][:KEPT]
+
+
+def _first_look(order: int, state: State, axis: Axis) -> tuple[np.ndarray, tuple[int, int]]:
+    return axis.coarse(axis.starting_bins(order), state)
 
 
 def _caution(columns: list[Candidate], state: State) -> float:
@@ -96,12 +101,14 @@ def _caution(columns: list[Candidate], state: State) -> float:
     the best grid of many is a real one however faint. Where the
     typical pair shows only noise, it is the luckiest.
     """
-    coarse = [Axis.of(column, state).coarse(4, state) for column in columns[:_GAUGED]]
+    coarse = state.threads.map(lambda column: Axis.of(column, state).coarse(4, state), columns[:_GAUGED])
+
+    def table(pair: tuple[tuple[np.ndarray, tuple[int, int]], ...]) -> np.ndarray:
+        (first, (_, rows)), (second, (_, size)) = pair
+        return state.model.totals(first * np.uint8(size) + second, rows * size)[:, state.focus].reshape(3, rows, size)
+
     ratios = []
-    for (first, (_, rows)), (second, (_, size)) in combinations([c for c in coarse if c[1][1] <= 8], 2):
-        G, _, V = state.model.totals(first * np.uint8(size) + second, rows * size)[:, state.focus].reshape(
-            3, rows, size
-        )
+    for G, _, V in state.threads.map(table, combinations([c for c in coarse if c[1][1] <= 8], 2)):
         if (freedom := np.count_nonzero(V) - V.any(axis=0).sum() - V.any(axis=1).sum() + 1) > 0:
             V = V + 1e-9
             for axis in (0, 1, 0, 1):  # What either column explains alone is no interaction.

@@ -62,7 +62,7 @@ class Grower:
         self.codes = np.ascontiguousarray(self.all_codes[:, rows])
         self.few, self.few_parts = sample(state, _CHOOSING_ROWS)
         self.few_codes = np.array([axis.codes[self.few] for axis in axes])
-        coarse = [axis.coarse(_CHOOSING_BINS, state) for axis in axes]
+        coarse = state.threads.map(lambda axis: axis.coarse(_CHOOSING_BINS, state), axes)
         self.coarse_codes = np.array([codes[self.few] for codes, _ in coarse])
         self.coarse_shapes = np.array([shape for _, shape in coarse])
         self.few_mass, self.mass = float(self.few_parts[:, 1].sum()), float(self.parts[:, 1].sum())

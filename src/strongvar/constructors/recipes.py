@@ -82,8 +82,9 @@ def histograms(recipes: list[Recipe], rows: np.ndarray | slice, parts: np.ndarra
     operands = {operand: i for i, operand in enumerate(dict.fromkeys(c for r in recipes for c in r[:2]))}
     coded = np.array([(operands[left], operands[right], operator) for left, right, operator in recipes])
     sums = np.zeros((len(recipes), CUTS + 2, 2), np.float32)
+    numbers = state.threads.map(lambda operand: state.evaluate(_number(operand, state))[rows], operands)
     with np.errstate(all="ignore"):
-        values = np.array([state.evaluate(_number(c, state))[rows] for c in operands], np.float32)
+        values = np.array(numbers, np.float32)
 
     def fill(part: slice) -> None:
         arithmetic_sums(values, coded[part], _cuts(values[:, :_QUANTILE_ROWS], coded[part]), g, v, sums[part])

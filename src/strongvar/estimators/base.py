@@ -76,7 +76,7 @@ class TableEstimator(BaseEstimator):
         self, X: Any, y: Any, weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
     ) -> Training:
         if (dataset := as_dataset(X)) is None:
-            return label(X, y, weight, task, pos_label, hints, roles, folds, seed)
+            return label(X, y, weight, task, pos_label, hints, roles, folds, seed, self._sampling()[1])
         sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
         sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
         return sample.extend(label(*sample.split(), None, task, pos_label, hints, roles, folds, seed))

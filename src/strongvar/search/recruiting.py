@@ -79,14 +79,15 @@ class Recruiter:
         return float(self.state.rows.weight.sum()) / self.model.weight
 
     def _codes(self, term: Term) -> np.ndarray:
-        return self.state.rows.evaluator()(term.cells).astype(np.uint8)
+        origin = self.origins[term]
+        return origin.codes if origin.cells is term.cells else self.state.rows.evaluator()(term.cells).astype(np.uint8)
 
     def _propose(self, constructor: Constructor) -> list[Candidate]:
         """Each turn takes the earlier ones' candidates for picked, and shakes the residual, to be given others."""
         state, model = self.state, self.model
         state.model.margins = model.objective.margins(state.rows, model.intercept)
-        for term in model.terms:
-            add_table(self._codes(term), term.values, state.model.margins)
+        for term, codes in zip(model.terms, state.threads.map(self._codes, model.terms), strict=True):
+            add_table(codes, term.values, state.model.margins)
             if term.cells.size == self.origins[term].cells.size:
                 self.origins[term].term.values = term.values
         state.model.refresh()

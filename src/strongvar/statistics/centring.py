@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.formula import Bins, Formula, Groups, Lookup, walk
+from strongvar.kernels.keys import fold_sums
 from strongvar.model import Variable
 from strongvar.statistics.objective import Objective
 from strongvar.statistics.passes import Source
@@ -23,24 +24,30 @@ class _Spread:
 
     def __call__(self, shard: Rows) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         frozen, training, spreads = shard.evaluator(training=False), shard.evaluator(), []
+        weight, one_fold = np.array(shard.weight), np.zeros(len(shard), np.uint8)
+
+        def totals_by(codes: np.ndarray, size: int, weighted: np.ndarray = weight) -> np.ndarray:
+            """As `np.bincount` of the weights and of `weighted`, but other threads can run meanwhile."""
+            return fold_sums(codes.astype(np.int32), size, one_fold, 1, weight, weighted)[:, 0].T
+
         for variable in self.variables:
             cells = variable.cells
-            mass = shares = np.bincount(frozen(cells), shard.weight, cells.size)
+            mass = shares = totals_by(frozen(cells), cells.size)[0]
             if out_of_fold := _out_of_fold(cells):
                 training.known.update(
                     {n: frozen.known[n] for n in walk([cells]) if n in frozen.known and n not in out_of_fold}
                 )
-                shares = np.bincount(training(cells), shard.weight, cells.size)
+                shares = totals_by(training(cells), cells.size)[0]
             if variable.origin is None:
                 spreads.append((shares, np.broadcast_to(mass, variable.values.shape), mass * variable.values))
                 continue
-            masses, totals = [], []
+            sliced = []
             for table, row in zip(variable.tables, variable.values, strict=True):
                 values = table.compute(frozen(cells.args[0]), frozen(cells).astype(np.intp))
-                slices = ((values - row.min()) * ((_SLICES - 1) / (np.ptp(row) or 1))).astype(np.intp)
-                masses.append(np.bincount(slices, shard.weight, _SLICES))
-                totals.append(np.bincount(slices, shard.weight * values, _SLICES))
-            spreads.append((shares, np.array(masses), np.array(totals)))
+                slices = (values - row.min()) * ((_SLICES - 1) / (np.ptp(row) or 1))
+                sliced.append(totals_by(slices.clip(0, _SLICES - 1), _SLICES, weight * values))
+            masses, totals = np.stack(sliced, axis=1)
+            spreads.append((shares, masses, totals))
         return spreads
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from strongvar.statistics.threads import Threads
 from strongvar.table import Categories, Table, Values
 
 # More columns would separate hardly any more rows.
 _HASHED_COLUMNS = 24
 # Rows are hashed in blocks that stay in the processor's cache.
-_BLOCK = 1 << 14
+_BLOCK = 1 << 16
 # This share of a sample is dealt evenly among the classes, so that the rare ones have rows to show.
 RARE_SHARE = 0.1
 
@@ -32,20 +33,24 @@ def value_keys(values: Values) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
 
 
-def content_keys(table: Table, y: np.ndarray) -> np.ndarray:
+def content_keys(table: Table, y: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
     """A uint64 per row, whatever the order of rows and columns.
 
     Copies of a row are numbered. Otherwise a table of a few categories would put each of them whole in one fold.
     """
     keys, columns = value_keys(y), [table.values[name] for name in sorted(table.values)[:_HASHED_COLUMNS]]
     columns = [value_keys(values) if isinstance(values, Categories) else values for values in columns]
-    for start in range(0, len(keys), _BLOCK):
+
+    def hash_block(start: int) -> None:
         block = slice(start, start + _BLOCK)
         for values in columns:
             own = values[block]
             assert isinstance(own, np.ndarray)
             keys[block] = mix(keys[block] + 0x9E3779B97F4A7C15) ^ (own if own.dtype == np.uint64 else value_keys(own))
         keys[block] = mix(keys[block])
+
+    with Threads(n_jobs) as threads:
+        threads.map(hash_block, range(0, len(keys), _BLOCK))
     ordered = np.sort(keys)
     later = np.append(False, ordered[1:] == ordered[:-1])
     if later.any():

@@ -1,6 +1,6 @@
 """From a user's X, y and weights to labelled rows: the first ones, and further ones on the same terms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -97,7 +97,13 @@ class Labelling:
         return self._rows(frame, table, conform_target(y, frame, self.classes, self.event), weight, keys)
 
     def _rows(
-        self, frame: Frame, whole: Table, y: np.ndarray, weight: np.ndarray, keys: np.ndarray | None = None
+        self,
+        frame: Frame,
+        whole: Table,
+        y: np.ndarray,
+        weight: np.ndarray,
+        own: np.ndarray | None = None,
+        n_jobs: int | None = 1,
     ) -> Rows:
         roles = self.roles
         table = whole.select([name for name in whole.columns if name not in roles.names])
@@ -105,7 +111,8 @@ class Labelling:
         offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
         if not roles.counted:
             weight = _rounded(weight / self.heaviest) * self.scale
-        draw = draws(_keys(whole, table, y, roles.group, keys), self.seed)
+        keys = _keys(whole, roles.group, (lambda: content_keys(table, y, n_jobs)) if own is None else lambda: own)
+        draw = draws(keys, self.seed)
         return Rows(table, y, weight, draw, self.folds, time, offset, roles.group is not None, roles.counted)
 
 
@@ -126,7 +133,16 @@ class Training:
 
 
 def label(
-    X: Any, y: Any, sample_weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    task: Task,
+    pos_label: Any,
+    hints: Hints,
+    roles: Roles,
+    folds: int,
+    seed: int,
+    n_jobs: int | None = 1,
 ) -> Training:
     """Understand the training rows, and settle the terms for all further ones."""
     frame, weight = weighted(X, sample_weight, roles)
@@ -141,7 +157,7 @@ def label(
         raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
     columns = tuple(whole.columns.values())
     terms = Labelling(frame.names, columns, target.classes, target.event, roles, dealing, seed)._scaled_to(weight)
-    rows = terms._rows(frame, whole, target.values, weight)
+    rows = terms._rows(frame, whole, target.values, weight, n_jobs=n_jobs)
     if roles.group is not None and rows.draw.min() == rows.draw.max():
         raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
     return Training(rows, target, understanding, terms, frame.kept)
@@ -201,12 +217,10 @@ def _offsets(table: Table, name: str, frame: Frame) -> np.ndarray:
     return np.nan_to_num(offset)
 
 
-def _keys(whole: Table, features: Table, y: np.ndarray, group: str | None, own: np.ndarray | None) -> np.ndarray:
+def _keys(whole: Table, group: str | None, own: Callable[[], np.ndarray]) -> np.ndarray:
     """A row without a group is a group of its own."""
     if group is None:
-        return content_keys(features, y) if own is None else own
+        return own()
     groups = whole.values[group]
     alone = groups.codes < 0 if isinstance(groups, Categories) else np.isnan(groups)
-    return (
-        np.where(alone, _keys(whole, features, y, None, own), value_keys(groups)) if alone.any() else value_keys(groups)
-    )
+    return np.where(alone, own(), value_keys(groups)) if alone.any() else value_keys(groups)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
 from strongvar.statistics.rows import Rows
@@ -13,8 +12,9 @@ from strongvar.statistics.threads import Threads
 # tuples and lists of them add item by item.
 Request: TypeAlias = Callable[[Rows], Any]
 
-# Fixed, so that the order of additions does not depend on the number of threads.
-SHARD_ROWS = 1 << 15
+# Fixed, so that the order of additions does not depend on the number of threads. Where there are plenty of shards,
+# longer ones make the threads wait less for Python's lock.
+_SHARD_ROWS, _PLENTY = 1 << 15, 1 << 20
 
 
 class Source(Protocol):
@@ -37,7 +37,7 @@ class MemorySource:
     """Rows in memory, whose shards keep their caches between passes."""
 
     def __init__(self, rows: Rows, threads: Threads) -> None:
-        shards = max(1, -(-len(rows) // SHARD_ROWS))
+        shards = max(1, -(-len(rows) // (_SHARD_ROWS * (2 if len(rows) > _PLENTY else 1))))
         step = -(-len(rows) // shards)
         self.shards = [replace(rows.take(slice(at, at + step)), shard=at // step) for at in range(0, len(rows), step)]
         self.threads = threads
@@ -46,7 +46,4 @@ class MemorySource:
         def answer(shard: Rows) -> list[Any]:
             return [request(shard) for request in requests]
 
-        # A few shards at a time, so that their results are not all held at once.
-        step = 4 * self.threads.count
-        batches = (self.threads.map(answer, self.shards[at : at + step]) for at in range(0, len(self.shards), step))
-        return reduce(add, chain.from_iterable(batches))
+        return reduce(add, self.threads.stream(answer, self.shards))

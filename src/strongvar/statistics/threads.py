@@ -1,7 +1,8 @@
 """The thread pool that kernels run in."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import Self, TypeVar
 
@@ -33,6 +34,19 @@ class Threads:
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list((self._pool.map if self._pool else map)(function, items))
+
+    def stream(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """As `map`, but only a few results ahead of the reader, so that they are never all held at once."""
+        if not self._pool:
+            yield from map(function, items)
+            return
+        waiting: deque[Future[R]] = deque()
+        for item in items:
+            waiting.append(self._pool.submit(function, item))
+            if len(waiting) >= 4 * self.count:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
     def split(self, function: Callable[[slice], object], items: int) -> None:
         """Call the function on slices that cover range(items), one per thread."""

@@ -19,7 +19,7 @@ def find_leaks(table: Table, target: Target) -> list[str]:
     if not table.values:
         return []
     y, classes = target.values, len(target.classes)
-    shuffled = np.random.default_rng(0).permutation(len(y))[:_CHECKED_ROWS]
+    shuffled = np.random.default_rng(0).choice(len(y), min(len(y), _CHECKED_ROWS), replace=False)
     sample = shuffled[:_SCREENED_ROWS]
     if classes == 2:  # Events may be rare.
         halves = [np.flatnonzero(y[shuffled] == label)[: _SCREENED_ROWS // 2] for label in (0, 1)]

@@ -120,7 +120,8 @@ def _labels(cells: Cells, frame: Frame) -> tuple[np.ndarray, list[Any]]:
             codes = np.array([positions.setdefault(_plain(cell), len(positions)) for cell in cells], np.intp)
             labels = list(positions)
         elif isinstance(cells, np.ndarray):
-            found, codes = np.unique(cells, return_inverse=True)
+            found = np.unique(cells)
+            codes = found.searchsorted(cells)
             labels = [None if label != label else label for label in found.tolist()]
         elif pa.types.is_nested(cells.type):
             raise BadCell("is no label")
