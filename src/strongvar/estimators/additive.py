@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -63,16 +63,6 @@ class AdditiveEstimator(TableEstimator):
     formulas: Sequence[str] | None = None
     bins: Mapping[Any, Any] | str | Path | None = None
     unseen: Policy = "neutral"
-    categorical: Sequence[Any] | None = None
-    numeric: Sequence[Any] | None = None
-    special: Sequence[float] | Mapping[Any, Sequence[float]] | None = None
-    exclude: Sequence[Any] | None = None
-    group_column: Any = None
-    time_column: Any = None
-    weight_column: Any = None
-    weight_kind: Literal["sampling", "count"] = "sampling"
-    n_jobs: int | None = -1
-    random_state: Any = 0
 
     _task: ClassVar[Task]
     _folds: ClassVar[int] = 10

@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -28,13 +29,24 @@ __all__ = ["ModelTransformer", "TableEstimator", "Training"]
 _OUTPUTS_AT_ONCE = 128
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class TableEstimator(BaseEstimator):
-    """Reads the input settings that a subclass has among its parameters; the others keep their defaults.
+    """docs/inputs.md describes the settings.
 
-    They are `categorical`, `numeric`, `special`, `exclude`, `pos_label`, `group_column`, `time_column`,
-    `offset_column`, `weight_column`, `weight_kind` and `random_state`. `task` settles a task that is left open, and
-    columns named in `monotone` are never taken for codes.
+    It also reads those of these that a subclass has: `pos_label`, `offset_column`, `search_rows`, `task`, which settles
+    a task that is left open, and `monotone`, whose columns are never taken for codes.
     """
+
+    categorical: Sequence[Any] | None = None
+    numeric: Sequence[Any] | None = None
+    special: Sequence[float] | Mapping[Any, Sequence[float]] | None = None
+    exclude: Sequence[Any] | None = None
+    group_column: Any = None
+    time_column: Any = None
+    weight_column: Any = None
+    weight_kind: Literal["sampling", "count"] = "sampling"
+    n_jobs: int | None = -1
+    random_state: Any = 0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -55,7 +67,7 @@ class TableEstimator(BaseEstimator):
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         if task == "auto":
             task = setting("task") or task
-        seed = seed_of(setting("random_state"))
+        seed = seed_of(self.random_state)
         hints, roles = self._hints(frame), self._roles(frame)
         X = as_dataset(X) or frame
         training = self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
@@ -76,7 +88,7 @@ class TableEstimator(BaseEstimator):
         self, X: Any, y: Any, weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
     ) -> Training:
         if (dataset := as_dataset(X)) is None:
-            return label(X, y, weight, task, pos_label, hints, roles, folds, seed, self._sampling()[1])
+            return label(X, y, weight, task, pos_label, hints, roles, folds, seed, self.n_jobs)
         sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
         sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
         return sample.extend(label(*sample.split(), None, task, pos_label, hints, roles, folds, seed))
@@ -86,7 +98,7 @@ class TableEstimator(BaseEstimator):
         setting = self.get_params(deep=False).get
         if setting("search_rows") is not None:
             self._check_number("search_rows", 100, whole=True)
-        return setting("search_rows") or SEARCH_ROWS, setting("n_jobs")
+        return setting("search_rows") or SEARCH_ROWS, self.n_jobs
 
     def _hints(self, frame: Frame) -> Hints:
         setting = self.get_params(deep=False).get
@@ -95,12 +107,13 @@ class TableEstimator(BaseEstimator):
         )
         if isinstance(monotone := setting("monotone"), Mapping):
             numeric |= column_names(frame, list(monotone), "monotone") - categorical
-        special = setting("special")
-        return Hints(sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric))
+        return Hints(
+            sorted(categorical), () if self.special is None else self.special, sorted(exclude), sorted(numeric)
+        )
 
     def _roles(self, frame: Frame) -> Roles:
         setting = self.get_params(deep=False).get
-        if (kind := setting("weight_kind", "sampling")) not in ("sampling", "count"):
+        if (kind := self.weight_kind) not in ("sampling", "count"):
             raise InputError(f"weight_kind must be 'sampling' or 'count', not {brief(kind)}")
         given = {name: setting(name) for name in ("group_column", "time_column", "offset_column", "weight_column")}
         group, time, offset, weight = (None if c is None else column_name(frame, c, name) for name, c in given.items())

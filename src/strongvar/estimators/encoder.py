@@ -1,6 +1,5 @@
 """What the two encoders share: fitting to a model without a head, and out-of-fold training values."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -26,17 +25,7 @@ class Encoder(ModelTransformer):
     max_levels: int = 50_000
     cv: int = 5
     task: Task = "auto"
-    categorical: Sequence[str | int] | None = None
-    numeric: Sequence[str | int] | None = None
-    special: Sequence[float] | Mapping[str, Sequence[float]] | None = None
-    exclude: Sequence[str | int] | None = None
     pos_label: Any = None
-    group_column: str | None = None
-    time_column: str | None = None
-    weight_column: str | None = None
-    weight_kind: Literal["sampling", "count"] = "sampling"
-    n_jobs: int | None = -1
-    random_state: int | None = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._fit(X, y, sample_weight)

@@ -1,9 +1,8 @@
 """What the selectors share: choosing among the user's own columns, and handing those back unchanged."""
 
 import warnings
-from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
@@ -35,16 +34,6 @@ class ColumnSelector(SelectorMixin, TableEstimator):
     _: KW_ONLY
     task: Task = "auto"
     pos_label: Any = None
-    categorical: Sequence[Any] | None = None
-    numeric: Sequence[Any] | None = None
-    special: Sequence[float] | Mapping[Any, Sequence[float]] | None = None
-    exclude: Sequence[Any] | None = None
-    group_column: Any = None
-    time_column: Any = None
-    weight_column: Any = None
-    weight_kind: Literal["sampling", "count"] = "sampling"
-    n_jobs: int | None = -1
-    random_state: Any = 0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -72,14 +72,6 @@ class Curve(Formula):
     def knots(self) -> np.ndarray:
         return np.append(self.origin, self.args[1].cuts)
 
-    def along(self, x: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """How far each value lies from its cell's knot towards the next one, from 0 to 1."""
-        flat = self.args[1].size - len(self.knots) + 1
-        left, width = np.pad(self.knots[:-1], (0, flat)), np.pad(np.diff(self.knots), (0, flat), constant_values=1)
-        sloped = (cells < len(self.knots) - 1) & (x > self.origin)
-        with np.errstate(all="ignore"):
-            return np.where(sloped, (x - left[cells]) / width[cells], 0.0)
-
     @cached_property
     def _segments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's left end and slope."""
