@@ -43,6 +43,7 @@ def finish(found: Found, sample: Rows, source: passes.Source, settings: Settings
     far_more = rows > min(2.1 * trace.search_rows, 1.4 * settings.search_rows)
     relearn = Relearner(found.state.rows if far_more else sample, source, settings.max_levels, far_more, relist=True)
     if far_more:
+        found.state.evaluate.known.clear()  # The passes need the room.
         terms = carried_over(terms, found.state, relearn)
     elif rows > trace.search_rows:
         terms = list(map(_moved, terms, relearn([term.cells for term in terms])))

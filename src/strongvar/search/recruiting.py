@@ -62,6 +62,7 @@ class Recruiter:
         for _ in range(_ROUNDS):
             model.converge(_PASSES[0])
             terms = self._terms(self._propose(constructor), max(trace.chosen, 1))
+            self.state.evaluate.known.clear()  # Most were the values of proposals, of which only the codes are needed.
             before = set(model.terms)
             waiting = self._screen([*waiting, *terms])[: self.wanted // 2]
             model.converge(_PASSES[1])

@@ -22,7 +22,7 @@ from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import MOST_CELLS, Term
 
 # The cells of one fine grid, and of all in a pass.
-_FINE_CELLS, _PASS_CELLS = 1 << 16, 1 << 22
+_FINE_CELLS, _PASS_CELLS = 1 << 16, 1 << 21
 # The most even bins that an axis is offered, and what a cut must gain.
 _FINEST = 128
 _PRICE = 0.25
