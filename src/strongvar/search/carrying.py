@@ -10,6 +10,7 @@ from strongvar.search.settings import MOST_GRID_CELLS
 from strongvar.search.state import State
 from strongvar.statistics.bins import table_bins
 from strongvar.statistics.relearning import Relearner, lists_levels
+from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import Term
 
 _LEAST_BINS = 32
@@ -30,11 +31,15 @@ def carried_over(terms: Sequence[Term], state: State, relearn: Relearner) -> lis
             cells = table_bins(
                 formula, evaluate(formula), rows.weight, max(cells.intervals, _LEAST_BINS), cells.special
             )
-        codes, before = evaluate(cells), old.values[:, state.evaluate(old.cells)] * rows.weight
-        mass = np.bincount(codes, rows.weight, cells.size) + rows.weight.mean()
-        values = np.array([np.bincount(codes, margin, cells.size) / mass for margin in before])
+        values = table_like(old.values[:, state.evaluate(old.cells)], evaluate(cells), cells.size, rows)
         moved.append(replace(old, cells=cells, values=values, direction=term.direction))
     return moved
+
+
+def table_like(contributions: np.ndarray, codes: np.ndarray, size: int, rows: Rows) -> np.ndarray:
+    """The table over these codes that gives the rows about these contributions."""
+    mass = np.bincount(codes, rows.weight, size) + rows.weight.mean()
+    return np.array([np.bincount(codes, margin * rows.weight, size) / mass for margin in contributions])
 
 
 def _encoded_if_outgrown(term: Term, state: State, relearn: Relearner) -> Term:

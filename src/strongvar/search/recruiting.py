@@ -11,7 +11,7 @@ from strongvar.constructors.growing import full_cost
 from strongvar.formula import Cross, Lookup
 from strongvar.kernels.histograms import add_table, sums
 from strongvar.search.candidates import Candidate
-from strongvar.search.carrying import carried_over
+from strongvar.search.carrying import carried_over, table_like
 from strongvar.search.loop import construct
 from strongvar.search.recutting import is_grid, recut_on_all_rows
 from strongvar.search.stage import Constructor
@@ -26,8 +26,9 @@ from strongvar.statistics.terms import Term
 # the root of the sample's rows: 18 at 200,000. It asks the constructors at most _TURNS times.
 _PROPOSALS = 8000
 _TURNS = 8
-_ROUNDS = 3
-_PICKS = 16
+# Lookups take passes of their own, so with any there is time for one round less.
+_ROUNDS = 4
+_PICKS = 12
 # Long shots at crosses of categories may have about this many cells a round, over all rows.
 _LONG_SHOT_CELLS = 800_000
 # Constructors judge as if the sample had up to this many times its rows.
@@ -38,7 +39,7 @@ _ENTRY, _GRACE = 0.7, 1.0
 # over a cross, has paid in full, fainter ones of its kind are likelier to be real too.
 _LEAST_COST, _LEAST_COST_IF_PROVEN = 0.7, {"grid": 0.25, "lookup": 0.1}
 # Passes to converge before a round's screening, and after it.
-_PASSES = (3, 4)
+_PASSES = (2, 3)
 
 
 class Recruiter:
@@ -56,10 +57,10 @@ class Recruiter:
 
     def run(self, constructor: Constructor, trace: Trace) -> None:
         """Leaves the model confirmed, but not yet converged."""
-        model, searched = self.model, set(self.model.terms)
+        model, searched = self.model, set(self.origins.values())
         waiting: list[Term] = []
         model.tune()
-        for _ in range(_ROUNDS):
+        for number in range(1, _ROUNDS + 1):
             model.converge(_PASSES[0])
             terms = self._terms(self._propose(constructor), max(trace.chosen, 1))
             self.state.evaluate.known.clear()  # Most were the values of proposals, of which only the codes are needed.
@@ -68,11 +69,11 @@ class Recruiter:
             model.converge(_PASSES[1])
             model.redisperse()
             for term, evidence in model.confirm(self.state.settings.max_variables).items():
-                if term in searched:
+                if self.origins[term] in searched:
                     trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
-            if before.issuperset(model.terms):
+            if before.issuperset(model.terms) or (self.relearn.new and number == _ROUNDS - 1):
                 break
-        recruited = (term for term in model.terms if term not in searched)
+        recruited = (term for term in model.terms if self.origins[term] not in searched)
         trace.recruited += [trial(term, True, "picked on all rows", term.fit - term.charge) for term in recruited]
 
     @property
@@ -127,7 +128,7 @@ class Recruiter:
         """Most rows had no part in the search for a candidate, so they charge for little but being asked so often.
 
         They always charge a formula of several columns for that: its own cost was set for a few proposals a round.
-        A grid is cut afresh on all rows, and so has no discount until one has paid for that in full.
+        A grid is cut afresh on all rows, so it has no discount until one has paid in full.
         """
         state, asked = self.state, math.log(_ROUNDS * len(candidates) + 1)
 
@@ -137,7 +138,7 @@ class Recruiter:
         proven = {_kind(term) for term in self.model.terms if term.fit - term.charge > price(term)}
         shares = {kind: low for kind, low in _LEAST_COST_IF_PROVEN.items() if kind in proven}
         blank = [replace(c.term, values=c.term.values * 0, stiffness=0.0, round=number) for c in candidates]
-        terms = recut_on_all_rows(carried_over(blank, state, self.relearn), self.model, state)
+        terms = self._recut(carried_over(blank, state, self.relearn))
         for term in terms:
             least = shares.get(_kind(term), _LEAST_COST) * asked * (len(term.cells.columns) > 1)
             if is_grid(term):
@@ -146,6 +147,18 @@ class Recruiter:
                 term.cost = min(max(term.cost, least), asked + term.cost * self._share)
         self.origins.update(zip(terms, candidates, strict=True))
         return terms
+
+    def _recut(self, proposed: list[Term]) -> list[Term]:
+        """The same pass moves the cuts of the search's own grids, unless the user set them or classes share them."""
+        model, rows = self.model, self.state.rows
+        held = [term for term in model.terms if is_grid(term) and term.cells is self.origins[term].cells]
+        held = [term for term in held if term.cost > -np.inf and len(term.values) == 1]
+        terms = recut_on_all_rows([*held, *proposed], model, self.state)
+        for old, term in zip(held, terms, strict=False):
+            self.origins[term] = self.origins[old]
+            term.values = table_like(old.values[:, self._codes(old)], self._codes(term), term.cells.size, rows)
+            model.terms[model.terms.index(old)] = term
+        return terms[len(held) :]
 
     def _screen(self, terms: list[Term]) -> list[Term]:
         """Move the best terms into the model, each with a table for the residual. Return the others, the best first.

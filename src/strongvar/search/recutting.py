@@ -16,7 +16,7 @@ from strongvar.kernels.grids import recut
 from strongvar.kernels.histograms import sums
 from strongvar.kernels.keys import fold_sums
 from strongvar.search.state import State
-from strongvar.statistics.additive import Additive, Gradients
+from strongvar.statistics.additive import Additive, Gradients, cell_codes
 from strongvar.statistics.bins import table_bins
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.terms import MOST_CELLS, Term
@@ -30,20 +30,28 @@ _PRICE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class _FineSums:
-    """A request for one margin's gradients and variances in every combination of some bins, for each of `grids`."""
+    """A request for one margin's gradients and variances in every combination of some bins, for each of `grids`.
+
+    `own` has each one's position in the model, if it is there. Its gradients are then as they would be without it.
+    """
 
     model: Gradients
     grids: Sequence[tuple[int, Sequence[Bins]]]
+    own: Sequence[int | None]
 
     def __call__(self, shard: Rows) -> list[np.ndarray]:
-        g, _, v = self.model.objective.parts(shard, self.model.margins(shard))
+        g, h, v = self.model.objective.parts(shard, self.model.margins(shard))
         evaluate, one_fold, found = shard.evaluator(), np.zeros(len(shard), np.uint8), []
-        for margin, axes in self.grids:
+        for (margin, axes), own in zip(self.grids, self.own, strict=True):
             cells = np.zeros(len(shard), np.int32)
             for bins in axes:
                 cells *= bins.size
                 cells += evaluate(bins)
-            found.append(fold_sums(cells, math.prod(b.size for b in axes), one_fold, 1, g[margin], v[margin])[:, 0])
+            residual = g[margin]
+            if own is not None:
+                (codes,) = cell_codes(shard, [self.model.cells[own]])
+                residual = residual + h[margin] * self.model.tables[own][margin].take(codes)
+            found.append(fold_sums(cells, math.prod(b.size for b in axes), one_fold, 1, residual, v[margin])[:, 0])
         return found
 
 
@@ -56,7 +64,7 @@ def _axes(term: Term) -> list[Bins]:
 
 
 def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> list[Term]:
-    """The terms, which are outside the model, with each grid's cuts where the residual of all rows is."""
+    """The terms, with each grid's cuts where the residual of all rows is. A moved one's table is 0."""
     grids = [term for term in terms if is_grid(term)]
     if not grids:
         return list(terms)
@@ -76,7 +84,8 @@ def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> l
         return int((G**2 / (V + V.mean() + 1e-300)).sum(axis=1).argmax()), [axes[bins] for bins in _axes(term)]
 
     fine = state.threads.map(finer, grids)
-    (totals,) = model.source.run([_FineSums(model.request(), fine)])
+    own = [model.terms.index(term) if term in model.terms else None for term in grids]
+    (totals,) = model.source.run([_FineSums(model.request(), fine, own)])
     cut = state.threads.map(lambda at: _cut(grids[at], fine[at][1], totals[at]), range(len(grids)))
     moved = dict(zip(grids, cut, strict=True))
     return [moved.get(term, term) for term in terms]
