@@ -69,8 +69,10 @@ def apart(function: Callable[..., dict[str, float]], *arguments: Any) -> dict[st
         return process.apply(function, arguments)
 
 
-def compared(cases: dict[str, tuple[Any, ...]]) -> None:
-    rows = {name: apart(fit, *case) for name, case in cases.items()}
+def compared(cases: dict[str, tuple[Any, ...]], turns: int = 1) -> None:
+    """The cases take turns, and each one's fastest counts."""
+    runs = [{name: apart(fit, *case) for name, case in cases.items()} for _ in range(turns)]
+    rows = {name: min((run[name] for run in runs), key=lambda row: row["seconds"]) for name in cases}
     first = next(iter(rows.values()))["seconds"]
     print_table(
         {name: row | {"seconds / first row's": row["seconds"] / first} for name, row in rows.items()}, 2, mean=False
@@ -79,7 +81,7 @@ def compared(cases: dict[str, tuple[Any, ...]]) -> None:
 
 def main(parts: list[str]) -> None:
     for rows in (500_000, 5_000_000) if "threads" in parts else ():
-        compared({f"{rows:,} x 50, {n} threads": (rows, 50, n) for n in (2, 1)})
+        compared({f"{rows:,} x 50, {n} threads": (rows, 50, n) for n in (2, 1)}, turns=3)
     if "rows" in parts:
         compared({f"{rows:,} x 50": (rows, 50, 1, rows < 10**6) for rows in (50_000, 500_000, 5_000_000)})
     if "columns" in parts:
