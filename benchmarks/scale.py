@@ -1,7 +1,7 @@
 """Time, memory, passes and bytes of fits on a generated click log, streamed and on Spark; and what a sample costs.
 
 Usage: python benchmarks/scale.py clicks SCRATCH [--rows 2000000 20000000] [--engines streaming spark]
-       python benchmarks/scale.py accuracy DATA [--share 5] [--splits 3] [TABLE ...]
+       python benchmarks/scale.py accuracy DATA [--share 5] [--splits 10] [TABLE ...]
 
 `clicks` writes its logs under SCRATCH and deletes them; 20 million rows need about 4 GB there and in TMPDIR. Each fit
 runs in a process of its own. It reads memory and CPU time from /proc, and so needs Linux.
@@ -159,7 +159,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[2_000_000, 20_000_000])
     parser.add_argument("--engines", nargs="+", choices=["streaming", "spark"], default=["streaming", "spark"])
     parser.add_argument("--share", type=int, default=5, help="The search sees one row in this many.")
-    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--splits", type=int, default=10)
     args = parser.parse_args()
     if args.what == "one":
         print(json.dumps(run_one(args.engines[0], args.folder)))
