@@ -12,6 +12,11 @@ from strongvar.search.state import State
 _ENTRY, _GRACE = 0.7, 1.0
 
 
+def above_entry(evidence: float, cost: float) -> float:
+    """By how much a newcomer clears the bar to enter."""
+    return evidence - _ENTRY * cost + _GRACE
+
+
 @dataclass(frozen=True)
 class Evidence:
     """Takes up to `most` candidates a round, the best first, refits all tables, and drops what then adds too little.
@@ -29,7 +34,7 @@ class Evidence:
             term = candidate.term
             term.values = term.values * 0
             evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
-            return evidence - _ENTRY * term.cost + _GRACE
+            return above_entry(evidence, term.cost)
 
         added: list[Candidate] = []
         for candidate in candidates:

@@ -10,6 +10,7 @@ from strongvar.constructors.categories import long_shots
 from strongvar.constructors.growing import full_cost
 from strongvar.formula import Cross, Lookup
 from strongvar.kernels.histograms import add_table, sums
+from strongvar.screeners.evidence import above_entry
 from strongvar.search.candidates import Candidate
 from strongvar.search.carrying import carried_over, table_like
 from strongvar.search.loop import construct
@@ -33,8 +34,6 @@ _PICKS = 12
 _LONG_SHOT_CELLS = 800_000
 # Constructors judge as if the sample had up to this many times its rows.
 _OPTIMISM = 5
-# Others may yet make way for a term, so the bar to enter is this share of the bar to stay, less a bit.
-_ENTRY, _GRACE = 0.7, 1.0
 # A formula of several columns costs at least this share of the price of so many proposals. Once one grid, or one lookup
 # over a cross, has paid in full, fainter ones of its kind are likelier to be real too.
 _LEAST_COST, _LEAST_COST_IF_PROVEN = 0.7, {"grid": 0.25, "lookup": 0.1}
@@ -174,11 +173,11 @@ class Recruiter:
             moved, mass, _ = sums(codes[term], np.array([taken * h, h, h]), term.cells.size)
             return np.array([G - H * moved / (mass + h.mean()), H, V])
 
-        gains = {term: term.tune(totals[term]) - _ENTRY * term.cost + _GRACE for term in terms}
+        gains = {term: above_entry(term.tune(totals[term]), term.cost) for term in terms}
         renewed, picks = set(terms), 0
         while picks < _PICKS and gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
             if best not in renewed:  # A gain mostly shrinks as others enter, so only the leader's needs renewing.
-                gains[best] = best.tune(left(best)) - _ENTRY * best.cost + _GRACE
+                gains[best] = above_entry(best.tune(left(best)), best.cost)
                 renewed.add(best)
                 continue
             G, H, _ = left(best)

@@ -69,7 +69,6 @@ def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> l
     if not grids:
         return list(terms)
     room, evaluate = min(_FINE_CELLS, _PASS_CELLS // len(grids)), state.rows.evaluator()
-    weight = None if np.ptp(state.rows.weight) == 0 else state.rows.weight
     evaluate.known.update(state.evaluate.known)
 
     def finer(term: Term) -> tuple[int, list[Bins]]:
@@ -78,7 +77,7 @@ def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> l
         for done, bins in enumerate(sorted(_axes(term), key=lambda bins: bins.size)):
             most = min(int(left ** (1 / (len(term.cells.args) - done))), _FINEST)
             (formula,) = bins.args
-            even = table_bins(formula, evaluate(formula), weight, max(most - bins.size, 2), bins.special)
+            even = table_bins(formula, evaluate(formula), state.uneven_weight, max(most - bins.size, 2), bins.special)
             axes[bins] = bins if is_encoded(bins) else replace(bins, cuts=np.union1d(bins.cuts, even.cuts))
             left /= axes[bins].size
         return int((G**2 / (V + V.mean() + 1e-300)).sum(axis=1).argmax()), [axes[bins] for bins in _axes(term)]

@@ -40,7 +40,7 @@ class State:
         self.evidence: dict[Candidate, float] = {}
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
-        self._even = bool(rows.weight.min() == rows.weight.max())
+        self.uneven_weight = None if rows.weight.min() == rows.weight.max() else rows.weight
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave for this key earlier in the fit. Constructors keep their state here, not in themselves."""
@@ -113,7 +113,7 @@ class State:
         else:
             special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
             most = _ENCODING_BINS if direction else _BINS
-            cells = table_bins(formula, values, None if self._even else self.rows.weight, most, special)
+            cells = table_bins(formula, values, self.uneven_weight, most, special)
             codes = self.evaluate.known[cells] = bin_codes(cells, values)
         return self.table(formula, cells, codes, cost, direction)
 
