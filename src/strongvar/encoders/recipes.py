@@ -1,12 +1,13 @@
 """Recipes, and their selection by the gain of gradient-boosted trees."""
 
+from types import ModuleType
+from strongvar.errors import StrongvarError
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, combinations
 from typing import NamedTuple
 
-import lightgbm
 import numpy as np
 
 from strongvar.encoders.proxies import Crosser, Group, Proxy
@@ -121,6 +122,7 @@ def _gain_shares(
     settings = _TREES | trees | (objective if classes else {"objective": "l2"})
     settings["min_data_in_leaf"] = min(20, 1 + int(split) // 20)
     y, weight = np.split(rows.y[order], [split]), np.split(rows.weight[order], [split])
+    lightgbm = _lightgbm()
     training = lightgbm.Dataset(matrices[0], y[0], weight=weight[0])
     checking = training.create_valid(matrices[1], y[1], weight=weight[1])
     booster = lightgbm.train(
@@ -128,3 +130,13 @@ def _gain_shares(
     )
     gain = booster.feature_importance("gain", booster.best_iteration)
     return gain / (gain.sum() or 1)
+
+
+def _lightgbm() -> ModuleType:
+    """Late, so that everything else works on a machine where it cannot load."""
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        needs = "it needs the OpenMP library, which is libomp on macOS and libgomp1 on Debian"
+        raise StrongvarError(f"CompositeTargetEncoder cannot load LightGBM ({error}): {needs}") from error
+    return lightgbm

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from lightgbm import LGBMModel
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import KNNImputer, SimpleImputer
@@ -79,7 +78,7 @@ class Predictor:
         copy = clone(estimator)
         unset = [name for name, value in copy.get_params().items() if value is None]
         settled = {"random_state": problem.seed % 2**31, "n_jobs": 1}
-        if not isinstance(steps(copy)[-1], LGBMModel):
+        if not any(kind.__module__.startswith("lightgbm.") for kind in type(steps(copy)[-1]).__mro__):
             del settled["n_jobs"]  # Elsewhere None is one core, or as many as OpenMP is allowed.
         chosen = {name: settled[key] for name in unset if (key := name.rpartition("__")[2]) in settled}
         return cls(copy.set_params(**chosen), problem)

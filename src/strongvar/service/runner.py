@@ -77,7 +77,7 @@ class Runner:
         return [job for job in self._store.all(Job) if job.open]
 
     def _work(self) -> None:
-        worker = Worker()
+        worker = Worker(background=True)
         while job := self._next(worker):
             try:
                 self._run(job, worker)

@@ -1,5 +1,7 @@
 """Models in memory, and the drift of the records that each has scored."""
 
+import threading
+from strongvar.table import Table
 import asyncio
 import json
 import logging
@@ -23,11 +25,12 @@ T = TypeVar("T")
 # From this many records on, whole columns are quicker than one record at a time.
 _MANY = 64
 _MOST_UNCOUNTED = 512
+_COUNTED_AT_ONCE = 4096
 _SAVE_SECONDS = 5
 
 
 class Scorer:
-    """Only counts reach the disk, never a record. All but `one` belongs in the thread of `Scorers`."""
+    """Only counts reach the disk, never a record. Any thread may call any method."""
 
     def __init__(self, folder: Path) -> None:
         self.model = load(folder / "model.json")
@@ -36,6 +39,7 @@ class Scorer:
         self._path = folder / "drift.json"
         self._drift = Drift(self.model, json.loads(self._path.read_bytes()) if self._path.exists() else None)
         self._unsaved = False
+        self._counting = threading.RLock()
 
     def one(self, record: Any, include: Include, counted: bool) -> dict[str, Any]:
         outputs = self.model.predict_record(record, include)
@@ -72,24 +76,28 @@ class Scorer:
 
     def catch_up(self) -> None:
         """Count the single records. Others may arrive meanwhile."""
-        records = self.uncounted[:]
-        del self.uncounted[: len(records)]
-        self._count(records)
+        with self._counting:
+            records = self.uncounted[:]
+            del self.uncounted[: len(records)]
+            self._count(records)
 
     def drift(self) -> dict[str, Any]:
-        self.catch_up()
-        return self._drift.result()
+        with self._counting:
+            self.catch_up()
+            return self._drift.result()
 
     def forget_traffic(self) -> None:
-        self.uncounted.clear()
-        self._drift, self._unsaved = Drift(self.model), False
-        self._path.unlink(missing_ok=True)
+        with self._counting:
+            self.uncounted.clear()
+            self._drift, self._unsaved = Drift(self.model), False
+            self._path.unlink(missing_ok=True)
 
     def save(self) -> None:
-        self.catch_up()
-        if self._unsaved:
-            write_text(self._path, json.dumps(self._drift.state()))
-            self._unsaved = False
+        with self._counting:
+            self.catch_up()
+            if self._unsaved:
+                write_text(self._path, json.dumps(self._drift.state()))
+                self._unsaved = False
 
     def _together(self, records: list[Any], include: Include, counted: bool) -> list[dict[str, Any]] | None:
         """None where a record is at fault. Whole columns would take an absent key for a missing value."""
@@ -101,34 +109,45 @@ class Scorer:
         except InputError:
             return None
         if counted:
-            self._drift.add(table)
-            self._unsaved = True
+            self._add(table)
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def _count(self, records: list[Any]) -> None:
         if not records:
             return
-        self._unsaved = True
         try:
-            self._drift.add(records)
+            self._add(self.model.read(records))
         except InputError:
             # Records from several clients can each be clear, and still disagree on a decimal mark or a date order.
             for record in records:
                 with suppress(InputError):
-                    self._drift.add([record])
+                    self._add(self.model.read([record]))
+
+    def _add(self, table: Table) -> None:
+        """A piece at a time, so that the counting of single records never waits long."""
+        for start in range(0, table.rows, _COUNTED_AT_ONCE):
+            with self._counting:
+                self._drift.add(table.take(slice(start, start + _COUNTED_AT_ONCE)))
+                self._unsaved = True
 
 
 class Scorers:
-    """Loads each model on first use. One thread does all longer work, so single records have one rival at most."""
+    """Loads each model on first use. Batches run in one thread, and loading, counting and saving in another.
+
+    So a single record never waits for a batch to end.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._loaded: dict[str, Scorer] = {}
-        self._thread = ThreadPoolExecutor(1)
+        self._thread, self._batch_thread = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     async def run(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+    async def run_batch(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._batch_thread, function, *arguments)
 
     async def get(self, id: str) -> Scorer:
         scorer = self._loaded.get(id) or await self.run(self._load, id)
@@ -147,6 +166,7 @@ class Scorers:
             await self.run(self._save)
 
     def close(self) -> None:
+        self._batch_thread.shutdown()
         self._thread.shutdown()
         self._save()
 

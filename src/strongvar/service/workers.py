@@ -38,9 +38,13 @@ class Reply:
 
 
 class Worker:
-    """A process that runs one task after another. `start` it before each; `kill` may come from any thread."""
+    """A process that runs one task after another. `start` it before each; `kill` may come from any thread.
 
-    def __init__(self) -> None:
+    One in the `background` has a low priority.
+    """
+
+    def __init__(self, background: bool) -> None:
+        self._background = background
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
@@ -56,7 +60,8 @@ class Worker:
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 process_group=0,
             )
-            os.setpriority(os.PRIO_PROCESS, self._process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICER)
+            if self._background:
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICER)
 
     def kill(self) -> None:
         with self._lock:
@@ -88,7 +93,7 @@ class Chores:
     """Tasks that a request waits for, such as reading an upload. They never wait behind a job."""
 
     def __init__(self) -> None:
-        self._workers = [Worker() for _ in range(_CHORES_AT_ONCE)]
+        self._workers = [Worker(background=False) for _ in range(_CHORES_AT_ONCE)]
         self._idle: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()
         for worker in self._workers:
             self._idle.put_nowait(worker)

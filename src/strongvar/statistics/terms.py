@@ -100,7 +100,8 @@ class Term:
         whose gradients vary more than its Hessian says (outliers, uneven weights) counts for that much less.
         """
         G, H, V = totals
-        trust = H / (V + 1e-300)
+        # Pooled over the classes. On its own, a rare class's cell would be distrusted for holding any of its rows.
+        trust = H.sum(axis=0) / (V.sum(axis=0) + 1e-300)
         prior, self.spreads = self.prior, np.zeros(len(G))
         mass = float(H.sum()) / len(H)
         least, most = LEAST_STIFFNESS, max(mass * _MOST_STIFFNESS, LEAST_STIFFNESS)

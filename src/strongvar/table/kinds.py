@@ -1,5 +1,7 @@
 """Deciding from its cells whether a column holds numbers, categories or dates."""
 
+import pyarrow.compute as pc
+from strongvar.table.names import ends_in_code
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -117,6 +119,8 @@ def _guess_numbers(
     if not declared:
         if whole and matches(text, r"0\d+").any():
             return as_category(name, cells)
+        if why := _why_spelled_codes(name, text, found.words, whole, origin):
+            return as_category(name, cells, f"is read as codes, since {why}; declare it numeric if it is a quantity")
         if found.words.any():
             if not _are_strays(found.words, codes) or names_code(name):
                 return as_category(name, cells)
@@ -126,6 +130,24 @@ def _guess_numbers(
     _refuse_strays(found.words, "numbers")
     digits = whole and not origin.untyped and bool(matches(text, r"-?\d+(\.0)?|").all())
     return Guess(Column(name, "number", decimal=decimal_mark(found, origin)), cells, digits)
+
+
+def _why_spelled_codes(name: str, text: pa.Array, words: np.ndarray, whole: bool, origin: Origin) -> str:
+    """Why texts that are mostly numbers are codes all the same, as diagnoses are: 038.9, 250.1, 250.10, V57."""
+    lettered = words & matches(text, r"[A-Za-z]{1,2}\d+(\.\d+)?")
+    if lettered.sum() > max(_STRAY_WORDS, words.sum() / 2):
+        return f"it holds the likes of {brief(text[int(lettered.argmax())].as_py())}"
+    decimals = text.filter(matches(text, r"\d+\.\d+"))
+    if whole or not len(decimals):
+        return ""
+    if ends_in_code(name):
+        return "its name says so"
+    # Amounts are padded to one width, and a writer spells each of them in one way.
+    if (padded := matches(decimals, r"0\d+\.\d+")).any() and len(pc.utf8_length(decimals).unique()) > 1:
+        return f"it holds the likes of {brief(decimals[int(padded.argmax())].as_py())}"
+    if not origin.untyped and len(decimals.cast(pa.float64()).unique()) < len(decimals.unique()):
+        return "it spells one number in two ways"
+    return ""
 
 
 def _are_strays(words: np.ndarray, codes: np.ndarray) -> bool:

@@ -35,3 +35,8 @@ def names_row(name: str) -> bool:
 
 def names_quantity(name: str) -> bool:
     return not _QUANTITIES.isdisjoint(_words(name)) and not names_code(name)
+
+
+def ends_in_code(name: str) -> bool:
+    """As in icd_code, but not zip_density."""
+    return _words(name)[-1:] == ["code"]

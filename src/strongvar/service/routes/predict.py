@@ -40,7 +40,7 @@ async def predict(id: str, request: Request) -> Response:
     if body.lstrip()[:1] == b"{":
         answer = json_line(scorer.one(parse(body), include, counted))
     else:
-        answer, notices = await service.scorers.run(_batch, scorer, body, include, counted)
+        answer, notices = await service.scorers.run_batch(_batch, scorer, body, include, counted)
         headers |= warning_header(notices)
     return Response(answer, headers=headers, media_type="application/json")
 
@@ -53,7 +53,7 @@ async def predict_stream(id: str, request: Request) -> Response:
     scorer = await service.scorers.get(model.id)
 
     async def answer(lines: list[bytes], first: int) -> bytes:
-        return await service.scorers.run(_lines, scorer, lines, first, include, counted)
+        return await service.scorers.run_batch(_lines, scorer, lines, first, include, counted)
 
     return LineByLine(answer, service, {"Strongvar-Model": model.id})
 

@@ -1,5 +1,8 @@
 """Excel workbooks."""
 
+import io
+from contextlib import contextmanager
+from collections.abc import Iterator
 import re
 import warnings
 import zipfile
@@ -89,7 +92,9 @@ def write_workbook(path: Path, batches: Iterable[pa.Table]) -> None:
     import xlsxwriter
 
     settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with xlsxwriter.Workbook(path, settings) as book:
+    # Zipped in memory, as xlsxwriter wraps a full disk's error in its own, and leaves the file open to fail again.
+    content = io.BytesIO()
+    with _plain_errors(), xlsxwriter.Workbook(content, settings) as book:
         sheet, row = book.add_worksheet(), 0
         for batch in batches:
             if row + batch.num_rows + (row == 0) > _SHEET_ROWS or batch.num_columns > _SHEET_COLUMNS:
@@ -99,6 +104,18 @@ def write_workbook(path: Path, batches: Iterable[pa.Table]) -> None:
                 for column, value in enumerate(record):
                     _write_cell(sheet, row, column, value)
                 row += 1
+    path.write_bytes(content.getbuffer())
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """For the scratch files in which xlsxwriter keeps a sheet."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        yield
+    except FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
