@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from strongvar.errors import InputError
+from strongvar.model.reasons import can_be_worded
 from strongvar.table.files import FileOptions, find_column
 from strongvar.table.hints import listed
 from strongvar.table.text import brief, nearest
@@ -60,14 +61,20 @@ def _monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
 def _wording(value: Any, flag: str, names: list[str]) -> dict[str, Any]:
     """The words may hold "=" too, so a text is split after the longest column name that it starts with."""
     if isinstance(value, Mapping):
-        return {name: words for given, words in value.items() for name in columns(given, flag, names)}
+        return {name: words for given, words in value.items() for name in _reasons(given, flag, names)}
     wording: dict[str, str] = {}
     for item in map(str, listed(value)):
         given = max((name for name in names if item.startswith(f"{name}=")), key=len, default=item.partition("=")[0])
         if given == item:
             raise InputError(f"{flag} takes COLUMN=TEXT, not {brief(item)}")
-        wording |= dict.fromkeys(columns(given, flag, names), item[len(given) + 1 :])
+        wording |= dict.fromkeys(_reasons(given, flag, names), item[len(given) + 1 :])
     return wording
+
+
+def _reasons(given: str, flag: str, names: list[str]) -> list[str]:
+    """Columns, or one reason of another kind, such as "debt / income" or "debt is missing"."""
+    listing = all(part.strip() in names for part in given.split(","))
+    return [given] if not listing and can_be_worded(given, names) else list(columns(given, flag, names))
 
 
 def _bins(value: Any, flag: str, names: list[str]) -> Any:
@@ -137,7 +144,7 @@ FILE_OPTIONS = {
 INPUT_SETTINGS = {
     "target": Option(str, "COLUMN", "The column to predict.", one_column),
     "task": Option(str, "classification|regression", "By default, numbers with many values mean regression."),
-    "pos_label": Option(str, "LABEL", "The event class. By default the later of the two."),
+    "pos_label": Option(str, "LABEL", "The event class. By default the larger number, or the word that says so."),
     "categorical": Option(list, "COLUMNS", "Read these as categories.", columns),
     "numeric": Option(list, "COLUMNS", "Read these as numbers or dates, never as codes or ids.", columns),
     "exclude": Option(list, "COLUMNS", "Leave these out.", columns),
@@ -158,7 +165,9 @@ MODEL_SETTINGS = {
     "bins": Option(str, "FILE", "Manual bins: an edited copy of the bins.toml that a fit wrote.", _bins),
     "base_rate": Option(float, "SHARE", "The event's share of the population, if the classes were sampled unevenly."),
     "unseen": Option(str, "neutral|worst|error", "What a missing value or a level gets if training had none."),
-    "wording": Option(list, "COLUMNS=TEXT", "The words for a column among the reasons.", _wording),
+    "wording": Option(
+        list, "REASON=TEXT", "Your words for a reason: columns, a ratio, or 'COLUMN is missing'.", _wording
+    ),
     "reference": Option(str, "average|best", "What the shortfall behind a reason is measured from."),
     "max_variables": Option(int, "N", "The most variables in the model."),
     "max_levels": Option(int, "N", "The most entries in a lookup over categories."),

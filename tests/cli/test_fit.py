@@ -79,7 +79,9 @@ def test_a_scorecard_and_its_edited_bins(folder):
     assert (folder / "out" / "bins.toml").read_text() == edited
     run("predict", "out", "loans.csv", "--out", "scores.csv")
     assert list(pd.read_csv("scores.csv"))[:4] == ["probability", "label", "points", "reason_1"]
-    assert "from an earlier fit" in run("fit", "loans.csv", "--target", "Bad", *QUICK).stderr
+    assert "kept as bins.earlier-1.toml" in run("fit", "loans.csv", "--target", "Bad", *QUICK).stdout
+    assert (folder / "out" / "bins.earlier-1.toml").read_text() == edited
+    assert not list((folder / "out").glob("*.xlsx"))
 
 
 def test_a_leak_is_one_warning_and_validation_rows_are_measured():

@@ -51,7 +51,7 @@ def test_contributions_add_up_to_the_margin():
     run("predict", "model.json", "new.csv", "--out", "out.csv", "--contributions", "--margin", "--reasons")
     out, fit = pd.read_csv("out.csv"), fitted("StrongClassifier")
     np.testing.assert_allclose(out[[v.name for v in fit.variables_]].sum(axis=1) + fit.intercept_, out["margin"])
-    assert set(out["reason_1"].dropna()) <= set(X.columns)
+    assert out["reason_1"].dropna().tolist() == fit.reasons(X)["reason_1"].dropna().tolist()
 
 
 @pytest.mark.parametrize("name", ["StrongFeatures", "StrategyEncoder"])

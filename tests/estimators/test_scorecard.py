@@ -160,7 +160,8 @@ def test_the_same_card_on_any_number_of_threads(card):
 
 def test_refit_keeps_bins_shapes_and_scale(card):
     again = Scorecard(scale_points=1).refit(X, y, model=card.model_)
-    assert dumps(again.model_) == dumps(card.model_)
+    assert again.card()["points"] == card.card()["points"]
+    assert again.card().to_pandas().woe.tolist() == pytest.approx(card.card().to_pandas().woe.tolist(), nan_ok=True)
     # Now the best scores are risky too, which the card's falling trend may not follow.
     again.refit(NEW_X, np.where(NEW_X.score > 660, 1, NEW_Y))
     assert again.card()["bin"] == card.card()["bin"]

@@ -9,6 +9,11 @@ from strongvar import InputError, StrongvarWarning
 from strongvar import formula as f
 from strongvar.formula.ranks import BLOCK
 from strongvar.model import Head, Model, Scale, Variable, dumps, loads
+from strongvar.statistics.coverage import covered
+from strongvar.statistics.new_levels import Room
+from strongvar.statistics.passes import MemorySource
+from strongvar.statistics.rows import Rows
+from strongvar.statistics.threads import Threads
 from strongvar.table import Column
 from tests.random_models import KINDS, assert_same_outputs, random_model, random_rows
 
@@ -32,6 +37,13 @@ def small_model(**settings):
 
 def applicants(*rows):
     return pd.DataFrame(rows, columns=["debt", "income", "site"])
+
+
+def trained_on(head, table):
+    """With the record of what these rows lacked, but with its ratios as they are."""
+    rows = Rows(table, np.zeros(table.rows), np.ones(table.rows), np.zeros(table.rows))
+    found = covered(head, rows, MemorySource(rows, Threads()), Room(100))
+    return replace(found, variables=head.variables)
 
 
 def test_outputs_by_hand():
@@ -134,9 +146,10 @@ def test_a_scorecard_refuses_what_points_cannot_express():
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        ({}, [["debt", "site", "income"], ["site"], []]),
+        ({}, [["debt / income", "site", "debt"], ["site", "debt"], []]),
         ({"wording": {"debt": "Too much debt", "income": "Too much debt"}}, [["Too much debt", "site"], ["site"], []]),
-        ({"reference": "best"}, [["debt", "site", "income"], ["site", "debt"], []]),
+        ({"wording": {"debt / income": "Stretched"}}, [["Stretched", "site", "debt"], ["site", "debt"], []]),
+        ({"reference": "best"}, [["debt / income", "site", "debt"], ["site", "debt"], []]),
     ],
 )
 def test_reasons_rank_columns_by_shortfall(settings, expected):
@@ -164,7 +177,7 @@ def test_a_first_missing_value_does_not_get_what_zero_denominators_taught():
     head = replace(model.head, variables=(ratio,))
     rows = applicants((1, 0, "a"), (None, 10, "a"))
     for seen, policy, expected in [(training, "neutral", 0), (training, "worst", 0.6), (rows, "neutral", 0.3)]:
-        model = loads(dumps(replace(model, head=head.trained_on(model.read(seen)), unseen=policy)))
+        model = loads(dumps(replace(model, head=trained_on(head, model.read(seen)), unseen=policy)))
         assert model.contributions(rows)["ratio"].tolist() == [0.3, expected]
 
 
@@ -174,7 +187,7 @@ def test_a_new_level_inside_a_formula_is_neutral_unless_rare_levels_taught_other
     head = replace(model.head, variables=(Variable("n", counted, np.array([[0.7, -0.7, 0]]), np.array([0.5, 0.5, 0])),))
     rows = applicants((1, 1, "b"), (1, 1, "new"))
     for sites, expected in [("aabb", 0), ("aab", 0.7)]:
-        model = replace(model, head=head.trained_on(model.read(applicants(*[(1, 1, site) for site in sites]))))
+        model = replace(model, head=trained_on(head, model.read(applicants(*[(1, 1, site) for site in sites]))))
         assert model.contributions(rows)["n"].tolist() == [0.7, expected]
         with pytest.raises(InputError, match="site has"):
             model.configure(unseen="error").predict(rows)

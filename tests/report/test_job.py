@@ -36,7 +36,7 @@ def test_memorised_groups_do_not_flatter_the_held_out_rows(tmp_path):
     person = rng.integers(0, 300, 3000)
     X = pd.DataFrame({"person": person, "town": [f"t{number}" for number in person], "x": rng.normal(size=3000)})
     y = rng.integers(0, 2, 300)[person]
-    assert fit_job(StrongClassifier(), X[["town", "x"]], y, tmp_path).metrics["held-out"]["AUC"] > 0.95
+    assert fit_job(StrongClassifier(), X[["town", "x"]], y, tmp_path).metrics["held-out"]["AUC"] < 0.6
     assert fit_job(StrongClassifier(group_column="person"), X, y, tmp_path).metrics["held-out"]["AUC"] < 0.6
 
 

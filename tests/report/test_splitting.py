@@ -29,7 +29,7 @@ def test_groups_stay_whole_and_the_latest_are_out_of_time():
     group = RNG.integers(0, 200, 2000)
     given = rows(RNG.integers(0, 2, 2000), RNG.random(200)[group], group + RNG.random(2000))
     parts = set_aside(given, True, 0)
-    assert list(parts) == ["training", "held-out", "out-of-time"]
+    assert list(parts) == ["training", "out-of-time", "held-out"]
     assert sum(len(set(group[marks])) for marks in parts.values()) == len(set(group))
     assert given.time[parts["out-of-time"]].min() > given.time[~parts["out-of-time"]].max()
 

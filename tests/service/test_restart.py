@@ -25,9 +25,9 @@ def test_a_killed_server_keeps_finished_work_and_reruns_the_rest(tmp_path):
         until(lambda: server.ok("GET", f"/jobs/{running['id']}")["progress"])
         assert (server.state(running), server.state(waiting)) == ("running", "queued")
         workers = server.workers()
-        assert len(workers) == 2 and {os.getpriority(os.PRIO_PROCESS, pid) for pid in workers} == {
-            min(os.nice(0) + 10, 19)
-        }
+        # A request waits for the worker that reads uploads, so only the job's yields to other programs.
+        priorities = sorted(os.getpriority(os.PRIO_PROCESS, pid) for pid in workers)
+        assert priorities == [os.nice(0), min(os.nice(0) + 10, 19)]
         server.process.kill()
         until(lambda: not any(map(alive, workers)))
     with Server(tmp_path) as server:

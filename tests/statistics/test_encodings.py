@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.encodings import sum_cells
 from strongvar.statistics.folds import Folds
 from strongvar.statistics.rows import Rows
@@ -24,7 +25,7 @@ def test_means_match_a_naive_version(timed, prior_weight):
     for fold, cell in np.ndindex(6, 41):
         taught = (codes == cell) & ((rows.fold < fold) if timed else (rows.fold != fold))
         weight = rows.weight[taught]
-        share = prior_weight or 3 / (3 + weight.sum())
+        share = prior_weight or 3 / (3 + weight.sum() / ClassWeights.of(2, rows).dispersion)
         own = np.average(y[taught], weights=weight) if taught.any() else prior
         assert means[fold, cell] == pytest.approx(share * prior + (1 - share) * own)
 

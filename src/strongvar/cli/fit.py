@@ -1,6 +1,5 @@
 """`strongvar fit`."""
 
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -10,14 +9,12 @@ import typer
 
 from strongvar.cli.options import DataArgument, Settings, with_options
 from strongvar.cli.summary import outcome_lines, reading_lines
-from strongvar.errors import InputError, StrongvarWarning
+from strongvar.errors import InputError
 from strongvar.settings import INPUT_SETTINGS, JOB_SETTINGS, MODEL_SETTINGS, SCORECARD_SETTINGS
 from strongvar.table import Understanding, refuse_overwrite
 from strongvar.table.atomic import check_folder
 from strongvar.table.files import FileOptions, read_batches, read_table, split_target
 from strongvar.table.files.reading import file_format
-
-_CARD = "scorecard.xlsx"
 
 
 @with_options(INPUT_SETTINGS, MODEL_SETTINGS, JOB_SETTINGS, SCORECARD_SETTINGS)
@@ -37,7 +34,7 @@ def fit(
     """Find a few strong variables, and write the model and its report."""
     check_folder(out)
     inputs = [path for path in (data, validation, settings.config) if path]
-    for name in ("model.json", "report.html", "bins.toml", _CARD):
+    for name in ("model.json", "report.html", "bins.toml", "scorecard.xlsx"):
         refuse_overwrite(out / name, *inputs)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
@@ -65,8 +62,6 @@ def fit(
     outcome = job(out, target=target, validation=measured_on, segments=segments, **calls)
     _print(outcome_lines(outcome, told[0]))
     typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
-    if (out / _CARD).exists() and "points" not in outcome.model.includes:
-        warnings.warn(f"{out / _CARD} is from an earlier fit, and not this model's", StrongvarWarning, stacklevel=2)
 
 
 def _streamed(data: Path, megabytes: int, reading: FileOptions) -> Any:

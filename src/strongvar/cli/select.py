@@ -55,6 +55,10 @@ def select(
         typer.echo(line)
     if out:
         wanted = {*selector.selected_, *kept, given["target"], *selector.labelling_.roles.names}
+        # A later fit needs the key of the groups as much as this one did.
+        wanted |= {
+            column.name for column in selector.labelling_.repeats.columns[:1] if column.name in selector.left_out_
+        }
         write_batches(out, [table.select([name for name in table.column_names if name in wanted])], out_table)
     if summary:
         write_text(summary, json.dumps(result, indent=1, ensure_ascii=False) + "\n")

@@ -77,7 +77,7 @@ class Arithmetic:
 
 def _of_encodings(state: State) -> list[Recipe]:
     """Sums, differences and products of the strongest encodings."""
-    found = [c for c in state.selected if isinstance(c.formula, Lookup) and c.formula.label in ("woe", "effect")]
+    found = [c for c in state.selected if isinstance(c.formula, Lookup) and c.formula.uses_target]
     encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[:_BUILT_ON]
     pairs = [(a, b) for a, b in combinations(encodings, 2) if len({*a.columns, *b.columns}) <= MOST_COLUMNS]
     return [(*pair, operator) for pair in pairs for operator in (ADD, SUBTRACT, MULTIPLY)]

@@ -1,7 +1,7 @@
 """An operand as an axis of a grid: its bins, at three degrees of detail."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _ENCODED_BINS = 6
 
 def is_encoded(formula: Formula) -> bool:
     """Whether it reads an out-of-fold target encoding."""
-    return any(isinstance(node, Lookup) and node.label in ("woe", "effect") for node in walk([formula]))
+    return any(isinstance(node, Lookup) and node.uses_target for node in walk([formula]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,11 @@ class Axis:
         bins, codes = operand.cells, operand.codes
         if not isinstance(bins, Bins):
             levels, encoding = bins, state.encoding(bins)
-            assert isinstance(encoding, Lookup)
+            assert isinstance(encoding, Lookup) and encoding.statistic
             # So few levels have many rows each, and so ordering them on all rows gives little away.
-            ordering: Formula = Lookup((levels,), encoding.values, "order")
+            ordering: Formula = Lookup(
+                (levels,), encoding.values, "order", statistic=replace(encoding.statistic, kind="order")
+            )
             distinct = np.unique(encoding.values[np.isfinite(encoding.values)])
             bins = Bins((ordering,), between(distinct[:-1], distinct[1:]))
             codes = bins.compute(encoding.values).astype(np.uint8)[codes]

@@ -153,9 +153,12 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         size, largest = len(firsts), max(largest, span)
     if len(group) > 1 and size < 1.02 * largest - 2:  # One column all but decides the others.
         return 0.0, 0.0
-    encoded, counted = encoding_gain(
-        cells, size, parts, _SMOOTHING * (1.0 if state.rows.counted else float(state.rows.weight.mean()))
-    )
+    rows, smoothing = state.rows, _SMOOTHING * (1.0 if state.rows.counted else float(state.rows.weight.mean()))
+    if rows.repeats > 1:  # Left out of its cell, a row would still meet its target in the rest of its group.
+        some = state.remember("one of each group", lambda: np.unique(rows.draw, return_index=True)[1])
+        encoded, counted = (gain * rows.repeats for gain in encoding_gain(cells[some], size, parts[some], smoothing))
+    else:
+        encoded, counted = encoding_gain(cells, size, parts, smoothing)
     if size <= MOST_GRID_CELLS:
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)

@@ -14,12 +14,13 @@ from strongvar.datasets.survey import Bounds, Sampler, Survey
 from strongvar.errors import InputError
 from strongvar.formula import Evaluator
 from strongvar.model import Output
-from strongvar.statistics.labelling import Labelling, Roles, Training, weighted
+from strongvar.statistics.labelling import Labelling, Roles, Training, label, weighted
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
-from strongvar.table import Frame, conform
+from strongvar.table import Column, Frame, Hints, Task, conform
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name
+from strongvar.table.names import may_be_key
 
 SEARCH_ROWS = 200_000
 # The sample also holds the rows that a search holds out.
@@ -107,8 +108,9 @@ class Sample:
     def draw(
         cls, dataset: Dataset, sampler: Sampler, features: Collection[str], search_rows: int, n_jobs: int | None
     ) -> "Sample":
-        """Only the features and the sampler's columns are read. The others are empty in the sample."""
-        wanted = {*features, *sampler.roles.names, sampler.target}
+        """Only the features, the sampler's columns and possible keys are read. The others are empty in the sample."""
+        keys = [name for name in dataset.names if features and may_be_key(name) and dataset.holds_values(name)]
+        wanted = {*features, *keys, *sampler.roles.names, sampler.target}
         columns = tuple(name for name in dataset.names if name in wanted)
         batches = dataset.batches(columns, n_jobs)
         if (survey := batches.total(sampler.survey)) is None:
@@ -124,19 +126,40 @@ class Sample:
     def whole(self) -> bool:
         return len(self.discounts) == self.survey.rows
 
+    @property
+    def fraction(self) -> float:
+        return len(self.discounts) / self.survey.rows
+
     def split(self) -> tuple[Frame, Any]:
         return self.batch.split(self.target)
 
-    def extend(self, training: Training) -> SampledTraining:
-        """The training that `split` gave, as part of all rows. A table that the sample holds whole stays in memory."""
+    def labelled(
+        self, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
+    ) -> SampledTraining:
+        """As `label` gives it, as part of all rows. A table that the sample holds whole stays in memory."""
+        hints = replace(hints, fraction=self.fraction)
+        training = label(*self.split(), None, task, pos_label, hints, roles, folds, seed)
         labeller = Labeller(training.labelling, self.target, self.columns)
         if self.whole:
             order = np.argsort(self.batch.keys)
-            labeller = replace(labeller, dealt=(self.batch.keys[order], training.rows.draw[order]))
+            places = order if training.places is None else training.places[order]
+            labeller = replace(labeller, dealt=(self.batch.keys[order], training.rows.draw[places]))
             return SampledTraining(**vars(training), labeller=labeller, all_rows=self.survey.rows)
         labeller, rows, source = self.under(training.labelling)
-        training = replace(training, rows=rows, labelling=labeller.labelling, source=source)
+        told = training.understanding.notices
+        told += tuple(self.outliers(training.labelling, told))
+        understanding = replace(training.understanding, notices=told)
+        training = replace(
+            training, rows=rows, understanding=understanding, labelling=labeller.labelling, source=source
+        )
         return SampledTraining(**vars(training), labeller=labeller, all_rows=self.survey.rows)
+
+    def outliers(self, labelling: Labelling, told: Sequence[str]) -> list[str]:
+        """A notice of the target's extremes in all rows, if they are outliers that the sample lacks."""
+        fence = labelling.fence
+        extremes = [(y, row) for y, row in self.survey.extremes if fence.outside(np.array(y))]
+        unnamed = [(y, row) for y, row in extremes if not any(f"{y:.10g} in {row}" in notice for notice in told)]
+        return fence.notice(unnamed, len(unnamed))
 
     def under(self, labelling: Labelling) -> tuple[Labeller, Rows, Source]:
         """The sample and all rows on these terms, with sampling weights that add up to all rows' effective number."""
@@ -165,12 +188,44 @@ def target_sample(dataset: Dataset, target: str) -> tuple[Frame, Any]:
 def further_rows(
     labelling: Labelling, X: Any, y: Any, sample_weight: Any, search_rows: int, n_jobs: int | None
 ) -> tuple[Rows, Source | None]:
-    """Other rows on a fit's terms, to validate or refit on: all of them, or a sample and the source of all."""
+    """Other rows on a fit's terms, to validate on: all of them, or a sample and the source of all."""
     if (dataset := as_dataset(X)) is None:
         return labelling.rows(X, y, sample_weight), None
-    target = target_name(dataset, y, sample_weight)
-    features = [column.name for column in labelling.columns]
-    conform(header(dataset, y), labelling.columns, labelling.names)  # Names a missing column before any pass.
-    sampler = Sampler(target, labelling.roles, bool(labelling.classes), labelling.seed)
-    sample = Sample.draw(dataset, sampler, features, search_rows, n_jobs)
+    sample = _sample_of(dataset, y, sample_weight, labelling, (), search_rows, n_jobs)
     return (labelling.rows(*sample.split()), None) if sample.whole else sample.under(labelling)[1:]
+
+
+def rows_to_refit(
+    labelling: Labelling,
+    others: Sequence[Column],
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    search_rows: int,
+    n_jobs: int | None,
+) -> tuple[Labelling, Rows, Source | None, list[str]]:
+    """As `further_rows`, but with these rows' own repeats and outliers: see `Labelling.again`."""
+    if (dataset := as_dataset(X)) is None:
+        terms, _, rows, notices = labelling.again(X, y, sample_weight, others)
+        return terms, rows, None, notices
+    sample = _sample_of(dataset, y, sample_weight, labelling, others, search_rows, n_jobs)
+    terms, _, rows, notices = labelling.again(*sample.split(), None, others, sample.fraction)
+    if sample.whole:
+        return terms, rows, None, notices
+    return terms, *sample.under(terms)[1:], notices + sample.outliers(terms, notices)
+
+
+def _sample_of(
+    dataset: Dataset,
+    y: Any,
+    sample_weight: Any,
+    labelling: Labelling,
+    others: Sequence[Column],
+    search_rows: int,
+    n_jobs: int | None,
+) -> Sample:
+    target = target_name(dataset, y, sample_weight)
+    conform(header(dataset, y), labelling.columns, labelling.names)  # Names a missing column before any pass.
+    features = [column.name for column in (*labelling.columns, *labelling.repeats.columns, *others)]
+    sampler = Sampler(target, labelling.roles, bool(labelling.classes), labelling.seed)
+    return Sample.draw(dataset, sampler, features, search_rows, n_jobs)

@@ -81,6 +81,10 @@ class Dataset(ABC):
     names: tuple[str, ...]
     memory: int
 
+    def holds_values(self, name: str) -> bool:
+        """False for a column that the engine would refuse to read, such as one of arrays."""
+        return True
+
     @abstractmethod
     def batches(self, columns: Sequence[str], n_jobs: int | None) -> Store:
         """A store of at least one `Batch` of these columns."""

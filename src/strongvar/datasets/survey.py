@@ -28,6 +28,7 @@ class Survey:
     """Of the rows of positive weight. `shares` adds up their weights, and the squares, as shares of `heaviest`.
 
     `classes` counts the target's values, unless they are too many. `groups` counts rows by their group's number.
+    `extremes` has the lowest and the highest value of a target of numbers, each with its row.
     """
 
     rows: int
@@ -36,6 +37,7 @@ class Survey:
     shares: np.ndarray
     classes: Counter[Any] | None
     groups: np.ndarray
+    extremes: tuple[tuple[float, str], ...] = ()
 
     def __add__(self, other: "Survey") -> "Survey":
         heaviest = max(self.heaviest, other.heaviest)
@@ -43,7 +45,8 @@ class Survey:
         classes = None if self.classes is None or other.classes is None else self.classes + other.classes
         classes = classes if classes and len(classes) <= MAX_CLASSES else None
         rows, size, groups = self.rows + other.rows, self.size + other.size, self.groups + other.groups
-        return Survey(rows, size, heaviest, first + second, classes, groups)
+        ends = sorted(self.extremes + other.extremes)
+        return Survey(rows, size, heaviest, first + second, classes, groups, (*ends[:1], *ends[-1:]))
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,15 @@ class Sampler:
         numbers = np.zeros(0) if self.roles.group is None else self._group_numbers(batch)
         groups = np.bincount(np.searchsorted(_EDGES, numbers, side="right"), minlength=len(_EDGES))
         moments = np.array([shares.sum(), (shares**2).sum()])
-        return Survey(len(weight), batch.table.nbytes, float(weight.max()), moments, +counts or None, groups)
+        heaviest, extremes = float(weight.max()), self._extremes(batch)
+        return Survey(len(weight), batch.table.nbytes, heaviest, moments, +counts or None, groups, extremes)
+
+    def _extremes(self, batch: Batch) -> tuple[tuple[float, str], ...]:
+        frame, cells = batch.split(self.target)
+        if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+            return ()
+        y = np.nan_to_num(cells.to_numpy().astype(np.float64))  # A blank is refused once the rows are typed.
+        return tuple((float(y[at]), frame.row(int(at))) for at in (y.argmin(), y.argmax()))
 
     def take(self, bounds: Bounds, batch: Batch) -> Batch:
         batch, _ = batch.positive(self.target, self.roles)

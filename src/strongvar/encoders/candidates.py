@@ -28,7 +28,7 @@ def candidates(encode: Callable[[Rows, Source, Labelling], Model], state: State)
 
 
 def _candidate(formula: Formula, state: State) -> Candidate:
-    if isinstance(formula, Lookup) and formula.label.startswith(("woe", "effect")):
+    if isinstance(formula, Lookup) and formula.kind in ("woe", "effect"):
         if isinstance(formula.args[0], Bins):
             return binned_woe(formula, state)
         # The loop's own encoding, which it knows how to learn again from all rows.

@@ -1,16 +1,16 @@
 """Recipes, and their selection by the gain of gradient-boosted trees."""
 
-from types import ModuleType
-from strongvar.errors import StrongvarError
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, combinations
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from strongvar.encoders.proxies import Crosser, Group, Proxy
+from strongvar.errors import StrongvarError
 from strongvar.formula import Add, Divide, Multiply, Subtract
 
 OPERATORS = {operator.symbol: operator for operator in (Add, Subtract, Multiply, Divide)}

@@ -1,16 +1,17 @@
 """What every estimator of an additive model shares: the modeller's control, refitting, and scoring."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.datasets.sampling import further_rows, header
-from strongvar.errors import InputError
+from strongvar.datasets.sampling import further_rows, header, rows_to_refit
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, Training, seed_of
 from strongvar.formula import Formula
 from strongvar.formula.parsing import parse
@@ -19,17 +20,23 @@ from strongvar.model.unseen import Policy
 from strongvar.search.bins_file import read_bins, write_bins
 from strongvar.search.constraints import check_constraints
 from strongvar.search.manual_bins import manual_cells
+from strongvar.search.refitting import Refit
 from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
+from strongvar.search.trace import Trace
 from strongvar.statistics.labelling import Labelling
 from strongvar.statistics.losses import loss_for
+from strongvar.statistics.new_levels import Room
 from strongvar.statistics.passes import MemorySource, Source
 from strongvar.statistics.relearning import refit_labelling
+from strongvar.statistics.repeats import Repeats
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
-from strongvar.table import Hints, Task
+from strongvar.table import Column, Hints, Task
 from strongvar.table.hints import listed
 from strongvar.table.text import brief, nearest
+
+_FEW_ROWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,8 @@ class AdditiveEstimator(TableEstimator):
     unseen: Policy = "neutral"
 
     _task: ClassVar[Task]
+    if TYPE_CHECKING:
+        trace_: Trace = field(init=False)
     _folds: ClassVar[int] = 10
 
     def fit(
@@ -86,8 +95,9 @@ class AdditiveEstimator(TableEstimator):
         return self
 
     def refit(self, X: Any, y: Any, sample_weight: Any = None, *, model: Model | None = None) -> Self:
-        """New tables on these rows. The formulas and their bins stay.
+        """Learn from these rows too: new ones, the training rows again, or a mix. The formulas and their bins stay.
 
+        New levels get effects of their own, and each table moves as far as the rows warrant.
         With `model`, that one is refitted, as loaded from its file, and the estimator need not have been fitted.
         """
         if model is None:
@@ -96,16 +106,26 @@ class AdditiveEstimator(TableEstimator):
         else:
             labelling = self._labelling_of(model, X, y, sample_weight)
         needed = refit_labelling(labelling, model, header(X, y).names)
-        rows, source = further_rows(needed, X, y, sample_weight, *self._sampling())
-        if labelling.classes and rows.y.min() == rows.y.max():
+        others = [column for column in model.columns if column.name not in listed(self.exclude)]
+        _, rows, source, notices = rows_to_refit(needed, others, X, y, sample_weight, *self._sampling())
+        self._refit(model, rows, source, alone=False)
+        self.labelling_, self.notices_ = labelling, tuple(notices)
+        return self
+
+    def _refit(self, model: Model, rows: Rows, source: Source | None, alone: bool) -> None:
+        """For `alone`, see `Refit`."""
+        head = model.head
+        assert head is not None
+        if head.classes and rows.y.min() == rows.y.max():
             raise InputError("the target has only one class in these rows, so no table can be refitted")
+        shares = self._class_shares(head.classes, head.event)
         with Threads(self.n_jobs) as threads:
-            model = self._refitted(model, rows, source or MemorySource(rows, threads))
+            model = self._refitted(
+                model, Refit(rows, source or MemorySource(rows, threads), self._room(), shares, alone)
+            )
         monotone = {self._column(given, model.names, "monotone"): s for given, s in self._settings().monotone.items()}
         check_constraints(model, monotone, [given for given in listed(self.exclude) if isinstance(given, str)])
         self._adopt(model)
-        self.labelling_ = labelling
-        return self
 
     def contributions(self, X: Any) -> Any:
         """A column per variable, or per variable and class. With `intercept_` they add up to the margin."""
@@ -148,7 +168,7 @@ class AdditiveEstimator(TableEstimator):
         labelling, target = training.labelling, training.target
         validation = None
         if X_val is not None:
-            validation, _ = further_rows(labelling, X_val, y_val, sample_weight_val, *self._sampling())
+            validation, _ = further_rows(labelling.as_given(), X_val, y_val, sample_weight_val, *self._sampling())
         whole = training.rows if refit_weight is None else labelling.rows(X, y, refit_weight)
         settings = self._controlled(settings, training, whole)
         # Settings that apply only once the model is there are tried first on an empty one.
@@ -159,15 +179,26 @@ class AdditiveEstimator(TableEstimator):
             source = training.source or MemorySource(training.rows, threads)
             problem = Problem(training, source, settings, validation, whole, threads, progress or (lambda line: None))
             model, details = self._fitted(problem)
+        self.trace_.leaks, self._table_notices = list(training.understanding.leaks), training.understanding.notices
+        if keys := [column.name for column in labelling.repeats.columns if column.name in self.left_out_]:
+            model = replace(model, about=model.about | {"group": keys[0]})
         self._adopt(model.configure(configured.unseen, configured.wording, configured.reference))
+        if not model.variables:
+            notice = _why_empty(training)
+            self.notices_ = (*self.notices_, notice)
+            self.trace_.notices.append(notice)
+            warnings.warn(notice, StrongvarWarning, stacklevel=3)
         return training, details
 
     def _fitted(self, problem: Problem) -> tuple[Model, Any]:
         """The model, and whatever else a subclass wants from `_fit`. Sets `trace_`."""
         raise NotImplementedError
 
-    def _refitted(self, model: Model, rows: Rows, source: Source) -> Model:
+    def _refitted(self, model: Model, job: Refit) -> Model:
         raise NotImplementedError
+
+    def _room(self) -> Room:
+        return Room(self.max_levels)
 
     def _settings(self) -> Settings:
         """Those that do not depend on the table, checked."""
@@ -231,7 +262,9 @@ class AdditiveEstimator(TableEstimator):
         seed = seed_of(self.random_state)
         bare = self._label(X, y, sample_weight, task, None, hints, roles, self._folds, seed).labelling
         columns = {column.name: column for column in (*bare.columns, *model.needed)}
-        return replace(bare, names=model.names, columns=tuple(columns.values()), classes=head.classes, event=head.event)
+        key = (Column(model.about["group"], "category"),) if "group" in model.about else ()
+        terms = replace(bare, names=model.names, columns=tuple(columns.values()), repeats=Repeats(key))
+        return replace(terms, classes=head.classes, event=head.event)
 
     def _adopt(self, model: Model) -> None:
         assert model.head is not None
@@ -240,3 +273,25 @@ class AdditiveEstimator(TableEstimator):
         self.intercept_ = model.head.intercept if model.head.link == "softmax" else float(model.head.intercept[0])
         if model.head.classes:
             self.classes_ = np.array(model.head.classes)
+
+
+def _why_empty(training: Training) -> str:
+    rows, classes = training.rows, len(training.target.classes)
+    evidence = float(rows.weight.sum())
+    rarest = int(np.bincount(rows.y.astype(np.intp)).min()) if classes else len(rows)
+    if not rows.table.columns:
+        reasons = list(training.understanding.left_out.items())
+        why = "every column is left out (" + "; ".join(f"{brief(n)}: {reason}" for n, reason in reasons[:3]) + ")"
+    elif not classes and rows.y.min() == rows.y.max():
+        why = "the target never varies"
+    elif not rows.counted and rows.weight.min() < rows.weight.max():
+        why = (
+            f"as sampling weights, the weights leave the evidence of {evidence:,.0f} rows, and no column stands out in "
+            "those. If a weight is the number of rows that its row stands for, set weight_kind to 'count'"
+        )
+    elif not rows.counted and rarest < _FEW_ROWS:
+        of = f", {rarest} of them in the rarest class," if classes else ""
+        why = f"{len(rows):,} rows{of} are too few for any column to stand out from chance"
+    else:
+        why = "no column, ratio or cross predicts the target better than chance"
+    return f"the model is empty, and gives every row the same score: {why}"

@@ -91,7 +91,7 @@ class TableEstimator(BaseEstimator):
             return label(X, y, weight, task, pos_label, hints, roles, folds, seed, self.n_jobs)
         sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
         sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
-        return sample.extend(label(*sample.split(), None, task, pos_label, hints, roles, folds, seed))
+        return sample.labelled(task, pos_label, hints, roles, folds, seed)
 
     def _sampling(self) -> tuple[int, int | None]:
         """`search_rows`, which bounds the sample of a table that is not in memory, and `n_jobs`."""
@@ -191,6 +191,7 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         """What `fit_transform` returns: the training rows' outputs, from their lookups' held-out values.
 
         `held_out` may give other formulas for them. Rows of weight zero taught nothing, so they get the frozen values.
+        A copy gets the values of its original.
         """
         held_out = self._outputs() if held_out is None else held_out
         if isinstance(training, SampledTraining):
@@ -202,10 +203,8 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         for start in range(0, len(held_out), _OUTPUTS_AT_ONCE):
             evaluate = Evaluator(training.understanding.table, training.rows.fold)
             outputs |= {output.name: evaluate(output.formula) for output in held_out[start : start + _OUTPUTS_AT_ONCE]}
-        if training.kept is None:
+        if (places := training.places) is None:
             return frame_like(X, outputs, len(training.rows))
         frozen = Evaluator(self.model_.read(X))
-        everywhere = {output.name: np.array(frozen(output.formula)) for output in self._outputs()}
-        for name, values in everywhere.items():
-            values[training.kept] = outputs[name]
-        return frame_like(X, everywhere, frozen.table.rows)
+        everywhere = {o.name: np.where(places < 0, frozen(o.formula), outputs[o.name][places]) for o in self._outputs()}
+        return frame_like(X, everywhere, len(places))

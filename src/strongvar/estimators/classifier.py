@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator
 from strongvar.model import Model
-from strongvar.model.reasons import Reference
+from strongvar.model.reasons import Reference, can_be_worded
 from strongvar.search.base_rate import class_shares
 from strongvar.table import Frame
 from strongvar.table.text import brief
@@ -19,7 +19,7 @@ from strongvar.table.text import brief
 
 @dataclass(eq=False, repr=False)
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
-    """`pos_label` is a binary target's event class; by default it is the last of `classes_`."""
+    """`pos_label` is a binary target's event class: by default the larger number, or the word that says so."""
 
     _: KW_ONLY
     pos_label: Any = None
@@ -44,14 +44,19 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         return -margin if margin.ndim == 1 and self.labelling_.event == 0 else margin
 
     def reasons(self, X: Any) -> Any:
-        """Columns `reason_1` to `reason_4`: the source columns that push each row furthest towards the event."""
+        """Columns `reason_1` to `reason_4`: the inputs that push each row furthest towards the event."""
         check_is_fitted(self)
         return self.model_.reasons(X)
 
     def _configured(self, model: Model) -> Model:
         if not isinstance(given := {} if self.wording is None else self.wording, Mapping):
             raise InputError(f"wording must map columns to the text of their reasons, not {brief(given)}")
-        wording = {self._column(column, model.names, "wording"): words for column, words in given.items()}
+        wording = {
+            key
+            if isinstance(key, str) and can_be_worded(key, model.names)
+            else self._column(key, model.names, "wording"): words
+            for key, words in given.items()
+        }
         return replace(super()._configured(model), wording=wording, reference=self.reference)
 
     def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:

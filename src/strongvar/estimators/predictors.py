@@ -14,7 +14,7 @@ from strongvar.estimators.strong import StrongEstimator
 class StrongClassifier(AdditiveClassifier, StrongEstimator):
     """A classifier whose log-odds are the sum of a few readable variables. See `StrongEstimator`.
 
-    `pos_label` is a binary target's event class; by default it is the last of `classes_`.
+    `pos_label` is a binary target's event class: by default the larger number, or the word that says so.
     """
 
 

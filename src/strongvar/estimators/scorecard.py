@@ -14,12 +14,13 @@ from strongvar.estimators.additive import Problem
 from strongvar.estimators.classifier import AdditiveClassifier
 from strongvar.model import Model, Scale
 from strongvar.scorecard.binning import Limits
-from strongvar.scorecard.card import card_rows, scale_of, variable_rows
-from strongvar.scorecard.fitting import Design, fit, refit
+from strongvar.scorecard.card import card_rows, variable_rows
+from strongvar.scorecard.fitting import Design, fit
+from strongvar.scorecard.refitting import refit
 from strongvar.scorecard.workbook import write_workbook
+from strongvar.search.refitting import Refit
 from strongvar.search.settings import Settings
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.statistics.new_levels import Room
 
 # More would not fit on a page, nor in a table beside the special codes.
 _MOST_BINS = 50
@@ -98,6 +99,8 @@ class Scorecard(AdditiveClassifier):
             warnings.warn(breach, StrongvarWarning, stacklevel=4)
         return model, None
 
-    def _refitted(self, model: Model, rows: Rows, source: Source) -> Model:
-        assert model.head is not None
-        return refit(model, scale_of(model), rows, source, self._class_shares(model.head.classes, model.head.event))
+    def _refitted(self, model: Model, job: Refit) -> Model:
+        return refit(model, job)
+
+    def _room(self) -> Room:
+        return Room(self.max_levels, self.max_bins, self.min_bin_share)

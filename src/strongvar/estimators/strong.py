@@ -9,15 +9,14 @@ from strongvar.estimators.additive import AdditiveEstimator, Problem
 from strongvar.estimators.stages import read_stages
 from strongvar.model import Model
 from strongvar.search.base_rate import at_base_rate
-from strongvar.search.fitting import Fitted, fit, refit
+from strongvar.search.fitting import Fitted, fit
+from strongvar.search.refitting import Refit, refit
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Stage
 from strongvar.search.trace import Round
 from strongvar.statistics.baseline import with_baseline
-from strongvar.statistics.losses import loss_for
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
-from strongvar.table import Target
 
 
 @dataclass(eq=False, repr=False)
@@ -51,12 +50,11 @@ class StrongEstimator(AdditiveEstimator):
         self.trace_ = fitted.trace
         return self._at_base_rate(fitted.model, p.training.rows, p.source), fitted
 
-    def _refitted(self, model: Model, rows: Rows, source: Source) -> Model:
+    def _refitted(self, model: Model, job: Refit) -> Model:
         assert model.head is not None
         if model.head.scale:
             raise InputError("this model is a scorecard: refit it with Scorecard, which keeps its points whole")
-        loss = loss_for(Target(rows.y, model.head.classes))
-        return self._at_base_rate(refit(model, rows, source, loss, self.max_levels), rows, source)
+        return refit(model, job)
 
     def _at_base_rate(self, model: Model, rows: Rows, source: Source) -> Model:
         head = model.head

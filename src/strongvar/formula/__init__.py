@@ -5,8 +5,8 @@ from strongvar.formula.cells import Bins, Cells, Cross, Levels
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.evaluation import Evaluator, Plan
 from strongvar.formula.groups import Groups
-from strongvar.formula.lookups import Curve, Lookup
-from strongvar.formula.node import OPERATORS, Formula, walk
+from strongvar.formula.lookups import Curve, Lookup, Statistic
+from strongvar.formula.node import OPERATORS, Formula, rewritten, walk
 from strongvar.formula.source import Ordinary, Source
 
 __all__ = [
@@ -31,6 +31,8 @@ __all__ = [
     "Ordinary",
     "Plan",
     "Source",
+    "Statistic",
     "Subtract",
+    "rewritten",
     "walk",
 ]

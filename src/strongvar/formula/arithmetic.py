@@ -96,8 +96,35 @@ class Multiply(Binary):
         return (_sign(self.args[1]), _sign(self.args[0]))
 
 
+@dataclass(frozen=True, eq=False)
 class Divide(Binary):
+    """`over_zero` has the results for a negative and for a positive amount over zero, where those are not missing.
+
+    `sign` is that of the denominators in training, if they all had one: the other is then an unseen value.
+    """
+
+    over_zero: tuple[float, float] | None = None
+    sign: int = 0
+
     op, symbol, function, precedence = "divide", "/", np.divide, 2
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        ratio, (amount, divisor) = super().compute(*values), values
+        if self.over_zero and (zero := divisor == 0).any():
+            return np.select([zero & (amount < 0), zero & (amount > 0)], self.over_zero, ratio)
+        return ratio
+
+    def scalar(self, *terms: Term) -> Term:
+        ratio, (amount, divisor) = super().scalar(*terms), terms
+        if not self.over_zero:
+            return ratio
+        low, high = map(float, self.over_zero)
+        limit = scalar.case([(amount < 0.0, low), (amount > 0.0, high)], np.nan)
+        return scalar.case([(scalar.equal(divisor, 0.0), limit)], ratio)
+
+    def fault(self) -> str | None:
+        sound = self.sign in (-1, 0, 1) and np.isfinite(self.over_zero or 0).all()
+        return None if sound else "its results over zero must be finite, and its sign -1, 0 or 1"
 
     def directions(self) -> tuple[int, ...]:
         return (_sign(self.args[1]), 0)

@@ -1,6 +1,6 @@
 """Operators that put each row in exactly one numbered cell. Tables and lookups hold one value per cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +16,8 @@ from strongvar.table import Categories
 _DENSE_KEYS = 1 << 16
 # Keys stay exact in engines that hold them as floats.
 _LARGEST_KEY = 1 << 53
+# A level is rare if fewer rows hold it.
+LEAST_NAMED_ROWS = 10
 
 
 class Cells(Formula):
@@ -69,12 +71,8 @@ class Bins(Cells):
         return None if len(set(self.special)) == len(self.special) else "a special code is listed twice"
 
     def labels(self) -> list[str]:
-        edges = ["-inf", *map(exactly, self.cuts), "inf"]
-        return [
-            *(f"[{a}, {b})" for a, b in pairwise(edges)),
-            *(f"= {exactly(code)}" for code in self.special),
-            "missing",
-        ]
+        intervals = interval_labels(map(exactly, self.cuts))
+        return [*intervals, *(f"= {exactly(code)}" for code in self.special), "missing"]
 
     def directions(self) -> tuple[int, ...]:
         return (1,)
@@ -82,9 +80,13 @@ class Bins(Cells):
 
 @dataclass(frozen=True, eq=False)
 class Levels(Cells):
-    """A category's cells: each listed level, then missing, then every other level."""
+    """A category's cells: each listed level, then missing, then every other level.
+
+    `rare` has the positions of the levels that few training rows held. Those may be people, so no report names them.
+    """
 
     levels: tuple[str, ...]
+    rare: tuple[int, ...] = ()
 
     op = "levels"
 
@@ -113,6 +115,8 @@ class Levels(Cells):
         return ("category",)
 
     def fault(self) -> str | None:
+        if not all(0 <= at < len(self.levels) for at in self.rare):
+            return "its rare levels must be among its levels"
         return None if len(self.positions) == len(self.levels) else "a level is listed twice"
 
     def labels(self) -> list[str]:
@@ -202,6 +206,10 @@ class Cross(Cells):
 
     def directions(self) -> tuple[int, ...]:
         return (0,) * len(self.args)
+
+
+def interval_labels(cuts: Iterable[str]) -> list[str]:
+    return [f"[{a}, {b})" for a, b in pairwise(["-inf", *cuts, "inf"])]
 
 
 def exactly(number: float) -> str:

@@ -1,5 +1,6 @@
 """Coarse bins that can be put into words: groups of named levels, and rectangles over two axes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -87,9 +88,17 @@ class Groups(Cells):
         assert isinstance(levels, Levels)
         return [levels.levels[at] for at in np.flatnonzero(np.isin(self.groups[0], groups))]
 
+    def words_for(self, groups: np.ndarray | int, most: int = _NAMED_LEVELS) -> str:
+        """Those levels in words."""
+        (levels,) = self.args
+        assert isinstance(levels, Levels)
+        inside = np.flatnonzero(np.isin(self.groups[0], groups))
+        names = (levels.levels[at] for at in np.setdiff1d(inside, levels.rare).tolist())
+        return listing([f'"{x}"' if x in ("missing", "other") or "," in x else x for x in names], most, len(inside))
+
     def labels(self) -> list[str]:
         if len(self.args) == 1:
-            return [*(_listing(self.levels_in(group)) for group in range(self.count)), "missing", "other"]
+            return [*(self.words_for(group) for group in range(self.count)), "missing", "other"]
         rectangles = (" and ".join(filter(None, map(_condition, self.args, sides))) for sides in self.sides)
         extras = (f"{a.text()} is {x.removeprefix('= ')}" for a in self.args for x in a.labels()[ordinary_cells(a) :])
         return [*(words or "any value" for words in rectangles), *extras]
@@ -111,9 +120,12 @@ def bounds(bins: Bins, side: np.ndarray) -> tuple[float, float]:
     return edges[side[0]], edges[side[-1] + 1]
 
 
-def _listing(levels: list[str]) -> str:
-    named = (f'"{x}"' if x in ("missing", "other") or "," in x else x for x in levels[:_NAMED_LEVELS])
-    return ", ".join(named) + (f" and {len(levels) - _NAMED_LEVELS:,} more" if len(levels) > _NAMED_LEVELS else "")
+def listing(names: Sequence[str], most: int, count: int) -> str:
+    """At most `most` of the names, of `count` levels in all. The others have none, as they are rare."""
+    shown = names[:most]
+    if not shown:
+        return "a rare level" if count == 1 else f"{count:,} rare levels" if count else "none"
+    return ", ".join(shown) + f" and {count - len(shown):,} more" * (count > len(shown))
 
 
 def _condition(axis: Cells, side: np.ndarray) -> str:
@@ -121,7 +133,7 @@ def _condition(axis: Cells, side: np.ndarray) -> str:
     if len(side) == ordinary_cells(axis):
         return ""
     if isinstance(axis, Groups):
-        return f"{axis.text()} in {{{_listing(axis.levels_in(side))}}}"
+        return f"{axis.text()} in {{{axis.words_for(side)}}}"
     assert isinstance(axis, Bins)
     low, high = bounds(axis, side)
     if high == np.inf:

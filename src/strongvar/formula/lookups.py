@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -14,21 +15,52 @@ from strongvar.formula.scalar import Term
 LARGEST = 1e300
 
 
+@dataclass(frozen=True)
+class Statistic:
+    """What a lookup holds for each cell, and so how rows can teach it again.
+
+    "woe", "effect" and "rate" are target encodings: of a binary target or of `target_class`, the mean less the
+    overall one, and the mean itself. "order" is an encoding that only sorts levels. "count" counts rows, and "mean"
+    is that of the `column`.
+    """
+
+    kind: Literal["woe", "effect", "rate", "order", "count", "mean"]
+    target_class: int | None = None
+    column: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Lookup(Formula):
     """One number per cell, NaN for missing: an encoding, a count, a group's statistic, or a variable's steps.
 
-    `label` names what the numbers are, as in `woe(site)`; `of` is the text of what a group's statistic
-    summarises, as in `mean(price by site)`. `held_out` has the numbers that training rows get, one row of them
-    per fold. It is not saved.
+    `label` and `of` are for reading, as in `woe(site)` and `mean(price by site)`. `statistic` says what the numbers
+    are, if rows taught them. `held_out` has the numbers that training rows get, one row of them per fold. It is not
+    saved.
     """
 
     values: np.ndarray
     label: str = "lookup"
     of: str = ""
     held_out: np.ndarray | None = field(default=None, metadata={"saved": False})
+    statistic: Statistic | None = None
 
     op = "lookup"
+
+    @property
+    def cells(self) -> Cells:
+        (cells,) = self.args
+        assert isinstance(cells, Cells)
+        return cells
+
+    @property
+    def kind(self) -> str:
+        """That of its statistic, or empty."""
+        return self.statistic.kind if self.statistic else ""
+
+    @property
+    def uses_target(self) -> bool:
+        """Whether a training row's value would give its label away, were it not out-of-fold."""
+        return self.kind in ("woe", "effect", "rate")
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         return self.values.take(values[0])

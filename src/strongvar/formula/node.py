@@ -1,7 +1,7 @@
 """What every operator has in common."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
@@ -75,6 +75,15 @@ class Formula(Uncached):
             if column in arg.columns
         }
         return signs.pop() if len(signs) == 1 else 0
+
+
+def rewritten(formulas: Iterable[Formula], changes: Mapping[Formula, Mapping[str, Any]]) -> dict[Formula, Any]:
+    """Each node's successor, once some nodes have these new fields. Nodes that read none of those stay as they are."""
+    new: dict[Formula, Any] = {}
+    for node in walk(formulas):
+        args = tuple(new[arg] for arg in node.args)
+        new[node] = replace(node, args=args, **changes.get(node, {})) if node in changes or args != node.args else node
+    return new
 
 
 def walk(formulas: Iterable[Node]) -> list[Node]:

@@ -7,10 +7,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Curve, Formula, Levels, Lookup, Source, walk
+from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
 from strongvar.formula.node import Uncached
 from strongvar.model.points import Scale
-from strongvar.table import Categories, Table, Values
 
 Link: TypeAlias = Literal["logit", "identity", "softmax"]
 
@@ -21,8 +20,8 @@ class Variable(Uncached):
 
     `values` has a row per margin (one, or one per class) and a column per cell. It is centred on the training rows,
     and 0 in cells for missing and unseen values that no training row fell in. `shares` is the training weight in
-    each cell, adding up to 1. With an `origin` the table is a curve (see `Curve`), else steps. `smoothing` is what a
-    refit needs to know about the table's penalty; scoring ignores it.
+    each cell, adding up to 1. With an `origin` the table is a curve (see `Curve`), else steps. `smoothing` has the
+    table's `direction` and, on a scorecard, its bins' statistics, for a refit and the card; scoring ignores it.
     """
 
     name: str
@@ -67,7 +66,12 @@ class Head:
     """`classes` is sorted, and empty for regression. A binary margin is the log-odds of `classes[event]`.
 
     `offset` is a formula whose value is added to the margin, with 0 for missing. A head with a `scale` is a
-    scorecard: see `in_points`. For `complete` and `novelty`, see `trained_on`.
+    scorecard: see `in_points`.
+
+    The last three fields say what training never had, where the tables cannot tell: a ratio's cell for missing holds
+    other rows too, and a nested lookup keeps no shares. `complete` lists the columns that were never missing, and
+    `absent_codes` the declared special codes that never occurred. `novelty` has the categories whose every level is
+    listed, each with the share of rows whose level occurred once: the chance that a further row's is new.
     """
 
     link: Link
@@ -79,6 +83,7 @@ class Head:
     scale: Scale | None = None
     complete: tuple[str, ...] = ()
     novelty: dict[str, float] = field(default_factory=dict)
+    absent_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.scale and (self.link != "logit" or self.offset or any(v.origin is not None for v in self.variables)):
@@ -89,24 +94,6 @@ class Head:
         """What follows the name of an output that exists once per margin."""
         return [f"_{label}" for label in self.classes] if self.link == "softmax" else [""]
 
-    def trained_on(self, table: Table) -> "Head":
-        """With what the tables cannot tell about the training rows: a ratio's cell for missing also holds the zero
-        denominators, and a nested lookup keeps no shares.
-
-        `complete` lists the columns that were never missing. `novelty` has the categories whose every level is
-        listed, each with the share of rows whose level occurred once: the chance that a further row's is new.
-        """
-        nodes = walk(variable.cells for variable in self.variables)
-        values = {node.name: table.values[node.name] for node in nodes if isinstance(node, Source)}
-        novelty, pooled = {}, set()
-        for levels in (node for node in nodes if isinstance(node, Levels)):
-            (name,) = levels.columns
-            counts = np.bincount(levels.compute(values[name]), minlength=levels.size)  # type: ignore[arg-type]
-            novelty[name] = float(np.count_nonzero(counts[:-2] == 1) / table.rows)
-            pooled |= {name} if counts[-1] else set()
-        complete = tuple(name for name, column in values.items() if not _any_missing(column))
-        return replace(self, complete=complete, novelty={n: x for n, x in novelty.items() if n not in pooled})
-
     def in_points(self, scale: Scale) -> "Head":
         """A scorecard: the tables and intercept rounded to whole points, so that the points decide the probability.
 
@@ -115,7 +102,7 @@ class Head:
         """
         variables = tuple(replace(v, values=-scale.cell_points(v.values) / scale.factor) for v in self.variables)
         intercept = (scale.offset - scale.base_points(self.intercept[0])) / scale.factor
-        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale, complete=(), novelty={})
+        return replace(self, intercept=np.array([intercept]), variables=variables, scale=scale)
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         """A row per row and a column per class, from margins with a row per margin."""
@@ -123,7 +110,3 @@ class Head:
             margins = np.insert(margins, 1 - self.event, 0.0, axis=0)
         odds = np.exp(margins - margins.max(axis=0))
         return (odds / odds.sum(axis=0)).T
-
-
-def _any_missing(values: Values) -> bool:
-    return bool((values.codes < 0).any() if isinstance(values, Categories) else np.isnan(values).any())

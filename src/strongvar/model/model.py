@@ -16,7 +16,7 @@ from strongvar.formula import Formula, Plan
 from strongvar.formula.node import Uncached
 from strongvar.model.head import Head, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
-from strongvar.model.reasons import Reference
+from strongvar.model.reasons import REASON_NAMES, Reference, can_be_worded, reasons
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Policy, Watch
 from strongvar.table import Column, Frame, Table, conform, frame_like
@@ -56,7 +56,7 @@ class Model(Uncached):
             raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
         known = set(self.names)
         for column, words in self.wording.items():
-            if column not in known:
+            if not (isinstance(column, str) and can_be_worded(column, known)):
                 raise InputError(f"the wording of reasons names {column!r}, which is not a column of this model")
             if not isinstance(words, str) or not words:
                 raise InputError(f"the wording for {column!r} must be text, not {words!r}")
@@ -67,7 +67,7 @@ class Model(Uncached):
         """A copy with other scoring settings, which the model file and the exports keep.
 
         `unseen` is what a missing value or level that training never saw gets: the "neutral" contribution, the
-        "worst" one, or an "error". `wording` maps columns to the text of their reasons. `reference` is what a
+        "worst" one, or an "error". `wording` maps reasons, such as a column, to your text. `reference` is what a
         reason's shortfall is measured from: the "average" training row, or each variable's "best" bin.
         """
         wording = self.wording if wording is None else dict(wording)
@@ -134,7 +134,7 @@ class Model(Uncached):
         return self._compute(X, [self._group("points")[0].formula])[0]
 
     def reasons(self, X: Any) -> Any:
-        """Columns `reason_1` to `reason_4`: the source columns that push each row furthest towards the event."""
+        """Columns `reason_1` to `reason_4`: the inputs that push each row furthest towards the event."""
         return self._frame(X, self._group("reasons"))
 
     def predict_columns(self, X: Any, include: Include = None) -> dict[str, np.ndarray]:
@@ -204,6 +204,7 @@ class Model(Uncached):
         chosen = {name: self._group(name) for name in wanted}
         # A variable that is named like a fixed output gives way to it, whether or not that one is asked for.
         fixed = [output.name for name, group in self._groups.items() if name != "variables" for output in group]
+        fixed += REASON_NAMES if "reasons" in self._groups else ()
         chosen["variables"] = distinct(chosen.get("variables", ()), fixed)
         return tuple(output for name in self._groups for output in chosen.get(name, ()))
 
@@ -215,7 +216,11 @@ class Model(Uncached):
     def _groups(self) -> dict[str, tuple[Output, ...]]:
         if self.head is None:
             return {"variables": self.outputs}
-        return output_groups(self._scores, self.outputs or self.contribution_outputs, self.wording, self.reference)
+        return output_groups(self._scores, self.outputs or self.contribution_outputs)
+
+    @cached_property
+    def _reasons(self) -> tuple[Output, ...]:
+        return tuple(map(Output, REASON_NAMES, reasons(self._scores, self.needed, self.wording, self.reference)))
 
     @cached_property
     def _record_scorers(self) -> dict[frozenset[str] | None, Callable[[Mapping[str, Any]], dict[str, Any]]]:
@@ -228,7 +233,7 @@ class Model(Uncached):
         if name not in self._groups:
             needs = {"points": ": only a scorecard does", "reasons": ": only a binary classifier does"}
             raise InputError(f"this model gives no {name!r}{needs.get(name, '')}; it gives {', '.join(self.includes)}")
-        return self._groups[name]
+        return self._reasons if name == "reasons" else self._groups[name]
 
     def _compute(self, X: Any, formulas: Sequence[Formula]) -> list[np.ndarray]:
         X = X if isinstance(X, Table | Frame) else Frame(X)

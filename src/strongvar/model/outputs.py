@@ -1,10 +1,9 @@
 """What a model gives, by name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from strongvar.formula import Formula
-from strongvar.model.reasons import Reference, reasons
 from strongvar.model.scores import Scores
 
 
@@ -28,10 +27,11 @@ def distinct(outputs: Iterable[Output], taken: Iterable[str] = ()) -> tuple[Outp
     return tuple(renamed)
 
 
-def output_groups(
-    scores: Scores, variables: tuple[Output, ...], wording: Mapping[str, str], reference: Reference
-) -> dict[str, tuple[Output, ...]]:
-    """The answer, then each group that `include` can ask of this head, in the order of their columns."""
+def output_groups(scores: Scores, variables: tuple[Output, ...]) -> dict[str, tuple[Output, ...]]:
+    """The answer, then each group that `include` can ask of this head, in the order of their columns.
+
+    The reasons are left empty: they take a while to work out, and most callers never ask.
+    """
     head = scores.head
 
     def per_margin(name: str, formulas: list[Formula]) -> tuple[Output, ...]:
@@ -45,6 +45,5 @@ def output_groups(
     if head.scale:
         groups["points"] = (Output("points", scores.points),)
     if head.link == "logit":
-        ranked = reasons({v: tables[0] for v, tables in scores.contributions.items()}, wording, reference)
-        groups["reasons"] = tuple(Output(f"reason_{rank}", formula) for rank, formula in enumerate(ranked, 1))
+        groups["reasons"] = ()
     return groups | {"variables": variables}

@@ -1,51 +1,243 @@
-"""Reason codes: the source columns that cost a row the most."""
+"""Reason codes: the inputs that cost a row the most.
 
-from collections import Counter
-from collections.abc import Mapping
+An input's shortfall is how far the row's margin would fall, on average, if that input alone took other ordinary values.
+So an input is only ever named if some other value of it would improve this very row's score.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
-from strongvar.formula import Formula
-from strongvar.model.derived import Derived, constant, first_equal, total
+import numpy as np
+
+from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Lookup, Source
+from strongvar.formula.cells import exactly
+from strongvar.model.alternatives import Alternatives, axes_of, is_whole
+from strongvar.model.derived import Derived, constant, total
 from strongvar.model.head import Variable
+from strongvar.model.scores import Scores
+from strongvar.table import Categories, Column
 
 Reference: TypeAlias = Literal["average", "best"]
 
-MOST_REASONS = 4
+REASON_NAMES = ("reason_1", "reason_2", "reason_3", "reason_4")
+
 # Shortfalls are ranked in billionths of the margin, so that rounding in a sum neither makes a reason nor breaks a tie.
 _STEPS = 1e9
+# A formula of several columns is computed once more for each alternative, so its columns get only these quantiles,
+# and a category's among so many of its commonest levels.
+_QUANTILES, _COMMON_LEVELS = (1 / 6, 1 / 2, 5 / 6), 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Reason:
+    """It reads as the entry of `texts` at the row's `state`, or as the first without one."""
+
+    shortfall: Formula
+    texts: tuple[str, ...]
+    state: Formula | None = None
+
+
+def absent_texts(column: Column) -> tuple[str, ...]:
+    """The reasons for each of a column's special codes, and for a missing value."""
+    codes = (f"{column.name} has the special code {exactly(code)}" for code in column.special)
+    return (*codes, f"{column.name} is missing")
+
+
+def can_be_worded(text: str, names: Collection[str]) -> bool:
+    """Whether it is a column, or may be another reason's own text."""
+    if text in names or text.removesuffix(" is missing") in names or text.split(" has the special code ")[0] in names:
+        return True
+    formula = any(sign in text for sign in (" + ", " - ", " * ", " / ", "("))
+    return formula and any(Source((), name).text() in text for name in names)
+
+
+def reason_texts(scores: Scores, columns: Sequence[Column]) -> list[str]:
+    """Every reason that the model can give, before any wording."""
+    (plain, wholes), by_name = _subjects(scores), {column.name: column for column in columns}
+    needed = dict.fromkeys([*plain, *(name for formula in wholes.values() for name in _needed(formula))])
+    labels = [_label(text, plain, wholes) for text in wholes]
+    return [*plain, *labels, *(text for name in needed for text in absent_texts(by_name[name]))]
+
+
+def _label(text: str, plain: Collection[str], wholes: Mapping[str, Formula]) -> str:
+    """A formula that is all that the model takes from its one column goes by that column's name."""
+    name, *more = wholes[text].columns
+    shared = more or name in plain or sum(name in formula.columns for formula in wholes.values()) > 1
+    return text if shared else name
+
+
+def _subjects(scores: Scores) -> tuple[list[str], dict[str, Formula]]:
+    """The columns that can be named on their own, and the formulas that are named as a whole, by their text."""
+    axes = [axis for variable in scores.head.variables for axis in axes_of(variable.cells)]
+    wholes = {axis.text(): axis.args[0] for axis in axes if is_whole(axis)}
+    return list(dict.fromkeys(name for axis in axes if not is_whole(axis) for name in axis.columns)), wholes
 
 
 def reasons(
-    contributions: Mapping[Variable, Formula], wording: Mapping[str, str], reference: Reference
+    scores: Scores, columns: Sequence[Column], wording: Mapping[str, str], reference: Reference
 ) -> list[Formula]:
-    """The first to the last reason: a column's wording, or nothing where no further column falls short.
+    """The first to the last reason, or nothing where no further input falls short.
 
-    A variable's shortfall is its contribution less the reference, and is split equally among its columns.
-    Columns with the same wording count as one. Ties go to the column that the model reads first.
+    A missing value or special code has a reason of its own, which also takes the shortfall of a formula that it leaves
+    without a value. Inputs with the same wording count as one. Ties go to the input that the model reads first.
     """
-    parts: dict[str, list[Formula]] = {}
-    for variable, contribution in contributions.items():
-        level = float(variable.learned_values.min()) if reference == "best" else 0.0
-        for words, count in Counter(wording.get(column, column) for column in variable.columns).items():
-            parts.setdefault(words, []).append(_part(contribution, level, count / len(variable.columns)))
-    shortfalls = [Derived((total(own),), lambda ops, x: ops.floor(x * _STEPS + 0.5)) for own in parts.values()]
-    # The first candidate is "no reason", which wins unless some shortfall is above 0.
-    nothing, texts, found = constant(0.0), (None, *parts), list[Formula]()
-    for _ in range(MOST_REASONS):
-        top = Derived((nothing, *shortfalls), lambda ops, *values: ops.greatest(*values))
-        pick = Derived((top, nothing, *shortfalls), lambda ops, top, *values: first_equal(ops, top, values))
-        found.append(Derived((pick,), lambda ops, at: ops.element(at, texts)))
-        shortfalls = [_unless_picked(shortfall, at, pick) for at, shortfall in enumerate(shortfalls, 1)]
-    return found
+    by_name, (plain, wholes) = {column.name: column for column in columns}, _subjects(scores)
+    states = {name: _state(column) for name, column in by_name.items()}
+    own = {name: _column_shortfall(scores, name, reference) for name in plain}
+    worded: dict[str, list[Formula]] = defaultdict(list)
+    absent: dict[str, list[Formula]] = defaultdict(list)
+    for text, formula in wholes.items():
+        shortfall = _shortfall(Alternatives.of(scores, text, formula), reference)
+        needed = _needed(formula)
+        first = Derived(tuple(states[name] for name in needed), _first_absent)
+        label = _label(text, plain, wholes)
+        # Columns that were given one wording were given it for their ratio too.
+        common = {wording.get(name) for name in formula.columns}
+        worded[wording.get(label) or (len(common) == 1 and common.pop()) or label].append(_when(first, 0, shortfall))
+        for place, name in enumerate(needed, 1):
+            absent[name].append(_when(first, place, shortfall))
+    shared = Counter([*worded, *(wording.get(name, name) for name in plain)])
+    found = []
+    for name in dict.fromkeys([*plain, *absent]):
+        texts = tuple(wording.get(text, text) for text in (name, *absent_texts(by_name[name])))
+        parts = absent.get(name, [])
+        if name in own and shared[texts[0]] > 1:
+            worded[texts[0]].append(ordinary := _when(states[name], 0, own[name]))
+            parts = [_less(own[name], ordinary), *parts]
+        elif name in own:
+            parts = [own[name], *parts]
+        found.append(_Reason(total(parts), texts, states[name]))
+    return _ranked([*found, *(_Reason(total(parts), (text,)) for text, parts in worded.items())])
 
 
-def _part(contribution: Formula, level: float, share: float) -> Formula:
-    def rule(_: Any, value: Any) -> Any:
-        shortfall = value - level if level else value
-        return shortfall if share == 1 else shortfall * share
+def _column_shortfall(scores: Scores, name: str, reference: Reference) -> Formula:
+    """What the column costs through the formulas that are named as a whole is theirs. What it gains there counts."""
+    head, alternatives = scores.head, Alternatives.of(scores, name)
+    joint = {
+        variable: [axis for axis in axes_of(variable.cells) if name in axis.columns and axis not in own]
+        for variable in head.variables
+        if name in variable.columns
+        for own in [alternatives.own_axes(variable.cells)]
+    }
+    joint = {variable: axes for variable, axes in joint.items() if axes}
+    offset = scores.offset if scores.offset and name in scores.offset.columns else None
+    if not len(alternatives.values) or not (joint or offset):
+        return _shortfall(alternatives, reference)
+    few = _best(alternatives) if reference == "best" else _typical(alternatives)
 
-    return Derived((contribution,), rule)
+    def changed(formula: Formula) -> Formula:
+        return Derived(tuple(few.substituted(formula)), partial(_mean, few.weights.tolist()))
+
+    direct, through = [], [_less(offset, changed(offset))] if offset else []
+    for variable in dict.fromkeys([*few.variables, *joint]):
+        (contribution,) = scores.contributions[variable]
+        held = _baseline(few, variable, reference) if variable in few.variables else contribution
+        if variable in joint:
+            moved = changed(scores.guarded(variable.tables[0], variable, scores.overrides(variable)))
+            if any(map(is_whole, joint[variable])):
+                through.append(_less(held, moved))
+            else:
+                held = moved
+        direct += [] if held is contribution else [_less(contribution, held)]
+    gained = [Derived((total(through),), lambda ops, x: ops.greatest(x * -1.0, 0.0) * -1.0)] if through else []
+    return total([*direct, *gained] or [constant(0.0)])
 
 
-def _unless_picked(shortfall: Formula, at: int, pick: Formula) -> Derived:
-    return Derived((shortfall, pick), lambda ops, value, picked: ops.case([(ops.equal(picked, at), 0.0)], value))
+def _shortfall(alternatives: Alternatives, reference: Reference) -> Formula:
+    """Of an input that is read on axes of its own alone."""
+    variables, contributions = alternatives.variables, alternatives.scores.contributions
+    if not len(alternatives.values):
+        return constant(0.0)
+    if reference == "best" and len(variables) == 1:
+        return _less(contributions[variables[0]][0], alternatives.expected(variables[0], least=True))
+    alternatives = _best(alternatives) if reference == "best" else alternatives
+    return total(_less(contributions[v][0], _baseline(alternatives, v, reference)) for v in variables)
+
+
+def _baseline(alternatives: Alternatives, variable: Variable, reference: Reference) -> Formula:
+    """A table of one axis is measured from no less than the average training row, which may have had no value."""
+    expected = alternatives.expected(variable)
+    return (
+        Constant((), max(expected.value, 0.0))
+        if reference == "average" and isinstance(expected, Constant)
+        else expected
+    )
+
+
+def _best(alternatives: Alternatives) -> Alternatives:
+    """The value that is best on the whole; of equals, the commonest."""
+    return alternatives.only(np.lexsort((-alternatives.weights, alternatives.effects().round(12)))[:1])
+
+
+def _typical(alternatives: Alternatives) -> Alternatives:
+    order = np.arange(len(alternatives.values))
+    if isinstance(alternatives.values, Categories):
+        common = np.argsort(-alternatives.weights, kind="stable")[:_COMMON_LEVELS]
+        order = common[np.argsort(alternatives.effects()[common], kind="stable")]
+    below = alternatives.weights[order].cumsum()
+    return alternatives.only(order[below.searchsorted(np.multiply(_QUANTILES, below[-1]))])
+
+
+def _state(column: Column) -> Formula:
+    """0 for an ordinary value, else the place of its text among the `absent_texts`, from 1."""
+    if column.kind == "category":
+        return Derived((Levels((Source((), column.name),), ()),), lambda ops, cell: ops.element(cell, (1, 0)))
+    return Bins((Source((), column.name),), np.empty(0), column.special)
+
+
+def _needed(formula: Formula) -> list[str]:
+    """The columns without whose value the formula has none. A lookup or a curve gives a number even so."""
+    if isinstance(formula, Source):
+        return [formula.name]
+    below = () if isinstance(formula, Lookup | Curve) else formula.args
+    return list(dict.fromkeys(name for arg in below for name in _needed(arg)))
+
+
+def _first_absent(ops: Any, *states: Any) -> Any:
+    return ops.case([(state > 0, place) for place, state in enumerate(states, 1)], 0)
+
+
+def _when(state: Formula, wanted: int, value: Formula) -> Formula:
+    return Derived((state, value), lambda ops, found, x: ops.case([(ops.equal(found, wanted), x)], 0.0))
+
+
+def _less(left: Formula, right: Formula) -> Formula:
+    return left if isinstance(right, Constant) and not right.value else Derived((left, right), lambda _, a, b: a - b)
+
+
+def _mean(weights: Sequence[float], _: Any, *values: Any) -> Any:
+    return sum((x * weight for x, weight in zip(values[1:], weights[1:], strict=True)), values[0] * weights[0])
+
+
+def _ranked(found: Sequence[_Reason]) -> list[Formula]:
+    texts = (None, *dict.fromkeys(text for reason in found for text in reason.texts))
+    numbers = {text: number for number, text in enumerate(texts)}
+    said = [_number_of(reason, [numbers[text] for text in reason.texts]) for reason in found]
+    shortfalls: list[Formula] = [Derived((r.shortfall,), lambda ops, x: ops.floor(x * _STEPS + 0.5)) for r in found]
+    ranked: list[Formula] = []
+    for _ in REASON_NAMES:
+        top = Derived((constant(0.0), *shortfalls), lambda ops, *values: ops.greatest(*values))
+        pick = Derived((top, *shortfalls, *said), _pick)
+        ranked.append(Derived((pick,), lambda ops, number: ops.element(number, texts)))
+        shortfalls = [Derived((x, number, pick), _unless_said) for x, number in zip(shortfalls, said, strict=True)]
+    return ranked
+
+
+def _number_of(reason: _Reason, numbers: list[int]) -> Formula:
+    if reason.state is None:
+        return Derived((), lambda ops: ops.term(numbers[0]))
+    return Derived((reason.state,), lambda ops, state: ops.element(state, numbers))
+
+
+def _pick(ops: Any, top: Any, *both: Any) -> Any:
+    """The number of the text whose shortfall is the top one, or 0 unless that is above 0."""
+    shortfalls, numbers = both[: len(both) // 2], both[len(both) // 2 :]
+    branches = [(ops.equal(shortfall, top), number) for shortfall, number in zip(shortfalls, numbers, strict=True)]
+    return ops.case([(ops.equal(top, 0.0), 0), *branches], 0)
+
+
+def _unless_said(ops: Any, shortfall: Any, number: Any, picked: Any) -> Any:
+    return ops.case([(ops.equal(picked, number), 0.0)], shortfall)

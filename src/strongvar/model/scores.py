@@ -1,7 +1,8 @@
 """A head's outputs as formulas: the one rule behind batch scores, single records and every export."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,27 +24,35 @@ class Scores:
     @cached_property
     def contributions(self) -> dict[Variable, tuple[Formula, ...]]:
         """Each variable's contribution to each margin."""
-        return {v: tuple(self._guarded(table, v) for table in v.tables) for v in self.head.variables}
+        raising = self.policy == "error"
+        return {
+            v: tuple(self.guarded(table, v, self.overrides(v), raising) for table in v.tables)
+            for v in self.head.variables
+        }
 
-    def _guarded(self, table: Formula, variable: Variable) -> Formula:
-        instead = float(variable.learned_values.max()) if self.policy == "worst" else 0.0
-        for unseen in self.unseen[variable]:
-            if self.policy != "neutral" or not unseen.neutral:
-                table = self._on_unseen(unseen, table, instead)
+    def overrides(self, variable: Variable) -> list[Unseen]:
+        """The unseen values that do not get what the variable's table says."""
+        return [unseen for unseen in self.unseen[variable] if self.policy != "neutral" or not unseen.neutral]
+
+    def instead(self, variable: Variable) -> float:
+        """What those get, where they raise no error."""
+        return 0.0 if self.policy == "neutral" else float(variable.learned_values.max())
+
+    def guarded(
+        self, table: Formula, variable: Variable, overrides: Iterable[Unseen], raising: bool = False
+    ) -> Formula:
+        for unseen in overrides:
+            rule = partial(_require, unseen.message) if raising else partial(_override, self.instead(variable))
+            table = Derived((Lookup((unseen.axis,), unseen.cells.astype(float)), table), rule)
         return table
 
-    def _on_unseen(self, unseen: Unseen, table: Formula, instead: float) -> Formula:
-        def rule(ops: Any, flag: Any, value: Any) -> Any:
-            if self.policy == "error":
-                return ops.require(flag > 0.0, value, unseen.message)
-            return ops.case([(flag > 0.0, instead)], value)
-
-        return Derived((Lookup((unseen.axis,), unseen.cells.astype(float)), table), rule)
+    @cached_property
+    def offset(self) -> Formula | None:
+        return self.head.offset and Derived((self.head.offset,), lambda ops, x: ops.fill(ops.finite(x), 0.0))
 
     @cached_property
     def margins(self) -> list[Formula]:
-        offset = self.head.offset
-        offsets = [Derived((offset,), lambda ops, x: ops.fill(ops.finite(x), 0.0))] if offset else []
+        offsets = [self.offset] if self.offset else []
         return [
             total([constant(intercept), *offsets, *(tables[at] for tables in self.contributions.values())])
             for at, intercept in enumerate(self.head.intercept)
@@ -84,6 +93,14 @@ class Scores:
     @cached_property
     def _top(self) -> Formula:
         return Derived(tuple(self.margins), lambda ops, *margins: ops.greatest(*margins))
+
+
+def _require(message: str, ops: Any, flag: Any, value: Any) -> Any:
+    return ops.require(flag > 0.0, value, message)
+
+
+def _override(instead: float, ops: Any, flag: Any, value: Any) -> Any:
+    return ops.case([(flag > 0.0, instead)], value)
 
 
 def _logistic(ops: Any, margin: Any) -> Any:

@@ -9,13 +9,15 @@ import numpy as np
 from strongvar.errors import ModelFileError, StrongvarError
 from strongvar.formula import OPERATORS, Formula, walk
 from strongvar.model.fields import build, expect, plain_fields
+from strongvar.model.migrations import from_version_1
 from strongvar.model.model import Model
+from strongvar.model.notes import check_notes
 from strongvar.model.validation import check_model, check_nodes
 from strongvar.table import write_text
 from strongvar.table.text import brief
 
 FORMAT = "strongvar"
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 256 * 2**20
 
 _WIDTH = 120
@@ -93,6 +95,8 @@ def loads(content: str | bytes, name: str = "the model") -> Model:
     try:
         if type(version) is not int or version < 1:
             raise ModelFileError("its format version is not a positive whole number")
+        if version == 1:
+            from_version_1(document)
         with np.errstate(all="ignore"):
             return _model(document)
     except (StrongvarError, OverflowError) as error:
@@ -121,4 +125,5 @@ def _model(document: dict[str, Any]) -> Model:
     model: Model = build(Model, document, nodes, "model")
     check_nodes(nodes, {column.name: column for column in model.columns})
     check_model(model)
+    check_notes(model)
     return model

@@ -8,7 +8,21 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.formula import Bins, Cells, Cross, Curve, Formula, Groups, Levels, Lookup, Source, walk
+from strongvar.formula import (
+    Bins,
+    Cells,
+    Constant,
+    Cross,
+    Curve,
+    Divide,
+    Formula,
+    Groups,
+    Levels,
+    Lookup,
+    Multiply,
+    Source,
+    walk,
+)
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model.head import Head, Variable
 
@@ -26,44 +40,71 @@ class Unseen:
     """The cells of one axis of a variable that hold a missing value, special code or level that training lacked.
 
     `neutral` says that the variable's table already has the right value for those rows: 0, or what rare levels
-    taught about new ones.
+    taught about new ones. With a `ratio`, the cells hold its denominators of a sign that training lacked.
     """
 
     axis: Cells
     cells: np.ndarray
     expected: float = 0.0
     neutral: bool = True
+    ratio: Divide | None = None
+
+    @property
+    def text(self) -> str:
+        return (self.ratio.args[1] if self.ratio else self.axis).text()
 
     @property
     def message(self) -> str:
+        if self.ratio:
+            sign = "negative" if self.ratio.sign > 0 else "positive"
+            return f"the denominator of {self.ratio.text()} is {sign}, which training never saw"
         kind = "a missing or special value" if isinstance(self.axis, Bins) else "a missing value or a level"
         return f"{self.axis.text()} has {kind} that training never saw"
 
 
 def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
     """Each variable's empty cells, and the missing values and new levels that those do not catch."""
-    listings = {node: node.columns[0] for node in walk(v.cells for v in head.variables) if isinstance(node, Levels)}
+    nodes = walk(variable.cells for variable in head.variables)
+    listings = {node: node.columns[0] for node in nodes if isinstance(node, Levels)}
+    # A card's bins give the neutral points themselves, so that a row can be scored from the card alone.
+    card = head.scale is not None
     new_levels: dict[Formula, Unseen] = {
-        node: Unseen(node, np.arange(node.size) == node.size - 1, 2 * head.novelty[name], head.novelty[name] > 0)
+        node: Unseen(node, np.arange(node.size) == node.size - 1, 2 * share, card or share > 0)
         for node, name in listings.items()
-        if name in head.novelty
+        if (share := head.novelty.get(name)) is not None
     }
     categories = set(listings.values())
-    complete = {name: _first_missing(Source((), name), name in categories) for name in head.complete}
+    complete = {name: _first_missing(Source((), name), name in categories, card) for name in head.complete}
+    codes = {name: _first_codes(Source((), name), absent, card) for name, absent in head.absent_codes.items()}
+    signs: dict[Formula, Unseen] = {node: _other_sign(node) for node in nodes if isinstance(node, Divide) and node.sign}
     found = {}
     for variable in head.variables:
-        empty = _empty_cells(variable)
+        empty, own = _empty_cells(variable), walk([variable.cells])
         caught = {name for unseen in empty if _catches_missing(unseen) for name in unseen.axis.columns}
-        found[variable] = empty + [complete[n] for n in variable.columns if n in complete and n not in caught]
         watched = {unseen.axis for unseen in empty if unseen.cells[-1]}
-        found[variable] += [new_levels[n] for n in walk([variable.cells]) if n in new_levels and n not in watched]
+        found[variable] = [
+            *empty,
+            *(complete[name] for name in variable.columns if name in complete and name not in caught),
+            *(codes[name] for name in variable.columns if name in codes),
+            *(new_levels[node] for node in own if node in new_levels and node not in watched),
+            *(signs[node] for node in own if node in signs),
+        ]
     return found
 
 
-def _first_missing(source: Source, category: bool) -> Unseen:
+def _first_missing(source: Source, category: bool, neutral: bool) -> Unseen:
     if category:
-        return Unseen(Levels((source,), ()), np.array([True, False]), neutral=False)
-    return Unseen(Bins((source,), np.empty(0)), np.array([False, True]), neutral=False)
+        return Unseen(Levels((source,), ()), np.array([True, False]), neutral=neutral)
+    return Unseen(Bins((source,), np.empty(0)), np.array([False, True]), neutral=neutral)
+
+
+def _first_codes(source: Source, codes: tuple[float, ...], neutral: bool) -> Unseen:
+    return Unseen(Bins((source,), np.empty(0), codes), np.array([False, *[True] * len(codes), False]), neutral=neutral)
+
+
+def _other_sign(ratio: Divide) -> Unseen:
+    positive = ratio.args[1] if ratio.sign > 0 else Multiply((ratio.args[1], Constant((), -1.0)))
+    return Unseen(Bins((positive,), np.zeros(1)), np.array([True, False, False]), neutral=False, ratio=ratio)
 
 
 def _catches_missing(unseen: Unseen) -> bool:
@@ -124,7 +165,7 @@ class Watch:
 
     def warn(self, rows: int) -> None:
         many = {
-            unseen.axis.text(): count
+            unseen.text: count
             for unseen, count in self.counts.items()
             if count >= max(_MANY_ROWS, (_MANY_SHARE + unseen.expected) * rows)
         }

@@ -62,6 +62,8 @@ def check_model(model: Model) -> None:
     if model.head:
         offset = model.head.offset
         _require(offset is None or _gives(offset, columns) == "number", "head", "its offset must give numbers")
+        numbers = {name for name, column in columns.items() if column.kind == "number"}
+        _require(model.head.absent_codes.keys() <= numbers, "head", "only number columns have special codes")
         _check_head(model.head)
 
 

@@ -9,8 +9,13 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells, Cross, Lookup, Source, walk
 from strongvar.model import Model, Variable
+from strongvar.model.labels import NAMED_LEVELS, cell_labels, is_date, level_groups, some_of
 from strongvar.report.samples import Sample
-from strongvar.report.words import NAMED_LEVELS, cell_labels, glossary, is_date, level_groups, levels_of, listing
+from strongvar.report.words import glossary
+from strongvar.scorecard.card import information
+from strongvar.scorecard.woe import information_value, smoothed_woe
+from strongvar.statistics.class_weights import ClassWeights
+from strongvar.statistics.rows import Rows
 
 _MOST_BINS = 300
 _MOST_GRID_CELLS = 600
@@ -27,8 +32,8 @@ class _Sums:
     totals: np.ndarray
 
     @classmethod
-    def of(cls, sample: Sample, at: int) -> "_Sums":
-        cells, size, scored = sample.cells[at], sample.head.variables[at].cells.size, sample.scored
+    def of(cls, sample: Sample, cells: np.ndarray, size: int) -> "_Sums":
+        scored = sample.scored
         totals = np.array([np.bincount(cells, scored.weight * seen, size) for seen in scored.observed])
         return cls(np.bincount(cells, scored.counts, size), np.bincount(cells, scored.weight, size), totals)
 
@@ -36,35 +41,36 @@ class _Sums:
     def means(self) -> np.ndarray:
         return self.totals / np.where(self.weight > 0, self.weight, np.nan)
 
-    def evidence(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's WOE and its part of the IV.
-
-        A cell with one class only gets more rows at the overall rate, so many that half a row is of the rarer class.
-        """
-        events, others = self.totals[0], (self.weight - self.totals[0]).clip(0)
-        pure = np.minimum(events, others) <= 1e-9 * self.weight
+    def evidence(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's WOE and its part of the IV, exact but where it has one class only: that gets half a row more."""
+        weight, events = np.array([self.weight, self.totals[0]]) / ClassWeights.of(2, rows).dispersion
+        woe = smoothed_woe(weight, events, 0.5 * (np.minimum(events, weight - events) <= 1e-9 * weight))
         with np.errstate(all="ignore"):
-            added = pure * (0.5 * self.weight / self.rows) / min(events.sum(), others.sum())
-            woe = np.log((events / events.sum() + added) / (others / others.sum() + added))
-            return woe, woe * (events / events.sum() - others / others.sum())
+            return woe, information_value(weight, events, woe)
 
 
 def variable_summaries(model: Model, fitted: Sample, unseen: Sample | None) -> list[dict[str, Any]]:
-    """The most important first. `unseen` may be seen through other tables than the model's, over the same cells."""
+    """The most important first. `unseen` may be seen through the model before its refit."""
     found = [_summary(model, at, fitted, unseen) for at in range(len(model.variables))]
     return sorted(found, key=lambda variable: -variable["importance"])
 
 
 def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> dict[str, Any]:
-    variable, head, sums = model.variables[at], fitted.head, _Sums.of(fitted, at)
+    variable, head = model.variables[at], fitted.head
+    sums = _Sums.of(fitted, fitted.cells[at], variable.cells.size)
     values = head.scale.cell_points(variable.values) if head.scale else variable.values
     labels, share = cell_labels(variable.cells, model), sums.weight / sums.weight.sum()
     columns: dict[str, Any] = {"label": labels, "rows": sums.rows, "share": share, "values": values.T}
     columns |= {"means": sums.means.T, "events": sums.totals[0]} | _examples(variable, fitted, model)
     if head.link == "logit":
-        columns["woe"], columns["iv"] = sums.evidence()
+        card = "woe" in variable.smoothing
+        woe, iv = (variable.smoothing["woe"], information(variable)) if card else sums.evidence(fitted.rows)
+        columns["woe"], columns["iv"] = np.where((variable.shares if card else share) > 0, [woe, iv], np.nan)
     if unseen:
-        there = _Sums.of(unseen, at)
+        # The lookups of the refit have seen these rows. Where it listed new levels instead, it has cells for them.
+        same = unseen.head.variables[at].cells.size == variable.cells.size
+        cells = unseen.cells[at] if same else unseen.rows.evaluator(training=False)(variable.cells)
+        there = _Sums.of(unseen, cells, variable.cells.size)
         overall = there.totals[0].sum() / there.weight.sum()
         columns |= {"unseen_rows": there.rows, "unseen_mean": there.means[0]}
         columns["unseen_lift"] = there.means[0] / (overall or np.nan)
@@ -82,7 +88,11 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
         "built": not all(isinstance(node, Source | Cells) for node in nodes) or len(variable.columns) > 1,
         "encoded": any(isinstance(node, Lookup) for node in nodes),
-        "groups": [{"axis": node.text(), "levels": levels} for node, levels in groups if _many(levels)],
+        "groups": [
+            {"axis": node.text(), "levels": [some_of(names, len(names)) for names in levels]}
+            for node, levels in groups
+            if _many(levels)
+        ],
         "largest": largest,
         "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
         "round": variable.round,
@@ -126,12 +136,12 @@ def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, lis
     bins, lookup = variable.cells, variable.cells.args[0]
     if not (isinstance(bins, Bins) and isinstance(lookup, Lookup)):
         return {}
-    levels, rows = levels_of(lookup), fitted.few.rows
+    levels, rows = lookup.cells, fitted.few.rows
     mass = np.bincount(rows.evaluator(training=False)(levels), rows.weight, levels.size)
     order = np.argsort(-mass, kind="stable")
     homes, names = bins.compute(lookup.values)[order], np.array(cell_labels(levels, model), object)[order]
     members = [names[homes == cell].tolist() for cell in range(bins.size - 1)]
-    return {"examples": [*(listing(names, _EXAMPLES) if names else "" for names in members), ""]}
+    return {"examples": [*(some_of(names, _EXAMPLES) if names else "" for names in members), ""]}
 
 
 def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:

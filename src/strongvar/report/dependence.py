@@ -26,6 +26,17 @@ def correlations(sample: Sample) -> tuple[np.ndarray, list[float | None]]:
     return matrix, [float(factor) if known else None for factor, known in zip(inflation, varies, strict=True)]
 
 
+def design_effect(sample: Sample) -> float:
+    """How much more a sum of the errors varies than it would if no rows shared a group."""
+    rows = sample.rows
+    if not rows.grouped:
+        return 1.0
+    errors = (sample.scored.observed - sample.scored.expected) * rows.weight
+    groups = np.unique(rows.draw, return_inverse=True)[1]
+    apart = (errors**2 / (rows.weight if rows.counted else 1)).sum()
+    return max(float(sum((np.bincount(groups, row) ** 2).sum() for row in errors) / (apart or 1)), 1.0)
+
+
 def significance(sample: Sample) -> list[dict[str, Any] | None]:
     """Regresses the target on the contributions: each one's coefficient, robust standard error and Wald p-value."""
     scored, rows, count = sample.scored, sample.rows, len(sample.head.variables)

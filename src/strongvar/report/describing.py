@@ -1,11 +1,14 @@
 """The report of a model that is already fitted."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.formula import Formula, Levels, rewritten, walk
+from strongvar.formula.cells import LEAST_NAMED_ROWS
 from strongvar.model import Model
 from strongvar.report.page import Report, render
 from strongvar.table import Frame
@@ -33,7 +36,8 @@ def make_report(
     was fitted on, the report says so, and calls those rows "given".
     """
     # Late, as monitoring shares this package and needs none of the kernels.
-    from strongvar.report.samples import labelled
+    from strongvar.report.provenance import model_hash
+    from strongvar.report.samples import labelled, with_segments
     from strongvar.report.splitting import GIVEN, HELD_OUT, TRAINING
     from strongvar.report.summary import summarise
     from strongvar.statistics.folds import Folds
@@ -51,22 +55,28 @@ def make_report(
     labelling = getattr(fitted, "labelling_", bare)
     # A refit deals its folds by the model's own columns alone.
     for terms in (labelling, refit_labelling(labelling, model, Frame(X).names)):
-        if _taught(model, rows := labelled(terms, X, y, sample_weight, segments)):
-            samples, labelling = {TRAINING: rows}, terms
+        terms, frame, rows, _ = terms.again(X, y, sample_weight, model.columns)
+        if _taught(model, rows):
+            samples, labelling = {TRAINING: with_segments(rows, frame, segments)}, terms
             break
     else:
         samples = {GIVEN: labelled(labelling, X, y, sample_weight, segments)}
     if X_test is not None:
         samples[HELD_OUT] = labelled(labelling, X_test, y_test, sample_weight_test, segments)
+    if "rows" not in model.about:
+        model = _with_rare_levels(model, next(iter(samples.values())))
     summary = summarise(
         model,
         samples,
         target=target or str(getattr(y, "name", None) or "the target"),
         trace=getattr(fitted, "trace_", None),
-        settings=None if fitted is model else {"estimator": type(fitted).__name__} | fitted.get_params(deep=False),
+        settings=None
+        if isinstance(fitted, Model)
+        else {"estimator": type(fitted).__name__} | fitted.get_params(deep=False),
         labelling=labelling,
         segments=segments,
     )
+    summary["model_hash"] = model_hash(model_of(fitted))
     return Report(summary, render(summary))
 
 
@@ -77,6 +87,25 @@ def model_of(fitted: Any) -> Model:
     if model.head is None:
         raise InputError("this model is an encoder: it has no score to measure")
     return model
+
+
+def _with_rare_levels(model: Model, rows: "Rows") -> Model:
+    """A file of format 1 does not mark them, so these rows decide."""
+    assert model.head is not None
+    evaluate, counts = rows.evaluator(), rows.weight if rows.counted else None
+    marks: dict[Formula, Any] = {
+        node: {
+            "rare": tuple(
+                np.flatnonzero(np.bincount(evaluate(node), counts, node.size)[:-2] < LEAST_NAMED_ROWS).tolist()
+            )
+        }
+        for node in walk(model.formulas)
+        if isinstance(node, Levels)
+    }
+    new = rewritten(model.formulas, marks)
+    return replace(
+        model, head=replace(model.head, variables=tuple(replace(v, cells=new[v.cells]) for v in model.variables))
+    )
 
 
 def _taught(model: Model, rows: "Rows") -> bool:

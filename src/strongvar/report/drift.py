@@ -7,10 +7,10 @@ import numpy as np
 
 from strongvar.errors import InputError, ModelFileError
 from strongvar.formula import Plan
+from strongvar.formula.cells import interval_labels
 from strongvar.model import Model
 from strongvar.model.scores import Scores
 from strongvar.report.psi import Bands
-from strongvar.report.words import interval_labels
 from strongvar.statistics.baseline import expectations
 
 ALARM_PSI = 0.25

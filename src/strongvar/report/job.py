@@ -2,32 +2,47 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
 
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.model import Model
+from strongvar.report.folder import write_folder
 from strongvar.report.metrics import Metrics
 from strongvar.report.page import Report, render
-from strongvar.report.provenance import hash_of, model_hash
-from strongvar.report.samples import labelled, with_segments
-from strongvar.report.splitting import TRAINING, VALIDATION, set_aside
+from strongvar.report.parts import MemoryParts, Parts
+from strongvar.report.provenance import model_hash
+from strongvar.report.samples import Sample, labelled
+from strongvar.report.splitting import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
 from strongvar.report.summary import summarise
-from strongvar.scorecard.workbook import write_workbook
-from strongvar.search.bins_file import write_bins
+from strongvar.search.bins_file import read_bins
+from strongvar.search.searching import Progress
 from strongvar.statistics.labelling import Labelling, Training
-from strongvar.statistics.relearning import refit_labelling
 from strongvar.statistics.rows import Rows
-from strongvar.table import Frame, atomic_path
-from strongvar.table.hints import column_name, column_names, listed
+from strongvar.table import Frame
+from strongvar.table.hints import column_name, listed
 
-Progress = Callable[[str], object]
+T = TypeVar("T")
+
+# A search on all rows replaces the measured formulas if it gains this many standard errors, and this share of the loss.
+_CLEARLY, _WORTHWHILE = 3, 0.01
+
+_SEARCHED = "These figures are of a fit on the training rows alone, which did not see the {aside} rows."
+_SEARCHED_AGAIN = (
+    " The latest rows hold something that its variables cannot express, so the saved model is a new search on all rows."
+)
+_GIVEN_BINS = (
+    "The given bins may have been chosen with the {aside} rows in view. These figures are of those bins, with tables "
+    "from the training rows alone: the same variables do no worse when the training rows cut them afresh."
+)
+_RECUT_BINS = (
+    "The given bins may have been chosen with the {aside} rows in view, which would flatter them. So these figures are "
+    "of the same variables, cut afresh on the training rows alone. The saved model has the given bins."
+)
 
 
 @dataclass(frozen=True)
@@ -63,102 +78,112 @@ def fit_job(
     frame = Frame(X)
     segments = [column_name(frame, name, "segments") for name in listed(segments)]
     with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The fit gives them again.
-        whole: Training = clone(estimator)._training(X, y, None, estimator._task)
+        whole: Training = clone(estimator)._training(X, y, None, estimator._task, estimator._folds)
     understood(whole)
-    parts = {TRAINING: np.ones(len(whole.rows), bool)}
-    if validation is None:
-        parts = set_aside(whole.rows, bool(whole.target.classes), whole.labelling.seed)
-    else:
-        validation_rows(whole.labelling, *validation, segments)  # A fault in them should not wait for the fit.
-    weights = {name: _weights(whole, marks, frame.rows) for name, marks in parts.items()}
-    fitted, samples = _fit(estimator, X, y, weights, whole, progress)
-    measured, labelling, delivered = fitted.model_, fitted.labelling_, None
-    samples = {
-        name: with_segments(rows, frame.only(np.flatnonzero(weights[name])), segments) for name, rows in samples.items()
-    }
-    if validation is not None:
-        samples[VALIDATION] = validation_rows(whole.labelling, *validation, segments)
-    if len(parts) > 1:
+    parts = MemoryParts(X, y, whole, segments, split=validation is None)
+    return run_job(estimator, parts, out, target, validation, progress)
+
+
+def run_job(
+    estimator: Any, parts: Parts, out: str | Path, target: str, validation: tuple[Any, Any] | None, progress: Progress
+) -> Outcome:
+    """Fit on the training part, measure on the others, fit the tables on all rows, and write."""
+    labelling, aside = parts.whole.labelling, " and ".join(name for name in parts.names if name != TRAINING)
+    given = {} if validation is None else {VALIDATION: _validation_rows(labelling, *validation, parts.segments)}
+    settings = {"estimator": type(estimator).__name__} | estimator.get_params(deep=False)
+    if len(labelling.classes) == 2:  # Which label is the rarer must not depend on the part.
+        estimator = clone(estimator).set_params(pos_label=labelling.classes[labelling.event])
+    fitted, samples = parts.fit(estimator, progress)
+    measured, terms, delivered, note, alike = fitted.model_, fitted.labelling_, None, None, True
+    if aside and estimator.bins:
+        progress("measuring with the given bins cut afresh, as the rows set aside may have chosen them")
+        other, theirs = _quietly(parts.fit, _unbinned(estimator, fitted.model_))
+        note = _GIVEN_BINS.format(aside=aside)
+        if _headline(other.model_, theirs) < _headline(measured, samples):
+            measured, terms, samples, alike = other.model_, other.labelling_, theirs, False
+            note = _RECUT_BINS.format(aside=aside)
+    if aside:
         progress("refitting the tables on all rows")
-        weight = sum(weights.values())
-        model = fitted.refit(X, y, weight).model_
-        delivered = model, refit_labelling(labelling, model, frame.names).rows(X, y, weight)
+        rows, source = parts.everything(fitted)
+        fitted._refit(fitted.model_, rows, source, alone=True)
+        delivered = fitted.model_, rows
+    if delivered and OUT_OF_TIME in parts.names:
+        progress("searching all rows, for anything that only the latest ones hold")
+        fresh, rows = _quietly(parts.fit_all, estimator)
+        if _clearly_better((fresh.model_, rows), delivered, parts.latest):
+            fitted, delivered, alike = fresh, (fresh.model_, rows), False
+            note = (note or _SEARCHED.format(aside=aside)) + _SEARCHED_AGAIN
     progress("writing the report")
+    # What the whole table shows comes first: the fit on a part never saw the copies, nor every outlier.
+    told = parts.whole.understanding
+    own = [notice for notice in fitted.trace_.notices if notice not in fitted._table_notices]
+    notices = [*told.notices[: len(told.leaks)], *own, *parts.notices, *told.notices[len(told.leaks) :]]
     summary = summarise(
         measured,
-        samples,
+        samples | given,
         target=target,
-        trace=fitted.trace_,
-        settings={"estimator": type(estimator).__name__} | estimator.get_params(deep=False),
-        labelling=labelling,
-        segments=segments,
+        trace=replace(fitted.trace_, notices=notices, leaks=list(told.leaks)),
+        settings=settings,
+        labelling=terms,
+        segments=parts.segments,
         delivered=delivered,
-        data_hash=hash_of([whole.rows]),
+        data_hash=parts.digest(),
+        note=note,
+        alike=alike,
     )
     return conclude(summary, fitted.model_, out, estimator.bins)
 
 
 def conclude(summary: dict[str, Any], model: Model, out: str | Path, bins: Any = None) -> Outcome:
-    """Write model.json, report.html, bins.toml and, for a scorecard, scorecard.xlsx: all or none.
+    """Write model.json, report.html, bins.toml and, for a scorecard, scorecard.xlsx: see `write_folder`.
 
-    If the fit's `bins` came from that very bins.toml, it is the modeller's work and stays as it is.
     The model keeps its held-out metrics, for monitoring to compare with.
     """
-    unseen = {name: figures for name, figures in summary["metrics"].items() if name != TRAINING}
+    unseen = {name: figures for name, figures in summary["metrics"].items() if name not in (TRAINING, GIVEN)}
     kept = {name: {key: x and round(x, 6) for key, x in figures.items()} for name, figures in unseen.items()}
-    model = replace(model, about=model.about | {"baseline": model.about.get("baseline", {}) | {"metrics": kept}})
+    model = replace(model, about=model.about | {"baseline": model.about["baseline"] | {"metrics": kept}})
     summary = summary | {"model_hash": model_hash(model)}
     report = Report(summary, render(summary))
-    writers: dict[Path, Callable[[Path], None]] = {Path(out, "model.json"): model.save}
-    writers[Path(out, "report.html")] = report.save
-    if summary["scale"]:
-        writers[Path(out, "scorecard.xlsx")] = partial(write_workbook, model)
-    bins_file = Path(out, "bins.toml")
-    if not (isinstance(bins, str | Path) and bins_file.exists() and bins_file.samefile(bins)):
-        writers[bins_file] = partial(write_bins, model)
-    with ExitStack() as written:
-        for path, write in writers.items():
-            write(written.enter_context(atomic_path(path)))
+    files, kept_files = write_folder(Path(out), model, report, bins)
     fields = ("name", "formula", "columns", "round", "importance")
     variables = [{name: variable[name] for name in fields} for variable in summary["variables"]]
-    return Outcome(model, variables, summary["metrics"], summary["note"], summary["notices"], report, list(writers))
+    notices = [*summary["notices"], *kept_files]
+    return Outcome(model, variables, summary["metrics"], summary["note"], notices, report, files)
 
 
-def _weights(whole: Training, marks: np.ndarray, rows: int) -> np.ndarray:
-    """A weight for each row of X, and zero outside the part.
-
-    An estimator drops such rows before it types the columns, and its messages still number the rows as X does.
-    """
-    weight = np.zeros(rows)
-    weight[slice(None) if whole.kept is None else whole.kept] = whole.rows.weight * marks
-    return weight
+def _quietly(fit: Callable[[Any, Progress], T], estimator: Any) -> T:
+    with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The first fit gave them.
+        return fit(estimator, lambda line: None)
 
 
-def _fit(
-    estimator: Any, X: Any, y: Any, weights: Mapping[str, np.ndarray], whole: Training, progress: Progress
-) -> tuple[Any, dict[str, Rows]]:
-    """A copy of the estimator that is fitted on the training part, and every part's rows on its terms."""
-    fitted, frame = clone(estimator), Frame(X)
-    if weight_column := whole.labelling.roles.weight:
-        fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
-    try:
-        fitted._fit(X, y, weights[TRAINING], progress=progress, refit_weight=sum(weights.values()))
-        if weight_column:
-            fitted.trace_.unused[weight_column] = "holds the weights"
-        return fitted, {name: fitted.labelling_.rows(X, y, weight) for name, weight in weights.items()}
-    except InputError:
-        # A column can look like numbers in the training part alone, as when "3+" is rare among 0, 1 and 2.
-        texts = {column.name for column in whole.labelling.columns if column.kind == "category"}
-        misread = {
-            name for name, column in getattr(fitted, "columns_", {}).items() if column.kind != "category"
-        } & texts
-        if not misread:
-            raise
-    categorical = sorted(column_names(frame, estimator.categorical, "") | misread)
-    return _fit(clone(estimator).set_params(categorical=categorical), X, y, weights, whole, progress)
+def _unbinned(estimator: Any, model: Model) -> Any:
+    """The estimator with the variables of its manual bins forced in, and their cuts left to the fit."""
+    bins, only = read_bins(estimator.bins)
+    formulas = [key if isinstance(key, str) else model.names[key] for key in bins]
+    most = len(model.variables) if only else estimator.max_variables
+    return clone(estimator).set_params(bins=None, formulas=[*listed(estimator.formulas), *formulas], max_variables=most)
 
 
-def validation_rows(labelling: Labelling, X: Any, y: Any, segments: Sequence[str]) -> Rows:
+def _headline(model: Model, samples: Mapping[str, Rows]) -> float:
+    assert model.head is not None
+    rows = samples.get(OUT_OF_TIME) or samples[HELD_OUT]
+    return Sample(model.head, rows, taught=False).scored.headline or 0.0
+
+
+def _clearly_better(fresh: tuple[Model, Rows], refitted: tuple[Model, Rows], latest: np.ndarray) -> bool:
+    """On the latest rows. Both have fitted their tables to those, and the fresh one its cuts too, which flatters it."""
+    new, old = (
+        Sample(model.head, rows.take(latest), taught=True).scored.losses
+        for model, rows in (fresh, refitted)
+        if model.head
+    )
+    rows = refitted[1].take(latest, lazily=True)
+    gains, size = (old - new) * rows.weight, float(old @ rows.weight)
+    error = np.linalg.norm(gains / (size or 1) / np.sqrt(rows.weight if rows.counted else 1)) * size
+    return bool(gains.sum() > max(_CLEARLY * error, _WORTHWHILE * size))
+
+
+def _validation_rows(labelling: Labelling, X: Any, y: Any, segments: Sequence[str]) -> Rows:
     try:
         return labelled(labelling, X, y, None, segments)
     except InputError as error:

@@ -94,13 +94,17 @@ class Scored:
         return float(np.average(values, weights=self.weight))
 
     @cached_property
-    def loss(self) -> float:
-        """The log loss, or the squared error."""
+    def losses(self) -> np.ndarray:
+        """Each row's log loss, or squared error."""
         if self.head.link == "identity":
-            return self.mean((self.y - self.margins[0]) ** 2)
+            return np.asarray((self.y - self.margins[0]) ** 2)
         if self.head.link == "logit":
-            return self.mean(np.logaddexp(0, self.margins[0] * (1 - 2 * self.y)))
-        return self.mean(-np.log((self.expected * self.observed).sum(axis=0).clip(1e-300)))
+            return np.asarray(np.logaddexp(0, self.margins[0] * (1 - 2 * self.y)))
+        return np.asarray(-np.log((self.expected * self.observed).sum(axis=0).clip(1e-300)))
+
+    @property
+    def loss(self) -> float:
+        return self.mean(self.losses)
 
     @cached_property
     def headline(self) -> float | None:

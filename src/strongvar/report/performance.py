@@ -12,7 +12,8 @@ _MOST_CLASSES = 10
 _CURVE_POINTS = 150
 
 
-def performance(scored: Scored) -> dict[str, Any]:
+def performance(scored: Scored, design_effect: float = 1.0) -> dict[str, Any]:
+    """So many rows, the `design_effect`, are worth one that is independent."""
     if scored.head.link == "softmax":
         return _of_classes(scored)
     found: dict[str, Any] = {"deciles": _deciles(scored, scored.expected[0], scored.y)}
@@ -25,7 +26,7 @@ def performance(scored: Scored) -> dict[str, Any]:
     (ranking,) = scored.rankings
     if ranking is None:
         return found
-    sides = [scored.take(scored.y == side).effective_rows for side in (1, 0)]
+    sides = [scored.take(scored.y == side).effective_rows / design_effect for side in (1, 0)]
     return found | {"curves": _curves(ranking), "auc_error": ranking.auc_error(*sides) if min(sides) >= 10 else None}
 
 

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
-from strongvar.report.words import number_labels
+from strongvar.model.labels import number_labels
 
 Plain = Mapping[str, Any]
 

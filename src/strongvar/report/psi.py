@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from strongvar.formula import Bins, Cells, Cross, Levels
+from strongvar.formula.cells import LEAST_NAMED_ROWS, interval_labels
 from strongvar.model import Model, Variable
-from strongvar.report.words import cell_labels, interval_labels, is_date, listing, number_labels
+from strongvar.model.labels import RARE, cell_labels, is_date, number_labels, some_of
 
 _LEAST_SHARE = 0.05
 
@@ -29,6 +30,9 @@ class Bands:
     def of_variable(cls, variable: Variable, expected: np.ndarray, rows: float, model: Model) -> "Bands":
         """Small cells are pooled: a number's with their neighbours, and others with those of like contribution."""
         cells, labels, shares = variable.cells, cell_labels(variable.cells, model), expected[0]
+        if isinstance(cells, Levels) and "rows" not in model.about:  # A file of format 1 marks no rare levels.
+            for cell in np.flatnonzero(variable.shares[:-2] * rows < LEAST_NAMED_ROWS - 0.5):
+                labels[cell] = RARE
         if isinstance(cells, Bins):
             groups = _runs(np.arange(cells.intervals), shares)
             cuts = cells.cuts[[group[0] - 1 for group in groups[1:]]]
@@ -38,7 +42,7 @@ class Bands:
             small = np.flatnonzero(shares[: _listed(cells)] < _LEAST_SHARE)
             groups = _runs(small[np.argsort(variable.values[0, small], kind="stable")], shares)
             groups = sorted(groups + [[cell] for cell in np.setdiff1d(np.arange(cells.size), small).tolist()], key=min)
-            names = [listing([labels[c] for c in sorted(group, key=lambda c: -shares[c])], 3) for group in groups]
+            names = [some_of([labels[c] for c in sorted(group, key=lambda c: -shares[c])], 3) for group in groups]
         of_cell = np.empty(cells.size, np.intp)
         for band, group in enumerate(groups):
             of_cell[group] = band

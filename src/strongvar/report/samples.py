@@ -65,7 +65,7 @@ class Sample:
 
 
 def labelled(labelling: Labelling, X: Any, y: Any, sample_weight: Any, segments: Sequence[str]) -> Rows:
-    rows = labelling.rows(X, y, sample_weight)
+    rows = labelling.as_given().rows(X, y, sample_weight)
     return with_segments(rows, weighted(X, sample_weight, labelling.roles, labelling.names)[0], segments)
 
 

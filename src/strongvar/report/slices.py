@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.formula.cells import LEAST_NAMED_ROWS, interval_labels
 from strongvar.model import Model
+from strongvar.model.labels import number_labels
 from strongvar.report.drift import Drift
 from strongvar.report.metrics import Scored
 from strongvar.report.samples import Sample
 from strongvar.report.splitting import TRAINING
-from strongvar.report.words import interval_labels, number_labels
 from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of, out_of_fold
 from strongvar.statistics.bins import between
 from strongvar.statistics.rows import Rows
@@ -50,7 +51,10 @@ def _segments(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
     values = rows.table.values[name]
     if isinstance(values, Categories):
         mass = np.bincount(values.codes + 1, rows.weight, len(values.levels) + 1)[1:]
-        named = sorted(range(len(mass)), key=lambda at: (-mass[at], values.levels[at]))[:_MOST_SEGMENTS]
+        common = np.flatnonzero(
+            np.bincount(values.codes + 1, rows.weight if rows.counted else None)[1:] >= LEAST_NAMED_ROWS
+        )
+        named = sorted(common.tolist(), key=lambda at: (-mass[at], values.levels[at]))[:_MOST_SEGMENTS]
         places = np.append(np.full(len(mass), len(named)), len(named) + 1)
         places[named] = np.arange(len(named))
         return places[values.codes], [*(values.levels[at] for at in named), "all other levels", "missing"]

@@ -1,6 +1,5 @@
 """The fit job for a table that outgrows memory. All rows fit the tables, and the report is drawn from a sample."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +12,15 @@ from strongvar.datasets.sampling import Labeller, Sample, header
 from strongvar.datasets.stores import Batch
 from strongvar.datasets.streaming import ParquetDataset
 from strongvar.datasets.survey import Sampler
-from strongvar.errors import StrongvarWarning
 from strongvar.estimators.base import seed_of
-from strongvar.report.job import Outcome, Progress, conclude, validation_rows
+from strongvar.report.job import Outcome, run_job
+from strongvar.report.parts import later_rows, refit_terms
 from strongvar.report.samples import with_segments
-from strongvar.report.splitting import HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION, enough
-from strongvar.report.summary import summarise
+from strongvar.report.splitting import HELD_OUT, OUT_OF_TIME, TRAINING, Order, enough
+from strongvar.search.searching import Progress
 from strongvar.statistics.folds import draws, value_keys
 from strongvar.statistics.labelling import Training
-from strongvar.statistics.relearning import refit_labelling
+from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 
 _SHARE = 0.15
@@ -37,23 +36,35 @@ class _Rule:
     share: float = 0.0
     late: float = np.inf
     spared: tuple[float, ...] = ()
+    order: Order | None = None
+    lately: float = np.inf
 
     @classmethod
-    def on(cls, rows: Rows, labeller: Labeller) -> "_Rule":
+    def on(cls, rows: Rows, labeller: Labeller, order: Order | None) -> "_Rule":
         """Sets aside what leaves enough to fit on."""
-        classified = bool(labeller.labelling.classes)
+        classified, rows = bool(labeller.labelling.classes), order.timed(rows) if order else rows
         sizes = np.bincount(rows.y.astype(np.intp)) if classified else np.zeros(0)
         spared = tuple(np.flatnonzero(sizes < _LEAST_CLASS).tolist())
-        late = np.inf if rows.time is None else float(np.quantile(rows.time, 1 - _SHARE, method="higher"))
-        rules = (cls(labeller, _SHARE, late, spared), cls(labeller, _SHARE, np.inf, spared))
+        rules = [cls(labeller, _SHARE, np.inf, spared)]
+        if rows.time is not None:
+            late, lately = np.quantile(rows.time, [1 - _SHARE, 1 - 2 * _SHARE], method="higher").tolist()
+            rules.insert(0, cls(labeller, _SHARE, late, spared, order, lately if order and lately < late else np.inf))
         return next((rule for rule in rules if enough(rows, rule.parts(rows)[TRAINING], classified)), cls(labeller))
 
     def parts(self, rows: Rows) -> dict[str, np.ndarray]:
+        rows = self.order.timed(rows) if self.order else rows
         free = ~np.isin(rows.y, self.spared)
         held = free & (draws(value_keys(rows.draw), self.labeller.labelling.seed) < self.share)
         late = free & (False if rows.time is None else rows.time >= self.late)
         # The late rows of a group that is trained on are in no part.
-        return {TRAINING: ~held & ~late, HELD_OUT: held & ~late, OUT_OF_TIME: late & held if rows.grouped else late}
+        unmet = held if rows.grouped else free
+        if (
+            self.lately < np.inf and rows.time is not None
+        ):  # As `set_aside` explains, the held-out rows are a period too.
+            lately = free & (rows.time >= self.lately)
+            training = ~lately & ~held if rows.grouped else ~lately
+            return {TRAINING: training, OUT_OF_TIME: late & unmet, HELD_OUT: lately & ~late & unmet}
+        return {TRAINING: ~held & ~late, OUT_OF_TIME: late & unmet, HELD_OUT: held & ~late}
 
     def training(self, batch: Batch) -> Batch:
         batch, _ = batch.positive(self.labeller.target, self.labeller.labelling.roles)
@@ -72,39 +83,62 @@ def streamed_job(
     progress: Progress,
 ) -> Outcome:
     """As `fit_job`: fit without some rows, measure on those, refit on all, and write."""
-    fitted, frame = clone(estimator), header(dataset, target)
-    roles, unread = fitted._roles(frame), set(fitted._hints(frame).exclude).difference(segments)
-    sampler = Sampler(target, roles, fitted._task != "regression", seed_of(fitted.random_state))
+    reader, frame = clone(estimator), header(dataset, target)
+    roles, hints = reader._roles(frame), reader._hints(frame)
+    sampler = Sampler(target, roles, reader._task != "regression", seed_of(reader.random_state))
     progress("drawing a sample, as the table is too large for the memory allowed")
-    sample = Sample.draw(dataset, sampler, set(frame.names) - unread, *fitted._sampling())
-    with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The fit gives them again.
-        whole = sample.extend(fitted._training(*sample.split(), None, fitted._task))
+    sample = Sample.draw(dataset, sampler, {*frame.names} - {*hints.exclude} | {*segments}, *reader._sampling())
+    whole = sample.labelled(reader._task, getattr(reader, "pos_label", None), hints, roles, reader._folds, sampler.seed)
     understood(whole)
-    samples = {} if validation is None else {VALIDATION: validation_rows(whole.labelling, *validation, segments)}
-    labeller, rows, _ = sample.under(whole.labelling.only([]))
-    rule = _Rule(labeller) if samples else _Rule.on(rows, labeller)
-    parts = {name: np.flatnonzero(marks) for name, marks in rule.parts(rows).items() if marks.any()}
-    del whole, rows
+    parts = _StreamedParts(dataset, sample, whole, segments, split=validation is None)
+    return run_job(estimator, parts, out, target, validation, progress)
 
-    fitted.fit(dataset.through(rule.training) if rule.share else dataset, target, progress=progress)
-    measured, labelling, delivered = fitted.model_, fitted.labelling_, None
-    if rule.share:
-        progress("refitting the tables on all rows")
-        model = fitted.refit(dataset, target).model_
-        delivered = model, sample.under(refit_labelling(labelling, model, frame.names))[1]
-    progress("writing the report")
-    rows = with_segments(sample.under(labelling)[1], sample.split()[0], segments)
-    samples = {name: rows.take(part) for name, part in parts.items()} | samples
-    notice = f"All {sample.survey.rows:,} rows fitted the tables. The figures are of a sample of {len(rows):,}."
-    summary = summarise(
-        measured,
-        samples,
-        target=target,
-        trace=replace(fitted.trace_, notices=[*fitted.trace_.notices, notice]),
-        settings={"estimator": type(estimator).__name__} | estimator.get_params(deep=False),
-        labelling=labelling,
-        segments=segments,
-        delivered=delivered,
-        data_hash=dataset.digest(),
-    )
-    return conclude(summary, fitted.model_, out, estimator.bins)
+
+class _StreamedParts:
+    """The `Parts` of a dataset. Its fits pass over all rows of a part, and the parts' rows are those of one sample."""
+
+    def __init__(
+        self, dataset: ParquetDataset, sample: Sample, whole: Training, segments: Sequence[str], split: bool
+    ) -> None:
+        self.dataset, self.sample, self.segments = dataset, sample, segments
+        order = Order.of(whole.rows.table) if whole.rows.time is None else None
+        labeller, rows, _ = sample.under(whole.labelling.only([order.column] if order else []))
+        self._rule = _Rule.on(rows, labeller, order) if split else _Rule(labeller)
+        # A sample that is the whole table had its copies taken out. They are in no part.
+        self._originals = np.arange(len(rows)) if whole.kept is None or not sample.whole else whole.kept
+        self._keys = None if len(self._originals) == len(rows) else sample.batch.keys[self._originals]
+        marks = self._rule.parts(rows.take(self._originals))
+        self._parts = {name: np.flatnonzero(part) for name, part in marks.items() if part.any()}
+        self.names, self.latest = (
+            list(self._parts),
+            later_rows((order.timed(rows) if order else rows).take(self._originals), marks),
+        )
+        self.notices = [order.notice] if order and OUT_OF_TIME in self._parts else []
+        self.notices.append(
+            f"All {sample.survey.rows:,} rows fitted the tables. The figures are of a sample of {len(rows):,}."
+        )
+        self.whole = replace(whole, rows=rows, understanding=replace(whole.understanding, table=rows.table))
+
+    def fit(self, estimator: Any, progress: Progress) -> tuple[Any, dict[str, Rows]]:
+        part = self.dataset.through(self._training) if self._rule.share else self.dataset
+        fitted = clone(estimator).fit(part, self.sample.target, progress=progress)
+        known = self.whole.labelling
+        rows = self.sample.under(replace(fitted.labelling_, repeats=known.repeats, fence=known.fence))[1]
+        rows = with_segments(rows, self.sample.split()[0], self.segments)
+        return fitted, {name: rows.take(self._originals[part]) for name, part in self._parts.items()}
+
+    def fit_all(self, estimator: Any, progress: Progress) -> tuple[Any, Rows]:
+        fitted = clone(estimator).fit(self.dataset, self.sample.target, progress=progress)
+        return fitted, self.sample.under(fitted.labelling_)[1].take(self._originals)
+
+    def everything(self, fitted: Any) -> tuple[Rows, Source | None]:
+        _, rows, source = self.sample.under(refit_terms(fitted, self.whole.labelling, self.dataset.names))
+        return (rows.take(self._originals), None) if self.sample.whole else (rows, source)
+
+    def digest(self) -> str:
+        return self.dataset.digest()
+
+    def _training(self, batch: Batch) -> Batch:
+        if self._keys is not None:
+            batch = batch.take(np.flatnonzero(np.isin(batch.keys, self._keys)))
+        return self._rule.training(batch)

@@ -8,13 +8,13 @@ import numpy as np
 
 from strongvar.model import Model
 from strongvar.report.bin_tables import variable_summaries
-from strongvar.report.dependence import correlations, significance
+from strongvar.report.dependence import correlations, design_effect, significance
 from strongvar.report.metrics import HEADLINE
 from strongvar.report.performance import performance, shown_classes
 from strongvar.report.provenance import hash_of, model_hash, settings_text, versions
 from strongvar.report.samples import Sample
 from strongvar.report.slices import by_segment, default_segments, stability
-from strongvar.report.splitting import GIVEN, TRAINING
+from strongvar.report.splitting import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
 from strongvar.search.base_rate import class_shares
 from strongvar.search.trace import Trace
 from strongvar.statistics.baseline import at_shares
@@ -33,10 +33,13 @@ def summarise(
     segments: Sequence[str] = (),
     delivered: tuple[Model, Rows] | None = None,
     data_hash: str | None = None,
+    note: str | None = None,
+    alike: bool = True,
 ) -> dict[str, Any]:
     """The model was fitted on the sample called "training", or on rows that it was drawn from, and on no other.
 
-    `delivered` is the model after a refit, with the rows of that refit: the bin tables are then of those. `labelling`
+    `delivered` is the model to save, with all its rows: the bin tables are then of those. If it is `alike`, it has the
+    same formulas and bins. `note` says which model the figures are of, where that is not the usual one. `labelling`
     names the time column and says if it holds dates. `segments` are columns of the samples' tables.
     """
     head = model.head
@@ -45,12 +48,13 @@ def summarise(
     shares = class_shares((settings or {}).get("base_rate"), head.classes, head.event)
     if shares is not None:
         viewed = {name: replace(sample, rows=at_shares(sample.rows, shares)) for name, sample in sampled.items()}
-    unseen_name = next((name for name in viewed if name not in (TRAINING, GIVEN)), None)
+    unseen_name = next((name for name in (OUT_OF_TIME, HELD_OUT, VALIDATION) if name in viewed), None)
     first, unseen = next(iter(viewed.values())), viewed.get(unseen_name or "")
     final = delivered[0] if delivered else model
     assert final.head is not None
     fitted = Sample(final.head, delivered[1], True) if delivered else next(iter(sampled.values()))
-    variables = variable_summaries(final, fitted, sampled.get(unseen_name or ""))
+    variables = variable_summaries(final, fitted, sampled.get(unseen_name or "") if alike else None)
+    tested = (first.few, unseen and unseen.few) if alike else (fitted.few, None)
     judged = unseen or first
     return {
         "target": target,
@@ -70,12 +74,15 @@ def summarise(
         "headline": HEADLINE[head.link],
         "unseen": unseen_name,
         "refitted": delivered is not None,
-        "note": _note(list(viewed), delivered is not None),
+        "alike": alike,
+        "lifts": alike and unseen is not None,
+        "leaks": list(trace.leaks) if trace else [],
+        "note": note or _note(list(viewed), delivered is not None),
         "notices": list(trace.notices) if trace else [],
         "metrics": {name: sample.scored.metrics() for name, sample in viewed.items()},
-        "performance": {name: performance(sample.scored) for name, sample in viewed.items()},
+        "performance": {name: performance(sample.scored, design_effect(sample)) for name, sample in viewed.items()},
         "variables": variables,
-        "dependence": _dependence([variable["name"] for variable in variables], first.few, unseen and unseen.few),
+        "dependence": _dependence([variable["name"] for variable in variables], *tested),
         "stability": stability(model, viewed, *_time_column(first.rows, labelling)),
         "segments": [by_segment(judged, name) for name in segments or default_segments(model, judged.rows.table)],
         "trace": trace and asdict(trace),
@@ -92,12 +99,13 @@ def _note(names: list[str], refitted: bool) -> str:
         return "The given rows are not known to be the model's training rows. Any that its fit saw flatter the model."
     if not unseen:
         return "No rows were held out, so these figures are of the training rows, and flatter the model."
+    later = " Expect the out-of-time figures of later rows." * (OUT_OF_TIME in names)
     if not refitted:
         return f"These figures are of the model as saved. Its fit did not see the {unseen} rows."
     return (
         f"These figures are of the model as fitted on the training rows alone: its column types, search and tables did "
-        f"not see the {unseen} rows. The saved model has the same formulas and bins, with tables refitted on all rows."
-    )
+        f"not see the {unseen} rows. The saved model has the same formulas and bins, refitted on all rows."
+    ) + later
 
 
 def _dependence(names: list[str], fitted: Sample, unseen: Sample | None) -> dict[str, Any] | None:

@@ -221,7 +221,7 @@ def row_parts(rows: Rows) -> np.ndarray:
     counts = classes * rows.weight
     if not rows.counted:
         means = counts.sum(axis=1) / classes.sum(axis=1).clip(1)
-        counts = np.minimum(np.round(counts / (means[:, None] + 1e-300), 9), 1)
+        counts = np.minimum(np.round(counts / (means[:, None] + 1e-300), 9), 1) / rows.repeats
     return np.vstack([rows.weight, rows.weight * rows.y, counts])
 
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Source
-from strongvar.formula.groups import bounds, ordinary_cells
+from strongvar.formula import Divide, walk
+from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model, Scale, Variable
-from strongvar.search.bins_file import moment
+from strongvar.model.labels import cell_labels
+from strongvar.scorecard.woe import information_value
 
 WOE_DEFINITION = "WOE is ln(share of events / share of non-events), smoothed a little so that it is always finite."
 
@@ -16,6 +17,8 @@ WOE_DEFINITION = "WOE is ln(share of events / share of non-events), smoothed a l
 def scale_of(model: Model) -> Scale:
     if model.head is None or model.head.scale is None:
         raise InputError("this model is no scorecard: it has no points")
+    if any("woe" not in variable.smoothing for variable in model.variables):
+        raise InputError("this scorecard lacks the statistics of its bins, so it can only score")
     return model.head.scale
 
 
@@ -27,7 +30,7 @@ def card_rows(model: Model) -> list[dict[str, Any]]:
     for variable in model.variables:
         facts, points = variable.smoothing, scale.cell_points(variable.values[0])
         worst = int(scale.cell_points(variable.learned_values).min())
-        for at, words in enumerate(bin_words(variable, model)):
+        for at, words in enumerate(cell_labels(variable.cells, model)):
             if share := float(variable.shares[at]):
                 note = facts["flag"] if at < ordinary_cells(variable.cells) else ""
                 earned, rate, woe = int(points[at]), facts["event_rate"][at], facts["woe"][at]
@@ -37,6 +40,10 @@ def card_rows(model: Model) -> list[dict[str, Any]]:
                 earned = {"neutral": int(points[at]), "worst": worst, "error": None}[model.unseen]  # type: ignore[assignment]
                 rate, woe, note = None, None, f"not in training: {model.unseen}"
             rows.append(_row(variable.name, words, earned, share, rate, woe, note))
+        for ratio in (node for node in walk([variable.cells]) if isinstance(node, Divide) and node.sign):
+            words = f"{ratio.args[1].text()} {'<' if ratio.sign > 0 else '>'} 0"
+            earned = {"neutral": 0, "worst": worst, "error": None}[model.unseen]  # type: ignore[assignment]
+            rows.append(_row(variable.name, words, earned, 0.0, None, None, f"not in training: {model.unseen}"))
     return rows
 
 
@@ -44,8 +51,6 @@ def variable_rows(model: Model) -> list[dict[str, Any]]:
     scale, rows = scale_of(model), []
     for variable in model.variables:
         facts, points = variable.smoothing, scale.cell_points(variable.learned_values)
-        events = variable.shares * facts["event_rate"]
-        others = variable.shares - events
         rows.append(
             {
                 "variable": variable.name,
@@ -54,7 +59,7 @@ def variable_rows(model: Model) -> list[dict[str, Any]]:
                 "trend": facts["trend"],
                 "flag": facts["flag"],
                 "coefficient": facts["coefficient"],
-                "iv": float((events / events.sum() - others / others.sum()) @ np.array(facts["woe"])),
+                "iv": float(information(variable).sum()),
                 "importance": variable.importance,
                 "least_points": int(points.min()),
                 "most_points": int(points.max()),
@@ -63,16 +68,10 @@ def variable_rows(model: Model) -> list[dict[str, Any]]:
     return rows
 
 
-def bin_words(variable: Variable, model: Model) -> list[str]:
-    """The cells' labels, with a date's cuts as dates."""
-    cells, labels = variable.cells, variable.cells.labels()
-    inner = cells.args[0]
-    dated = isinstance(inner, Source) and any(c.name == inner.name and c.kind == "date" for c in model.columns)
-    if dated and isinstance(cells, Bins):
-        for at in range(cells.intervals):
-            low, high = (moment(end) if np.isfinite(end) else str(end) for end in bounds(cells, np.array([at])))
-            labels[at] = f"[{low}, {high})"
-    return labels
+def information(variable: Variable) -> np.ndarray:
+    """Each bin's part of the IV."""
+    events = variable.shares * variable.smoothing["event_rate"]
+    return information_value(variable.shares, events, np.array(variable.smoothing["woe"]))
 
 
 def _row(*values: Any) -> dict[str, Any]:

@@ -24,9 +24,11 @@ from strongvar.search.trace import Pick, Round, Trace, Trial
 from strongvar.statistics.baseline import with_baseline
 from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.counts import dealt_into_folds, divisible
+from strongvar.statistics.coverage import covered
 from strongvar.statistics.folds import lowest
 from strongvar.statistics.labelling import Training
 from strongvar.statistics.losses import Logistic
+from strongvar.statistics.new_levels import Room
 from strongvar.statistics.passes import Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
@@ -78,14 +80,16 @@ def fit(
         choice = _choose(pool, rows, settings)
         entries = list(pool.items())
         variables = [_variable(*entries[at], binner) for at in choice.chosen]
-        fixed = [variable.cells for variable in variables[: len(forced)]]
         head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
-        head, loss = _without_idle(head, fixed, design, source)
+        head = covered(head, rows, source, Room(settings.max_levels, bins=0))
+        fixed = [variable.cells for variable in head.variables[: len(forced)]]
+        proposed = {new.cells: old.cells for new, old in zip(head.variables, variables, strict=True)}
+        head, loss, weight = _without_idle(head, fixed, design, source)
     head = replace(head, variables=tuple(named(sorted(head.variables, key=lambda variable: -variable.importance))))
     columns = tuple(column for column in training.labelling.columns if column.name in rows.table.columns)
-    model = Model(training.labelling.names, columns, head)
+    model = Model(training.labelling.names, columns, head, about={"rows": round(weight, 3)})
     breaches = [sentence for v in head.variables if v.cells in fixed for sentence in _breaches(v, binner)]
-    trials = _trials(proposals, pool, choice, model, settings)
+    trials = _trials(proposals, pool, choice, {proposed[variable.cells] for variable in head.variables}, settings)
     _record(trace, trials, model, loss, validation)
     trace.notices += [*training.understanding.notices, *breaches]
     reasons = {trial.columns[0]: trial.reason for trial in reversed(trials) if len(trial.columns) == 1}
@@ -93,14 +97,6 @@ def fit(
     unread = rows.table.columns.keys() - {column.name for column in model.needed}
     trace.unused = training.understanding.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
     return with_baseline(model, training.rows, design.class_shares), trace, breaches
-
-
-def refit(model: Model, scale: Scale, rows: Rows, source: Source, class_shares: np.ndarray | None) -> Model:
-    """New WOE, coefficients and points. The variables, their bins, their shapes and the scale stay."""
-    assert model.head is not None
-    with one_blas_thread():
-        head, _ = in_points(model.head, scale, source, class_shares)
-    return with_baseline(replace(model, head=head), rows, class_shares)
 
 
 def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
@@ -166,13 +162,13 @@ def _variable(proposal: Proposal, binned: Binned, binner: Binner) -> Variable:
     return Variable("", cells, np.zeros((1, cells.size)), np.zeros(cells.size), proposal.round, smoothing=shape)
 
 
-def _without_idle(head: Head, fixed: Sequence[Cells], design: Design, source: Source) -> tuple[Head, float]:
+def _without_idle(head: Head, fixed: Sequence[Cells], design: Design, source: Source) -> tuple[Head, float, float]:
     """The card in points, less any variable that all rows leave with the same points in every bin."""
     while True:
-        head, loss = in_points(head, design.scale, source, design.class_shares)
+        head, loss, weight = in_points(head, design.scale, source, design.class_shares)
         working = tuple(v for v in head.variables if v.cells in fixed or np.ptp(v.learned_values) > 0)
         if len(working) == len(head.variables):
-            return head, loss
+            return head, loss, weight
         head = replace(head, variables=working)
 
 
@@ -190,9 +186,9 @@ def _breaches(variable: Variable, binner: Binner) -> list[str]:
 
 
 def _trials(
-    proposals: list[Proposal], pool: dict[Proposal, Binned], choice: Choice, model: Model, settings: Settings
+    proposals: list[Proposal], pool: dict[Proposal, Binned], choice: Choice, kept: set[Cells], settings: Settings
 ) -> list[Trial]:
-    position, kept = {p: at for at, p in enumerate(pool)}, {variable.cells for variable in model.variables}
+    position = {proposal: at for at, proposal in enumerate(pool)}
     trials = []
     for proposal in proposals:
         texts = [axis.text() for axis in proposal.axes]

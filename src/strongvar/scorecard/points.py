@@ -44,8 +44,8 @@ class _Gradients:
         return newton_sums(design, shard.y, shard.weight / self.dispersion, self.coefficients)
 
 
-def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray | None) -> tuple[Head, float]:
-    """The head with new tables over its variables' bins, and its mean log loss before any base-rate correction.
+def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray | None) -> tuple[Head, float, float]:
+    """The head with new tables over its bins, its mean log loss before any base-rate correction, and the rows' weight.
 
     Each variable's `smoothing` gains its `coefficient`, and per bin its `woe` and its `event_rate`.
     """
@@ -74,7 +74,7 @@ def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray
         )
     )
     head = at_base_rate(replace(head, intercept=intercept, variables=variables), class_shares, source)
-    return head.in_points(scale), loss / weight
+    return head.in_points(scale), loss / weight, float(weight)
 
 
 def _with_table(

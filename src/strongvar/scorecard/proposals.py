@@ -89,6 +89,6 @@ def crosses_a_date(axes: tuple[Formula, ...], rows: Rows) -> bool:
 
 def _uncoded(formula: Formula) -> Formula:
     """The category or cross under an encoding: a card groups its levels by itself."""
-    if isinstance(formula, Lookup) and formula.label in ("woe", "order"):
+    if isinstance(formula, Lookup) and formula.kind in ("woe", "order"):
         formula = formula.args[0]
     return formula.args[0] if isinstance(formula, Levels) else formula

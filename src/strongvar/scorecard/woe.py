@@ -1,29 +1,32 @@
 """Weights of evidence, and the logistic regression on them in which no coefficient is negative."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import lsq_linear, nnls
+from scipy.optimize import nnls
 
+from strongvar.statistics.linear import Newton, minimise
 from strongvar.statistics.losses import Logistic
-
-# The loss, its downhill gradient and its Hessian, in the intercept and then the coefficients.
-Newton: TypeAlias = tuple[float, np.ndarray, np.ndarray]
 
 # Each bin is taken to hold this many more rows of the rarer class, among others at the overall rate.
 _PRIOR_EVENTS = 1.0
 # The precision of a coefficient before any row is seen.
 _RIDGE = 4.0
-_MOST_STEPS = 25
 
 
-def smoothed_woe(weight: np.ndarray, events: np.ndarray) -> np.ndarray:
+def smoothed_woe(
+    weight: np.ndarray, events: np.ndarray, prior_events: float | np.ndarray = _PRIOR_EVENTS
+) -> np.ndarray:
     """ln(share of events / share of non-events) of each bin: finite, and 0 where there are no rows."""
-    rate = (events.sum() + 1e-3) / (weight.sum() + 2e-3)
-    prior = _PRIOR_EVENTS / min(rate, 1 - rate)
+    rate = (events.sum() + 1e-9) / (weight.sum() + 2e-9)
+    prior = prior_events / min(rate, 1 - rate)
     return np.log((events / rate + prior) / ((weight - events) / (1 - rate) + prior))
+
+
+def information_value(weight: np.ndarray, events: np.ndarray, woe: np.ndarray) -> np.ndarray:
+    """Each bin's part of the IV: (share of events − share of non-events) · WOE."""
+    others = weight - events
+    return np.asarray((events / events.sum() - others / others.sum()) * woe)
 
 
 def in_order(values: np.ndarray, weight: np.ndarray, rises: Sequence[Sequence[int]]) -> np.ndarray:
@@ -52,16 +55,4 @@ def regress(measure: Callable[[np.ndarray], Newton], start: np.ndarray) -> tuple
     """The intercept and the coefficients, and the penalised Hessian there. Each step costs one `measure`."""
     ridge, floor = np.full(len(start), _RIDGE), np.zeros(len(start))
     ridge[0], floor[0] = 1e-9, -np.inf
-    point, trial, least = start, start, np.inf
-    for _ in range(_MOST_STEPS):
-        loss, pull, curvature = measure(trial)
-        if (value := loss + ridge @ trial**2 / 2) > least:
-            trial = (point + trial) / 2
-            continue
-        point, least, pull, hessian = trial, value, pull - ridge * trial, curvature + np.diag(ridge)
-        root = cholesky(hessian)
-        target = solve_triangular(root, pull + hessian @ point, trans="T")
-        trial = np.maximum(lsq_linear(root, target, (floor, np.inf), "bvls").x, floor)
-        if (trial - point) @ pull < 1e-4:
-            return trial, hessian
-    return point, hessian
+    return minimise(measure, start, ridge, floor)

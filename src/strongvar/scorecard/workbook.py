@@ -2,13 +2,16 @@
 
 import io
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import xlsxwriter
 
-from strongvar.formula import Groups, walk
+from strongvar.formula import Divide, Groups, walk
 from strongvar.model import Model
+from strongvar.model.reasons import reason_texts
+from strongvar.model.scores import Scores
 from strongvar.scorecard.card import WOE_DEFINITION, card_rows, scale_of, variable_rows
 from strongvar.table import atomic_path
 
@@ -16,26 +19,34 @@ _NUMBER_FORMATS = {"share": "0.0%", "event_rate": "0.00%", "importance": "0.0%"}
 _NUMBER_FORMATS |= dict.fromkeys(("woe", "iv", "coefficient"), "0.000") | {"probability": "0.000%", "odds": "0.0##"}
 _HEADINGS = {"woe": "WOE", "iv": "IV", "odds": "Odds (non-events to one event)"}
 _WIDEST = 70
-_REFERENCES = {"average": "the average training row's", "best": "each variable's best bin's"}
+# One model always gives the same bytes, which tells a workbook that someone has edited.
+_CREATED = datetime(2000, 1, 1)
+_REFERENCES = {"average": "those of an average value", "best": "those of the best value"}
 
 
 def write_workbook(model: Model, path: str | Path) -> None:
+    content = workbook_bytes(model)
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
+
+
+def workbook_bytes(model: Model) -> bytes:
     """Sheets for the card, its variables, its categories' levels, its reasons, its scale and how to read it."""
     sheets = {
         "Scorecard": card_rows(model),
         "Variables": variable_rows(model),
         "Levels": _levels(model),
-        "Reasons": [{"column": c.name, "reason": model.wording.get(c.name, c.name)} for c in model.needed],
+        "Reasons": [{"input": text, "reason": model.wording.get(text, text)} for text in _reason_texts(model)],
         "Scale": _scale(model),
         "About": _about(model),
     }
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"created": _CREATED})
         for name, rows in sheets.items():
             if rows:
                 _write_sheet(book, name, rows)
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(content.getvalue())
+    return content.getvalue()
 
 
 def _write_sheet(book: Any, name: str, rows: Sequence[dict[str, Any]]) -> None:
@@ -64,6 +75,11 @@ def _write_sheet(book: Any, name: str, rows: Sequence[dict[str, Any]]) -> None:
     sheet.fit_to_pages(1, 0)
 
 
+def _reason_texts(model: Model) -> list[str]:
+    assert model.head is not None
+    return reason_texts(Scores(model.head, model.unseen), model.needed)
+
+
 def _levels(model: Model) -> list[dict[str, Any]]:
     """Every level with its group, as a long group's label names only the first few."""
     rows = []
@@ -82,6 +98,15 @@ def _scale(model: Model) -> list[dict[str, Any]]:
     return [{"points": scale.points + s * scale.double, "odds": o, "probability": 1 / (1 + o)} for s, o in odds.items()]
 
 
+def _over_zero(model: Model) -> dict[str, str]:
+    rule = "Over a zero denominator, a negative amount counts as {!r} and a positive one as {!r}."
+    return {
+        node.text(): rule.format(*node.over_zero) if node.over_zero else "Over a zero denominator it is missing."
+        for node in walk(model.formulas)
+        if isinstance(node, Divide) and node.args[1].columns
+    }
+
+
 def _about(model: Model) -> list[dict[str, Any]]:
     scale, head = scale_of(model), model.head
     assert head is not None
@@ -91,9 +116,10 @@ def _about(model: Model) -> list[dict[str, Any]]:
         "Scale": f"{scale.points:g} points at odds of {scale.odds:g}:1, and {scale.double:g} points double the odds.",
         "Probability": f"1 / (1 + {scale.odds:g} * 2 ^ ((total - {scale.points:g}) / {scale.double:g}))",
         "Intervals": "[a, b) holds a and not b. Missing values and special codes are tested first.",
-        "Arithmetic": "A result is missing if a column in it is missing or special, or a denominator is zero.",
+        "Arithmetic": "A result is missing if a column in it is missing or special. Zero over zero is missing too.",
+        **_over_zero(model),
         "Crosses": "If neither column has an ordinary value, the first column decides the bin.",
         "WOE": WOE_DEFINITION,
-        "Reasons": f"The columns whose points fall furthest below {_REFERENCES[model.reference]} points.",
+        "Reasons": f"The inputs whose points fall furthest below {_REFERENCES[model.reference]}.",
     }
     return [{"topic": topic, "meaning": meaning} for topic, meaning in facts.items()]

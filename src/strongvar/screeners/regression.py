@@ -156,8 +156,9 @@ def screen(
     signs = np.array([_sign(candidate, state) for candidate in entrants])
     weight = weight / objective.dispersion if state.classes else weight
     picks: dict[Candidate, float] = {}
+    inflation = objective.inflation / state.rows.repeats  # The weights hold that much of it already.
     for y, offset, loss in _targets(state) if entrants else ():
-        regression = Regression(X, y, offset, weight, loss, signs, len(rivals), tested, objective.inflation)
+        regression = Regression(X, y, offset, weight, loss, signs, len(rivals), tested, inflation)
         for index, coefficient in select(regression).items():
             picks[entrants[index]] = max(picks.get(entrants[index], 0.0), coefficient * objective.scale, key=abs)
     surplus = sorted((c for c in picks if c not in rivals), key=lambda c: -abs(picks[c]))[most:]

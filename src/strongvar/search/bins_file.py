@@ -46,6 +46,10 @@ def read_bins(given: Any) -> tuple[Mapping[Any, Any], bool]:
 
 
 def write_bins(model: Model, path: str | Path) -> None:
+    write_text(path, bins_text(model))
+
+
+def bins_text(model: Model) -> str:
     """A scorecard's file gives the same card again. In any other model's, each entry starts as a comment."""
     card = model.head is not None and model.head.scale is not None
     dates = {column.name for column in model.columns if column.kind == "date"}
@@ -53,7 +57,7 @@ def write_bins(model: Model, path: str | Path) -> None:
     if not card:
         entries = ["# " + entry.replace("\n", "\n# ") for entry in entries]
     header = _SYNTAX + (_ONLY.format(str(bool(entries)).lower()) if card else _DORMANT)
-    write_text(path, f"{header}\n[bins]\n" + "".join(f"{entry}\n" for entry in entries))
+    return f"{header}\n[bins]\n" + "".join(f"{entry}\n" for entry in entries)
 
 
 def moment(seconds: float) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells, Source
 from strongvar.kernels.histograms import add_table
-from strongvar.model import Head, Variable
+from strongvar.model import Variable
 from strongvar.search.carrying import carried_over
 from strongvar.search.recipe import default_stages
 from strongvar.search.recruiting import Recruiter, trial
@@ -16,13 +16,10 @@ from strongvar.search.searching import Found
 from strongvar.search.settings import Settings
 from strongvar.statistics import passes
 from strongvar.statistics.additive import Additive
-from strongvar.statistics.centring import centred
 from strongvar.statistics.folds import lowest
-from strongvar.statistics.losses import Loss
-from strongvar.statistics.objective import Objective
 from strongvar.statistics.relearning import Relearner
 from strongvar.statistics.rows import Rows
-from strongvar.statistics.simplifying import simplified, term_of, variable_of, with_values
+from strongvar.statistics.simplifying import simplified, variable_of
 from strongvar.statistics.terms import Term
 
 # Passes to converge before the terms are confirmed, and after.
@@ -49,7 +46,7 @@ def finish(found: Found, sample: Rows, source: passes.Source, settings: Settings
         terms = list(map(_moved, terms, relearn([term.cells for term in terms])))
     model = Additive(source, found.objective.under(weights), terms, found.intercept)
     if settings.form == "cascade":
-        _fit_in_rounds(model)
+        fit_in_rounds(model)
     elif recruit and far_more and _may_go_on(found, settings):
         model.converge(_RECRUITING_PASSES[0])
         stages = default_stages()[: settings.max_rounds]
@@ -83,7 +80,7 @@ def _moved(term: Term, cells: Cells) -> Term:
     )
 
 
-def _fit_in_rounds(model: Additive) -> None:
+def fit_in_rounds(model: Additive) -> None:
     """Each round's tables on the residual of the earlier rounds, which stay as they are."""
     terms = model.terms
     model.measure()  # So that a source codes its rows for all rounds at once.
@@ -99,8 +96,8 @@ def _fit_in_rounds(model: Additive) -> None:
     model.terms, model.fixed, model.totals = done, [], totals
 
 
-def variables_of(model: Additive, sample: Rows, settings: Settings) -> tuple[list[Variable], np.ndarray]:
-    """The finished variables, in the order of the terms, and the intercept.
+def variables_of(model: Additive, sample: Rows, settings: Settings) -> list[Variable]:
+    """The terms as variables, in their order, and still to be centred and named.
 
     Manual bins are not simplified. In a cascade, later rounds have no say in how an earlier table is.
     """
@@ -119,8 +116,7 @@ def variables_of(model: Additive, sample: Rows, settings: Settings) -> tuple[lis
             else variable_of(term)
             for term, totals in together
         ]
-    variables, intercept = centred(variables, model.intercept, model.objective, model.source)
-    return named(variables), intercept
+    return variables
 
 
 def named(variables: Sequence[Variable]) -> list[Variable]:
@@ -137,24 +133,3 @@ def named(variables: Sequence[Variable]) -> list[Variable]:
         names[name] = variable
     given = {variable: name for name, variable in names.items()}
     return [replace(variable, name=given[variable]) for variable in variables]
-
-
-def refitted(head: Head, rows: Rows, source: passes.Source, loss: Loss, cascade: bool) -> Head:
-    """New tables on the source's rows, over the same cells."""
-    objective = Objective.on(rows, loss)
-    if objective.class_weights:
-        objective = objective.under(*source.run([objective.weigh]))
-    terms = [term_of(variable, objective.scale) for variable in head.variables]
-    model = Additive(source, objective, terms, (head.intercept - objective.centre) / objective.scale)
-    for count in (5, 8, 20):
-        model.measure()
-        model.redisperse()
-        model.measure()
-        model.tune()
-        if cascade and count == 20:
-            _fit_in_rounds(model)
-        else:
-            model.converge(count)
-    variables = [with_values(variable, term) for variable, term in zip(head.variables, terms, strict=True)]
-    variables, intercept = centred(variables, model.intercept, model.objective, source)
-    return replace(head, intercept=intercept, variables=tuple(variables))

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Formula, Ordinary, Source
+from strongvar.formula import Bins, Cells, Formula, Ordinary, Source, Statistic
 from strongvar.kernels.histograms import add_table
 from strongvar.search.candidates import Candidate
 from strongvar.search.settings import MOST_GRID_CELLS, Settings
@@ -124,12 +124,14 @@ class State:
 
     def encoding(self, cells: Cells) -> Formula:
         """The out-of-fold target encoding of the cells."""
-        request = LevelSums(cells, "woe" if self.classes else "effect", self.focus if self.classes > 2 else None)
+        request = LevelSums(
+            cells, Statistic("woe" if self.classes else "effect", self.focus if self.classes > 2 else None)
+        )
         return self.remember(("encoding", cells, self.focus), lambda: self._learn(request))
 
     def count(self, cells: Cells) -> Formula:
         """How many other rows are in a row's cell."""
-        return self._learn(LevelSums(cells, "count"))
+        return self._learn(LevelSums(cells, Statistic("count")))
 
     def _learn(self, request: LevelSums) -> Formula:
         return request.lookup(request.of(self.evaluate(request.cells), self.rows), self.rows)

@@ -49,7 +49,7 @@ class Round:
 class Trace:
     """`start` is round 0, the model before the search. The model comes from round `chosen`, less the variables in
     `unconfirmed`, which all rows did not bear out, and with those in `recruited`, which only all rows
-    could prove. `unused` says why each column feeds no variable.
+    could prove. `unused` says why each column feeds no variable, and `leaks` names the suspected leaks.
     """
 
     start: Round
@@ -62,3 +62,4 @@ class Trace:
     recruited: list[Trial] = field(default_factory=list)
     unused: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    leaks: list[str] = field(default_factory=list)

@@ -1,10 +1,9 @@
 """Models in memory, and the drift of the records that each has scored."""
 
-import threading
-from strongvar.table import Table
 import asyncio
 import json
 import logging
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,7 @@ from strongvar.model.model import Include
 from strongvar.report.drift import Drift
 from strongvar.service.records import ModelVersion
 from strongvar.service.store import Store
-from strongvar.table import write_text
+from strongvar.table import Table, write_text
 
 T = TypeVar("T")
 

@@ -36,14 +36,18 @@ class SparkDataset(Dataset):
     def __init__(self, frame: DataFrame) -> None:
         self.frame, self.names, self.memory = frame, tuple(frame.columns), _DRIVER_BYTES
 
+    def holds_values(self, name: str) -> bool:
+        return not self.frame.schema[name].dataType.simpleString().startswith(("array", "map", "struct", "vec"))
+
     def batches(self, columns: Sequence[str], n_jobs: int | None) -> "SparkStore":
         if self.frame.isStreaming:
             raise InputError("a streaming DataFrame has no end, so it can be scored but not fitted on")
         if len(set(self.names)) < len(self.names):
             raise InputError(f"two columns are called {brief(max(self.names, key=self.names.count))}: rename one")
         for name in columns:
-            if (kind := self.frame.schema[name].dataType).simpleString().startswith(("array", "map", "struct", "vec")):
-                raise InputError(f"column {brief(name)} holds {kind.simpleString()}, not single values: exclude it")
+            if not self.holds_values(name):
+                kind = self.frame.schema[name].dataType.simpleString()
+                raise InputError(f"column {brief(name)} holds {kind}, not single values: exclude it")
         # The rows alone set the number, so that sums are added in one order on any cluster. Larger tables get more
         # partitions, for more cores, and larger ones, as each returns a sum.
         partitions = max(2, round(math.sqrt(self.frame.count()) / 100))

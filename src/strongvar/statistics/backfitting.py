@@ -53,7 +53,7 @@ class Backfitter:
         g -= h * step[:, None]
         if self._groups is not None:
             together = sum(float((np.bincount(self._groups, row) ** 2).sum()) for row in g)
-            objective = replace(objective, inflation=max(1.0, together / (float((g**2).sum()) + 1e-300)))
+            objective = replace(objective, inflation=max(rows.repeats, together / (float((g**2).sum()) + 1e-300)))
             v *= objective.inflation
         self.objective, self._drift = objective, 0.0
 

@@ -4,63 +4,61 @@ A level that the rows to learn from do not hold has neither: it is missing. Trai
 fold, so a table on top learns what a new level means.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from strongvar.formula import Cells, Lookup
+from strongvar.formula import Cells, Lookup, Statistic
 from strongvar.kernels.keys import fold_sums, smoothed_effects
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.rows import Rows
 
 # The least and the most rows that the overall mean counts as in an encoding.
 _SMOOTHING = (4.0, 100.0)
 
+Answer: TypeAlias = tuple[np.ndarray, float, ClassWeights]
+
 
 @dataclass(frozen=True, eq=False)
 class LevelSums:
-    """A request for what `lookup` needs. `label` is the class, of more than two, whose effect is wanted."""
+    """A request for what `lookup` needs."""
 
     cells: Cells
-    kind: str
-    label: int | None = None
+    statistic: Statistic
 
-    @classmethod
-    def behind(cls, lookup: Lookup) -> "LevelSums | None":
-        """The request that a lookup came from, if it is one of these."""
-        (cells,) = lookup.args
-        assert isinstance(cells, Cells)
-        if lookup.label not in ("count", "woe", "effect") or not np.isnan(lookup.values[-1]):
-            return None
-        return cls(cells, lookup.label, int(lookup.of.removeprefix("class ")) if lookup.of else None)
-
-    def __call__(self, shard: Rows) -> tuple[np.ndarray, float]:
+    def __call__(self, shard: Rows) -> Answer:
         if "evaluator" not in shard.cache:
             shard.cache["evaluator"] = shard.evaluator()
         return self.of(shard.cache["evaluator"](self.cells), shard)
 
-    def of(self, codes: np.ndarray, rows: Rows) -> tuple[np.ndarray, float]:
-        """The weight and the weighted target per fold and cell, and the target's weighted sum of squares."""
+    def of(self, codes: np.ndarray, rows: Rows) -> Answer:
+        """The weight and the weighted target per fold and cell, its weighted sum of squares, and the class weights."""
         # Sampling weights say nothing about how often a level was seen.
-        weight = np.ones(len(rows)) if self.kind == "count" and not rows.counted else np.array(rows.weight)
-        y = rows.y if self.label is None else rows.y == self.label
+        weight = np.ones(len(rows)) if self.statistic.kind == "count" and not rows.counted else np.array(rows.weight)
+        y = rows.y if self.statistic.target_class is None else rows.y == self.statistic.target_class
         weighted = weight * y
         sums = fold_sums(codes.astype(np.int32), self.cells.size, rows.fold, rows.folds.count, weight, weighted)
-        return sums, float((weighted * y).sum())
+        two_sided = self.statistic.kind == "woe" or self.statistic.target_class is not None
+        weights = ClassWeights.of(2, replace(rows, y=y)) if two_sided else ClassWeights.of(0, rows)
+        return sums, float((weighted * y).sum()), weights
 
-    def lookup(self, answer: tuple[np.ndarray, float], like: Rows) -> Lookup:
-        sums, squares = answer
-        if self.kind == "count":
+    def lookup(self, answer: Answer, like: Rows) -> Lookup:
+        sums, squares, weights = answer
+        if self.statistic.kind == "count":
             return self._counts(sums[:, :, 0], like)
+        # Smoothing counts real rows: where the common class was thinned and weighted up, each event is a whole one.
+        sums, squares = sums / weights.dispersion, squares / weights.dispersion
         mass, total = np.einsum("cfp->pc", sums)
         prior = float(total.sum() / mass.sum())
         smoothing = _smoothing(mass, total - prior * mass, squares / mass.sum() - prior**2)
         values = smoothed_effects(sums, like.folds.periods is not None, prior, smoothing)
         values[:, -1] = np.nan
-        if self.kind == "woe":
+        if self.statistic.kind == "woe":
             prior = min(max(prior, 1e-9), 1 - 1e-9)
             values = np.log((values + prior).clip(1e-12) / (1 - prior - values).clip(1e-12) * ((1 - prior) / prior))
-        of = "" if self.label is None else f"class {self.label}"
-        return Lookup((self.cells,), values[-1].copy(), self.kind, of, values[:-1])
+        of = "" if self.statistic.target_class is None else f"class {self.statistic.target_class}"
+        return Lookup((self.cells,), values[-1].copy(), self.statistic.kind, of, values[:-1], self.statistic)
 
     def _counts(self, counts: np.ndarray, like: Rows) -> Lookup:
         """A scored row is not among those counted, so a training row must not be: nor its group, nor later rows."""
@@ -72,7 +70,7 @@ class LevelSums:
         else:
             others = total - 1
         held_out = np.broadcast_to(np.where(others > 0, others, np.nan), counts.T.shape)
-        return Lookup((self.cells,), np.where(total > 0, total, np.nan), "count", held_out=held_out)
+        return Lookup((self.cells,), np.where(total > 0, total, np.nan), "count", "", held_out, self.statistic)
 
 
 def _smoothing(mass: np.ndarray, excess: np.ndarray, variance: float) -> float:

@@ -63,11 +63,14 @@ def _out_of_fold(formula: Formula) -> set[Formula]:
 def centred(
     variables: Sequence[Variable], intercept: np.ndarray, objective: Objective, source: Source
 ) -> tuple[list[Variable], np.ndarray]:
-    """The variables and the intercept in the target's units. Cells for what training never showed are neutral."""
+    """The variables and the intercept in the target's units. Cells for what training never showed are neutral.
+
+    A variable that has shares already keeps them.
+    """
     (spreads,) = source.run([_Spread(variables)]) if variables else ([],)
     done, sizes = [], []
     for variable, (shares, mass, total) in zip(variables, spreads, strict=True):
-        cells = variable.cells
+        cells, shares = variable.cells, variable.shares if len(variable.shares) else shares
         neutral = shares == 0
         if isinstance(cells, Bins):
             neutral[: cells.intervals] = False

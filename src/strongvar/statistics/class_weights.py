@@ -23,7 +23,9 @@ class ClassWeights:
         if not classes or rows.counted:
             return cls(np.ones((2, max(classes, 2))))
         y = rows.y.astype(np.intp)
-        return cls(np.array([np.bincount(y, weight, classes) for weight in (rows.weight, rows.weight**2)]))
+        return cls(
+            np.array([np.bincount(y, weight, classes) for weight in (rows.weight, rows.weight**2 * rows.repeats)])
+        )
 
     def __add__(self, other: "ClassWeights") -> "ClassWeights":
         return ClassWeights(self.sums + other.sums)

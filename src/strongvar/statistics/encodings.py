@@ -3,7 +3,6 @@
 A label is what gets averaged: a number, the event of a binary target, or one class of several.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc
 
-from strongvar.formula import Bins, Cells, Cross, Lookup
+from strongvar.formula import Bins, Cells, Cross, Lookup, Statistic
 from strongvar.statistics.bins import bin_codes
+from strongvar.statistics.class_weights import ClassWeights
 from strongvar.statistics.passes import Request, Source
 from strongvar.statistics.rows import Rows
 from strongvar.statistics.threads import Threads
@@ -38,16 +38,26 @@ class CellSums:
     """`sums[fold, 0, cell]` is a weight, and `sums[fold, 1 + label, cell]` the label's weighted sum.
 
     `squares` has each label's weighted sum of squares. `noise` has, per cell, the variance of such a sum as a
-    multiple of one row's. `teachers` is `Folds.teachers`.
+    multiple of one row's. `teachers` is `Folds.teachers`. `weights` are those of the classes.
     """
 
     sums: np.ndarray
     squares: np.ndarray
     noise: np.ndarray
     teachers: np.ndarray
+    weights: ClassWeights
 
     def __add__(self, other: "CellSums") -> "CellSums":
-        return CellSums(self.sums + other.sums, self.squares + other.squares, self.noise + other.noise, self.teachers)
+        parts = self.sums + other.sums, self.squares + other.squares, self.noise + other.noise
+        return CellSums(*parts, self.teachers, self.weights + other.weights)
+
+    @cached_property
+    def real(self) -> "CellSums":
+        """In units of real rows. Where the common class was thinned and weighted up, each event is a whole row."""
+        if self.weights.even:
+            return self
+        sums, squares = self.sums / self.weights.dispersion, self.squares / self.weights.dispersion
+        return CellSums(sums, squares, sums[:, 0].sum(axis=0), self.teachers, ClassWeights(np.ones((2, 2))))
 
     @cached_property
     def total(self) -> np.ndarray:
@@ -56,6 +66,9 @@ class CellSums:
     @property
     def weight(self) -> np.ndarray:
         return self.total[0]
+
+    def target_class(self, label: int) -> int | None:
+        return label if len(self.squares) > 1 else None
 
     def prior(self, label: int) -> float:
         return float(self.total[1 + label].sum() / self.weight.sum())
@@ -76,6 +89,8 @@ class CellSums:
 
     def p_value(self, label: int) -> float:
         """Of the F test that all cells have one mean."""
+        if self.real is not self:
+            return self.real.p_value(label)
         rows, between = self.weight.sum(), self.between(label)
         within, left = rows * self.variance(label) - between, rows - 1 - self.freedom
         if min(self.freedom, left) < 0.5 or not between:
@@ -96,6 +111,8 @@ class CellSums:
 
         λ is `prior_weight` or, without it, smoothing / (smoothing + the cell's weight). An empty cell gets P(label).
         """
+        if self.real is not self:
+            return self.real.means(label, smoothing, prior_weight)
         teachers, prior = np.vstack([self.teachers, np.ones(len(self.teachers))]), self.prior(label)
         weight, total = (np.einsum("kj,jc->kc", teachers, self.sums[:, row]) for row in (0, 1 + label))
         total -= prior * weight
@@ -111,12 +128,13 @@ def sum_cells(rows: Rows, codes: np.ndarray, size: int, classes: int) -> CellSum
     if ("labels", classes) not in rows.cache:
         labels = label_values(rows.y, classes)
         weighted, plain = labels * rows.weight, rows.counted or (rows.weight == 1).all()
-        rows.cache["labels", classes] = [rows.weight, *weighted], (weighted * labels).sum(axis=1), plain
-    terms, squares, plain = rows.cache["labels", classes]
+        squares = (weighted * labels).sum(axis=1)
+        rows.cache["labels", classes] = [rows.weight, *weighted], squares, plain, ClassWeights.of(classes, rows)
+    terms, squares, plain, weights = rows.cache["labels", classes]
     folds, slots = rows.folds.count, rows.fold * np.intp(size) + codes
     sums = np.stack([np.bincount(slots, term, folds * size).reshape(folds, size) for term in terms], axis=1)
-    noise = sums[:, 0].sum(axis=0) if plain else np.bincount(codes, rows.weight**2, size)
-    return CellSums(sums, squares, noise, rows.folds.teachers())
+    noise = sums[:, 0].sum(axis=0) if plain else np.bincount(codes, rows.weight**2 * rows.repeats, size)
+    return CellSums(sums, squares, noise, rows.folds.teachers(), weights)
 
 
 def cell_codes(rows: Rows, cells: Cells) -> np.ndarray:
@@ -160,20 +178,21 @@ def mean(
     means = sums.means(label, smoothing, prior_weight)
     if isinstance(cells, Cross):
         means[:, -1] = sums.prior(label)
-    return _lookup(cells, means, title)
+    return _lookup(cells, means, title, Statistic("rate", sums.target_class(label)))
 
 
 def woe(cells: Cells, sums: CellSums, label: int, classes: int, smoothing: float | None = None) -> Lookup:
     """ln(share of events / share of non-events), smoothed towards 0. For a number: its mean less the overall one."""
     means, prior = sums.means(label, smoothing), sums.prior(label)
     if not classes:
-        return _lookup(cells, means - prior, "effect")
+        return _lookup(cells, means - prior, "effect", Statistic("effect"))
     odds, overall = (p / (1 - p) for p in (means.clip(1e-12, 1 - 1e-12), np.clip(prior, 1e-12, 1 - 1e-12)))
-    return _lookup(cells, np.log(odds / overall), f"woe[{label}]" if classes > 2 else "woe")
+    title = f"woe[{label}]" if classes > 2 else "woe"
+    return _lookup(cells, np.log(odds / overall), title, Statistic("woe", sums.target_class(label)))
 
 
-def _lookup(cells: Cells, values: np.ndarray, title: str) -> Lookup:
-    return Lookup((cells,), values[-1].copy(), title, held_out=values[:-1])
+def _lookup(cells: Cells, values: np.ndarray, title: str, statistic: Statistic) -> Lookup:
+    return Lookup((cells,), values[-1].copy(), title, "", values[:-1], statistic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,15 +201,6 @@ class MeanRequest(SumsRequest):
 
     title: str
     label: int
-
-    @classmethod
-    def behind(cls, lookup: Lookup) -> "MeanRequest | None":
-        """The request that a lookup came from, if it is one of these."""
-        (cells,), found = lookup.args, re.fullmatch(r"mean(?:\[(\d+)])?", lookup.label)
-        if not found or lookup.of or not isinstance(cells, Cells):
-            return None
-        label = int(found[1] or 0)
-        return cls(cells, max(label + 1, 3) if found[1] else 0, lookup.label, label)
 
     def lookup(self, answer: CellSums, like: Rows) -> Lookup:
         return mean(self.cells, answer, self.label, self.title, None, None)

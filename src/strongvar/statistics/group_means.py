@@ -1,13 +1,11 @@
 """A number's mean within each level of a category."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from strongvar.formula import Cells, Formula, Lookup, Ordinary, Source
+from strongvar.formula import Cells, Formula, Lookup, Statistic
 from strongvar.statistics.rows import Rows
-from strongvar.table import Column
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,15 +14,6 @@ class GroupSums:
 
     cells: Cells
     number: Formula
-
-    @classmethod
-    def behind(cls, lookup: Lookup, columns: Iterable[Column]) -> "GroupSums | None":
-        """The request that a lookup came from, if it is the mean of one of these columns."""
-        (cells,) = lookup.args
-        if lookup.label != "mean" or not isinstance(cells, Cells):
-            return None
-        numbers = (Ordinary((Source((), column.name),), column.special) for column in columns)
-        return next((cls(cells, number) for number in numbers if number.text() == lookup.of), None)
 
     def __call__(self, shard: Rows) -> np.ndarray:
         evaluate = shard.evaluator()
@@ -42,4 +31,5 @@ class GroupSums:
             mass, total = teachers @ sums.reshape(2, like.folds.count, -1)
             means = total / mass
         means[~np.isfinite(means)] = means[:, -1] = np.nan
-        return Lookup((self.cells,), means[-1], "mean", self.number.text(), means[:-1])
+        statistic = Statistic("mean", column=self.number.columns[0])
+        return Lookup((self.cells,), means[-1], "mean", self.number.text(), means[:-1], statistic)

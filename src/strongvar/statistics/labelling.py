@@ -1,17 +1,19 @@
 """From a user's X, y and weights to labelled rows: the first ones, and further ones on the same terms."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.statistics.folds import Folds, content_keys, draws, value_keys
+from strongvar.statistics.outliers import Fence
 from strongvar.statistics.passes import Source
+from strongvar.statistics.repeats import Findings, Repeats, examine, missing
 from strongvar.statistics.rows import Rows
 from strongvar.table import (
-    Categories,
     Column,
     Frame,
     Hints,
@@ -26,9 +28,10 @@ from strongvar.table import (
 )
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
+from strongvar.table.names import may_be_key
 from strongvar.table.target import beside, finite_numbers
 from strongvar.table.text import brief
-from strongvar.table.understanding import check_shape
+from strongvar.table.understanding import ROW_ID, check_shape
 
 # Sampling weights are rounded to this many bits, so that multiplying them all by any number changes none.
 _WEIGHT_BITS = 30
@@ -54,7 +57,8 @@ class Labelling:
     """The terms that a fit settled on. Small and picklable, so that it can travel to the workers of a cluster.
 
     `columns` has the features and the group, time and offset columns. `heaviest` and `scale` turn sampling weights
-    into evidence. Rows of weight zero are dropped.
+    into evidence. Rows of weight zero are dropped. `repeats` tells the groups that the fit found for itself, and
+    `fence` the outliers of a numeric target.
     """
 
     names: tuple[str, ...]
@@ -66,13 +70,47 @@ class Labelling:
     seed: int
     heaviest: float = 1.0
     scale: float = 1.0
+    repeats: Repeats = field(default_factory=Repeats)
+    fence: Fence = field(default_factory=Fence)
 
     def rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        """Other rows, to validate or refit on. Their sampling weights may have any scale of their own."""
+        """Other rows on the same terms. Their sampling weights may have any scale of their own."""
+        frame, weight = self._weighted(X, sample_weight)
+        return self._scaled_to(weight)._read(frame, y, weight)
+
+    def as_given(self) -> "Labelling":
+        """For rows that the user brought to measure on: their targets stay as they are."""
+        return replace(self, fence=Fence())
+
+    def again(
+        self, X: Any, y: Any, sample_weight: Any, others: Sequence[Column], fraction: float = 1.0
+    ) -> tuple["Labelling", Frame, Rows, list[str]]:
+        """Rows to learn from, as a fit would take them: the terms for their repeats and outliers, the rows that are
+        left, as a frame and labelled, and notices. `others` are further columns that help to tell rows apart.
+        """
+        frame, weight = self._weighted(X, sample_weight)
+        table = conform(frame, self.columns, self.names)
+        columns, values = dict(table.columns), dict(table.values)
+        for column in (c for c in others if c.name not in columns and c.name in frame.names):
+            with suppress(InputError):  # No variable reads it.
+                values |= conform(frame, [column]).values
+                columns[column.name] = column
+        target = Target(conform_target(y, frame, self.classes, self.event), self.classes, self.event)
+        keys = {column.name for column in self.repeats.columns}
+        spare = [n for n in frame.names if n not in columns and n != self.roles.weight and (n in keys or may_be_key(n))]
+        read = {column.name for column in self.columns if column.kind == "category"}
+        found = _examined(frame, Table(columns, values, frame.rows), target, self.roles, read, spare, fraction)
+        frame, target, weight, notices = _without_copies(frame, target, weight, found)
+        fence = Fence() if self.classes else Fence.around(target.values)
+        terms = replace(self, repeats=found.repeats, fence=fence)._scaled_to(weight)
+        rows = terms._rows(frame, table if found.kept is None else table.take(found.kept), target.values, weight)
+        return terms, frame, rows, notices + fence.notices(target.values, frame)
+
+    def _weighted(self, X: Any, sample_weight: Any) -> tuple[Frame, np.ndarray]:
         frame, weight = weighted(X, sample_weight, self.roles, self.names)
         if not frame.rows:
             raise InputError("there are no rows, or every weight is zero")
-        return self._scaled_to(weight)._read(frame, y, weight)
+        return frame, weight
 
     def shard(self, X: Any, y: Any, sample_weight: Any = None, keys: np.ndarray | None = None) -> Rows:
         """Part of the table that the first rows were sampled from, with weights on their scale. It may be empty.
@@ -109,18 +147,28 @@ class Labelling:
         table = whole.select([name for name in whole.columns if name not in roles.names])
         time = None if roles.time is None else _times(whole, roles.time, frame)
         offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
+        groups = self.repeats.keys(frame, whole)
+        if roles.group is not None:
+            groups = value_keys(whole.values[roles.group]), missing(whole.values[roles.group])
+        repeats = 1.0 if groups is None else self.repeats.factor
         if not roles.counted:
-            weight = _rounded(weight / self.heaviest) * self.scale
-        keys = _keys(whole, roles.group, (lambda: content_keys(table, y, n_jobs)) if own is None else lambda: own)
+            weight = _rounded(weight / self.heaviest) * (self.scale / repeats)
+        y = y if self.classes else self.fence.applied(y, frame)
+        if groups is None or groups[1].any():  # A row without a group is a group of its own.
+            own = content_keys(table, y, n_jobs) if own is None else own
+            keys = own if groups is None else np.where(groups[1], own, groups[0])
+        else:
+            keys = groups[0]
         draw = draws(keys, self.seed)
-        return Rows(table, y, weight, draw, self.folds, time, offset, roles.group is not None, roles.counted)
+        return Rows(table, y, weight, draw, self.folds, time, offset, groups is not None, roles.counted, None, repeats)
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
     """`rows.table` has the columns that may become features; `understanding.table` adds group, time and offset.
 
-    Rows of weight zero are in neither. `kept` then holds the positions in X of the others; else it is None.
+    Rows of weight zero and copies are in neither. `kept` then holds the positions in X of the others, and `places`
+    gives each row of X its position among those, or its original's, or -1; else both are None.
     Where the rows are a sample of a larger table, `source` passes over all of that.
     """
 
@@ -129,6 +177,7 @@ class Training:
     understanding: Understanding
     labelling: Labelling
     kept: np.ndarray | None = None
+    places: np.ndarray | None = None
     source: Source | None = None
 
 
@@ -149,18 +198,83 @@ def label(
     if frame.all_rows and not frame.rows:
         raise InputError("every weight is zero: at least two rows need a positive weight")
     check_shape(frame)
-    target = read_target(y, frame, task, pos_label)
-    understanding = understand(frame, _with_roles(hints, roles), target)
+    target, hints = read_target(y, frame, task, pos_label, weight), _with_roles(hints, roles)
+    understanding = understand(frame, hints, target)
+    unread = [name for name in listed(hints.exclude) if name not in roles.names and may_be_key(name)]
+    no_keys, spare = listed(hints.categorical), [*understanding.personal, *unread]
+    found = _examined(frame, understanding.table, target, roles, no_keys, spare, hints.fraction)
+    places = _places(frame, found)
+    frame, target, weight, notices = _without_copies(frame, target, weight, found)
+    if found.originals is not None or found.distinct is not None:
+        # Repeated rows make an id look like a category, and a quantity like codes.
+        understanding = understand(frame, hints, target, found.distinct)
+    fence = Fence() if target.classes else Fence.around(target.values)
+    understanding = _with_findings(understanding, found, notices + fence.notices(target.values, frame))
     whole = understanding.table
     dealing = Folds(folds) if roles.time is None else Folds.over_time(_times(whole, roles.time, frame), 2 * folds)
     if dealing.count < 2:
         raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
     columns = tuple(whole.columns.values())
     terms = Labelling(frame.names, columns, target.classes, target.event, roles, dealing, seed)._scaled_to(weight)
+    terms = replace(terms, repeats=found.repeats, fence=fence)
     rows = terms._rows(frame, whole, target.values, weight, n_jobs=n_jobs)
     if roles.group is not None and rows.draw.min() == rows.draw.max():
         raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
-    return Training(rows, target, understanding, terms, frame.kept)
+    return Training(rows, replace(target, values=rows.y), understanding, terms, frame.kept, places)
+
+
+def _examined(
+    frame: Frame,
+    table: Table,
+    target: Target,
+    roles: Roles,
+    no_keys: Collection[str],
+    spare: Sequence[str],
+    fraction: float,
+) -> Findings:
+    """Counted rows say themselves how often they occur."""
+    if roles.counted:
+        return Findings()
+    classified = bool(target.classes)
+    return examine(frame, table, target.values, classified, roles.group, {*no_keys, *roles.names}, spare, fraction)
+
+
+def _places(frame: Frame, found: Findings) -> np.ndarray | None:
+    if frame.kept is None and found.kept is None:
+        return None
+    places = np.full(frame.all_rows, -1)
+    own = np.arange(frame.rows) if found.originals is None else np.unique(found.originals, return_inverse=True)[1]
+    places[slice(None) if frame.kept is None else frame.kept] = own
+    return places
+
+
+def _without_copies(
+    frame: Frame, target: Target, weight: np.ndarray, found: Findings
+) -> tuple[Frame, Target, np.ndarray, list[str]]:
+    """The rows that are left, each with its copies' mean weight, and notices of what was found."""
+    notices, kept = [], found.kept
+    if kept is not None and found.originals is not None:
+        count = frame.rows - len(kept)
+        notices.append(f"{count:,} row{' is a copy' if count == 1 else 's are copies'} of others: each row counts once")
+        weight = np.bincount(found.originals, weight)[kept] / np.bincount(found.originals)[kept]
+        frame, target = frame.only(kept), replace(target, values=target.values[kept])
+    if found.repeats.columns:
+        shared = "Copies of a row" if found.key is None else f"Rows that share {brief(found.key)}"
+        notices.append(
+            f"{shared} hardly differ in their target. They stay on one side of every split, and about "
+            f"{found.repeats.factor:.3g} rows count as one"
+        )
+    return frame, target, weight, notices
+
+
+def _with_findings(understanding: Understanding, found: Findings, notices: list[str]) -> Understanding:
+    """The notices follow those of leaks."""
+    left_out, leaks = dict(understanding.left_out), len(understanding.leaks)
+    if found.key is not None and left_out.get(found.key) == ROW_ID:
+        left_out[found.key] = "the group: the target hardly varies within it"
+        notices = [*notices, f"{brief(found.key)} is no feature; declare it categorical if later rows share its values"]
+    told = (*understanding.notices[:leaks], *notices, *understanding.notices[leaks:])
+    return replace(understanding, left_out=left_out, notices=told)
 
 
 def _with_roles(hints: Hints, roles: Roles) -> Hints:
@@ -215,12 +329,3 @@ def _offsets(table: Table, name: str, frame: Frame) -> np.ndarray:
     if np.isinf(offset).any():
         raise InputError(f"offset_column {brief(name)} is infinite in {frame.row(int(np.isinf(offset).argmax()))}")
     return np.nan_to_num(offset)
-
-
-def _keys(whole: Table, group: str | None, own: Callable[[], np.ndarray]) -> np.ndarray:
-    """A row without a group is a group of its own."""
-    if group is None:
-        return own()
-    groups = whole.values[group]
-    alone = groups.codes < 0 if isinstance(groups, Categories) else np.isnan(groups)
-    return np.where(alone, own(), value_keys(groups)) if alone.any() else value_keys(groups)

@@ -60,6 +60,11 @@ class _Count:
         return counts
 
 
+def censuses(nodes: Sequence[Cells], source: Source, most: int) -> list[Census]:
+    """One pass: the heaviest levels of each `Levels`, or combinations of each `Cross`, that the rows hold."""
+    return list(source.run([_Count(nodes, _SLACK * most)])[0]) if nodes else []
+
+
 def widen(
     cells: Sequence[Cells], source: Source, max_levels: int, least: float = 0, known: dict[Cells, Cells] | None = None
 ) -> list[Cells]:
@@ -71,15 +76,11 @@ def widen(
     axes = [axis for node in cells for axis in (node.args if isinstance(node, Cross) else [node])]
     new = {} if known is None else known
     levels = [node for node in dict.fromkeys(axes) if isinstance(node, Levels) and node not in new]
-    if levels:
-        (counts,) = source.run([_Count(levels, _SLACK * max_levels)])
-        for node, census in zip(levels, counts, strict=True):
-            top = census.top(max_levels)
-            new[node] = replace(node, levels=tuple(top.keys[top.mass >= least].tolist()))
+    for node, census in zip(levels, censuses(levels, source, max_levels), strict=True):
+        top = census.top(max_levels)
+        new[node] = replace(node, levels=tuple(top.keys[top.mass >= least].tolist()))
     unlisted = (node for node in cells if isinstance(node, Cross) and node not in new)
     crosses = {cross: replace(cross, args=tuple(new.get(arg, arg) for arg in cross.args)) for cross in unlisted}
-    if crosses:
-        (counts,) = source.run([_Count(list(crosses.values()), _SLACK * max_levels)])
-        for (old, cross), census in zip(crosses.items(), counts, strict=True):
-            new[old] = replace(cross, combinations=census.top(max_levels).keys)
+    for (old, cross), census in zip(crosses.items(), censuses(list(crosses.values()), source, max_levels), strict=True):
+        new[old] = replace(cross, combinations=census.top(max_levels).keys)
     return [new.get(node, node) for node in cells]

@@ -27,13 +27,12 @@ class Objective:
     @classmethod
     def on(cls, rows: Rows, loss: Loss) -> "Objective":
         if loss.link != "identity":
-            return cls(loss).under(cls(loss).weigh(rows))
+            return cls(loss, inflation=rows.repeats).under(cls(loss).weigh(rows))
         y = rows.y if rows.offset is None else rows.y - np.nan_to_num(rows.offset)
         centre = float(np.average(y, weights=rows.weight))
         size = float(np.abs(y - centre).max()) or 1.0
-        return cls(
-            loss, centre, size * float(np.average(((y - centre) / size) ** 2, weights=rows.weight)) ** 0.5 or 1.0
-        )
+        scale = size * float(np.average(((y - centre) / size) ** 2, weights=rows.weight)) ** 0.5
+        return cls(loss, centre, scale or 1.0, inflation=rows.repeats)
 
     @property
     def classes(self) -> int:

@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, walk
+from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, Ordinary, walk
+from strongvar.formula import Source as ColumnNode
 from strongvar.model import Model
 from strongvar.statistics.bins import between
 from strongvar.statistics.category_lookups import LevelSums
@@ -28,11 +29,21 @@ Sums: TypeAlias = LevelSums | GroupSums | MeanRequest
 def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) -> dict[Formula, Sums]:
     """The lookups that rows with these columns can teach again, each with its request."""
     lookups = (node for node in walk(formulas) if isinstance(node, Lookup))
-    return {node: request for node in lookups if (request := _behind(node, columns))}
+    return {node: request for node in lookups if (request := _request(node, columns))}
 
 
-def _behind(lookup: Lookup, columns: Collection[Column]) -> Sums | None:
-    return LevelSums.behind(lookup) or MeanRequest.behind(lookup) or GroupSums.behind(lookup, columns)
+def _request(lookup: Lookup, columns: Collection[Column]) -> Sums | None:
+    """None for an order of levels and for the WOE of a number's few bins, which stay as the search left them."""
+    statistic, cells = lookup.statistic, lookup.cells
+    if statistic is None or statistic.kind == "order":
+        return None
+    if statistic.kind == "mean":
+        column = next((column for column in columns if column.name == statistic.column), None)
+        return GroupSums(cells, Ordinary((ColumnNode((), column.name),), column.special)) if column else None
+    if statistic.kind == "rate":
+        label = statistic.target_class
+        return MeanRequest(cells, 0 if label is None else max(label + 1, 3), lookup.label, label or 0)
+    return LevelSums(cells, statistic) if np.isnan(lookup.values[-1]) else None
 
 
 def refit_labelling(labelling: Labelling, model: Model, present: Collection[str]) -> Labelling:

@@ -34,6 +34,7 @@ class Rows:
 
     `weight` is positive and counts evidence: sampling weights arrive scaled to add up to the effective sample size.
     `draw` is the row's seeded number in [0, 1), shared by the rows of one group: samples and splits are bounds on it.
+    Where a group's rows share their target, `repeats` of them are worth one, and their weights are divided by that.
     `shard` is set by a source, to tell its shards apart.
     `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
     """
@@ -48,6 +49,7 @@ class Rows:
     grouped: bool = False
     counted: bool = False
     shard: int | None = None
+    repeats: float = 1.0
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -69,7 +71,7 @@ class Rows:
         )
         time, offset = (None if values is None else values[rows] for values in (self.time, self.offset))
         parts = (table, y, self.weight[rows], self.draw[rows])
-        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted, self.shard)
+        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted, self.shard, self.repeats)
 
     def last(self, share: float) -> np.ndarray:
         """Marks about this share of the rows to hold out: the latest ones given a time, and whole groups."""

@@ -152,16 +152,16 @@ def _is_quantity(profile: Profile) -> bool:
     return bool(profile.measured or scattered or (profile.ordered and profile.roughness < 0.7))
 
 
-def is_row_id(name: str, x: np.ndarray, y: np.ndarray | None) -> bool:
-    """Whether these whole numbers are all different, and either are named like ids or merely count the rows.
+def is_row_id(name: str, x: np.ndarray, y: np.ndarray | None, spare: int) -> bool:
+    """Whether all but `spare` of these whole numbers differ, and either are named like ids or merely count the rows.
 
     A count that the target follows, under a name that says nothing, may be a rank or a day. It stays.
     """
     head = x[:_GLANCE]
-    if len(set(head.tolist())) < len(head) or not np.isfinite(x).all():
+    if len(set(head.tolist())) < len(head) - min(spare, len(head) // 8) or not np.isfinite(x).all():
         return False
     named, counting = names_row(name), np.ptp(x) < 2 * len(x) and not names_quantity(name)
-    if not (named or counting) or len(np.unique(x)) < len(x):
+    if not (named or counting) or len(np.unique(x)) < len(x) - spare:
         return False
     return named or not Profile.of(x, y).ordered
 

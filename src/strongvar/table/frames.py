@@ -36,9 +36,9 @@ class Frame:
         self.rows = self.all_rows
 
     def only(self, kept: np.ndarray) -> "Frame":
-        """The rows at these positions. Messages still number them as the user does."""
+        """The rows at these positions among its own. Messages still number them as the user does."""
         frame = copy(self)
-        frame.kept, frame.rows = kept, len(kept)
+        frame.kept, frame.rows = kept if self.kept is None else self.kept[kept], len(kept)
         return frame
 
     def _open(self, X: Any) -> tuple[Sequence[Any], int, Callable[[int], Any]]:

@@ -22,6 +22,7 @@ class Hints:
     `numeric` columns are numbers or dates, and are never taken for codes or ids. `special` holds codes for all number
     columns, or for each one named. `roles` are columns with another use, such as the group: they are always read, and
     never judged as features. With `counted`, a row stands for many, so a level that occurs once is no id.
+    `fraction` is the share of a larger table that the rows are a sample of.
     """
 
     categorical: Sequence[str | int] = ()
@@ -30,6 +31,7 @@ class Hints:
     numeric: Sequence[str | int] = ()
     roles: Sequence[str] = ()
     counted: bool = False
+    fraction: float = 1.0
 
 
 def listed(given: Any) -> list[Any]:

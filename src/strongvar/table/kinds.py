@@ -1,19 +1,18 @@
 """Deciding from its cells whether a column holds numbers, categories or dates."""
 
-import pyarrow.compute as pc
-from strongvar.table.names import ends_in_code
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from strongvar.table import dates, numbers
 from strongvar.table.columns import Column, Kind
 from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
-from strongvar.table.names import names_code
+from strongvar.table.names import ends_in_code, names_code
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BadCell, date_readings, number_readings, spell
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed

@@ -6,12 +6,15 @@ from strongvar.table.columns import Categories, Table, Values
 from strongvar.table.target import Target
 
 _SCREENED_ROWS = 128
+_SECOND_LOOK = 4000
 _CHECKED_ROWS = 200_000
 _FEWEST_CHANGES = 10
+# So many neighbours in a row that are all of the rarer class are no chance, and no ordinary risk factor.
+_RUN = 20
 
 
 def find_leaks(table: Table, target: Target) -> list[str]:
-    """The columns that alone all but determine the target.
+    """The columns that alone all but determine the target, or that mark half of the rarer class and no other rows.
 
     Rows are shuffled, then sorted by the column. If neighbours then hardly ever differ in their target, the column
     tells it, be that by a threshold, by its levels or by being missing. A small sample rules out most columns.
@@ -26,9 +29,22 @@ def find_leaks(table: Table, target: Target) -> list[str]:
         size = max(min(map(len, halves)), _FEWEST_CHANGES)
         sample = np.random.default_rng(0).permutation(shuffled[np.concatenate([half[:size] for half in halves])])
     screened = _roughness(np.array([_keys(values[sample]) for values in table.values.values()]), y[sample], classes)
-    suspects = [name for name, roughness in zip(table.values, screened, strict=True) if roughness < 0.3]
-    bound = 0.02 if classes else 0.0005
-    return [n for n in suspects if _roughness(_keys(table.values[n][shuffled])[None], y[shuffled], classes)[0] < bound]
+    suspects = [name for name, roughness in zip(table.values, screened, strict=True) if roughness < 0.8]
+    for rows, slack in ((shuffled[:_SECOND_LOOK], 2), (shuffled, 1)):
+        if slack == 1 or classes != 2 or np.bincount(y[rows].astype(np.intp), minlength=2).min() > 5 * _RUN:
+            suspects = [n for n in suspects if _tells(_keys(table.values[n][rows]), y[rows], classes, slack)]
+    return suspects
+
+
+def _tells(keys: np.ndarray, y: np.ndarray, classes: int, slack: float) -> bool:
+    if _roughness(keys[None], y, classes)[0] < slack * (0.1 if classes else 0.01):
+        return True
+    if classes != 2:
+        return False
+    rare = y[np.argsort(keys, kind="stable")] == (y.mean() <= 0.5)
+    runs = np.diff(np.flatnonzero(np.diff(rare, prepend=False, append=False)))[::2]
+    # A strong but honest column has short runs all over one end. A leak has long ones.
+    return bool(2 * slack * runs[runs >= max(_RUN, rare.sum() / (10 * slack))].sum() >= max(rare.sum(), 1))
 
 
 def _keys(values: Values) -> np.ndarray:

@@ -14,6 +14,13 @@ _QUANTITIES = frozenset(
     | {"year", "years", "months", "days", "hours", "minutes", "seconds", "duration", "tenure", "weight", "size"}
     | {"time", "timestamp", "ts", "date", "epoch", "distance", "revenue", "sales", "spend", "debt", "payment"}
 )
+_NATIONAL_IDS = frozenset(
+    {"ssn", "sin", "nino", "nin", "passport", "tin", "cpf", "pesel", "bsn", "dni", "nif", "nric", "aadhaar", "curp"}
+)
+_TIMES = frozenset(
+    {"time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "day", "week", "month", "quarter", "year", "period"}
+    | {"vintage", "yyyymm", "yyyymmdd"}
+)
 
 
 def _words(name: str) -> list[str]:
@@ -40,3 +47,27 @@ def names_quantity(name: str) -> bool:
 def ends_in_code(name: str) -> bool:
     """As in icd_code, but not zip_density."""
     return _words(name)[-1:] == ["code"]
+
+
+def personal_name(name: str) -> str:
+    """What a column would hold if its values are long runs of digits, as with mobile_no or SSN; else nothing."""
+    words = {*_words(name), "".join(_words(name))}
+    if names_quantity(name):
+        return ""
+    if words & {"phone", "telephone", "tel", "mobile", "cellphone", "msisdn", "fax"}:
+        return "phone numbers"
+    numbered = bool(words & {"no", "nr", "num", "number"})
+    if words & {"pan", "iban", "cardnumber", "ccnum"} or (numbered and words & {"card", "cc"}):
+        return "card or account numbers"
+    official = words & {"national", "tax", "social", "citizen", "personal"} and (numbered or words & {"id", "security"})
+    return "national id numbers" if official or words & _NATIONAL_IDS else ""
+
+
+def names_time(name: str) -> bool:
+    """As in event_time or week, but not days_late."""
+    return bool(set(_words(name)[-1:]) & _TIMES)
+
+
+def may_be_key(name: str) -> bool:
+    """Whether a column that is no feature is worth a look as the key of a customer."""
+    return names_row(name) or bool(personal_name(name)) or bool({"email", "mail"} & set(_words(name)))

@@ -1,5 +1,7 @@
 """The target: its task, its classes and its values as numbers."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -19,6 +21,11 @@ Task: TypeAlias = Literal["classification", "regression", "auto"]
 
 # With the task left open, whole numbers with more values than this are a quantity.
 _MOST_GUESSED_CLASSES = 10
+_EVENTS = frozenset(
+    {"yes", "true", "bad", "default", "defaulted", "defaulter", "delinquent", "charged", "chargeback", "unpaid"}
+    | {"fraud", "fraudulent", "spam", "churn", "churned", "click", "clicked", "event", "positive", "bankrupt"}
+)
+_NON_EVENTS = frozenset({"good", "paid", "repaid", "performing", "legit", "legitimate", "genuine", "ok", "negative"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +40,8 @@ class Target:
     event: int = 1
 
 
-def read_target(y: Any, X: Any, task: Task, pos_label: Any = None) -> Target:
-    """Settle the task and the classes. The event class is `pos_label`, or the later of two."""
+def read_target(y: Any, X: Any, task: Task, pos_label: Any = None, weight: np.ndarray | None = None) -> Target:
+    """Settle the task and the classes. The event class is `pos_label`, or else as `_event` finds it."""
     if task not in ("classification", "regression", "auto"):
         raise InputError(f"task must be 'classification', 'regression' or 'auto', not {brief(task)}")
     frame = X if isinstance(X, Frame) else Frame(X)
@@ -52,7 +59,9 @@ def read_target(y: Any, X: Any, task: Task, pos_label: Any = None) -> Target:
         raise InputError("Unknown label type: the target is continuous, which calls for regression")
     classes = _classes(labels, frame.rows)
     event = 1
-    if pos_label is not None:
+    if pos_label is None and len(classes) == 2:
+        event = _event(classes, np.bincount(codes, weight)[[labels.index(label) for label in classes]])
+    elif pos_label is not None:
         if len(classes) > 2:
             raise InputError(f"pos_label needs a target of two classes, but this one has {len(classes)}")
         if (found := _position(pos_label, classes)) is None:
@@ -156,6 +165,25 @@ def _classes(labels: list[Any], rows: int) -> tuple[Any, ...]:
     if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError(f"Unknown label type: the target mixes text and numbers, as in {brief(labels)}")
     return tuple(sorted(labels))
+
+
+def _event(classes: tuple[Any, ...], weights: np.ndarray) -> int:
+    """The larger of two numbers; the word that says so, or whose opposite does; failing that, the rarer."""
+    if not isinstance(classes[0], str):
+        return 1
+    with suppress(ValueError):
+        return int(float(classes[1]) >= float(classes[0]))
+    first, second = map(_alarm, classes)
+    return int(second > first if first != second else weights[1] <= weights[0])
+
+
+def _alarm(label: str) -> int:
+    """1 for a label that names the event, as "Charged Off" does; -1 for one that denies it, as "non-default" does."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?i:\bnon)(?=\w{3})", r"\g<0> ", label).lower())
+    if "".join(words) in ("y", "t", "n", "no", "false"):
+        return 1 if words[0] in ("y", "t") else -1
+    says = any(word in _EVENTS for word in words) or -any(word in _NON_EVENTS for word in words)
+    return -says if {"no", "non", "not", "never"} & set(words) else int(says)
 
 
 def _position(label: Any, classes: tuple[Any, ...]) -> int | None:

@@ -11,11 +11,12 @@ from strongvar.errors import InputError
 from strongvar.table.codes import is_row_id, standard_target, why_codes
 from strongvar.table.columns import Categories, Column, Kind, Table, Values
 from strongvar.table.conforming import cell_error, read_column
-from strongvar.table.frames import Frame
+from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, special_codes
 from strongvar.table.kinds import Guess, as_category, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
+from strongvar.table.personal import personal
 from strongvar.table.scalars import BadCell
 from strongvar.table.sentinels import likely_special
 from strongvar.table.target import Target
@@ -24,7 +25,10 @@ from strongvar.table.text import brief
 # In fewer rows than this, values that are all different say nothing.
 _FEWEST_FOR_ID = 30
 _GLANCE = 64
-_LEAK = "alone gives the target away: exclude it unless it is known at the time of scoring"
+# An id stays one though this share of the rows, or one row, repeats another's.
+_REPEATED_IDS = 0.01
+_LEAK = "alone gives the target away, and is a suspected leak: exclude it unless it is known at the time of scoring"
+ROW_ID = "row id: every row has its own value"
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Understanding:
 
     `left_out` gives the reason for each column that `table` lacks. `notices` are sentences for the user, led by one
     for each of the `leaks`, the columns that give the target away. `duplicates` maps each left-out copy to the column
-    that it copies.
+    that it copies. `personal` are the left-out columns that identify people.
     """
 
     table: Table
@@ -42,25 +46,36 @@ class Understanding:
     notices: tuple[str, ...] = ()
     leaks: tuple[str, ...] = ()
     duplicates: dict[str, str] = field(default_factory=dict)
+    personal: tuple[str, ...] = ()
 
 
-def understand(X: Any, hints: Hints, target: Target | None = None) -> Understanding:
-    """Decide what each column is. `table` holds the usable ones; `names` lists all of X's, in order."""
+def understand(X: Any, hints: Hints, target: Target | None = None, distinct: np.ndarray | None = None) -> Understanding:
+    """Decide what each column is. `table` holds the usable ones; `names` lists all of X's, in order.
+
+    Where rows come in groups, `distinct` has one row of each. Those alone tell codes, ids and leaks.
+    """
     frame = X if isinstance(X, Frame) else Frame(X)
     check_shape(frame)
     declared = _declared(frame, hints)
     excluded = column_names(frame, hints.exclude, "exclude") - set(hints.roles)
     columns: dict[str, Column] = {}
     values: dict[str, Values] = {}
-    left_out, notices = {}, []
-    y = standard_target(target)
+    left_out, notices, private = {}, [], []
+    y, rows = standard_target(target), slice(None) if distinct is None else distinct
+    y = None if y is None else y[rows]
     for at, name in enumerate(frame.names):
         if name in excluded:
             left_out[name] = "excluded"
             continue
-        guess, read, whole = _type_column(frame, at, declared.get(name), y)
-        judged = name not in declared and not hints.counted and frame.rows >= _FEWEST_FOR_ID
-        if name not in hints.roles and (reason := _why_flat(read) or (judged and _why_id(name, read, whole, y))):
+        cells = frame.cells(at)
+        if name not in declared and (what := personal(name, cells)):
+            left_out[name] = f"personal data: {what}"
+            private.append((name, f"holds {what}, so it is no feature; declared categorical, it would list them"))
+            continue
+        guess, read, whole = _type_column(frame, name, cells, declared.get(name), rows, y)
+        judged = name not in declared and not hints.counted and len(read[rows]) >= _FEWEST_FOR_ID
+        is_id = judged and _is_id(name, read[rows], whole, y, hints.fraction)
+        if name not in hints.roles and (reason := _why_flat(read) or ROW_ID * is_id):
             left_out[name] = reason
             continue
         columns[name], values[name] = guess.column, read
@@ -71,7 +86,7 @@ def understand(X: Any, hints: Hints, target: Target | None = None) -> Understand
     duplicates = _copies(table, sorted(features, key=lambda name: name not in declared))
     left_out |= {name: f"duplicate of {brief(original)}" for name, original in duplicates.items()}
     usable = table.select([name for name in features if name not in left_out])
-    leaks = find_leaks(usable, target) if target else []
+    leaks = find_leaks(usable.take(rows), replace(target, values=target.values[rows])) if target else []
     notices = [*((name, _LEAK) for name in leaks), *notices]
     for name, codes in likely_special(usable).items():
         written = ", ".join(f"{code:.15g}" for code in codes)
@@ -80,9 +95,10 @@ def understand(X: Any, hints: Hints, target: Target | None = None) -> Understand
         table.select([name for name in columns if name not in left_out]),
         frame.names,
         {name: left_out[name] for name in frame.names if name in left_out},
-        tuple(f"{brief(name)} {notice}" for name, notice in notices if name not in left_out),
+        tuple(f"{brief(name)} {notice}" for name, notice in [*(n for n in notices if n[0] not in left_out), *private]),
         tuple(leaks),
         duplicates,
+        tuple(name for name, _ in private),
     )
 
 
@@ -106,16 +122,18 @@ def _declared(frame: Frame, hints: Hints) -> dict[str, Kind]:
     return {name: "category" if name in categorical else "number" for name in categorical | numeric}
 
 
-def _type_column(frame: Frame, at: int, declared: Kind | None, y: np.ndarray | None) -> tuple[Guess, Values, bool]:
-    """The guess, the values under it, and whether they are whole numbers that nobody declared."""
-    name, cells = frame.names[at], frame.cells(at)
+def _type_column(
+    frame: Frame, name: str, cells: Cells, declared: Kind | None, rows: np.ndarray | slice, y: np.ndarray | None
+) -> tuple[Guess, Values, bool]:
+    """The guess, the values under it, and whether they are whole numbers that nobody declared. `y` is of `rows`."""
     try:
         guess = guess_kind(name, cells, frame.origin, declared)
     except BadCell as fault:
         raise cell_error(name, cells, frame, fault) from None
     read: Any = read_column(guess.column, guess.cells, frame)
     whole = not declared and guess.column.kind == "number" and _are_whole(read)
-    if not (whole and (why := why_codes(name, read, guess.cells, y, guess.digits))):
+    some = guess.cells.take(rows) if whole and isinstance(rows, np.ndarray) else guess.cells
+    if not (whole and (why := why_codes(name, read[rows], some, y, guess.digits))):
         return guess, read, whole
     notice = "" if guess.digits else f"is read as codes, since {why}; declare it numeric if it is a quantity"
     guess = as_category(name, guess.cells, notice)
@@ -135,12 +153,15 @@ def _why_flat(values: Values) -> str:
     return "empty" if isinstance(values, Categories) and x[0] < 0 else "constant"
 
 
-def _why_id(name: str, values: Values, whole: bool, y: np.ndarray | None) -> str:
-    if isinstance(values, Categories):
-        unique = 0.95 * len(values) <= len(values.levels) == (values.codes >= 0).sum()
-    else:
-        unique = whole and is_row_id(name, values, y)
-    return "row id: every row has its own value" if unique else ""
+def _is_id(name: str, values: Values, whole: bool, y: np.ndarray | None, fraction: float) -> bool:
+    """A sample shows only its fraction of the repeats."""
+    spare = int(max(_REPEATED_IDS * len(values), 1) * fraction)
+    if not isinstance(values, Categories):
+        return whole and is_row_id(name, values, y, spare)
+    if len(values.levels) < 0.9 * len(values):
+        return False
+    counts = np.bincount(values.codes + 1)[1:]
+    return bool(counts.sum() >= 0.95 * len(values) and counts.sum() - np.count_nonzero(counts) <= spare)
 
 
 def _with_special(frame: Frame, columns: dict[str, Column], hints: Hints) -> dict[str, Column]:

@@ -173,7 +173,7 @@ def evidence_per_weight(rows: Rows, classes: int) -> float:
     pull = rows.weight * (y - np.average(y, weights=rows.weight))
     apart = pull @ (pull / rows.weight if rows.counted else pull)
     together = (np.bincount(np.unique(rows.draw, return_inverse=True)[1], pull) ** 2).sum()
-    return float(apart / together) if together > apart else 1.0
+    return min(float(apart / together) * rows.repeats, 1.0) if together > apart else 1.0
 
 
 def three_parts(rows: Rows, split: tuple[float, ...], seed: int) -> tuple[Rows, np.ndarray]:

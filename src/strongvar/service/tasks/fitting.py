@@ -9,7 +9,8 @@ import pyarrow as pa
 from strongvar.estimators.choosing import estimator_for
 from strongvar.model import load
 from strongvar.report import make_report
-from strongvar.report.job import Outcome, Progress, conclude, fit_job
+from strongvar.report.job import Outcome, conclude, fit_job
+from strongvar.search.searching import Progress
 from strongvar.service.tasks.tables import STAND_IN, File, column_facts, labelled, outcome_of
 from strongvar.table import Frame
 from strongvar.table.conforming import locate

@@ -1,12 +1,11 @@
 """Excel workbooks."""
 
 import io
-from contextlib import contextmanager
-from collections.abc import Iterator
 import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
