@@ -78,6 +78,7 @@ def random_model(seed, kind="binary", levels=0):
     offset = maker.ordinary(NUMBERS[0]) if seed % 2 and kind in ("binary", "regression") else None
     head = Head(link, rng.normal(size=margins), tuple(variables), classes, int(rng.integers(2)), offset)
     head = replace(head, complete=(NUMBERS[2], CATEGORIES[1]), novelty={CATEGORIES[0]: 0.0, CATEGORIES[2]: 0.1})
+    head = replace(head, absent_codes={NUMBERS[3]: SPECIAL[:1]})
     model = Model(names, COLUMNS, head.in_points(Scale()) if kind == "scorecard" else head, about={"seed": seed})
     if link != "logit":
         return model
@@ -131,6 +132,7 @@ class _Maker:
         found = [
             *(op((self.ordinary(), self.ordinary())) for op in (f.Add, f.Subtract, f.Multiply, f.Divide)),
             f.Divide((self.source(NUMBERS[0]), self.source(NUMBERS[2]))),
+            f.Divide((self.ordinary(NUMBERS[1]), self.ordinary(NUMBERS[3])), (-7.5, 40.0), self.pick([-1, 1])),
             f.Log((self.ordinary(),)),
             f.Divide((f.Constant((), -2.5), f.Subtract((self.ordinary(), f.Constant((), -1.0))))),
             f.Linear(tuple(self.ordinary() for _ in range(5)), tuple(self.rng.normal(size=5).tolist()), 0.25),

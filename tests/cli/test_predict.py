@@ -116,3 +116,26 @@ def test_scoring_loads_neither_numba_nor_scikit_learn():
     command = [sys.executable, "-X", "importtime", "-m", "strongvar", "predict", ".", "new.csv", "--out", "out.csv"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert not {line.split("|")[-1].strip() for line in imports.splitlines()} & {"numba", "sklearn", "matplotlib"}
+
+
+def test_the_model_keeps_the_words_that_meant_missing_in_its_fit():
+    amounts = [-999] * 50 + list(range(450))
+    pd.DataFrame({"amount": amounts, "y": [1] * 45 + [0] * 445 + [1] * 10}).to_csv("a.csv", index=False)
+    run("fit", "a.csv", "--target", "y", "--max-rounds", 1, "--missing=-999", "--out", "m")
+    pd.DataFrame({"amount": [-999, None]}).to_parquet("b.parquet")
+    run("predict", "m", "b.parquet", "--out", "out.csv")
+    first, blank = probabilities("out.csv")
+    assert first == blank > 0.7
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.csv", "out.parquet", "out.jsonl"])
+def test_a_full_disk_is_one_line(name, folder):
+    (folder / name).symlink_to("/dev/full")
+    done = subprocess.run(
+        [sys.executable, "-m", "strongvar", "predict", "model.json", "new.csv", "--out", name],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and "No space left" in line

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from strongvar import CompositeTargetEncoder, StrategyEncoder, load
+from strongvar import CompositeTargetEncoder, StrategyEncoder, StrongFeatures, load
 from strongvar.model.storage import dumps
 from tests.source_of_shards import StatelessShards
 
@@ -107,3 +107,17 @@ def test_all_rows_of_a_stateless_source_fit_what_a_sample_found(make, table):
     rate = (missed.sum() + 5 * y.mean()) / (len(missed) + 5)
     expected = rate if of_site.label == "mean" else np.log(rate / (1 - rate) / y.mean() * (1 - y.mean()))
     assert of_site.values[of_site.args[0].levels.index("s1")] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "encoder", [StrategyEncoder(), CompositeTargetEncoder(max_order=1), StrongFeatures(1, output="value")]
+)
+def test_smoothing_counts_real_rows_under_class_weights(encoder):
+    rng = np.random.default_rng(0)
+    level, effects = rng.integers(0, 200, 200_000), rng.normal(0, 0.7, 200)
+    y = rng.random(len(level)) < 1 / (1 + np.exp(5 - effects[level]))
+    kept = y | (rng.random(len(y)) < 0.02)
+    X, levels = (pd.DataFrame({"c": np.char.add("l", codes.astype(str))}) for codes in (level[kept], np.arange(200)))
+    values = encoder.fit(X, y[kept], np.where(y[kept], 1, 50.0)).transform(levels).iloc[:, 0]
+    spread = (np.log(values) if isinstance(encoder, CompositeTargetEncoder) else values).std()
+    assert 0.45 < spread < 0.75

@@ -269,3 +269,32 @@ def test_bad_settings(settings, message):
 def test_estimator_checks():
     results = check_estimator(Scorecard(n_jobs=1), on_fail=None)
     assert not [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"]
+
+
+def test_bad_customers_get_the_fewest_points_and_the_reasons():
+    labels = np.where(y, "bad", "good")
+    card = Scorecard().fit(X, labels)
+    assert card.points(X).tolist() == Scorecard().fit(X, y).points(X).tolist()
+    assert card.predict_proba(X)[labels == "bad", 0].mean() > 0.4
+    assert card.reasons(X).equals(Scorecard().fit(X, y).reasons(X))
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels", "weights", "why"),
+    [
+        (
+            {"x": [1, 2, 3, 4, 5] * 2},
+            [1] * 5 + [0] * 5,
+            [50, 100, 200, 300, 500, 950, 900, 800, 700, 500],
+            "weight_kind",
+        ),
+        ({"x": [1] * 10}, [0, 1] * 5, None, "every column is left out .'x': constant"),
+        ({"x": [1, 1, 2, 2] * 3}, [0, 1] * 6, None, "12 rows, 6 of them in the rarest class, are too few"),
+        ({"x": [1, 1, 2, 2] * 100}, [0, 1] * 200, None, "better than chance"),
+    ],
+)
+@pytest.mark.parametrize("make", [Scorecard, StrongClassifier])
+def test_an_empty_model_says_why(make, rows, labels, weights, why):
+    with pytest.warns(StrongvarWarning, match=f"the model is empty.*{why}"):
+        fit = make().fit(rows, labels, weights)
+    assert not fit.variables_ and fit.notices_[-1] == fit.trace_.notices[-1]

@@ -196,3 +196,24 @@ def test_a_bad_setting_is_named(setting):
     X, margin = mixed(500)
     with pytest.raises(InputError, match=next(iter(setting))):
         StrongClassifier(**setting).fit(X, target("binary", margin))
+
+
+def test_only_the_composite_encoder_needs_lightgbm():
+    script = """
+import sys
+class Broken:
+    def find_spec(self, name, *_):
+        if name == "lightgbm":
+            raise OSError("libomp.dylib: image not found")
+sys.meta_path.insert(0, Broken())
+from strongvar import *
+X, y = [[at % 7, at % 3] for at in range(200)], [at % 7 > 2 for at in range(200)]
+for make in (StrongClassifier, Scorecard, StrategyEncoder, LofoSelector):
+    make().fit(X, y)
+try:
+    CompositeTargetEncoder().fit(X, y)
+except StrongvarError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "cannot load LightGBM" in done.stdout and "libomp on macOS" in done.stdout

@@ -1,5 +1,6 @@
 """Every export against NumPy, on its real engine."""
 
+import sqlite3
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,10 @@ import pyarrow as pa
 import pytest
 
 from strongvar import formula as f
-from strongvar.model import Head, Model, Output, Variable
+from strongvar.model import Head, Model, Output, Variable, dumps, loads
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
-from tests.export.engines import TABLE
+from tests.export.engines import TABLE, SQLite
 from tests.random_models import EXTREME, KINDS, NUMBERS, ORDINARY, assert_same_outputs, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
@@ -151,3 +152,32 @@ def test_the_query_serves_as_a_subquery(database):
 def test_an_absent_column_is_an_error(database):
     with pytest.raises(Exception, match="debt"):
         database.score(random_model(0), random_rows(0, 3).drop_columns([NUMBERS[0]]))
+
+
+def test_the_users_words_for_missing_stay_missing(engine):
+    columns = [Column("x", "number", missing=("-999",)), Column("c", "category", missing=("-999", "unknown"))]
+    cells = [f.Bins((f.Source((), "x"),), np.array([0.0])), f.Levels((f.Source((), "c"),), ("a",))]
+    model = loads(dumps(encoder(columns, [f.Lookup((node,), np.arange(3.0)) for node in cells])))
+    rows = pa.table({"x": [-999.0, -998.0, None], "c": ["unknown ", "b", "-999"]})
+    assert [x.tolist() for x in model.predict_columns(rows).values()] == [[2, 0, 2], [1, 2, 1]]
+    assert model.predict_record({"x": -999.0, "c": -999}) == {"out0": 2, "out1": 1}
+    check(engine, model, rows)
+
+
+@pytest.mark.parametrize(("kind", "text"), [("number", "1,234.50"), ("date", "31/01/2024"), ("date", "2460000")])
+def test_sqlite_fails_on_text_that_it_cannot_read(kind, text):
+    model, database = encoder([Column("x", kind)], [f.Source((), "x")]), SQLite()
+    assert database.score(model, pa.table({"x": ["", " N/A ", None]})) == {"out0": [None] * 3}
+    with pytest.raises(sqlite3.OperationalError, match=f"{text} is no"):
+        database.score(model, pa.table({"x": [text]}))
+
+
+def test_reasons_that_try_zero_inside_arithmetic(engine):
+    a, b = f.Source((), "a"), f.Source((), "b")
+    numbers = [a, b, *(op((a, b)) for op in (f.Divide, f.Multiply)), f.Divide((b, a), (-3.0, 3.0))]
+    table, shares = np.array([[0.5, -0.5, 0.25, 0]]), np.array([0.1, 0.8, 0.1, 0])
+    cells = [f.Bins((number,), np.array([-0.5, 0.5])) for number in numbers]
+    head = Head("logit", np.zeros(1), tuple(Variable(c.text(), c, table, shares) for c in cells), (0, 1))
+    left, right = np.meshgrid(*[[-2.0, 0.0, 0.1, 3.0, np.nan]] * 2)
+    model = Model(("a", "b"), (Column("a", "number"), Column("b", "number")), head)
+    check(engine, model, pa.table({"a": left.ravel(), "b": right.ravel()}))

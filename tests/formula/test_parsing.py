@@ -52,6 +52,8 @@ def test_printed_formulas_read_back_under_hostile_names(seed):
     kinds = (f.Add, f.Subtract, f.Multiply, f.Divide, f.Log, f.DatePart, f.Days)
     plain = (*kinds, f.Source, f.Ordinary, f.Constant)
     nodes = [n for n in f.walk(random_model(seed).formulas) if all(isinstance(part, plain) for part in f.walk([n]))]
+    # What a ratio gives over zero is learned from rows, and is no part of its text.
+    nodes = [n for n in nodes if not any(getattr(part, "over_zero", None) for part in f.walk([n]))]
     assert {type(node) for node in nodes} >= set(kinds)
     for node in (node for node in nodes if isinstance(node, kinds)):
         again = parse(node.text(), {column.name: column for column in COLUMNS}, {})

@@ -129,7 +129,14 @@ def test_asking_for_what_a_model_lacks_is_an_error():
 def test_points_are_the_sum_of_the_card_and_decide_the_probability():
     model, rows = random_model(0, "scorecard"), random_rows(0)
     scale, evaluate = model.head.scale, f.Evaluator(model.read(rows))
-    card = sum(scale.cell_points(v.values[0])[evaluate(v.cells)] for v in model.variables)
+
+    def points_of(variable):
+        """The card has a line of 0 points for a denominator of the other sign."""
+        ratios = [node for node in f.walk([variable.cells]) if isinstance(node, f.Divide)]
+        other_sign = np.any([evaluate(ratio.args[1]) * ratio.sign < 0 for ratio in ratios if ratio.sign], axis=0)
+        return np.where(other_sign, 0, scale.cell_points(variable.values[0])[evaluate(variable.cells)])
+
+    card = sum(map(points_of, model.variables))
     points = model.points(rows)
     np.testing.assert_array_equal(points, scale.base_points(model.head.intercept[0]) + card)
     odds = 50 * 2 ** ((points - 600) / 20)

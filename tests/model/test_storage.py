@@ -4,16 +4,18 @@ import pickle
 import random
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from strongvar import InputError, ModelFileError, load
+from strongvar import InputError, ModelFileError, Scorecard, StrongClassifier, load, make_report
 from strongvar import formula as f
 from strongvar.model import Model, Output, dumps, loads, storage
 from strongvar.table import Column
+from tests.planted import mixed, target
 from tests.random_models import CLASSES, KINDS, assert_same_outputs, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
@@ -183,3 +185,44 @@ print([name for name in ("numba", "sklearn", "lightgbm", "scipy") if name in sys
 """
     done = subprocess.run([sys.executable, "-c", script, SAVED], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "[]"
+
+
+@pytest.mark.parametrize("name", ["classifier", "scorecard"])
+def test_a_fitted_version_1_model_keeps_its_scores_and_can_be_refitted(name):
+    stored = json.loads((SAVED / "version_1_fitted_scores.json").read_text(encoding="utf-8"))
+    model = load(SAVED / f"version_1_{name}.json")
+    for policy, expected in stored[name].items():
+        for opened in (model, loads(dumps(model))):
+            with warnings.catch_warnings(action="ignore"):
+                assert_same_outputs(
+                    expected, opened.configure(unseen=policy).predict_columns(stored["records"], ["margin"])
+                )
+    kinds = {node.kind for node in f.walk(model.formulas) if isinstance(node, f.Lookup)}
+    assert kinds == ({"woe", "count", "mean", "order"} if name == "classifier" else set())
+    X, margin = mixed(3000, seed=5)
+    again = (Scorecard if name == "scorecard" else StrongClassifier)().refit(X, target("binary", margin), model=model)
+    X, margin = mixed(3000, seed=6)
+    assert np.corrcoef(again.margin(X), margin)[0, 1] > np.corrcoef(model.margin(X), margin)[0, 1] - 0.005
+    assert "s17" not in make_report(model, X[:300], target("binary", margin)[:300]).html
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda model: model["about"].update(form=3),
+        lambda model: model["about"].update(rows="many"),
+        lambda model: model["about"].update(fingerprints=7),
+        lambda model: model["about"].update(baseline=[]),
+        lambda model: model["about"]["baseline"].pop("new"),
+        lambda model: model["about"]["baseline"]["new"]["scores"][0].pop(),
+        lambda model: model["about"]["baseline"].update(metrics={"held-out": 1}),
+        lambda model: model["head"]["variables"][0]["smoothing"].update(direction="up"),
+        lambda model: model["head"]["variables"][0]["smoothing"].update(rises=[[0, 99]]),
+        lambda model: model["head"]["variables"][0]["smoothing"].pop("woe"),
+    ],
+)
+def test_damaged_facts_about_the_fit_are_refused_at_load(damage):
+    document = json.loads((SAVED / "version_1_scorecard.json").read_text(encoding="utf-8"))
+    damage(document)
+    with pytest.raises(ModelFileError, match=r"damaged: .*(about|smoothing)\."):
+        loads(json.dumps(document))

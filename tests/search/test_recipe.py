@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from strongvar import StrongClassifier, StrongRegressor
+from strongvar import CompositeTargetEncoder, Stage, StrongClassifier, StrongRegressor
+from strongvar.constructors import Grids
 from strongvar.formula import Bins, Cross, walk
+from strongvar.screeners import Evidence
 from tests.planted import events, mixed, noise, reads, target
 
 
@@ -130,3 +132,32 @@ def test_no_grid_sets_an_encoding_beside_its_own_column():
     grids = [text for text in tried if text.startswith("cross(") and "woe(item, shop)" in text]
     assert grids
     assert not any("order(" in text for text in grids)
+
+
+def test_no_grid_reads_the_fold_from_a_composite_encoding():
+    rng = np.random.default_rng(0)
+    shop, item = rng.integers(0, 30, (2, 6000))
+    X = pd.DataFrame({"shop": shop.astype(str), "item": item.astype(str), "x": rng.normal(size=6000)})
+    y = rng.random(6000) < 1 / (1 + np.exp(-rng.normal(size=(30, 30))[shop, item] - X.x))
+    seen = []
+
+    class Noting(Grids):
+        def propose(self, state):
+            seen.extend(found := super().propose(state))
+            return found
+
+    stages = [Stage(CompositeTargetEncoder(), Evidence()), Stage(Noting(), Evidence())]
+    StrongClassifier(stages=stages, retire="formula", max_rounds=3, categorical=["shop", "item"]).fit(X, y)
+    encoded = [(axis, grid) for grid in seen for axis in grid.cells.args if "mean(" in axis.text()]
+    assert encoded
+    for axis, grid in encoded:
+        assert axis.intervals <= 6
+        assert all(set(axis.columns).isdisjoint(other.columns) for other in grid.cells.args if other is not axis)
+
+
+def test_hundreds_of_classes_take_their_columns_in_one_round():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 200, 3000)
+    fit = StrongClassifier().fit(rng.normal(size=(3000, 3)) + rng.normal(size=(200, 3))[y], y)
+    assert sorted(variable.formula for variable in fit.variables_) == ["x0", "x1", "x2"]
+    assert len(fit.trace_.rounds) <= 3

@@ -163,3 +163,17 @@ def test_a_fit_leaves_nothing_on_the_cluster(spark, log):
     before = stored()
     StrategyEncoder(search_rows=500).fit(log[1], "click")
     assert stored() <= before
+
+
+@pytest.mark.parametrize("search_rows", [3000, 200_000])
+@pytest.mark.parametrize("how", ["copies", "customers"])
+def test_repeated_rows_are_no_evidence(spark, how, search_rows):
+    rng = np.random.default_rng(0)
+    x, at = rng.normal(size=(3000, 4)), np.arange(3000).repeat(4)
+    columns = {f"x{k}": x[at, k] for k in range(4)} | {"y": (x[:, 0] + rng.logistic(size=3000) > 1).astype(int)[at]}
+    if how == "customers":
+        columns |= {"customer_id": [f"c{k}" for k in at], "spend": rng.normal(size=len(at))}
+    estimator = StrongClassifier(search_rows=search_rows, exclude=["customer_id"] if how == "customers" else None)
+    fitted = estimator.fit(spark.createDataFrame(pa.table(columns)), "y")
+    assert fitted.variables_[0].formula == "x0" and len(fitted.variables_) <= 2
+    assert 2300 < fitted.model_.about["rows"] < 3800

@@ -59,3 +59,29 @@ def test_bad_targets(y, arguments, message):
 def test_a_new_class_is_an_error():
     with pytest.raises(InputError, match="holds 'c', which is not among"):
         conform_target(["a", "c"], np.zeros((2, 1)), ("a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("common", "rare", "event"),
+    [
+        ("bad", "good", "bad"),
+        ("good", "bad", "bad"),
+        ("Default", "Non-Default", "Default"),
+        ("fraud", "NotFraud", "fraud"),
+        ("fraud", "nonfraud", "fraud"),
+        ("Charged Off", "Fully Paid", "Charged Off"),
+        ("late", "paid", "late"),
+        ("not paid", "paid", "not paid"),
+        ("Yes", "No", "Yes"),
+        ("Y", "N", "Y"),
+        ("TRUE", "FALSE", "TRUE"),
+        ("stayed", "left", "left"),
+        ("M", "F", "F"),
+        ("10", "9", "10"),
+        (1, 0, 1),
+        (True, False, True),
+    ],
+)
+def test_the_event_is_the_label_that_says_so_or_else_the_rarer_word(common, rare, event):
+    target = read_target([common] * 7 + [rare] * 3, np.zeros((10, 1)), "classification")
+    assert target.classes[target.event] == event

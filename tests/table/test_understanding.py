@@ -2,10 +2,11 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from strongvar import InputError
-from strongvar.table import Hints, read_target, understand
+from strongvar.table import Column, Hints, conform, read_target, understand
 
 ROWS = 4000
 
@@ -79,7 +80,7 @@ def test_one_stray_word_is_never_silent(rng):
         kind([*rng.random(100).astype(str), "oops"])
     with pytest.raises(InputError, match="'soon' stands among dates"):
         kind([*["2024-01-31", "2024-02-01"] * 20, "soon"])
-    assert "holds 'oops' among its numbers" in understood({"a": [*"123" * 30, "oops"]}).notices[0]
+    assert "holds a word among its numbers" in understood({"a": [*"123" * 30, "oops"]}).notices[0]
 
 
 def test_the_whole_column_settles_the_order_of_dates():
@@ -200,3 +201,35 @@ def test_leaks_of_a_quantity_and_of_many_classes(rng):
 def test_too_many_columns_are_refused():
     with pytest.raises(InputError, match="100,001 columns; the limit is 100,000"):
         understood(np.zeros((2, 100_001)))
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [
+        ("diagnosis", [f"{k}.{k % 7 + 1}" for k in range(100, 400)] * 3 + ["V57", "V58.1", "E888", "V45", "E849"]),
+        ("diagnosis", ["038.9", "250.10", "401.9", "008.45"] * 20),
+        ("diagnosis", ["250.1", "250.10", "401.9"] * 20),
+        ("icd_code", ["250.1", "401.9"] * 20),
+    ],
+)
+def test_decimal_codes_stay_apart(name, codes):
+    table = understand(pa.table({name: codes}), Hints()).table
+    assert table.columns[name].kind == "category" and set(table.values[name].levels) == set(codes)
+
+
+def test_padded_amounts_are_numbers():
+    table = understand(pa.table({"a": [f"{k * 1.25:07.2f}" for k in range(100)]}), Hints()).table
+    assert table.values["a"][3] == 3.75
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "last"), [("born", 1938, 2004), ("dob", 1940, 1965), ("opened", 1995, 2024), ("due", 2025, 2060)]
+)
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%y"])
+def test_two_digit_years_are_those_around_the_columns_own(name, first, last, spelling):
+    days = pd.Series(pd.date_range(f"{first}", f"{last}", 300).normalize())
+    column = understand(pd.DataFrame({name: days.dt.strftime(spelling)}), Hints()).table.columns[name]
+    column = Column.from_json(column.to_json())
+    short = days.dt.strftime("%d %b %y")
+    assert conform({name: short}, [column]).values[name].tolist() == [day.timestamp() for day in days]
+    assert column.read_value(short[0]) == days[0].timestamp()

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from strongvar.export.spelling import NUMERAL
-from strongvar.table.scalars import BLANKS
+from strongvar.table.scalars import BLANKS, MISSING_WORDS
 
 Entries = Sequence[tuple[Any, int]]
 
@@ -135,16 +135,32 @@ class DuckDB(Dialect):
         return f"{cells}[{at} + 1][list_position({keys}[{at} + 1], {key})]"
 
 
+def _or_refused(read: str, kind: str) -> str:
+    """For SQLite, where any column may hold text: what can be read, NULL for a word that means missing, or an error."""
+    words = ", ".join(f"'{word}'" for word in sorted(MISSING_WORDS))
+    refusal = f"json_extract('[]', 'strongvar: ' || {{0}} || ' is no {kind}')"
+    return f"COALESCE({read}, CASE WHEN lower(trim({{0}}, {_blanks('char')})) NOT IN ({words}) THEN {refusal} END)"
+
+
 class SQLite(Dialect):
     name = "sqlite"
     declared: ClassVar = {"number": "REAL", "category": "TEXT", "date": "TEXT (ISO 8601)"}
     templates: ClassVar = {
         **Dialect.templates,
         **_arithmetic("CASE WHEN abs({x}) < 9e999 THEN {x} END"),
-        # Any column may hold text, which a bare cast would read as 0.
-        "number": "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END",
+        # A bare cast would read any text as 0.
+        "number": _or_refused(
+            "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL)"
+            " WHEN lower({0}) IN ('true', 'false') THEN CAST(lower({0}) = 'true' AS REAL) END",
+            "plain number",
+        ),
         "category": "CAST({0} AS TEXT)",
-        "date": "strftime('%s', {0}) + (strftime('%f', {0}) - strftime('%S', {0}))",
+        # strftime would take a number for a Julian day.
+        "date": _or_refused(
+            "CASE WHEN {0} GLOB '????-??-??*'"
+            " THEN strftime('%s', {0}) + (strftime('%f', {0}) - strftime('%S', {0})) END",
+            "ISO 8601 date",
+        ),
         "trim": f"COALESCE(trim({{0}}, {_blanks('char')}), '')",
         "bare": (
             "CASE WHEN {0} GLOB '*[^0-9.-]*' OR {0} GLOB '?*-*' OR {0} GLOB '*.*.*'"

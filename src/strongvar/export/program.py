@@ -1,13 +1,14 @@
 """A model's outputs as one list of steps in the portable form, which every back end starts from."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError
-from strongvar.formula import Formula, Source, walk
+from strongvar.formula import Formula, Levels, Source, scalar, walk
 from strongvar.formula.scalar import Term
 from strongvar.table import Column
 
@@ -49,7 +50,9 @@ class Program:
         terms: dict[Formula, Term] = {}
         for node in walk(output.formula for output in outputs):
             if isinstance(node, Source):
-                terms[node] = Term("column", data=by_name[node.name])
+                terms[node] = _input(by_name[node.name])
+            elif isinstance(node, Levels) and (blanks := by_name[node.columns[0]].blanks):
+                terms[node] = node.with_missing(terms[node.args[0]], blanks)
             elif type(node).scalar is Formula.scalar:
                 raise InputError(f"the operator {node.op!r} has no portable form, so it cannot be exported")
             else:
@@ -104,6 +107,12 @@ class Program:
         if step.op in ("case", "require"):
             return self.types[step.args[-1]]
         return _RESULTS.get(step.op, "number")
+
+
+def _input(column: Column) -> Term:
+    """A number that the user called missing is so. For a category's levels, see `Levels.with_missing`."""
+    cell, blanks = Term("column", data=column), () if column.kind == "category" else column.blanks
+    return scalar.case([(scalar.equal(cell, float(blank)), math.nan) for blank in blanks], cell)
 
 
 def _shown(name: str) -> str:

@@ -26,9 +26,10 @@ from bisect import bisect_right
 from math import exp, inf, log, nan
 
 
-def read(record, name, reader, *settings):
+def read(record, name, reader, *settings, missing=()):
     try:
-        return reader(record[name], *settings)
+        value = record[name]
+        return reader(None if isinstance(value, str) and value.strip(BLANKS) in missing else value, *settings)
     except KeyError:
         raise ValueError(f"column {name!r} is missing") from None
     except BadCell as fault:
@@ -72,8 +73,11 @@ def _table(step: Term) -> str | None:
 
 
 def _reader(column: Column, table: str) -> str:
-    readers = {"number": f"read_number, {column.decimal!r}", "date": f"read_date, {column.date_order!r}"}
-    return readers.get(column.kind, table)
+    readers = {
+        "number": f"read_number, {column.decimal!r}",
+        "date": f"read_date, {column.date_order!r}, {column.first_year}",
+    }
+    return readers.get(column.kind, table) + f", missing={column.missing!r}" * bool(column.missing)
 
 
 def _expression(step: Term, args: list[str], table: str) -> str:

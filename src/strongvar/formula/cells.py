@@ -16,8 +16,6 @@ from strongvar.table import Categories
 _DENSE_KEYS = 1 << 16
 # Keys stay exact in engines that hold them as floats.
 _LARGEST_KEY = 1 << 53
-# A level is rare if fewer rows hold it.
-LEAST_NAMED_ROWS = 10
 
 
 class Cells(Formula):
@@ -108,8 +106,12 @@ class Levels(Cells):
         return self.cells_of(x.levels).take(x.codes)
 
     def scalar(self, *terms: Term) -> Term:
-        (x,) = terms
-        return scalar.case([(scalar.missing(x), self.size - 2)], scalar.find(x, self.positions, self.size - 1))
+        return self.with_missing(terms[0], ())
+
+    def with_missing(self, x: Term, levels: Sequence[str]) -> Term:
+        """The portable form, in which these levels are missing too."""
+        cells = self.positions | dict.fromkeys(levels, self.size - 2)
+        return scalar.case([(scalar.missing(x), self.size - 2)], scalar.find(x, cells, self.size - 1))
 
     def takes(self) -> tuple[Kind, ...]:
         return ("category",)
@@ -171,8 +173,7 @@ class Cross(Cells):
         prefixes, listed, span = self._keying
         keys = values[0].astype(np.int64, copy=False)
         for arg, cells, shortened in zip(self.args[1:], values[1:], prefixes, strict=True):
-            keys = (keys if shortened is None else positions(shortened, keys)) * arg.size
-            keys += cells
+            keys = (keys if shortened is None else positions(shortened, keys)) * arg.size + cells
         return positions(listed, keys) if span > _DENSE_KEYS else self._grid.take(keys)
 
     def scalar(self, *terms: Term) -> Term:

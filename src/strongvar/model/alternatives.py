@@ -27,6 +27,7 @@ from strongvar.formula import (
 )
 from strongvar.model.head import Variable
 from strongvar.model.scores import Scores
+from strongvar.model.unseen import Unseen
 from strongvar.table import Categories, Table, Values
 
 
@@ -79,11 +80,40 @@ class Alternatives:
     def columns(self) -> tuple[str, ...]:
         return self.whole.columns if self.whole else (self.name,)
 
+    def reads(self, node: Formula) -> bool:
+        """Whether the node's value depends on this input."""
+        return node in self._readers if self.whole else self.name in node.columns
+
     def own_axes(self, cells: Cells) -> list[Cells]:
         """The axes that are over this input and nothing else."""
         if self.whole:
-            return [axis for axis in axes_of(cells) if is_whole(axis) and axis.text() == self.name]
+            return [axis for axis in axes_of(cells) if axis.args[0] in self._copies]
         return [axis for axis in axes_of(cells) if axis.columns == (self.name,) and not is_whole(axis)]
+
+    def joint_axes(self, cells: Cells) -> list[Cells]:
+        """The other axes that read it."""
+        return [axis for axis in axes_of(cells) if self.reads(axis) and axis not in self.own_axes(cells)]
+
+    def overrides(self, variable: Variable) -> list[Unseen]:
+        """The variable's unseen values that are of other columns, and so remain whatever this input is."""
+        return [flag for flag in self.scores.overrides(variable) if {*flag.axis.columns}.isdisjoint(self.columns)]
+
+    @cached_property
+    def _copies(self) -> set[Formula]:
+        """The nodes that are the whole formula."""
+        alike = (n for n in self._nodes if self.whole and type(n) is type(self.whole) and n.columns == self.columns)
+        return {node for node in alike if node.text() == self.name}
+
+    @cached_property
+    def _readers(self) -> set[Formula]:
+        found = set(self._copies)
+        for node in self._nodes:
+            found.update([node] if not found.isdisjoint(node.args) else [])
+        return found
+
+    @cached_property
+    def _nodes(self) -> list[Formula]:
+        return walk(v.cells for v in self.scores.head.variables if {*self.columns} <= {*v.columns})
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -100,18 +130,20 @@ class Alternatives:
         rest, table = self._table(variable)
         reduced = table.min(axis=1) if least else table @ self.weights
         formula = Constant((), float(reduced[0])) if rest is None else Lookup((rest,), reduced)
-        others = [flag for flag in self.scores.overrides(variable) if {*flag.axis.columns}.isdisjoint(self.columns)]
-        return self.scores.guarded(formula, variable, others)
+        return self.scores.guarded(formula, variable, self.overrides(variable))
 
     def substituted(self, formula: Formula) -> list[Formula]:
-        """The formula with the column at each of the values, wherever it is read."""
-        return [self.only(np.array([at]))._fixed(formula, {}) for at in range(len(self.values))]
+        """The formula with the input at each of the values, wherever it is read."""
+        if not self.whole:
+            return [self.only(np.array([at]))._fixed(formula, {}) for at in range(len(self.values))]
+        assert isinstance(self.values, np.ndarray)
+        constants = (Constant((), value) for value in self.values.tolist())
+        return [_replaced(formula, dict.fromkeys(self._copies, constant)) for constant in constants]
 
     @cached_property
     def _evaluate(self) -> Evaluator:
         evaluate = Evaluator(Table({}, {} if self.whole else {self.name: self.values}, len(self.values)))
-        if self.whole:
-            evaluate.known |= {axis.args[0]: self.values for v in self.variables for axis in self.own_axes(v.cells)}
+        evaluate.known |= dict.fromkeys(self._copies, self.values)
         return evaluate
 
     def _unseen(self) -> np.ndarray:
@@ -171,6 +203,14 @@ class Alternatives:
             else:
                 done[node] = replace(node, args=tuple(self._fixed(arg, done) for arg in node.args))
         return done[node]
+
+
+def _replaced(formula: Formula, new: dict[Formula, Formula]) -> Formula:
+    for node in walk([formula]):
+        args = tuple(new.get(arg, arg) for arg in node.args)
+        if node not in new and args != node.args:
+            new[node] = replace(node, args=args)
+    return new.get(formula, formula)
 
 
 def _within(bins: Sequence[Bins]) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Lookup, Source
+from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source
 from strongvar.formula.cells import exactly
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, total
@@ -86,7 +86,7 @@ def reasons(
     """
     by_name, (plain, wholes) = {column.name: column for column in columns}, _subjects(scores)
     states = {name: _state(column) for name, column in by_name.items()}
-    own = {name: _column_shortfall(scores, name, reference) for name in plain}
+    own = {name: _shortfall(Alternatives.of(scores, name), reference) for name in plain}
     worded: dict[str, list[Formula]] = defaultdict(list)
     absent: dict[str, list[Formula]] = defaultdict(list)
     for text, formula in wholes.items():
@@ -113,30 +113,26 @@ def reasons(
     return _ranked([*found, *(_Reason(total(parts), (text,)) for text, parts in worded.items())])
 
 
-def _column_shortfall(scores: Scores, name: str, reference: Reference) -> Formula:
-    """What the column costs through the formulas that are named as a whole is theirs. What it gains there counts."""
-    head, alternatives = scores.head, Alternatives.of(scores, name)
-    joint = {
-        variable: [axis for axis in axes_of(variable.cells) if name in axis.columns and axis not in own]
-        for variable in head.variables
-        if name in variable.columns
-        for own in [alternatives.own_axes(variable.cells)]
-    }
-    joint = {variable: axes for variable, axes in joint.items() if axes}
-    offset = scores.offset if scores.offset and name in scores.offset.columns else None
-    if not len(alternatives.values) or not (joint or offset):
-        return _shortfall(alternatives, reference)
+def _shortfall(alternatives: Alternatives, reference: Reference) -> Formula:
+    """What an input costs inside other formulas that are named as a whole is theirs. What it gains there counts."""
+    scores = alternatives.scores
+    joint = {variable: axes for variable in scores.head.variables if (axes := alternatives.joint_axes(variable.cells))}
+    if not len(alternatives.values):
+        return constant(0.0)
+    if not joint:
+        return _on_own_axes(alternatives, reference)
     few = _best(alternatives) if reference == "best" else _typical(alternatives)
 
     def changed(formula: Formula) -> Formula:
         return Derived(tuple(few.substituted(formula)), partial(_mean, few.weights.tolist()))
 
-    direct, through = [], [_less(offset, changed(offset))] if offset else []
+    direct, through = [], []
     for variable in dict.fromkeys([*few.variables, *joint]):
         (contribution,) = scores.contributions[variable]
         held = _baseline(few, variable, reference) if variable in few.variables else contribution
         if variable in joint:
-            moved = changed(scores.guarded(variable.tables[0], variable, scores.overrides(variable)))
+            overrides = few.overrides(variable) if few.whole else scores.overrides(variable)
+            moved = changed(scores.guarded(variable.tables[0], variable, overrides))
             if any(map(is_whole, joint[variable])):
                 through.append(_less(held, moved))
             else:
@@ -146,11 +142,8 @@ def _column_shortfall(scores: Scores, name: str, reference: Reference) -> Formul
     return total([*direct, *gained] or [constant(0.0)])
 
 
-def _shortfall(alternatives: Alternatives, reference: Reference) -> Formula:
-    """Of an input that is read on axes of its own alone."""
+def _on_own_axes(alternatives: Alternatives, reference: Reference) -> Formula:
     variables, contributions = alternatives.variables, alternatives.scores.contributions
-    if not len(alternatives.values):
-        return constant(0.0)
     if reference == "best" and len(variables) == 1:
         return _less(contributions[variables[0]][0], alternatives.expected(variables[0], least=True))
     alternatives = _best(alternatives) if reference == "best" else alternatives
@@ -189,10 +182,10 @@ def _state(column: Column) -> Formula:
 
 
 def _needed(formula: Formula) -> list[str]:
-    """The columns without whose value the formula has none. A lookup or a curve gives a number even so."""
+    """The columns whose absence is the formula's story. A curve, as in a principal component, fills in for one."""
     if isinstance(formula, Source):
         return [formula.name]
-    below = () if isinstance(formula, Lookup | Curve) else formula.args
+    below = () if isinstance(formula, Curve) else formula.args
     return list(dict.fromkeys(name for arg in below for name in _needed(arg)))
 
 

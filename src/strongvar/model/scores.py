@@ -47,12 +47,9 @@ class Scores:
         return table
 
     @cached_property
-    def offset(self) -> Formula | None:
-        return self.head.offset and Derived((self.head.offset,), lambda ops, x: ops.fill(ops.finite(x), 0.0))
-
-    @cached_property
     def margins(self) -> list[Formula]:
-        offsets = [self.offset] if self.offset else []
+        offset = self.head.offset
+        offsets = [Derived((offset,), lambda ops, x: ops.fill(ops.finite(x), 0.0))] if offset else []
         return [
             total([constant(intercept), *offsets, *(tables[at] for tables in self.contributions.values())])
             for at, intercept in enumerate(self.head.intercept)

@@ -8,11 +8,11 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.formula import Formula, Levels, rewritten, walk
-from strongvar.formula.cells import LEAST_NAMED_ROWS
 from strongvar.model import Model
 from strongvar.report.page import Report, render
 from strongvar.table import Frame
 from strongvar.table.hints import column_name, listed
+from strongvar.table.limits import LEAST_NAMED_ROWS
 
 if TYPE_CHECKING:
     from strongvar.statistics.rows import Rows

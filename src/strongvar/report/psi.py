@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from strongvar.formula import Bins, Cells, Cross, Levels
-from strongvar.formula.cells import LEAST_NAMED_ROWS, interval_labels
+from strongvar.formula.cells import interval_labels
 from strongvar.model import Model, Variable
 from strongvar.model.labels import RARE, cell_labels, is_date, number_labels, some_of
+from strongvar.table.limits import LEAST_NAMED_ROWS
 
 _LEAST_SHARE = 0.05
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.formula.cells import LEAST_NAMED_ROWS, interval_labels
+from strongvar.formula.cells import interval_labels
 from strongvar.model import Model
 from strongvar.model.labels import number_labels
 from strongvar.report.drift import Drift
@@ -16,6 +16,7 @@ from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of, out_
 from strongvar.statistics.bins import between
 from strongvar.statistics.rows import Rows
 from strongvar.table import Categories, Table
+from strongvar.table.limits import LEAST_NAMED_ROWS
 
 _MOST_SEGMENTS = 30
 _FEW_VALUES = 12

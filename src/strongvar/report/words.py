@@ -25,6 +25,9 @@ def glossary(cells: Cells, model: Model) -> list[str]:
     lookups = [node for node in nodes if isinstance(node, Lookup)]
     named = dict.fromkeys(map(_operator, nodes))
     sentences = [_MEANINGS[name] for name in named if name in _MEANINGS]
+    for ratio in (node for node in nodes if isinstance(node, Divide) and node.sign):
+        sign = "negative" if ratio.sign > 0 else "positive"
+        sentences.append(f"Training had no {sign} {ratio.args[1].text()}, so that is an unseen value.")
     classes = model.head.classes if model.head else ()
     for at, label in enumerate(classes):
         if any(lookup.statistic == Statistic("woe", at) for lookup in lookups):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from strongvar.formula import Divide, Formula, Levels, Lookup, rewritten, walk
-from strongvar.formula.cells import LEAST_NAMED_ROWS
 from strongvar.model import Head
 from strongvar.statistics.new_levels import Room, with_new_levels
 from strongvar.statistics.passes import Source
 from strongvar.statistics.repeats import missing
 from strongvar.statistics.rows import Rows
+from strongvar.table.limits import LEAST_NAMED_ROWS
 
 # Fewer rows with an amount over zero could teach no effect of their own.
 _LEAST_ZEROS = 10

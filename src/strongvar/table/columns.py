@@ -1,6 +1,7 @@
 """Typed columns, and the table of their values that every layer above works on."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -10,7 +11,7 @@ from strongvar.errors import InputError, ModelFileError
 from strongvar.table.dates import Order
 from strongvar.table.levels import MAX_WIDTH, Spelling
 from strongvar.table.numbers import Mark
-from strongvar.table.scalars import BadCell, read_date, read_number
+from strongvar.table.scalars import BLANKS, FIRST_YEAR, BadCell, read_date, read_number
 from strongvar.table.text import brief
 
 Kind: TypeAlias = Literal["number", "category", "date"]
@@ -20,7 +21,8 @@ Kind: TypeAlias = Literal["number", "category", "date"]
 class Column:
     """What an input is. Decided once, at fit, and stored in the model.
 
-    `decimal` and `date_order` say how its text was written, where the training cells showed that.
+    `decimal` and `date_order` say how its text was written, where the training cells showed that. A year of two
+    digits is one of the hundred from `first_year`. `missing` has the user's own words for a missing value.
     """
 
     name: str
@@ -29,10 +31,21 @@ class Column:
     decimal: Mark | None = None
     date_order: Order | None = None
     spelling: Spelling = Spelling()  # noqa: RUF009 (it is frozen)
+    first_year: int = FIRST_YEAR
+    missing: tuple[str, ...] = ()
+
+    @property
+    def blanks(self) -> tuple[Any, ...]:
+        """The values that those words would otherwise be, such as the number -999."""
+        values = []
+        for word in self.missing:
+            with suppress(BadCell):
+                values.append(self._read(word))
+        return tuple(value for value in values if value is not None and value == value)
 
     def read_value(self, value: Any) -> Any:
         """One value, as a batch would read it: a float with NaN for missing, or a level with None for missing."""
-        if self.kind == "number" and type(value) is float:
+        if self.kind == "number" and type(value) is float and not self.missing:
             return value
         try:
             return self.read_cell(value)
@@ -41,14 +54,23 @@ class Column:
 
     def read_cell(self, value: Any) -> Any:
         """`read_value` for callers that word the error themselves."""
+        if not self.missing:
+            return self._read(value)
+        read = self._read(None if isinstance(value, str) and value.strip(BLANKS) in self.missing else value)
+        return self._read(None) if read in self.blanks else read
+
+    def _read(self, value: Any) -> Any:
         if self.kind == "category":
             return self.spelling.level(value)
-        return read_number(value, self.decimal) if self.kind == "number" else read_date(value, self.date_order)
+        if self.kind == "number":
+            return read_number(value, self.decimal)
+        return read_date(value, self.date_order, self.first_year)
 
     def to_json(self) -> dict[str, Any]:
         spelling = self.spelling
         details: dict[str, Any] = {"decimal": self.decimal, "date_order": self.date_order, "width": spelling.width}
-        details |= {"kept": list(spelling.kept), "coded": spelling.coded}
+        details |= {"kept": list(spelling.kept), "coded": spelling.coded, "missing": list(self.missing)}
+        details["first_year"] = None if self.first_year == FIRST_YEAR else self.first_year
         entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
         return entry | {key: value for key, value in details.items() if value}
 
@@ -61,7 +83,8 @@ class Column:
                 raise ModelFileError(f"column {brief(entry['name'])} cannot have {brief(key)}: {brief(value)}")
         special = tuple(map(float, entry.get("special", ())))
         spelling = Spelling(entry.get("width", 0), tuple(entry.get("kept", ())), entry.get("coded", False))
-        return cls(entry["name"], entry["kind"], special, entry.get("decimal"), entry.get("date_order"), spelling)
+        written = entry.get("decimal"), entry.get("date_order"), spelling, entry.get("first_year", FIRST_YEAR)
+        return cls(entry["name"], entry["kind"], special, *written, tuple(entry.get("missing", ())))
 
 
 def _are_codes(codes: Any) -> bool:
@@ -77,6 +100,8 @@ _VALID: dict[str, Any] = {
     "date_order": lambda order: order in ("dmy", "mdy"),
     "width": lambda width: type(width) is int and 0 <= width <= MAX_WIDTH,
     "kept": lambda levels: isinstance(levels, list) and all(isinstance(level, str) and level for level in levels),
+    "first_year": lambda year: type(year) is int and 1 <= year <= 9900,
+    "missing": lambda words: isinstance(words, list) and all(isinstance(word, str) for word in words),
     "coded": lambda coded: isinstance(coded, bool),
 }
 

@@ -13,7 +13,7 @@ from strongvar.table.frames import Cells, Frame
 from strongvar.table.limits import MAX_LEVELS
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BLANKS, NO_NUMBER, NO_VALUE, BadCell
-from strongvar.table.text import brief, distinct, is_text, nearest, trimmed, try_cast
+from strongvar.table.text import blanked, brief, distinct, is_text, nearest, trimmed, try_cast
 
 
 class CellTypeError(InputError, TypeError):
@@ -58,9 +58,17 @@ def _by_position(names: Sequence[str]) -> bool:
 
 def read_column(column: Column, cells: Cells, frame: Frame) -> Values:
     try:
-        return _read(column, cells, frame.origin)
+        if not column.missing:
+            return _read(column, cells, frame.origin)
+        return _without_blanks(column, _read(column, blanked(cells, column.missing), frame.origin))
     except BadCell as fault:
         raise cell_error(column.name, cells, frame, fault) from None
+
+
+def _without_blanks(column: Column, values: Values) -> Values:
+    if isinstance(values, Categories):
+        return _merged(values.codes, [None if level in column.blanks else level for level in values.levels])
+    return np.where(np.isin(values, column.blanks), np.nan, values)
 
 
 def cell_error(name: str, cells: Cells, frame: Frame, fault: BadCell) -> InputError:
@@ -89,7 +97,7 @@ def _read(column: Column, cells: Cells, origin: Origin) -> Values:
         elif column.kind == "number":
             read = _numbers(column, numbers.Readings.of(trimmed(values)), origin)
         else:
-            found = dates.Readings.of(trimmed(values))
+            found = dates.Readings.of(trimmed(values), column.first_year)
             read = found.values(origin.date_order or column.date_order or found.order)
     except BadCell as fault:
         raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None

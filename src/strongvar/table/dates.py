@@ -6,11 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from strongvar.table.scalars import AMBIGUOUS_DATE, NO_DATE, BadCell, against, date_readings
+from strongvar.table.scalars import AMBIGUOUS_DATE, FIRST_YEAR, NO_DATE, BadCell, against, date_readings
 from strongvar.table.text import try_cast
 
 Order: TypeAlias = Literal["dmy", "mdy"]
 
+_LATEST_YEAR, _LATEST_BIRTH = 2068, 2035
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -26,6 +27,28 @@ def array_seconds(cells: pa.Array) -> np.ndarray:
     return np.asarray(seconds)
 
 
+def first_year(seconds: np.ndarray, short: bool, births: bool) -> int:
+    """The first of the hundred years for a column's two-digit years: those around its own.
+
+    If its own are `short`, their century is open. They then run on from the widest gap among them, and end no later
+    than dates of their kind do.
+    """
+    known = seconds[np.abs(seconds) < 1e12]
+    if not len(known):
+        return FIRST_YEAR
+    years = np.unique(known.astype(np.int64).astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970)
+    if short:
+        digits = np.unique(years % 100)
+        gaps = np.diff(digits, append=digits[0] + 100)
+        latest = _LATEST_BIRTH if births else _LATEST_YEAR
+        last = int(latest - (latest - digits[gaps.argmax()]) % 100)
+        first = last - 100 + int(gaps.max())
+    else:  # Placeholders such as 1900 and 9999 are far from the middle.
+        years = years[np.abs(years - np.median(years)) < 60]
+        first, last = (int(years[0]), int(years[-1])) if len(years) else (FIRST_YEAR, FIRST_YEAR + 99)
+    return min(max((first + last) // 2 - 49, last - 99, 1), 9900)
+
+
 @dataclass(frozen=True)
 class Readings:
     """Both readings of many texts, with NaN where there is none. `words` marks those that are no date at all."""
@@ -35,12 +58,12 @@ class Readings:
     words: np.ndarray
 
     @classmethod
-    def of(cls, text: pa.Array) -> "Readings":
+    def of(cls, text: pa.Array, first_year: int = FIRST_YEAR) -> "Readings":
         for zone in (None, "UTC"):
             if (iso := try_cast(text, pa.timestamp("us", zone))) is not None:
                 seconds = array_seconds(iso)
                 return cls(seconds, seconds, np.zeros(len(text), bool))
-        pairs = [date_readings(cell or "") for cell in text.to_pylist()]
+        pairs = [date_readings(cell or "", first_year) for cell in text.to_pylist()]
         day_first, month_first = np.array(pairs, np.float64).reshape(-1, 2).T
         return cls(day_first, month_first, np.array([pair == (None, None) for pair in pairs], bool))
 

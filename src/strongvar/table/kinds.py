@@ -12,6 +12,7 @@ from strongvar.table.columns import Column, Kind
 from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
+from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import ends_in_code, names_code
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BadCell, date_readings, number_readings, spell
@@ -124,7 +125,7 @@ def _guess_numbers(
             if not _are_strays(found.words, codes) or names_code(name):
                 return as_category(name, cells)
             if whole and (len(present) <= _FEW_NUMBERS or found.words.sum() > _FEW_NUMBERS):
-                word = brief(text[int(found.words.argmax())].as_py())
+                word = _commonest(text, found.words, codes)
                 return as_category(name, cells, f"is read as a category, since it holds {word} among its numbers")
     _refuse_strays(found.words, "numbers")
     digits = whole and not origin.untyped and bool(matches(text, r"-?\d+(\.0)?|").all())
@@ -135,18 +136,24 @@ def _why_spelled_codes(name: str, text: pa.Array, words: np.ndarray, whole: bool
     """Why texts that are mostly numbers are codes all the same, as diagnoses are: 038.9, 250.1, 250.10, V57."""
     lettered = words & matches(text, r"[A-Za-z]{1,2}\d+(\.\d+)?")
     if lettered.sum() > max(_STRAY_WORDS, words.sum() / 2):
-        return f"it holds the likes of {brief(text[int(lettered.argmax())].as_py())}"
+        return "many of them start with a letter"
     decimals = text.filter(matches(text, r"\d+\.\d+"))
     if whole or not len(decimals):
         return ""
     if ends_in_code(name):
         return "its name says so"
     # Amounts are padded to one width, and a writer spells each of them in one way.
-    if (padded := matches(decimals, r"0\d+\.\d+")).any() and len(pc.utf8_length(decimals).unique()) > 1:
-        return f"it holds the likes of {brief(decimals[int(padded.argmax())].as_py())}"
+    if matches(decimals, r"0\d+\.\d+").any() and len(pc.utf8_length(decimals).unique()) > 1:
+        return "some of them start with a zero"
     if not origin.untyped and len(decimals.cast(pa.float64()).unique()) < len(decimals.unique()):
         return "it spells one number in two ways"
     return ""
+
+
+def _commonest(text: pa.Array, words: np.ndarray, codes: np.ndarray) -> str:
+    """For a notice, which the report repeats. A rare word may be a person's name, and is not shown."""
+    counts = np.bincount(codes + 1, minlength=len(text) + 1)[1:] * words
+    return brief(text[int(counts.argmax())].as_py()) if counts.max() >= LEAST_NAMED_ROWS else "a word"
 
 
 def _are_strays(words: np.ndarray, codes: np.ndarray) -> bool:

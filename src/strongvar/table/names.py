@@ -71,3 +71,7 @@ def names_time(name: str) -> bool:
 def may_be_key(name: str) -> bool:
     """Whether a column that is no feature is worth a look as the key of a customer."""
     return names_row(name) or bool(personal_name(name)) or bool({"email", "mail"} & set(_words(name)))
+
+
+def names_birth(name: str) -> bool:
+    return not {"birth", "birthday", "birthdate", "dob", "born"}.isdisjoint(_words(name))

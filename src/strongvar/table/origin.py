@@ -1,6 +1,7 @@
 """What a reader knows about the file that a table came from. It travels in the Arrow schema's metadata."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import pyarrow as pa
@@ -17,7 +18,7 @@ class Origin:
 
     `decimal` is the mark that the user stated (`stated`) or that the file's cells show; `date_order` is the user's.
     `first_row` numbers the table's first row within the file, from 1; it is 0 for a frame. `first_line` is that
-    row's line, if each further row is on the next one; else 0.
+    row's line, if each further row is on the next one; else 0. `missing` has the user's words for a missing value.
     """
 
     untyped: bool = False
@@ -27,6 +28,7 @@ class Origin:
     date_order: Order | None = None
     first_row: int = 0
     first_line: int = 0
+    missing: Sequence[str] = ()
 
     @classmethod
     def of(cls, schema: pa.Schema) -> "Origin":

@@ -21,6 +21,8 @@ MISSING_WORDS = frozenset(
     | {"?", ".", "-", "--", "–", "—", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"}
 )
 MAX_LEVEL_LENGTH = 100_000
+# A year of two digits is one of the hundred from this one, unless its column has a first year of its own.
+FIRST_YEAR = 1969
 
 NO_NUMBER = "is no number"
 NO_VALUE = "is no single value: an argument must be a string, a date or a number"
@@ -144,7 +146,7 @@ _FORMS = [
 ]
 
 
-def date_readings(text: str) -> tuple[float | None, float | None]:
+def date_readings(text: str, first_year: int = FIRST_YEAR) -> tuple[float | None, float | None]:
     """The date with the day first, and with the month first. None is no date, and NaN a missing one."""
     text = text.strip(BLANKS)
     if text.lower() in MISSING_WORDS:
@@ -154,16 +156,16 @@ def date_readings(text: str) -> tuple[float | None, float | None]:
             parts = found.groupdict()
             if "first" in parts:
                 first, second = int(parts["first"]), int(parts["next"])
-                return _seconds(parts, second, first), _seconds(parts, first, second)
+                return _seconds(parts, second, first, first_year), _seconds(parts, first, second, first_year)
             month = _MONTHS.get(parts["name"].lower(), 0) if "name" in parts else int(parts["month"])
-            return (_seconds(parts, month, int(parts.get("day", 1))),) * 2
+            return (_seconds(parts, month, int(parts.get("day", 1)), first_year),) * 2
     return None, None
 
 
-def _seconds(parts: dict[str, str], month: int, day: int) -> float | None:
+def _seconds(parts: dict[str, str], month: int, day: int, first_year: int) -> float | None:
     year, hour = int(parts["year"]), int(parts["hour"] or 0)
     if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000
+        year = first_year + (year - first_year) % 100
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"].lower() == "pm")
     try:
@@ -175,8 +177,8 @@ def _seconds(parts: dict[str, str], month: int, day: int) -> float | None:
     return whole + int((parts["fraction"] or "").ljust(6, "0")[:6]) / 1e6
 
 
-def _text_date(text: str, order: str | None) -> float:
-    day_first, month_first = date_readings(text)
+def _text_date(text: str, order: str | None, first_year: int) -> float:
+    day_first, month_first = date_readings(text, first_year)
     if day_first is None and month_first is None:
         raise BadCell(NO_DATE)
     if order is None and day_first is not None and month_first is not None and abs(day_first - month_first) > 0:
@@ -192,10 +194,10 @@ def against(order: str | None) -> str:
     return f"does not have the {first} first, as this column's dates do: if the whole file differs, pass --date-order"
 
 
-def read_date(value: Any, order: str | None = None) -> float:
+def read_date(value: Any, order: str | None = None, first_year: int = FIRST_YEAR) -> float:
     """Seconds since 1970-01-01 00:00, in UTC if the value has a zone; NaN for a missing one."""
     if isinstance(value, str):
-        return _text_date(value, order)
+        return _text_date(value, order, first_year)
     if is_missing(value):
         return math.nan
     moment = _without_numpy(value)

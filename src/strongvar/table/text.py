@@ -1,7 +1,7 @@
 """What all readers of whole columns share: distinct values, patterns, and wording for messages."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -55,3 +55,14 @@ def try_cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
         return text.cast(kind)
     except pa.ArrowInvalid:
         return None
+
+
+def blanked(cells: Any, words: Sequence[str]) -> Any:
+    """With null for each text that is one of the words. Cells of other types stay as they are."""
+    if isinstance(cells, np.ndarray):
+        return cells
+    if pa.types.is_dictionary(cells.type) and is_text(cells.type.value_type):
+        cells = cells.cast(cells.type.value_type)
+    if not is_text(cells.type):
+        return cells
+    return pc.if_else(pc.is_in(trimmed(cells), pa.array(list(words), pa.string())), None, cells)

@@ -11,11 +11,13 @@ from strongvar.errors import InputError
 from strongvar.table.codes import is_row_id, standard_target, why_codes
 from strongvar.table.columns import Categories, Column, Kind, Table, Values
 from strongvar.table.conforming import cell_error, read_column
+from strongvar.table.dates import first_year
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, special_codes
 from strongvar.table.kinds import Guess, as_category, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
+from strongvar.table.names import names_birth
 from strongvar.table.personal import personal
 from strongvar.table.scalars import BadCell
 from strongvar.table.sentinels import likely_special
@@ -130,14 +132,28 @@ def _type_column(
         guess = guess_kind(name, cells, frame.origin, declared)
     except BadCell as fault:
         raise cell_error(name, cells, frame, fault) from None
+    guess = as_written(guess, frame)
     read: Any = read_column(guess.column, guess.cells, frame)
     whole = not declared and guess.column.kind == "number" and _are_whole(read)
     some = guess.cells.take(rows) if whole and isinstance(rows, np.ndarray) else guess.cells
     if not (whole and (why := why_codes(name, read[rows], some, y, guess.digits))):
         return guess, read, whole
     notice = "" if guess.digits else f"is read as codes, since {why}; declare it numeric if it is a quantity"
-    guess = as_category(name, guess.cells, notice)
+    guess = as_written(as_category(name, guess.cells, notice), frame)
     return guess, read_column(guess.column, guess.cells, frame), False
+
+
+def as_written(guess: Guess, frame: Frame) -> Guess:
+    """With the user's words for a missing value and, for dates, the century of two-digit years."""
+    column = replace(guess.column, missing=tuple(frame.origin.missing))
+    if column.kind == "date":
+        head = guess.cells if isinstance(guess.cells, np.ndarray) else guess.cells.drop_null()[:_GLANCE]
+        seconds, early, late = (
+            np.asarray(read_column(replace(column, first_year=year), cells, frame))
+            for year, cells in ((column.first_year, guess.cells), (1600, head), (2400, head))
+        )
+        column = replace(column, first_year=first_year(seconds, bool((early < late).any()), names_birth(column.name)))
+    return replace(guess, column=column)
 
 
 def _are_whole(x: np.ndarray) -> bool:

@@ -45,5 +45,5 @@ function refitCard(model, path, dataset) {
   }
 
   draw(dataset);
-  return card("Refit", hint("Add newly labelled rows, then refit. The variables stay and get new tables, as a new version. This one goes on serving."), zone, status);
+  return card("Refit", hint("Add newly labelled rows, then refit. The variables stay, and their tables move as far as the rows warrant, in a new version. This one goes on serving."), zone, status);
 }

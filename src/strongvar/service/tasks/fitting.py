@@ -41,7 +41,7 @@ def refit(
     estimator = _estimator(kind, settings | {"task": task}, X, y).refit(X, y, model=model)
     progress("writing the report")
     report = make_report(estimator, X, y, segments=settings.get("segment", ()), target=settings["target"])
-    return _record(conclude(report.summary, estimator.model_, out), X)
+    return _record(conclude(report.summary | {"notices": list(estimator.notices_)}, estimator.model_, out), X)
 
 
 def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:

@@ -14,6 +14,7 @@ from strongvar.table.kinds import as_category, guess_kind
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BadCell
 from strongvar.table.text import is_text, try_cast
+from strongvar.table.understanding import as_written
 
 
 def join_tables(tables: Sequence[tuple[str, pa.Table]], categorical: Sequence[str] = ()) -> pa.Table:
@@ -51,7 +52,8 @@ def _joined(at: int, name: str, files: list[tuple[str, pa.Table]], categorical: 
 
 def _column(name: str, frame: Frame, at: int, categorical: bool) -> Column:
     try:
-        return guess_kind(name, frame.cells(at), frame.origin, "category" if categorical else None).column
+        guess = guess_kind(name, frame.cells(at), frame.origin, "category" if categorical else None)
+        return as_written(guess, frame).column
     except BadCell:  # It stays text, and a fit names the fault unless the column is excluded.
         return as_category(name, frame.cells(at)).column
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from strongvar.errors import InputError
 from strongvar.table.files.databases import read_database
@@ -21,7 +20,7 @@ from strongvar.table.files.workbooks import read_workbook
 from strongvar.table.numbers import Mark, Readings
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import number_readings
-from strongvar.table.text import is_text, trimmed
+from strongvar.table.text import blanked, is_text, trimmed
 
 _SIGNATURES = {b"PAR1": "parquet", b"SQLite format 3\0": "sqlite", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _MARK_ROWS = 2000
@@ -87,11 +86,12 @@ def _marked(tables: Iterator[pa.Table], options: FileOptions) -> Iterator[pa.Tab
     for table in tables:
         origin = Origin.of(table.schema)
         if options.missing:
-            table = _blanked(table, pa.array(list(options.missing), pa.string()))
+            columns = [blanked(cells, options.missing) if is_text(cells.type) else cells for cells in table.columns]
+            table = pa.table(columns, names=table.column_names)
         if origin.untyped:
             mark = mark or origin.decimal or _shown_mark(table[:_MARK_ROWS])
         stated = {"decimal": mark, "stated": bool(options.decimal), "date_order": options.date_order}
-        table = replace(origin, first_row=row, **stated).mark(table)  # type: ignore[arg-type]
+        table = replace(origin, first_row=row, missing=tuple(options.missing), **stated).mark(table)  # type: ignore[arg-type]
         row += table.num_rows
         if table.num_rows:
             yield table
@@ -99,11 +99,6 @@ def _marked(tables: Iterator[pa.Table], options: FileOptions) -> Iterator[pa.Tab
             empty = [table]
     if row == 1:
         yield from empty
-
-
-def _blanked(table: pa.Table, words: pa.Array) -> pa.Table:
-    columns = [pc.if_else(pc.is_in(trimmed(c), words), None, c) if is_text(c.type) else c for c in table.columns]
-    return pa.table(columns, names=table.column_names)
 
 
 def _shown_mark(table: pa.Table) -> Mark | None:
