@@ -38,6 +38,7 @@ PERSONAL = {
 ORDINARY = {
     "amount": ("a", lambda d: int(d[:10])),
     "spend on phones": ("mobile_spend", lambda d: int(d[:7])),
+    "data used": ("mobile_data", lambda d: int(d[: 7 + int(d[-1]) % 5])),
     "flag": ("FLAG_PHONE", lambda d: int(d[0]) % 2),
     "days": ("DAYS_LAST_PHONE_CHANGE", lambda d: -int(d[:4])),
     "product code": ("a", lambda d: f"{d[:4]}-{d[4:7]}"),

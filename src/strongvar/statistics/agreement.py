@@ -8,6 +8,7 @@ import numpy as np
 
 # In standard errors.
 _CLEARLY = 3
+_RANKS = 1024
 # A set is a heap if it is this many times the typical one, and holds this share of the rows.
 _HEAP_TIMES, _HEAP_SHARE = 10, 0.005
 
@@ -16,7 +17,7 @@ def comparable(y: np.ndarray, classified: bool) -> np.ndarray:
     """Classes as integers; numbers as standardised ranks, so that a few large ones do not decide."""
     if classified:
         return y.astype(np.intp)
-    ranks = np.searchsorted(np.sort(y), y)
+    ranks = np.searchsorted(np.sort(y[:: len(y) // _RANKS + 1]), y)
     return np.asarray((ranks - ranks.mean()) / (ranks.std() or 1))
 
 

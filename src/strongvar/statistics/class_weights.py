@@ -23,6 +23,8 @@ class ClassWeights:
         if not classes or rows.counted:
             return cls(np.ones((2, max(classes, 2))))
         y = rows.y.astype(np.intp)
+        if rows.repeats == 1 and (rows.weight == 1).all():
+            return cls(np.tile(np.bincount(y, minlength=classes).astype(float), (2, 1)))
         return cls(
             np.array([np.bincount(y, weight, classes) for weight in (rows.weight, rows.weight**2 * rows.repeats)])
         )

@@ -1,5 +1,8 @@
 """Recognising columns that identify a person, whose values a model would copy into its file and its exports."""
 
+from collections import Counter
+from collections.abc import Collection
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +12,7 @@ from strongvar.table.names import names_quantity, personal_name
 from strongvar.table.text import is_text, matches
 
 _PROBED = 64
+_LEAST_DIGITS = 7
 _MAIL = r"[^\s@<>]@[^\s@.<>]+(\.[^\s@.<>]+)*\.\pL{2,}"
 # Spellings that nothing else has. Plain digits need a check digit, or a name, to tell them from amounts and codes.
 _SPELLINGS = {
@@ -46,13 +50,13 @@ def personal(name: str, cells: Cells) -> str:
         simple = is_text(values.type) or pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
         some = values.take(np.arange(0, len(values), len(values) // _PROBED + 1)).to_pylist() if simple else []
     texts = {cell.strip() if isinstance(cell, str) else str(int(cell)) for cell in some if _may_identify(cell)}
-    if not texts:
+    # Blanks and placeholders such as 0 or "unknown" may be many, but they are few kinds.
+    if not texts or 2 * len(texts) < len(
+        {cell for cell in some if isinstance(cell, str | int | float) and cell == cell}
+    ):
         return ""
     probe = pa.array(sorted(texts), pa.large_string())
-    probe = probe.filter(matches(probe, r".*\d.*\d.*\d.*\d.*"))
-    if not len(probe):
-        return ""
-    if (named := personal_name(name)) and matches(probe, _DIGITS).mean() > 0.8:
+    if (named := personal_name(name)) and matches(probe, _DIGITS).mean() > 0.8 and _of_one_length(texts):
         return named
     cards = probe.filter(matches(probe, _CARD)).to_pylist()
     if sum(map(_luhn, cards)) >= max(0.8 * len(probe), _LEAST_CARDS):
@@ -70,8 +74,14 @@ def _holds_mail(text: pa.Array) -> bool:
 
 def _may_identify(cell: object) -> bool:
     if isinstance(cell, str):
-        return len(cell) > 3
-    return isinstance(cell, int | float) and 1e3 <= cell < 1e20 and cell == int(cell)
+        return len(cell) >= _LEAST_DIGITS and sum(map(str.isdigit, cell)) >= 4
+    return isinstance(cell, int | float) and 10 ** (_LEAST_DIGITS - 1) <= cell < 1e20 and cell == int(cell)
+
+
+def _of_one_length(texts: Collection[str]) -> bool:
+    """Give or take a prefix. Plain amounts, such as the bytes that a mobile phone used, come in all lengths."""
+    lengths = Counter(map(len, texts))
+    return not all(map(str.isdigit, texts)) or sum(count for _, count in lengths.most_common(2)) > 0.9 * len(texts)
 
 
 def _luhn(number: str) -> bool:
