@@ -147,3 +147,13 @@ def test_significance_under_class_weights_is_that_of_the_real_rows():
         found.append([row["unseen"]["p"] for row in summary["dependence"]["rows"]])
     real, idle = np.transpose(found)
     assert real.max() < 1e-3 and (idle < 0.05).sum() <= 2
+
+
+@pytest.mark.parametrize("make", [StrongClassifier, Scorecard])
+def test_where_nothing_is_new_the_measured_variables_are_saved(make, tmp_path):
+    X, y = applicants(3000)
+    at = np.arange(3000).repeat(3)
+    rows = X.assign(customer_id=range(3000), t=range(3000)).iloc[at].assign(spend=np.tile([1, 2, 3], 3000))
+    outcome = fit_job(make(time_column="t"), rows, y[at], tmp_path)
+    assert "same formulas and bins" in outcome.note
+    assert all(variable["gain"] is not None for variable in outcome.report.summary["variables"])

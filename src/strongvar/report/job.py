@@ -1,7 +1,7 @@
 """The fit job of the command and the service: set rows aside, fit, measure, refit on all rows, and write."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 # A search on all rows replaces the measured formulas if it gains this many standard errors, and this share of the loss.
 _CLEARLY, _WORTHWHILE = 3, 0.01
+# Smoothing leaves a large table no freer than so many cells.
+_FREE_CELLS = 20
 
 _SEARCHED = "These figures are of a fit on the training rows alone, which did not see the {aside} rows."
 _SEARCHED_AGAIN = (
@@ -99,7 +101,8 @@ def run_job(
         progress("measuring with the given bins cut afresh, as the rows set aside may have chosen them")
         other, theirs = _quietly(parts.fit, _unbinned(estimator, fitted.model_))
         note = _GIVEN_BINS.format(aside=aside)
-        if _headline(other.model_, theirs) < _headline(measured, samples):
+        judged = OUT_OF_TIME if OUT_OF_TIME in samples else HELD_OUT
+        if _headline(other.model_, theirs[judged]) < _headline(measured, samples[judged]):
             measured, terms, samples, alike = other.model_, other.labelling_, theirs, False
             note = _RECUT_BINS.format(aside=aside)
     if aside:
@@ -164,23 +167,27 @@ def _unbinned(estimator: Any, model: Model) -> Any:
     return clone(estimator).set_params(bins=None, formulas=[*listed(estimator.formulas), *formulas], max_variables=most)
 
 
-def _headline(model: Model, samples: Mapping[str, Rows]) -> float:
+def _headline(model: Model, rows: Rows) -> float:
     assert model.head is not None
-    rows = samples.get(OUT_OF_TIME) or samples[HELD_OUT]
     return Sample(model.head, rows, taught=False).scored.headline or 0.0
 
 
 def _clearly_better(fresh: tuple[Model, Rows], refitted: tuple[Model, Rows], latest: np.ndarray) -> bool:
-    """On the latest rows. Both have fitted their tables to those, and the fresh one its cuts too, which flatters it."""
+    """On the latest rows. Both fitted their tables to those, but the fresh model chose its cuts with them too."""
     new, old = (
-        Sample(model.head, rows.take(latest), taught=True).scored.losses
-        for model, rows in (fresh, refitted)
-        if model.head
+        Sample(model.head, rows.take(latest), taught=True).scored for model, rows in (fresh, refitted) if model.head
     )
     rows = refitted[1].take(latest, lazily=True)
-    gains, size = (old - new) * rows.weight, float(old @ rows.weight)
-    error = np.linalg.norm(gains / (size or 1) / np.sqrt(rows.weight if rows.counted else 1)) * size
-    return bool(gains.sum() > max(_CLEARLY * error, _WORTHWHILE * size))
+    # In units of log-likelihood, where a free cell gains about 1 by luck.
+    unit = 1.0 if old.head.classes else 2 * old.loss or 1.0
+    gains = (old.losses - new.losses) * rows.weight / unit
+    cells = sum(min(int(np.count_nonzero(variable.shares)), _FREE_CELLS) for variable in new.head.variables)
+    luck = cells * rows.weight.sum() / refitted[1].weight.sum()
+    if rows.grouped:
+        error = np.linalg.norm(np.bincount(np.unique(rows.draw, return_inverse=True)[1], gains))
+    else:
+        error = np.linalg.norm(gains / np.sqrt(rows.weight if rows.counted else 1))
+    return bool(gains.sum() - luck > max(_CLEARLY * error, _WORTHWHILE * old.loss * rows.weight.sum() / unit))
 
 
 def _validation_rows(labelling: Labelling, X: Any, y: Any, segments: Sequence[str]) -> Rows:
