@@ -167,3 +167,21 @@ def test_the_example_with_repeats_is_as_good_as_without(how, tmp_path):
     assert auc > roc_auc_score(fresh_y, clean.model.margin(fresh)) - 0.01
     error = outcome.report.summary["performance"]["held-out"]["auc_error"]
     assert abs(outcome.metrics["held-out"]["AUC"] - auc) < 2.5 * error
+
+
+def test_copies_are_found_under_fresh_group_ids(tmp_path):
+    X, y = people(1000, 0)
+    rows = pd.concat([X] * 3).assign(batch=np.arange(3000))
+    outcome = fit_job(StrongClassifier(group_column="batch"), rows, np.tile(y, 3), tmp_path)
+    assert "2,000 rows are copies of others: each row counts once" in outcome.notices
+    assert_honest(outcome)
+
+
+@pytest.mark.parametrize("name", ["customer_id", "cust", "borrowerNo"])
+def test_a_named_customer_is_the_group_though_some_of_their_labels_differ(name, tmp_path):
+    X, y = visits(*people(1500, 0), KEYS["counter"], name)
+    y = np.where(np.random.default_rng(1).random(len(y)) < 0.1, 1 - y, y)
+    outcome = fit_job(StrongClassifier(), X, y, tmp_path)
+    assert any(notice.startswith(f"Rows that share '{name}'") for notice in outcome.notices)
+    assert outcome.metrics["held-out"]["AUC"] < BEST
+    assert roc_auc_score(FRESH_Y, outcome.model.margin(FRESH_X)) > BEST - 0.015

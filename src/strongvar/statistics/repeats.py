@@ -15,12 +15,12 @@ from strongvar.statistics.folds import mix, value_keys
 from strongvar.table import Categories, Column, Frame, Table, Values, conform
 from strongvar.table.conforming import read_column
 from strongvar.table.kinds import as_category
-from strongvar.table.names import names_row
+from strongvar.table.names import names_customer, names_row
 from strongvar.table.scalars import BadCell
 
 # The target "hardly varies" within sets if by less than this share of chance. Identical rows that recur by nature, as
 # in logs, vary by 0.7 or more. A number is easier to predict than a class, so it must come closer. A key that is no
-# feature anyway costs nothing as the group.
+# feature anyway costs nothing as the group. One that is called a customer may vary twice as much as others.
 _COPIES, _KEY, _KEY_OF_NUMBER, _SPARE_KEY = 0.5, 0.25, 0.1, 0.8
 # A row recurs by nature if independent columns would give it this often in the table.
 _NATURAL = 0.05
@@ -88,11 +88,12 @@ def examine(
     Where the rows are a `fraction` of a table that is not in memory, no copy can be left out. Copies are then a group.
     """
     target, originals = comparable(y, classified), None
-    identical = _identical(list(table.values.values()), target)
+    content = table.select([name for name in table.values if name != group])
+    identical = _identical(list(content.values.values()), target)
     if fraction < 1:
-        copied = _copied(identical, table, fraction)
+        copied = _copied(identical, content, fraction)
     else:
-        originals, copied = _originals(identical, table, y), None
+        originals, copied = _originals(identical, content, y), None
     kept: np.ndarray | slice = slice(None)
     if originals is not None:
         kept = np.flatnonzero(originals == np.arange(len(y)))
@@ -103,7 +104,8 @@ def examine(
         if not sets.agree(share):
             return Findings(originals)
         return Findings(originals, Repeats(factor=_factor(sets, 1.0)), None, _one_of_each(sets, sets))
-    candidates = [(table.columns[n], table.values[n], share) for n in _screened(table, target) if n not in no_keys]
+    names = [name for name in _screened(table, target) if name not in no_keys]
+    candidates = [(table.columns[n], table.values[n], share * (1 + names_customer(n))) for n in names]
     candidates += [(*read, _SPARE_KEY) for name in spare if (read := _as_key(frame, name))]
     keys = [(key, column) for column, values, bar in candidates if (key := _key(column, values, target, bar, fraction))]
     if keys:
@@ -204,7 +206,7 @@ def _screened(table: Table, y: np.ndarray) -> list[str]:
             if not (ties := np.count_nonzero(ordered[1:] == ordered[:-1])) or len(some) - ties < _LEAST_SETS:
                 continue
             sets = Sets.of(values[some], some_y)
-            found += [name] * bool(sets.disagreement.sum() < 0.5 * sets.by_chance + 1)
+            found += [name] * bool(names_customer(name) or sets.disagreement.sum() < 0.5 * sets.by_chance + 1)
     return found
 
 

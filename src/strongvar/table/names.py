@@ -4,9 +4,12 @@ import re
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CODES = frozenset({"id", "uid", "uuid", "guid", "key", "code", "zip", "zipcode", "postcode", "postal", "sku", "mcc"})
+_CUSTOMERS = frozenset(
+    {"customer", "cust", "client", "account", "acct", "applicant", "member", "borrower", "obligor", "debtor", "patient"}
+)
 _COUNTERS = frozenset(
     {"index", "idx", "row", "rowid", "rownum", "unnamed", "serial", "seq", "ref", "reference", "no", "nr", "number"}
-    | {"num", "obs", "record", "case", "customer", "client", "account", "application", "applicant", "user", "member"}
+    | {"num", "obs", "record", "case", "application", "user", *_CUSTOMERS}
 )
 _QUANTITIES = frozenset(
     {"age", "amount", "amt", "balance", "cost", "price", "income", "salary", "limit", "fee", "gain", "loss", "value"}
@@ -38,6 +41,11 @@ def names_code(name: str) -> bool:
 def names_row(name: str) -> bool:
     """As in customer_no or "Unnamed: 0"."""
     return names_code(name) or (not _COUNTERS.isdisjoint(_words(name)) and not names_quantity(name))
+
+
+def names_customer(name: str) -> bool:
+    """As in cust or borrower_id, but not customer_segment."""
+    return not _CUSTOMERS.isdisjoint(_words(name)) and (_COUNTERS | _CODES).issuperset(_words(name))
 
 
 def names_quantity(name: str) -> bool:
