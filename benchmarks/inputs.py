@@ -17,8 +17,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from strongvar import StrongClassifier
-from strongvar.table import Hints, read_target, understand
-from strongvar.table.files import read_table
+from strongvar.files import read_table
+from strongvar.table import Hints, infer_schema, read_target
 
 # With fewer values, a code loses little as a number.
 MANY_VALUES = 24
@@ -36,7 +36,9 @@ def guesses(tables: dict[str, tuple[pd.DataFrame, pd.Series]]) -> None:
         codes, quantities = {}, {}
         for X, y in tables.values():
             X, coded = as_numbers(X)
-            seen = understand(X if named else X.set_axis(range(X.shape[1]), axis=1), Hints(), read_target(y, X, "auto"))
+            seen = infer_schema(
+                X if named else X.set_axis(range(X.shape[1]), axis=1), Hints(), read_target(y, X, "auto")
+            )
             for name, alias in zip(X, seen.names, strict=True):
                 whole = X[name].dtype.kind in "if" and not (X[name] % 1).any() and X[name].nunique() > MANY_VALUES
                 if whole and alias in seen.table.columns:
@@ -69,7 +71,7 @@ def memory() -> None:
     rng = np.random.default_rng(0)
     X, y = rng.random((50_000, 5_000)), rng.integers(0, 2, 50_000)
     tracemalloc.start()
-    understand(X, Hints(), read_target(y, X, "auto"))
+    infer_schema(X, Hints(), read_target(y, X, "auto"))
     peak = tracemalloc.get_traced_memory()[1]
     print(f"\nTyping a 50,000 x 5,000 float64 array ({X.nbytes / 1e6:,.0f} MB) allocates at most {peak / 1e6:.0f} MB.")
 

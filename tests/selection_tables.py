@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from strongvar.statistics.labelling import Roles, label
 from strongvar.table import Hints
+from strongvar.training.preparation import Roles, prepare
 
 
 def family(rows=3000, seed=0):
@@ -34,4 +34,4 @@ def linear(rows=2000, seed=0, task="binary"):
 
 
 def labelled(X, y, weight=None, **roles):
-    return label(X, y, weight, "auto", None, Hints(), Roles(**roles), 5, 0).rows
+    return prepare(X, y, weight, "auto", None, Hints(), Roles(**roles), 5, 0).rows

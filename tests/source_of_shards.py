@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from strongvar.statistics.passes import add
+from strongvar.training.passes import add
 
 
 class StatelessShards:

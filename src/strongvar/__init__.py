@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from strongvar.estimators.scorecard import Scorecard
     from strongvar.estimators.strategy import StrategyEncoder
     from strongvar.estimators.thinning import ThinPool, ThinResult, thinned
+    from strongvar.jobs.fit import fit_job
     from strongvar.report.describing import make_report
-    from strongvar.report.job import fit_job
     from strongvar.report.monitoring import monitor
     from strongvar.search.stage import Stage
 
@@ -35,7 +35,7 @@ _FITTING = {
     "StrongRegressor": "estimators.predictors",
     "ThinPool": "estimators.thinning",
     "ThinResult": "estimators.thinning",
-    "fit_job": "report.job",
+    "fit_job": "jobs.fit",
     "make_report": "report.describing",
     "monitor": "report.monitoring",
     "thinned": "estimators.thinning",

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from strongvar.errors import InputError
+from strongvar.files import FileOptions, find_column
 from strongvar.model.reasons import can_be_worded
-from strongvar.table.files import FileOptions, find_column
 from strongvar.table.hints import listed
 from strongvar.table.text import brief, nearest
 

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from strongvar import StrongClassifier, load
 from strongvar.cli import app
-from strongvar.report.job import fit_job
+from strongvar.jobs.fit import fit_job
 from tests.report.tables import loans
 
 X, Y = loans(1500, 1)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from strongvar.table.files import delimited, read_table, write_batches
+from strongvar.files import delimited, read_table, write_batches
 from tests.cli.running import refusal, run
 from tests.inputs.loans import fitted, loans
 

@@ -47,7 +47,7 @@ def test_the_variable_is_the_first_principal_component():
     component = Z @ np.abs(np.linalg.eigh(Z.corr())[1][:, -1])
     assert variable.formula.count("z(a") == 5
     assert len(fitted.trace_.rounds[0].trials) == 5
-    rows = fitted.labelling_.rows(X, y)
+    rows = fitted.spec_.rows(X, y)
     assert rows.evaluator()(variable.cells.args[0]) == pytest.approx(component.to_numpy(), abs=2e-3)
 
 

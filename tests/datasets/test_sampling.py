@@ -49,7 +49,7 @@ def test_rare_classes_are_all_there_and_weigh_what_they_should(streamed):
 def test_groups_are_sampled_whole_and_have_one_fold(streamed):
     table = click_log(12_000)
     found = training(streamed(table), 4000, group_column="user")
-    users = found.understanding.table.values["user"]
+    users = found.schema.table.values["user"]
     sizes = {entry["values"]: entry["counts"] for entry in table["user"].value_counts().to_pylist()}
     assert 4000 < len(found.rows) <= 4800
     assert np.bincount(users.codes).tolist() == [sizes[level] for level in users.levels]

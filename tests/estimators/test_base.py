@@ -43,12 +43,12 @@ def test_sampling_weights_add_up_to_the_effective_sample_size():
 def test_a_shard_is_labelled_on_the_first_rows_terms():
     weights, frame = np.arange(400.0), X.assign(g=np.arange(400) // 4)
     first = training(frame, weights=weights, group_column="g", pos_label=0)
-    labelling = pickle.loads(pickle.dumps(first.labelling))
-    shard = labelling.shard(frame[:50].astype(str), y[:50].astype(str), weights[:50])
+    spec = pickle.loads(pickle.dumps(first.spec))
+    shard = spec.shard(frame[:50].astype(str), y[:50].astype(str), weights[:50])
     for part in ("y", "weight", "fold"):
         assert_array_equal(getattr(shard, part), getattr(first.rows, part)[:49])
-    assert len(labelling.shard(frame[:0], y[:0])) == 0
-    assert set(labelling.only(["income"]).rows(frame[["income", "g"]], y, np.full(400, 9.0)).weight) == {1}
+    assert len(spec.shard(frame[:0], y[:0])) == 0
+    assert set(spec.only(["income"]).rows(frame[["income", "g"]], y, np.full(400, 9.0)).weight) == {1}
 
 
 def test_fit_transform_also_returns_rows_of_weight_zero():

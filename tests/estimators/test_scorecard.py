@@ -24,7 +24,7 @@ def card():
 def bins_of(card, variable, X, y, weight=None):
     """Each ordinary bin's share, number of events and event rate, counted here from the rows."""
     weight = np.ones(len(y)) if weight is None else weight
-    cells = card.labelling_.rows(X, y).evaluator()(variable.cells)
+    cells = card.spec_.rows(X, y).evaluator()(variable.cells)
     mass, events, count = (np.bincount(cells, w)[: ordinary_cells(variable.cells)] for w in (weight, weight * y, y))
     return mass / weight.sum(), count, events / mass
 
@@ -134,7 +134,7 @@ def test_whole_points_decide_the_probability(scale):
 
 def test_the_card_adds_up_to_the_total(card):
     base, *bins = card.card().to_pylist()
-    evaluate, total = card.labelling_.rows(NEW_X, NEW_Y).evaluator(), base["points"]
+    evaluate, total = card.spec_.rows(NEW_X, NEW_Y).evaluator(), base["points"]
     for variable in card.variables_:
         total += np.array([row["points"] for row in bins if row["variable"] == variable.name])[evaluate(variable.cells)]
     assert (total == card.points(NEW_X)).all()

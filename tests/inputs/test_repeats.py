@@ -11,8 +11,8 @@ from sklearn.metrics import roc_auc_score
 
 from strongvar import Scorecard, StrongClassifier, StrongRegressor, fit_job, make_report
 from strongvar.datasets.streaming import ParquetDataset
+from strongvar.jobs.streamed import streamed_job
 from strongvar.model import dumps
-from strongvar.report.streamed_job import streamed_job
 from tests.click_logs import click_log, split
 from tests.inputs.loans import ESTIMATORS, learned, loans, make, used
 from tests.planted import events
@@ -100,7 +100,7 @@ def test_a_customers_rows_are_one_group(key, make_model, tmp_path):
 def test_an_excluded_id_is_still_the_group_and_later_rows_need_none(tmp_path):
     rows = visits(*people(1500, 0), KEYS["text"], "customer_id")
     fit = StrongClassifier(exclude=["customer_id"]).fit(*rows, X_val=FRESH_X[:500], y_val=FRESH_Y[:500])
-    assert [column.name for column in fit.labelling_.repeats.columns] == ["customer_id"]
+    assert [column.name for column in fit.spec_.repeats.columns] == ["customer_id"]
     assert list(make_report(fit, *rows, FRESH_X, FRESH_Y).summary["metrics"]) == ["training", "held-out"]
     assert roc_auc_score(FRESH_Y, fit.refit(FRESH_X[:500], FRESH_Y[:500]).margin(FRESH_X)) > BEST - 0.01
 

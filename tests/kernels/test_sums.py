@@ -9,7 +9,7 @@ from strongvar.kernels.grids import grid_cells, recut
 from strongvar.kernels.histograms import sums
 from strongvar.kernels.keys import fold_sums, number_pairs, smoothed_effects
 from strongvar.kernels.simplifying import thin
-from strongvar.statistics.bins import bin_codes
+from strongvar.training.evaluation import bin_codes
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_pairs_are_numbered_as_they_first_occur(rng, size):
 
 
 @pytest.mark.parametrize("over_time", [False, True])
-def test_a_folds_effects_come_from_its_teachers(rng, over_time):
+def test_a_folds_effects_come_from_its_training_folds(rng, over_time):
     cells, fold, y = (
         rng.integers(0, 30, 100).astype(np.int32),
         rng.integers(0, 4, 100).astype(np.uint8),
@@ -61,8 +61,8 @@ def test_a_folds_effects_come_from_its_teachers(rng, over_time):
     )
     effects = smoothed_effects(fold_sums(cells, 30, fold, 4, np.ones(100), y), over_time, 0.5, 2.0)
     for k, cell in np.ndindex(5, 30):
-        taught = y[(cells == cell) & (fold < k if over_time else fold != k)]
-        expected = (taught - 0.5).sum() / (len(taught) + 2) if len(taught) else np.nan
+        train = y[(cells == cell) & (fold < k if over_time else fold != k)]
+        expected = (train - 0.5).sum() / (len(train) + 2) if len(train) else np.nan
         assert effects[k, cell] == pytest.approx(expected, nan_ok=True)
 
 

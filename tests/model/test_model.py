@@ -7,14 +7,14 @@ import pytest
 
 from strongvar import InputError, StrongvarWarning
 from strongvar import formula as f
+from strongvar.fitting.coverage import covered
+from strongvar.fitting.new_levels import Room
 from strongvar.formula.ranks import BLOCK
 from strongvar.model import Head, Model, Scale, Variable, dumps, loads
-from strongvar.statistics.coverage import covered
-from strongvar.statistics.new_levels import Room
-from strongvar.statistics.passes import MemorySource
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
 from strongvar.table import Column
+from strongvar.training.passes import MemorySource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 from tests.random_models import KINDS, assert_same_outputs, random_model, random_rows
 
 quiet = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")

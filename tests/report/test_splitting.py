@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from strongvar.report.splitting import set_aside
-from strongvar.statistics.rows import Rows
 from strongvar.table import Table
+from strongvar.training.rows import Rows
 
 RNG = np.random.default_rng(0)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from strongvar.statistics.lockstep import in_step
+from strongvar.training.lockstep import in_step
 from tests.selection_tables import labelled, linear
 from tests.source_of_shards import StatelessShards
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from strongvar import InputError, ModelFileError
-from strongvar.table import Column, Hints, conform, frame_like, understand
+from strongvar.table import Column, Hints, conform, frame_like, infer_schema
 from strongvar.table.levels import Spelling
 from tests.table.cells import plain
 
@@ -23,7 +23,7 @@ def read(column, cells):
 
 
 def fitted(cells):
-    return understand({"a": cells}, Hints(categorical=["a"])).table.columns["a"]
+    return infer_schema({"a": cells}, Hints(categorical=["a"])).table.columns["a"]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_batch_of_levels_follows_the_rule_for_one(texts, spelling):
 
 @given(st.lists(TEXTS, min_size=40, max_size=60, unique=True))
 def test_training_levels_are_found_again_in_any_batch(texts):
-    table = understand({"a": texts}, Hints(categorical=["a"])).table
+    table = infer_schema({"a": texts}, Hints(categorical=["a"])).table
     column = Column.from_json(table.columns["a"].to_json())
     assert plain(table.values["a"]) == [column.read_value(text) for text in texts]
     assert all(column.read_value(level) == level for level in table.values["a"].levels)
@@ -150,7 +150,7 @@ def test_a_frames_other_rows_never_change_a_number():
 
 def test_float64_columns_are_not_copied():
     matrix = np.random.default_rng(0).random((50, 3))
-    assert np.shares_memory(understand(matrix, Hints()).table.values["x1"], matrix)
+    assert np.shares_memory(infer_schema(matrix, Hints()).table.values["x1"], matrix)
     frame = pd.DataFrame({"a": matrix[:, 0]})
     assert np.shares_memory(conform(frame, [NUMBER]).values["a"], frame["a"].to_numpy())
 

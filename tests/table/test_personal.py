@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from strongvar import Scorecard, StrongClassifier, fit_job, make_report, monitor
-from strongvar.table import Hints, understand
+from strongvar.table import Hints, infer_schema
 from tests.inputs.loans import ESTIMATORS, make, used
 from tests.planted import events
 
@@ -61,13 +61,13 @@ def column(spelling):
 def test_identifiers_are_left_out_unless_declared(kind):
     X = column(PERSONAL[kind])
     for frame in (X, X.astype("category"), X.astype(object)):
-        assert understand(frame, Hints()).left_out[X.columns[0]].startswith("personal data")
-    assert not understand(X, Hints(categorical=list(X))).left_out
+        assert infer_schema(frame, Hints()).left_out[X.columns[0]].startswith("personal data")
+    assert not infer_schema(X, Hints(categorical=list(X))).left_out
 
 
 @pytest.mark.parametrize("kind", ORDINARY)
 def test_their_likes_are_kept(kind):
-    assert not understand(column(ORDINARY[kind]), Hints()).left_out
+    assert not infer_schema(column(ORDINARY[kind]), Hints()).left_out
 
 
 def customers():

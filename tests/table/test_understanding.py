@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from strongvar import InputError
-from strongvar.table import Column, Hints, conform, read_target, understand
+from strongvar.table import Column, Hints, conform, infer_schema, read_target
 
 ROWS = 4000
 
@@ -17,7 +17,7 @@ def rng():
 
 
 def understood(columns, y=None, task="auto", **hints):
-    return understand(columns, Hints(**hints), None if y is None else read_target(y, columns, task))
+    return infer_schema(columns, Hints(**hints), None if y is None else read_target(y, columns, task))
 
 
 def kind(cells, y=None, name="a", **hints):
@@ -213,12 +213,12 @@ def test_too_many_columns_are_refused():
     ],
 )
 def test_decimal_codes_stay_apart(name, codes):
-    table = understand(pa.table({name: codes}), Hints()).table
+    table = infer_schema(pa.table({name: codes}), Hints()).table
     assert table.columns[name].kind == "category" and set(table.values[name].levels) == set(codes)
 
 
 def test_padded_amounts_are_numbers():
-    table = understand(pa.table({"a": [f"{k * 1.25:07.2f}" for k in range(100)]}), Hints()).table
+    table = infer_schema(pa.table({"a": [f"{k * 1.25:07.2f}" for k in range(100)]}), Hints()).table
     assert table.values["a"][3] == 3.75
 
 
@@ -228,7 +228,7 @@ def test_padded_amounts_are_numbers():
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%y"])
 def test_two_digit_years_are_those_around_the_columns_own(name, first, last, spelling):
     days = pd.Series(pd.date_range(f"{first}", f"{last}", 300).normalize())
-    column = understand(pd.DataFrame({name: days.dt.strftime(spelling)}), Hints()).table.columns[name]
+    column = infer_schema(pd.DataFrame({name: days.dt.strftime(spelling)}), Hints()).table.columns[name]
     column = Column.from_json(column.to_json())
     short = days.dt.strftime("%d %b %y")
     assert conform({name: short}, [column]).values[name].tolist() == [day.timestamp() for day in days]

@@ -9,10 +9,10 @@ import typer
 from strongvar.batches import with_kept
 from strongvar.cli.options import DataArgument, KeepOption, Settings, column_list, flag, with_options
 from strongvar.errors import InputError
+from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
 from strongvar.model import Model
 from strongvar.settings import INPUT_SETTINGS, MODEL_SETTINGS, Option, pairs
 from strongvar.table import atomic_path, refuse_overwrite
-from strongvar.table.files import FileOptions, check_output, read_table, split_target, write_batches
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
 

@@ -10,11 +10,11 @@ import typer
 from strongvar.cli.options import DataArgument, Settings, with_options
 from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError
+from strongvar.files import FileOptions, read_batches, read_table, split_target
+from strongvar.files.reading import file_format
 from strongvar.settings import INPUT_SETTINGS, JOB_SETTINGS, MODEL_SETTINGS, SCORECARD_SETTINGS
-from strongvar.table import Understanding, refuse_overwrite
+from strongvar.table import Schema, refuse_overwrite
 from strongvar.table.atomic import check_folder
-from strongvar.table.files import FileOptions, read_batches, read_table, split_target
-from strongvar.table.files.reading import file_format
 
 
 @with_options(INPUT_SETTINGS, MODEL_SETTINGS, JOB_SETTINGS, SCORECARD_SETTINGS)
@@ -45,16 +45,16 @@ def fit(
     measured_on = split_target(read_table(validation, reading), target) if validation else None
 
     from strongvar.datasets.sampling import target_sample
-    from strongvar.estimators.choosing import estimator_for
-    from strongvar.report.job import fit_job
-    from strongvar.report.streamed_job import streamed_job
+    from strongvar.jobs.choosing import estimator_for
+    from strongvar.jobs.fit import fit_job
+    from strongvar.jobs.streamed import streamed_job
 
     X, y = target_sample(dataset, target) if dataset else split_target(table, target)
     estimator = estimator_for(given, target, X, y)
-    told: list[Understanding] = []
+    told: list[Schema] = []
 
     def tell(training: Any) -> None:
-        told.append(training.understanding)
+        told.append(training.schema)
         _print(reading_lines(training, target))
 
     calls: dict[str, Any] = {"understood": tell, "progress": partial(typer.echo, err=True)}

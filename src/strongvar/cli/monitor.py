@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from strongvar.cli.options import DataArgument, ModelArgument, model_path, with_options
+from strongvar.files import FileOptions, find_column, read_batches, split_target
 from strongvar.model import load
 from strongvar.table import refuse_overwrite, write_text
-from strongvar.table.files import FileOptions, find_column, read_batches, split_target
 
 # 1 is an error, and 2 a mistake in the arguments.
 ALARM_EXIT = 3

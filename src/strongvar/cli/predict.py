@@ -8,7 +8,7 @@ import typer
 from strongvar.cli.options import DataArgument, KeepOption, ModelArgument, OutOption, OutTableOption, with_options
 from strongvar.cli.streaming import UnseenOption, open_model, stream
 from strongvar.errors import InputError
-from strongvar.table.files import DEFAULT_TABLE, FileOptions
+from strongvar.files import DEFAULT_TABLE, FileOptions
 
 
 @with_options()

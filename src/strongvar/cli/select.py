@@ -9,9 +9,9 @@ import typer
 
 from strongvar.cli.options import DataArgument, KeepOption, OutTableOption, Settings, column_list, with_options
 from strongvar.errors import InputError
+from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
 from strongvar.settings import BLANKET_SETTINGS, INPUT_SETTINGS, LOFO_SETTINGS, Option
 from strongvar.table import atomic_path, refuse_overwrite, write_text
-from strongvar.table.files import FileOptions, check_output, read_table, split_target, write_batches
 
 _METHOD = {"method": Option(str, "blanket|lofo", "The Markov blanket (the default), or leave one feature out.")}
 _PICTURES = (".png", ".svg", ".pdf")
@@ -31,7 +31,7 @@ def select(
     reading: FileOptions,
 ) -> None:
     """Rank a table's columns by their worth for the target, and write the table with only the best."""
-    from strongvar.estimators.selector_names import selector_named
+    from strongvar.jobs.selectors import selector_named
 
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
@@ -54,11 +54,9 @@ def select(
     for line in _lines(result):
         typer.echo(line)
     if out:
-        wanted = {*selector.selected_, *kept, given["target"], *selector.labelling_.roles.names}
+        wanted = {*selector.selected_, *kept, given["target"], *selector.spec_.roles.names}
         # A later fit needs the key of the groups as much as this one did.
-        wanted |= {
-            column.name for column in selector.labelling_.repeats.columns[:1] if column.name in selector.left_out_
-        }
+        wanted |= {column.name for column in selector.spec_.repeats.columns[:1] if column.name in selector.left_out_}
         write_batches(out, [table.select([name for name in table.column_names if name in wanted])], out_table)
     if summary:
         write_text(summary, json.dumps(result, indent=1, ensure_ascii=False) + "\n")

@@ -9,9 +9,9 @@ import typer
 
 from strongvar.batches import scored
 from strongvar.cli.options import model_path
+from strongvar.files import FileOptions, check_output, read_batches, write_batches
 from strongvar.model import Model, load
 from strongvar.table import refuse_overwrite
-from strongvar.table.files import FileOptions, check_output, read_batches, write_batches
 
 UnseenOption = Annotated[
     str | None,

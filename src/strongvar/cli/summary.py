@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from strongvar.table import Column, Understanding
+from strongvar.table import Column, Schema
 from strongvar.table.text import brief
 
 if TYPE_CHECKING:
-    from strongvar.report.job import Outcome
-    from strongvar.statistics.labelling import Training
+    from strongvar.jobs.fit import Outcome
+    from strongvar.training.preparation import Training
 
 _WIDTH = 100
 _MOST_NAMES = 200
@@ -20,9 +20,9 @@ _MOST_NOTICES = 40
 
 
 def reading_lines(training: "Training", target: str) -> Iterator[str]:
-    understanding, roles = training.understanding, training.labelling.roles
+    schema, roles = training.schema, training.spec.roles
     rows = getattr(training, "all_rows", len(training.rows))
-    yield f"Read {rows:,} rows and {len(understanding.names):,} columns beside the target."
+    yield f"Read {rows:,} rows and {len(schema.names):,} columns beside the target."
     yield f"Target {brief(target)}: {_target_words(training)}"
     groups = defaultdict(list)
     for column in training.rows.table.columns.values():
@@ -30,7 +30,7 @@ def reading_lines(training: "Training", target: str) -> Iterator[str]:
     for role in ("group", "time", "offset", "weight"):
         if (name := getattr(roles, role)) is not None:
             groups[role].append(name)
-    for name, reason in understanding.left_out.items():
+    for name, reason in schema.left_out.items():
         if name != roles.weight:
             groups[f"left out ({reason})"].append(name)
     for title, names in groups.items():
@@ -38,7 +38,7 @@ def reading_lines(training: "Training", target: str) -> Iterator[str]:
         more = [f"and {len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
         yield from _wrapped(f"{title}: {', '.join([*shown, *more])}")
     # The leaks have been warnings already.
-    notices = understanding.notices[len(understanding.leaks) :]
+    notices = schema.notices[len(schema.leaks) :]
     yield from (f"  note: {notice}" for notice in notices[:_MOST_NOTICES])
     if len(notices) > _MOST_NOTICES:
         yield f"  and {len(notices) - _MOST_NOTICES:,} more notes, which the report lists"
@@ -65,7 +65,7 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
 
 
-def outcome_lines(outcome: "Outcome", told: Understanding) -> Iterator[str]:
+def outcome_lines(outcome: "Outcome", told: Schema) -> Iterator[str]:
     yield ""
     if outcome.variables:
         rows = [(f"{v['importance']:.1%}", str(v["round"]), v["formula"]) for v in outcome.variables]

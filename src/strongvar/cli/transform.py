@@ -3,7 +3,7 @@
 from strongvar.cli.options import DataArgument, KeepOption, ModelArgument, OutOption, OutTableOption, with_options
 from strongvar.cli.streaming import UnseenOption, open_model, stream
 from strongvar.errors import InputError
-from strongvar.table.files import FileOptions
+from strongvar.files import FileOptions
 
 
 @with_options()

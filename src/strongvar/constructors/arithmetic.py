@@ -20,10 +20,9 @@ from strongvar.constructors.recipes import (
     pairings,
 )
 from strongvar.formula import Lookup
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.settings import MOST_COLUMNS
-from strongvar.search.state import State
+from strongvar.search.settings import MAX_COLUMNS
+from strongvar.search.state import Candidate, State
 
 _SCREENING_ROWS = 6000
 _RUNNERS_UP = 150
@@ -79,7 +78,7 @@ def _of_encodings(state: State) -> list[Recipe]:
     """Sums, differences and products of the strongest encodings."""
     found = [c for c in state.selected if isinstance(c.formula, Lookup) and c.formula.uses_target]
     encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[:_BUILT_ON]
-    pairs = [(a, b) for a, b in combinations(encodings, 2) if len({*a.columns, *b.columns}) <= MOST_COLUMNS]
+    pairs = [(a, b) for a, b in combinations(encodings, 2) if len({*a.columns, *b.columns}) <= MAX_COLUMNS]
     return [(*pair, operator) for pair in pairs for operator in (ADD, SUBTRACT, MULTIPLY)]
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from strongvar.formula import Bins, Cross, Formula, Lookup, walk
 from strongvar.kernels.binning import cut_positions
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
-from strongvar.statistics.bins import between, bin_codes
+from strongvar.preprocessing.binning import between
+from strongvar.search.state import Candidate, State
+from strongvar.training.evaluation import bin_codes
 
 # Special codes and missing get a place on an axis from this many rows; rarer ones are neutral in a grid.
 _LEAST_ROWS = 20

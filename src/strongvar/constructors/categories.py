@@ -13,11 +13,10 @@ from strongvar.constructors.hidden import beyond_luck
 from strongvar.constructors.operands import ranked, sample
 from strongvar.formula import Cells
 from strongvar.kernels.keys import encoding_gain, number_pairs
-from strongvar.search.candidates import Candidate
+from strongvar.preprocessing.binning import learn_cross
 from strongvar.search.parts import check_number
-from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
-from strongvar.search.state import State
-from strongvar.statistics.bins import learn_cross
+from strongvar.search.settings import MAX_COLUMNS, MAX_GRID_CELLS
+from strongvar.search.state import Candidate, State
 
 Group = tuple[str, ...]
 
@@ -58,12 +57,12 @@ class CategoryCrosses:
 
     most: int = 12
     width: int = 20
-    order: int = MOST_COLUMNS
+    order: int = MAX_COLUMNS
 
     def propose(self, state: State) -> list[Candidate]:
         check_number(self, "most", 1, whole=True)
         check_number(self, "width", 1, whole=True)
-        check_number(self, "order", 2, MOST_COLUMNS, whole=True)
+        check_number(self, "order", 2, MAX_COLUMNS, whole=True)
         names = [c.columns[0] for c in ranked(state) if state.pool[c.columns[0]].kind == "category"]
         notes = state.remember(("category crosses", state.focus), _Notes)
         groups = [group for group in self._groups(names, notes, state) if all(name in state.pool for name in group)]
@@ -159,7 +158,7 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         encoded, counted = (gain * rows.repeats for gain in encoding_gain(cells[some], size, parts[some], smoothing))
     else:
         encoded, counted = encoding_gain(cells, size, parts, smoothing)
-    if size <= MOST_GRID_CELLS:
+    if size <= MAX_GRID_CELLS:
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)
         encoded = size * (ratio - 1 - math.log(ratio)) / 2

@@ -7,8 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from strongvar.formula import DatePart, Days, Formula
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 _DATES_TO_PAIR = 12
 # After the first round, only this many of the most promising are proposed again.
@@ -45,7 +44,7 @@ def _build(state: State) -> list[Candidate]:
     # A column that is barely told from noise adds a little to a small table. To a large one it adds only clutter.
     cost = max(odds_against(evidence), min(math.log(state.rows.weight.sum() / _SMALL_TABLE), _MOST_FOR_CLUTTER))
     for candidate in found:
-        candidate.term.cost = cost if candidate.term.cost > -math.inf else -math.inf
+        candidate.term.cost = -math.inf if candidate.term.forced else cost
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
 
 

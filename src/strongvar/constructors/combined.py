@@ -1,8 +1,7 @@
 """Several constructors as one."""
 
-from strongvar.search.candidates import Candidate
 from strongvar.search.stage import Constructor
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 
 class Combined:

@@ -12,10 +12,9 @@ from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
 from strongvar.formula import Cross
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.settings import MOST_COLUMNS
-from strongvar.search.state import State
+from strongvar.search.settings import MAX_COLUMNS
+from strongvar.search.state import Candidate, State
 
 # The search for hidden crosses may read this many times as many cells as the table has, in a sample of these rows.
 _HIDDEN_EFFORT = 150
@@ -40,12 +39,12 @@ class Grids:
 
     most: int = 10
     width: int = 16
-    order: int = MOST_COLUMNS
+    order: int = MAX_COLUMNS
 
     def propose(self, state: State) -> list[Candidate]:
         check_number(self, "most", 1, whole=True)
         check_number(self, "width", 2, whole=True)
-        check_number(self, "order", 2, MOST_COLUMNS, whole=True)
+        check_number(self, "order", 2, MAX_COLUMNS, whole=True)
         columns = free(state, ranked(state))
         if len(columns) < 2:
             return []
@@ -87,7 +86,7 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
             [codes[rows] for codes, _ in coarse], [shape[1] for _, shape in coarse], size, parts, state
         )
     seeds = [tuple(axes[i] for i in group) for _, group in sorted(found, reverse=True)]
-    return [s for s in seeds if len({name for axis in s for name in axis.bins.columns}) <= MOST_COLUMNS][:KEPT]
+    return [s for s in seeds if len({name for axis in s for name in axis.bins.columns}) <= MAX_COLUMNS][:KEPT]
 
 
 def _first_look(order: int, state: State, axis: Axis) -> tuple[np.ndarray, tuple[int, int]]:

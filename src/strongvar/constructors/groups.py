@@ -7,10 +7,9 @@ import numpy as np
 
 from strongvar.constructors.operands import free, ranked
 from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Subtract
-from strongvar.search.candidates import Candidate
+from strongvar.preprocessing.group_means import GroupSums
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
-from strongvar.statistics.group_means import GroupSums
+from strongvar.search.state import Candidate, State
 
 # Over fewer levels, a cross says the same more plainly.
 _LEAST_LEVELS = 7

@@ -7,14 +7,13 @@ import numpy as np
 from strongvar.constructors.axes import Axis, grid_of, is_encoded, longest_first
 from strongvar.constructors.operands import sample
 from strongvar.formula import Bins, Cells
+from strongvar.gam.terms import MIN_LAMBDA, MOST_CELLS
 from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
-from strongvar.search.candidates import Candidate
-from strongvar.search.settings import MOST_COLUMNS, MOST_GRID_CELLS
-from strongvar.search.state import State
-from strongvar.statistics.terms import LEAST_STIFFNESS, MOST_CELLS
+from strongvar.search.settings import MAX_COLUMNS, MAX_GRID_CELLS
+from strongvar.search.state import Candidate, State
 
 # One more cell takes the combinations that a grid does not list.
-ROOM = MOST_GRID_CELLS - 1
+ROOM = MAX_GRID_CELLS - 1
 # Axes are chosen on this many rows, in this many bins. They are then cut on up to that many rows, in all their bins.
 _CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = 8000, 10, 50_000
 # What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
@@ -35,7 +34,7 @@ def ridge_for(
 ) -> float:
     """The penalty on a cell to cut a grid under, as `kernels.grids` describes one."""
     base, cells = grid_cells(codes, shapes, members, marks, -1)
-    return max(_OPTIMISM * cell_precision(base, cells, parts), LEAST_STIFFNESS)
+    return max(_OPTIMISM * cell_precision(base, cells, parts), MIN_LAMBDA)
 
 
 def full_cost(grid: Cells, axis_cost: float) -> float:
@@ -118,7 +117,7 @@ class Grower:
         used = self.reads[members].any(axis=0)
         columns = (self.reads | used).sum(axis=1)
         allowed = (
-            (columns > 1) & (columns <= MOST_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= ROOM)
+            (columns > 1) & (columns <= MAX_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= ROOM)
         )
         # Beside a column of its own, an encoding varies by little but the fold.
         allowed &= ~(self.reads & self.reads[members[self.encoded[members]]].any(axis=0)).any(axis=1)

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from strongvar.constructors.woe import COST
 from strongvar.formula import Log
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 
 @dataclass(frozen=True)

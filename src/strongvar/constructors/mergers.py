@@ -11,8 +11,7 @@ import numpy as np
 
 from strongvar.constructors.recipes import DIVIDE, formula_of, histograms, pairings
 from strongvar.kernels.histograms import sums
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 _ROWS = 2000
 # A formula is looked at closely if a few bins of it explain this share of the two tables' sum.
@@ -27,11 +26,11 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
     """Candidates that each replace two of the columns, with about as much evidence as those have together."""
     rivals = state.rivals
     found: list[Candidate] = []
-    free = [c for c in columns if c in rivals and c.term.fit > 10]
-    h = state.model.parts[1, state.focus, :_ROWS]
+    free = [c for c in columns if c in rivals and c.term.gain > 10]
+    h = state.model.derivatives[1, state.focus, :_ROWS]
     for pair in combinations(free, 2):
         recipes = [recipe for recipe in pairings(list(pair), state) if recipe[2] == DIVIDE]
-        weaker, stronger = sorted(c.term.fit for c in pair)
+        weaker, stronger = sorted(c.term.gain for c in pair)
         if not recipes or weaker < _BALANCE * stronger or any(c in done.replaces for c in pair for done in found):
             continue
         both = sum(c.term.values[state.focus][c.codes[:_ROWS]] for c in pair)
@@ -47,7 +46,7 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
 
 def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: State) -> float:
     """How much the model's evidence would rise with the candidate in the pair's place."""
-    parts, term = state.model.parts.copy(), candidate.term
+    parts, term = state.model.derivatives.copy(), candidate.term
     g, h, _ = parts
     old = sum(c.term.values[:, c.codes] for c in pair)
     old = old - np.average(old, axis=1, weights=h)[:, None]
@@ -55,6 +54,8 @@ def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: Sta
     totals = sums(candidate.codes, parts, term.cells.size)
     term.tune(totals)
     G, H, _ = totals
-    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.charge
-    apart = float((old * (g - h * old / 2)).sum()) - sum(c.term.penalty(c.term.values)[0] + c.term.charge for c in pair)
+    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.complexity
+    apart = float((old * (g - h * old / 2)).sum()) - sum(
+        c.term.penalty(c.term.values)[0] + c.term.complexity for c in pair
+    )
     return together - apart + _BREVITY

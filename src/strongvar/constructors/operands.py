@@ -6,8 +6,7 @@ import numpy as np
 
 from strongvar.constructors.columns import singles
 from strongvar.formula import Bins
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 
 def ranked(state: State) -> list[Candidate]:

@@ -11,9 +11,8 @@ from strongvar.constructors.woe import COST
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Curve, Formula, Linear
 from strongvar.formula.lookups import LARGEST
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 # Correlations come from this many rows at most.
 _ROWS = 20_000

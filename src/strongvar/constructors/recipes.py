@@ -4,9 +4,8 @@ import numpy as np
 
 from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
 from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
-from strongvar.search.candidates import Candidate
-from strongvar.search.settings import MOST_COLUMNS
-from strongvar.search.state import State
+from strongvar.search.settings import MAX_COLUMNS
+from strongvar.search.state import Candidate, State
 
 _OPERATORS = (Add, Subtract, Multiply, Divide)
 ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4)
@@ -52,7 +51,7 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
     for j, right in enumerate(operands):
         for i, left in enumerate(operands[:j]):
             names = left.columns + right.columns
-            if len(set(names)) < len(names) or len(names) > MOST_COLUMNS:
+            if len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
                 continue
             ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
             (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 from strongvar.formula import Cells, Lookup
-from strongvar.search.candidates import Candidate
+from strongvar.preprocessing.binning import learn_bins
+from strongvar.preprocessing.encodings import sum_cells, woe
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
-from strongvar.statistics.bins import learn_bins
-from strongvar.statistics.encodings import sum_cells, woe
+from strongvar.search.state import Candidate, State
 
 # The evidence that a formula needs, as the best of some tens, before it is believed.
 COST = 3.0

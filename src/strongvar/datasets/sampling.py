@@ -10,17 +10,17 @@ import pyarrow as pa
 
 from strongvar.datasets.source import StoredSource
 from strongvar.datasets.stores import Batch, Dataset, Store
-from strongvar.datasets.survey import Bounds, Sampler, Survey
+from strongvar.datasets.survey import Bounds, DatasetStats, Sampler
 from strongvar.errors import InputError
 from strongvar.formula import Evaluator
 from strongvar.model import Output
-from strongvar.statistics.labelling import Labelling, Roles, Training, label, weighted
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
 from strongvar.table import Column, Frame, Hints, Task, conform
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name
 from strongvar.table.names import may_be_key
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import DataSpec, Roles, Training, prepare, weighted
+from strongvar.training.rows import Rows
 
 SEARCH_ROWS = 200_000
 # The sample also holds the rows that a search holds out.
@@ -58,13 +58,13 @@ class Labeller:
     `columns` are those that the batches hold. If the fit ran in memory, `dealt` has its rows' keys, rising, and draws.
     """
 
-    labelling: Labelling
+    spec: DataSpec
     target: str
     columns: tuple[str, ...]
     dealt: tuple[np.ndarray, np.ndarray] | None = None
 
     def __call__(self, batch: Batch) -> Rows:
-        rows = replace(self.labelling.shard(*batch.split(self.target), keys=batch.keys), shard=batch.number)
+        rows = replace(self.spec.shard(*batch.split(self.target), keys=batch.keys), shard=batch.number)
         if self.dealt is None:
             return rows
         keys, draws = self.dealt
@@ -83,7 +83,7 @@ class Labeller:
         return found
 
     def _kept(self, batch: Batch) -> np.ndarray | slice:
-        kept = weighted(batch.split(self.target)[0], None, self.labelling.roles)[0].kept
+        kept = weighted(batch.split(self.target)[0], None, self.spec.roles)[0].kept
         return slice(None) if kept is None else kept
 
 
@@ -101,7 +101,7 @@ class Sample:
     discounts: np.ndarray
     target: str
     columns: tuple[str, ...]
-    survey: Survey
+    survey: DatasetStats
     batches: Store
 
     @classmethod
@@ -138,34 +138,32 @@ class Sample:
     ) -> SampledTraining:
         """As `label` gives it, as part of all rows. A table that the sample holds whole stays in memory."""
         hints = replace(hints, fraction=self.fraction)
-        training = label(*self.split(), None, task, pos_label, hints, roles, folds, seed)
-        labeller = Labeller(training.labelling, self.target, self.columns)
+        training = prepare(*self.split(), None, task, pos_label, hints, roles, folds, seed)
+        labeller = Labeller(training.spec, self.target, self.columns)
         if self.whole:
             order = np.argsort(self.batch.keys)
             places = order if training.places is None else training.places[order]
             labeller = replace(labeller, dealt=(self.batch.keys[order], training.rows.draw[places]))
             return SampledTraining(**vars(training), labeller=labeller, all_rows=self.survey.rows)
-        labeller, rows, source = self.under(training.labelling)
-        told = training.understanding.notices
-        told += tuple(self.outliers(training.labelling, told))
-        understanding = replace(training.understanding, notices=told)
-        training = replace(
-            training, rows=rows, understanding=understanding, labelling=labeller.labelling, source=source
-        )
+        labeller, rows, source = self.under(training.spec)
+        told = training.schema.notices
+        told += tuple(self.outliers(training.spec, told))
+        schema = replace(training.schema, notices=told)
+        training = replace(training, rows=rows, schema=schema, spec=labeller.spec, source=source)
         return SampledTraining(**vars(training), labeller=labeller, all_rows=self.survey.rows)
 
-    def outliers(self, labelling: Labelling, told: Sequence[str]) -> list[str]:
+    def outliers(self, spec: DataSpec, told: Sequence[str]) -> list[str]:
         """A notice of the target's extremes in all rows, if they are outliers that the sample lacks."""
-        fence = labelling.fence
+        fence = spec.fence
         extremes = [(y, row) for y, row in self.survey.extremes if fence.outside(np.array(y))]
         unnamed = [(y, row) for y, row in extremes if not any(f"{y:.10g} in {row}" in notice for notice in told)]
         return fence.notice(unnamed, len(unnamed))
 
-    def under(self, labelling: Labelling) -> tuple[Labeller, Rows, Source]:
+    def under(self, spec: DataSpec) -> tuple[Labeller, Rows, RowSource]:
         """The sample and all rows on these terms, with sampling weights that add up to all rows' effective number."""
         total, squares = self.survey.shares
-        labelling = replace(labelling, heaviest=self.survey.heaviest, scale=float(total / squares))
-        labeller = Labeller(labelling, self.target, self.columns)
+        spec = replace(spec, heaviest=self.survey.heaviest, scale=float(total / squares))
+        labeller = Labeller(spec, self.target, self.columns)
         rows = labeller(self.batch)
         rows = replace(rows, weight=rows.weight * self.discounts, shard=None)
         return labeller, rows, StoredSource(self.batches, labeller)
@@ -186,46 +184,46 @@ def target_sample(dataset: Dataset, target: str) -> tuple[Frame, Any]:
 
 
 def further_rows(
-    labelling: Labelling, X: Any, y: Any, sample_weight: Any, search_rows: int, n_jobs: int | None
-) -> tuple[Rows, Source | None]:
+    spec: DataSpec, X: Any, y: Any, sample_weight: Any, search_rows: int, n_jobs: int | None
+) -> tuple[Rows, RowSource | None]:
     """Other rows on a fit's terms, to validate on: all of them, or a sample and the source of all."""
     if (dataset := as_dataset(X)) is None:
-        return labelling.rows(X, y, sample_weight), None
-    sample = _sample_of(dataset, y, sample_weight, labelling, (), search_rows, n_jobs)
-    return (labelling.rows(*sample.split()), None) if sample.whole else sample.under(labelling)[1:]
+        return spec.rows(X, y, sample_weight), None
+    sample = _sample_of(dataset, y, sample_weight, spec, (), search_rows, n_jobs)
+    return (spec.rows(*sample.split()), None) if sample.whole else sample.under(spec)[1:]
 
 
 def rows_to_refit(
-    labelling: Labelling,
+    spec: DataSpec,
     others: Sequence[Column],
     X: Any,
     y: Any,
     sample_weight: Any,
     search_rows: int,
     n_jobs: int | None,
-) -> tuple[Labelling, Rows, Source | None, list[str]]:
-    """As `further_rows`, but with these rows' own repeats and outliers: see `Labelling.again`."""
+) -> tuple[DataSpec, Rows, RowSource | None, list[str]]:
+    """As `further_rows`, but with these rows' own repeats and outliers: see `DataSpec.again`."""
     if (dataset := as_dataset(X)) is None:
-        terms, _, rows, notices = labelling.again(X, y, sample_weight, others)
-        return terms, rows, None, notices
-    sample = _sample_of(dataset, y, sample_weight, labelling, others, search_rows, n_jobs)
-    terms, _, rows, notices = labelling.again(*sample.split(), None, others, sample.fraction)
+        spec, _, rows, notices = spec.again(X, y, sample_weight, others)
+        return spec, rows, None, notices
+    sample = _sample_of(dataset, y, sample_weight, spec, others, search_rows, n_jobs)
+    spec, _, rows, notices = spec.again(*sample.split(), None, others, sample.fraction)
     if sample.whole:
-        return terms, rows, None, notices
-    return terms, *sample.under(terms)[1:], notices + sample.outliers(terms, notices)
+        return spec, rows, None, notices
+    return spec, *sample.under(spec)[1:], notices + sample.outliers(spec, notices)
 
 
 def _sample_of(
     dataset: Dataset,
     y: Any,
     sample_weight: Any,
-    labelling: Labelling,
+    spec: DataSpec,
     others: Sequence[Column],
     search_rows: int,
     n_jobs: int | None,
 ) -> Sample:
     target = target_name(dataset, y, sample_weight)
-    conform(header(dataset, y), labelling.columns, labelling.names)  # Names a missing column before any pass.
-    features = [column.name for column in (*labelling.columns, *labelling.repeats.columns, *others)]
-    sampler = Sampler(target, labelling.roles, bool(labelling.classes), labelling.seed)
+    conform(header(dataset, y), spec.columns, spec.names)  # Names a missing column before any pass.
+    features = [column.name for column in (*spec.columns, *spec.repeats.columns, *others)]
+    sampler = Sampler(target, spec.roles, bool(spec.classes), spec.seed)
     return Sample.draw(dataset, sampler, features, search_rows, n_jobs)

@@ -9,9 +9,9 @@ import numpy as np
 
 from strongvar.datasets.stores import Batch, Store
 from strongvar.formula import Cells
-from strongvar.statistics.additive import Gradients, cell_codes
-from strongvar.statistics.passes import Request
-from strongvar.statistics.rows import Rows
+from strongvar.gam.additive import Gradients, cell_codes
+from strongvar.training.passes import Request
+from strongvar.training.rows import Rows
 
 
 class _Coded(NamedTuple):

@@ -9,8 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from strongvar.statistics.labelling import Roles, weighted
 from strongvar.table import Frame
+from strongvar.training.preparation import Roles, weighted
 
 _SHARD_CELLS = 1 << 22
 _SHARD_ROWS = 1 << 17

@@ -19,10 +19,10 @@ import pyarrow.parquet as pq
 from strongvar.datasets.sampling import BASE_BYTES, SEARCH_ROWS, search_bytes
 from strongvar.datasets.stores import Batch, Dataset, evenly, pack, shard_rows, unpack
 from strongvar.errors import InputError
-from strongvar.statistics.passes import add
-from strongvar.statistics.threads import Threads
-from strongvar.table.files import FileOptions, read_batches
-from strongvar.table.files.parquet import parquet_files
+from strongvar.files import FileOptions, read_batches
+from strongvar.files.parquet import parquet_files
+from strongvar.training.passes import add
+from strongvar.training.threads import Threads
 
 _LEAST_MEGABYTES = BASE_BYTES // 10**6 + 100
 # What a thread holds of one shard and its results.

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.datasets.stores import Batch
-from strongvar.statistics.folds import RARE_SHARE, draws, value_keys
-from strongvar.statistics.labelling import Roles
 from strongvar.table import Categories
 from strongvar.table.frames import as_cells
 from strongvar.table.limits import MAX_CLASSES
 from strongvar.table.text import distinct
+from strongvar.training.folds import RARE_SHARE, draws, value_keys
+from strongvar.training.preparation import Roles
 
 # Groups' numbers are counted between these edges, which are fine enough for a sample of any share.
 _EDGES = 2.0 ** np.linspace(-40, 0, 40 * 256 + 1)
@@ -24,7 +24,7 @@ _RARE_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class DatasetStats:
     """Of the rows of positive weight. `shares` adds up their weights, and the squares, as shares of `heaviest`.
 
     `classes` counts the target's values, unless they are too many. `groups` counts rows by their group's number.
@@ -39,14 +39,14 @@ class Survey:
     groups: np.ndarray
     extremes: tuple[tuple[float, str], ...] = ()
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "DatasetStats") -> "DatasetStats":
         heaviest = max(self.heaviest, other.heaviest)
         first, second = (part.shares * (part.heaviest / heaviest) ** np.array([1, 2]) for part in (self, other))
         classes = None if self.classes is None or other.classes is None else self.classes + other.classes
         classes = classes if classes and len(classes) <= MAX_CLASSES else None
         rows, size, groups = self.rows + other.rows, self.size + other.size, self.groups + other.groups
         ends = sorted(self.extremes + other.extremes)
-        return Survey(rows, size, heaviest, first + second, classes, groups, (*ends[:1], *ends[-1:]))
+        return DatasetStats(rows, size, heaviest, first + second, classes, groups, (*ends[:1], *ends[-1:]))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Bounds:
     rare: dict[Any, float]
 
     @classmethod
-    def for_sample(cls, survey: Survey, rows: int) -> "Bounds":
+    def for_sample(cls, survey: DatasetStats, rows: int) -> "Bounds":
         if survey.rows <= rows:
             return cls(1.0, 1.0, {})
         row, group = rows / survey.rows, 1.0
@@ -81,7 +81,7 @@ class Sampler:
     stratified: bool
     seed: int
 
-    def survey(self, batch: Batch) -> Survey | None:
+    def survey(self, batch: Batch) -> DatasetStats | None:
         batch, weight = batch.positive(self.target, self.roles)
         if not len(weight):
             return None
@@ -91,7 +91,7 @@ class Sampler:
         groups = np.bincount(np.searchsorted(_EDGES, numbers, side="right"), minlength=len(_EDGES))
         moments = np.array([shares.sum(), (shares**2).sum()])
         heaviest, extremes = float(weight.max()), self._extremes(batch)
-        return Survey(len(weight), batch.table.nbytes, heaviest, moments, +counts or None, groups, extremes)
+        return DatasetStats(len(weight), batch.table.nbytes, heaviest, moments, +counts or None, groups, extremes)
 
     def _extremes(self, batch: Batch) -> tuple[tuple[float, str], ...]:
         frame, cells = batch.split(self.target)

@@ -6,22 +6,21 @@ from dataclasses import replace
 from strongvar.constructors.woe import COST, binned_woe, level_woe
 from strongvar.formula import Bins, Divide, Formula, Lookup, Subtract, walk
 from strongvar.model import Model
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
-from strongvar.statistics.encodings import Unsharded
-from strongvar.statistics.labelling import Labelling, Roles
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.preprocessing.encodings import Unsharded
+from strongvar.search.state import Candidate, State
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import DataSpec, Roles
+from strongvar.training.rows import Rows
 
 
-def candidates(encode: Callable[[Rows, Source, Labelling], Model], state: State) -> list[Candidate]:
+def candidates(encode: Callable[[Rows, RowSource, DataSpec], Model], state: State) -> list[Candidate]:
     """Fit an encoder to the pool. Columns under a monotone constraint come as they are, as no encoding keeps it."""
     free = [name for name in state.pool if not state.settings.monotone.get(name)]
     found = [state.column(name) for name in state.pool if state.settings.monotone.get(name)]
     if free:
         rows, table = replace(state.rows, table=state.rows.table.select(free)), state.rows.table
         classes = tuple(range(state.classes))
-        terms = Labelling(tuple(table.columns), tuple(table.columns.values()), classes, 1, Roles(), rows.folds, 0)
+        terms = DataSpec(tuple(table.columns), tuple(table.columns.values()), classes, 1, Roles(), rows.folds, 0)
         model = encode(rows, Unsharded(rows, state.threads), terms)
         found += [_candidate(output.formula, state) for output in model.outputs]
     return found

@@ -8,16 +8,15 @@ import numpy as np
 
 from strongvar.encoders.proxies import Crosser, Group, Shrinkage, rank_groups
 from strongvar.encoders.recipes import OPERATORS, Limits, Recipe, select_recipes
-from strongvar.formula import Cells, Cross, DatePart, Formula
-from strongvar.formula import Source as Column
+from strongvar.formula import Cells, Cross, DatePart, Formula, Source
 from strongvar.model import Model, Output
-from strongvar.statistics.bins import learn_bins, learn_levels
-from strongvar.statistics.encodings import mean, sum_all
-from strongvar.statistics.levels import widen
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.preprocessing.binning import learn_bins, learn_levels
+from strongvar.preprocessing.encodings import mean, sum_all
+from strongvar.preprocessing.levels import widen
 from strongvar.table import Categories
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 # With fewer rows each, the trees' threads mostly wait for one another.
 _THREAD_ROWS = 10_000
@@ -50,7 +49,7 @@ class CompositeSettings:
         return self.min_count if self.min_count > 1 else 0
 
 
-def fit_composites(sample: Rows, source: Source, settings: CompositeSettings) -> Model:
+def fit_composites(sample: Rows, source: RowSource, settings: CompositeSettings) -> Model:
     """The sample chooses the recipes, and all rows fit their encodings."""
     classes = len(settings.classes)
     parts = list(_parts(sample, settings))
@@ -78,7 +77,7 @@ def fit_composites(sample: Rows, source: Source, settings: CompositeSettings) ->
         return OPERATORS[recipe.operator](sides) if recipe.operator else sides[0]
 
     def names(group: Group) -> list[str]:
-        return [parts[i].columns[0] if isinstance(parts[i].args[0], Column) else parts[i].text() for i in group]
+        return [parts[i].columns[0] if isinstance(parts[i].args[0], Source) else parts[i].text() for i in group]
 
     outputs = tuple(Output(f"recipe_{n}", formula(recipe)) for n, recipe in enumerate(table, 1))
     recipes = [
@@ -101,7 +100,7 @@ def fit_composites(sample: Rows, source: Source, settings: CompositeSettings) ->
 def _parts(sample: Rows, settings: CompositeSettings) -> Iterator[Cells]:
     """Every column as cells. A date also gives its hour and weekday, where they vary."""
     for name, column in sample.table.columns.items():
-        node, values = Column((), name), sample.table.values[name]
+        node, values = Source((), name), sample.table.values[name]
         if isinstance(values, Categories):
             yield learn_levels(node, values, sample.weight, settings.max_levels, settings.least)
             continue

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from strongvar.formula import Ordinary
-from strongvar.statistics.rows import Rows
+from strongvar.training.rows import Rows
 
 # Larger values count as this large, so that their squares add up without overflow.
 _LARGEST = 1e140

@@ -9,9 +9,9 @@ import numpy as np
 
 from strongvar.formula import Cells
 from strongvar.kernels.keys import number_pairs
-from strongvar.statistics.encodings import CellSums, cell_codes, label_values, sum_cells
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.preprocessing.encodings import CellSums, cell_codes, label_values, sum_cells
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 # Rising positions among the columns.
 Group: TypeAlias = tuple[int, ...]

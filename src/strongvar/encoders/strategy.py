@@ -15,13 +15,13 @@ from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Formula, Levels, Ordinary
 from strongvar.model import Model, Output
 from strongvar.model.outputs import distinct
-from strongvar.statistics.bins import heaviest, learn_cells
-from strongvar.statistics.encodings import CellSums, label_count, sum_all, woe
-from strongvar.statistics.levels import widen
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.preprocessing.binning import heaviest, learn_cells
+from strongvar.preprocessing.encodings import CellSums, label_count, sum_all, woe
+from strongvar.preprocessing.levels import widen
 from strongvar.table.hints import listed
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 # One strategy, or several.
 Asked: TypeAlias = str | Sequence[str]
@@ -58,7 +58,7 @@ class StrategySettings:
         return names
 
 
-def fit_strategies(sample: Rows, source: Source, settings: StrategySettings) -> Model:
+def fit_strategies(sample: Rows, source: RowSource, settings: StrategySettings) -> Model:
     """The sample places the cuts. All rows give the rates, and with them the strategies and their values."""
     table, classes = sample.table, len(settings.classes)
     bins = settings.n_bins or _bins_for(float(sample.weight.sum()))

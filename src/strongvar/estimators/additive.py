@@ -13,28 +13,27 @@ from sklearn.utils.validation import check_is_fitted
 from strongvar.datasets.sampling import further_rows, header, rows_to_refit
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, Training, seed_of
+from strongvar.fitting.bins_file import read_bins, write_bins
+from strongvar.fitting.constraints import check_constraints
+from strongvar.fitting.manual_bins import manual_cells
+from strongvar.fitting.new_levels import Room
+from strongvar.fitting.refitting import Refit
+from strongvar.fitting.relearning import refit_spec
 from strongvar.formula import Formula
 from strongvar.formula.parsing import parse
+from strongvar.gam.families import loss_for
 from strongvar.model import Head, Model, Variable
 from strongvar.model.unseen import Policy
-from strongvar.search.bins_file import read_bins, write_bins
-from strongvar.search.constraints import check_constraints
-from strongvar.search.manual_bins import manual_cells
-from strongvar.search.refitting import Refit
-from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
-from strongvar.search.trace import Trace
-from strongvar.statistics.labelling import Labelling
-from strongvar.statistics.losses import loss_for
-from strongvar.statistics.new_levels import Room
-from strongvar.statistics.passes import MemorySource, Source
-from strongvar.statistics.relearning import refit_labelling
-from strongvar.statistics.repeats import Repeats
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.search.trace import Progress, Trace
 from strongvar.table import Column, Hints, Task
 from strongvar.table.hints import listed
 from strongvar.table.text import brief, nearest
+from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.preparation import DataSpec
+from strongvar.training.repeats import Repeats
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 _FEW_ROWS = 50
 
@@ -44,7 +43,7 @@ class Problem:
     """What a fit starts from. `whole` has the training rows and any that a refit is going to add."""
 
     training: Training
-    source: Source
+    source: RowSource
     settings: Settings
     validation: Rows | None
     whole: Rows
@@ -102,17 +101,17 @@ class AdditiveEstimator(TableEstimator):
         """
         if model is None:
             check_is_fitted(self)
-            model, labelling = self.model_, self.labelling_
+            model, spec = self.model_, self.spec_
         else:
-            labelling = self._labelling_of(model, X, y, sample_weight)
-        needed = refit_labelling(labelling, model, header(X, y).names)
+            spec = self._spec_of(model, X, y, sample_weight)
+        needed = refit_spec(spec, model, header(X, y).names)
         others = [column for column in model.columns if column.name not in listed(self.exclude)]
         _, rows, source, notices = rows_to_refit(needed, others, X, y, sample_weight, *self._sampling())
         self._refit(model, rows, source, alone=False)
-        self.labelling_, self.notices_ = labelling, tuple(notices)
+        self.spec_, self.notices_ = spec, tuple(notices)
         return self
 
-    def _refit(self, model: Model, rows: Rows, source: Source | None, alone: bool) -> None:
+    def _refit(self, model: Model, rows: Rows, source: RowSource | None, alone: bool) -> None:
         """For `alone`, see `Refit`."""
         head = model.head
         assert head is not None
@@ -165,22 +164,22 @@ class AdditiveEstimator(TableEstimator):
             raise InputError("X_val and y_val go together: pass both or neither")
         settings = self._settings()
         training = self._training(X, y, sample_weight, self._task, self._folds)
-        labelling, target = training.labelling, training.target
+        spec, target = training.spec, training.target
         validation = None
         if X_val is not None:
-            validation, _ = further_rows(labelling.as_given(), X_val, y_val, sample_weight_val, *self._sampling())
-        whole = training.rows if refit_weight is None else labelling.rows(X, y, refit_weight)
+            validation, _ = further_rows(spec.as_given(), X_val, y_val, sample_weight_val, *self._sampling())
+        whole = training.rows if refit_weight is None else spec.rows(X, y, refit_weight)
         settings = self._controlled(settings, training, whole)
         # Settings that apply only once the model is there are tried first on an empty one.
         head = Head(loss_for(target).link, np.zeros(1), (), target.classes, target.event)
-        configured = self._configured(Model(labelling.names, (), head))
+        configured = self._configured(Model(spec.names, (), head))
         self._class_shares(target.classes, target.event)
         with Threads(self.n_jobs) as threads:
             source = training.source or MemorySource(training.rows, threads)
             problem = Problem(training, source, settings, validation, whole, threads, progress or (lambda line: None))
             model, details = self._fitted(problem)
-        self.trace_.leaks, self._table_notices = list(training.understanding.leaks), training.understanding.notices
-        if keys := [column.name for column in labelling.repeats.columns if column.name in self.left_out_]:
+        self.trace_.leaks, self._table_notices = list(training.schema.leaks), training.schema.notices
+        if keys := [column.name for column in spec.repeats.columns if column.name in self.left_out_]:
             model = replace(model, about=model.about | {"group": keys[0]})
         self._adopt(model.configure(configured.unseen, configured.wording, configured.reference))
         if not model.variables:
@@ -212,8 +211,8 @@ class AdditiveEstimator(TableEstimator):
 
     def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
         """With the constraints and the forced formulas, now that the columns are known."""
-        names, roles = training.labelling.names, training.labelling.roles
-        left_out = training.understanding.left_out | dict.fromkeys(roles.names, "it is no feature")
+        names, roles = training.spec.names, training.spec.roles
+        left_out = training.schema.left_out | dict.fromkeys(roles.names, "it is no feature")
 
         def formula(text: Any) -> Formula:
             return parse(text, whole.table.columns, left_out)
@@ -250,7 +249,7 @@ class AdditiveEstimator(TableEstimator):
     def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
         return None
 
-    def _labelling_of(self, model: Model, X: Any, y: Any, sample_weight: Any) -> Labelling:
+    def _spec_of(self, model: Model, X: Any, y: Any, sample_weight: Any) -> DataSpec:
         """A saved model's columns and classes, with this estimator's group, time and weight columns."""
         head = model.head
         if head is None or self._task not in ("auto", "classification" if head.classes else "regression"):
@@ -260,11 +259,11 @@ class AdditiveEstimator(TableEstimator):
         hints = Hints(exclude=[name for name in frame.names if name not in roles.names])
         task: Task = "classification" if head.classes else "regression"
         seed = seed_of(self.random_state)
-        bare = self._label(X, y, sample_weight, task, None, hints, roles, self._folds, seed).labelling
+        bare = self._label(X, y, sample_weight, task, None, hints, roles, self._folds, seed).spec
         columns = {column.name: column for column in (*bare.columns, *model.needed)}
         key = (Column(model.about["group"], "category"),) if "group" in model.about else ()
-        terms = replace(bare, names=model.names, columns=tuple(columns.values()), repeats=Repeats(key))
-        return replace(terms, classes=head.classes, event=head.event)
+        spec = replace(bare, names=model.names, columns=tuple(columns.values()), repeats=Repeats(key))
+        return replace(spec, classes=head.classes, event=head.event)
 
     def _adopt(self, model: Model) -> None:
         assert model.head is not None
@@ -280,7 +279,7 @@ def _why_empty(training: Training) -> str:
     evidence = float(rows.weight.sum())
     rarest = int(np.bincount(rows.y.astype(np.intp)).min()) if classes else len(rows)
     if not rows.table.columns:
-        reasons = list(training.understanding.left_out.items())
+        reasons = list(training.schema.left_out.items())
         why = "every column is left out (" + "; ".join(f"{brief(n)}: {reason}" for n, reason in reasons[:3]) + ")"
     elif not classes and rows.y.min() == rows.y.max():
         why = "the target never varies"

@@ -18,11 +18,11 @@ from strongvar.datasets.survey import Sampler
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.formula import Evaluator
 from strongvar.model import Model, Output
-from strongvar.statistics.labelling import Roles, Training, label
 from strongvar.table import Frame, Hints, Task, frame_like
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name, column_names
 from strongvar.table.text import brief
+from strongvar.training.preparation import Roles, Training, prepare
 
 __all__ = ["ModelTransformer", "TableEstimator", "Training"]
 
@@ -57,7 +57,7 @@ class TableEstimator(BaseEstimator):
     def _training(self, X: Any, y: Any, sample_weight: Any, task: Task, folds: int = 5) -> Training:
         """Understand X, warn of leaks, and set the attributes that say how the table was read.
 
-        They are `n_features_in_`, `feature_names_in_`, `columns_`, `left_out_`, `notices_` and `labelling_`.
+        They are `n_features_in_`, `feature_names_in_`, `columns_`, `left_out_`, `notices_` and `spec_`.
         Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample.
         """
         setting = self.get_params(deep=False).get
@@ -71,24 +71,24 @@ class TableEstimator(BaseEstimator):
         hints, roles = self._hints(frame), self._roles(frame)
         X = as_dataset(X) or frame
         training = self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
-        understanding = training.understanding
-        for notice in understanding.notices[: len(understanding.leaks)]:
+        schema = training.schema
+        for notice in schema.notices[: len(schema.leaks)]:
             warnings.warn(notice, StrongvarWarning, stacklevel=3)
         self.n_features_in_ = len(frame.names)
         if frame.named:
             self.feature_names_in_ = np.array(frame.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.columns_ = dict(understanding.table.columns)
-        self.left_out_, self.notices_ = understanding.left_out, understanding.notices
-        self.labelling_ = training.labelling
+        self.columns_ = dict(schema.table.columns)
+        self.left_out_, self.notices_ = schema.left_out, schema.notices
+        self.spec_ = training.spec
         return training
 
     def _label(
         self, X: Any, y: Any, weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
     ) -> Training:
         if (dataset := as_dataset(X)) is None:
-            return label(X, y, weight, task, pos_label, hints, roles, folds, seed, self.n_jobs)
+            return prepare(X, y, weight, task, pos_label, hints, roles, folds, seed, self.n_jobs)
         sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
         sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
         return sample.labelled(task, pos_label, hints, roles, folds, seed)
@@ -133,8 +133,8 @@ class TableEstimator(BaseEstimator):
 
     def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
         """The training columns' names, or `input_features` if that agrees with them."""
-        check_is_fitted(self, "labelling_")
-        names = self.labelling_.names
+        check_is_fitted(self, "spec_")
+        names = self.spec_.names
         if input_features is None:
             return names
         given = tuple(map(str, input_features))
@@ -201,7 +201,7 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         outputs: dict[str, np.ndarray] = {}
         # An evaluator keeps every node's values, which for thousands of outputs would take twice their memory.
         for start in range(0, len(held_out), _OUTPUTS_AT_ONCE):
-            evaluate = Evaluator(training.understanding.table, training.rows.fold)
+            evaluate = Evaluator(training.schema.table, training.rows.fold)
             outputs |= {output.name: evaluate(output.formula) for output in held_out[start : start + _OUTPUTS_AT_ONCE]}
         if (places := training.places) is None:
             return frame_like(X, outputs, len(training.rows))

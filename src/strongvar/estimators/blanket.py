@@ -12,12 +12,12 @@ from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
 from strongvar.estimators.base import Training
 from strongvar.estimators.selector import ColumnSelector
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.selection.blanket import BlanketSettings, select_by_blanket
 from strongvar.selection.blanket.association import Test
-from strongvar.statistics.passes import Source
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
+from strongvar.training.passes import RowSource
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -144,13 +144,13 @@ class MarkovBlanketSelector(ColumnSelector):
         self._knowledge = aliases[0], tuple(required), tuple(e for e in edges("forbidden_edges") if usable >= set(e))
         return training
 
-    def _select(self, training: Training, source: Source, progress: Progress) -> list[str]:
+    def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:
         target, required, forbidden = self._knowledge
         plain = {name: value for name, value in self.get_params(deep=False).items() if hasattr(BlanketSettings, name)}
         settings = BlanketSettings(self._problem, target, required=required, forbidden=forbidden, **plain)
         found = select_by_blanket(training.rows, source, settings, progress)
         linked = {*found.strong, *found.weak}
-        copies = [copy for copy, original in training.understanding.duplicates.items() if original in linked]
+        copies = [copy for copy, original in training.schema.duplicates.items() if original in linked]
         unusable = [name for name in self._candidates() if name not in found.associations and name not in copies]
         self.strong_, self.weak_, self.irrelevant_ = found.strong, found.weak + copies, found.irrelevant + unusable
         self.associations_, self.p_values_ = found.associations, found.p_values

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator
+from strongvar.fitting.base_rate import class_shares
 from strongvar.model import Model
 from strongvar.model.reasons import Reference, can_be_worded
-from strongvar.search.base_rate import class_shares
 from strongvar.table import Frame
 from strongvar.table.text import brief
 
@@ -41,7 +41,7 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """The margin, but for a binary target always in favour of the last of `classes_`, as scikit-learn expects."""
         margin = self.margin(Frame(X))
-        return -margin if margin.ndim == 1 and self.labelling_.event == 0 else margin
+        return -margin if margin.ndim == 1 and self.spec_.event == 0 else margin
 
     def reasons(self, X: Any) -> Any:
         """Columns `reason_1` to `reason_4`: the inputs that push each row furthest towards the event."""

@@ -10,10 +10,10 @@ from strongvar.encoders.recipes import OPERATORS, Limits
 from strongvar.errors import InputError
 from strongvar.estimators.encoder import Encoder
 from strongvar.model import Model
-from strongvar.statistics.labelling import Labelling
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
 from strongvar.table.text import brief
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import DataSpec
+from strongvar.training.rows import Rows
 
 
 @dataclass(eq=False, repr=False)
@@ -98,10 +98,10 @@ class CompositeTargetEncoder(Encoder):
         if not (isinstance(self.operators, Sequence) and all(symbol in list(OPERATORS) for symbol in self.operators)):
             raise InputError(f"operators must be among {' '.join(OPERATORS)}, not {brief(self.operators)}")
 
-    def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:
+    def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
         settings = CompositeSettings(
-            terms.classes,
-            terms.event,
+            spec.classes,
+            spec.event,
             self.n_bins,
             self.min_count,
             self.max_levels,
@@ -112,7 +112,7 @@ class CompositeTargetEncoder(Encoder):
             Shrinkage(None if self.smoothing == "auto" else self.smoothing, self.prior_weight),
             Limits(self.max_recipes, self.recipes_per_group, self.max_groups, self.min_importance),
             self.n_jobs,
-            terms.seed,
+            spec.seed,
             self.search_rows,
         )
         return fit_composites(sample, source, settings)

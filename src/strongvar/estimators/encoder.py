@@ -9,14 +9,13 @@ from strongvar.encoders.candidates import candidates
 from strongvar.errors import InputError
 from strongvar.estimators.base import ModelTransformer, Training
 from strongvar.model import Model
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
-from strongvar.statistics.encodings import Unsharded
-from strongvar.statistics.labelling import Labelling
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.preprocessing.encodings import Unsharded
+from strongvar.search.state import Candidate, State
 from strongvar.table import Task
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import DataSpec
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,12 +56,12 @@ class Encoder(ModelTransformer):
             self._fit_source(training, training.source or Unsharded(training.rows, threads))
         return training
 
-    def _fit_source(self, sample: Training, source: Source) -> None:
+    def _fit_source(self, sample: Training, source: RowSource) -> None:
         """Set `model_`, from a sample in memory and all rows, wherever they are."""
         if not sample.rows.table.columns:
-            reasons = "; ".join(f"{name}: {why}" for name, why in list(sample.understanding.left_out.items())[:3])
+            reasons = "; ".join(f"{name}: {why}" for name, why in list(sample.schema.left_out.items())[:3])
             raise InputError(f"no column is left to encode ({reasons})")
-        self.model_ = replace(self._encode(sample.rows, source, sample.labelling), names=sample.labelling.names)
+        self.model_ = replace(self._encode(sample.rows, source, sample.spec), names=sample.spec.names)
 
     def _check_settings(self) -> None:
         self._check_number("cv", 2, 100, whole=True)
@@ -71,5 +70,5 @@ class Encoder(ModelTransformer):
         if self.smoothing != "auto":
             self._check_number("smoothing", 0, 10**12)
 
-    def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:
+    def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
         raise NotImplementedError

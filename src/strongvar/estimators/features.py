@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from strongvar.estimators.base import ModelTransformer
 from strongvar.estimators.strong import StrongEstimator
+from strongvar.fitting.features import out_of_fold_contributions, value_outputs
 from strongvar.model import Model, Output
-from strongvar.search.features import out_of_fold_contributions, value_outputs
 from strongvar.search.settings import Settings
-from strongvar.statistics.passes import MemorySource
-from strongvar.statistics.threads import Threads
+from strongvar.training.passes import MemorySource
+from strongvar.training.threads import Threads
 
 
 @dataclass(eq=False, repr=False)

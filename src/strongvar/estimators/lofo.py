@@ -13,15 +13,15 @@ from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
 from strongvar.estimators.base import Training
 from strongvar.estimators.selector import ColumnSelector
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.selection.lofo import Group, LofoSettings, Metrics, choose_groups, make_groups, measure_groups
 from strongvar.selection.lofo.metrics import Mode
 from strongvar.selection.predictor import failure
 from strongvar.selection.ranking import check_metric, check_rule, metric_names
-from strongvar.statistics.passes import MemorySource, Source
-from strongvar.statistics.threads import Threads
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
+from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.threads import Threads
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -148,17 +148,15 @@ class LofoSelector(ColumnSelector):
 
     def _groups(self, training: Training) -> list[Group]:
         similarity = None if self.column_groups is None else self.similarity
-        return make_groups(
-            training.rows, self._candidates(), self._named, similarity, training.understanding.duplicates
-        )
+        return make_groups(training.rows, self._candidates(), self._named, similarity, training.schema.duplicates)
 
-    def _measure(self, training: Training, source: Source, groups: Sequence[Group], progress: Progress) -> Metrics:
+    def _measure(self, training: Training, source: RowSource, groups: Sequence[Group], progress: Progress) -> Metrics:
         settings = LofoSettings(
             self._problem, self.estimator, self._folds(training), self.mode, self.search_rows, self.n_jobs
         )
         return measure_groups(training.rows, source, groups, settings, progress)
 
-    def _select(self, training: Training, source: Source, progress: Progress) -> list[str]:
+    def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:
         self.groups_ = self._groups(training)
         self.metrics_ = self._measure(training, source, self.groups_, progress)
         return self.reselect(self.k, self.threshold).selected_
@@ -172,11 +170,11 @@ class LofoSelector(ColumnSelector):
             raise InputError("rows beyond memory have no positions, so cv must be a number of folds")
         with failure("splitting by cv"):
             if hasattr(self.cv, "split"):
-                groups = np.unique(rows.draw, return_inverse=True)[1] if rows.grouped else None
+                groups = rows.group_id if rows.grouped else None
                 folds = list(self.cv.split(np.zeros((len(rows), 1)), rows.y, groups))
             else:
                 at, kept = np.arange(self._rows), np.arange(self._rows) if training.kept is None else training.kept
                 folds = [[np.flatnonzero(np.isin(kept, at[side])) for side in fold] for fold in self.cv]
             if not folds:
                 raise InputError("it gave no folds")
-            return [(taught, held) for taught, held in folds]
+            return [(train, held) for train, held in folds]

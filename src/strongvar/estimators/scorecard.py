@@ -12,15 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.additive import Problem
 from strongvar.estimators.classifier import AdditiveClassifier
+from strongvar.fitting.new_levels import Room
+from strongvar.fitting.refitting import Refit
 from strongvar.model import Model, Scale
 from strongvar.scorecard.binning import Limits
 from strongvar.scorecard.card import card_rows, variable_rows
 from strongvar.scorecard.fitting import Design, fit
 from strongvar.scorecard.refitting import refit
 from strongvar.scorecard.workbook import write_workbook
-from strongvar.search.refitting import Refit
 from strongvar.search.settings import Settings
-from strongvar.statistics.new_levels import Room
 
 # More would not fit on a page, nor in a table beside the special codes.
 _MOST_BINS = 50

@@ -15,15 +15,15 @@ from sklearn.utils.validation import check_is_fitted
 from strongvar.datasets.sampling import header
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, Training
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.selection.design import Library
 from strongvar.selection.predictor import Problem, steps
-from strongvar.statistics.passes import MemorySource, Source
-from strongvar.statistics.threads import Threads
 from strongvar.table import Task
 from strongvar.table.conforming import locate
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.text import brief
+from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.threads import Threads
 
 
 @dataclass(eq=False, repr=False)
@@ -61,7 +61,7 @@ class ColumnSelector(SelectorMixin, TableEstimator):
             warnings.warn(
                 "no column was selected: none showed its worth for the target", StrongvarWarning, stacklevel=3
             )
-        frame, names = header(X), self.labelling_.names
+        frame, names = header(X), self.spec_.names
         positions = locate(frame, [names[at] for at in self.get_support(indices=True)], names)
         if is_spark(X):
             return spark("columns").selected(X, positions)
@@ -91,7 +91,7 @@ class ColumnSelector(SelectorMixin, TableEstimator):
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         chosen = set(self.selected_)
-        return np.array([name in chosen for name in self.labelling_.names])
+        return np.array([name in chosen for name in self.spec_.names])
 
     def _check_settings(self) -> None:
         self._check_choice("task", "auto", "classification", "regression")
@@ -110,15 +110,15 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         training = self._training(X, y, sample_weight, task)
         polars = libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X)
         library: Library = "pandas" if libraries.is_pandas_dataframe(X) else "polars" if polars else "pyarrow"
-        terms = training.labelling
-        self._problem = Problem(terms.classes, terms.event, terms.seed, terms.names, library)
+        spec = training.spec
+        self._problem = Problem(spec.classes, spec.event, spec.seed, spec.names, library)
         return training
 
-    def _select(self, training: Training, source: Source, progress: Progress) -> list[str]:
+    def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:
         """Choose, where the source holds all rows and the training rows may be a sample of them."""
         raise NotImplementedError
 
     def _candidates(self) -> list[str]:
         """The columns on offer: all but the excluded ones and those with another role, usable or not."""
-        roles = self.labelling_.roles.names
-        return [name for name in self.labelling_.names if name not in roles and self.left_out_.get(name) != "excluded"]
+        roles = self.spec_.roles.names
+        return [name for name in self.spec_.names if name not in roles and self.left_out_.get(name) != "excluded"]

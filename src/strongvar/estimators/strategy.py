@@ -10,10 +10,10 @@ from strongvar.encoders.strategy import Asked, StrategySettings, explain, fit_st
 from strongvar.errors import InputError
 from strongvar.estimators.encoder import Encoder
 from strongvar.model import Model
-from strongvar.statistics.labelling import Labelling
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
 from strongvar.table.text import brief, nearest
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import DataSpec
+from strongvar.training.rows import Rows
 
 
 @dataclass(eq=False, repr=False)
@@ -89,7 +89,7 @@ class StrategyEncoder(Encoder):
             self._check_number(limit, 0)
         self._check_number("max_indicator_cuts", 0, whole=True)
 
-    def _encode(self, sample: Rows, source: Source, terms: Labelling) -> Model:
+    def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
         limits = Thresholds(
             self.merge_from,
             self.merge_threshold,
@@ -100,9 +100,9 @@ class StrategyEncoder(Encoder):
             self.max_indicator_cuts,
         )
         settings = StrategySettings(
-            terms.classes,
+            spec.classes,
             None if self.n_bins == "auto" else self.n_bins,
-            self._by_name(terms.names),
+            self._by_name(spec.names),
             limits,
             None if self.smoothing == "auto" else self.smoothing,
             self.max_levels,

@@ -7,16 +7,16 @@ from typing import Any, Literal
 from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator, Problem
 from strongvar.estimators.stages import read_stages
+from strongvar.fitting.base_rate import at_base_rate
+from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.pipeline import Fitted, fit
+from strongvar.fitting.refitting import Refit, refit
 from strongvar.model import Model
-from strongvar.search.base_rate import at_base_rate
-from strongvar.search.fitting import Fitted, fit
-from strongvar.search.refitting import Refit, refit
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Stage
 from strongvar.search.trace import Round
-from strongvar.statistics.baseline import with_baseline
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
 
 
 @dataclass(eq=False, repr=False)
@@ -56,7 +56,7 @@ class StrongEstimator(AdditiveEstimator):
             raise InputError("this model is a scorecard: refit it with Scorecard, which keeps its points whole")
         return refit(model, job)
 
-    def _at_base_rate(self, model: Model, rows: Rows, source: Source) -> Model:
+    def _at_base_rate(self, model: Model, rows: Rows, source: RowSource) -> Model:
         head = model.head
         assert head is not None
         shares = self._class_shares(head.classes, head.event)

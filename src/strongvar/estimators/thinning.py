@@ -8,10 +8,9 @@ from sklearn.base import clone
 
 from strongvar.errors import InputError
 from strongvar.estimators.selector import ColumnSelector
-from strongvar.search.candidates import Candidate
-from strongvar.search.recipe import default_stages
+from strongvar.fitting.recipe import default_stages
 from strongvar.search.stage import Constructor, Screener, Stage
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 from strongvar.selection.design import plain_values
 from strongvar.table import Column, Table
 from strongvar.table.frames import arrow_table

@@ -55,12 +55,12 @@ def _fit(running: np.ndarray, low: int, high: int, ridge: float) -> float:
 
 @kernel
 def _evidence(running: np.ndarray, low: int, high: int, ridge: float) -> float:
-    charge, product = 0.0, 1.0
+    complexity, product = 0.0, 1.0
     for j in range(running.shape[2]):
         product *= 1 + (running[high, 1, j] - running[low, 1, j]) / ridge
         if product > 1e200:
-            charge, product = charge + math.log(product), 1.0
-    return _fit(running, low, high, ridge) - (charge + math.log(product)) / 2
+            complexity, product = complexity + math.log(product), 1.0
+    return _fit(running, low, high, ridge) - (complexity + math.log(product)) / 2
 
 
 @kernel

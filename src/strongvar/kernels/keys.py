@@ -76,15 +76,15 @@ def encoding_gain(cells: np.ndarray, size: int, parts: np.ndarray, ridge: float)
     for cell in range(size):
         totals[cell, 3] = np.sqrt(np.sqrt(np.sqrt(totals[cell, 2])))
     mass = known = 1e-12
-    pull = first = second = shared = count_pull = count_first = count_second = 0.0
+    grad = first = second = shared = count_pull = count_first = count_second = 0.0
     for i in range(len(cells)):
         cell = np.uint32(cells[i])
         g, v, m = parts[i, 2], parts[i, 3], parts[i, 4]
         t, c = (totals[cell, 0] - parts[i, 0]) / (totals[cell, 1] - parts[i, 1] + np.float32(ridge)), totals[cell, 3]
         mass, known = mass + v, known + v * m * m
-        pull, first, second, shared = pull + g * t, first + v * t, second + v * t * t, shared + v * t * m
+        grad, first, second, shared = grad + g * t, first + v * t, second + v * t * t, shared + v * t * m
         count_pull, count_first, count_second = count_pull + g * c, count_first + v * c, count_second + v * c * c
     spread = second - first**2 / mass - 0.95 * shared**2 / known
     count_spread = count_second - count_first**2 / mass
-    gain = max(pull, 0.0) ** 2 / spread / 2 if spread > 1e-9 else 0.0
+    gain = max(grad, 0.0) ** 2 / spread / 2 if spread > 1e-9 else 0.0
     return gain, count_pull**2 / count_spread / 2 if count_spread > 1e-5 * mass else 0.0

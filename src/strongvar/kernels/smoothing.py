@@ -1,6 +1,6 @@
 """Penalised tables from histograms.
 
-A table is constant + slope · trend + deviations. The deviations have the banded precision `stiffness · band`, and
+A table is constant + slope · trend + deviations. The deviations have the banded precision `λ · band`, and
 the slope has the variance `spread`. A band holds entry [i, i - d] of a symmetric matrix at [i, width - d].
 """
 
@@ -46,14 +46,14 @@ def grid_band(ordered: np.ndarray, sizes: np.ndarray, links: np.ndarray, cells: 
 
 
 @fast_kernel
-def factorise(band: np.ndarray, stiffness: float, H: np.ndarray, factor: np.ndarray) -> float:
-    """Cholesky of diag(H) + stiffness · band, with its diagonal inverted. Returns the log determinant."""
+def factorise(band: np.ndarray, lambda_: float, H: np.ndarray, factor: np.ndarray) -> float:
+    """Cholesky of diag(H) + λ · band, with its diagonal inverted. Returns the log determinant."""
     width, logdet, product = band.shape[1] - 1, 0.0, 1.0
     for i in range(len(H)):
         first = max(0, width - i)
         for d in range(first, width + 1):
             j, shift = i - width + d, np.uint64(width - d)
-            total = stiffness * band[i, d]
+            total = lambda_ * band[i, d]
             for k in range(np.uint64(first), np.uint64(d)):
                 total -= factor[i, k] * factor[j, k + shift]
             if d < width:
@@ -95,17 +95,17 @@ def smooth(
 
     Returns the fall in the penalised loss, what the constant and the slope add to the log determinant, and the spread.
     """
-    cells, mass, pull = len(H), 1e-300, 0.0
+    cells, mass, grad = len(H), 1e-300, 0.0
     for i in range(cells):
         mass += H[i]
-        pull += G[i]
+        grad += G[i]
     x = np.empty((3, cells))
     for i in range(cells):
-        x[0, i], x[1, i], x[2, i] = G[i] - H[i] * pull / mass, H[i], H[i] * trend[i]
+        x[0, i], x[1, i], x[2, i] = G[i] - H[i] * grad / mass, H[i], H[i] * trend[i]
     _solve(factor, x)
     fit = level = both = slope = towards_level = towards_slope = 0.0
     for i in range(cells):
-        g, flat, tilted = G[i] - H[i] * pull / mass, 1 - x[1, i], trend[i] - x[2, i]
+        g, flat, tilted = G[i] - H[i] * grad / mass, 1 - x[1, i], trend[i] - x[2, i]
         fit += g * x[0, i]
         level, both, slope = level + H[i] * flat, both + H[i] * tilted, slope + H[i] * trend[i] * tilted
         towards_level, towards_slope = towards_level + g * flat, towards_slope + g * tilted
@@ -131,42 +131,42 @@ def tune(
     start: float,
     least: float,
     most: float,
-    spreads: np.ndarray,
+    trend_variances: np.ndarray,
 ) -> tuple[float, float, float]:
-    """Climb to the stiffness of the greatest evidence, summed over the rows of G and H, and fill in their spreads.
+    """Climb to the λ of the greatest evidence, summed over the rows of G and H, and fill in the trend variances.
 
-    Returns the stiffness and the two parts of the evidence: the fit, and the charge for the table's freedom.
+    Returns λ and the two parts of the evidence: the gain in fit, and the table's complexity.
     """
     factor, table, tried = np.empty_like(band), np.empty(len(band)), np.empty(len(G))
-    best, best_fit, best_charge, stiffness, ratio, moved = start, -np.inf, 0.0, start, 3.0, 0
+    best, best_fit, best_charge, lambda_, ratio, moved = start, -np.inf, 0.0, start, 3.0, 0
     for attempt in range(24):
-        fit = charge = 0.0
+        fit = complexity = 0.0
         for k in range(len(G)):
-            determinant = factorise(band, stiffness, H[k], factor) - logdet - len(band) * math.log(stiffness)
+            determinant = factorise(band, lambda_, H[k], factor) - logdet - len(band) * math.log(lambda_)
             fall, extra, tried[k] = smooth(factor, trend, -1.0, G[k], H[k], table)
-            fit, charge = fit + fall, charge + (determinant + extra) / 2
-        if fit - charge > best_fit - best_charge + 0.05:
-            best, best_fit, best_charge, moved = stiffness, fit, charge, attempt
+            fit, complexity = fit + fall, complexity + (determinant + extra) / 2
+        if fit - complexity > best_fit - best_charge + 0.05:
+            best, best_fit, best_charge, moved = lambda_, fit, complexity, attempt
             for k in range(len(G)):
-                spreads[k] = tried[k]
+                trend_variances[k] = tried[k]
         elif ratio > 1 and moved == 0:
             ratio = 1 / ratio
         else:
             break
-        stiffness = min(max(best * ratio, least), most)
+        lambda_ = min(max(best * ratio, least), most)
     return best, best_fit, best_charge
 
 
 @kernel
-def restoring_force(
-    band: np.ndarray, stiffness: float, trend: np.ndarray, spread: float, table: np.ndarray, force: np.ndarray
+def penalty_gradient(
+    band: np.ndarray, lambda_: float, trend: np.ndarray, spread: float, table: np.ndarray, force: np.ndarray
 ) -> float:
     """Fill `force` with the penalty's gradient at `table`, and return the penalty."""
     width, cells = band.shape[1] - 1, len(band)
     pushed = np.zeros((3, cells))
     for i in range(cells):
         for j in range(max(0, i - width), i + 1):
-            entry = stiffness * band[i, width - i + j]
+            entry = lambda_ * band[i, width - i + j]
             if entry != 0:
                 pushed[0, i] += entry * table[j]
                 pushed[1, i] += entry

@@ -14,8 +14,8 @@ from strongvar.report.samples import Sample
 from strongvar.report.words import glossary
 from strongvar.scorecard.card import information
 from strongvar.scorecard.woe import information_value, smoothed_woe
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.rows import Rows
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.rows import Rows
 
 _MOST_BINS = 300
 _MOST_GRID_CELLS = 600

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from strongvar.fitting.baseline import expectations
 from strongvar.report.samples import Sample
-from strongvar.statistics.baseline import expectations
 
 _NEWTON_STEPS = 12
 # With fewer rows, or rows of the rarer class, for each coefficient than this, a Wald test says nothing.
@@ -32,7 +32,7 @@ def design_effect(sample: Sample) -> float:
     if not rows.grouped:
         return 1.0
     errors = (sample.scored.observed - sample.scored.expected) * rows.weight
-    groups = np.unique(rows.draw, return_inverse=True)[1]
+    groups = rows.group_id
     apart = (errors**2 / (rows.weight if rows.counted else 1)).sum()
     return max(float(sum((np.bincount(groups, row) ** 2).sum() for row in errors) / (apart or 1)), 1.0)
 
@@ -53,17 +53,17 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
     units = np.where(sizes > 0, sizes, 1)
     design, change = design / units[:, None, None], np.zeros(len(design))
     for _ in range(_NEWTON_STEPS):
-        pulls, hessian = _derivatives(sample, design, change)
+        grads, hessian = _derivatives(sample, design, change)
         inverse = np.linalg.pinv(hessian, hermitian=True)
-        step = inverse @ (pulls @ rows.weight)
+        step = inverse @ (grads @ rows.weight)
         change += step if regression else step / max(1, np.abs(step).max())
         if np.abs(step / units).max() < 1e-4:
             break
-    pulls *= np.sqrt(rows.weight) if rows.counted and not rows.grouped else rows.weight
+    grads *= np.sqrt(rows.weight) if rows.counted and not rows.grouped else rows.weight
     if rows.grouped:
-        groups = np.unique(rows.draw, return_inverse=True)[1]
-        pulls = np.array([np.bincount(groups, pull) for pull in pulls])
-    errors = np.linalg.norm(inverse @ pulls, axis=1) / units
+        groups = rows.group_id
+        grads = np.array([np.bincount(groups, grad) for grad in grads])
+    errors = np.linalg.norm(inverse @ grads, axis=1) / units
     return [
         {"coefficient": float(b), "error": float(error), "p": float(2 * ndtr(-abs(b) / error))} if error > 0 else None
         for b, error in zip(1 + change / units, errors * (sizes > 0), strict=True)
@@ -71,12 +71,12 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
 
 
 def _derivatives(sample: Sample, design: np.ndarray, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's unweighted pull on each coefficient, and the Hessian, with the coefficients moved by `change`."""
+    """Each row's unweighted gradient for each coefficient, and the Hessian, with the coefficients moved by `change`."""
     scored, weight = sample.scored, sample.rows.weight
     expected = expectations(sample.head, scored.margins + np.tensordot(change, design, 1))
-    pulls = np.einsum("vkn,kn->vn", design, scored.observed - expected)
+    grads = np.einsum("vkn,kn->vn", design, scored.observed - expected)
     flat = design.reshape(len(design), -1)
     if sample.head.link == "identity":
-        return pulls, (flat * weight) @ flat.T
+        return grads, (flat * weight) @ flat.T
     mean = np.einsum("vkn,kn->vn", design, expected)
-    return pulls, (flat * (expected * weight).ravel()) @ flat.T - (mean * weight) @ mean.T
+    return grads, (flat * (expected * weight).ravel()) @ flat.T - (mean * weight) @ mean.T

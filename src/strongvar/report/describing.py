@@ -15,7 +15,7 @@ from strongvar.table.hints import column_name, listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
 
 if TYPE_CHECKING:
-    from strongvar.statistics.rows import Rows
+    from strongvar.training.rows import Rows
 
 
 def make_report(
@@ -36,13 +36,13 @@ def make_report(
     was fitted on, the report says so, and calls those rows "given".
     """
     # Late, as monitoring shares this package and needs none of the kernels.
+    from strongvar.fitting.relearning import refit_spec
     from strongvar.report.provenance import model_hash
     from strongvar.report.samples import labelled, with_segments
     from strongvar.report.splitting import GIVEN, HELD_OUT, TRAINING
     from strongvar.report.summary import summarise
-    from strongvar.statistics.folds import Folds
-    from strongvar.statistics.labelling import Labelling, Roles
-    from strongvar.statistics.relearning import refit_labelling
+    from strongvar.training.folds import Folds
+    from strongvar.training.preparation import DataSpec, Roles
 
     model = model_of(fitted)
     head = model.head
@@ -51,18 +51,18 @@ def make_report(
         raise InputError("X_test and y_test go together: pass both or neither")
     segments = [column_name(Frame(X), name, "segments") for name in listed(segments)]
     roles = Roles(offset=head.offset.columns[0] if head.offset else None)
-    bare = Labelling(model.names, model.needed, head.classes, head.event, roles, Folds(), 0)
-    labelling = getattr(fitted, "labelling_", bare)
+    bare = DataSpec(model.names, model.needed, head.classes, head.event, roles, Folds(), 0)
+    spec = getattr(fitted, "spec_", bare)
     # A refit deals its folds by the model's own columns alone.
-    for terms in (labelling, refit_labelling(labelling, model, Frame(X).names)):
+    for terms in (spec, refit_spec(spec, model, Frame(X).names)):
         terms, frame, rows, _ = terms.again(X, y, sample_weight, model.columns)
         if _taught(model, rows):
-            samples, labelling = {TRAINING: with_segments(rows, frame, segments)}, terms
+            samples, spec = {TRAINING: with_segments(rows, frame, segments)}, terms
             break
     else:
-        samples = {GIVEN: labelled(labelling, X, y, sample_weight, segments)}
+        samples = {GIVEN: labelled(spec, X, y, sample_weight, segments)}
     if X_test is not None:
-        samples[HELD_OUT] = labelled(labelling, X_test, y_test, sample_weight_test, segments)
+        samples[HELD_OUT] = labelled(spec, X_test, y_test, sample_weight_test, segments)
     if "rows" not in model.about:
         model = _with_rare_levels(model, next(iter(samples.values())))
     summary = summarise(
@@ -73,7 +73,7 @@ def make_report(
         settings=None
         if isinstance(fitted, Model)
         else {"estimator": type(fitted).__name__} | fitted.get_params(deep=False),
-        labelling=labelling,
+        spec=spec,
         segments=segments,
     )
     summary["model_hash"] = model_hash(model_of(fitted))

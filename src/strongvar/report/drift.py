@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError, ModelFileError
+from strongvar.fitting.baseline import expectations
 from strongvar.formula import Plan
 from strongvar.formula.cells import interval_labels
 from strongvar.model import Model
 from strongvar.model.scores import Scores
 from strongvar.report.psi import Bands
-from strongvar.statistics.baseline import expectations
 
 ALARM_PSI = 0.25
 WATCH_PSI = 0.1

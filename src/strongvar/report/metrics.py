@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
+from strongvar.fitting.baseline import expectations
 from strongvar.model import Head
-from strongvar.statistics.baseline import expectations
 
 # None where the rows cannot tell, as with the AUC of one class.
 Metrics: TypeAlias = dict[str, float | None]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.fitting.baseline import band_cuts
 from strongvar.report.metrics import Ranking, Scored
-from strongvar.statistics.baseline import band_cuts
 
 # Plots and the columns of tables show this many classes, the commonest.
 _MOST_CLASSES = 10

@@ -9,8 +9,8 @@ from typing import Any
 
 import strongvar
 from strongvar.model import Model, dumps
-from strongvar.statistics.folds import value_keys
-from strongvar.statistics.rows import Rows
+from strongvar.training.folds import value_keys
+from strongvar.training.rows import Rows
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "pyarrow")
 

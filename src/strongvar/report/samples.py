@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.fitting.baseline import margins_of
 from strongvar.model import Head
 from strongvar.report.metrics import Scored
-from strongvar.statistics.baseline import margins_of
-from strongvar.statistics.labelling import Labelling, weighted
-from strongvar.statistics.rows import Rows
 from strongvar.table import Frame, Table
 from strongvar.table.conforming import locate, read_column
 from strongvar.table.kinds import as_category, guess_kind
 from strongvar.table.scalars import BadCell
+from strongvar.training.preparation import DataSpec, weighted
+from strongvar.training.rows import Rows
 
 _BLOCK = 1 << 16
 # Contributions are kept for so many rows and margins, which is plenty for a correlation.
@@ -24,18 +24,18 @@ _MOST_CONTRIBUTIONS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`taught` rows are those that the model was fitted on. They get its lookups' out-of-fold values."""
+    """`train` rows are those that the model was fitted on. They get its lookups' out-of-fold values."""
 
     head: Head
     rows: Rows
-    taught: bool
+    train: bool
 
     @cached_property
     def _evaluated(self) -> tuple[np.ndarray, list[np.ndarray]]:
         margins, cells = [], []
         for start in range(0, len(self.rows), _BLOCK):
             block = self.rows.take(slice(start, start + _BLOCK))
-            evaluate = block.evaluator(self.taught)
+            evaluate = block.evaluator(self.train)
             margins.append(margins_of(self.head, block, evaluate))
             cells.append([evaluate(v.cells).astype(np.min_scalar_type(v.cells.size)) for v in self.head.variables])
         return np.hstack(margins), [np.concatenate(blocks) for blocks in zip(*cells, strict=True)]
@@ -54,19 +54,19 @@ class Sample:
         """These rows, or a bounded number spread evenly over them."""
         most = _MOST_CONTRIBUTIONS // len(self.head.intercept)
         spread = np.linspace(0, len(self.rows) - 1, most).astype(np.intp)
-        return self if len(self.rows) <= most else Sample(self.head, self.rows.take(spread, lazily=True), self.taught)
+        return self if len(self.rows) <= most else Sample(self.head, self.rows.take(spread, lazily=True), self.train)
 
     @cached_property
     def contributions(self) -> np.ndarray:
         """By variable, margin and row."""
-        evaluate = self.rows.evaluator(self.taught)
+        evaluate = self.rows.evaluator(self.train)
         parts = [[evaluate(table) for table in variable.tables] for variable in self.head.variables]
         return np.array(parts).reshape(len(parts), len(self.head.intercept), len(self.rows))
 
 
-def labelled(labelling: Labelling, X: Any, y: Any, sample_weight: Any, segments: Sequence[str]) -> Rows:
-    rows = labelling.as_given().rows(X, y, sample_weight)
-    return with_segments(rows, weighted(X, sample_weight, labelling.roles, labelling.names)[0], segments)
+def labelled(spec: DataSpec, X: Any, y: Any, sample_weight: Any, segments: Sequence[str]) -> Rows:
+    rows = spec.as_given().rows(X, y, sample_weight)
+    return with_segments(rows, weighted(X, sample_weight, spec.roles, spec.names)[0], segments)
 
 
 def with_segments(rows: Rows, frame: Frame, segments: Sequence[str]) -> Rows:

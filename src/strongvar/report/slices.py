@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.fitting.baseline import as_if_new, band_cuts, margins_of, out_of_fold
 from strongvar.formula.cells import interval_labels
 from strongvar.model import Model
 from strongvar.model.labels import number_labels
+from strongvar.preprocessing.binning import between
 from strongvar.report.drift import Drift
 from strongvar.report.metrics import Scored
 from strongvar.report.samples import Sample
 from strongvar.report.splitting import TRAINING
-from strongvar.statistics.baseline import as_if_new, band_cuts, margins_of, out_of_fold
-from strongvar.statistics.bins import between
-from strongvar.statistics.rows import Rows
 from strongvar.table import Categories, Table
 from strongvar.table.limits import LEAST_NAMED_ROWS
+from strongvar.training.rows import Rows
 
 _MOST_SEGMENTS = 30
 _FEW_VALUES = 12
@@ -86,7 +86,7 @@ def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dat
     """The PSI of each unseen sample, and the figures of each period of the rows' times or of the column `time`."""
     if "baseline" not in model.about:
         return {"samples": {}, "periods": []}
-    drifts = {name: _drift(model, [(s, np.arange(len(s.rows)))]) for name, s in samples.items() if not s.taught}
+    drifts = {name: _drift(model, [(s, np.arange(len(s.rows)))]) for name, s in samples.items() if not s.train}
     times = [_times(sample.rows, time) for sample in samples.values()]
     whole = np.concatenate(times)
     known = np.isfinite(whole)
@@ -130,6 +130,6 @@ def _drift(model: Model, parts: Sequence[tuple[Sample, np.ndarray]]) -> dict[str
     step = -(-sum(len(at) for _, at in parts) // _MOST_DRIFT_ROWS)
     for sample, at in parts:
         rows = sample.rows.take(at[::step], lazily=True)
-        evaluate = as_if_new(rows, model.formulas) if sample.taught else rows.evaluator(training=False)
+        evaluate = as_if_new(rows, model.formulas) if sample.train else rows.evaluator(training=False)
         drift.count(margins_of(sample.head, rows, evaluate), [evaluate(v.cells) for v in model.variables], rows.weight)
     return drift.result()

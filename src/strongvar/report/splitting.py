@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strongvar.statistics.folds import draws, value_keys
-from strongvar.statistics.rows import Rows
 from strongvar.table import Table
 from strongvar.table.names import names_time
 from strongvar.table.text import brief
+from strongvar.training.folds import draws, value_keys
+from strongvar.training.rows import Rows
 
 TRAINING, HELD_OUT, OUT_OF_TIME, VALIDATION = "training", "held-out", "out-of-time", "validation"
 # Rows that a caller brought, which the fit may or may not have seen.

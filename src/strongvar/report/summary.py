@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.fitting.base_rate import class_shares
+from strongvar.fitting.baseline import at_shares
 from strongvar.model import Model
 from strongvar.report.bin_tables import variable_summaries
 from strongvar.report.dependence import correlations, design_effect, significance
@@ -15,11 +17,9 @@ from strongvar.report.provenance import hash_of, model_hash, settings_text, vers
 from strongvar.report.samples import Sample
 from strongvar.report.slices import by_segment, default_segments, stability
 from strongvar.report.splitting import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
-from strongvar.search.base_rate import class_shares
 from strongvar.search.trace import Trace
-from strongvar.statistics.baseline import at_shares
-from strongvar.statistics.labelling import Labelling
-from strongvar.statistics.rows import Rows
+from strongvar.training.preparation import DataSpec
+from strongvar.training.rows import Rows
 
 
 def summarise(
@@ -29,7 +29,7 @@ def summarise(
     target: str = "the target",
     trace: Trace | None = None,
     settings: Mapping[str, Any] | None = None,
-    labelling: Labelling | None = None,
+    spec: DataSpec | None = None,
     segments: Sequence[str] = (),
     delivered: tuple[Model, Rows] | None = None,
     data_hash: str | None = None,
@@ -39,7 +39,7 @@ def summarise(
     """The model was fitted on the sample called "training", or on rows that it was drawn from, and on no other.
 
     `delivered` is the model to save, with all its rows: the bin tables are then of those. If it is `alike`, it has the
-    same formulas and bins. `note` says which model the figures are of, where that is not the usual one. `labelling`
+    same formulas and bins. `note` says which model the figures are of, where that is not the usual one. `spec`
     names the time column and says if it holds dates. `segments` are columns of the samples' tables.
     """
     head = model.head
@@ -83,7 +83,7 @@ def summarise(
         "performance": {name: performance(sample.scored, design_effect(sample)) for name, sample in viewed.items()},
         "variables": variables,
         "dependence": _dependence([variable["name"] for variable in variables], *tested),
-        "stability": stability(model, viewed, *_time_column(first.rows, labelling)),
+        "stability": stability(model, viewed, *_time_column(first.rows, spec)),
         "segments": [by_segment(judged, name) for name in segments or default_segments(model, judged.rows.table)],
         "trace": trace and asdict(trace),
         "data_hash": data_hash or hash_of(samples.values()),
@@ -118,9 +118,9 @@ def _dependence(names: list[str], fitted: Sample, unseen: Sample | None) -> dict
     return {"correlations": matrix[np.ix_(order, order)].tolist(), "rows": rows}
 
 
-def _time_column(rows: Rows, labelling: Labelling | None) -> tuple[str | None, bool]:
+def _time_column(rows: Rows, spec: DataSpec | None) -> tuple[str | None, bool]:
     """The column that tells the periods, and whether it holds dates. Without a time column, any date will do."""
     if rows.time is None:
         return next((name for name, column in rows.table.columns.items() if column.kind == "date"), None), True
-    name = labelling.roles.time if labelling else None
-    return name, any(c.name == name and c.kind == "date" for c in (labelling.columns if labelling else ()))
+    name = spec.roles.time if spec else None
+    return name, any(c.name == name and c.kind == "date" for c in (spec.columns if spec else ()))

@@ -9,12 +9,12 @@ import numpy as np
 from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Source
 from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
+from strongvar.gam.families import Logistic
 from strongvar.kernels.boxes import ANYHOW, EITHER_WAY, ONE_TURN, grow_boxes
+from strongvar.preprocessing.binning import heaviest, learn_bins, learn_levels
 from strongvar.scorecard.woe import smoothed_woe
-from strongvar.statistics.bins import heaviest, learn_bins, learn_levels
-from strongvar.statistics.losses import Logistic
-from strongvar.statistics.rows import Rows
 from strongvar.table import Categories
+from strongvar.training.rows import Rows
 
 # How many fine bins an axis starts from, alone and in a cross.
 _FINE = {1: 60, 2: 20}
@@ -87,29 +87,29 @@ class Binner:
     def __init__(self, rows: Rows, whole: Rows, limits: Limits, monotone: Mapping[str, int], max_levels: int) -> None:
         self.rows, self.whole, self.limits, self.monotone, self.max_levels = rows, whole, limits, monotone, max_levels
         self.parts = row_parts(rows)
-        self.groups = np.unique(rows.draw, return_inverse=True)[1] if rows.grouped else None
+        self.groups = rows.group_id if rows.grouped else None
         self.intercept = Logistic().start(rows.y, rows.weight)
 
     def given(self, cells: Cells) -> Binned:
         codes = self.rows.evaluator()(cells)
-        taught = self._taught(codes, cells.size)[:-1]
-        return Binned(cells, codes, np.array([smoothed_woe(sums[:, 0], sums[:, 1]) for sums in taught]))
+        train = self._taught(codes, cells.size)[:-1]
+        return Binned(cells, codes, np.array([smoothed_woe(sums[:, 0], sums[:, 1]) for sums in train]))
 
     def best(self, formulas: Sequence[Formula], forced: bool) -> Binned | None:
         """None where no bins within the limits tell any rows apart, unless the variable is forced in."""
         axes = [self._axis(formula, _FINE[len(formulas)]) for formula in formulas]
         sizes = (*(axis.size for axis in axes), 1)[:2]
         codes = _codes(axes, self.rows)
-        taught = self._taught(codes, math.prod(sizes))[..., [0, 1, 2, 3, 0]]
+        train = self._taught(codes, math.prod(sizes))[..., [0, 1, 2, 3, 0]]
         if self.whole is not self.rows:
             weight = self.whole.weight * (self.rows.weight.sum() / self.whole.weight.sum())
-            taught[-1, :, -1] = np.bincount(_codes(axes, self.whole), weight, math.prod(sizes))
-        taught = taught.reshape(-1, *sizes, 5)
+            train[-1, :, -1] = np.bincount(_codes(axes, self.whole), weight, math.prod(sizes))
+        train = train.reshape(-1, *sizes, 5)
         shapes = [axis.shape for axis in axes]
 
         def binned(shapes: list[int], cells: Cells) -> Binned:
             tables = []
-            for sums in taught[:-1]:
+            for sums in train[:-1]:
                 bins, _ = self._partition(axes, sums, shapes, forced)
                 woe = smoothed_woe(*(np.bincount(bins, sums[..., part].ravel()) for part in (0, 1)))
                 table = woe[bins].reshape(sizes)
@@ -119,14 +119,14 @@ class Binner:
                 tables.append(table.ravel())
             return Binned(cells, codes, np.array(tables))
 
-        plain, cells = self._partition(axes, taught[-1], shapes, forced, named=True)
+        plain, cells = self._partition(axes, train[-1], shapes, forced, named=True)
         assert cells is not None
         found = binned(shapes, cells)
         if self.limits.turns and EITHER_WAY in shapes:
             shapes = [ONE_TURN if shape == EITHER_WAY else shape for shape in shapes]
-            bins, cells = self._partition(axes, taught[-1], shapes, forced, named=True)
+            bins, cells = self._partition(axes, train[-1], shapes, forced, named=True)
             assert cells is not None
-            if _likelihood(bins, taught[-1]) > _likelihood(plain, taught[-1]) + _TURN_ERRORS**2 / 2:
+            if _likelihood(bins, train[-1]) > _likelihood(plain, train[-1]) + _TURN_ERRORS**2 / 2:
                 turning = binned(shapes, cells)
                 found = turning if self._borne_out(turning, found) else found
         return found if forced or self._usable(found.cells) else None
@@ -174,8 +174,8 @@ class Binner:
         folds = self.rows.folds
         slots = self.rows.fold * np.intp(size) + codes
         sums = np.stack([np.bincount(slots, part, folds.count * size) for part in self.parts], axis=-1)
-        teachers = np.vstack([folds.teachers(), np.ones(folds.count)])
-        return np.tensordot(teachers, sums.reshape(folds.count, size, -1), 1)
+        train_masks = np.vstack([folds.train_masks(), np.ones(folds.count)])
+        return np.tensordot(train_masks, sums.reshape(folds.count, size, -1), 1)
 
     def _partition(
         self, axes: list[_Axis], sums: np.ndarray, shapes: list[int], forced: bool, named: bool = False

@@ -6,8 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.coverage import covered
+from strongvar.fitting.manual_bins import axes_of
+from strongvar.fitting.new_levels import Room
+from strongvar.fitting.pipeline import named, one_blas_thread
 from strongvar.formula import Bins, Cells, Formula, Groups
 from strongvar.formula.groups import ordinary_cells
+from strongvar.gam.families import Logistic
 from strongvar.model import Head, Model, Scale, Variable
 from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
 from strongvar.scorecard.points import in_points
@@ -15,23 +21,15 @@ from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose
 from strongvar.scorecard.shapes import shape_of
 from strongvar.scorecard.stepwise import Choice, choose
 from strongvar.scorecard.woe import smoothed_woe
-from strongvar.search.finishing import named
-from strongvar.search.fitting import one_blas_thread
-from strongvar.search.manual_bins import axes_of
-from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
-from strongvar.search.trace import Pick, Round, Trace, Trial
-from strongvar.statistics.baseline import with_baseline
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.counts import dealt_into_folds, divisible
-from strongvar.statistics.coverage import covered
-from strongvar.statistics.folds import lowest
-from strongvar.statistics.labelling import Training
-from strongvar.statistics.losses import Logistic
-from strongvar.statistics.new_levels import Room
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.search.trace import Pick, Progress, Round, Trace, Trial
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.counts import dealt_into_folds, divisible
+from strongvar.training.folds import lowest
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import Training
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 _UNBINNABLE = "no bins within the limits tell its rows apart"
 # From this many of the rarer class, a variable pays the whole of its cost.
@@ -54,7 +52,7 @@ class Design:
 
 def fit(
     training: Training,
-    source: Source,
+    source: RowSource,
     settings: Settings,
     design: Design,
     threads: Threads,
@@ -64,7 +62,7 @@ def fit(
     """The card, its trace, and sentences on where the modeller's own variables break the card's rules."""
     rows, target = training.rows, training.target
     if divisible(rows):
-        rows = dealt_into_folds(rows, training.labelling.seed)
+        rows = dealt_into_folds(rows, training.spec.seed)
     forced = [Proposal(_axes(formula, rows), -np.inf, 1) for formula in settings.forced]
     with one_blas_thread():
         found, trace = propose(rows, settings, threads, validation, progress)
@@ -86,16 +84,16 @@ def fit(
         proposed = {new.cells: old.cells for new, old in zip(head.variables, variables, strict=True)}
         head, loss, weight = _without_idle(head, fixed, design, source)
     head = replace(head, variables=tuple(named(sorted(head.variables, key=lambda variable: -variable.importance))))
-    columns = tuple(column for column in training.labelling.columns if column.name in rows.table.columns)
-    model = Model(training.labelling.names, columns, head, about={"rows": round(weight, 3)})
+    columns = tuple(column for column in training.spec.columns if column.name in rows.table.columns)
+    model = Model(training.spec.names, columns, head, about={"rows": round(weight, 3)})
     breaches = [sentence for v in head.variables if v.cells in fixed for sentence in _breaches(v, binner)]
     trials = _trials(proposals, pool, choice, {proposed[variable.cells] for variable in head.variables}, settings)
     _record(trace, trials, model, loss, validation)
-    trace.notices += [*training.understanding.notices, *breaches]
+    trace.notices += [*training.schema.notices, *breaches]
     reasons = {trial.columns[0]: trial.reason for trial in reversed(trials) if len(trial.columns) == 1}
     otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
     unread = rows.table.columns.keys() - {column.name for column in model.needed}
-    trace.unused = training.understanding.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
+    trace.unused = training.schema.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
     return with_baseline(model, training.rows, design.class_shares), trace, breaches
 
 
@@ -162,7 +160,7 @@ def _variable(proposal: Proposal, binned: Binned, binner: Binner) -> Variable:
     return Variable("", cells, np.zeros((1, cells.size)), np.zeros(cells.size), proposal.round, smoothing=shape)
 
 
-def _without_idle(head: Head, fixed: Sequence[Cells], design: Design, source: Source) -> tuple[Head, float, float]:
+def _without_idle(head: Head, fixed: Sequence[Cells], design: Design, source: RowSource) -> tuple[Head, float, float]:
     """The card in points, less any variable that all rows leave with the same points in every bin."""
     while True:
         head, loss, weight = in_points(head, design.scale, source, design.class_shares)

@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
+from strongvar.fitting.base_rate import at_base_rate
 from strongvar.formula import Cells
+from strongvar.gam.additive import cell_codes
 from strongvar.model import Head, Scale, Variable
 from strongvar.scorecard.woe import Newton, in_order, newton_sums, regress, smoothed_woe
-from strongvar.search.base_rate import at_base_rate
-from strongvar.statistics.additive import cell_codes
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,9 @@ class _Gradients:
         return newton_sums(design, shard.y, shard.weight / self.dispersion, self.coefficients)
 
 
-def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray | None) -> tuple[Head, float, float]:
+def in_points(
+    head: Head, scale: Scale, source: RowSource, class_shares: np.ndarray | None
+) -> tuple[Head, float, float]:
     """The head with new tables over its bins, its mean log loss before any base-rate correction, and the rows' weight.
 
     Each variable's `smoothing` gains its `coefficient`, and per bin its `woe` and its `event_rate`.
@@ -64,8 +66,8 @@ def in_points(head: Head, scale: Scale, source: Source, class_shares: np.ndarray
     coefficients, _ = regress(lambda at: source.run([_Gradients(cells, tables, at, by_class.dispersion)])[0], start)
     rounded = [-scale.cell_points(c * table) / scale.factor for c, table in zip(coefficients[1:], tables, strict=True)]
     # The base points make up for the rounding of the tables.
-    ((loss, pull, hessian),) = source.run([_Gradients(cells, rounded, np.append(coefficients[0], np.ones(len(cells))))])
-    intercept = coefficients[:1] + np.clip(pull[0] / (hessian[0, 0] + 1e-300), -1, 1)
+    ((loss, grad, hessian),) = source.run([_Gradients(cells, rounded, np.append(coefficients[0], np.ones(len(cells))))])
+    intercept = coefficients[:1] + np.clip(grad[0] / (hessian[0, 0] + 1e-300), -1, 1)
     sizes = np.array([np.abs(table) @ count[0] for table, count in zip(rounded, counts, strict=True)])
     variables = tuple(
         _with_table(*parts)

@@ -3,17 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids
+from strongvar.fitting.pipeline import search
 from strongvar.formula import Add, Cross, Formula, Levels, Lookup, Multiply, Source, walk
+from strongvar.gam.families import Logistic
 from strongvar.screeners import Evidence
-from strongvar.search.candidates import Candidate
-from strongvar.search.searching import Progress, search
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Stage
-from strongvar.search.state import State
-from strongvar.search.trace import Trace
-from strongvar.statistics.losses import Logistic
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.search.state import Candidate, State
+from strongvar.search.trace import Progress, Trace
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 _ROUNDS = 3
 # Of a wide table's columns, this many of the most promising are binned.

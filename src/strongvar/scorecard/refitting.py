@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from strongvar.fitting.pipeline import one_blas_thread
+from strongvar.fitting.refitting import Refit, trained_rows
+from strongvar.fitting.updating import Update
 from strongvar.model import Model, Variable
 from strongvar.scorecard.card import scale_of
 from strongvar.scorecard.points import in_points
 from strongvar.scorecard.woe import in_order
-from strongvar.search.fitting import one_blas_thread
-from strongvar.search.refitting import Refit, trained_rows
-from strongvar.search.updating import Update
 
 
 def refit(model: Model, job: Refit) -> Model:

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from strongvar.gam.families import Logistic
 from strongvar.scorecard.binning import sum_variance
 from strongvar.scorecard.woe import newton_sums, regress
-from strongvar.statistics.losses import Logistic
-from strongvar.statistics.rows import Rows
+from strongvar.training.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ def choose(woe: np.ndarray, costs: np.ndarray, gates: np.ndarray, rows: Rows, mo
 class _Regression:
     def __init__(self, woe: np.ndarray, rows: Rows) -> None:
         self.woe, self.rows = woe, rows
-        self.groups = np.unique(rows.draw, return_inverse=True)[1] if rows.grouped else None
+        self.groups = rows.group_id if rows.grouped else None
         self.chosen: list[int] = []
         self.coefficients = Logistic().start(rows.y, rows.weight)
         # How much more each candidate's score varies than on independent rows of equal weight.

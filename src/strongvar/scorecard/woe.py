@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from strongvar.statistics.linear import Newton, minimise
-from strongvar.statistics.losses import Logistic
+from strongvar.gam.families import Logistic
+from strongvar.gam.linear import Newton, minimise
 
 # Each bin is taken to hold this many more rows of the rarer class, among others at the overall rate.
 _PRIOR_EVENTS = 1.0

@@ -4,9 +4,8 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 # Others may yet make way for a newcomer, so it enters on this share of the evidence that it needs to stay, less a bit.
 _ENTRY, _GRACE = 0.7, 1.0

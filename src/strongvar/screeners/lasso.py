@@ -7,9 +7,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from strongvar.screeners.regression import Regression, screen
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 # Each penalty on the path is this share of the one before.
 _STEP = 0.8
@@ -40,7 +39,7 @@ class Lasso:
     def _select(self, regression: Regression, asked: float | None) -> dict[int, float]:
         start, coefficients = regression.fit([]), np.zeros(len(regression.X))
         intercept, residual = float(start.coefficients[0]), start.residual
-        penalty, critical = float(regression.useful(regression.pulls(residual)).max()), regression.critical(0.05, True)
+        penalty, critical = float(regression.useful(regression.grads(residual)).max()), regression.critical(0.05, True)
         for _ in range(_LONGEST_PATH):
             active = np.flatnonzero(coefficients).tolist()
             noise = np.sqrt(start.curvature.sum() * regression.dispersion(residual, len(active)))
@@ -57,17 +56,17 @@ def _solve(
 ) -> tuple[float, np.ndarray]:
     """Move the coefficients to this penalty's optimum, and return the intercept and the residual there.
 
-    With each coefficient's sign fixed, the penalty is linear and the problem smooth. A candidate at 0 whose pull then
-    exceeds the penalty joins with the sign of that pull, until none does.
+    With each coefficient's sign fixed, the penalty is linear and the problem smooth. A candidate at 0 whose gradient then
+    exceeds the penalty joins with the sign of that gradient, until none does.
     """
     for turn in range(100):
-        pulls = regression.pulls(residual)
-        excess = np.where(coefficients, 0, regression.useful(pulls) - penalty * 1.001)
+        grads = regression.grads(residual)
+        excess = np.where(coefficients, 0, regression.useful(grads) - penalty * 1.001)
         joining = np.argsort(-excess, kind="stable")[: min(np.count_nonzero(excess > 0), _BATCH)]
         if turn and not len(joining):
             break
         active = np.append(np.flatnonzero(coefficients), joining)
-        signs = np.sign(np.where(coefficients, coefficients, pulls)[active])
+        signs = np.sign(np.where(coefficients, coefficients, grads)[active])
         design = regression.design(active.tolist()) * np.append(1, signs)[:, None]
         found = _descend(regression, design, penalty, np.append(intercept, np.abs(coefficients[active])))
         intercept, coefficients[active] = float(found[0]), found[1:] * signs

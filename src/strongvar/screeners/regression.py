@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import logsumexp, ndtri
 
 from strongvar.formula import Cells
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
-from strongvar.statistics.losses import Logistic, Loss, Squared
+from strongvar.gam.families import Logistic, Loss, Squared
+from strongvar.search.state import Candidate, State
 
 # The matrix of candidates holds about this many numbers at most. Past that, the weakest on their own are left out.
 _MOST_NUMBERS = 1 << 27
@@ -70,12 +69,12 @@ class Regression:
         variance = (residual**2 / self.weight).sum() / max(self.weight.sum() - fitted - 1, 1)
         return self.inflation * max(float(variance), 1e-6)  # Lest rounding pass for a finding.
 
-    def pulls(self, residual: np.ndarray) -> np.ndarray:
+    def grads(self, residual: np.ndarray) -> np.ndarray:
         """How fast the loss falls as each candidate's coefficient rises."""
         return (self.X @ residual.astype(np.float32)).astype(np.float64)
 
     def useful(self, values: np.ndarray, which: Sequence[int] | slice = slice(None)) -> np.ndarray:
-        """The size of each pull or z, but negative where its sign is forbidden."""
+        """The size of each gradient or z, but negative where its sign is forbidden."""
         signs = self.signs[which]
         return np.where(signs, values * signs, np.abs(values))
 
@@ -94,9 +93,9 @@ class Regression:
         for _ in range(50):
             residual, curvature = self.derivatives(margin)
             inverse = np.linalg.inv((design * curvature) @ design.T + ridge * np.eye(len(design)))
-            pull = design @ residual - ridge * coefficients
-            step = inverse @ pull
-            if step @ pull < 1e-6:
+            grad = design @ residual - ridge * coefficients
+            step = inverse @ grad
+            if step @ grad < 1e-6:
                 break
             for halvings in range(30):
                 trial = coefficients + step / 2**halvings
@@ -146,9 +145,9 @@ def screen(
     rivals, weight = state.rivals, state.rows.weight
     tested, room = len(rivals) + len(candidates), max(_MOST_NUMBERS // len(weight), 100)
     if len(candidates) > room:
-        residuals = state.model.parts[0]
-        pulls = np.array([np.abs(residuals @ _standardised(state.numbers(c), weight)).max() for c in candidates])
-        candidates = [candidates[i] for i in np.sort(np.argsort(-pulls, kind="stable")[:room])]
+        residuals = state.model.derivatives[0]
+        grads = np.array([np.abs(residuals @ _standardised(state.numbers(c), weight)).max() for c in candidates])
+        candidates = [candidates[i] for i in np.sort(np.argsort(-grads, kind="stable")[:room])]
     entrants, objective = [*rivals, *candidates], state.model.objective
     X = np.empty((len(entrants), len(weight)), np.float32)
     for row, candidate in zip(X, entrants, strict=True):

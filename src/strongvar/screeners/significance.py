@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from strongvar.screeners.regression import Regression, screen
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 # One regression takes at most this many candidates, and one per so many rows.
 _MOST_FITTED = 200
@@ -36,7 +35,7 @@ class Significance:
 
     def _select(self, regression: Regression) -> dict[int, float]:
         rivals = range(regression.rivals)
-        strength = regression.useful(regression.pulls(regression.fit(rivals).residual))[len(rivals) :]
+        strength = regression.useful(regression.grads(regression.fit(rivals).residual))[len(rivals) :]
         room = max(min(_MOST_FITTED, int(regression.weight.sum()) // _ROWS_EACH), self.most)
         strongest = np.argsort(-strength, kind="stable")[:room] + len(rivals)
         critical = regression.critical(self.alpha, self.adjust)

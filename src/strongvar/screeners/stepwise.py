@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from strongvar.screeners.regression import Fit, Regression, screen
-from strongvar.search.candidates import Candidate
 from strongvar.search.parts import check_number
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,6 @@ def _score_tests(regression: Regression, fit: Fit) -> np.ndarray:
     own = np.einsum("cr,cr,r->c", regression.X, regression.X, curvature)
     shared = regression.X @ (design.astype(np.float32) * curvature).T
     new = own - ((shared @ fit.inverse) * shared).sum(axis=1)
-    # The ridge leaves the fitted candidates a small pull, which a near-copy of one must not inherit.
-    pulls = regression.useful(regression.pulls(fit.residual) - shared @ (fit.inverse @ (design @ fit.residual)))
-    return np.where(new > 1e-3 * own, pulls / np.sqrt(np.maximum(new, 1e-300) * fit.dispersion), -np.inf)
+    # The ridge leaves the fitted candidates a small gradient, which a near-copy of one must not inherit.
+    grads = regression.useful(regression.grads(fit.residual) - shared @ (fit.inverse @ (design @ fit.residual)))
+    return np.where(new > 1e-3 * own, grads / np.sqrt(np.maximum(new, 1e-300) * fit.dispersion), -np.inf)

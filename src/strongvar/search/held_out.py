@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
 from strongvar.search.state import State
-from strongvar.statistics.folds import class_boosts, lowest
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.terms import Term
+from strongvar.training.folds import lowest, oversampling_rates
+from strongvar.training.rows import Rows
 
 # Fewer rows could tell no two rounds apart.
 _LEAST_HELD_OUT = 10
@@ -32,7 +32,7 @@ def _thinned(rows: Rows, among: np.ndarray, most: int, classes: bool) -> Rows:
     if len(part) <= most or rows.grouped or not classes:
         return rows.take(part[lowest(rows.draw[part], most)], lazily=True)
     y = rows.y[part].astype(np.intp)
-    boosts = class_boosts(y, most)
+    boosts = oversampling_rates(y, most)
     kept = lowest(rows.draw[part] / boosts[y], most)
     sample = rows.take(part[kept], lazily=True)
     return replace(sample, weight=sample.weight / boosts[y[kept]])
@@ -78,6 +78,6 @@ class HeldOut:
         gaps = (self.losses[other] - self.losses[number]) * self.rows.weight
         gaps = gaps / (np.abs(gaps).max(initial=0) or 1)
         if self.rows.grouped:
-            gaps = np.bincount(np.unique(self.rows.draw, return_inverse=True)[1], gaps)
+            gaps = np.bincount(self.rows.group_id, gaps)
         squares = gaps**2 / self.rows.weight if self.rows.counted and not self.rows.grouped else gaps**2
         return float(gaps.sum() / (np.sqrt(squares.sum()) + 1e-300))

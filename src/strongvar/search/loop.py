@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from strongvar.search.candidates import Candidate
 from strongvar.search.held_out import HeldOut
 from strongvar.search.stage import Constructor, Stage
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 from strongvar.search.trace import Pick, Round, Trace, Trial
 
 # How many of a multiclass model's margins one round constructs for. They take turns.

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from strongvar.search.trace import Round
 
 # The readability limits.
-MOST_COLUMNS = 4
-MOST_GRID_CELLS = 150
+MAX_COLUMNS = 4
+MAX_GRID_CELLS = 150
 
 
 @dataclass(frozen=True)

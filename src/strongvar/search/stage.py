@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from strongvar.search.candidates import Candidate
-from strongvar.search.state import State
+from strongvar.search.state import Candidate, State
 
 
 class Constructor(Protocol):

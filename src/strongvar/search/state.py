@@ -1,22 +1,56 @@
-"""What constructors and screeners see: the search rows, the pool, and the model so far."""
+"""What constructors and screeners work with: candidates, the search rows, the pool, and the model so far."""
 
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Formula, Ordinary, Source, Statistic
+from strongvar.formula import Bins, Cells, Cross, Formula, Ordinary, Source, Statistic
+from strongvar.gam.backfitting import Backfitter
+from strongvar.gam.objective import Objective
+from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
-from strongvar.search.candidates import Candidate
-from strongvar.search.settings import MOST_GRID_CELLS, Settings
-from strongvar.statistics.backfitting import Backfitter
-from strongvar.statistics.bins import bin_codes, learn_levels, table_bins
-from strongvar.statistics.category_lookups import LevelSums
-from strongvar.statistics.objective import Objective
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.terms import Term
-from strongvar.statistics.threads import Threads
+from strongvar.preprocessing.binning import learn_levels, table_bins
+from strongvar.preprocessing.category_lookups import LevelSums
+from strongvar.search.settings import MAX_GRID_CELLS, Settings
 from strongvar.table import Categories, Column
+from strongvar.training.evaluation import bin_codes
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A formula with the term that it would be in the model, and each search row's cell in that term.
+
+    `replaces` has any variables that it is offered in place of.
+    """
+
+    formula: Formula
+    term: Term
+    codes: np.ndarray
+    replaces: tuple["Candidate", ...] = ()
+
+    @property
+    def cells(self) -> Cells:
+        return self.term.cells
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.formula.columns
+
+    @cached_property
+    def text(self) -> str:
+        return self.formula.text()
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        """Equal for the same formula. A grid's cuts are part of its formula."""
+        axes = self.cells.args if isinstance(self.cells, Cross) else ()
+        return (self.text, *(axis.cuts.tobytes() for axis in axes if isinstance(axis, Bins)))
+
 
 T = TypeVar("T")
 
@@ -55,17 +89,17 @@ class State:
     @property
     def residual(self) -> np.ndarray:
         """Each row's weighted residual."""
-        return self.model.parts[0, self.focus]
+        return self.model.derivatives[0, self.focus]
 
     @property
     def variance(self) -> np.ndarray:
         """What each residual's square would be, were there nothing left to find."""
-        return self.model.parts[2, self.focus]
+        return self.model.derivatives[2, self.focus]
 
     @property
     def rivals(self) -> list[Candidate]:
         """The earlier picks that newcomers compete with: none in a cascade."""
-        return [c for c in self.selected if c.term not in self.model.fixed and c.term.cost > -np.inf]
+        return [c for c in self.selected if c.term not in self.model.fixed and not c.term.forced]
 
     @property
     def base(self) -> np.ndarray:
@@ -107,7 +141,7 @@ class State:
         if isinstance(values, Categories):
             return self.candidate(self.levels(formula.columns[0]), cost)
         if isinstance(formula, Cells):
-            if formula.size > MOST_GRID_CELLS:
+            if formula.size > MAX_GRID_CELLS:
                 return self.candidate(self.encoding(formula), cost, direction=1)
             cells, codes = formula, values.astype(np.uint8)
         else:
@@ -156,7 +190,7 @@ class State:
         candidate.term.round = round or self.round
         candidate.term.values = np.zeros_like(candidate.term.values)
         self.model.add(candidate.term, candidate.codes)
-        self.selected[candidate] = candidate.term.fit - candidate.term.charge
+        self.selected[candidate] = candidate.term.evidence
 
     def remove(self, candidate: Candidate) -> None:
         self.model.remove(candidate.term)

@@ -1,6 +1,11 @@
 """What the loop tried, kept and dropped, and why. It is plain data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
+
+# Is called with a line of text as a fit goes on.
+Progress: TypeAlias = Callable[[str], object]
 
 
 @dataclass(frozen=True)

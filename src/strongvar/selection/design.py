@@ -9,10 +9,10 @@ import narwhals as nw
 import numpy as np
 
 from strongvar.formula import Levels, Ordinary, Source
-from strongvar.statistics.bins import learn_levels
-from strongvar.statistics.rows import Rows
+from strongvar.preprocessing.binning import learn_levels
 from strongvar.table import Categories, Column, Table, Values
 from strongvar.table.frames import arrow_table
+from strongvar.training.rows import Rows
 
 Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 

@@ -14,10 +14,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from strongvar.errors import InputError, StrongvarError
+from strongvar.gam.families import Loss, loss_for
 from strongvar.selection.design import Framed, Library, Matrix
-from strongvar.statistics.losses import Loss, loss_for
-from strongvar.statistics.rows import Rows
 from strongvar.table import Target
+from strongvar.training.rows import Rows
 
 # A model that is certain and wrong costs this probability's logarithm, not infinity.
 _LEAST_PROBABILITY = 1e-15

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.statistics.folds import lowest
-from strongvar.statistics.passes import Request
-from strongvar.statistics.rows import Rows
+from strongvar.training.folds import lowest
+from strongvar.training.passes import Request
+from strongvar.training.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from pyspark.sql import DataFrame
 from strongvar.datasets.stores import Batch, Dataset, evenly, pack, shard_rows, unpack
 from strongvar.errors import InputError, StrongvarError
 from strongvar.spark.columns import keyed, positions, row_keys
-from strongvar.statistics.passes import add
 from strongvar.table.text import brief
+from strongvar.training.passes import add
 
 # Bounds the sample of a wide table, and so keeps it under Spark's default limit on results.
 _DRIVER_BYTES = 4 * 10**9

@@ -5,25 +5,25 @@ from strongvar.table.columns import Categories, Column, Table, Values
 from strongvar.table.conforming import conform
 from strongvar.table.frames import Frame, frame_like
 from strongvar.table.hints import Hints
+from strongvar.table.schema import Schema, infer_schema
 from strongvar.table.target import Target, Task, conform_target, read_target
-from strongvar.table.understanding import Understanding, understand
 
 __all__ = [
     "Categories",
     "Column",
     "Frame",
     "Hints",
+    "Schema",
     "Table",
     "Target",
     "Task",
-    "Understanding",
     "Values",
     "atomic_path",
     "conform",
     "conform_target",
     "frame_like",
+    "infer_schema",
     "read_target",
     "refuse_overwrite",
-    "understand",
     "write_text",
 ]

@@ -8,10 +8,10 @@ from scipy.special import ndtri, xlogy
 
 from strongvar.kernels.families import pair_statistics
 from strongvar.selection.blanket.nodes import Nodes
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.folds import lowest
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.folds import lowest
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 Test: TypeAlias = Literal["chi2", "g"]
 

@@ -15,12 +15,12 @@ from strongvar.selection.blanket.scores import Scores
 from strongvar.selection.blanket.search import OrderSearch, Space, refine
 from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.sources import OneShard
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.counts import dealt, divisible
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
 from strongvar.table.text import brief
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.counts import dealt, divisible
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 # Only this many nodes around the target are oriented with care, and any two of them may be joined.
 _NEIGHBOURHOOD = 64
@@ -57,7 +57,7 @@ class NetworkLearner:
                 self.passed[node] |= others
                 self.links[node] |= others
 
-    def learn(self, source: Source | None, evidence: float, by_class: ClassWeights) -> tuple[Graph, Network]:
+    def learn(self, source: RowSource | None, evidence: float, by_class: ClassWeights) -> tuple[Graph, Network]:
         """`source` has all rows, if the sample does not; its weights are evened, and count `evidence` times."""
         restarts = self.settings.restarts
         first = self._search(self.required, self.training, restarts // 3, self.passed)
@@ -138,7 +138,7 @@ class NetworkLearner:
             Edge(
                 self.names[parent],
                 self.names[child],
-                scores(child, graph[child]) - scores(child, graph[child] ^ 1 << parent) + scores.charge,
+                scores(child, graph[child]) - scores(child, graph[child] ^ 1 << parent) + scores.complexity,
                 sum(links[child] >> parent & 1 for links in joined) / len(joined),
                 self._support(graph, parent, child) > 0,
                 bool(self.required[child] >> parent & 1),
@@ -170,9 +170,9 @@ def evidence_per_weight(rows: Rows, classes: int) -> float:
     if not rows.grouped:
         return 1.0
     y = rows.y == np.bincount(rows.y.astype(np.intp)).argmax() if classes else rows.y
-    pull = rows.weight * (y - np.average(y, weights=rows.weight))
-    apart = pull @ (pull / rows.weight if rows.counted else pull)
-    together = (np.bincount(np.unique(rows.draw, return_inverse=True)[1], pull) ** 2).sum()
+    grad = rows.weight * (y - np.average(y, weights=rows.weight))
+    apart = grad @ (grad / rows.weight if rows.counted else grad)
+    together = (np.bincount(rows.group_id, grad) ** 2).sum()
     return min(float(apart / together) * rows.repeats, 1.0) if together > apart else 1.0
 
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtrc
 
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.selection.blanket.association import TargetTables, departure
 from strongvar.selection.blanket.graph import Graph, blanket, children, lineage, members, neighbours, step
 from strongvar.selection.blanket.learning import NetworkLearner, evidence_per_weight, three_parts
@@ -15,9 +15,9 @@ from strongvar.selection.blanket.nodes import Nodes
 from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.blanket.trial import Trial, try_weak
 from strongvar.selection.sources import bounded
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Blanket:
 
 
 def select_by_blanket(
-    sample: Rows, source: Source, settings: BlanketSettings, progress: Progress = lambda line: None
+    sample: Rows, source: RowSource, settings: BlanketSettings, progress: Progress = lambda line: None
 ) -> Blanket:
     """Search on the sample, and let all rows of the source refine the network, in at most 24 passes."""
     sample, classes = bounded(sample, settings.search_rows), len(settings.problem.classes)

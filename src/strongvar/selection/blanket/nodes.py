@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from strongvar.formula import Bins, Cells, Source
-from strongvar.statistics.bins import bin_codes, learn_bins, learn_cells
-from strongvar.statistics.rows import Rows
+from strongvar.preprocessing.binning import learn_bins, learn_cells
+from strongvar.training.evaluation import bin_codes
+from strongvar.training.rows import Rows
 
 _MOST_LEVELS = 96
 _CHILD_BINS = 6

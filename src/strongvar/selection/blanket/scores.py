@@ -10,9 +10,9 @@ import numpy as np
 from strongvar.kernels.families import count_families, score_families
 from strongvar.selection.blanket.graph import Graph, members
 from strongvar.selection.blanket.nodes import Nodes
-from strongvar.statistics.class_weights import ClassWeights
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
 
 # A family whose table is larger at every grain is never proposed.
 _MOST_CELLS = 8192
@@ -56,13 +56,13 @@ class Scores:
     """
 
     def __init__(
-        self, nodes: Nodes, source: Source, evidence: float = 1.0, by_class: ClassWeights | None = None
+        self, nodes: Nodes, source: RowSource, evidence: float = 1.0, by_class: ClassWeights | None = None
     ) -> None:
         self.by_class = by_class
         self.nodes, self.source, self.evidence = nodes, source, evidence
         # The prior odds against an edge grow with the number of nodes, so that wide tables gain no false edges.
         # The rest pays for having taken the best grain and prior.
-        self.charge = math.log(nodes.target + 1) + 2
+        self.complexity = math.log(nodes.target + 1) + 2
         self.tables = self.cells = 0
         self.known: list[dict[int, float]] = [{} for _ in range(nodes.target + 1)]
         margins = source.run([Families(nodes, node, 0, [nodes.nothing], by_class) for node in range(nodes.target + 1)])
@@ -94,4 +94,4 @@ class Scores:
             score_families(counts * self.evidence, request.heights, self.shares[request.child], values)
             for extra, value in zip(request.extras, values.tolist(), strict=True):
                 parents = request.parents if extra == self.nodes.nothing else request.parents | 1 << extra
-                self.known[request.child][parents] = value - self.charge * parents.bit_count()
+                self.known[request.child][parents] = value - self.complexity * parents.bit_count()

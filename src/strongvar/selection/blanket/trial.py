@@ -10,11 +10,11 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from threadpoolctl import threadpool_limits
 
 from strongvar.errors import InputError
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.design import Framed, Matrix
 from strongvar.selection.predictor import Predictor, design_for, failure
-from strongvar.statistics.rows import Rows
+from strongvar.training.rows import Rows
 
 _STANDARD_ERRORS = 2.0
 
@@ -47,11 +47,11 @@ def try_weak(
         estimator, design = settings.estimator, design_for(settings.estimator, sample, names, problem)
     predictor = Predictor.of(estimator, problem)
     training, testing = (sample.take(np.flatnonzero(side), lazily=True) for side in (~held, held))
-    taught, asked = design.read(training.table), design.read(testing.table)
+    train, asked = design.read(training.table), design.read(testing.table)
 
     def losses(absent: set[str]) -> np.ndarray:
         with failure("the trial of weak columns"):
-            fitted = predictor.fit(design.without(taught, absent), training)
+            fitted = predictor.fit(design.without(train, absent), training)
             found = problem.loss.values(testing.y, fitted.margins(design.without(asked, absent)))
             if not np.isfinite(found).all():
                 raise InputError("the estimator's predictions are not finite")
@@ -83,7 +83,7 @@ def _neural_network(classes: bool) -> Any:
 def _mean_and_error(values: np.ndarray, rows: Rows) -> tuple[float, float]:
     """A weighted mean and its standard error, where the rows of one group err together."""
     mean = float(np.average(values, weights=rows.weight))
-    pulls = (values - mean) * (np.sqrt(rows.weight) if rows.counted and not rows.grouped else rows.weight)
+    grads = (values - mean) * (np.sqrt(rows.weight) if rows.counted and not rows.grouped else rows.weight)
     if rows.grouped:
-        pulls = np.bincount(np.unique(rows.draw, return_inverse=True)[1], pulls)
-    return mean, float(np.linalg.norm(pulls) / rows.weight.sum())
+        grads = np.bincount(rows.group_id, grads)
+    return mean, float(np.linalg.norm(grads) / rows.weight.sum())

@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.fitting.pipeline import finish, search
 from strongvar.formula import Cells
+from strongvar.gam.additive import Additive
+from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
-from strongvar.search.finishing import finish
-from strongvar.search.searching import search
 from strongvar.search.settings import Settings
 from strongvar.search.state import State
 from strongvar.selection.lofo.aggregator import Report
-from strongvar.selection.lofo.plan import Plan, Workshop
+from strongvar.selection.lofo.plan import Plan, Resources
 from strongvar.selection.lofo.splits import Splits
 from strongvar.selection.sources import bounded
-from strongvar.statistics.additive import Additive
-from strongvar.statistics.counts import divisible
-from strongvar.statistics.lockstep import in_step
-from strongvar.statistics.passes import Request, Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.terms import Term
-from strongvar.statistics.threads import Threads
+from strongvar.training.counts import divisible
+from strongvar.training.lockstep import in_step
+from strongvar.training.passes import Request, RowSource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 _PASSES = 12
 _STAND_IN_ROWS = 8000
@@ -40,25 +39,25 @@ class AdditiveLearner:
 
     settings: Settings
 
-    def reports(self, sample: Rows, source: Source, plan: Plan, shop: Workshop) -> Iterator[Report]:
+    def reports(self, sample: Rows, source: RowSource, plan: Plan, resources: Resources) -> Iterator[Report]:
         folds, settings, searches = range(len(plan.splits)), self.settings, []
         if divisible(sample):  # The search would hold out whole counts.
             settings = replace(settings, validation_fraction=0)
-        taught = [plan.training_rows(sample, fold) for fold in folds]
-        taught = [replace(rows, table=rows.table.select(plan.columns)) for rows in taught]
-        for fold, rows in enumerate(taught):
-            shop.progress(f"searching for variables in fold {fold + 1} of {len(folds)}")
-            searches.append(search(rows, plan.problem.loss, settings, shop.threads))
+        train = [plan.training_rows(sample, fold) for fold in folds]
+        train = [replace(rows, table=rows.table.select(plan.columns)) for rows in train]
+        for fold, rows in enumerate(train):
+            resources.progress(f"searching for variables in fold {fold + 1} of {len(folds)}")
+            searches.append(search(rows, plan.problem.loss, settings, resources.threads))
 
-        def fit_whole(fold: int, shared: Source) -> Additive:
-            return finish(searches[fold], taught[fold], _Training(shared, plan.splits, fold), settings)
+        def fit_whole(fold: int, shared: RowSource) -> Additive:
+            return finish(searches[fold], train[fold], _Training(shared, plan.splits, fold), settings)
 
-        shop.progress("fitting the tables with and without each group")
+        resources.progress("fitting the tables with and without each group")
         wholes = in_step(source, [partial(fit_whole, fold) for fold in folds])
         models = [[_Tables.of(whole, whole.terms)] * len(plan.absent) for whole in wholes]
         refits = {}
         for fold, whole in enumerate(wholes):
-            stand_ins = None if plan.fitted == 1 else _StandIns(whole, bounded(taught[fold], _STAND_IN_ROWS))
+            stand_ins = None if plan.fitted == 1 else _StandIns(whole, bounded(train[fold], _STAND_IN_ROWS))
             for model, absent in enumerate(plan.absent):
                 kept = [term for term in whole.terms if absent.isdisjoint(term.cells.columns)]
                 if len(kept) < len(whole.terms):
@@ -84,7 +83,7 @@ class _Tables:
 
 
 def _refit(
-    whole: Additive, kept: list[Term], stand_ins: list[Term], splits: Splits, fold: int, shared: Source
+    whole: Additive, kept: list[Term], stand_ins: list[Term], splits: Splits, fold: int, shared: RowSource
 ) -> _Tables:
     terms = [term.copy() for term in kept + stand_ins]
     model = Additive(_Training(shared, splits, fold), whole.objective, terms, whole.intercept)
@@ -93,7 +92,7 @@ def _refit(
         model.redisperse()
     model.measure()
     model.tune()
-    model.terms = terms[: len(kept)] + [t for t in terms[len(kept) :] if t.fit - t.charge > _LEAST_EVIDENCE]
+    model.terms = terms[: len(kept)] + [t for t in terms[len(kept) :] if t.evidence > _LEAST_EVIDENCE]
     model.converge(_PASSES)
     return _Tables.of(model, model.terms)
 
@@ -111,11 +110,11 @@ class _StandIns:
     def without(self, absent: frozenset[str]) -> list[Term]:
         lost = sum(x for term, x in self.contributions.items() if not absent.isdisjoint(term.cells.columns))
         lost = lost - np.average(lost, axis=1, weights=self.weight, keepdims=True)
-        pulls, shares = lost * self.weight, {}
-        total = (pulls * lost).sum() + 1e-300
+        grads, shares = lost * self.weight, {}
+        total = (grads * lost).sum() + 1e-300
         for single, mass in zip(self.singles, self.masses, strict=True):
             if absent.isdisjoint(single.columns):
-                explained = sum((np.bincount(single.codes, row) ** 2 / (mass + 1e-300)).sum() for row in pulls)
+                explained = sum((np.bincount(single.codes, row) ** 2 / (mass + 1e-300)).sum() for row in grads)
                 shares[single.term] = explained / total - np.count_nonzero(mass) / mass.sum()
         return [
             term for term in sorted(shares, key=lambda t: -shares[t])[:_MOST_STAND_INS] if shares[term] > _LEAST_SHARE
@@ -126,7 +125,7 @@ class _StandIns:
 class _Training:
     """One fold's training rows, as a source."""
 
-    source: Source
+    source: RowSource
     splits: Splits
     fold: int
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.gam.families import Softmax
 from strongvar.kernels.thresholds import accumulate, areas, coarsen, merge
 from strongvar.selection.ranking import BINARY_METRICS, MULTICLASS_METRICS, REGRESSION_METRICS
-from strongvar.statistics.losses import Softmax
 
 _MOST_THRESHOLDS = 8192
 

@@ -9,9 +9,9 @@ from strongvar.errors import InputError
 from strongvar.formula import Ordinary
 from strongvar.selection.ranking import Group
 from strongvar.selection.sources import bounded
-from strongvar.statistics.rows import Rows
 from strongvar.table import Categories, Table
 from strongvar.table.text import brief
+from strongvar.training.rows import Rows
 
 _ROWS = 4000
 # Fewer pairs of rows that share a level say nothing about a column's twin.

@@ -13,10 +13,10 @@ from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.descent import Effort, Solver, descend, together
 from strongvar.selection.lofo.general import GeneralLearner
 from strongvar.selection.lofo.linear_sums import Derivatives, LinearScorer, Standardised
-from strongvar.selection.lofo.plan import Plan, Workshop
+from strongvar.selection.lofo.plan import Plan, Resources
 from strongvar.selection.predictor import steps
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
 
 _MOST_COEFFICIENTS = 2500
 # One Newton step is trusted while it moves the log-odds by less than this, in root mean square.
@@ -40,10 +40,10 @@ class LinearLearner:
             return None
         return cls(estimator, penalty, any(step.with_std for step in before))
 
-    def reports(self, sample: Rows, source: Source, plan: Plan, shop: Workshop) -> Iterator[Report]:
+    def reports(self, sample: Rows, source: RowSource, plan: Plan, resources: Resources) -> Iterator[Report]:
         matrix = Matrix.learn(sample, plan.columns)
         if plan.problem.loss.margins * len(matrix.typical) > _MOST_COEFFICIENTS:
-            return GeneralLearner(self.estimator).reports(sample, source, plan, shop)
+            return GeneralLearner(self.estimator).reports(sample, source, plan, resources)
         fits = _Fits(self, matrix, sample, source, plan)
         return plan.reports(LinearScorer(fits.features, fits.coefficients()), source)
 
@@ -65,7 +65,7 @@ def _penalty(model: Any) -> float | None:
 class _Fits:
     """A model's coefficients are flat here: each margin's features and intercept in turn."""
 
-    def __init__(self, learner: LinearLearner, matrix: Matrix, sample: Rows, source: Source, plan: Plan) -> None:
+    def __init__(self, learner: LinearLearner, matrix: Matrix, sample: Rows, source: RowSource, plan: Plan) -> None:
         self.source, self.plan, self.loss = source, plan, plan.problem.loss
         self.shape = self.loss.margins, len(matrix.typical) + 1
         centred, parts = matrix.read(sample.table).T, plan.splits.parts(sample)

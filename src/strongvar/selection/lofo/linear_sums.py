@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from strongvar.gam.families import Loss
 from strongvar.selection.design import Matrix
 from strongvar.selection.lofo.splits import Splits
-from strongvar.statistics.losses import Loss
-from strongvar.statistics.rows import Rows
 from strongvar.table import Table
+from strongvar.training.rows import Rows
 
 # Rows per block: small enough that a block's margins for all models stay in the processor's cache.
 _BLOCK = 2048
@@ -61,20 +61,20 @@ class Derivatives:
         losses, gradients = np.zeros(models), np.zeros_like(self.coefficients)
         hessians = np.zeros((len(self.curved), margins, width, margins, width))
         for part, features, y, weight in self.features.blocks(shard):
-            taught = np.flatnonzero(self.features.splits.training[self.folds, part])
-            if not len(taught):
+            train = np.flatnonzero(self.features.splits.training[self.folds, part])
+            if not len(train):
                 continue
-            weights = weight * (1.0 if self.balance is None else self.balance[self.folds[taught]][:, y.astype(np.intp)])
-            weights = np.broadcast_to(weights, (len(taught), len(y)))
+            weights = weight * (1.0 if self.balance is None else self.balance[self.folds[train]][:, y.astype(np.intp)])
+            weights = np.broadcast_to(weights, (len(train), len(y)))
             # All models' rows side by side, as if they were the rows of one.
-            stacked = (self.coefficients[taught].transpose(1, 0, 2).reshape(-1, width) @ features).reshape(margins, -1)
-            targets = np.tile(y, len(taught))
-            residual, curvature = (x.reshape(margins, len(taught), -1) for x in self.loss.derivatives(targets, stacked))
-            losses[taught] += np.vecdot(self.loss.values(targets, stacked).reshape(weights.shape), weights)
-            pulls = (residual * weights).reshape(-1, len(y)) @ features.T
-            gradients[taught] -= pulls.reshape(margins, -1, width).transpose(1, 0, 2)
+            stacked = (self.coefficients[train].transpose(1, 0, 2).reshape(-1, width) @ features).reshape(margins, -1)
+            targets = np.tile(y, len(train))
+            residual, curvature = (x.reshape(margins, len(train), -1) for x in self.loss.derivatives(targets, stacked))
+            losses[train] += np.vecdot(self.loss.values(targets, stacked).reshape(weights.shape), weights)
+            grads = (residual * weights).reshape(-1, len(y)) @ features.T
+            gradients[train] -= grads.reshape(margins, -1, width).transpose(1, 0, 2)
             for hessian, model in zip(hessians, self.curved, strict=True):
-                for at in np.flatnonzero(taught == model):
+                for at in np.flatnonzero(train == model):
                     _add_hessian(hessian, features, y, weights[at], residual[:, at], curvature[:, at])
         return losses, gradients, hessians.reshape(-1, margins * width, margins * width)
 

@@ -9,21 +9,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from strongvar.errors import InputError
-from strongvar.search.searching import Progress
 from strongvar.search.settings import Settings
+from strongvar.search.trace import Progress
 from strongvar.selection.lofo.additive import AdditiveLearner
 from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.general import GeneralLearner
 from strongvar.selection.lofo.linear import LinearLearner
-from strongvar.selection.lofo.plan import Plan, Workshop, report_from
+from strongvar.selection.lofo.plan import Plan, Resources, report_from
 from strongvar.selection.lofo.splits import Splits, folds_of, marked, stratified
 from strongvar.selection.predictor import Problem, failure
 from strongvar.selection.ranking import Group, Metrics, metric_names
 from strongvar.selection.sources import OneShard
-from strongvar.statistics.counts import dealt, divisible
-from strongvar.statistics.passes import MemorySource, Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
+from strongvar.training.counts import dealt, divisible
+from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 Mode: TypeAlias = Literal["refit", "shard", "mask"]
 
@@ -41,13 +41,13 @@ class LofoSettings:
 
 
 class Learner(Protocol):
-    def reports(self, sample: Rows, source: Source, plan: Plan, shop: Workshop) -> Iterator[Report]:
+    def reports(self, sample: Rows, source: RowSource, plan: Plan, resources: Resources) -> Iterator[Report]:
         """Fit the plan's models. Each report covers all held-out rows, for some of the folds and models."""
 
 
 def measure_groups(
     sample: Rows,
-    source: Source,
+    source: RowSource,
     groups: Sequence[Group],
     settings: LofoSettings,
     progress: Progress = lambda line: None,
@@ -69,8 +69,8 @@ def measure_groups(
             rows = rows.take(np.argsort(rows.draw, kind="stable"))
         source = source if rows is sample else MemorySource(rows, threads)
         plan = Plan(problem, columns, splits, absent, fitted, float(sample.y.mean()), whole)
-        alone, shop = settings.mode == "shard", Workshop(threads, progress)
-        for report in source.run([_Alone(learner, plan)]) if alone else learner.reports(rows, source, plan, shop):
+        alone, resources = settings.mode == "shard", Resources(threads, progress)
+        for report in source.run([_Alone(learner, plan)]) if alone else learner.reports(rows, source, plan, resources):
             for (fold, model), tally in report.tallies.items():
                 with failure(plan.task(fold)):
                     found[fold, model] = tally.metrics()
@@ -119,5 +119,5 @@ class _Alone:
     plan: Plan
 
     def __call__(self, shard: Rows) -> Report:
-        reports = self.learner.reports(shard, OneShard(shard), replace(self.plan, whole=True), Workshop(Threads(1)))
+        reports = self.learner.reports(shard, OneShard(shard), replace(self.plan, whole=True), Resources(Threads(1)))
         return report_from(shard, {key: tally for report in reports for key, tally in report.tallies.items()})

@@ -7,14 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.selection.lofo.aggregator import ClassLosses, Counts, Errors, Report, Tally
 from strongvar.selection.lofo.splits import Splits
 from strongvar.selection.predictor import Problem, failure
-from strongvar.statistics.passes import Source
-from strongvar.statistics.rows import Rows
-from strongvar.statistics.threads import Threads
 from strongvar.table.text import brief
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 # Bounds the size of a shard's report.
 _TALLIES_PER_PASS = 512
@@ -24,7 +24,7 @@ Scorer: TypeAlias = Callable[[Rows, int, Sequence[int]], Iterable[np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Resources:
     """What the process that fits has at hand, and a plan cannot carry to a worker."""
 
     threads: Threads
@@ -68,7 +68,7 @@ class Plan:
             else ClassLosses.of(margins, held.y, held.weight)
         )
 
-    def reports(self, scorer: Scorer, source: Source, models: Sequence[int] = ()) -> Iterator[Report]:
+    def reports(self, scorer: Scorer, source: RowSource, models: Sequence[int] = ()) -> Iterator[Report]:
         """Score these models, or all, on all held-out rows."""
         models = models or range(len(self.absent))
         step = max(1, _TALLIES_PER_PASS // len(self.splits))

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.statistics.folds import Folds
-from strongvar.statistics.rows import Rows
 from strongvar.table import Column, Table
+from strongvar.training.folds import Folds
+from strongvar.training.rows import Rows
 
 # Rows carry a part that no hash could give in a column of this name, so that it follows them into shards.
 _MARK = "\0part"

@@ -6,11 +6,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from strongvar.estimators.choosing import estimator_for
+from strongvar.jobs.choosing import estimator_for
+from strongvar.jobs.fit import Outcome, conclude, fit_job
 from strongvar.model import load
 from strongvar.report import make_report
-from strongvar.report.job import Outcome, conclude, fit_job
-from strongvar.search.searching import Progress
+from strongvar.search.trace import Progress
 from strongvar.service.tasks.tables import STAND_IN, File, column_facts, labelled, outcome_of
 from strongvar.table import Frame
 from strongvar.table.conforming import locate

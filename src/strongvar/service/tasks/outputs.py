@@ -7,12 +7,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from strongvar.batches import scored
+from strongvar.files import read_batches, write_batches
 from strongvar.model import load
 from strongvar.model.model import Include
 from strongvar.service.tasks.tables import File, named
 from strongvar.settings import file_options
 from strongvar.table import write_text
-from strongvar.table.files import read_batches, write_batches
 
 
 def export(folder: str, out: str, format: str, dialect: str, table: str, keep: list[str], include: Include) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from strongvar.estimators.selector_names import selector_named
-from strongvar.search.searching import Progress
+from strongvar.jobs.selectors import selector_named
+from strongvar.search.trace import Progress
 from strongvar.selection.ranking import Group
 from strongvar.service.tasks.tables import STAND_IN, File, labelled
 

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from strongvar.errors import InputError
+from strongvar.files import read_table, split_target
+from strongvar.files.joining import join_tables
 from strongvar.service.wording import without_flags
 from strongvar.settings import file_options
-from strongvar.table import Frame, Hints, Target, Understanding, conform_target, read_target, understand
-from strongvar.table.files import read_table, split_target
-from strongvar.table.files.joining import join_tables
+from strongvar.table import Frame, Hints, Schema, Target, conform_target, infer_schema, read_target
 from strongvar.table.scalars import BadCell, spell
-from strongvar.table.understanding import check_shape
+from strongvar.table.schema import check_shape
 
 File = dict[str, Any]
 
@@ -117,17 +117,17 @@ def column_facts(name: str, cells: pa.ChunkedArray) -> dict[str, Any]:
 
 def _understood(
     table: pa.Table, names: list[str], settings: dict[str, Any], target: Target | None, facts: dict[str, Any]
-) -> Understanding | None:
+) -> Schema | None:
     """Of the columns that can be read. Each of the others gets its `problem`, so that all can be corrected at once."""
 
-    def of(chosen: list[str]) -> Understanding | None:
+    def of(chosen: list[str]) -> Schema | None:
         given: dict[str, Any] = {
             hint: [name for name in settings.get(hint, ()) if name in chosen]
             for hint in ("categorical", "numeric", "exclude")
         }
         special = settings.get("special", ())
         given["special"] = {n: c for n, c in special.items() if n in chosen} if isinstance(special, dict) else special
-        return understand(table.select(chosen), Hints(**given), target) if chosen else None
+        return infer_schema(table.select(chosen), Hints(**given), target) if chosen else None
 
     try:
         return of(names)

@@ -1,0 +1,223 @@
+"""Finding the table in a grid of text cells, as delimited files and spreadsheets have: its header, and its end."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.files.options import FileOptions
+from strongvar.table.limits import MAX_COLUMNS
+from strongvar.table.origin import Origin
+from strongvar.table.scalars import BLANKS, date_readings, number_readings
+from strongvar.table.text import brief, trimmed
+
+_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|summe|gesamt|合计|总计", re.IGNORECASE)
+_REMEDY = "correct the file, or pass --drop-bad-rows"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The data starts after `start` rows. Rows have `width` cells; those beyond the `names` must be empty."""
+
+    start: int
+    names: tuple[str, ...]
+    width: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """Rows of full width with their line numbers, and what is wrong with each line that has another width."""
+
+    columns: Sequence[pa.Array]
+    lines: np.ndarray
+    ragged: Sequence[tuple[int, str]] = ()
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], lines: Sequence[int], layout: Layout) -> "Block":
+        width, ragged = layout.width, []
+        if set(map(len, rows)) != {width}:
+            fitting = {}
+            for line, row in zip(lines, rows, strict=True):
+                if len(row) >= len(layout.names) and not _filled(row[width:]):
+                    fitting[line] = [*row[:width], *[""] * (width - len(row))]
+                elif _filled(row):
+                    ragged.append((line, f"has {len(row)} cell(s) where the table has {len(layout.names)} columns"))
+            lines, rows = list(fitting), list(fitting.values())
+        cells = pa.array(rows, pa.list_(pa.string())).flatten()
+        columns = [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
+        return cls(list(map(without_empty, columns)), np.array(lines, np.int64), ragged)
+
+
+def without_empty(column: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(column, ""), None, column)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip(BLANKS)) for cell in row)
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """The commonest number of cells in a row, of several the largest, and how many rows have it."""
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths.items(), key=lambda entry: entry[::-1], default=(0, 0))
+
+
+def find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> Layout:
+    """From the first rows of a file."""
+    first = options.skip_rows or 0
+    filled = [at for at in range(first, len(rows)) if _filled(rows[at])]
+    if not filled:
+        raise InputError("it is empty")
+    width, _ = usual_width(rows[first:])
+    if width > MAX_COLUMNS:
+        raise InputError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+    if options.header is False or (options.names and not options.header):
+        start = next(at for at in filled if len(rows[at]) > 1 or width == 1)
+        return Layout(start, _names(options.names, [""] * _used(rows[start:], width, 0)), width)
+    at = filled[0] if options.skip_rows is not None else _header_row([rows[at] for at in filled], width, filled)
+    header, *body = ([cell.strip(BLANKS) for cell in row] for row in rows[at:])
+    if options.header is None and _is_data(header, [row for row in body if len(row) == len(header)]):
+        raise InputError(
+            f"it seems to have no header, as line {at + 1} holds values ({brief(header[:3])}): pass --no-header "
+            "(the columns are then column_1, column_2, ...) or --names A,B,...; if these are names, pass --header"
+        )
+    named = max(position for position, name in enumerate(header, 1) if name)
+    return Layout(at + 1, _names(options.names, header[: max(named, _used(body, len(header), 0.5))]), len(header))
+
+
+def _used(rows: Sequence[Sequence[str]], width: int, share: float) -> int:
+    """The number of columns up to the last that is filled in more than this share of the rows."""
+    rows = [row for row in rows if len(row) >= width and _filled(row)]
+    return next((n for n in range(width, 0, -1) if _filled([row[n - 1] for row in rows]) > share * len(rows)), 0)
+
+
+def _header_row(rows: Sequence[Sequence[str]], width: int, positions: Sequence[int]) -> int:
+    """The first row that is no title. A title fills few cells, or is too short and has a row of names below it."""
+    most = max(map(_filled, rows))
+    for at, row in enumerate(rows[:-1]):
+        below = rows[at + 1]
+        sparse = _filled(row) <= max(1, min(most, width) // 2) and _filled(row) < min(most, width)
+        index_first = width == 2 == len(row) and not _filled(row[:1])
+        short = len(row) != width and _filled(row) < _filled(below) and not any(map(_is_value, below))
+        if not ((sparse and not index_first) or short):
+            return positions[at]
+    return positions[-1] if len(rows[-1]) == width and not any(map(_is_value, rows[-1])) else positions[0]
+
+
+def _is_value(cell: str) -> bool:
+    point, comma = number_readings(cell)
+    return point == point and ((point, comma) != (None, None) or date_readings(cell) != (None, None))
+
+
+def _is_data(header: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row is just like the others."""
+    values, repeats = [], 0
+    for at, name in enumerate(header[:200]):
+        below = [row[at] for row in body[:50] if row[at]]
+        if _is_value(name):
+            values.append(name)
+        elif number_readings(name) == (None, None) and below and all(map(_is_value, below)):
+            return False
+        repeats += name in below
+    counting = len(values) > 2 and values in ([str(n + start) for n in range(len(values))] for start in (0, 1))
+    return (bool(values) and not counting) or (repeats > len(header) / 2 and header not in body)
+
+
+def _names(given: Sequence[str], header: Sequence[str]) -> tuple[str, ...]:
+    if given and len(given) != len(header):
+        raise InputError(f"--names gives {len(given)} names, but it has {len(header)} columns")
+    return unique_names(given or header)
+
+
+def unique_names(header: Sequence[str]) -> tuple[str, ...]:
+    """A blank name becomes column_N, and the second `a` becomes `a_2`."""
+    taken, names = set(header), dict[str, None]()
+    for position, written in enumerate(header, 1):
+        name = stem = written or f"column_{position}"
+        copy = 1
+        while name in names or (name != written and name in taken):
+            copy += 1
+            name = f"{stem}_{copy}"
+        names[name] = None
+    return tuple(names)
+
+
+def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: FileOptions) -> Iterator[pa.Table]:
+    """The blocks without their empty rows. Rows that do not fit are an error, or are dropped on request."""
+    held, dropped, empty = Block.of([], [], layout), [], []
+    for whole in blocks:
+        block, faults = _fitting(whole, layout.names)
+        dropped += _refuse(faults, options)
+        if len(block.lines) < len(whole.lines):
+            empty += np.setdiff1d(whole.lines, [*block.lines, *(line for line, _ in faults)]).tolist()
+        if len(block.lines):  # Held back, as only the last one can end in a footer.
+            if len(held.lines):
+                yield _table(held, layout, origin)
+            held = block
+    if footer := _footer(held):
+        dropped += _refuse([(int(held.lines[-1]), f"looks like a footer ({brief(footer)})")], options)
+        held = Block([column[:-1] for column in held.columns], held.lines[:-1])
+    # Among the rows, an empty one may have been meant as a record whose values are all missing.
+    if among := [line for line in empty if len(held.lines) and line < held.lines[-1]]:
+        warnings.warn(f"skipped {len(among):,} empty row(s): {_lines(among)}", StrongvarWarning, stacklevel=2)
+    if dropped:
+        warnings.warn(f"dropped {len(dropped):,} bad row(s): {_lines(dropped)}", StrongvarWarning, stacklevel=2)
+    yield _table(held, layout, origin)
+
+
+def _has_text(column: pa.Array) -> np.ndarray:
+    return np.asarray(pc.not_equal(trimmed(column), "").fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def _fitting(block: Block, names: Sequence[str]) -> tuple[Block, list[tuple[int, str]]]:
+    columns, lines = block.columns[: len(names)], block.lines
+    wanted, spilled = np.zeros((2, len(lines)), bool)
+    header = np.full(len(lines), len(names) > 1)
+    for name, column in zip(names, columns, strict=True):
+        if not wanted.all():
+            wanted |= _has_text(column)
+        if header.any():
+            header &= pc.equal(column, name).fill_null(False).to_numpy(zero_copy_only=False)
+    for column in block.columns[len(names) :]:
+        spilled |= _has_text(column)
+    problems = {"has a value beyond the last named column, so its cells may be shifted": spilled}
+    problems["repeats the header"] = header & ~spilled
+    faults = [(line, problem) for problem, marks in problems.items() for line in lines[marks].tolist()]
+    wanted &= ~(spilled | header)
+    fitting = Block(columns if wanted.all() else [column.filter(wanted) for column in columns], lines[wanted])
+    return fitting, sorted([*block.ragged, *faults])
+
+
+def _refuse(faults: Sequence[tuple[int, str]], options: FileOptions) -> list[int]:
+    lines = [line for line, _ in faults]
+    if faults and not options.drop_bad_rows:
+        others = f" (also bad: {_lines(lines[1:])})" if lines[1:] else ""
+        raise InputError(f"line {lines[0]} {faults[0][1]}{others}: {_REMEDY}")
+    return lines
+
+
+def _lines(lines: Sequence[int]) -> str:
+    return ", ".join(f"line {line}" for line in lines[:10]) + ", ..." * (len(lines) > 10)
+
+
+def _footer(block: Block) -> str:
+    """The label of a last row that is a total or a remark, padded to the table's width."""
+    if len(block.lines) < 2 or len(block.columns) < 2:
+        return ""
+    label, *rest = ((column[-1].as_py() or "").strip(BLANKS) for column in block.columns)
+    remark = not any(rest) and len(rest) > 1 and (" " in label or ":" in label) and not _is_value(label)
+    if not (remark or _TOTAL.fullmatch(label)):
+        return ""
+    return "" if pc.any(pc.equal(trimmed(block.columns[0][:-1]), label)).as_py() else label
+
+
+def _table(block: Block, layout: Layout, origin: Origin) -> pa.Table:
+    lines = block.lines
+    first = int(lines[0]) if len(lines) and lines[-1] - lines[0] == len(lines) - 1 else 0
+    return replace(origin, first_line=first).mark(pa.table(list(block.columns), names=list(layout.names)))

@@ -1,0 +1,64 @@
+"""Parquet: a file, or a folder of them."""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from strongvar.errors import InputError
+from strongvar.files.options import batch_rows
+from strongvar.table.text import brief
+
+
+def parquet_files(path: Path) -> list[Path]:
+    """A folder's files in the order of their names, without those that writers hide behind _ or a dot."""
+    if not path.is_dir():
+        return [path]
+    shown = (file for file in path.rglob("*") if not any(part[0] in "._" for part in file.relative_to(path).parts))
+    if not (files := sorted(file for file in shown if file.is_file() and file.suffix in (".parquet", ".pq", ""))):
+        raise InputError("this folder holds no Parquet files")
+    return files
+
+
+def _partitions(file: Path, root: Path) -> dict[str, str | None]:
+    """The columns that folders such as region=north stand for."""
+    pairs = (part.split("=", 1) for part in file.relative_to(root).parts[:-1] if "=" in part)
+    return {unquote(name): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for name, value in pairs}
+
+
+def _schema(files: list[Path], root: Path) -> pa.Schema:
+    schemas = []
+    for file in files:
+        fields = [field for field in pq.read_schema(file) if not field.name.startswith("__index_level_")]
+        stored = {field.name for field in fields}
+        schemas.append(pa.schema([*fields, *((n, pa.string()) for n in _partitions(file, root) if n not in stored)]))
+        if odd := set(schemas[0].names) ^ set(schemas[-1].names):
+            raise InputError(f"its files differ: only one of {files[0].name} and {file.name} has {brief(min(odd))}")
+    return pa.unify_schemas(schemas, promote_options="permissive")
+
+
+def read_parquet(path: Path, columns: Collection[str] | None) -> Iterator[pa.Table]:
+    """Only `columns` are read, if it has them all."""
+    files = parquet_files(path)
+    schema = _schema(files, path)
+    if columns and set(columns) <= set(schema.names):
+        schema = pa.schema([field for field in schema if field.name in columns])
+    yield schema.empty_table()
+    for file in files:
+        with pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False) as source:
+            stored = set(source.schema_arrow.names)
+            constants = {name: value for name, value in _partitions(file, path).items() if name not in stored}
+            for batch in source.iter_batches(batch_rows(len(schema)), columns=[n for n in schema.names if n in stored]):
+                cells = {n: pa.repeat(pa.scalar(value, pa.string()), len(batch)) for n, value in constants.items()}
+                yield pa.table({n: cells[n] if n in cells else batch[n] for n in schema.names}).cast(schema)
+
+
+def write_parquet(path: Path, batches: Iterable[pa.Table]) -> None:
+    rest = iter(batches)
+    first = next(rest)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for batch in rest:
+            writer.write_table(batch)

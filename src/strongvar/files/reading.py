@@ -1,0 +1,112 @@
+"""Reading a file of any supported format, whole or in batches."""
+
+import csv
+import math
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from strongvar.errors import InputError
+from strongvar.files.databases import read_database
+from strongvar.files.delimited import read_delimited
+from strongvar.files.options import FileOptions
+from strongvar.files.parquet import read_parquet
+from strongvar.files.records import read_json_lines
+from strongvar.files.workbooks import read_workbook
+from strongvar.table.numbers import Mark, Readings
+from strongvar.table.origin import Origin
+from strongvar.table.scalars import number_readings
+from strongvar.table.text import blanked, is_text, trimmed
+
+_SIGNATURES = {b"PAR1": "parquet", b"SQLite format 3\0": "sqlite", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
+_MARK_ROWS = 2000
+
+
+def file_format(path: Path) -> str:
+    """Binary formats are known by their first bytes, and JSON Lines by its name."""
+    if path.is_dir():
+        return "parquet"
+    if not path.is_file():
+        raise InputError("it is not a regular file" if path.exists() else "there is no such file")
+    with path.open("rb") as file:
+        start = file.read(256)
+    if start[8:12] == b"DUCK" and b"\0" in start:
+        return "duckdb"
+    by_name = Path(path.name.lower().removesuffix(".gz")).suffix in (".jsonl", ".ndjson", ".json")
+    by_bytes = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature) and b"\0" in start)
+    return next(by_bytes, "json" if by_name else "delimited")
+
+
+def read_batches(
+    path: str | Path, options: FileOptions | None = None, columns: Collection[str] | None = None
+) -> Iterator[pa.Table]:
+    """The file's rows in order, as Arrow tables of one schema and bounded size; one empty table if it has none.
+
+    Each carries an `Origin`, which `infer_schema` and `conform` use. `columns` is a promise that no others are wanted:
+    formats that can skip the rest do.
+    """
+    path, options = Path(path), options or FileOptions()
+    try:
+        yield from _marked(_tables(path, options, columns), options)
+    except InputError as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    except UnicodeError as error:
+        raise InputError(f"cannot read {path} as {getattr(error, 'encoding', 'text')}: pass --encoding") from None
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pa.ArrowException) as error:
+        raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
+
+
+def read_table(path: str | Path, options: FileOptions | None = None, most_bytes: float = math.inf) -> pa.Table:
+    """The whole file, unless its cells take more than `most_bytes` in memory."""
+    batches, size = [], 0
+    for batch in read_batches(path, options):
+        batches.append(batch)
+        if (size := size + batch.nbytes) > most_bytes:
+            raise InputError(f"cannot read {path}: it unpacks to more than the limit of {most_bytes:,} bytes")
+    first, last = Origin.of(batches[0].schema), Origin.of(batches[-1].schema)
+    unbroken = last.first_line - last.first_row == first.first_line - first.first_row
+    return replace(first, first_line=first.first_line * unbroken).mark(pa.concat_tables(batches))
+
+
+def _tables(path: Path, options: FileOptions, columns: Collection[str] | None) -> Iterator[pa.Table]:
+    kind = file_format(path)
+    if kind == "parquet":
+        return read_parquet(path, columns)
+    if kind in ("sqlite", "duckdb"):
+        return read_database(path, kind, options)
+    return {"excel": read_workbook, "json": read_json_lines, "delimited": read_delimited}[kind](path, options)
+
+
+def _marked(tables: Iterator[pa.Table], options: FileOptions) -> Iterator[pa.Table]:
+    row, mark, empty = 1, options.decimal, []
+    for table in tables:
+        origin = Origin.of(table.schema)
+        if options.missing:
+            columns = [blanked(cells, options.missing) if is_text(cells.type) else cells for cells in table.columns]
+            table = pa.table(columns, names=table.column_names)
+        if origin.untyped:
+            mark = mark or origin.decimal or _shown_mark(table[:_MARK_ROWS])
+        stated = {"decimal": mark, "stated": bool(options.decimal), "date_order": options.date_order}
+        table = replace(origin, first_row=row, missing=tuple(options.missing), **stated).mark(table)  # type: ignore[arg-type]
+        row += table.num_rows
+        if table.num_rows:
+            yield table
+        else:
+            empty = [table]
+    if row == 1:
+        yield from empty
+
+
+def _shown_mark(table: pa.Table) -> Mark | None:
+    """The decimal mark, if the columns of numbers agree on one."""
+    marks: set[Mark] = set()
+    for column in table.columns[:200]:
+        text = trimmed(column.drop_null().unique())
+        if len(text) and number_readings(text[0].as_py()) != (None, None):
+            found = Readings.of(text)
+            marks |= set() if found.words.any() else found.marks
+    return marks.pop() if len(marks) == 1 else None

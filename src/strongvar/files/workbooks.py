@@ -1,0 +1,126 @@
+"""Excel workbooks."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.files.grid import Block, find_layout, tables
+from strongvar.files.options import FileOptions, batch_rows
+from strongvar.table.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
+from strongvar.table.origin import Origin
+from strongvar.table.scalars import spell
+from strongvar.table.text import brief
+
+_EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+
+
+def read_workbook(path: Path, options: FileOptions) -> Iterator[pa.Table]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    _check_size(path)
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            cells = _open(book, _sheet(book, options.sheet)).to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(f"it is not a readable Excel workbook ({error})") from None
+    margin = min((next(at for at, cell in enumerate(row) if cell != "") for row in cells if any(row)), default=0)
+
+    def text(rows: list[list[Any]]) -> list[list[str]]:
+        return [[str(c) if isinstance(c, str | bool) else spell(c) or "" for c in row[margin:]] for row in rows]
+
+    layout = find_layout(text(cells[: (options.skip_rows or 0) + 200]), options)
+    step = batch_rows(layout.width)
+    parts = (range(start, min(start + step, len(cells))) for start in range(layout.start, len(cells), step))
+    blocks = (Block.of(text(cells[part.start : part.stop]), [at + 1 for at in part], layout) for part in parts)
+    yield from tables(blocks, layout, Origin(untyped=True, decimal="."), options)
+
+
+def _check_size(path: Path) -> None:
+    """The reader holds a whole sheet in memory, with its empty cells."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(part.file_size for part in archive.infolist())) > MAX_WORKBOOK_BYTES:
+            raise InputError(f"it unpacks to {size:,} bytes; the limit is {MAX_WORKBOOK_BYTES:,}: save it as CSV")
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                extent = _EXTENT.search(part.read(4096))
+            width = sum((c - 64) * 26**place for place, c in enumerate(extent[1][::-1])) if extent else 0
+            if extent and width * int(extent[2]) > MAX_SHEET_CELLS:
+                corner = (extent[1] + extent[2]).decode()
+                raise InputError(f"a sheet reaches to cell {corner}; the limit is {MAX_SHEET_CELLS:,} cells")
+
+
+def _open(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _sheet(book: Any, wanted: str | None) -> str:
+    names: list[str] = book.sheet_names
+    if wanted is None:
+        shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")] or names
+        if len(shown) == 1:
+            return str(shown[0])
+        sizes = [sheet.height * sheet.width for sheet in (_open(book, name) for name in shown)]
+        # A cover page or a few notes often come before the table.
+        first: str = next(name for name, size in zip(shown, sizes, strict=True) if size >= max(sizes) / 10)
+        if sum(map(bool, sizes)) > 1:
+            message = f"reading sheet {brief(first)} of {brief(shown)}; choose another with --sheet"
+            warnings.warn(message, StrongvarWarning, stacklevel=2)
+        return first
+    if found := [name for name in names if name.casefold() == wanted.casefold()]:
+        return found[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise InputError(f"it has no sheet {brief(wanted)}; its sheets are {', '.join(map(brief, names))}")
+
+
+def write_workbook(path: Path, batches: Iterable[pa.Table]) -> None:
+    """Text is written as text, never as a formula. So are whole numbers that Excel would round."""
+    import xlsxwriter
+
+    settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
+    # Zipped in memory, as xlsxwriter wraps a full disk's error in its own, and leaves the file open to fail again.
+    content = io.BytesIO()
+    with _plain_errors(), xlsxwriter.Workbook(content, settings) as book:
+        sheet, row = book.add_worksheet(), 0
+        for batch in batches:
+            if row + batch.num_rows + (row == 0) > _SHEET_ROWS or batch.num_columns > _SHEET_COLUMNS:
+                raise InputError(f"a sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} cells: use CSV or Parquet")
+            records = zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            for record in records if row else (batch.column_names, *records):
+                for column, value in enumerate(record):
+                    _write_cell(sheet, row, column, value)
+                row += 1
+    path.write_bytes(content.getbuffer())
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """For the scratch files in which xlsxwriter keeps a sheet."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    try:
+        yield
+    except FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
+    if value is None or value != value:
+        return
+    if isinstance(value, date) or (isinstance(value, int | float | Decimal) and -(10**15) < value < 10**15):
+        sheet.write(row, column, value)
+    elif sheet.write_string(row, column, str(value)):
+        raise InputError(f"{brief(value)} is too long for a cell of a sheet: use CSV or Parquet")

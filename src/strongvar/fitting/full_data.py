@@ -1,0 +1,201 @@
+"""What a sample is too small to prove: it proposes freely, and passes over all rows pick among the proposals."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from strongvar.constructors.categories import long_shots
+from strongvar.constructors.growing import full_cost
+from strongvar.fitting.carrying import carried_over, table_like
+from strongvar.fitting.recutting import is_grid, recut_on_all_rows
+from strongvar.fitting.relearning import Relearner
+from strongvar.formula import Cross, Lookup
+from strongvar.gam.additive import Additive
+from strongvar.gam.backfitting import MAX_STEP
+from strongvar.gam.terms import Term
+from strongvar.kernels.histograms import add_table, sums
+from strongvar.screeners.evidence import above_entry
+from strongvar.search.loop import construct
+from strongvar.search.stage import Constructor
+from strongvar.search.state import Candidate, State
+from strongvar.search.trace import Trace, Trial
+
+# The smaller the sample, the less its ranking of candidates can be trusted. So a round proposes about this many over
+# the root of the sample's rows: 18 at 200,000. It asks the constructors at most _TURNS times.
+_PROPOSALS = 8000
+_TURNS = 8
+# Lookups take passes of their own, so with any there is time for one round less.
+_ROUNDS = 4
+_PICKS = 12
+# Long shots at crosses of categories may have about this many cells a round, over all rows.
+_LONG_SHOT_CELLS = 800_000
+# Constructors judge as if the sample had up to this many times its rows.
+_OPTIMISM = 5
+# A formula of several columns costs at least this share of the price of so many proposals. Once one grid, or one lookup
+# over a cross, has paid in full, fainter ones of its kind are likelier to be real too.
+_LEAST_COST, _LEAST_COST_IF_PROVEN = 0.7, {"grid": 0.25, "lookup": 0.1}
+# Passes to converge before a round's screening, and after it.
+_PASSES = (2, 3)
+
+
+class FullDataRounds:
+    """Runs a few more rounds of the loop, on the residual of the model of all rows. Each takes about 11 passes.
+
+    `originals` are the search's terms behind the model's. `origins` has the candidate behind every term met so far.
+    """
+
+    def __init__(self, model: Additive, originals: Sequence[Term], state: State, relearn: Relearner) -> None:
+        self.model, self.state, self.relearn = model, state, relearn
+        searched = {candidate.cells: candidate for candidate in (*state.evidence, *state.selected)}
+        self.origins = {term: searched[old.cells] for term, old in zip(model.terms, originals, strict=True)}
+        self.wanted = min(int(_PROPOSALS / math.sqrt(len(state.rows))), 300)
+        self.random = np.random.default_rng(0)
+
+    def run(self, constructor: Constructor, trace: Trace) -> None:
+        """Leaves the model confirmed, but not yet converged."""
+        model, searched = self.model, set(self.origins.values())
+        waiting: list[Term] = []
+        model.tune()
+        for number in range(1, _ROUNDS + 1):
+            model.converge(_PASSES[0])
+            terms = self._terms(self._propose(constructor), max(trace.chosen, 1))
+            self.state.evaluate.known.clear()  # Most were the values of proposals, of which only the codes are needed.
+            before = set(model.terms)
+            waiting = self._screen([*waiting, *terms])[: self.wanted // 2]
+            model.converge(_PASSES[1])
+            model.redisperse()
+            for term, evidence in model.confirm(self.state.settings.max_variables).items():
+                if self.origins[term] in searched:
+                    trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
+            if before.issuperset(model.terms) or (self.relearn.new and number == _ROUNDS - 1):
+                break
+        recruited = (term for term in model.terms if self.origins[term] not in searched)
+        trace.recruited += [trial(term, True, "picked on all rows", term.evidence) for term in recruited]
+
+    @property
+    def _share(self) -> float:
+        return float(self.state.rows.weight.sum()) / self.model.weight
+
+    def _codes(self, term: Term) -> np.ndarray:
+        origin = self.origins[term]
+        return origin.codes if origin.cells is term.cells else self.state.rows.evaluator()(term.cells).astype(np.uint8)
+
+    def _propose(self, constructor: Constructor) -> list[Candidate]:
+        """Each turn takes the earlier ones' candidates for picked, and shakes the residual, to be given others."""
+        state, model = self.state, self.model
+        state.model.margins = model.objective.margins(state.rows, model.intercept)
+        for term, codes in zip(model.terms, state.threads.map(self._codes, model.terms), strict=True):
+            add_table(codes, term.values, state.model.margins)
+            if term.cells.size == self.origins[term].cells.size:
+                self.origins[term].term.values = term.values
+        state.model.refresh()
+        state.selected = {self.origins[term]: term.evidence for term in model.terms}
+        derivatives, tried = state.model.derivatives, {candidate.key for candidate in self.origins.values()}
+        fresh: dict[object, Candidate] = {}
+        for turn in range(_TURNS):
+            state.round += 1
+            state.model.derivatives = derivatives.copy()
+            state.model.derivatives[0] *= self.random.gamma(2, 1 / 2, len(state.rows)) if turn % 4 else 1
+            state.model.derivatives[2] *= max(self._share, 1 / _OPTIMISM)
+            found = [candidate for candidate in construct(constructor, [], state) if candidate.key not in tried]
+            fresh |= {candidate.key: candidate for candidate in found}
+            state.selected |= dict.fromkeys(found, 0.0)
+            if len(fresh) >= self.wanted:
+                break
+        state.model.derivatives = derivatives
+        return [*fresh.values(), *self._long_shots(tried | fresh.keys())]
+
+    def _long_shots(self, tried: Collection[object]) -> list[Candidate]:
+        """A sample has too few rows in a fine cross to show its worth. All rows try as many as they can afford."""
+        found: list[Candidate] = []
+        room, state = float(_LONG_SHOT_CELLS), self.state
+        for cells, build in long_shots(state):
+            # Each level that the sample holds once stands for those that it missed.
+            once = np.count_nonzero(np.bincount(state.evaluate(cells)) == 1)
+            size = min(cells.size + once / self._share, state.settings.max_levels)
+            if len(found) >= self.wanted // 2 or size > room:
+                break
+            if (candidate := build()).key not in tried:
+                found.append(candidate)
+                room -= size
+        return found
+
+    def _terms(self, candidates: Sequence[Candidate], number: int) -> list[Term]:
+        """Most rows had no part in the search for a candidate, so they charge for little but being asked so often.
+
+        They always charge a formula of several columns for that: its own cost was set for a few proposals a round.
+        A grid is cut afresh on all rows, so it has no discount until one has paid in full.
+        """
+        state, asked = self.state, math.log(_ROUNDS * len(candidates) + 1)
+
+        def price(term: Term) -> float:
+            return full_cost(term.cells, math.log(len(state.pool))) if is_grid(term) else asked
+
+        proven = {_kind(term) for term in self.model.terms if term.evidence > price(term)}
+        shares = {kind: low for kind, low in _LEAST_COST_IF_PROVEN.items() if kind in proven}
+        blank = [replace(c.term, values=c.term.values * 0, lambda_=0.0, round=number) for c in candidates]
+        terms = self._recut(carried_over(blank, state, self.relearn))
+        for term in terms:
+            least = shares.get(_kind(term), _LEAST_COST) * asked * (len(term.cells.columns) > 1)
+            if is_grid(term):
+                term.cost = max(term.cost, least) if "grid" in proven else price(term)
+            else:
+                term.cost = min(max(term.cost, least), asked + term.cost * self._share)
+        self.origins.update(zip(terms, candidates, strict=True))
+        return terms
+
+    def _recut(self, proposed: list[Term]) -> list[Term]:
+        """The same pass moves the cuts of the search's own grids, unless the user set them or classes share them."""
+        model, rows = self.model, self.state.rows
+        held = [term for term in model.terms if is_grid(term) and term.cells is self.origins[term].cells]
+        held = [term for term in held if not term.forced and len(term.values) == 1]
+        terms = recut_on_all_rows([*held, *proposed], model, self.state)
+        for old, term in zip(held, terms, strict=False):
+            self.origins[term] = self.origins[old]
+            term.values = table_like(old.values[:, self._codes(old)], self._codes(term), term.cells.size, rows)
+            model.terms[model.terms.index(old)] = term
+        return terms[len(held) :]
+
+    def _screen(self, terms: list[Term]) -> list[Term]:
+        """Move the best terms into the model, each with a table for the residual. Return the others, the best first.
+
+        One pass gives every term's sums. How much of its gain the earlier picks have taken, the sample tells.
+        """
+        model, h = self.model, self.state.model.derivatives[1]
+        totals = dict(zip(terms, model.totals_for(terms), strict=True))
+        codes, taken = dict(zip(terms, self.state.threads.map(self._codes, terms), strict=True)), np.zeros_like(h)
+
+        def left(term: Term) -> np.ndarray:
+            G, H, V = totals[term]
+            moved, mass, _ = sums(codes[term], np.array([taken * h, h, h]), term.cells.size)
+            return np.array([G - H * moved / (mass + h.mean()), H, V])
+
+        gains = {term: above_entry(term.tune(totals[term]), term.cost) for term in terms}
+        renewed, picks = set(terms), 0
+        while picks < _PICKS and gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
+            if best not in renewed:  # A gain mostly shrinks as others enter, so only the leader's needs renewing.
+                gains[best] = above_entry(best.tune(left(best)), best.cost)
+                renewed.add(best)
+                continue
+            G, H, _ = left(best)
+            best.values = best.constrain(best.solve(best.factors(H), G, H), H)
+            if model.objective.loss.link != "identity":
+                best.values = best.values.clip(-MAX_STEP, MAX_STEP)
+            add_table(codes[best], best.values, taken)
+            model.terms.append(best)
+            del gains[best]
+            renewed, picks = set(), picks + 1
+        return sorted(gains, key=lambda term: -gains[term])
+
+
+def _kind(term: Term) -> str:
+    first = term.cells.args[0]
+    if isinstance(first, Lookup) and isinstance(first.args[0], Cross):
+        return "lookup"
+    return "grid" if is_grid(term) else "other"
+
+
+def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:
+    return Trial(term.cells.text(), term.cells.columns, kept, reason, evidence)

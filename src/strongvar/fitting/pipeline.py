@@ -1,0 +1,258 @@
+"""One fit, top down: search on rows in memory, fit the tables on all rows, and make the model."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from strongvar.errors import InputError
+from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.carrying import carried_over
+from strongvar.fitting.coverage import covered
+from strongvar.fitting.forcing import force
+from strongvar.fitting.full_data import FullDataRounds, trial
+from strongvar.fitting.new_levels import Room
+from strongvar.fitting.recipe import default_stages
+from strongvar.fitting.relearning import Relearner
+from strongvar.formula import Bins, Cells, Source
+from strongvar.gam.additive import Additive
+from strongvar.gam.centring import centred
+from strongvar.gam.families import Loss, loss_for
+from strongvar.gam.objective import Objective
+from strongvar.gam.simplifying import simplified, variable_of
+from strongvar.gam.terms import Term
+from strongvar.kernels.histograms import add_table
+from strongvar.model import Head, Model, Variable
+from strongvar.search.held_out import HeldOut, split
+from strongvar.search.loop import run
+from strongvar.search.settings import Settings
+from strongvar.search.state import State
+from strongvar.search.trace import Progress, Trace
+from strongvar.training.counts import dealt_into_folds, divisible
+from strongvar.training.folds import lowest
+from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.preparation import Training
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
+
+_LIBRARIES = ThreadpoolController()
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """`additive` has the unsimplified term behind each of the model's variables, in their order."""
+
+    model: Model
+    trace: Trace
+    additive: Additive
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """BLAS's sums vary with the number of its threads."""
+    return _LIBRARIES.limit(limits=1, user_api="blas")
+
+
+def fit(
+    training: Training,
+    source: RowSource,
+    settings: Settings,
+    threads: Threads,
+    validation: Rows | None = None,
+    progress: Progress = lambda line: None,
+) -> Fitted:
+    """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
+    sample, target, loss = training.rows, training.target, loss_for(training.target)
+    if divisible(sample):
+        sample = dealt_into_folds(sample, training.spec.seed)
+        source = source if training.source else MemorySource(sample, threads)
+    with one_blas_thread():
+        found = search(sample, loss, settings, threads, validation, progress)
+        progress("fitting the tables on all rows")
+        additive = finish(found, sample, source, settings, recruit=True)
+        offset = training.spec.roles.offset
+        head = Head(
+            loss.link,
+            additive.intercept,
+            tuple(variables_of(additive, sample, settings)),
+            target.classes,
+            target.event,
+            None if offset is None else Source((), offset),
+        )
+        head = covered(head, sample, source, Room(settings.max_levels))
+        variables, intercept = centred(head.variables, additive.intercept, additive.objective, source)
+    variables = named(variables)
+    order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
+    additive.terms = [additive.terms[i] for i in order]
+    head = replace(head, intercept=intercept, variables=tuple(variables[i] for i in order))
+    columns = [c for c in training.spec.columns if c.name in sample.table.columns or c.name == offset]
+    about = {"form": settings.form, "rows": round(additive.weight, 3)}
+    model = Model(training.spec.names, tuple(columns), head, about=about)
+    found.trace.notices += training.schema.notices
+    found.trace.unused = training.schema.left_out | _unused(sample.table.columns, model, found.trace)
+    return Fitted(with_baseline(model, sample), found.trace, additive)
+
+
+def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str]:
+    """For each column that no variable reads, what last became of it on its own."""
+    trials = [*(trial for step in trace.rounds for trial in step.trials), *trace.unconfirmed]
+    last = {trial.columns[0]: trial for trial in trials if len(trial.columns) == 1}
+    read = {column.name for column in model.needed}
+    reasons = {name: "did not help on held-out rows" if trial.kept else trial.reason for name, trial in last.items()}
+    return {name: reasons.get(name, "adds too little") for name in columns if name not in read}
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The search's terms, with their tables as its own rows left them."""
+
+    terms: list[Term]
+    intercept: np.ndarray
+    objective: Objective
+    trace: Trace
+    state: State
+
+
+def search(
+    sample: Rows,
+    loss: Loss,
+    settings: Settings,
+    threads: Threads,
+    validation: Rows | None = None,
+    progress: Progress = lambda line: None,
+) -> Found:
+    """Run the loop on at most `search_rows` of the sample. Without validation rows, it holds out some of its own."""
+    _check(sample, loss, settings)
+    share = 0 if validation else settings.validation_fraction
+    rows, aside = split(sample, share, settings.search_rows, classes=loss.link != "identity")
+    state = State(rows, Objective.on(rows, loss), settings, threads)
+    force(state)
+    held_out = HeldOut(validation or aside, state)
+    trace = run(settings.stages or default_stages(), state, held_out, progress)
+    return Found(held_out.terms[trace.chosen], held_out.intercepts[trace.chosen], state.model.objective, trace, state)
+
+
+def _check(sample: Rows, loss: Loss, settings: Settings) -> None:
+    for name in (name for name, sign in settings.monotone.items() if sign):
+        if loss.link == "softmax":
+            raise InputError("monotone constraints need a binary or a numeric target, not several classes")
+        if name in sample.table.columns and sample.table.columns[name].kind == "category":
+            raise InputError(f"monotone names {name!r}, a category, whose levels have no order")
+    for name in (name for formula in settings.forced for name in formula.columns):
+        if name not in sample.table.columns:
+            raise InputError(f"column {name!r} is forced in, but it is absent or left out")
+
+
+# Passes to converge before the terms are confirmed, and after.
+_PASSES = (6, 16)
+_RECRUITING_PASSES = (3, 10)
+# A longer formula, such as a principal component's, is cut short to serve as a name.
+_LONGEST_NAME = 200
+_SIMPLIFYING_ROWS = 8000
+
+
+def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, recruit: bool = False) -> Additive:
+    """Relearn the lookups, confirm the terms and fit their tables on the source, of which the sample is part.
+
+    With `recruit`, a source that is far larger than the search's rows may also add terms.
+    """
+    rows, weights = source.run([len, found.objective.weigh])
+    trace, terms = found.trace, [term.copy() for term in found.terms]
+    far_more = rows > min(2.1 * trace.search_rows, 1.4 * settings.search_rows)
+    relearn = Relearner(found.state.rows if far_more else sample, source, settings.max_levels, far_more, relist=True)
+    if far_more:
+        found.state.evaluate.known.clear()  # The passes need the room.
+        terms = carried_over(terms, found.state, relearn)
+    elif rows > trace.search_rows:
+        terms = list(map(_moved, terms, relearn([term.cells for term in terms])))
+    model = Additive(source, found.objective.under(weights), terms, found.intercept)
+    if settings.form == "cascade":
+        fit_in_rounds(model)
+    elif recruit and far_more and _may_go_on(found, settings):
+        model.converge(_RECRUITING_PASSES[0])
+        stages = default_stages()[: settings.max_rounds]
+        FullDataRounds(model, found.terms, found.state, relearn).run(stages[-1].constructor, trace)
+        model.converge(_RECRUITING_PASSES[1])
+    else:
+        model.converge(_PASSES[0])
+        model.redisperse()
+        for term, evidence in model.confirm(settings.max_variables).items():
+            trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
+        model.converge(_PASSES[1])
+    return model
+
+
+def _may_go_on(found: Found, settings: Settings) -> bool:
+    """Not past the user's own rules for picking and stopping, nor once other times or groups have refused a round."""
+    rows, trace = found.state.rows, found.trace
+    refused = (rows.grouped or rows.time is not None) and trace.chosen < len(trace.rounds)
+    return not (refused or settings.stages or settings.retires_columns or settings.requirement is not None)
+
+
+def _moved(term: Term, cells: Cells) -> Term:
+    """The term over relearned cells, with its table carried over by the cells' names."""
+    if cells is term.cells:
+        return term
+    if isinstance(cells, Bins) or any(isinstance(arg, Bins) for arg in cells.args):
+        return replace(term, cells=cells)
+    before = {label: cell for cell, label in enumerate(term.cells.labels())}
+    return replace(
+        term, cells=cells, values=term.values.take([before.get(label, -1) for label in cells.labels()], axis=1)
+    )
+
+
+def fit_in_rounds(model: Additive) -> None:
+    """Each round's tables on the residual of the earlier rounds, which stay as they are."""
+    terms = model.terms
+    model.measure()  # So that a source codes its rows for all rounds at once.
+    done: list[Term] = []
+    totals: list[np.ndarray] = []
+    rounds = sorted({term.round for term in terms})
+    for number in rounds:
+        model.terms, model.fixed = [term for term in terms if term.round == number], done
+        model.converge(max(2, min(12, 44 // len(rounds))))
+        done, totals = done + model.terms, totals + model.totals
+    if not done:
+        model.converge(4)
+    model.terms, model.fixed, model.totals = done, [], totals
+
+
+def variables_of(model: Additive, sample: Rows, settings: Settings) -> list[Variable]:
+    """The terms as variables, in their order, and still to be centred and named.
+
+    Manual bins are not simplified. In a cascade, later rounds have no say in how an earlier table is.
+    """
+    few = sample.take(lowest(sample.draw, _SIMPLIFYING_ROWS), lazily=True)
+    evaluate, margins = few.evaluator(), model.objective.margins(few, model.intercept)
+    share, variables = float(few.weight.sum()) / model.weight, []
+    fitted = zip(model.terms, model.totals, strict=True)
+    for _, group in groupby(fitted, lambda pair: pair[0].round if settings.form == "cascade" else 0):
+        together = list(group)
+        for term, _ in together:
+            add_table(evaluate(term.cells).astype(np.uint8), term.values, margins)
+        derivatives = model.objective.derivatives(few, margins)
+        variables += [
+            simplified(term, totals, evaluate(term.cells.args[0]), evaluate(term.cells), derivatives, share)
+            if isinstance(term.cells, Bins) and term.cells not in settings.manual
+            else variable_of(term)
+            for term, totals in together
+        ]
+    return variables
+
+
+def named(variables: Sequence[Variable]) -> list[Variable]:
+    """A column's table takes the column's name, and any other its formula, numbered where those repeat."""
+    names: dict[str, Variable] = {}
+    for variable in sorted(variables, key=lambda variable: -variable.importance):
+        column = variable.columns[0]
+        short = variable.formula if len(variable.formula) <= _LONGEST_NAME else f"{variable.formula[:50].rstrip()} ..."
+        name = text = column if variable.formula == Source((), column).text() else short
+        copies = 1
+        while name.casefold() in map(str.casefold, names):
+            copies += 1
+            name = f"{text} #{copies}"
+        names[name] = variable
+    given = {variable: name for name, variable in names.items()}
+    return [replace(variable, name=given[variable]) for variable in variables]

@@ -1,0 +1,109 @@
+"""Cutting a sample's grids afresh on all rows.
+
+One pass sums the residual over much finer grids. Their cells then stand in for rows, and are cut as the search cuts.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strongvar.constructors.axes import Axis, grid_of, is_encoded
+from strongvar.constructors.growing import ROOM, ridge_for
+from strongvar.formula import Bins, Cross
+from strongvar.gam.additive import Additive, Gradients, cell_codes
+from strongvar.gam.terms import MOST_CELLS, Term
+from strongvar.kernels.grids import recut
+from strongvar.kernels.histograms import sums
+from strongvar.kernels.keys import fold_sums
+from strongvar.preprocessing.binning import table_bins
+from strongvar.search.state import State
+from strongvar.training.rows import Rows
+
+# The cells of one fine grid, and of all in a pass.
+_FINE_CELLS, _PASS_CELLS = 1 << 16, 1 << 21
+# The most even bins that an axis is offered, and what a cut must gain.
+_FINEST = 128
+_PRICE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class _FineSums:
+    """A request for one margin's gradients and variances in every combination of some bins, for each of `grids`.
+
+    `own` has each one's position in the model, if it is there. Its gradients are then as they would be without it.
+    """
+
+    model: Gradients
+    grids: Sequence[tuple[int, Sequence[Bins]]]
+    own: Sequence[int | None]
+
+    def __call__(self, shard: Rows) -> list[np.ndarray]:
+        g, h, v = self.model.objective.derivatives(shard, self.model.margins(shard))
+        evaluate, one_fold, found = shard.evaluator(), np.zeros(len(shard), np.uint8), []
+        for (margin, axes), own in zip(self.grids, self.own, strict=True):
+            cells = np.zeros(len(shard), np.int32)
+            for bins in axes:
+                cells *= bins.size
+                cells += evaluate(bins)
+            residual = g[margin]
+            if own is not None:
+                (codes,) = cell_codes(shard, [self.model.cells[own]])
+                residual = residual + h[margin] * self.model.tables[own][margin].take(codes)
+            found.append(fold_sums(cells, math.prod(b.size for b in axes), one_fold, 1, residual, v[margin])[:, 0])
+        return found
+
+
+def is_grid(term: Term) -> bool:
+    return isinstance(term.cells, Cross) and len(_axes(term)) == len(term.cells.args)
+
+
+def _axes(term: Term) -> list[Bins]:
+    return [axis for axis in term.cells.args if isinstance(axis, Bins)]
+
+
+def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> list[Term]:
+    """The terms, with each grid's cuts where the residual of all rows is. A moved one's table is 0."""
+    grids = [term for term in terms if is_grid(term)]
+    if not grids:
+        return list(terms)
+    room, evaluate = min(_FINE_CELLS, _PASS_CELLS // len(grids)), state.rows.evaluator()
+    evaluate.known.update(state.evaluate.known)
+
+    def finer(term: Term) -> tuple[int, list[Bins]]:
+        G, _, V = sums(evaluate(term.cells).astype(np.uint8), state.model.derivatives, term.cells.size)
+        axes, left = {}, float(room)
+        for done, bins in enumerate(sorted(_axes(term), key=lambda bins: bins.size)):
+            most = min(int(left ** (1 / (len(term.cells.args) - done))), _FINEST)
+            (formula,) = bins.args
+            even = table_bins(formula, evaluate(formula), state.uneven_weight, max(most - bins.size, 2), bins.special)
+            axes[bins] = bins if is_encoded(bins) else replace(bins, cuts=np.union1d(bins.cuts, even.cuts))
+            left /= axes[bins].size
+        return int((G**2 / (V + V.mean() + 1e-300)).sum(axis=1).argmax()), [axes[bins] for bins in _axes(term)]
+
+    fine = state.threads.map(finer, grids)
+    own = [model.terms.index(term) if term in model.terms else None for term in grids]
+    (totals,) = model.source.run([_FineSums(model.request(), fine, own)])
+    cut = state.threads.map(lambda at: _cut(grids[at], fine[at][1], totals[at]), range(len(grids)))
+    moved = dict(zip(grids, cut, strict=True))
+    return [moved.get(term, term) for term in terms]
+
+
+def _cut(term: Term, fine: Sequence[Bins], totals: np.ndarray) -> Term:
+    assert isinstance(term.cells, Cross)
+    occupied = np.flatnonzero(totals[:, 1])
+    places = np.unravel_index(occupied, [bins.size for bins in fine])
+    axes, marks = [], np.zeros((len(fine), MOST_CELLS), bool)
+    for at, (old, bins) in enumerate(zip(_axes(term), fine, strict=True)):
+        listed = np.unique(term.cells.combinations[:, at])
+        extras = listed[listed >= old.intervals] + (bins.intervals - old.intervals)
+        axes.append(Axis.over(bins, extras, places[at].astype(np.uint8), totals[occupied, 1]))
+        marks[at, np.searchsorted(bins.cuts, old.cuts) + 1] = True
+    codes, shapes = np.array([axis.codes for axis in axes]), np.array([(a.ordered, len(a.mass)) for a in axes])
+    members, parts = np.arange(len(axes)), totals[occupied].astype(np.float32)
+    ridge = ridge_for(codes, shapes, members, marks, parts)
+    if recut(codes, shapes, members, marks, parts, ridge, ROOM, _PRICE) == -np.inf:
+        return term
+    cells = grid_of(axes, marks)
+    return replace(term, cells=cells, values=np.zeros((len(term.values), cells.size)))

@@ -1,0 +1,1 @@
+"""The additive model while it is fitted: families, penalised tables, their solvers and pruning."""

@@ -1,0 +1,215 @@
+"""Fitting all tables at once on all rows, through summed passes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from strongvar.formula import Bins, Cells
+from strongvar.gam.backfitting import MIN_DISPERSION
+from strongvar.gam.objective import Objective
+from strongvar.gam.pruning import gram, prune
+from strongvar.gam.terms import Term
+from strongvar.kernels.histograms import add_table, sums
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
+
+# In units of log-likelihood for each term: a further gain of less is far inside the noise.
+_TOLERANCE = 0.01
+
+
+def cell_codes(shard: Rows, cells: Sequence[Cells]) -> list[np.ndarray]:
+    """Each row's cell in each term, as uint8."""
+    if missing := [node for node in cells if ("codes", node) not in shard.cache]:
+        evaluate = shard.evaluator()
+        shard.cache.update({("codes", node): evaluate(node).astype(np.uint8) for node in missing})
+    return [shard.cache["codes", node] for node in cells]
+
+
+@dataclass(frozen=True, eq=False)
+class Gradients:
+    """A request for the loss, the weight, the three parts of `Objective.derivatives` in all and per cell, and a `gram`.
+
+    Without `held_out_fold`, all rows count. With it, only those that this fold may learn from.
+    """
+
+    objective: Objective
+    cells: Sequence[Cells]
+    tables: Sequence[np.ndarray]
+    intercept: np.ndarray
+    with_gram: bool = False
+    held_out_fold: int | None = None
+
+    def margins(self, shard: Rows) -> np.ndarray:
+        margins = self.objective.margins(shard, self.intercept)
+        for cells, table in zip(cell_codes(shard, self.cells), self.tables, strict=True):
+            add_table(cells, table, margins)
+        return margins
+
+    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], np.ndarray]:
+        codes, margins = cell_codes(shard, self.cells), self.margins(shard)
+        derivatives, values, weight = (
+            self.objective.derivatives(shard, margins),
+            self.objective.values(shard, margins),
+            shard.weight,
+        )
+        if self.held_out_fold is not None:
+            counted = shard.folds.train_masks()[self.held_out_fold][shard.fold]
+            derivatives, values, weight = derivatives * counted, values * counted, weight * counted
+        totals = [sums(cells, derivatives, node.size) for cells, node in zip(codes, self.cells, strict=True)]
+        hessian = gram(codes, self.tables, derivatives[1]) if self.with_gram else np.zeros(0)
+        return float(values.sum()), float(weight.sum()), derivatives.sum(axis=2), totals, hessian
+
+
+class Additive:
+    """Terms and an intercept over a source. The tables of the terms in `fixed` stay as they are."""
+
+    def __init__(
+        self,
+        source: RowSource,
+        objective: Objective,
+        terms: Sequence[Term],
+        intercept: np.ndarray,
+        held_out_fold: int | None = None,
+    ) -> None:
+        self.source, self.objective, self.held_out_fold = source, objective, held_out_fold
+        self.terms, self.intercept = list(terms), intercept
+        self.fixed: list[Term] = []
+
+    def request(self, others: Sequence[Term] = (), with_gram: bool = False) -> Gradients:
+        terms = [*self.terms, *self.fixed, *others]
+        cells, tables = [term.cells for term in terms], [term.values for term in terms]
+        return Gradients(self.objective, cells, tables, self.intercept, with_gram, self.held_out_fold)
+
+    def measure(self, with_gram: bool = False) -> None:
+        """One pass, at the tables as they stand."""
+        ((self.loss, self.weight, self.overall, totals, self.hessian),) = self.source.run([self.request((), with_gram)])
+        self.totals: list[np.ndarray] = totals[: len(self.terms)]
+
+    def totals_for(self, others: Sequence[Term]) -> list[np.ndarray]:
+        """One pass: the sums per cell of terms outside the model, whose tables are 0."""
+        return list(self.source.run([self.request(others)])[0][3][len(self.terms) + len(self.fixed) :])
+
+    def tune(self) -> None:
+        """Choose each term's smoothing from the last pass, and a regression's dispersion for the next."""
+        for term, totals in zip(self.terms, self.totals, strict=True):
+            term.tune(totals)
+
+    def redisperse(self) -> None:
+        """Take a regression's dispersion from the last pass."""
+        if self.objective.loss.link == "identity" and self.weight:
+            before = self.objective.dispersion
+            self.objective = replace(
+                self.objective, dispersion=max(2 * self.loss * before / self.weight, MIN_DISPERSION)
+            )
+
+    def confirm(self, most: int) -> dict[Term, float]:
+        """Drop the terms that all rows do not bear out, and return them with their evidence. One pass."""
+        if not self.terms:
+            return {}
+        self.measure(with_gram=True)
+        self.tune()
+        grads = np.array(
+            [(totals[0] * term.values).sum() for term, totals in zip(self.terms, self.totals, strict=True)]
+        )
+        free = np.append(np.arange(len(self.terms)), -1)
+        scales, evidence = prune(self.terms, self.hessian[np.ix_(free, free)], grads, most)
+        dropped = {term: float(e) for term, scale, e in zip(self.terms, scales, evidence, strict=True) if not scale}
+        for term, scale, totals in zip(self.terms, scales, self.totals, strict=True):
+            mean = (term.values * totals[1]).sum(axis=1) / (totals[1].sum(axis=1) + 1e-300)
+            self.intercept = self.intercept + mean * (1 - scale)
+            term.values = term.values * scale
+        self.terms = [term for term in self.terms if term not in dropped]
+        return dropped
+
+    def converge(self, passes: int) -> None:
+        """Minimise the penalised loss in at most this many passes: L-BFGS, preconditioned by each term's own Hessian.
+
+        Intervals that a direction has tied move as one. The tables end as the last pass measured them, but for any
+        new breach of a direction, which is pooled away.
+        """
+        self.measure()
+        if not self.weight:
+            return
+        curvatures = [totals[1] for totals in self.totals]
+        factors = [term.factors(H) for term, H in zip(self.terms, curvatures, strict=True)]
+        ties = [
+            _ties(term, totals, factor) for term, totals, factor in zip(self.terms, self.totals, factors, strict=True)
+        ]
+        level = self.overall[1] + 1e-9
+        ends = np.cumsum([len(self.intercept), *(term.values.size for term in self.terms)])
+
+        def unpack(flat: np.ndarray) -> list[np.ndarray]:
+            return [flat[a:b].reshape(len(level), -1) for a, b in pairwise(ends)]
+
+        def precondition(flat: np.ndarray) -> np.ndarray:
+            steps = [flat[: len(level)] / level]
+            for term, G, H, factor, tied in zip(self.terms, unpack(flat), curvatures, factors, ties, strict=True):
+                steps.append(term.solve(factor, G, H) if tied is None else term.solve(factor, G @ tied.T, H) @ tied)
+            return np.concatenate(steps, axis=None)
+
+        def standing() -> tuple[float, np.ndarray]:
+            """The penalised loss, and its downhill gradient."""
+            value, grads = self.loss, [self.overall[0]]
+            for term, totals in zip(self.terms, self.totals, strict=True):
+                penalty, force = term.penalty(term.values)
+                value += penalty
+                grads.append(totals[0] - force)
+            return value, np.concatenate(grads, axis=None)
+
+        def move_to(flat: np.ndarray) -> None:
+            self.intercept = flat[: len(level)]
+            for term, values in zip(self.terms, unpack(flat), strict=True):
+                term.values = values
+
+        start = [t.values if tied is None else t.values @ tied for t, tied in zip(self.terms, ties, strict=True)]
+        point = np.concatenate([self.intercept, *start], axis=None)
+        if any(not np.allclose(values, term.values) for values, term in zip(start, self.terms, strict=True)):
+            move_to(point)
+            self.measure()
+            passes -= 1
+        value, grad = standing()
+        history: list[tuple[np.ndarray, np.ndarray, float]] = []
+        scale, small = 1 / (1 + len(self.terms) / 8), 0
+        for _ in range(passes - 1):
+            rest, shares = grad.copy(), []
+            for step, change, curve in reversed(history):
+                shares.append(step @ rest / curve)
+                rest -= shares[-1] * change
+            direction = precondition(rest) * scale
+            for (step, change, curve), share in zip(history, reversed(shares), strict=True):
+                direction += step * (share - change @ direction / curve)
+            if self.objective.loss.link != "identity":
+                direction *= 2 / max(np.abs(direction).max(), 2)
+            small = small + 1 if direction @ grad < 2 * _TOLERANCE * len(self.terms) + 1e-6 else 0
+            if small == 2 or not direction.any():
+                break
+            kept = self.loss, self.overall, self.totals
+            move_to(point + direction)
+            self.measure()
+            new_value, new_grad = standing()
+            if (curve := direction @ (grad - new_grad)) > 1e-300:
+                history.append((direction, grad - new_grad, curve))
+                scale = curve / ((grad - new_grad) @ precondition(grad - new_grad))
+            if new_value <= value:
+                point, value, grad = point + direction, new_value, new_grad
+            else:
+                move_to(point)
+                self.loss, self.overall, self.totals = kept
+        for term, totals in zip(self.terms, self.totals, strict=True):
+            term.values = term.constrain(term.values, totals[1])
+
+
+def _ties(term: Term, totals: np.ndarray, factors: np.ndarray) -> np.ndarray | None:
+    """The matrix that averages a table over the intervals that its direction would pool, given the other terms."""
+    if not term.direction:
+        return None
+    assert isinstance(term.cells, Bins)
+    G, H, _ = totals
+    (values,) = term.constrain(term.solve(factors, G + H * term.values, H), H)
+    blocks = np.append(0, ((np.diff(values) != 0) | (np.arange(1, len(values)) >= term.cells.intervals)).cumsum())
+    if blocks[-1] == len(blocks) - 1:
+        return None
+    shares = (blocks[:, None] == blocks) * (H[0, :, None] + 1e-9)
+    return shares / shares.sum(axis=0)

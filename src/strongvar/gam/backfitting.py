@@ -1,0 +1,125 @@
+"""An additive model on rows in memory, which takes and gives up terms one at a time."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from strongvar.gam.objective import Objective
+from strongvar.gam.pruning import gram, prune
+from strongvar.gam.terms import Term
+from strongvar.kernels.histograms import add_table, sums, take_step
+from strongvar.training.rows import Rows
+
+# In log-odds. Beyond it, a Newton step from a rare event's curvature overshoots.
+MAX_STEP = 1.5
+
+# A regression's residual variance counts as at least this share of the target's, lest rounding pass for evidence.
+MIN_DISPERSION = 1e-3
+
+
+class Backfitter:
+    """`codes` maps each term to its rows' cells. `derivatives` has the rows' gradients, Hessians and variances.
+
+    Terms in `fixed` keep their tables.
+    """
+
+    def __init__(self, rows: Rows, objective: Objective) -> None:
+        self.rows, self.objective = rows, objective
+        self.codes: dict[Term, np.ndarray] = {}
+        self.fixed: set[Term] = set()
+        self.intercept = objective.loss.start(objective.target(rows), rows.weight)
+        self.margins = objective.margins(rows, self.intercept)
+        self._groups = rows.group_id if rows.grouped else None
+        self._drift = 0.0
+        for _ in range(1 if rows.offset is None else 12):
+            self.refresh()
+
+    @property
+    def free(self) -> list[Term]:
+        return [term for term in self.codes if term not in self.fixed]
+
+    def refresh(self) -> None:
+        """Recompute the gradients, which steps only move to first order, and refit the intercept."""
+        rows, objective = self.rows, self.objective
+        if objective.loss.link == "identity":
+            error = np.average((objective.target(rows) - self.margins[0]) ** 2, weights=rows.weight)
+            objective = replace(objective, dispersion=max(float(error), MIN_DISPERSION))
+        self.derivatives = replace(objective, inflation=1.0).derivatives(rows, self.margins)
+        g, h, v = self.derivatives
+        step = g.sum(axis=1) / (h.sum(axis=1) + 1e-300)
+        step = step if objective.loss.link == "identity" else step.clip(-MAX_STEP, MAX_STEP)
+        self.intercept = self.intercept + step
+        self.margins += step[:, None]
+        g -= h * step[:, None]
+        if self._groups is not None:
+            together = sum(float((np.bincount(self._groups, row) ** 2).sum()) for row in g)
+            objective = replace(objective, inflation=max(rows.repeats, together / (float((g**2).sum()) + 1e-300)))
+            v *= objective.inflation
+        self.objective, self._drift = objective, 0.0
+
+    def totals(self, codes: np.ndarray, size: int) -> np.ndarray:
+        return sums(codes, self.derivatives, size)
+
+    def add(self, term: Term, codes: np.ndarray) -> None:
+        """Take in a term whose table is still 0, and fit it to the residual."""
+        self.codes[term] = codes
+        for _ in range(4):
+            if self.update(term, retune=True):
+                break
+
+    def remove(self, term: Term) -> None:
+        add_table(self.codes.pop(term), -term.values, self.margins)
+
+    def update(self, term: Term, retune: bool = False) -> bool:
+        """One Newton step on a term's table. Returns whether it was short enough to take whole."""
+        codes = self.codes[term]
+        totals = self.totals(codes, term.cells.size)
+        if retune:
+            term.tune(totals)
+        G, H, _ = totals
+        step = term.constrain(term.solve(term.factors(H), G + H * term.values, H), H) - term.values
+        centre = (step * H).sum(axis=1, keepdims=True) / (H.sum(axis=1, keepdims=True) + 1e-300)
+        step -= centre
+        link = self.objective.loss.link
+        if link == "softmax":  # The diagonal of its Hessian lets two classes each make the whole of one move.
+            step *= 1 - 1 / len(step)
+        length = 0.0 if link == "identity" else float(np.abs(step).max())
+        step *= MAX_STEP / max(length, MAX_STEP)
+        term.values = term.values + step
+        take_step(codes, step, self.margins, self.derivatives)
+        self._drift += length**2
+        if self._drift > 1:
+            self.refresh()
+        return length <= MAX_STEP
+
+    def sweep(self, retune: bool = False) -> None:
+        for term in self.free:
+            self.update(term, retune)
+        self.refresh()
+
+    def size(self, term: Term) -> float:
+        """About the mean absolute contribution."""
+        mass = self.rows.cache.get(("mass", term.cells))
+        if mass is None:
+            mass = self.rows.cache["mass", term.cells] = np.bincount(
+                self.codes[term], self.rows.weight, term.cells.size
+            )
+        return float((np.abs(term.values - (term.values @ mass / mass.sum())[:, None]) @ mass).sum())
+
+    def rescale(self, budget: int | None = None) -> dict[Term, float]:
+        """Rescale the free terms together, and return their evidence. With a budget, drop those that add too little."""
+        terms = self.free
+        if not terms:
+            return {}
+        codes = [self.codes[term] for term in terms]
+        hessian = gram(codes, [term.values for term in terms], self.derivatives[1])
+        grads = np.array([(self.totals(self.codes[t], t.cells.size)[0] * t.values).sum() for t in terms])
+        scales, evidence = prune(terms, hessian, grads, None if budget is None else budget - len(self.fixed))
+        for term, scale in zip(terms, scales, strict=True):
+            if scale:
+                add_table(self.codes[term], term.values * (scale - 1), self.margins)
+                term.values = term.values * scale
+            else:
+                self.remove(term)
+        self.refresh()
+        return dict(zip(terms, evidence.tolist(), strict=True))

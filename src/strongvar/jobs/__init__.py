@@ -1,0 +1,1 @@
+"""A fit from start to finish, as the command and the service run it: split, fit, report and write."""

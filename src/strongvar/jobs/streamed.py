@@ -1,0 +1,144 @@
+"""The fit job for a table that outgrows memory. All rows fit the tables, and the report is drawn from a sample."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from strongvar.datasets.sampling import Labeller, Sample, header
+from strongvar.datasets.stores import Batch
+from strongvar.datasets.streaming import ParquetDataset
+from strongvar.datasets.survey import Sampler
+from strongvar.estimators.base import seed_of
+from strongvar.jobs.fit import Outcome, run_job
+from strongvar.jobs.parts import later_rows, refit_terms
+from strongvar.report.samples import with_segments
+from strongvar.report.splitting import HELD_OUT, OUT_OF_TIME, TRAINING, Order, enough
+from strongvar.search.trace import Progress
+from strongvar.training.folds import draws, value_keys
+from strongvar.training.passes import RowSource
+from strongvar.training.preparation import Training
+from strongvar.training.rows import Rows
+
+_SHARE = 0.15
+# A class with fewer rows than this stays in the training part.
+_LEAST_CLASS = 20
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """Tells a row's part from that row alone, as no pass can rank all rows."""
+
+    labeller: Labeller
+    share: float = 0.0
+    late: float = np.inf
+    spared: tuple[float, ...] = ()
+    order: Order | None = None
+    lately: float = np.inf
+
+    @classmethod
+    def on(cls, rows: Rows, labeller: Labeller, order: Order | None) -> "_Rule":
+        """Sets aside what leaves enough to fit on."""
+        classified, rows = bool(labeller.spec.classes), order.timed(rows) if order else rows
+        sizes = np.bincount(rows.y.astype(np.intp)) if classified else np.zeros(0)
+        spared = tuple(np.flatnonzero(sizes < _LEAST_CLASS).tolist())
+        rules = [cls(labeller, _SHARE, np.inf, spared)]
+        if rows.time is not None:
+            late, lately = np.quantile(rows.time, [1 - _SHARE, 1 - 2 * _SHARE], method="higher").tolist()
+            rules.insert(0, cls(labeller, _SHARE, late, spared, order, lately if order and lately < late else np.inf))
+        return next((rule for rule in rules if enough(rows, rule.parts(rows)[TRAINING], classified)), cls(labeller))
+
+    def parts(self, rows: Rows) -> dict[str, np.ndarray]:
+        rows = self.order.timed(rows) if self.order else rows
+        free = ~np.isin(rows.y, self.spared)
+        held = free & (draws(value_keys(rows.draw), self.labeller.spec.seed) < self.share)
+        late = free & (False if rows.time is None else rows.time >= self.late)
+        # The late rows of a group that is trained on are in no part.
+        unmet = held if rows.grouped else free
+        if (
+            self.lately < np.inf and rows.time is not None
+        ):  # As `set_aside` explains, the held-out rows are a period too.
+            lately = free & (rows.time >= self.lately)
+            training = ~lately & ~held if rows.grouped else ~lately
+            return {TRAINING: training, OUT_OF_TIME: late & unmet, HELD_OUT: lately & ~late & unmet}
+        return {TRAINING: ~held & ~late, OUT_OF_TIME: late & unmet, HELD_OUT: held & ~late}
+
+    def training(self, batch: Batch) -> Batch:
+        batch, _ = batch.positive(self.labeller.target, self.labeller.spec.roles)
+        return batch.take(np.flatnonzero(self.parts(self.labeller(batch))[TRAINING]))
+
+
+def streamed_job(
+    estimator: Any,
+    dataset: ParquetDataset,
+    out: str | Path,
+    *,
+    target: str,
+    validation: tuple[Any, Any] | None,
+    segments: Sequence[str],
+    understood: Callable[[Training], object],
+    progress: Progress,
+) -> Outcome:
+    """As `fit_job`: fit without some rows, measure on those, refit on all, and write."""
+    reader, frame = clone(estimator), header(dataset, target)
+    roles, hints = reader._roles(frame), reader._hints(frame)
+    sampler = Sampler(target, roles, reader._task != "regression", seed_of(reader.random_state))
+    progress("drawing a sample, as the table is too large for the memory allowed")
+    sample = Sample.draw(dataset, sampler, {*frame.names} - {*hints.exclude} | {*segments}, *reader._sampling())
+    whole = sample.labelled(reader._task, getattr(reader, "pos_label", None), hints, roles, reader._folds, sampler.seed)
+    understood(whole)
+    parts = _StreamedParts(dataset, sample, whole, segments, split=validation is None)
+    return run_job(estimator, parts, out, target, validation, progress)
+
+
+class _StreamedParts:
+    """The `Parts` of a dataset. Its fits pass over all rows of a part, and the parts' rows are those of one sample."""
+
+    def __init__(
+        self, dataset: ParquetDataset, sample: Sample, whole: Training, segments: Sequence[str], split: bool
+    ) -> None:
+        self.dataset, self.sample, self.segments = dataset, sample, segments
+        order = Order.of(whole.rows.table) if whole.rows.time is None else None
+        labeller, rows, _ = sample.under(whole.spec.only([order.column] if order else []))
+        self._rule = _Rule.on(rows, labeller, order) if split else _Rule(labeller)
+        # A sample that is the whole table had its copies taken out. They are in no part.
+        self._originals = np.arange(len(rows)) if whole.kept is None or not sample.whole else whole.kept
+        self._keys = None if len(self._originals) == len(rows) else sample.batch.keys[self._originals]
+        marks = self._rule.parts(rows.take(self._originals))
+        self._parts = {name: np.flatnonzero(part) for name, part in marks.items() if part.any()}
+        self.names, self.latest = (
+            list(self._parts),
+            later_rows((order.timed(rows) if order else rows).take(self._originals), marks),
+        )
+        self.notices = [order.notice] if order and OUT_OF_TIME in self._parts else []
+        self.notices.append(
+            f"All {sample.survey.rows:,} rows fitted the tables. The figures are of a sample of {len(rows):,}."
+        )
+        self.whole = replace(whole, rows=rows, schema=replace(whole.schema, table=rows.table))
+
+    def fit(self, estimator: Any, progress: Progress) -> tuple[Any, dict[str, Rows]]:
+        part = self.dataset.through(self._training) if self._rule.share else self.dataset
+        fitted = clone(estimator).fit(part, self.sample.target, progress=progress)
+        known = self.whole.spec
+        rows = self.sample.under(replace(fitted.spec_, repeats=known.repeats, fence=known.fence))[1]
+        rows = with_segments(rows, self.sample.split()[0], self.segments)
+        return fitted, {name: rows.take(self._originals[part]) for name, part in self._parts.items()}
+
+    def fit_all(self, estimator: Any, progress: Progress) -> tuple[Any, Rows]:
+        fitted = clone(estimator).fit(self.dataset, self.sample.target, progress=progress)
+        return fitted, self.sample.under(fitted.spec_)[1].take(self._originals)
+
+    def everything(self, fitted: Any) -> tuple[Rows, RowSource | None]:
+        _, rows, source = self.sample.under(refit_terms(fitted, self.whole.spec, self.dataset.names))
+        return (rows.take(self._originals), None) if self.sample.whole else (rows, source)
+
+    def digest(self) -> str:
+        return self.dataset.digest()
+
+    def _training(self, batch: Batch) -> Batch:
+        if self._keys is not None:
+            batch = batch.take(np.flatnonzero(np.isin(batch.keys, self._keys)))
+        return self._rule.training(batch)

@@ -1,1 +1,0 @@
-"""What every method is built from: rows and their folds, bins, losses, summed passes and additive fits."""

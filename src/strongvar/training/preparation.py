@@ -1,0 +1,331 @@
+"""From a user's X, y and weights to labelled rows: the first ones, and further ones on the same terms."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.table import (
+    Column,
+    Frame,
+    Hints,
+    Schema,
+    Table,
+    Target,
+    Task,
+    conform,
+    conform_target,
+    infer_schema,
+    read_target,
+)
+from strongvar.table.conforming import locate
+from strongvar.table.hints import listed
+from strongvar.table.names import may_be_key
+from strongvar.table.schema import ROW_ID, check_shape
+from strongvar.table.target import beside, finite_numbers
+from strongvar.table.text import brief
+from strongvar.training.folds import Folds, content_keys, draws, value_keys
+from strongvar.training.outliers import Fence
+from strongvar.training.passes import RowSource
+from strongvar.training.repeats import Findings, Repeats, examine, missing
+from strongvar.training.rows import Rows
+
+# Sampling weights are rounded to this many bits, so that multiplying them all by any number changes none.
+_WEIGHT_BITS = 30
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are no features. With `counted`, a weight says how many rows its row stands for."""
+
+    group: str | None = None
+    time: str | None = None
+    offset: str | None = None
+    weight: str | None = None
+    counted: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (self.group, self.time, self.offset, self.weight) if name is not None]
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    """The terms that a fit settled on. Small and picklable, so that it can travel to the workers of a cluster.
+
+    `columns` has the features and the group, time and offset columns. `heaviest` and `scale` turn sampling weights
+    into evidence. Rows of weight zero are dropped. `repeats` tells the groups that the fit found for itself, and
+    `fence` the outliers of a numeric target.
+    """
+
+    names: tuple[str, ...]
+    columns: tuple[Column, ...]
+    classes: tuple[Any, ...]
+    event: int
+    roles: Roles
+    folds: Folds
+    seed: int
+    heaviest: float = 1.0
+    scale: float = 1.0
+    repeats: Repeats = field(default_factory=Repeats)
+    fence: Fence = field(default_factory=Fence)
+
+    def rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        """Other rows on the same terms. Their sampling weights may have any scale of their own."""
+        frame, weight = self._weighted(X, sample_weight)
+        return self._scaled_to(weight)._read(frame, y, weight)
+
+    def as_given(self) -> "DataSpec":
+        """For rows that the user brought to measure on: their targets stay as they are."""
+        return replace(self, fence=Fence())
+
+    def again(
+        self, X: Any, y: Any, sample_weight: Any, others: Sequence[Column], fraction: float = 1.0
+    ) -> tuple["DataSpec", Frame, Rows, list[str]]:
+        """Rows to learn from, as a fit would take them: the terms for their repeats and outliers, the rows that are
+        left, as a frame and labelled, and notices. `others` are further columns that help to tell rows apart.
+        """
+        frame, weight = self._weighted(X, sample_weight)
+        table = conform(frame, self.columns, self.names)
+        columns, values = dict(table.columns), dict(table.values)
+        for column in (c for c in others if c.name not in columns and c.name in frame.names):
+            with suppress(InputError):  # No variable reads it.
+                values |= conform(frame, [column]).values
+                columns[column.name] = column
+        target = Target(conform_target(y, frame, self.classes, self.event), self.classes, self.event)
+        keys = {column.name for column in self.repeats.columns}
+        spare = [n for n in frame.names if n not in columns and n != self.roles.weight and (n in keys or may_be_key(n))]
+        read = {column.name for column in self.columns if column.kind == "category"}
+        found = _examined(frame, Table(columns, values, frame.rows), target, self.roles, read, spare, fraction)
+        frame, target, weight, notices = _without_copies(frame, target, weight, found)
+        fence = Fence() if self.classes else Fence.around(target.values)
+        spec = replace(self, repeats=found.repeats, fence=fence)._scaled_to(weight)
+        rows = spec._rows(frame, table if found.kept is None else table.take(found.kept), target.values, weight)
+        return spec, frame, rows, notices + fence.notices(target.values, frame)
+
+    def _weighted(self, X: Any, sample_weight: Any) -> tuple[Frame, np.ndarray]:
+        frame, weight = weighted(X, sample_weight, self.roles, self.names)
+        if not frame.rows:
+            raise InputError("there are no rows, or every weight is zero")
+        return frame, weight
+
+    def shard(self, X: Any, y: Any, sample_weight: Any = None, keys: np.ndarray | None = None) -> Rows:
+        """Part of the table that the first rows were sampled from, with weights on their scale. It may be empty.
+
+        `keys` tell the rows apart across all parts, and then take the place of their content in the draws.
+        """
+        frame, weight = weighted(X, sample_weight, self.roles, self.names)
+        return self._read(frame, y, weight, keys if keys is None or frame.kept is None else keys[frame.kept])
+
+    def only(self, features: Sequence[str]) -> "DataSpec":
+        """The same terms for tables that may lack all other features. Draws then depend on these columns alone."""
+        wanted = {*features, *self.roles.names}
+        return replace(self, columns=tuple(column for column in self.columns if column.name in wanted))
+
+    def _scaled_to(self, weight: np.ndarray) -> "DataSpec":
+        """So that these weights add up to their effective sample size."""
+        shares = _rounded(weight / weight.max())
+        return replace(self, heaviest=float(weight.max()), scale=float(shares.sum() / (shares**2).sum()))
+
+    def _read(self, frame: Frame, y: Any, weight: np.ndarray, keys: np.ndarray | None = None) -> Rows:
+        table = conform(frame, self.columns, self.names)
+        return self._rows(frame, table, conform_target(y, frame, self.classes, self.event), weight, keys)
+
+    def _rows(
+        self,
+        frame: Frame,
+        whole: Table,
+        y: np.ndarray,
+        weight: np.ndarray,
+        own: np.ndarray | None = None,
+        n_jobs: int | None = 1,
+    ) -> Rows:
+        roles = self.roles
+        table = whole.select([name for name in whole.columns if name not in roles.names])
+        time = None if roles.time is None else _times(whole, roles.time, frame)
+        offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
+        groups = self.repeats.keys(frame, whole)
+        if roles.group is not None:
+            groups = value_keys(whole.values[roles.group]), missing(whole.values[roles.group])
+        repeats = 1.0 if groups is None else self.repeats.factor
+        if not roles.counted:
+            weight = _rounded(weight / self.heaviest) * (self.scale / repeats)
+        y = y if self.classes else self.fence.applied(y, frame)
+        if groups is None or groups[1].any():  # A row without a group is a group of its own.
+            own = content_keys(table, y, n_jobs) if own is None else own
+            keys = own if groups is None else np.where(groups[1], own, groups[0])
+        else:
+            keys = groups[0]
+        draw = draws(keys, self.seed)
+        return Rows(table, y, weight, draw, self.folds, time, offset, groups is not None, roles.counted, None, repeats)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`rows.table` has the columns that may become features; `schema.table` adds group, time and offset.
+
+    Rows of weight zero and copies are in neither. `kept` then holds the positions in X of the others, and `places`
+    gives each row of X its position among those, or its original's, or -1; else both are None.
+    Where the rows are a sample of a larger table, `source` passes over all of that.
+    """
+
+    rows: Rows
+    target: Target
+    schema: Schema
+    spec: DataSpec
+    kept: np.ndarray | None = None
+    places: np.ndarray | None = None
+    source: RowSource | None = None
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    task: Task,
+    pos_label: Any,
+    hints: Hints,
+    roles: Roles,
+    folds: int,
+    seed: int,
+    n_jobs: int | None = 1,
+) -> Training:
+    """Understand the training rows, and settle the terms for all further ones."""
+    frame, weight = weighted(X, sample_weight, roles)
+    if frame.all_rows and not frame.rows:
+        raise InputError("every weight is zero: at least two rows need a positive weight")
+    check_shape(frame)
+    target, hints = read_target(y, frame, task, pos_label, weight), _with_roles(hints, roles)
+    schema = infer_schema(frame, hints, target)
+    unread = [name for name in listed(hints.exclude) if name not in roles.names and may_be_key(name)]
+    no_keys, spare = listed(hints.categorical), [*schema.personal, *unread]
+    found = _examined(frame, schema.table, target, roles, no_keys, spare, hints.fraction)
+    places = _places(frame, found)
+    frame, target, weight, notices = _without_copies(frame, target, weight, found)
+    if found.originals is not None or found.distinct is not None:
+        # Repeated rows make an id look like a category, and a quantity like codes.
+        schema = infer_schema(frame, hints, target, found.distinct)
+    fence = Fence() if target.classes else Fence.around(target.values)
+    schema = _with_findings(schema, found, notices + fence.notices(target.values, frame))
+    whole = schema.table
+    dealing = Folds(folds) if roles.time is None else Folds.over_time(_times(whole, roles.time, frame), 2 * folds)
+    if dealing.count < 2:
+        raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
+    columns = tuple(whole.columns.values())
+    spec = DataSpec(frame.names, columns, target.classes, target.event, roles, dealing, seed)._scaled_to(weight)
+    spec = replace(spec, repeats=found.repeats, fence=fence)
+    rows = spec._rows(frame, whole, target.values, weight, n_jobs=n_jobs)
+    if roles.group is not None and rows.draw.min() == rows.draw.max():
+        raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
+    return Training(rows, replace(target, values=rows.y), schema, spec, frame.kept, places)
+
+
+def _examined(
+    frame: Frame,
+    table: Table,
+    target: Target,
+    roles: Roles,
+    no_keys: Collection[str],
+    spare: Sequence[str],
+    fraction: float,
+) -> Findings:
+    """Counted rows say themselves how often they occur."""
+    if roles.counted:
+        return Findings()
+    classified = bool(target.classes)
+    return examine(frame, table, target.values, classified, roles.group, {*no_keys, *roles.names}, spare, fraction)
+
+
+def _places(frame: Frame, found: Findings) -> np.ndarray | None:
+    if frame.kept is None and found.kept is None:
+        return None
+    places = np.full(frame.all_rows, -1)
+    own = np.arange(frame.rows) if found.originals is None else np.unique(found.originals, return_inverse=True)[1]
+    places[slice(None) if frame.kept is None else frame.kept] = own
+    return places
+
+
+def _without_copies(
+    frame: Frame, target: Target, weight: np.ndarray, found: Findings
+) -> tuple[Frame, Target, np.ndarray, list[str]]:
+    """The rows that are left, each with its copies' mean weight, and notices of what was found."""
+    notices, kept = [], found.kept
+    if kept is not None and found.originals is not None:
+        count = frame.rows - len(kept)
+        notices.append(f"{count:,} row{' is a copy' if count == 1 else 's are copies'} of others: each row counts once")
+        weight = np.bincount(found.originals, weight)[kept] / np.bincount(found.originals)[kept]
+        frame, target = frame.only(kept), replace(target, values=target.values[kept])
+    if found.repeats.columns:
+        shared = "Copies of a row" if found.key is None else f"Rows that share {brief(found.key)}"
+        notices.append(
+            f"{shared} hardly differ in their target. They stay on one side of every split, and about "
+            f"{found.repeats.factor:.3g} rows count as one"
+        )
+    return frame, target, weight, notices
+
+
+def _with_findings(schema: Schema, found: Findings, notices: list[str]) -> Schema:
+    """The notices follow those of leaks."""
+    left_out, leaks = dict(schema.left_out), len(schema.leaks)
+    if found.key is not None and left_out.get(found.key) == ROW_ID:
+        left_out[found.key] = "the group: the target hardly varies within it"
+        notices = [*notices, f"{brief(found.key)} is no feature; declare it categorical if later rows share its values"]
+    told = (*schema.notices[:leaks], *notices, *schema.notices[leaks:])
+    return replace(schema, left_out=left_out, notices=told)
+
+
+def _with_roles(hints: Hints, roles: Roles) -> Hints:
+    ordered = [name for name in (roles.time, roles.offset) if name is not None]
+    group = [roles.group] if roles.group is not None and roles.group not in ordered else []
+    return replace(
+        hints,
+        categorical=[*listed(hints.categorical), *group],
+        numeric=[*listed(hints.numeric), *ordered],
+        exclude=[*listed(hints.exclude), *listed(roles.weight)],
+        roles=[*group, *ordered],
+        counted=roles.counted,
+    )
+
+
+def weighted(X: Any, given: Any, roles: Roles, names: Sequence[str] | None = None) -> tuple[Frame, np.ndarray]:
+    """The rows of positive weight, and their weights."""
+    frame = X if isinstance(X, Frame) else Frame(X)
+    if roles.weight is not None:
+        if given is not None:
+            raise InputError("weights were given twice: pass either sample_weight or weight_column")
+        name, cells = roles.weight, frame.cells(locate(frame, [roles.weight], names)[0])
+    elif given is None:
+        return frame, np.ones(frame.rows)
+    else:
+        name, cells = "sample_weight", beside(given, frame, "sample_weight")
+    weight = finite_numbers(cells, frame, name)
+    if (weight < 0).any():
+        raise InputError(f"{name} is negative in {frame.row(int((weight < 0).argmax()))}: weights are zero or more")
+    if weight.all():
+        return frame, weight
+    kept = np.flatnonzero(weight)
+    return frame.only(kept), weight[kept]
+
+
+def _rounded(weight: np.ndarray) -> np.ndarray:
+    fraction, exponent = np.frexp(weight)
+    return np.asarray(np.ldexp(np.round(fraction * 2.0**_WEIGHT_BITS), exponent - _WEIGHT_BITS))
+
+
+def _times(table: Table, name: str, frame: Frame) -> np.ndarray:
+    time = table.numbers(name)
+    if not np.isfinite(time).all():
+        raise InputError(f"time_column {brief(name)} has no time in {frame.row(int(np.isfinite(time).argmin()))}")
+    return time
+
+
+def _offsets(table: Table, name: str, frame: Frame) -> np.ndarray:
+    offset = table.numbers(name)
+    if table.columns[name].kind != "number":
+        raise InputError(f"offset_column {brief(name)} must hold numbers, not dates")
+    if np.isinf(offset).any():
+        raise InputError(f"offset_column {brief(name)} is infinite in {frame.row(int(np.isinf(offset).argmax()))}")
+    return np.nan_to_num(offset)

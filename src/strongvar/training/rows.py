@@ -1,0 +1,91 @@
+"""Labelled rows: what every method fits on, whole or as one shard."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from strongvar.formula import Evaluator
+from strongvar.table import Table, Values
+from strongvar.training.evaluation import KernelEvaluator
+from strongvar.training.folds import Folds
+
+
+@dataclass(frozen=True, eq=False)
+class _Gathered(Mapping[str, Values]):
+    whole: Mapping[str, Values]
+    rows: np.ndarray | slice
+
+    def __getitem__(self, name: str) -> Values:
+        return self.whole[name][self.rows]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.whole)
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A table with its target, as `Target.values` has it.
+
+    `weight` is positive and counts evidence: sampling weights arrive scaled to add up to the effective sample size.
+    `draw` is the row's seeded number in [0, 1), shared by the rows of one group: samples and splits are bounds on it.
+    Where a group's rows share their target, `repeats` of them are worth one, and their weights are divided by that.
+    `shard` is set by a source, to tell its shards apart.
+    `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
+    """
+
+    table: Table
+    y: np.ndarray
+    weight: np.ndarray
+    draw: np.ndarray
+    folds: Folds = field(default_factory=Folds)
+    time: np.ndarray | None = None
+    offset: np.ndarray | None = None
+    grouped: bool = False
+    counted: bool = False
+    shard: int | None = None
+    repeats: float = 1.0
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return self.table.rows
+
+    @cached_property
+    def fold(self) -> np.ndarray:
+        return self.folds.assign(self.draw, self.time)
+
+    @cached_property
+    def group_id(self) -> np.ndarray:
+        """Numbers the groups from 0."""
+        return np.unique(self.draw, return_inverse=True)[1]
+
+    def evaluator(self, training: bool = True) -> Evaluator:
+        """Gives formulas' values: out-of-fold, or as at scoring for rows that taught no lookup."""
+        return KernelEvaluator(self.table, self.fold if training else None, self.cache)
+
+    def take(self, rows: np.ndarray | slice, lazily: bool = False) -> "Rows":
+        """Lazily, a column is gathered whenever it is read, so that a wide table is never copied whole."""
+        y = self.y[rows]
+        table = (
+            Table(self.table.columns, _Gathered(self.table.values, rows), len(y)) if lazily else self.table.take(rows)
+        )
+        time, offset = (None if values is None else values[rows] for values in (self.time, self.offset))
+        parts = (table, y, self.weight[rows], self.draw[rows])
+        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted, self.shard, self.repeats)
+
+    def last(self, share: float) -> np.ndarray:
+        """Marks about this share of the rows to hold out: the latest ones given a time, and whole groups."""
+        if self.time is None:
+            return self.draw >= 1 - share
+        time = self.time
+        if self.grouped:
+            group = self.group_id
+            first = np.full(group.max() + 1, np.inf)
+            np.minimum.at(first, group, time)
+            time = first[group]
+        return (time >= np.quantile(time, 1 - share, method="higher")) & (time > time.min())
