@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 
 from strongvar import StrongClassifier, StrongRegressor
 from strongvar.gam.additive import Additive
-from strongvar.gam.families import loss_for
+from strongvar.gam.families import family_for
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
 from strongvar.preprocessing.binning import learn_cells
@@ -18,9 +18,11 @@ def test_passes_reach_the_penalised_optimum_of_correlated_terms(task):
     X = noise(rng, 1500, 2, 1).assign(near=lambda X: X.n0 + 0.3 * rng.normal(size=1500))
     estimator = StrongRegressor() if task == "regression" else StrongClassifier()
     training = estimator._training(X, target(task, (X.n0 + X.near - X.n1).to_numpy()), None, estimator._task)
-    rows, loss = training.rows, loss_for(training.target)
+    rows, loss = training.rows, family_for(len(training.target.classes))
     cells = [learn_cells(column, rows.table.values[name], None, 5, 10) for name, column in rows.table.columns.items()]
-    terms = [Term(c, np.zeros((loss.margins, c.size)), lambda_=2.0, spreads=np.ones(loss.margins)) for c in cells]
+    terms = [
+        Term(c, np.zeros((loss.margins, c.size)), lambda_=2.0, trend_variances=np.ones(loss.margins)) for c in cells
+    ]
     objective, codes = Objective.on(rows, loss), [rows.evaluator()(c) for c in cells]
 
     def penalised(flat):

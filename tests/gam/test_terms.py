@@ -48,7 +48,7 @@ def test_the_table_its_penalty_and_its_evidence(kind):
 
     def prior(lambda_):
         trend = term.prior.trend
-        return np.linalg.inv(lambda_ * dense(term.prior.band)) + term.spreads[0] * np.outer(trend, trend)
+        return np.linalg.inv(lambda_ * dense(term.prior.band)) + term.trend_variances[0] * np.outer(trend, trend)
 
     free = np.diag(H) - np.outer(H, H) / H.sum()  # What is known about the table once the intercept is free.
     tuned = prior(term.lambda_ / term.prior.lambda_scale)

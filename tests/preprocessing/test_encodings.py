@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from strongvar.preprocessing.encodings import sum_cells
+from strongvar.preprocessing.sums import sum_labels
 from strongvar.table import Table
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.folds import Folds
@@ -20,7 +20,7 @@ def test_means_match_a_naive_version(timed, prior_weight):
     rng = np.random.default_rng(0)
     codes, y = rng.integers(0, 40, 200), rng.integers(0, 2, 200).astype(float)
     rows = labelled(y, rng.uniform(0.5, 2, 200), rng.random(200) if timed else None)
-    means = sum_cells(rows, codes, 41, 2).means(0, 3.0, prior_weight)
+    means = sum_labels(rows, codes, 41, 2)[0].means(3.0, prior_weight)
     prior = np.average(y, weights=rows.weight)
     for fold, cell in np.ndindex(6, 41):
         train = (codes == cell) & ((rows.fold < fold) if timed else (rows.fold != fold))
@@ -36,11 +36,11 @@ def test_learned_smoothing_is_the_ratio_of_the_variances(weighted):
     codes = rng.integers(0, 20_000, 60_000)
     y = rng.normal(0, 0.5, 20_000)[codes] + rng.normal(size=60_000)
     rows = labelled(y, rng.uniform(0.2, 2, 60_000) if weighted else None)
-    assert sum_cells(rows, codes, 20_000, 0).smoothing(0) == pytest.approx(4, rel=0.15)
+    assert sum_labels(rows, codes, 20_000, 0)[0].smoothing() == pytest.approx(4, rel=0.15)
 
 
 def test_uneven_weights_do_not_turn_noise_into_evidence():
     rng = np.random.default_rng(0)
     rows = labelled(rng.normal(size=4000), rng.lognormal(0, 1, 4000))
-    p_values = [sum_cells(rows, rng.integers(0, 20, 4000), 20, 0).p_value(0) for _ in range(200)]
+    p_values = [sum_labels(rows, rng.integers(0, 20, 4000), 20, 0)[0].p_value() for _ in range(200)]
     assert np.mean(np.array(p_values) < 0.05) < 0.15

@@ -5,7 +5,8 @@ import pytest
 from scipy.optimize import isotonic_regression
 from sklearn.linear_model import LogisticRegression
 
-from strongvar.scorecard.woe import in_order, newton_sums, regress, smoothed_woe
+from strongvar.gam.linear import newton_sums
+from strongvar.scorecard.woe import in_order, regress, smoothed_woe
 from tests.applicants import draw
 
 

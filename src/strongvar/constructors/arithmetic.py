@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.mergers import mergers
 from strongvar.constructors.operands import derived, ranked, sample
 from strongvar.constructors.recipes import (
@@ -26,8 +27,6 @@ from strongvar.search.state import Candidate, State
 
 _SCREENING_ROWS = 6000
 _RUNNERS_UP = 150
-# So many variables, and so many encodings, are built on.
-_BUILT_ON = 4
 # So many columns are tried for a ratio that could stand in for two of them.
 _MERGED = 10
 
@@ -52,7 +51,7 @@ class Arithmetic:
         columns = [c for c in ranked(state) if is_quantity(c, state)]
         waiting: dict[Recipe, None] = state.remember(("runners-up", state.focus), dict)
         wide = state.remember(("first arithmetic", state.focus), lambda: state.round) == state.round
-        built = [c for c in derived(state, _BUILT_ON) if is_quantity(c, state)]
+        built = [c for c in derived(state, tuning.VARIABLE_OPERANDS) if is_quantity(c, state)]
         operands = columns[: self.widest] if wide else columns[: self.width] + built
         recipes = list(dict.fromkeys([*pairings(operands, state), *_of_encodings(state), *waiting]))
         made: dict[Recipe, Candidate] = state.remember("arithmetic", dict)
@@ -77,7 +76,7 @@ class Arithmetic:
 def _of_encodings(state: State) -> list[Recipe]:
     """Sums, differences and products of the strongest encodings."""
     found = [c for c in state.selected if isinstance(c.formula, Lookup) and c.formula.uses_target]
-    encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[:_BUILT_ON]
+    encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[: tuning.ENCODING_OPERANDS]
     pairs = [(a, b) for a, b in combinations(encodings, 2) if len({*a.columns, *b.columns}) <= MAX_COLUMNS]
     return [(*pair, operator) for pair in pairs for operator in (ADD, SUBTRACT, MULTIPLY)]
 
@@ -96,14 +95,16 @@ def _scores(recipes: list[Recipe], state: State) -> np.ndarray:
     spiky = (G**2 / (V + ridge) - np.log1p(V / ridge)).sum(axis=1) / 2
     below, weight = G.cumsum(axis=1), V.cumsum(axis=1)
     stepped = (below**2 / (weight * (1 - weight / mass) + mass / 500)).max(axis=1) / 2 - 2
-    return np.maximum(spiky, stepped) * np.where([recipe[2] == MULTIPLY for recipe in recipes], 0.9, 1.0)
+    return np.maximum(spiky, stepped) * np.where(
+        [recipe[2] == MULTIPLY for recipe in recipes], tuning.PRODUCT_SHARE, 1.0
+    )
 
 
 def _varied(recipes: list[Recipe], most: int) -> list[Recipe]:
-    """The first recipes, with no operand in more than three: the best few tend to be versions of one finding."""
+    """The first recipes, with no operand in too many."""
     chosen: list[Recipe] = []
     for recipe in recipes:
-        if all(sum(operand in other[:2] for other in chosen) < 3 for operand in recipe[:2]):
+        if all(sum(operand in other[:2] for other in chosen) < tuning.PROPOSALS_PER_OPERAND for operand in recipe[:2]):
             chosen.append(recipe)
             if len(chosen) == most:
                 break

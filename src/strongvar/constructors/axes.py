@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import Bins, Cross, Formula, Lookup, walk
 from strongvar.kernels.binning import cut_positions
 from strongvar.preprocessing.binning import between
@@ -13,8 +14,6 @@ from strongvar.training.evaluation import bin_codes
 
 # Special codes and missing get a place on an axis from this many rows; rarer ones are neutral in a grid.
 _LEAST_ROWS = 20
-# Out of fold, a level's encoding is lowest in the fold that holds its events. Fine cuts would read the target from it.
-_ENCODED_BINS = 6
 
 
 def is_encoded(formula: Formula) -> bool:
@@ -52,9 +51,9 @@ class Axis:
             distinct = np.unique(encoding.values[np.isfinite(encoding.values)])
             bins = Bins((ordering,), between(distinct[:-1], distinct[1:]))
             codes = bins.compute(encoding.values).astype(np.uint8)[codes]
-        elif is_encoded(bins) and bins.intervals > _ENCODED_BINS:
+        elif is_encoded(bins) and bins.intervals > tuning.ENCODED_AXIS_BINS:
             mass = np.bincount(codes, minlength=bins.size)[: bins.intervals].astype(np.float64)
-            starts = cut_positions(np.arange(len(mass), dtype=np.float64), mass, _ENCODED_BINS)
+            starts = cut_positions(np.arange(len(mass), dtype=np.float64), mass, tuning.ENCODED_AXIS_BINS)
             bins = Bins(bins.args, bins.cuts[starts - 1], bins.special)
             codes = bin_codes(bins, state.evaluate(bins.args[0]))
         counts = np.bincount(codes, minlength=bins.size)
@@ -87,9 +86,12 @@ class Axis:
 
         def make() -> tuple[np.ndarray, tuple[int, int]]:
             cuts = self.even_cuts(most)
-            if most > 4 and self.ordered > 2 * most:  # The tails are where rare events are.
+            if most > 4 and self.ordered > 2 * most and tuning.TAIL_SHARE:
                 shares = self.mass[: self.ordered].cumsum() / self.mass[: self.ordered].sum()
-                cuts = np.union1d(cuts, (np.searchsorted(shares, [0.025, 0.975]) + 1).clip(1, self.ordered - 1))
+                cuts = np.union1d(
+                    cuts,
+                    (np.searchsorted(shares, [tuning.TAIL_SHARE, 1 - tuning.TAIL_SHARE]) + 1).clip(1, self.ordered - 1),
+                )
             starts = np.arange(len(self.mass)) >= self.ordered
             starts[cuts] = True
             return starts.cumsum(dtype=np.uint8).take(self.codes), (len(cuts) + 1, len(cuts) + 1 + len(self.extras))

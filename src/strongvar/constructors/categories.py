@@ -8,6 +8,7 @@ from itertools import chain, combinations, zip_longest
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.columns import odds_against
 from strongvar.constructors.hidden import beyond_luck
 from strongvar.constructors.operands import ranked, sample
@@ -20,14 +21,10 @@ from strongvar.search.state import Candidate, State
 
 Group = tuple[str, ...]
 
-# Counting says something only where levels are many.
-_LEAST_COUNTED_LEVELS = 30
 # All triples are screened among so many of the most useful categories, and on a sample among more that have few levels.
-_ALL_TRIPLES, _SMALL_TRIPLES, _FEW_LEVELS, _TRIPLE_ROWS = 6, 30, 16, 12_000
-# The rows that the overall mean counts as, in the encodings that groups are screened by.
-_SMOOTHING = 5.0
-# So many picked crosses are tried with one more category, and so many earlier groups are screened again.
-_BEAM, _AGAIN = 3, 40
+_ALL_TRIPLES, _SMALL_TRIPLES, _TRIPLE_ROWS = 6, 30, 12_000
+# So many earlier groups are screened again.
+_AGAIN = 40
 
 
 @dataclass
@@ -44,7 +41,7 @@ class _Notes:
 
     def candidate(self, group: Group, counted: bool, state: State) -> Candidate:
         if (group, counted) not in self.made:
-            cells, cost = cross_of(group, state), self.odds(counted) + 0.5 * max(len(group) - 2, 0)
+            cells, cost = cross_of(group, state), self.odds(counted) + tuning.ORDER_COST * max(len(group) - 2, 0)
             self.made[group, counted] = state.candidate(state.count(cells) if counted else cells, cost)
         return self.made[group, counted]
 
@@ -90,7 +87,9 @@ class CategoryCrosses:
         if self.order > 2 and not notes.first:
             wanted += [*combinations(names[:_ALL_TRIPLES], 3), *_hidden_triples(categories, state)]
         picked = {g: state.selected[c] for (g, counted), c in notes.made.items() if c in state.selected and not counted}
-        beam = sorted((group for group in picked if len(group) < self.order), key=lambda group: -picked[group])[:_BEAM]
+        beam = sorted((group for group in picked if len(group) < self.order), key=lambda group: -picked[group])[
+            : tuning.CROSS_BEAM
+        ]
         wanted += [(*group, name) for group in beam for name in names if name not in group]
         new = [group for group in dict.fromkeys(tuple(sorted(g)) for g in wanted) if group not in notes.last]
         promise = {group: max(gains) for group, gains in notes.last.items() if max(gains) > 2}
@@ -114,7 +113,7 @@ def long_shots(state: State) -> Iterator[tuple[Cells, Callable[[], Candidate]]]:
 
 
 def _hidden_triples(names: list[str], state: State) -> list[Group]:
-    names = [name for name in names if state.levels(name).size <= _FEW_LEVELS][:_SMALL_TRIPLES]
+    names = [name for name in names if state.levels(name).size <= tuning.MAX_TRIPLE_LEVELS][:_SMALL_TRIPLES]
     rows, parts = sample(state, _TRIPLE_ROWS)
     levels = [state.levels(name) for name in names]
     found = beyond_luck(
@@ -152,7 +151,10 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         size, largest = len(firsts), max(largest, span)
     if len(group) > 1 and size < 1.02 * largest - 2:  # One column all but decides the others.
         return 0.0, 0.0
-    rows, smoothing = state.rows, _SMOOTHING * (1.0 if state.rows.counted else float(state.rows.weight.mean()))
+    rows, smoothing = (
+        state.rows,
+        tuning.SCREENING_SMOOTHING * (1.0 if state.rows.counted else float(state.rows.weight.mean())),
+    )
     if rows.repeats > 1:  # Left out of its cell, a row would still meet its target in the rest of its group.
         some = state.remember("one of each group", lambda: np.unique(rows.draw, return_index=True)[1])
         encoded, counted = (gain * rows.repeats for gain in encoding_gain(cells[some], size, parts[some], smoothing))
@@ -162,7 +164,7 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)
         encoded = size * (ratio - 1 - math.log(ratio)) / 2
-    return encoded, counted * (size >= _LEAST_COUNTED_LEVELS)
+    return encoded, counted * (size >= tuning.MIN_COUNTED_LEVELS)
 
 
 def _codes(name: str, state: State) -> tuple[np.ndarray, int]:

@@ -6,14 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import DatePart, Days, Formula
 from strongvar.search.state import Candidate, State
 
 _DATES_TO_PAIR = 12
 # After the first round, only this many of the most promising are proposed again.
 _REVISITED = 64
-_WEAK_PER_CLEAR = 5.5
-_SMALL_TABLE, _MOST_FOR_CLUTTER = 3000, 4.0
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,9 @@ def _build(state: State) -> list[Candidate]:
     evidence = np.array(
         state.threads.map(lambda c: c.term.copy().tune(state.model.totals(c.codes, c.cells.size)), found)
     )
-    # A column that is barely told from noise adds a little to a small table. To a large one it adds only clutter.
-    cost = max(odds_against(evidence), min(math.log(state.rows.weight.sum() / _SMALL_TABLE), _MOST_FOR_CLUTTER))
+    cost = max(
+        odds_against(evidence), min(math.log(state.rows.weight.sum() / tuning.SMALL_TABLE), tuning.MAX_CLUTTER_COST)
+    )
     for candidate in found:
         candidate.term.cost = -math.inf if candidate.term.forced else cost
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
@@ -56,6 +56,5 @@ def odds_against(evidence: np.ndarray) -> float:
     factors, share = np.exp(evidence.clip(-30, 30)), 0.5
     for _ in range(30):
         share = (0.1 + (share * factors / (share * factors + 1 - share)).sum()) / (len(evidence) + 2)
-    # Evidence at the best smoothing flatters noise, so the share may not run far ahead of the clear cases.
     clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
-    return max(math.log(1 / share - 1), math.log((len(evidence) + 1) / (_WEAK_PER_CLEAR * clear + 0.15)))
+    return max(math.log(1 / share - 1), math.log((len(evidence) + 1) / (tuning.WEAK_PER_CLEAR * clear + 0.15)))

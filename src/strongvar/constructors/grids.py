@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.axes import Axis
 from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
@@ -16,16 +17,11 @@ from strongvar.search.parts import check_number
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
-# The search for hidden crosses may read this many times as many cells as the table has, in a sample of these rows.
-_HIDDEN_EFFORT = 150
+# The search for hidden crosses reads a sample of so many rows, and at most so many columns.
 _HIDDEN_ROWS = 4000
 _MOST_PAIRED, _MOST_IN_TRIPLES = 1400, 100
 # The pairs of so many columns say how common interactions are.
 _GAUGED = 12
-# The share of its cost that a grid must cover falls by at most this factor a round, and no lower than that.
-_FALL, _LEAST_CAUTION = 0.5, 0.04
-# So many variables join the columns as axes, and one axis starts at most so many grids a round.
-_BUILT_ON, _STARTS_AN_AXIS = 4, 4
 
 
 @dataclass(frozen=True)
@@ -51,24 +47,23 @@ class Grids:
         hidden = state.remember(("hidden crosses", state.focus), lambda: _hidden_crosses(columns, state, self.order))
         seeds = [seed for seed in hidden if all(name in state.pool for axis in seed for name in axis.bins.columns)]
         hidden[:] = seeds[self.most // 2 :]
-        operands = columns[: self.width] + free(state, derived(state, _BUILT_ON))
+        operands = columns[: self.width] + free(state, derived(state, tuning.VARIABLE_AXES))
         axes = dict.fromkeys([*(Axis.of(c, state) for c in operands), *(axis for seed in seeds for axis in seed)])
         usable = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 10]
         if len(usable) < 2:
             return []
         # Columns that are useless alone show how useful they are only after a round or two.
         gauged: list[float] = state.remember(("caution", state.focus), list)
-        gauged.append(_caution(columns, state) if len(gauged) < 3 else 1.0)
-        # The bar falls by steps, so that plain strong grids come before fine faint ones.
-        caution = max(min(gauged), _FALL ** (len(gauged) - 1))
-        grower = Grower(usable, state, self.order, math.log(len(columns)), caution)
+        gauged.append(_cost_share(columns, state) if len(gauged) < 3 else 1.0)
+        cost_share = max(min(gauged), tuning.DISCOUNT_PER_ROUND ** (len(gauged) - 1))
+        grower = Grower(usable, state, self.order, math.log(len(columns)), cost_share)
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:
                 break
             # The best few tend to be versions of one finding.
             repeated = any(pair[0] in start and pair[1] in start for start in starts)
-            if not repeated and all(sum(axis in start for start in starts) < _STARTS_AN_AXIS for axis in pair):
+            if not repeated and all(sum(axis in start for start in starts) < tuning.STARTS_PER_AXIS for axis in pair):
                 starts.append(pair)
         return [candidate for grown in state.threads.map(grower.grow, starts) for candidate in grown]
 
@@ -76,7 +71,7 @@ class Grids:
 def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[tuple[Axis, ...]]:
     """The pairs and triples of coarsely cut columns whose evidence is beyond the luck of so many tries."""
     rows, parts = sample(state, _HIDDEN_ROWS)
-    budget = _HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
+    budget = tuning.HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
     axes = state.threads.map(lambda c: Axis.of(c, state), columns[: min(math.isqrt(2 * budget), _MOST_PAIRED)])
     axes = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 4]
     found = []
@@ -93,13 +88,8 @@ def _first_look(order: int, state: State, axis: Axis) -> tuple[np.ndarray, tuple
     return axis.coarse(axis.starting_bins(order), state)
 
 
-def _caution(columns: list[Candidate], state: State) -> float:
-    """The share of its cost that a grid must cover.
-
-    Where most pairs of the useful columns interact, or many grids cleared the full bar at once,
-    the best grid of many is a real one however faint. Where the
-    typical pair shows only noise, it is the luckiest.
-    """
+def _cost_share(columns: list[Candidate], state: State) -> float:
+    """The share of its cost that a grid must cover: all where the typical pair of useful columns shows only noise."""
     coarse = state.threads.map(lambda column: Axis.of(column, state).coarse(4, state), columns[:_GAUGED])
 
     def table(pair: tuple[tuple[np.ndarray, tuple[int, int]], ...]) -> np.ndarray:
@@ -118,4 +108,7 @@ def _caution(columns: list[Candidate], state: State) -> float:
     grids = [candidate for candidate in state.selected if isinstance(candidate.cells, Cross)]
     earliest = min((candidate.term.round for candidate in grids), default=0)
     proven = len({frozenset(candidate.columns) for candidate in grids if candidate.term.round == earliest})
-    return max(min(1.0, math.exp(-5 * excess), 0.4 ** (proven - 3)), _LEAST_CAUTION)
+    return max(
+        min(1.0, math.exp(-tuning.DISCOUNT_PER_EXCESS * excess), tuning.DISCOUNT_PER_GRID ** (proven - 3)),
+        tuning.MIN_COST_SHARE,
+    )

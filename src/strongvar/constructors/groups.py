@@ -5,16 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.operands import free, ranked
-from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Subtract
-from strongvar.preprocessing.group_means import GroupSums
+from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Statistic, Subtract
+from strongvar.preprocessing.encodings import Encoding
 from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
-
-# Over fewer levels, a cross says the same more plainly.
-_LEAST_LEVELS = 7
-# The evidence that a statistic must have, beyond the price of trying many.
-_COST = 2.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,7 @@ class GroupStatistics:
         tried.update((*pair, state.focus) for pair in pairs)
         scored = [entry for found in state.threads.map(lambda pair: _formulas(*pair, state), pairs) for entry in found]
         state.screened += len(scored)
-        cost = _COST + math.log(len(tried) + 1)
+        cost = tuning.GROUP_COST + math.log(len(tried) + 1)
         best = sorted(scored, key=lambda entry: -entry[0])[: self.most]
         return [state.candidate(formula, cost) for score, formula in best if score > cost / 2]
 
@@ -52,14 +48,13 @@ def _has_groups(name: str, state: State) -> bool:
     """Whether a third of the rows have two others in their level, however many rare levels there are besides."""
     levels = state.levels(name)
     sizes = np.bincount(state.evaluate(levels), minlength=levels.size)[:-2]
-    return len(sizes) >= _LEAST_LEVELS and 3 * sizes[sizes > 2].sum() >= len(state.rows)
+    return len(sizes) >= tuning.MIN_GROUP_LEVELS and 3 * sizes[sizes > 2].sum() >= len(state.rows)
 
 
 def group_mean(name: str, group: str, state: State) -> Lookup:
     """`mean(name by group)`, out-of-fold."""
-    number, levels, rows = state.number(name), state.levels(group), state.rows
-    request = GroupSums(levels, number)
-    return request.lookup(request.of(state.evaluate(levels), state.evaluate(number), rows), rows)
+    request = Encoding(state.levels(group), Statistic("mean", column=name), state.number(name))
+    return request.lookup(request.sums(state.rows, state.evaluate), state.rows)
 
 
 def _formulas(name: str, group: str, state: State) -> list[tuple[float, Formula]]:

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.axes import Axis, grid_of, is_encoded, longest_first
 from strongvar.constructors.operands import sample
 from strongvar.formula import Bins, Cells
-from strongvar.gam.terms import MIN_LAMBDA, MOST_CELLS
+from strongvar.gam.terms import MOST_CELLS
 from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
 from strongvar.search.settings import MAX_COLUMNS, MAX_GRID_CELLS
 from strongvar.search.state import Candidate, State
@@ -16,17 +17,6 @@ from strongvar.search.state import Candidate, State
 ROOM = MAX_GRID_CELLS - 1
 # Axes are chosen on this many rows, in this many bins. They are then cut on up to that many rows, in all their bins.
 _CHOOSING_ROWS, _CHOOSING_BINS, _CUTTING_ROWS = 8000, 10, 50_000
-# What a cut must gain while the grid grows, and what it costs the finished grid for being the best of many.
-_CUT_PRICE, _CUT_COST = 0.5, 1.5
-_GRID_COST = 4
-# A cut of a target encoding can tell folds apart, which looks like evidence and is none. Its grid gets no discount.
-_ENCODED_CUT_COST = 5
-# However low the bar, a grid must save this share of the loss to be worth reading.
-_WORTH_READING = 0.0012
-# Evidence under a plain ridge is rough, so a grid that falls this much short of a smaller one is still proposed.
-_SLACK = 5
-# Cutting will find more than the cells so far show, so their precision is discounted.
-_OPTIMISM = 0.35
 
 
 def ridge_for(
@@ -34,27 +24,27 @@ def ridge_for(
 ) -> float:
     """The penalty on a cell to cut a grid under, as `kernels.grids` describes one."""
     base, cells = grid_cells(codes, shapes, members, marks, -1)
-    return max(_OPTIMISM * cell_precision(base, cells, parts), MIN_LAMBDA)
+    return max(tuning.PRECISION_SHARE * cell_precision(base, cells, parts), tuning.MIN_LAMBDA)
 
 
 def full_cost(grid: Cells, axis_cost: float) -> float:
     """The evidence that the luckiest grid of this shape could show."""
     axes = [axis for axis in grid.args if isinstance(axis, Bins)]
-    cuts = sum(len(axis.cuts) * (_CUT_COST + _ENCODED_CUT_COST * is_encoded(axis)) for axis in axes)
-    return _GRID_COST + axis_cost * len(axes) + cuts
+    cuts = sum(len(axis.cuts) * (tuning.CUT_COST + tuning.ENCODED_CUT_COST * is_encoded(axis)) for axis in axes)
+    return tuning.GRID_COST + axis_cost * len(axes) + cuts
 
 
 class Grower:
     """Grids over some axes, which it knows by their positions.
 
-    `axis_cost` is the evidence that each axis costs, and `caution` scales all costs and prices.
+    `axis_cost` is the evidence that each axis costs, and `cost_share` scales all costs and prices.
     """
 
-    def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float, caution: float) -> None:
+    def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float, cost_share: float) -> None:
         self.axes, self.state, self.order, self.axis_cost = axes, state, order, axis_cost
-        self.caution, self.price = caution, _CUT_PRICE * caution
+        self.cost_share, self.price = cost_share, tuning.CUT_PRICE * cost_share
         model = state.model
-        self.worth = _WORTH_READING * float(model.objective.values(state.rows, model.margins).sum())
+        self.worth = tuning.MIN_LOSS_SHARE * float(model.objective.values(state.rows, model.margins).sum())
         self.shapes = np.array([(axis.ordered, len(axis.mass)) for axis in axes])
         self.all_codes = np.array([axis.codes for axis in axes])
         rows, self.parts = sample(state, _CUTTING_ROWS)
@@ -107,8 +97,8 @@ class Grower:
             members = np.concatenate([[scores.argmax()], members])
             marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
             evidence = self._recut(members, marks, ridge, ROOM)
-            evidence -= self.caution * self.axis_cost * (len(members) - len(start))
-            if evidence <= top - _SLACK:
+            evidence -= self.cost_share * self.axis_cost * (len(members) - len(start))
+            if evidence <= top - tuning.GRID_SLACK:
                 break
             top = evidence
         return grown
@@ -150,5 +140,5 @@ class Grower:
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
         cost = full_cost(cross, self.axis_cost)
         if not self.encoded[members].any():
-            cost = min(cost, max(cost * self.caution, self.worth))
+            cost = min(cost, max(cost * self.cost_share, self.worth))
         return self.state.table(cross, cross, codes, cost)

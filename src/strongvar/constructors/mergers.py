@@ -9,17 +9,12 @@ from itertools import combinations
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.recipes import DIVIDE, formula_of, histograms, pairings
 from strongvar.kernels.histograms import sums
 from strongvar.search.state import Candidate, State
 
 _ROWS = 2000
-# A formula is looked at closely if a few bins of it explain this share of the two tables' sum.
-_EXPLAINED = 0.8
-# A column with less than this share of the other's fit would only ride along.
-_BALANCE = 0.15
-# The evidence that one variable fewer is worth.
-_BREVITY = 2.0
 
 
 def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
@@ -31,12 +26,16 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
     for pair in combinations(free, 2):
         recipes = [recipe for recipe in pairings(list(pair), state) if recipe[2] == DIVIDE]
         weaker, stronger = sorted(c.term.gain for c in pair)
-        if not recipes or weaker < _BALANCE * stronger or any(c in done.replaces for c in pair for done in found):
+        if (
+            not recipes
+            or weaker < tuning.MERGER_BALANCE * stronger
+            or any(c in done.replaces for c in pair for done in found)
+        ):
             continue
         both = sum(c.term.values[state.focus][c.codes[:_ROWS]] for c in pair)
         both = both - np.average(both, weights=h)
         G, H = histograms(recipes, slice(_ROWS), np.stack([h * both, h], axis=1, dtype=np.float32), state)
-        if (G**2 / (H + 1e-9)).sum() > _EXPLAINED * (h * both**2).sum():
+        if (G**2 / (H + 1e-9)).sum() > tuning.MERGER_SHARE * (h * both**2).sum():
             candidate = state.candidate(formula_of(recipes[0], state))
             if _surplus(candidate, pair, state) > 0:
                 candidate.replaces = pair
@@ -58,4 +57,4 @@ def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: Sta
     apart = float((old * (g - h * old / 2)).sum()) - sum(
         c.term.penalty(c.term.values)[0] + c.term.complexity for c in pair
     )
-    return together - apart + _BREVITY
+    return together - apart + tuning.MERGER_BONUS

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
 from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
 from strongvar.search.settings import MAX_COLUMNS
@@ -11,8 +12,6 @@ _OPERATORS = (Add, Subtract, Multiply, Divide)
 ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4)
 _QUANTILES = np.array([0.015, 0.04, 0.09, 0.16, 0.24, 0.32, 0.41, 0.5, 0.59, 0.68, 0.76, 0.84, 0.91, 0.96, 0.985])
 _QUANTILE_ROWS = 256
-# Numbers are of like size while their spreads are within this factor.
-_ALIKE = 6
 
 Recipe = tuple[Candidate, Candidate, int]
 
@@ -31,7 +30,8 @@ def obscurity(recipe: Recipe) -> float:
     left, right, operator = recipe
     (width, _, middle), (other_width, _, other_middle) = _spread(left), _spread(right)
     apart = operator in (ADD, SUBTRACT) and abs(middle - other_middle) > 2 * max(width, other_width)
-    return 3 * (len({*left.columns, *right.columns}) - 2) + 3 * (operator == MULTIPLY) + 10 * apart
+    extra = len({*left.columns, *right.columns}) - 2
+    return tuning.EXTRA_COLUMN_COST * extra + tuning.PRODUCT_COST * (operator == MULTIPLY) + tuning.APART_COST * apart
 
 
 def is_quantity(candidate: Candidate, state: State) -> bool:
@@ -55,7 +55,7 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
                 continue
             ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
             (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]
-            if width < _ALIKE * other_width and other_width < _ALIKE * width:
+            if width < tuning.LIKE_SIZE * other_width and other_width < tuning.LIKE_SIZE * width:
                 recipes += [(*ordered, ADD), (*ordered, SUBTRACT)]
             if not any(state.settings.monotone.get(name) for name in names):
                 # The denominator is the one that keeps away from zero.

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from strongvar.formula import Cells, Lookup
 from strongvar.preprocessing.binning import learn_bins
-from strongvar.preprocessing.encodings import sum_cells, woe
+from strongvar.preprocessing.encodings import woe_lookup
+from strongvar.preprocessing.sums import sum_labels
 from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
 
@@ -37,8 +38,8 @@ class Woe:
         if column.kind == "category":
             return level_woe(state.levels(name), state)
         bins = learn_bins(source, state.evaluate(source), rows.weight, self.n_bins, column.special)
-        sums = sum_cells(rows, state.evaluate(bins), bins.size, state.classes)
-        return binned_woe(woe(bins, sums, state.focus, state.classes), state)
+        sums = sum_labels(rows, state.evaluate(bins), bins.size, state.classes)
+        return binned_woe(woe_lookup(bins, sums[state.focus], state.focus, state.classes), state)
 
 
 def level_woe(levels: Cells, state: State) -> Candidate:

@@ -6,9 +6,8 @@ from dataclasses import replace
 from strongvar.constructors.woe import COST, binned_woe, level_woe
 from strongvar.formula import Bins, Divide, Formula, Lookup, Subtract, walk
 from strongvar.model import Model
-from strongvar.preprocessing.encodings import Unsharded
 from strongvar.search.state import Candidate, State
-from strongvar.training.passes import RowSource
+from strongvar.training.passes import RowSource, Unsharded
 from strongvar.training.preparation import DataSpec, Roles
 from strongvar.training.rows import Rows
 

@@ -11,7 +11,7 @@ from strongvar.encoders.recipes import OPERATORS, Limits, Recipe, select_recipes
 from strongvar.formula import Cells, Cross, DatePart, Formula, Source
 from strongvar.model import Model, Output
 from strongvar.preprocessing.binning import learn_bins, learn_levels
-from strongvar.preprocessing.encodings import mean, sum_all
+from strongvar.preprocessing.encodings import rate_lookup, sum_all
 from strongvar.preprocessing.levels import widen
 from strongvar.table import Categories
 from strongvar.training.passes import RowSource
@@ -70,7 +70,10 @@ def fit_composites(sample: Rows, source: RowSource, settings: CompositeSettings)
     sums = dict(zip(groups, sum_all(list(cells.values()), source, sample.folds.count, classes), strict=True))
     needed = dict.fromkeys((group, recipe.label) for recipe in table for group in recipe.groups)
     titles = [f"mean[{name}]" for name in settings.classes] if classes > 2 else ["mean"]
-    encodings = {(g, k): mean(cells[g], sums[g], k, titles[k], *settings.shrinkage) for g, k in needed}
+    encodings = {
+        (g, k): rate_lookup(cells[g], sums[g][k], titles[k], k if classes > 2 else None, *settings.shrinkage)
+        for g, k in needed
+    }
 
     def formula(recipe: Recipe) -> Formula:
         sides = tuple(encodings[group, recipe.label] for group in recipe.groups)

@@ -9,7 +9,8 @@ import numpy as np
 
 from strongvar.formula import Cells
 from strongvar.kernels.keys import number_pairs
-from strongvar.preprocessing.encodings import CellSums, cell_codes, label_values, sum_cells
+from strongvar.preprocessing.encodings import cell_codes
+from strongvar.preprocessing.sums import CellSums, label_values
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
@@ -52,18 +53,18 @@ class Crosser:
         codes, sums = self._cross(group)
         error = float(((self.labels - self._encoded(codes, sums)) ** 2 * self.rows.weight).sum())
         # Rounded, so that a column that adds nothing ties with the group without it, and the smaller group wins.
-        return Proxy(round(1 - error / self.variation, 10), min(map(sums.p_value, range(len(self.labels)))))
+        return Proxy(round(1 - error / self.variation, 10), min(map(CellSums.p_value, sums)))
 
-    def _cross(self, group: Group) -> tuple[np.ndarray, CellSums]:
+    def _cross(self, group: Group) -> tuple[np.ndarray, list[CellSums]]:
         codes, size = self.codes[group[0]], self.parts[group[0]].size
         for column in group[1:]:
             codes, firsts = number_pairs(codes, size, self.codes[column], self.parts[column].size)
             size = len(firsts)
-        return codes, sum_cells(self.rows, codes, size, self.classes)
+        return codes, [CellSums.of(self.rows, codes, size, label, bool(self.classes)) for label in self.labels]
 
-    def _encoded(self, codes: np.ndarray, sums: CellSums) -> np.ndarray:
-        slots = self.rows.fold * np.intp(len(sums.weight)) + codes
-        return np.stack([sums.means(k, *self.shrinkage).take(slots) for k in range(len(self.labels))])
+    def _encoded(self, codes: np.ndarray, sums: list[CellSums]) -> np.ndarray:
+        slots = self.rows.fold * np.intp(len(sums[0].weight)) + codes
+        return np.stack([label.means(*self.shrinkage).take(slots) for label in sums])
 
 
 def rank_groups(crosser: Crosser, max_order: int, beam_width: int, threads: Threads) -> dict[Group, Proxy]:

@@ -16,8 +16,9 @@ from strongvar.formula import Bins, Cells, Formula, Levels, Ordinary
 from strongvar.model import Model, Output
 from strongvar.model.outputs import distinct
 from strongvar.preprocessing.binning import heaviest, learn_cells
-from strongvar.preprocessing.encodings import CellSums, label_count, sum_all, woe
+from strongvar.preprocessing.encodings import sum_all, woe_lookup
 from strongvar.preprocessing.levels import widen
+from strongvar.preprocessing.sums import CellSums
 from strongvar.table.hints import listed
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
@@ -78,13 +79,13 @@ def fit_strategies(sample: Rows, source: RowSource, settings: StrategySettings) 
     choices: dict[str, dict[str, Any]] = {}
     for name, node, sums, wanted in zip(table.columns, cells, all_sums, asked, strict=True):
         # Of several classes, the one that the column tells best gives the shape.
-        label = int(np.argmax([sums.between(k) / (sums.variance(k) or 1) for k in range(label_count(classes))]))
+        label = int(np.argmax([of.between / (of.variance or 1) for of in sums]))
         if isinstance(node, Bins):
             formulas, choice = _encode_number(node, sums, label, moments[node], wanted, settings)
         else:
             formulas, choice = _encode_category(node, sums, wanted, settings)
         outputs[name] = [Output(f"{name}_{suffix}", formula) for suffix, formula in formulas.items()]
-        choices[name] = choice | _rates(node, sums, label, settings)
+        choices[name] = choice | _rates(node, sums[label], label, settings)
     named = distinct(chain.from_iterable(outputs.values()))
     names = (output.name for output in named)
     for name, made in outputs.items():
@@ -107,7 +108,7 @@ def _rates(cells: Cells, sums: CellSums, label: int, settings: StrategySettings)
     return {
         "bins": [labels[cell] for cell in shown],
         "shares": (sums.weight[shown] / sums.weight.sum()).tolist(),
-        "rates": (sums.total[1 + label, shown] / sums.weight[shown]).tolist(),
+        "rates": (sums.total[shown] / sums.weight[shown]).tolist(),
         "rates_of": f"rate of class {classes[label]}" if len(classes) > 2 else "event rate" if classes else "mean",
     }
 
@@ -118,10 +119,10 @@ def _bins_for(rows: float) -> int:
 
 
 def _encode_number(
-    bins: Bins, sums: CellSums, label: int, moments: Moments, asked: list[str], settings: StrategySettings
+    bins: Bins, sums: list[CellSums], label: int, moments: Moments, asked: list[str], settings: StrategySettings
 ) -> tuple[forms.Forms, dict[str, Any]]:
-    profile = forms.Profile(bins, sums.weight, sums.total[1 + label], moments)
-    shape = read_shape(profile.rates, sums.weight[: bins.intervals], moments.cv, settings.limits)
+    profile = forms.Profile(bins, sums[label].weight, sums[label].total, moments)
+    shape = read_shape(profile.rates, profile.weight[: bins.intervals], moments.cv, settings.limits)
     strategies = list(dict.fromkeys(shape.strategy if name == "auto" else name for name in asked))
     makers = {
         "minmax": lambda: forms.minmax(profile),
@@ -146,7 +147,7 @@ def _encode_number(
 
 
 def _encode_category(
-    cells: Cells, sums: CellSums, asked: list[str], settings: StrategySettings
+    cells: Cells, sums: list[CellSums], asked: list[str], settings: StrategySettings
 ) -> tuple[forms.Forms, dict[str, Any]]:
     assert isinstance(cells, Levels)
     strategies = list(dict.fromkeys("woe" if name == "auto" else name for name in asked))
@@ -157,12 +158,14 @@ def _encode_category(
         )
     formulas: forms.Forms = {}
     for strategy in strategies:
-        formulas |= _woe(cells, sums, settings) if strategy == "woe" else forms.level_flags(cells, sums.weight)
+        formulas |= _woe(cells, sums, settings) if strategy == "woe" else forms.level_flags(cells, sums[0].weight)
     reason = f"{'' if asked == ['auto'] else 'as asked; '}a category of {len(cells.levels)} levels"
     return formulas, {"strategy": strategies[0] if len(strategies) == 1 else strategies, "reason": reason}
 
 
-def _woe(cells: Cells, sums: CellSums, settings: StrategySettings) -> dict[str, Formula]:
+def _woe(cells: Cells, sums: list[CellSums], settings: StrategySettings) -> dict[str, Formula]:
     classes = settings.classes
     suffixes = [f"woe_{label}" for label in classes] if len(classes) > 2 else ["woe"]
-    return {suffix: woe(cells, sums, k, len(classes), settings.smoothing) for k, suffix in enumerate(suffixes)}
+    return {
+        suffix: woe_lookup(cells, sums[k], k, len(classes), settings.smoothing) for k, suffix in enumerate(suffixes)
+    }

@@ -21,7 +21,7 @@ from strongvar.fitting.refitting import Refit
 from strongvar.fitting.relearning import refit_spec
 from strongvar.formula import Formula
 from strongvar.formula.parsing import parse
-from strongvar.gam.families import loss_for
+from strongvar.gam.families import family_for
 from strongvar.model import Head, Model, Variable
 from strongvar.model.unseen import Policy
 from strongvar.search.settings import Settings
@@ -171,7 +171,7 @@ class AdditiveEstimator(TableEstimator):
         whole = training.rows if refit_weight is None else spec.rows(X, y, refit_weight)
         settings = self._controlled(settings, training, whole)
         # Settings that apply only once the model is there are tried first on an empty one.
-        head = Head(loss_for(target).link, np.zeros(1), (), target.classes, target.event)
+        head = Head(family_for(len(target.classes)).link, np.zeros(1), (), target.classes, target.event)
         configured = self._configured(Model(spec.names, (), head))
         self._class_shares(target.classes, target.event)
         with Threads(self.n_jobs) as threads:
@@ -269,7 +269,7 @@ class AdditiveEstimator(TableEstimator):
         assert model.head is not None
         self.model_ = model
         self.variables_: list[Variable] = list(model.variables)
-        self.intercept_ = model.head.intercept if model.head.link == "softmax" else float(model.head.intercept[0])
+        self.intercept_ = model.head.intercept if model.head.multiclass else float(model.head.intercept[0])
         if model.head.classes:
             self.classes_ = np.array(model.head.classes)
 

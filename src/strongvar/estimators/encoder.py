@@ -9,10 +9,9 @@ from strongvar.encoders.candidates import candidates
 from strongvar.errors import InputError
 from strongvar.estimators.base import ModelTransformer, Training
 from strongvar.model import Model
-from strongvar.preprocessing.encodings import Unsharded
 from strongvar.search.state import Candidate, State
 from strongvar.table import Task
-from strongvar.training.passes import RowSource
+from strongvar.training.passes import RowSource, Unsharded
 from strongvar.training.preparation import DataSpec
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads

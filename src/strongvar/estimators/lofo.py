@@ -13,11 +13,12 @@ from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
 from strongvar.estimators.base import Training
 from strongvar.estimators.selector import ColumnSelector
+from strongvar.gam.metrics import metric_names
 from strongvar.search.trace import Progress
 from strongvar.selection.lofo import Group, LofoSettings, Metrics, choose_groups, make_groups, measure_groups
 from strongvar.selection.lofo.metrics import Mode
 from strongvar.selection.predictor import failure
-from strongvar.selection.ranking import check_metric, check_rule, metric_names
+from strongvar.selection.ranking import check_metric, check_rule
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
 from strongvar.training.passes import MemorySource, RowSource

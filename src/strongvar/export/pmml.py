@@ -94,7 +94,7 @@ def _regress(model: Element, head: "Head | None", margins: list[str]) -> None:
     tables: list[tuple[dict[str, str], list[str]]] = [({}, margins)]
     if head and head.classes:
         categories = [{"targetCategory": spell(label)} for label in head.classes]
-        if head.link == "logit":
+        if head.binary:
             tables = [(categories[head.event], margins), (categories[1 - head.event], [])]
         else:
             tables = [(category, [margin]) for category, margin in zip(categories, margins, strict=True)]

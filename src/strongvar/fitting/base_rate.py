@@ -47,4 +47,4 @@ def at_base_rate(head: Head, shares: np.ndarray | None, source: RowSource) -> He
     if not sampled.all():
         raise InputError("base_rate cannot be applied: a class has no rows")
     shift = np.log(shares / sampled)
-    return replace(head, intercept=head.intercept + (np.diff(shift) if head.link == "logit" else shift - shift.mean()))
+    return replace(head, intercept=head.intercept + (np.diff(shift) if head.binary else shift - shift.mean()))

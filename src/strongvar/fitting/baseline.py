@@ -39,7 +39,7 @@ def with_baseline(model: Model, rows: "Rows", class_shares: np.ndarray | None = 
     views = {"new": (latest, as_if_new(latest, model.formulas))}
     if listed:
         views["seen"] = (few, few.evaluator(training=False))
-    scores = {name: expectations(head, margins_of(head, *view)) for name, view in views.items()}
+    scores = {name: head.expected(margins_of(head, *view)) for name, view in views.items()}
     cuts, weight = [band_cuts(score, latest.weight) for score in scores["new"]], latest.weight
     baseline: dict[str, Any] = {
         "rows": round(weight.sum() if rows.counted else weight.sum() ** 2 / (weight**2).sum()),
@@ -84,14 +84,6 @@ def margins_of(head: Head, rows: "Rows", evaluate: Evaluator) -> np.ndarray:
         for margin, table in zip(margins, variable.tables, strict=True):
             margin += table.compute(*map(evaluate, table.args))
     return margins
-
-
-def expectations(head: Head, margins: np.ndarray) -> np.ndarray:
-    """A row per margin: the value, the event's probability, or each class's."""
-    if head.link == "identity":
-        return margins
-    probabilities = head.probabilities(margins).T
-    return probabilities if head.link == "softmax" else probabilities[[head.event]]
 
 
 def band_cuts(score: np.ndarray, weight: np.ndarray, bands: int = _BANDS) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.categories import long_shots
 from strongvar.constructors.growing import full_cost
 from strongvar.fitting.carrying import carried_over, table_like
@@ -13,7 +14,6 @@ from strongvar.fitting.recutting import is_grid, recut_on_all_rows
 from strongvar.fitting.relearning import Relearner
 from strongvar.formula import Cross, Lookup
 from strongvar.gam.additive import Additive
-from strongvar.gam.backfitting import MAX_STEP
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums
 from strongvar.screeners.evidence import above_entry
@@ -31,11 +31,6 @@ _ROUNDS = 4
 _PICKS = 12
 # Long shots at crosses of categories may have about this many cells a round, over all rows.
 _LONG_SHOT_CELLS = 800_000
-# Constructors judge as if the sample had up to this many times its rows.
-_OPTIMISM = 5
-# A formula of several columns costs at least this share of the price of so many proposals. Once one grid, or one lookup
-# over a cross, has paid in full, fainter ones of its kind are likelier to be real too.
-_LEAST_COST, _LEAST_COST_IF_PROVEN = 0.7, {"grid": 0.25, "lookup": 0.1}
 # Passes to converge before a round's screening, and after it.
 _PASSES = (2, 3)
 
@@ -98,7 +93,7 @@ class FullDataRounds:
             state.round += 1
             state.model.derivatives = derivatives.copy()
             state.model.derivatives[0] *= self.random.gamma(2, 1 / 2, len(state.rows)) if turn % 4 else 1
-            state.model.derivatives[2] *= max(self._share, 1 / _OPTIMISM)
+            state.model.derivatives[2] *= max(self._share, 1 / tuning.MAX_OPTIMISM)
             found = [candidate for candidate in construct(constructor, [], state) if candidate.key not in tried]
             fresh |= {candidate.key: candidate for candidate in found}
             state.selected |= dict.fromkeys(found, 0.0)
@@ -134,11 +129,11 @@ class FullDataRounds:
             return full_cost(term.cells, math.log(len(state.pool))) if is_grid(term) else asked
 
         proven = {_kind(term) for term in self.model.terms if term.evidence > price(term)}
-        shares = {kind: low for kind, low in _LEAST_COST_IF_PROVEN.items() if kind in proven}
+        shares = {kind: low for kind, low in tuning.MIN_PRICE_SHARE_IF_PROVEN.items() if kind in proven}
         blank = [replace(c.term, values=c.term.values * 0, lambda_=0.0, round=number) for c in candidates]
         terms = self._recut(carried_over(blank, state, self.relearn))
         for term in terms:
-            least = shares.get(_kind(term), _LEAST_COST) * asked * (len(term.cells.columns) > 1)
+            least = shares.get(_kind(term), tuning.MIN_PRICE_SHARE) * asked * (len(term.cells.columns) > 1)
             if is_grid(term):
                 term.cost = max(term.cost, least) if "grid" in proven else price(term)
             else:
@@ -181,8 +176,7 @@ class FullDataRounds:
                 continue
             G, H, _ = left(best)
             best.values = best.constrain(best.solve(best.factors(H), G, H), H)
-            if model.objective.loss.link != "identity":
-                best.values = best.values.clip(-MAX_STEP, MAX_STEP)
+            best.values = best.values.clip(-model.objective.family.max_step, model.objective.family.max_step)
             add_table(codes[best], best.values, taken)
             model.terms.append(best)
             del gains[best]

@@ -10,7 +10,7 @@ from strongvar.formula import Cells, Cross, Formula, Groups, Levels, Lookup, Sta
 from strongvar.gam.terms import MOST_CELLS
 from strongvar.model import Head, Variable
 from strongvar.preprocessing.binning import heaviest
-from strongvar.preprocessing.category_lookups import LevelSums
+from strongvar.preprocessing.encodings import Encoding
 from strongvar.preprocessing.levels import ValueCounts, censuses
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
@@ -87,7 +87,7 @@ class _Extender:
 
     def place(self, like: Rows, source: RowSource) -> None:
         """One pass, for the new levels of orders and groupings."""
-        requests: dict[Formula, LevelSums] = {}
+        requests: dict[Formula, Encoding] = {}
         for node in (node for node in self.nodes if len(node.args) == 1 and node.args[0] in self.origin):
             if isinstance(node, Groups):
                 statistic = Statistic("effect", 0 if self.classes > 2 else None)
@@ -96,12 +96,11 @@ class _Extender:
             else:
                 continue
             if self.classes <= 2 or statistic.target_class is not None:
-                requests[node] = LevelSums(self.new[node.args[0]], statistic)
+                requests[node] = Encoding(self.new[node.args[0]], statistic)
         answers = source.run(list(requests.values())) if requests else []
         for (node, request), answer in zip(requests.items(), answers, strict=True):
             if isinstance(node, Groups):
-                mass, total = answer[0].sum(axis=1).T
-                self._group(node, mass, total, answer[1])
+                self._group(node, answer.weight, answer.total, answer.squares)
             elif isinstance(node, Lookup):
                 values = request.lookup(answer, like).values
                 values[self.moved[node.cells]] = node.values

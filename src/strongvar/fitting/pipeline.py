@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from strongvar import tuning
 from strongvar.errors import InputError
 from strongvar.fitting.baseline import with_baseline
 from strongvar.fitting.carrying import carried_over
@@ -20,13 +21,13 @@ from strongvar.fitting.relearning import Relearner
 from strongvar.formula import Bins, Cells, Source
 from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
-from strongvar.gam.families import Loss, loss_for
+from strongvar.gam.families import Family, family_for
 from strongvar.gam.objective import Objective
 from strongvar.gam.simplifying import simplified, variable_of
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
 from strongvar.model import Head, Model, Variable
-from strongvar.search.held_out import HeldOut, split
+from strongvar.search.held_out import HeldOut
 from strongvar.search.loop import run
 from strongvar.search.settings import Settings
 from strongvar.search.state import State
@@ -36,6 +37,7 @@ from strongvar.training.folds import lowest
 from strongvar.training.passes import MemorySource, RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
+from strongvar.training.splits import search_split
 from strongvar.training.threads import Threads
 
 _LIBRARIES = ThreadpoolController()
@@ -64,17 +66,17 @@ def fit(
     progress: Progress = lambda line: None,
 ) -> Fitted:
     """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
-    sample, target, loss = training.rows, training.target, loss_for(training.target)
+    sample, target, family = training.rows, training.target, family_for(len(training.target.classes))
     if divisible(sample):
         sample = dealt_into_folds(sample, training.spec.seed)
         source = source if training.source else MemorySource(sample, threads)
     with one_blas_thread():
-        found = search(sample, loss, settings, threads, validation, progress)
+        found = search(sample, family, settings, threads, validation, progress)
         progress("fitting the tables on all rows")
         additive = finish(found, sample, source, settings, recruit=True)
         offset = training.spec.roles.offset
         head = Head(
-            loss.link,
+            family.link,
             additive.intercept,
             tuple(variables_of(additive, sample, settings)),
             target.classes,
@@ -117,26 +119,26 @@ class Found:
 
 def search(
     sample: Rows,
-    loss: Loss,
+    family: Family,
     settings: Settings,
     threads: Threads,
     validation: Rows | None = None,
     progress: Progress = lambda line: None,
 ) -> Found:
     """Run the loop on at most `search_rows` of the sample. Without validation rows, it holds out some of its own."""
-    _check(sample, loss, settings)
+    _check(sample, family, settings)
     share = 0 if validation else settings.validation_fraction
-    rows, aside = split(sample, share, settings.search_rows, classes=loss.link != "identity")
-    state = State(rows, Objective.on(rows, loss), settings, threads)
+    rows, aside = search_split(sample, share, settings.search_rows, classes=bool(family.classes))
+    state = State(rows, Objective.on(rows, family), settings, threads)
     force(state)
     held_out = HeldOut(validation or aside, state)
     trace = run(settings.stages or default_stages(), state, held_out, progress)
     return Found(held_out.terms[trace.chosen], held_out.intercepts[trace.chosen], state.model.objective, trace, state)
 
 
-def _check(sample: Rows, loss: Loss, settings: Settings) -> None:
+def _check(sample: Rows, family: Family, settings: Settings) -> None:
     for name in (name for name, sign in settings.monotone.items() if sign):
-        if loss.link == "softmax":
+        if family.margins > 1:
             raise InputError("monotone constraints need a binary or a numeric target, not several classes")
         if name in sample.table.columns and sample.table.columns[name].kind == "category":
             raise InputError(f"monotone names {name!r}, a category, whose levels have no order")
@@ -160,7 +162,7 @@ def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, re
     """
     rows, weights = source.run([len, found.objective.weigh])
     trace, terms = found.trace, [term.copy() for term in found.terms]
-    far_more = rows > min(2.1 * trace.search_rows, 1.4 * settings.search_rows)
+    far_more = rows > np.multiply(tuning.FULL_DATA_RATIOS, [trace.search_rows, settings.search_rows]).min()
     relearn = Relearner(found.state.rows if far_more else sample, source, settings.max_levels, far_more, relist=True)
     if far_more:
         found.state.evaluate.known.clear()  # The passes need the room.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.constructors.axes import Axis, grid_of, is_encoded
 from strongvar.constructors.growing import ROOM, ridge_for
 from strongvar.formula import Bins, Cross
@@ -23,9 +24,8 @@ from strongvar.training.rows import Rows
 
 # The cells of one fine grid, and of all in a pass.
 _FINE_CELLS, _PASS_CELLS = 1 << 16, 1 << 21
-# The most even bins that an axis is offered, and what a cut must gain.
+# The most even bins that an axis is offered.
 _FINEST = 128
-_PRICE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def _cut(term: Term, fine: Sequence[Bins], totals: np.ndarray) -> Term:
     codes, shapes = np.array([axis.codes for axis in axes]), np.array([(a.ordered, len(a.mass)) for a in axes])
     members, parts = np.arange(len(axes)), totals[occupied].astype(np.float32)
     ridge = ridge_for(codes, shapes, members, marks, parts)
-    if recut(codes, shapes, members, marks, parts, ridge, ROOM, _PRICE) == -np.inf:
+    if recut(codes, shapes, members, marks, parts, ridge, ROOM, tuning.FULL_DATA_CUT_PRICE) == -np.inf:
         return term
     cells = grid_of(axes, marks)
     return replace(term, cells=cells, values=np.zeros((len(term.values), cells.size)))

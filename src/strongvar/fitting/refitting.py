@@ -14,11 +14,10 @@ from strongvar.fitting.updating import Update
 from strongvar.formula import Cells, Cross, Formula, Levels, Lookup, rewritten, walk
 from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
-from strongvar.gam.families import loss_for
+from strongvar.gam.families import family_of
 from strongvar.gam.objective import Objective
 from strongvar.gam.simplifying import term_of, with_values
 from strongvar.model import Head, Model, dumps, loads
-from strongvar.table import Target
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 
@@ -47,7 +46,7 @@ class Refit:
         )
 
     def objective(self, head: Head) -> Objective:
-        objective = Objective.on(self.rows, loss_for(Target(self.rows.y, head.classes)))
+        objective = Objective.on(self.rows, family_of(head))
         return objective.under(*self.source.run([objective.weigh])) if objective.class_weights else objective
 
     def finished(self, model: Model, head: Head, weight: float, update: Update | None = None) -> Model:
@@ -88,7 +87,7 @@ def refit(model: Model, job: Refit) -> Model:
         update = Update.towards(old, new, lookups, share, fitted.objective, job.source, job.class_shares)
     head = update.head()
     if update.renewed:
-        variables, intercept = centred(head.variables, head.intercept, Objective(fitted.objective.loss), job.source)
+        variables, intercept = centred(head.variables, head.intercept, Objective(fitted.objective.family), job.source)
         head = replace(head, intercept=intercept, variables=tuple(variables))
     return job.finished(model, head, fitted.weight, update)
 

@@ -1,8 +1,7 @@
 """Learning again, from all rows, the lookups that the search learned from its own."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,45 +9,39 @@ from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, Ordin
 from strongvar.gam.terms import MOST_CELLS
 from strongvar.model import Model
 from strongvar.preprocessing.binning import between
-from strongvar.preprocessing.category_lookups import LevelSums
-from strongvar.preprocessing.encodings import MeanRequest
-from strongvar.preprocessing.group_means import GroupSums
+from strongvar.preprocessing.encodings import Encoding
 from strongvar.preprocessing.levels import widen
 from strongvar.table import Column
-from strongvar.training.passes import RowSource
+from strongvar.training.passes import RowSource, run_in_batches
 from strongvar.training.preparation import DataSpec
 from strongvar.training.rows import Rows
 
-# A pass returns at most about this many numbers from each shard.
-_PASS_NUMBERS = 1 << 23
 
-Sums: TypeAlias = LevelSums | GroupSums | MeanRequest
-
-
-def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) -> dict[Formula, Sums]:
+def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) -> dict[Formula, Encoding]:
     """The lookups that rows with these columns can teach again, each with its request."""
     lookups = (node for node in walk(formulas) if isinstance(node, Lookup))
     return {node: request for node in lookups if (request := _request(node, columns))}
 
 
-def _request(lookup: Lookup, columns: Collection[Column]) -> Sums | None:
+def _request(lookup: Lookup, columns: Collection[Column]) -> Encoding | None:
     """None for an order of levels and for the WOE of a number's few bins, which stay as the search left them."""
     statistic, cells = lookup.statistic, lookup.cells
     if statistic is None or statistic.kind == "order":
         return None
     if statistic.kind == "mean":
         column = next((column for column in columns if column.name == statistic.column), None)
-        return GroupSums(cells, Ordinary((Source((), column.name),), column.special)) if column else None
-    if statistic.kind == "rate":
-        label = statistic.target_class
-        return MeanRequest(cells, 0 if label is None else max(label + 1, 3), lookup.label, label or 0)
-    return LevelSums(cells, statistic) if np.isnan(lookup.values[-1]) else None
+        return Encoding(cells, statistic, Ordinary((Source((), column.name),), column.special)) if column else None
+    return (
+        Encoding(cells, statistic, title=lookup.label)
+        if statistic.kind == "rate" or np.isnan(lookup.values[-1])
+        else None
+    )
 
 
 def refit_spec(spec: DataSpec, model: Model, present: Collection[str]) -> DataSpec:
     """The terms that a refit reads on: the model's columns, and those present of which it keeps only groups' means."""
     requests = learned_lookups(model.formulas, [column for column in model.columns if column.name in present])
-    averaged = {sums.number.columns[0] for sums in requests.values() if isinstance(sums, GroupSums)}
+    averaged = {request.statistic.column for request in requests.values()}
     read = [*model.needed, *(column for column in model.columns if column.name in averaged)]
     columns = {column.name: column for column in (*spec.columns, *read)}
     return replace(spec, columns=tuple(columns.values())).only([column.name for column in read])
@@ -79,9 +72,10 @@ class Relearner:
         requests = learned_lookups(tables, self.sample.table.columns.values())
         requests = {node: request for node, request in requests.items() if node not in self.new}
         self.list_levels([*(tables if self.relist else ()), *(request.cells for request in requests.values())])
-        for batch in self._batches(requests):
-            for (node, request), answer in zip(batch.items(), self.source.run(list(batch.values())), strict=True):
-                self.new[node] = request.lookup(answer, self.sample)
+        asked = [replace(request, cells=self.wider.get(request.cells, request.cells)) for request in requests.values()]
+        answers = run_in_batches(self.source, asked, [2 * self.sample.folds.count * r.cells.size for r in asked])
+        for node, request, sums in zip(requests, asked, answers, strict=True):
+            self.new[node] = request.lookup(sums, self.sample)
         for node in walk(tables):
             if node not in self.new and any(arg in self.new for arg in node.args):
                 self.new[node] = self._rebuilt(node)
@@ -91,19 +85,6 @@ class Relearner:
 
     def list_levels(self, cells: Sequence[Cells]) -> None:
         widen([node for node in cells if lists_levels(node)], self.source, self.max_levels, known=self.wider)
-
-    def _batches(self, requests: Mapping[Formula, Sums]) -> Iterator[dict[Formula, Sums]]:
-        batch: dict[Formula, Sums] = {}
-        numbers = 0
-        for node, request in requests.items():
-            cells = self.wider.get(request.cells, request.cells)
-            size = 2 * self.sample.folds.count * cells.size
-            if batch and numbers + size > _PASS_NUMBERS:
-                yield batch
-                batch, numbers = {}, 0
-            batch[node], numbers = replace(request, cells=cells), numbers + size
-        if batch:
-            yield batch
 
     def _rebuilt(self, node: Formula) -> Formula:
         args = tuple(self.new.get(arg, arg) for arg in node.args)

@@ -150,7 +150,7 @@ class _Blend:
     point: np.ndarray | None = None
 
     def __call__(self, shard: Rows) -> Newton:
-        step = max(_BLOCK_NUMBERS // (self.objective.loss.margins * (len(self.old) + 1)), 1)
+        step = max(_BLOCK_NUMBERS // (self.objective.family.margins * (len(self.old) + 1)), 1)
         total = None
         for start in range(0, len(shard), step):
             total = add(total, self._of(shard.take(slice(start, start + step))))
@@ -158,7 +158,7 @@ class _Blend:
 
     def _of(self, rows: Rows) -> Newton:
         assert self.point is not None
-        objective, evaluate, size = self.objective, rows.evaluator(), self.objective.loss.margins
+        objective, evaluate, size = self.objective, rows.evaluator(), self.objective.family.margins
         shape = (len(self.old), size, len(rows))
         old, new = (
             np.array([[evaluate(table) for table in v.tables] for v in side]).reshape(shape) / objective.scale

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from strongvar.formula import Bins, Cells
 from strongvar.gam.backfitting import MIN_DISPERSION
+from strongvar.gam.linear import lbfgs_direction
 from strongvar.gam.objective import Objective
 from strongvar.gam.pruning import gram, prune
 from strongvar.gam.terms import Term
@@ -98,7 +100,7 @@ class Additive:
 
     def redisperse(self) -> None:
         """Take a regression's dispersion from the last pass."""
-        if self.objective.loss.link == "identity" and self.weight:
+        if self.objective.family.has_dispersion and self.weight:
             before = self.objective.dispersion
             self.objective = replace(
                 self.objective, dispersion=max(2 * self.loss * before / self.weight, MIN_DISPERSION)
@@ -143,11 +145,11 @@ class Additive:
         def unpack(flat: np.ndarray) -> list[np.ndarray]:
             return [flat[a:b].reshape(len(level), -1) for a, b in pairwise(ends)]
 
-        def precondition(flat: np.ndarray) -> np.ndarray:
+        def precondition(flat: np.ndarray, scale: float = 1.0) -> np.ndarray:
             steps = [flat[: len(level)] / level]
             for term, G, H, factor, tied in zip(self.terms, unpack(flat), curvatures, factors, ties, strict=True):
                 steps.append(term.solve(factor, G, H) if tied is None else term.solve(factor, G @ tied.T, H) @ tied)
-            return np.concatenate(steps, axis=None)
+            return np.concatenate(steps, axis=None) * scale
 
         def standing() -> tuple[float, np.ndarray]:
             """The penalised loss, and its downhill gradient."""
@@ -170,17 +172,11 @@ class Additive:
             self.measure()
             passes -= 1
         value, grad = standing()
-        history: list[tuple[np.ndarray, np.ndarray, float]] = []
+        history: list[tuple[np.ndarray, np.ndarray]] = []
         scale, small = 1 / (1 + len(self.terms) / 8), 0
         for _ in range(passes - 1):
-            rest, shares = grad.copy(), []
-            for step, change, curve in reversed(history):
-                shares.append(step @ rest / curve)
-                rest -= shares[-1] * change
-            direction = precondition(rest) * scale
-            for (step, change, curve), share in zip(history, reversed(shares), strict=True):
-                direction += step * (share - change @ direction / curve)
-            if self.objective.loss.link != "identity":
+            direction = lbfgs_direction(grad, history, partial(precondition, scale=scale))
+            if self.objective.family.max_step < np.inf:
                 direction *= 2 / max(np.abs(direction).max(), 2)
             small = small + 1 if direction @ grad < 2 * _TOLERANCE * len(self.terms) + 1e-6 else 0
             if small == 2 or not direction.any():
@@ -190,7 +186,7 @@ class Additive:
             self.measure()
             new_value, new_grad = standing()
             if (curve := direction @ (grad - new_grad)) > 1e-300:
-                history.append((direction, grad - new_grad, curve))
+                history.append((direction, grad - new_grad))
                 scale = curve / ((grad - new_grad) @ precondition(grad - new_grad))
             if new_value <= value:
                 point, value, grad = point + direction, new_value, new_grad

@@ -10,9 +10,6 @@ from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums, take_step
 from strongvar.training.rows import Rows
 
-# In log-odds. Beyond it, a Newton step from a rare event's curvature overshoots.
-MAX_STEP = 1.5
-
 # A regression's residual variance counts as at least this share of the target's, lest rounding pass for evidence.
 MIN_DISPERSION = 1e-3
 
@@ -27,9 +24,8 @@ class Backfitter:
         self.rows, self.objective = rows, objective
         self.codes: dict[Term, np.ndarray] = {}
         self.fixed: set[Term] = set()
-        self.intercept = objective.loss.start(objective.target(rows), rows.weight)
+        self.intercept = objective.family.start(objective.target(rows), rows.weight)
         self.margins = objective.margins(rows, self.intercept)
-        self._groups = rows.group_id if rows.grouped else None
         self._drift = 0.0
         for _ in range(1 if rows.offset is None else 12):
             self.refresh()
@@ -40,19 +36,18 @@ class Backfitter:
 
     def refresh(self) -> None:
         """Recompute the gradients, which steps only move to first order, and refit the intercept."""
-        rows, objective = self.rows, self.objective
-        if objective.loss.link == "identity":
-            error = np.average((objective.target(rows) - self.margins[0]) ** 2, weights=rows.weight)
+        rows, objective, family = self.rows, self.objective, self.objective.family
+        if family.has_dispersion:
+            error = np.average(family.losses(objective.target(rows), self.margins), weights=rows.weight)
             objective = replace(objective, dispersion=max(float(error), MIN_DISPERSION))
         self.derivatives = replace(objective, inflation=1.0).derivatives(rows, self.margins)
         g, h, v = self.derivatives
-        step = g.sum(axis=1) / (h.sum(axis=1) + 1e-300)
-        step = step if objective.loss.link == "identity" else step.clip(-MAX_STEP, MAX_STEP)
+        step = (g.sum(axis=1) / (h.sum(axis=1) + 1e-300)).clip(-family.max_step, family.max_step)
         self.intercept = self.intercept + step
         self.margins += step[:, None]
         g -= h * step[:, None]
-        if self._groups is not None:
-            together = sum(float((np.bincount(self._groups, row) ** 2).sum()) for row in g)
+        if rows.grouped:
+            together = sum(float((np.bincount(rows.group_id, row) ** 2).sum()) for row in g)
             objective = replace(objective, inflation=max(rows.repeats, together / (float((g**2).sum()) + 1e-300)))
             v *= objective.inflation
         self.objective, self._drift = objective, 0.0
@@ -80,17 +75,18 @@ class Backfitter:
         step = term.constrain(term.solve(term.factors(H), G + H * term.values, H), H) - term.values
         centre = (step * H).sum(axis=1, keepdims=True) / (H.sum(axis=1, keepdims=True) + 1e-300)
         step -= centre
-        link = self.objective.loss.link
-        if link == "softmax":  # The diagonal of its Hessian lets two classes each make the whole of one move.
-            step *= 1 - 1 / len(step)
-        length = 0.0 if link == "identity" else float(np.abs(step).max())
-        step *= MAX_STEP / max(length, MAX_STEP)
+        family = self.objective.family
+        step *= family.damping
+        # Where any step can be trusted, the gradients that it leaves are exact too.
+        length = float(np.abs(step).max()) if family.max_step < np.inf else 0.0
+        if length > family.max_step:
+            step *= family.max_step / length
         term.values = term.values + step
         take_step(codes, step, self.margins, self.derivatives)
         self._drift += length**2
         if self._drift > 1:
             self.refresh()
-        return length <= MAX_STEP
+        return length <= family.max_step
 
     def sweep(self, retune: bool = False) -> None:
         for term in self.free:

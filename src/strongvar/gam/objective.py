@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strongvar.gam.families import Loss
+from strongvar.gam.families import Family
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.rows import Rows
 
@@ -17,7 +17,7 @@ class Objective:
     `inflation` is how much more sums of gradients vary than they would on independent rows, as a group's are alike.
     """
 
-    loss: Loss
+    family: Family
     centre: float = 0.0
     scale: float = 1.0
     dispersion: float = 1.0
@@ -25,19 +25,19 @@ class Objective:
     class_weights: ClassWeights | None = None
 
     @classmethod
-    def on(cls, rows: Rows, loss: Loss) -> "Objective":
-        if loss.link != "identity":
-            return cls(loss, inflation=rows.repeats).under(cls(loss).weigh(rows))
+    def on(cls, rows: Rows, family: Family) -> "Objective":
+        if not family.has_dispersion:
+            return cls(family, inflation=rows.repeats).under(cls(family).weigh(rows))
         y = rows.y if rows.offset is None else rows.y - np.nan_to_num(rows.offset)
         centre = float(np.average(y, weights=rows.weight))
         size = float(np.abs(y - centre).max()) or 1.0
         scale = size * float(np.average(((y - centre) / size) ** 2, weights=rows.weight)) ** 0.5
-        return cls(loss, centre, scale or 1.0, inflation=rows.repeats)
+        return cls(family, centre, scale or 1.0, inflation=rows.repeats)
 
     @property
     def classes(self) -> int:
         """0 for regression."""
-        return 0 if self.loss.link == "identity" else max(self.loss.margins, 2)
+        return self.family.classes
 
     def weigh(self, rows: Rows) -> ClassWeights:
         """A request for what `under` takes."""
@@ -50,7 +50,7 @@ class Objective:
         return replace(self, dispersion=weights.dispersion, class_weights=None if weights.even else weights)
 
     def target(self, rows: Rows) -> np.ndarray:
-        return (rows.y - self.centre) / self.scale if self.loss.link == "identity" else rows.y
+        return (rows.y - self.centre) / self.scale if self.family.has_dispersion else rows.y
 
     def margins(self, rows: Rows, intercept: np.ndarray) -> np.ndarray:
         """The intercept and the offset, for every row."""
@@ -59,17 +59,16 @@ class Objective:
 
     def losses(self, rows: Rows, margins: np.ndarray) -> np.ndarray:
         """Each row's log loss, or its squared error in the target's units."""
-        values = self.loss.values(self.target(rows), margins)
-        return 2 * self.scale**2 * values if self.loss.link == "identity" else values
+        return self.scale**2 * self.family.losses(self.target(rows), margins)
 
     def values(self, rows: Rows, margins: np.ndarray) -> np.ndarray:
-        return self.loss.values(self.target(rows), margins) * rows.weight / self.dispersion
+        return self.family.values(self.target(rows), margins) * rows.weight / self.dispersion
 
     def derivatives(self, rows: Rows, margins: np.ndarray) -> np.ndarray:
         """Gradients, Hessians, and the gradients' variances, which are half as observed and half as expected."""
         derivatives = np.empty((3, *margins.shape))
         g, h, v = derivatives
-        residual, curvature = self.loss.derivatives(self.target(rows), margins)
+        residual, curvature = self.family.derivatives(self.target(rows), margins)
         weight = rows.weight / self.dispersion
         np.multiply(residual, weight, out=g)
         np.multiply(curvature, weight, out=h)

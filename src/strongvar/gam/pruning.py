@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from strongvar.gam.linear import without
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import spread_table
 
@@ -47,8 +48,6 @@ def prune(
         weakest = len(terms) - 1 - int(surplus[::-1].argmin())
         if budget is None or surplus[weakest] == np.inf or (surplus[weakest] > 0 and kept.sum() <= budget):
             break
-        share = inverse[weakest] / inverse[weakest, weakest]
-        scales -= share * scales[weakest]
-        inverse -= np.outer(share, inverse[weakest])
+        scales, inverse = without(scales, inverse, weakest)
         kept[weakest] = False
     return np.where(kept, scales.clip(0.05, 3), 0.0), evidence

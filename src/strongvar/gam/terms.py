@@ -6,19 +6,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import Bins, Cells, Cross
 from strongvar.kernels.smoothing import factorise, grid_band, make_rising, penalty_gradient, smooth, tune
 
 # A term's cells fit in a byte. More levels than that go through an encoding.
 MOST_CELLS = 256
-
-# λ is a precision: this one lets a cell's margin vary by about 2, in log-odds or the target's deviations.
-MIN_LAMBDA = 0.25
-
-# As a share of the Hessian of all rows. On few rows, evidence would flatten a weak table that was worth keeping.
-_MAX_LAMBDA = 0.2
-# A grid was cut to fit the rows that judge it, so it is held this much stiffer than their evidence asks.
-_GRID_RESTRAINT = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +35,9 @@ class Prior:
                 cut = any(isinstance(arg, Bins) for arg in cells.args)
                 chains = (arg.intervals if isinstance(arg, Bins) else 0 for arg in cells.args)
                 return cls(
-                    *_band(tuple(map(min, chains, sizes)), sizes, cells.size), trend, _GRID_RESTRAINT if cut else 1.0
+                    *_band(tuple(map(min, chains, sizes)), sizes, cells.size),
+                    trend,
+                    tuning.GRID_LAMBDA_SCALE if cut else 1.0,
                 )
         return cls(*_band((), (), cells.size), trend)
 
@@ -50,9 +45,7 @@ class Prior:
 @lru_cache(maxsize=512)
 def _band(ordered: tuple[int, ...], sizes: tuple[int, ...], cells: int) -> tuple[np.ndarray, float]:
     chains = np.array(ordered, np.int64)
-    # The two ends of a chain are about as alike, however many bins lie between them. A grid's are less so: it holds
-    # what its columns' own tables left over.
-    links = np.exp(-(2.0 if len(sizes) == 1 else 7.0) / np.maximum(chains, 1))
+    links = np.exp(-(tuning.DECAY if len(sizes) == 1 else tuning.GRID_DECAY) / np.maximum(chains, 1))
     return grid_band(chains, np.array(sizes, np.int64), links, cells)
 
 
@@ -112,7 +105,7 @@ class Term:
         trust = H.sum(axis=0) / (V.sum(axis=0) + 1e-300)
         prior, self.trend_variances = self.prior, np.zeros(len(G))
         mass = float(H.sum()) / len(H)
-        least, most = MIN_LAMBDA, max(mass * _MAX_LAMBDA, MIN_LAMBDA)
+        least, most = tuning.MIN_LAMBDA, max(mass * tuning.MAX_LAMBDA_SHARE, tuning.MIN_LAMBDA)
         start = min(max(self.lambda_ / prior.lambda_scale or mass / 30, least), most)
         sums = (G + H * self.values) * trust, H * trust
         best, self.gain, self.complexity = tune(

@@ -11,20 +11,20 @@ from sklearn.base import clone
 
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.fitting.bins_file import read_bins
+from strongvar.gam.metrics import Metrics
 from strongvar.jobs.folder import write_folder
 from strongvar.jobs.parts import MemoryParts, Parts
 from strongvar.model import Model
-from strongvar.report.metrics import Metrics
 from strongvar.report.page import Report, render
 from strongvar.report.provenance import model_hash
 from strongvar.report.samples import Sample, labelled
-from strongvar.report.splitting import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
 from strongvar.report.summary import summarise
 from strongvar.search.trace import Progress
 from strongvar.table import Frame
 from strongvar.table.hints import column_name, listed
 from strongvar.training.preparation import DataSpec, Training
 from strongvar.training.rows import Rows
+from strongvar.training.splits import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
 
 T = TypeVar("T")
 
@@ -180,14 +180,11 @@ def _clearly_better(fresh: tuple[Model, Rows], refitted: tuple[Model, Rows], lat
     rows = refitted[1].take(latest, lazily=True)
     # In units of log-likelihood, where a free cell gains about 1 by luck.
     unit = 1.0 if old.head.classes else 2 * old.loss or 1.0
-    gains = (old.losses - new.losses) * rows.weight / unit
+    gains = (old.losses - new.losses) / unit
     cells = sum(min(int(np.count_nonzero(variable.shares)), _FREE_CELLS) for variable in new.head.variables)
     luck = cells * rows.weight.sum() / refitted[1].weight.sum()
-    if rows.grouped:
-        error = np.linalg.norm(np.bincount(rows.group_id, gains))
-    else:
-        error = np.linalg.norm(gains / np.sqrt(rows.weight if rows.counted else 1))
-    return bool(gains.sum() - luck > max(_CLEARLY * error, _WORTHWHILE * old.loss * rows.weight.sum() / unit))
+    error = rows.sum_variance(gains) ** 0.5
+    return bool(gains @ rows.weight - luck > max(_CLEARLY * error, _WORTHWHILE * old.loss * rows.weight.sum() / unit))
 
 
 def _validation_rows(spec: DataSpec, X: Any, y: Any, segments: Sequence[str]) -> Rows:

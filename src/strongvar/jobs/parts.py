@@ -11,13 +11,13 @@ from strongvar.errors import InputError
 from strongvar.fitting.relearning import refit_spec
 from strongvar.report.provenance import hash_of
 from strongvar.report.samples import with_segments
-from strongvar.report.splitting import OUT_OF_TIME, TRAINING, Order, set_aside
 from strongvar.search.trace import Progress
 from strongvar.table import Frame
 from strongvar.table.hints import column_names
 from strongvar.training.passes import RowSource
 from strongvar.training.preparation import DataSpec, Training
 from strongvar.training.rows import Rows
+from strongvar.training.splits import OUT_OF_TIME, TRAINING, Order, set_aside
 
 
 class Parts(Protocol):

@@ -16,12 +16,12 @@ from strongvar.estimators.base import seed_of
 from strongvar.jobs.fit import Outcome, run_job
 from strongvar.jobs.parts import later_rows, refit_terms
 from strongvar.report.samples import with_segments
-from strongvar.report.splitting import HELD_OUT, OUT_OF_TIME, TRAINING, Order, enough
 from strongvar.search.trace import Progress
 from strongvar.training.folds import draws, value_keys
 from strongvar.training.passes import RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
+from strongvar.training.splits import HELD_OUT, OUT_OF_TIME, TRAINING, Order, enough
 
 _SHARE = 0.15
 # A class with fewer rows than this stays in the training part.

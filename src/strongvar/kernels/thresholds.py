@@ -46,19 +46,3 @@ def coarsen(keys: np.ndarray, counts: np.ndarray, shift: int) -> tuple[np.ndarra
     for j in range(size + 1):
         found[j], kept[j, 0], kept[j, 1] = keys[last[j]] >> shift, counts[last[j], 0], counts[last[j], 1]
     return found, kept
-
-
-@kernel
-def areas(counts: np.ndarray) -> tuple[float, float, float, float]:
-    """AUC, KS, the best F1 and average precision. The last threshold passes every row, and so gives the totals."""
-    positives, negatives = counts[-1, 0], counts[-1, 1]
-    auc = ks = f1 = precision = last_true = last_false = 0.0
-    for i in range(len(counts)):
-        true, false = counts[i, 0], counts[i, 1]
-        false_negatives, true_negatives = positives - true, negatives - false
-        auc += (true - last_true) * (true_negatives + (false - last_false) / 2)
-        ks = max(ks, abs(true * negatives - false * positives))
-        f1 = max(f1, 2 * true / (2 * true + false + false_negatives))
-        precision += (true - last_true) * true / (true + false)
-        last_true, last_false = true, false
-    return auc / (positives * negatives), ks / (positives * negatives), f1, precision / positives

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
 from strongvar.formula.node import Uncached
+from strongvar.model.links import LINKS, LinkName, TargetType, softmax
 from strongvar.model.points import Scale
-
-Link: TypeAlias = Literal["logit", "identity", "softmax"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,7 +73,7 @@ class Head:
     listed, each with the share of rows whose level occurred once: the chance that a further row's is new.
     """
 
-    link: Link
+    link: LinkName
     intercept: np.ndarray
     variables: tuple[Variable, ...]
     classes: tuple[Any, ...] = ()
@@ -86,13 +85,27 @@ class Head:
     absent_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.scale and (self.link != "logit" or self.offset or any(v.origin is not None for v in self.variables)):
+        if self.scale and (not self.binary or self.offset or any(v.origin is not None for v in self.variables)):
             raise InputError("a scorecard needs a binary target and tables of steps, and takes no offset")
+
+    @property
+    def target_type(self) -> TargetType:
+        return LINKS[self.link].target_type
+
+    @property
+    def binary(self) -> bool:
+        """Whether its one margin is the log-odds of the event."""
+        return self.target_type == "binary"
+
+    @property
+    def multiclass(self) -> bool:
+        """Whether it has a margin for each class."""
+        return self.target_type == "multiclass"
 
     @property
     def suffixes(self) -> list[str]:
         """What follows the name of an output that exists once per margin."""
-        return [f"_{label}" for label in self.classes] if self.link == "softmax" else [""]
+        return [f"_{label}" for label in self.classes] if self.multiclass else [""]
 
     def in_points(self, scale: Scale) -> "Head":
         """A scorecard: the tables and intercept rounded to whole points, so that the points decide the probability.
@@ -106,7 +119,8 @@ class Head:
 
     def probabilities(self, margins: np.ndarray) -> np.ndarray:
         """A row per row and a column per class, from margins with a row per margin."""
-        if self.link == "logit":
-            margins = np.insert(margins, 1 - self.event, 0.0, axis=0)
-        odds = np.exp(margins - margins.max(axis=0))
-        return (odds / odds.sum(axis=0)).T
+        return softmax(np.insert(margins, 1 - self.event, 0.0, axis=0) if self.binary else margins).T
+
+    def expected(self, margins: np.ndarray) -> np.ndarray:
+        """A row per margin: the value, the event's probability, or each class's."""
+        return LINKS[self.link].mean(margins)

@@ -52,7 +52,7 @@ class Model(Uncached):
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         if self.unseen != "neutral" and self.head is None:
             raise InputError(f"unseen={self.unseen!r} applies to a model's variables, and an encoder has none")
-        if self.unseen == "worst" and self._head().link != "logit":
+        if self.unseen == "worst" and not self._head().binary:
             raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
         known = set(self.names)
         for column, words in self.wording.items():
@@ -104,7 +104,7 @@ class Model(Uncached):
         if is_spark(X):
             return self._frame(X, self._group("margin"))
         margins = self.margins(X)
-        return margins.T if self._head().link == "softmax" else margins[0]
+        return margins.T if self._head().multiclass else margins[0]
 
     def predict_proba(self, X: Any) -> Any:
         """A column per class, in the order of `head.classes`."""

@@ -39,11 +39,11 @@ def output_groups(scores: Scores, variables: tuple[Output, ...]) -> dict[str, tu
 
     answer = per_margin("value", scores.margins)
     if head.classes:
-        shown = [scores.probabilities[head.event]] if head.link == "logit" else scores.probabilities
+        shown = [scores.probabilities[head.event]] if head.binary else scores.probabilities
         answer = (*per_margin("probability", shown), Output("label", scores.label))
     groups = {"answer": answer, "margin": per_margin("margin", scores.margins)}
     if head.scale:
         groups["points"] = (Output("points", scores.points),)
-    if head.link == "logit":
+    if head.binary:
         groups["reasons"] = ()
     return groups | {"variables": variables}

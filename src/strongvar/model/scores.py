@@ -58,7 +58,7 @@ class Scores:
     @cached_property
     def probabilities(self) -> list[Formula]:
         """One per class."""
-        if self.head.link == "logit":
+        if self.head.binary:
             event = Derived((self.margins[0],), _logistic)
             other = replace(event, rule=lambda ops, margin: _logistic(ops, margin * -1.0))
             return [other, event] if self.head.event else [event, other]
@@ -74,7 +74,7 @@ class Scores:
         def binary(ops: Any, margin: Any) -> Any:
             return ops.element(ops.case([(margin > 0.0 if self.head.event else margin < 0.0, 1)], 0), classes)
 
-        if self.head.link == "logit":
+        if self.head.binary:
             return Derived((self.margins[0],), binary)
         return Derived((self._top, *self.margins), lambda ops, top, *m: ops.element(first_equal(ops, top, m), classes))
 

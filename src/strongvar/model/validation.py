@@ -9,6 +9,7 @@ from strongvar.errors import ModelFileError
 from strongvar.formula import Bins, Formula, Source
 from strongvar.formula.lookups import LARGEST
 from strongvar.model.head import Head, Variable
+from strongvar.model.links import LINKS
 from strongvar.model.model import Model
 from strongvar.table import Column
 
@@ -72,9 +73,9 @@ def _check_head(head: Head) -> None:
     kinds = {type(label) for label in classes}
     _require(kinds <= {str} or kinds <= {int, float, bool}, "classes", "they must be all text or all numbers")
     _distinct(classes, "classes")
-    fits = {"identity": not classes, "logit": len(classes) == 2, "softmax": len(classes) >= 2}[head.link]
+    fits = LINKS[head.link].suits(len(classes))
     _require(fits, "head", f"a {head.link} link cannot have {len(classes)} classes")
-    _require(head.link != "logit" or head.event in (0, 1), "head", "its event must be 0 or 1")
+    _require(not head.binary or head.event in (0, 1), "head", "its event must be 0 or 1")
     margins = len(head.suffixes)
     _require(len(head.intercept) == margins and _bounded(head.intercept), "head", "it needs finite intercepts")
     _distinct((variable.name for variable in head.variables), "variables")

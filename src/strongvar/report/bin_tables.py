@@ -62,7 +62,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     labels, share = cell_labels(variable.cells, model), sums.weight / sums.weight.sum()
     columns: dict[str, Any] = {"label": labels, "rows": sums.rows, "share": share, "values": values.T}
     columns |= {"means": sums.means.T, "events": sums.totals[0]} | _examples(variable, fitted, model)
-    if head.link == "logit":
+    if head.binary:
         card = "woe" in variable.smoothing
         woe, iv = (variable.smoothing["woe"], information(variable)) if card else sums.evidence(fitted.rows)
         columns["woe"], columns["iv"] = np.where((variable.shares if card else share) > 0, [woe, iv], np.nan)
@@ -94,7 +94,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
             if _many(levels)
         ],
         "largest": largest,
-        "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
+        "decimals": 0 if head.scale else _decimals(largest) if not head.classes else 3,
         "round": variable.round,
         "importance": variable.importance,
         "flag": variable.smoothing.get("flag", ""),

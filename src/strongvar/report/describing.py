@@ -39,10 +39,10 @@ def make_report(
     from strongvar.fitting.relearning import refit_spec
     from strongvar.report.provenance import model_hash
     from strongvar.report.samples import labelled, with_segments
-    from strongvar.report.splitting import GIVEN, HELD_OUT, TRAINING
     from strongvar.report.summary import summarise
     from strongvar.training.folds import Folds
     from strongvar.training.preparation import DataSpec, Roles
+    from strongvar.training.splits import GIVEN, HELD_OUT, TRAINING
 
     model = model_of(fitted)
     head = model.head

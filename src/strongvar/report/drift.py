@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError, ModelFileError
-from strongvar.fitting.baseline import expectations
 from strongvar.formula import Plan
 from strongvar.formula.cells import interval_labels
 from strongvar.model import Model
@@ -42,7 +41,7 @@ class Drift:
         self._weights = [np.array(weights, float) for weights in state["weights"]]
 
     def _read_baseline(self, baseline: Mapping[str, Any]) -> None:
-        rows, answer = max(float(baseline["rows"]), 1.0), "value" if self.head.link == "identity" else "probability"
+        rows, answer = max(float(baseline["rows"]), 1.0), "value" if not self.head.classes else "probability"
         sides = (baseline["new"], baseline.get("seen", baseline["new"]))
         self._cuts, self._bands = [], []
         for at, suffix in enumerate(self.head.suffixes):
@@ -63,7 +62,7 @@ class Drift:
 
     def count(self, margins: np.ndarray, cells: Sequence[np.ndarray], weight: np.ndarray) -> None:
         """Count rows that are already scored."""
-        scores = zip(self._cuts, expectations(self.head, margins), strict=True)
+        scores = zip(self._cuts, self.head.expected(margins), strict=True)
         codes = [*(cuts.searchsorted(score, side="right") for cuts, score in scores), *cells]
         for total, bands, code in zip(self._weights, self._bands, codes, strict=True):
             total += np.bincount(bands.of_cell[code], weight, len(total))

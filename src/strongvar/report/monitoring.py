@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
+from strongvar.gam.metrics import Scored, headline_name
 from strongvar.report.describing import model_of
 from strongvar.report.drift import ALARM_PSI, Drift
-from strongvar.report.metrics import HEADLINE, Scored
 from strongvar.report.page import Report, render
 from strongvar.report.performance import performance, shown_classes
 from strongvar.table import Frame, conform_target
@@ -74,7 +74,13 @@ class Monitor:
         scores = [score | {"name": f"the score ({score['name']})"} for score in found["scores"]]
         shifted = [m for m in (*scores, *found["variables"]) if m["status"] == "shifted"]
         alarms = [f"{m['name']} has shifted: its PSI is {m['psi']:.3f}" for m in shifted]
-        found |= {"link": head.link, "headline": HEADLINE[head.link], "labelled": self.labelled, "metrics": None}
+        found |= {
+            "link": head.link,
+            "target_type": head.target_type,
+            "headline": headline_name(head),
+            "labelled": self.labelled,
+            "metrics": None,
+        }
         headline = None
         if self.labelled:
             kept = self._sample()

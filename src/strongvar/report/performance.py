@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.fitting.baseline import band_cuts
-from strongvar.report.metrics import Ranking, Scored
+from strongvar.gam.metrics import Ranking, Scored
 
 # Plots and the columns of tables show this many classes, the commonest.
 _MOST_CLASSES = 10
@@ -14,11 +14,11 @@ _CURVE_POINTS = 150
 
 def performance(scored: Scored, design_effect: float = 1.0) -> dict[str, Any]:
     """So many rows, the `design_effect`, are worth one that is independent."""
-    if scored.head.link == "softmax":
+    if scored.head.multiclass:
         return _of_classes(scored)
     found: dict[str, Any] = {"deciles": _deciles(scored, scored.expected[0], scored.y)}
-    if scored.head.link == "identity":
-        errors = scored.y - scored.margins[0]
+    if not scored.head.classes:
+        errors = scored.y - scored.expected[0]
         low, high = np.quantile(errors, [0.005, 0.995])
         edges = np.linspace(low, high, 41) if high - low > 1e-9 * abs(high) else low + np.linspace(-1, 1, 42)
         shares = np.histogram(errors, edges, weights=scored.weight)[0] / scored.weight.sum()

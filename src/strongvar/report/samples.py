@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from strongvar.fitting.baseline import margins_of
+from strongvar.gam.metrics import Scored
 from strongvar.model import Head
-from strongvar.report.metrics import Scored
 from strongvar.table import Frame, Table
 from strongvar.table.conforming import locate, read_column
 from strongvar.table.kinds import as_category, guess_kind

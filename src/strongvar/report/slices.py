@@ -7,16 +7,16 @@ import numpy as np
 
 from strongvar.fitting.baseline import as_if_new, band_cuts, margins_of, out_of_fold
 from strongvar.formula.cells import interval_labels
+from strongvar.gam.metrics import Scored
 from strongvar.model import Model
 from strongvar.model.labels import number_labels
 from strongvar.preprocessing.binning import between
 from strongvar.report.drift import Drift
-from strongvar.report.metrics import Scored
 from strongvar.report.samples import Sample
-from strongvar.report.splitting import TRAINING
 from strongvar.table import Categories, Table
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.training.rows import Rows
+from strongvar.training.splits import TRAINING
 
 _MOST_SEGMENTS = 30
 _FEW_VALUES = 12

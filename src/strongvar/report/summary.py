@@ -8,18 +8,18 @@ import numpy as np
 
 from strongvar.fitting.base_rate import class_shares
 from strongvar.fitting.baseline import at_shares
+from strongvar.gam.metrics import headline_name
 from strongvar.model import Model
 from strongvar.report.bin_tables import variable_summaries
-from strongvar.report.dependence import correlations, design_effect, significance
-from strongvar.report.metrics import HEADLINE
+from strongvar.report.dependence import correlations, significance
 from strongvar.report.performance import performance, shown_classes
 from strongvar.report.provenance import hash_of, model_hash, settings_text, versions
 from strongvar.report.samples import Sample
 from strongvar.report.slices import by_segment, default_segments, stability
-from strongvar.report.splitting import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
 from strongvar.search.trace import Trace
 from strongvar.training.preparation import DataSpec
 from strongvar.training.rows import Rows
+from strongvar.training.splits import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
 
 
 def summarise(
@@ -59,9 +59,10 @@ def summarise(
     return {
         "target": target,
         "link": head.link,
+        "target_type": head.target_type,
         "classes": [str(label) for label in head.classes],
         "shown_classes": shown_classes(fitted.scored),
-        "event": str(head.classes[head.event]) if head.link == "logit" else None,
+        "event": str(head.classes[head.event]) if head.binary else None,
         "mean": fitted.scored.mean(fitted.rows.y),
         "rows": round(fitted.scored.counts.sum()),
         "weighted": bool(np.ptp(fitted.rows.weight)) and not fitted.rows.counted,
@@ -71,7 +72,7 @@ def summarise(
         "offset": head.offset.text() if head.offset else None,
         "scale": head.scale and asdict(head.scale) | {"base": head.scale.base_points(final.head.intercept[0])},
         "unseen_policy": final.unseen,
-        "headline": HEADLINE[head.link],
+        "headline": headline_name(head),
         "unseen": unseen_name,
         "refitted": delivered is not None,
         "alike": alike,
@@ -80,7 +81,10 @@ def summarise(
         "note": note or _note(list(viewed), delivered is not None),
         "notices": list(trace.notices) if trace else [],
         "metrics": {name: sample.scored.metrics() for name, sample in viewed.items()},
-        "performance": {name: performance(sample.scored, design_effect(sample)) for name, sample in viewed.items()},
+        "performance": {
+            name: performance(sample.scored, sample.rows.design_effect(sample.scored.observed - sample.scored.expected))
+            for name, sample in viewed.items()
+        },
         "variables": variables,
         "dependence": _dependence([variable["name"] for variable in variables], *tested),
         "stability": stability(model, viewed, *_time_column(first.rows, spec)),

@@ -87,7 +87,6 @@ class Binner:
     def __init__(self, rows: Rows, whole: Rows, limits: Limits, monotone: Mapping[str, int], max_levels: int) -> None:
         self.rows, self.whole, self.limits, self.monotone, self.max_levels = rows, whole, limits, monotone, max_levels
         self.parts = row_parts(rows)
-        self.groups = rows.group_id if rows.grouped else None
         self.intercept = Logistic().start(rows.y, rows.weight)
 
     def given(self, cells: Cells) -> Binned:
@@ -133,7 +132,7 @@ class Binner:
 
     def errors(self, terms: np.ndarray) -> float:
         """The standard error of the rows' weighted sum of these terms."""
-        return math.sqrt(sum_variance(terms, self.rows, self.groups))
+        return math.sqrt(self.rows.sum_variance(terms))
 
     def _borne_out(self, turning: Binned, monotone: Binned) -> bool:
         rows = self.rows
@@ -240,14 +239,6 @@ def thin_bins(cells: Cells, sums: np.ndarray, limits: Limits) -> np.ndarray:
 def required_way(bins: Bins, monotone: Mapping[str, int]) -> int:
     """The way that the constraints make the event rate run. The search let in no formula on which they disagree."""
     return next((bins.direction(name) * monotone[name] for name in bins.columns if monotone.get(name)), EITHER_WAY)
-
-
-def sum_variance(terms: np.ndarray, rows: Rows, groups: np.ndarray | None) -> float:
-    """The variance of the weighted sum of terms whose mean is about 0. Rows of one group are not independent."""
-    weighted = terms * rows.weight
-    if groups is not None:
-        return float((np.bincount(groups, weighted) ** 2).sum())
-    return float(weighted @ (terms if rows.counted else weighted))
 
 
 def _likelihood(bins: np.ndarray, sums: np.ndarray) -> float:

@@ -10,8 +10,10 @@ import numpy as np
 from strongvar.fitting.base_rate import at_base_rate
 from strongvar.formula import Cells
 from strongvar.gam.additive import cell_codes
+from strongvar.gam.families import Logistic
+from strongvar.gam.linear import Newton, newton_sums
 from strongvar.model import Head, Scale, Variable
-from strongvar.scorecard.woe import Newton, in_order, newton_sums, regress, smoothed_woe
+from strongvar.scorecard.woe import in_order, regress, smoothed_woe
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
@@ -41,7 +43,7 @@ class _Gradients:
     def __call__(self, shard: Rows) -> Newton:
         columns = map(np.take, self.tables, cell_codes(shard, self.cells))
         design = np.array([np.ones(len(shard)), *columns])
-        return newton_sums(design, shard.y, shard.weight / self.dispersion, self.coefficients)
+        return newton_sums(Logistic(), design, shard.y, shard.weight / self.dispersion, self.coefficients)
 
 
 def in_points(

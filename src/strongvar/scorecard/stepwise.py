@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from strongvar.gam.families import Logistic
-from strongvar.scorecard.binning import sum_variance
-from strongvar.scorecard.woe import newton_sums, regress
+from strongvar.gam.linear import newton_sums
+from strongvar.scorecard.woe import regress
 from strongvar.training.rows import Rows
 
 
@@ -50,7 +50,6 @@ def choose(woe: np.ndarray, costs: np.ndarray, gates: np.ndarray, rows: Rows, mo
 class _Regression:
     def __init__(self, woe: np.ndarray, rows: Rows) -> None:
         self.woe, self.rows = woe, rows
-        self.groups = rows.group_id if rows.grouped else None
         self.chosen: list[int] = []
         self.coefficients = Logistic().start(rows.y, rows.weight)
         # How much more each candidate's score varies than on independent rows of equal weight.
@@ -60,7 +59,7 @@ class _Regression:
         rows, known = self.rows, dict(zip(self.chosen, self.coefficients[1:], strict=True))
         start = np.array([self.coefficients[0], *(known.get(at, 0.0) for at in chosen)])
         self.chosen, self.design = chosen, np.vstack([np.ones(len(rows)), self.woe[chosen]])
-        self.coefficients, hessian = regress(partial(newton_sums, self.design, rows.y, rows.weight), start)
+        self.coefficients, hessian = regress(partial(newton_sums, Logistic(), self.design, rows.y, rows.weight), start)
         self.covariance = np.linalg.inv(hessian)
 
     def held(self) -> np.ndarray:
@@ -81,7 +80,7 @@ class _Regression:
             for at in np.flatnonzero(gains > costs):
                 if at not in self.chosen:
                     terms = (woe[at] - explained[at] @ self.design) * residual
-                    self.inflation[at] = max(sum_variance(terms, rows, self.groups) / own[at], 1.0)
+                    self.inflation[at] = max(rows.sum_variance(terms) / own[at], 1.0)
         gains /= self.inflation
         gains[self.chosen] = self.held()
         return gains

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from strongvar.gam.families import Logistic
 from strongvar.gam.linear import Newton, minimise
+from strongvar.preprocessing.encodings import woe
 
 # Each bin is taken to hold this many more rows of the rarer class, among others at the overall rate.
 _PRIOR_EVENTS = 1.0
@@ -20,13 +20,13 @@ def smoothed_woe(
     """ln(share of events / share of non-events) of each bin: finite, and 0 where there are no rows."""
     rate = (events.sum() + 1e-9) / (weight.sum() + 2e-9)
     prior = prior_events / min(rate, 1 - rate)
-    return np.log((events / rate + prior) / ((weight - events) / (1 - rate) + prior))
+    return woe((events + prior * rate) / (weight + prior), rate)
 
 
-def information_value(weight: np.ndarray, events: np.ndarray, woe: np.ndarray) -> np.ndarray:
+def information_value(weight: np.ndarray, events: np.ndarray, woes: np.ndarray) -> np.ndarray:
     """Each bin's part of the IV: (share of events − share of non-events) · WOE."""
     others = weight - events
-    return np.asarray((events / events.sum() - others / others.sum()) * woe)
+    return np.asarray((events / events.sum() - others / others.sum()) * woes)
 
 
 def in_order(values: np.ndarray, weight: np.ndarray, rises: Sequence[Sequence[int]]) -> np.ndarray:
@@ -41,14 +41,6 @@ def in_order(values: np.ndarray, weight: np.ndarray, rises: Sequence[Sequence[in
         for low, high in rises:
             pooled[high] = max(pooled[high], pooled[low])
     return pooled
-
-
-def newton_sums(design: np.ndarray, y: np.ndarray, weight: np.ndarray, coefficients: np.ndarray) -> Newton:
-    """`design` has a row of ones, then a row per variable."""
-    margins = (coefficients @ design)[None]
-    (residual,), (curvature,) = Logistic().derivatives(y, margins)
-    loss = float(Logistic().values(y, margins) @ weight)
-    return loss, design @ (residual * weight), (design * (curvature * weight)) @ design.T
 
 
 def regress(measure: Callable[[np.ndarray], Newton], start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,16 +4,14 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from strongvar import tuning
 from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
-
-# Others may yet make way for a newcomer, so it enters on this share of the evidence that it needs to stay, less a bit.
-_ENTRY, _GRACE = 0.7, 1.0
 
 
 def above_entry(evidence: float, cost: float) -> float:
     """By how much a newcomer clears the bar to enter."""
-    return evidence - _ENTRY * cost + _GRACE
+    return evidence - tuning.ENTRY_SHARE * cost + tuning.ENTRY_GRACE
 
 
 @dataclass(frozen=True)

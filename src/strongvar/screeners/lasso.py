@@ -56,8 +56,8 @@ def _solve(
 ) -> tuple[float, np.ndarray]:
     """Move the coefficients to this penalty's optimum, and return the intercept and the residual there.
 
-    With each coefficient's sign fixed, the penalty is linear and the problem smooth. A candidate at 0 whose gradient then
-    exceeds the penalty joins with the sign of that gradient, until none does.
+    With each coefficient's sign fixed, the penalty is linear and the problem smooth. A candidate at 0 whose gradient
+    then exceeds the penalty joins with the sign of that gradient, until none does.
     """
     for turn in range(100):
         grads = regression.grads(residual)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import logsumexp, ndtri
 
 from strongvar.formula import Cells
-from strongvar.gam.families import Logistic, Loss, Squared
+from strongvar.gam.families import Family, Logistic, Squared
+from strongvar.gam.linear import minimise, newton_sums, without
 from strongvar.search.state import Candidate, State
 
 # The matrix of candidates holds about this many numbers at most. Past that, the weakest on their own are left out.
@@ -47,7 +49,7 @@ class Regression:
     y: np.ndarray
     offset: np.ndarray
     weight: np.ndarray
-    loss: Loss
+    family: Family
     signs: np.ndarray
     rivals: int
     tested: int
@@ -57,14 +59,14 @@ class Regression:
         return np.vstack([np.ones(len(self.y)), self.X[list(active)]])
 
     def total_loss(self, margin: np.ndarray) -> float:
-        return float(self.loss.values(self.y, (self.offset + margin)[None]) @ self.weight)
+        return float(self.family.values(self.y, (self.offset + margin)[None]) @ self.weight)
 
     def derivatives(self, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        residual, curvature = self.loss.derivatives(self.y, (self.offset + margin)[None])
+        residual, curvature = self.family.derivatives(self.y, (self.offset + margin)[None])
         return residual[0] * self.weight, curvature[0] * self.weight
 
     def dispersion(self, residual: np.ndarray, fitted: int) -> float:
-        if self.loss.link != "identity":
+        if not self.family.has_dispersion:
             return self.inflation
         variance = (residual**2 / self.weight).sum() / max(self.weight.sum() - fitted - 1, 1)
         return self.inflation * max(float(variance), 1e-6)  # Lest rounding pass for a finding.
@@ -86,23 +88,10 @@ class Regression:
         return float(-ndtri(alpha / 2 / (self.tested if adjust else 1)))
 
     def fit(self, active: Sequence[int]) -> Fit:
-        """By Newton's method, with steps halved until the loss falls."""
-        design, ridge = self.design(active), _RIDGE if self.loss.link == "logit" else 1e-7 * self.weight.sum()
-        coefficients, margin = np.zeros(len(design)), np.zeros(len(self.y))
-        value = self.total_loss(margin)
-        for _ in range(50):
-            residual, curvature = self.derivatives(margin)
-            inverse = np.linalg.inv((design * curvature) @ design.T + ridge * np.eye(len(design)))
-            grad = design @ residual - ridge * coefficients
-            step = inverse @ grad
-            if step @ grad < 1e-6:
-                break
-            for halvings in range(30):
-                trial = coefficients + step / 2**halvings
-                margin = trial @ design
-                if (lower := self.total_loss(margin) + ridge * trial @ trial / 2) <= value:
-                    break
-            coefficients, value = trial, lower
+        design, ridge = self.design(active), 1e-7 * self.weight.sum() if self.family.has_dispersion else _RIDGE
+        measure = partial(newton_sums, self.family, design, self.y, self.weight, offset=self.offset)
+        coefficients, hessian = minimise(measure, np.zeros(len(design)), np.full(len(design), ridge), tolerance=1e-6)
+        inverse, (residual, curvature) = np.linalg.inv(hessian), self.derivatives(coefficients @ design)
         return Fit(list(active), coefficients, inverse, residual, curvature, self.dispersion(residual, len(active)))
 
     def eliminate(self, fit: Fit, critical: float, most: int) -> Fit:
@@ -124,12 +113,11 @@ class Regression:
 def _without(fit: Fit, position: int) -> Fit:
     """The fit less one candidate, to second order."""
     at = position + 1
-    share = fit.inverse[at] / fit.inverse[at, at]
-    inverse = fit.inverse - np.outer(share, fit.inverse[at])
+    coefficients, inverse = without(fit.coefficients, fit.inverse, at)
     return replace(
         fit,
         active=fit.active[:position] + fit.active[at:],
-        coefficients=np.delete(fit.coefficients - share * fit.coefficients[at], at),
+        coefficients=np.delete(coefficients, at),
         inverse=np.delete(np.delete(inverse, at, 0), at, 1),
     )
 
@@ -156,15 +144,15 @@ def screen(
     weight = weight / objective.dispersion if state.classes else weight
     picks: dict[Candidate, float] = {}
     inflation = objective.inflation / state.rows.repeats  # The weights hold that much of it already.
-    for y, offset, loss in _targets(state) if entrants else ():
-        regression = Regression(X, y, offset, weight, loss, signs, len(rivals), tested, inflation)
+    for y, offset, family in _targets(state) if entrants else ():
+        regression = Regression(X, y, offset, weight, family, signs, len(rivals), tested, inflation)
         for index, coefficient in select(regression).items():
             picks[entrants[index]] = max(picks.get(entrants[index], 0.0), coefficient * objective.scale, key=abs)
     surplus = sorted((c for c in picks if c not in rivals), key=lambda c: -abs(picks[c]))[most:]
     return {candidate: coefficient for candidate, coefficient in picks.items() if candidate not in surplus}
 
 
-def _targets(state: State) -> Iterator[tuple[np.ndarray, np.ndarray, Loss]]:
+def _targets(state: State) -> Iterator[tuple[np.ndarray, np.ndarray, Family]]:
     """Each regression's target, offset and loss. A number comes in its own standard deviations."""
     y, base, objective = state.rows.y, state.base, state.model.objective
     if not state.classes:

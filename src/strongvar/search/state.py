@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import Bins, Cells, Cross, Formula, Ordinary, Source, Statistic
 from strongvar.gam.backfitting import Backfitter
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
 from strongvar.preprocessing.binning import learn_levels, table_bins
-from strongvar.preprocessing.category_lookups import LevelSums
+from strongvar.preprocessing.encodings import Encoding
 from strongvar.search.settings import MAX_GRID_CELLS, Settings
 from strongvar.table import Categories, Column
 from strongvar.training.evaluation import bin_codes
@@ -53,9 +54,6 @@ class Candidate:
 
 
 T = TypeVar("T")
-
-# An encoding's table only bends a line, so it needs fewer.
-_BINS, _ENCODING_BINS = 128, 32
 
 
 class State:
@@ -146,7 +144,7 @@ class State:
             cells, codes = formula, values.astype(np.uint8)
         else:
             special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
-            most = _ENCODING_BINS if direction else _BINS
+            most = tuning.ENCODING_BINS if direction else tuning.BINS
             cells = table_bins(formula, values, self.uneven_weight, most, special)
             codes = self.evaluate.known[cells] = bin_codes(cells, values)
         return self.table(formula, cells, codes, cost, direction)
@@ -158,17 +156,17 @@ class State:
 
     def encoding(self, cells: Cells) -> Formula:
         """The out-of-fold target encoding of the cells."""
-        request = LevelSums(
+        request = Encoding(
             cells, Statistic("woe" if self.classes else "effect", self.focus if self.classes > 2 else None)
         )
         return self.remember(("encoding", cells, self.focus), lambda: self._learn(request))
 
     def count(self, cells: Cells) -> Formula:
         """How many other rows are in a row's cell."""
-        return self._learn(LevelSums(cells, Statistic("count")))
+        return self._learn(Encoding(cells, Statistic("count")))
 
-    def _learn(self, request: LevelSums) -> Formula:
-        return request.lookup(request.of(self.evaluate(request.cells), self.rows), self.rows)
+    def _learn(self, request: Encoding) -> Formula:
+        return request.lookup(request.sums(self.rows, self.evaluate), self.rows)
 
     def numbers(self, candidate: Candidate) -> np.ndarray:
         """One number per row, NaN for missing, for screeners that fit coefficients. Cells come encoded."""

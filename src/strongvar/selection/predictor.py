@@ -14,9 +14,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from strongvar.errors import InputError, StrongvarError
-from strongvar.gam.families import Loss, loss_for
+from strongvar.gam.families import Family, family_for
 from strongvar.selection.design import Framed, Library, Matrix
-from strongvar.table import Target
 from strongvar.training.rows import Rows
 
 # A model that is certain and wrong costs this probability's logarithm, not infinity.
@@ -34,8 +33,8 @@ class Problem:
     library: Library = "pyarrow"
 
     @property
-    def loss(self) -> Loss:
-        return loss_for(Target(np.zeros(0), self.classes))
+    def family(self) -> Family:
+        return family_for(len(self.classes))
 
     @property
     def labels(self) -> np.ndarray:
@@ -85,7 +84,7 @@ class Predictor:
 
     def fit(self, X: Any, rows: Rows) -> "Predictor":
         if not X.shape[1]:
-            return Predictor(None, self.problem, self.problem.loss.start(rows.y, rows.weight))
+            return Predictor(None, self.problem, self.problem.family.start(rows.y, rows.weight))
         y = self.problem.labels[rows.y.astype(np.intp)] if self.problem.classes else rows.y
         weights = {} if (rows.weight == 1).all() else {_weight_parameter(self.estimator): rows.weight}
         return Predictor(clone(self.estimator).fit(X, y, **weights), self.problem)

@@ -8,17 +8,8 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.gam.metrics import LOWER_IS_BETTER
 from strongvar.table.text import brief
-
-BINARY_METRICS = ("auc", "ks", "f1", "average_precision")
-MULTICLASS_METRICS = ("log_loss", "accuracy")
-REGRESSION_METRICS = ("r2", "squared_error", "absolute_error")
-LOWER_IS_BETTER = ("log_loss", "squared_error", "absolute_error")
-
-
-def metric_names(classes: int) -> tuple[str, ...]:
-    """The metrics of a target with this many classes, the default first."""
-    return REGRESSION_METRICS if not classes else BINARY_METRICS if classes == 2 else MULTICLASS_METRICS
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """The seam between algorithms and engines: a pass takes requests, and returns their sums over all shards."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Protocol, TypeAlias
+
+import numpy as np
 
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -15,6 +17,8 @@ Request: TypeAlias = Callable[[Rows], Any]
 # Fixed, so that the order of additions does not depend on the number of threads. Where there are plenty of shards,
 # longer ones make the threads wait less for Python's lock.
 _SHARD_ROWS, _PLENTY = 1 << 15, 1 << 20
+# A pass returns at most about this many numbers from each shard.
+_PASS_NUMBERS = 1 << 23
 
 
 class RowSource(Protocol):
@@ -47,3 +51,23 @@ class MemorySource:
             return [request(shard) for request in requests]
 
         return reduce(add, self.threads.stream(answer, self.shards))
+
+
+@dataclass(frozen=True)
+class Unsharded:
+    """Rows in memory as one shard. Threads share out the requests, which suits many requests with large results."""
+
+    rows: Rows
+    threads: Threads
+
+    def run(self, requests: Sequence[Request]) -> list[Any]:
+        return self.threads.map(lambda request: request(self.rows), requests)
+
+
+def run_in_batches(source: RowSource, requests: Sequence[Request], sizes: Sequence[int]) -> Iterator[Any]:
+    """The answers, in as few passes as keep a shard's results small. `sizes` has the numbers in each."""
+    start = 0
+    while start < len(requests):
+        end = start + max(int(np.searchsorted(np.cumsum(sizes[start:]), _PASS_NUMBERS, side="right")), 1)
+        yield from source.run(requests[start:end])
+        start = end

@@ -64,6 +64,20 @@ class Rows:
         """Numbers the groups from 0."""
         return np.unique(self.draw, return_inverse=True)[1]
 
+    def sum_variance(self, values: np.ndarray, by_group: bool = True) -> float:
+        """The variance of the weighted sum of values whose mean is about 0. The rows of one group err together."""
+        return float((self.independent(values, by_group) ** 2).sum())
+
+    def independent(self, values: np.ndarray, by_group: bool = True) -> np.ndarray:
+        """A weighted sum's independent parts, along the last axis: their squares add up to its variance."""
+        if not (self.grouped and by_group):
+            return values * (np.sqrt(self.weight) if self.counted else self.weight)
+        return np.apply_along_axis(lambda row: np.bincount(self.group_id, row * self.weight), -1, values)
+
+    def design_effect(self, values: np.ndarray) -> float:
+        """How much more that sum varies than it would if no rows shared a group."""
+        return max(self.sum_variance(values) / (self.sum_variance(values, False) or 1), 1.0) if self.grouped else 1.0
+
     def evaluator(self, training: bool = True) -> Evaluator:
         """Gives formulas' values: out-of-fold, or as at scoring for rows that taught no lookup."""
         return KernelEvaluator(self.table, self.fold if training else None, self.cache)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from strongvar.selection.lofo.splits import Splits
+from strongvar.training.splits import Splits
 from tests.selection_tables import labelled, linear
 
 

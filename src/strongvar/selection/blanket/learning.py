@@ -1,7 +1,6 @@
 """Learning the network: built on the training part, refined on the evaluation part and checked on the test part."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -17,7 +16,6 @@ from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.sources import OneShard
 from strongvar.table.text import brief
 from strongvar.training.class_weights import ClassWeights
-from strongvar.training.counts import dealt, divisible
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -170,17 +168,4 @@ def evidence_per_weight(rows: Rows, classes: int) -> float:
     if not rows.grouped:
         return 1.0
     y = rows.y == np.bincount(rows.y.astype(np.intp)).argmax() if classes else rows.y
-    grad = rows.weight * (y - np.average(y, weights=rows.weight))
-    apart = grad @ (grad / rows.weight if rows.counted else grad)
-    together = (np.bincount(rows.group_id, grad) ** 2).sum()
-    return min(float(apart / together) * rows.repeats, 1.0) if together > apart else 1.0
-
-
-def three_parts(rows: Rows, split: tuple[float, ...], seed: int) -> tuple[Rows, np.ndarray]:
-    """The rows, and each one's part: 0, 1 or 2. Groups stay whole, and later rows go to later parts."""
-    if divisible(rows):
-        return dealt(rows, split, seed)
-    # A sample may hold only the rows of low draws.
-    draws, rank = np.unique(rows.draw, return_inverse=True)
-    spread = replace(rows, draw=(rank + 0.5) / len(draws))
-    return rows, spread.last(split[1] + split[2]).astype(np.uint8) + spread.last(split[2])
+    return min(rows.repeats / rows.design_effect(y - np.average(y, weights=rows.weight)), 1.0)

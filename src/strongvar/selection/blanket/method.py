@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from strongvar.search.trace import Progress
 from strongvar.selection.blanket.association import TargetTables, departure
 from strongvar.selection.blanket.graph import Graph, blanket, children, lineage, members, neighbours, step
-from strongvar.selection.blanket.learning import NetworkLearner, evidence_per_weight, three_parts
+from strongvar.selection.blanket.learning import NetworkLearner, evidence_per_weight
 from strongvar.selection.blanket.network import Network
 from strongvar.selection.blanket.nodes import Nodes
 from strongvar.selection.blanket.settings import BlanketSettings
@@ -18,6 +18,7 @@ from strongvar.selection.sources import bounded
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
+from strongvar.training.splits import three_parts
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def try_weak(
     def losses(absent: set[str]) -> np.ndarray:
         with failure("the trial of weak columns"):
             fitted = predictor.fit(design.without(train, absent), training)
-            found = problem.loss.values(testing.y, fitted.margins(design.without(asked, absent)))
+            found = problem.family.values(testing.y, fitted.margins(design.without(asked, absent)))
             if not np.isfinite(found).all():
                 raise InputError("the estimator's predictions are not finite")
         return found * unit**2
@@ -83,7 +83,4 @@ def _neural_network(classes: bool) -> Any:
 def _mean_and_error(values: np.ndarray, rows: Rows) -> tuple[float, float]:
     """A weighted mean and its standard error, where the rows of one group err together."""
     mean = float(np.average(values, weights=rows.weight))
-    grads = (values - mean) * (np.sqrt(rows.weight) if rows.counted and not rows.grouped else rows.weight)
-    if rows.grouped:
-        grads = np.bincount(rows.group_id, grads)
-    return mean, float(np.linalg.norm(grads) / rows.weight.sum())
+    return mean, rows.sum_variance(values - mean) ** 0.5 / float(rows.weight.sum())

@@ -16,12 +16,12 @@ from strongvar.search.settings import Settings
 from strongvar.search.state import State
 from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.plan import Plan, Resources
-from strongvar.selection.lofo.splits import Splits
 from strongvar.selection.sources import bounded
 from strongvar.training.counts import divisible
 from strongvar.training.lockstep import in_step
 from strongvar.training.passes import Request, RowSource
 from strongvar.training.rows import Rows
+from strongvar.training.splits import Splits
 from strongvar.training.threads import Threads
 
 _PASSES = 12
@@ -47,7 +47,7 @@ class AdditiveLearner:
         train = [replace(rows, table=rows.table.select(plan.columns)) for rows in train]
         for fold, rows in enumerate(train):
             resources.progress(f"searching for variables in fold {fold + 1} of {len(folds)}")
-            searches.append(search(rows, plan.problem.loss, settings, resources.threads))
+            searches.append(search(rows, plan.problem.family, settings, resources.threads))
 
         def fit_whole(fold: int, shared: RowSource) -> Additive:
             return finish(searches[fold], train[fold], _Training(shared, plan.splits, fold), settings)
@@ -87,7 +87,7 @@ def _refit(
 ) -> _Tables:
     terms = [term.copy() for term in kept + stand_ins]
     model = Additive(_Training(shared, splits, fold), whole.objective, terms, whole.intercept)
-    if model.objective.loss.link == "identity":
+    if model.objective.family.has_dispersion:
         model.measure()
         model.redisperse()
     model.measure()

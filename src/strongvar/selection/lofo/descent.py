@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from strongvar.gam.linear import lbfgs_direction
+
 # A fit yields a point and whether it wants the Hessian there. It is sent the loss, the gradient, and a function that
 # applies the Hessian's inverse, or None. It returns its best point.
 Solver: TypeAlias = Callable[[np.ndarray], np.ndarray]
@@ -33,7 +35,7 @@ def descend(start: np.ndarray, solve: Solver | None, effort: Effort) -> Fit:
         if fresh is not None:
             solve, memory, age = fresh, [], 0
         assert solve is not None
-        step = -_direction(gradient, memory, solve) if step is None else step
+        step = -lbfgs_direction(gradient, memory, solve) if step is None else step
         slope = float(gradient @ step)
         if -slope <= effort.tolerance * loss:
             return best + step
@@ -46,17 +48,6 @@ def descend(start: np.ndarray, solve: Solver | None, effort: Effort) -> Fit:
         else:
             step, fresh = step * max(0.05, -slope / (2 * (value - loss - slope)) if value < np.inf else 0), None
     return best
-
-
-def _direction(gradient: np.ndarray, memory: list[tuple[np.ndarray, np.ndarray]], solve: Solver) -> np.ndarray:
-    shares = []
-    for step, change in reversed(memory):
-        shares.append(step @ gradient / (step @ change))
-        gradient = gradient - shares[-1] * change
-    direction = solve(gradient)
-    for (step, change), share in zip(memory, reversed(shares), strict=True):
-        direction = direction + step * (share - change @ direction / (step @ change))
-    return direction
 
 
 def together(

@@ -42,7 +42,7 @@ class LinearLearner:
 
     def reports(self, sample: Rows, source: RowSource, plan: Plan, resources: Resources) -> Iterator[Report]:
         matrix = Matrix.learn(sample, plan.columns)
-        if plan.problem.loss.margins * len(matrix.typical) > _MOST_COEFFICIENTS:
+        if plan.problem.family.margins * len(matrix.typical) > _MOST_COEFFICIENTS:
             return GeneralLearner(self.estimator).reports(sample, source, plan, resources)
         fits = _Fits(self, matrix, sample, source, plan)
         return plan.reports(LinearScorer(fits.features, fits.coefficients()), source)
@@ -66,8 +66,8 @@ class _Fits:
     """A model's coefficients are flat here: each margin's features and intercept in turn."""
 
     def __init__(self, learner: LinearLearner, matrix: Matrix, sample: Rows, source: RowSource, plan: Plan) -> None:
-        self.source, self.plan, self.loss = source, plan, plan.problem.loss
-        self.shape = self.loss.margins, len(matrix.typical) + 1
+        self.source, self.plan, self.family = source, plan, plan.problem.family
+        self.shape = self.family.margins, len(matrix.typical) + 1
         centred, parts = matrix.read(sample.table).T, plan.splits.parts(sample)
         centred -= matrix.typical[:, None]
         shares = plan.splits.training[:, parts] / np.maximum(plan.splits.training[:, parts].sum(axis=1)[:, None], 1)
@@ -78,14 +78,14 @@ class _Fits:
         variances = shares @ squares.T - means**2
         units = np.where(variances > 1e-12 * scale**2, variances, 1.0) if learner.scaled else np.ones_like(means)
         penalties = np.pad(learner.penalty * units / self.features.scale**2, ((0, 0), (0, 1)))
-        self.penalties = np.tile(penalties, self.loss.margins)
+        self.penalties = np.tile(penalties, self.family.margins)
         labels = replace(sample, table=sample.table.select(plan.splits.columns))
         training = [plan.training_rows(labels, fold) for fold in range(len(plan.splits))]
         self.balance = _balance(steps(learner.estimator)[-1], training, plan)
         self.starts = np.zeros((len(training), *self.shape))
         for fold, rows in enumerate(training):
             factors = 1 if self.balance is None else self.balance[fold, rows.y.astype(np.intp)]
-            self.starts[fold, :, -1] = self.loss.start(rows.y, rows.weight * factors)
+            self.starts[fold, :, -1] = self.family.start(rows.y, rows.weight * factors)
         self.spreads: dict[int, np.ndarray] = {}
 
     def coefficients(self) -> np.ndarray:
@@ -118,7 +118,7 @@ class _Fits:
 
     def _sums(self, folds: np.ndarray, points: np.ndarray, curved: list[int]) -> tuple[np.ndarray, ...]:
         """Penalised losses, gradients and Hessians, from one pass."""
-        request = Derivatives(self.features, self.loss, self.balance, folds, points.reshape(-1, *self.shape), curved)
+        request = Derivatives(self.features, self.family, self.balance, folds, points.reshape(-1, *self.shape), curved)
         ((losses, gradients, hessians),) = self.source.run([request])
         for hessian, fold in zip(hessians, folds[curved].tolist(), strict=True):
             # A fold's first Hessian weighs all rows alike, so it also tells how far a step moves their margins.

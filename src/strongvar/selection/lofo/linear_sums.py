@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from strongvar.gam.families import Loss
+from strongvar.gam.families import Family
 from strongvar.selection.design import Matrix
-from strongvar.selection.lofo.splits import Splits
 from strongvar.table import Table
 from strongvar.training.rows import Rows
+from strongvar.training.splits import Splits
 
 # Rows per block: small enough that a block's margins for all models stay in the processor's cache.
 _BLOCK = 2048
@@ -50,7 +50,7 @@ class Derivatives:
     """
 
     features: Standardised
-    loss: Loss
+    family: Family
     balance: np.ndarray | None
     folds: np.ndarray
     coefficients: np.ndarray
@@ -69,8 +69,10 @@ class Derivatives:
             # All models' rows side by side, as if they were the rows of one.
             stacked = (self.coefficients[train].transpose(1, 0, 2).reshape(-1, width) @ features).reshape(margins, -1)
             targets = np.tile(y, len(train))
-            residual, curvature = (x.reshape(margins, len(train), -1) for x in self.loss.derivatives(targets, stacked))
-            losses[train] += np.vecdot(self.loss.values(targets, stacked).reshape(weights.shape), weights)
+            residual, curvature = (
+                x.reshape(margins, len(train), -1) for x in self.family.derivatives(targets, stacked)
+            )
+            losses[train] += np.vecdot(self.family.values(targets, stacked).reshape(weights.shape), weights)
             grads = (residual * weights).reshape(-1, len(y)) @ features.T
             gradients[train] -= grads.reshape(margins, -1, width).transpose(1, 0, 2)
             for hessian, model in zip(hessians, self.curved, strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from strongvar.errors import InputError
+from strongvar.gam.metrics import metric_names
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Progress
 from strongvar.selection.lofo.additive import AdditiveLearner
@@ -16,13 +17,13 @@ from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.general import GeneralLearner
 from strongvar.selection.lofo.linear import LinearLearner
 from strongvar.selection.lofo.plan import Plan, Resources, report_from
-from strongvar.selection.lofo.splits import Splits, folds_of, marked, stratified
 from strongvar.selection.predictor import Problem, failure
-from strongvar.selection.ranking import Group, Metrics, metric_names
+from strongvar.selection.ranking import Group, Metrics
 from strongvar.selection.sources import OneShard
 from strongvar.training.counts import dealt, divisible
 from strongvar.training.passes import MemorySource, RowSource
 from strongvar.training.rows import Rows
+from strongvar.training.splits import Splits, folds_of, marked, stratified
 from strongvar.training.threads import Threads
 
 Mode: TypeAlias = Literal["refit", "shard", "mask"]

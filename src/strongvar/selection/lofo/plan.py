@@ -7,13 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.gam.metrics import ClassLosses, Counts, Errors, Tally
 from strongvar.search.trace import Progress
-from strongvar.selection.lofo.aggregator import ClassLosses, Counts, Errors, Report, Tally
-from strongvar.selection.lofo.splits import Splits
+from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.predictor import Problem, failure
 from strongvar.table.text import brief
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
+from strongvar.training.splits import Splits
 from strongvar.training.threads import Threads
 
 # Bounds the size of a shard's report.

@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import ks_2samp
 from sklearn import metrics as reference
 
+from strongvar.gam.metrics import Scored
 from strongvar.model import Head
-from strongvar.report.metrics import Scored
 from strongvar.report.performance import performance
 
 RNG = np.random.default_rng(0)

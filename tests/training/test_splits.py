@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from strongvar.report.splitting import set_aside
 from strongvar.table import Table
 from strongvar.training.rows import Rows
+from strongvar.training.splits import set_aside
 
 RNG = np.random.default_rng(0)
 

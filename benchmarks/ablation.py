@@ -1,0 +1,123 @@
+"""What each heuristic of the search buys: the change when it alone is switched off.
+
+    python benchmarks/ablation.py DATA [--tables A B] [--only NAME ...] [--splits 3] [--rows 20000] [--search-rows N]
+
+The heuristics of the rounds on all rows act only with `--search-rows` far below `--rows`, and only then are they run.
+Each result is added to OUT/ablation.csv as it comes, and one that is there already is not measured again.
+"""
+
+import argparse
+import json
+import time
+import warnings
+from math import inf
+from multiprocessing import Pool
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from real_tables import about, print_table, splits
+from sklearn.metrics import r2_score, roc_auc_score
+
+from strongvar import StrongClassifier, StrongRegressor, tuning
+
+# The values in `strongvar.tuning` under which each heuristic does nothing.
+SEARCH: dict[str, dict[str, Any]] = {
+    "fewer bins for encodings": {"ENCODING_BINS": tuning.BINS},
+    "cap on λ": {"MAX_LAMBDA_SHARE": 1e6},
+    "faster decay in grids": {"GRID_DECAY": tuning.DECAY},
+    "stiffer grids": {"GRID_LAMBDA_SCALE": 1.0},
+    "bounds on smoothing": {"ENCODING_SMOOTHING": (1.0, 1e4)},
+    "easy entry": {"ENTRY_SHARE": 1.0, "ENTRY_GRACE": 0.0},
+    "doubt before a rollback": {"ROLLBACK_ERRORS": 0.0},
+    "patience": {"PATIENCE": 99},
+    "few weak columns per clear one": {"WEAK_PER_CLEAR": 1e9},
+    "cost of clutter": {"MAX_CLUTTER_COST": -inf},
+    "sums of like sizes only": {"LIKE_SIZE": 1e100},
+    "cost of obscure formulas": {"EXTRA_COLUMN_COST": 0.0, "PRODUCT_COST": 0.0, "APART_COST": 0.0},
+    "products come later": {"PRODUCT_SHARE": 1.0},
+    "varied formulas": {"PROPOSALS_PER_OPERAND": 99},
+    "arithmetic on variables": {"VARIABLE_OPERANDS": 0},
+    "arithmetic on encodings": {"ENCODING_OPERANDS": 0},
+    "a ratio for two columns": {"MERGER_SHARE": inf},
+    "cost of a cross's order": {"ORDER_COST": 0.0},
+    "extending crosses": {"CROSS_BEAM": 0},
+    "counts": {"MIN_COUNTED_LEVELS": inf},
+    "hidden triples of categories": {"MAX_TRIPLE_LEVELS": 0},
+    "groups' means": {"MIN_GROUP_LEVELS": inf},
+    "guard on encoded axes": {"ENCODED_AXIS_BINS": 256, "ENCODED_CUT_COST": 0.0},
+    "bins for tails": {"TAIL_SHARE": 0.0},
+    "discount on grids": {"MIN_COST_SHARE": 1.0},
+    "discount by steps": {"DISCOUNT_PER_ROUND": 0.0},
+    "floor under the discount": {"MIN_LOSS_SHARE": 0.0},
+    "slack for larger grids": {"GRID_SLACK": 0.0},
+    "loose ridge while cutting": {"PRECISION_SHARE": 1.0},
+    "variables as axes": {"VARIABLE_AXES": 0},
+    "varied grids": {"STARTS_PER_AXIS": 99},
+    "hidden crosses": {"HIDDEN_EFFORT": 0},
+}
+FULL_DATA: dict[str, dict[str, Any]] = {
+    "rounds on all rows": {"FULL_DATA_RATIOS": (inf, inf)},
+    "optimistic proposals": {"MAX_OPTIMISM": 1.0},
+    "least price": {"MIN_PRICE_SHARE": 0.0, "MIN_PRICE_SHARE_IF_PROVEN": {}},
+    "lower price once proven": {"MIN_PRICE_SHARE_IF_PROVEN": {}},
+}
+NOTHING = "nothing"
+
+
+def measure(job: tuple[str, argparse.Namespace]) -> pd.DataFrame:
+    """Runs in a process of its own."""
+    heuristic, args = job
+    for name, value in (SEARCH | FULL_DATA).get(heuristic, {}).items():
+        assert hasattr(tuning, name), name
+        setattr(tuning, name, value)
+    warnings.simplefilter("ignore")
+    results = []
+    for table in args.tables:
+        binary = about(args.data, table)["task"] == "binary"
+        for split, (X, X_test, y, y_test) in enumerate(splits(args.data, table, args.splits)):
+            model = (StrongClassifier if binary else StrongRegressor)(n_jobs=1, search_rows=args.search_rows)
+            start = time.process_time()
+            model.fit(X[: args.rows], y[: args.rows])
+            seconds = time.process_time() - start
+            score = (roc_auc_score if binary else r2_score)(y_test, model.margin(X_test))
+            cells = sum(variable.cells.size for variable in model.variables_)
+            results.append((heuristic, table, split, score, len(model.variables_), cells, seconds))
+    return pd.DataFrame(results, columns=["off", "table", "split", "score", "variables", "cells", "seconds"])
+
+
+def changes(off: pd.DataFrame, on: pd.DataFrame) -> dict[str, float]:
+    """Of AUC or R², in thousandths. The standard error is over the tables."""
+    gaps = 1000 * (off.score - on.score).groupby("table").mean()
+    ratios = {f"{name}, ratio": float(np.exp(np.log(off[name] / on[name]).mean())) for name in ("cells", "seconds")}
+    more = (off.variables - on.variables).mean()
+    return {"mean": gaps.mean(), "error": gaps.sem(), "worst table": gaps.min(), "variables": more} | ratios
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--only", nargs="+", choices=[*SEARCH, *FULL_DATA])
+    parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--rows", type=int, default=20_000)
+    parser.add_argument("--search-rows", type=int, default=200_000)
+    parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("--out", type=Path, default=Path("out"))
+    args = parser.parse_args()
+    tables = json.loads((args.data / "tables.json").read_text())
+    args.tables = args.tables or [name for name, facts in tables.items() if facts["scored"]]
+    args.out.mkdir(parents=True, exist_ok=True)
+    path = args.out / "ablation.csv"
+    done = set(pd.read_csv(path).off) if path.exists() else set()
+    wanted = args.only or list(FULL_DATA if args.search_rows < args.rows else SEARCH)
+    with Pool(args.processes, maxtasksperchild=1) as pool:
+        for results in pool.imap_unordered(measure, [(name, args) for name in (NOTHING, *wanted) if name not in done]):
+            results.to_csv(path, mode="a", header=not path.exists(), index=False)
+    found = pd.read_csv(path, index_col=["off", "table", "split"]).sort_index()
+    print_table({name: changes(found.loc[name], found.loc[NOTHING]) for name in wanted}, 2, mean=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,240 @@
+"""How good scores are: weighted metrics of rows in memory, and tallies that add up to them over shards."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.gam.families import Softmax, family_of
+from strongvar.kernels.thresholds import accumulate, coarsen, merge
+from strongvar.model import Head
+
+# None where the rows cannot tell, as with the AUC of one class.
+Metrics: TypeAlias = dict[str, float | None]
+
+_MOST_THRESHOLDS = 8192
+
+BINARY_METRICS = ("auc", "ks", "f1", "average_precision")
+MULTICLASS_METRICS = ("log_loss", "accuracy")
+REGRESSION_METRICS = ("r2", "squared_error", "absolute_error")
+LOWER_IS_BETTER = ("log_loss", "squared_error", "absolute_error")
+
+
+def metric_names(classes: int) -> tuple[str, ...]:
+    """The metrics of a target with this many classes, the default first."""
+    return REGRESSION_METRICS if not classes else BINARY_METRICS if classes == 2 else MULTICLASS_METRICS
+
+
+def headline_name(head: Head) -> str:
+    return "AUC" if head.classes else "R²"
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The weight of the events and of the other rows at each distinct score, from the highest down."""
+
+    events: np.ndarray
+    others: np.ndarray
+
+    @classmethod
+    def of(cls, score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> "Ranking | None":
+        if event.all() or not event.any():
+            return None
+        # Rounded, so that equal points tie whatever the order in which their parts were added.
+        _, rank = np.unique(-score.round(11), return_inverse=True)
+        return cls(np.bincount(rank, weight * event), np.bincount(rank, weight * ~event))
+
+    @cached_property
+    def caught(self) -> np.ndarray:
+        """The share of the events at or above each score, after a leading 0."""
+        return np.append(0, self.events.cumsum() / self.events.sum())
+
+    @cached_property
+    def false(self) -> np.ndarray:
+        return np.append(0, self.others.cumsum() / self.others.sum())
+
+    @property
+    def auc(self) -> float:
+        return float(np.trapezoid(self.caught, self.false))
+
+    @property
+    def ks(self) -> float:
+        return float(np.abs(self.caught - self.false).max())
+
+    @property
+    def best_f1(self) -> float:
+        true, false = self.events.cumsum(), self.others.cumsum()
+        return float((2 * true / (true + false + true[-1])).max())
+
+    @property
+    def average_precision(self) -> float:
+        true = self.events.cumsum()
+        return float(self.events @ (true / (true + self.others.cumsum())) / true[-1])
+
+    def auc_error(self, events: float, others: float) -> float:
+        """DeLong's standard error, given the effective number of rows on each side."""
+        above, below = (self.caught[1:] + self.caught[:-1]) / 2, 1 - (self.false[1:] + self.false[:-1]) / 2
+        sides = ((self.events, below, events), (self.others, above, others))
+        return float(sum(np.average((place - self.auc) ** 2, weights=w) / rows for w, place, rows in sides) ** 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Labelled rows with their margins, a row per margin. With `counted`, a weight is a number of rows."""
+
+    head: Head
+    margins: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    counted: bool = False
+
+    def take(self, rows: np.ndarray) -> "Scored":
+        return replace(self, margins=self.margins[:, rows], y=self.y[rows], weight=self.weight[rows])
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.weight if self.counted else np.ones(len(self.y))
+
+    @property
+    def effective_rows(self) -> float:
+        return float(self.weight.sum() if self.counted else self.weight.sum() ** 2 / (self.weight**2).sum())
+
+    @cached_property
+    def expected(self) -> np.ndarray:
+        return self.head.expected(self.margins)
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """What `expected` estimates."""
+        several = self.head.multiclass
+        return (self.y == np.arange(len(self.margins))[:, None]).astype(float) if several else self.y[None]
+
+    @cached_property
+    def rankings(self) -> list[Ranking | None]:
+        scores = self.expected if self.head.multiclass else self.margins
+        return [Ranking.of(score, seen == 1, self.weight) for score, seen in zip(scores, self.observed, strict=True)]
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(np.average(values, weights=self.weight))
+
+    @cached_property
+    def losses(self) -> np.ndarray:
+        """Each row's log loss, or squared error."""
+        return family_of(self.head).losses(self.y, self.margins)
+
+    @property
+    def loss(self) -> float:
+        return self.mean(self.losses)
+
+    @cached_property
+    def headline(self) -> float | None:
+        """R², or the AUC; for several classes, the mean AUC of each against the rest."""
+        if not self.head.classes:
+            spread = self.mean((self.y - self.mean(self.y)) ** 2)
+            return 1 - self.loss / spread if spread and np.ptp(self.y) else None
+        areas = [ranking.auc for ranking in self.rankings if ranking]
+        return float(np.mean(areas)) if areas else None
+
+    def metrics(self) -> Metrics:
+        first: Metrics = {"rows": round(self.counts.sum()), headline_name(self.head): self.headline}
+        if not self.head.classes:
+            error = self.expected[0] - self.y
+            return first | {"RMSE": self.loss**0.5, "MAE": self.mean(np.abs(error))}
+        if self.head.multiclass:
+            right = self.margins.argmax(axis=0) == self.y
+            recalls = [self.take(self.y == label).mean(right[self.y == label]) for label in np.unique(self.y)]
+            balanced = float(np.mean(recalls))
+            return first | {"accuracy": self.mean(right), "balanced accuracy": balanced, "log loss": self.loss}
+        (ranking,) = self.rankings
+        gini, ks = (2 * ranking.auc - 1, ranking.ks) if ranking else (None, None)
+        brier = self.mean((self.y - self.expected[0]) ** 2)
+        return first | {"Gini": gini, "KS": ks, "log loss": self.loss, "Brier": brier}
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """The weight of true and false positives (the columns of `positives`) at each threshold, from the highest down.
+
+    A threshold is a score that occurred, without its last `shift` bits: the fewest that bound the table's size.
+    So workers agree on a grid without talking, and the total is the same however the rows were sharded.
+    """
+
+    keys: np.ndarray
+    positives: np.ndarray
+    shift: int
+
+    @classmethod
+    def of(cls, scores: np.ndarray, y: np.ndarray, weight: np.ndarray) -> "Counts":
+        bits = (0.0 - np.asarray(scores, np.float64)).view(np.int64)
+        keys = bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+        y, weight = (np.require(values, np.float64, ["C", "W"]) for values in (y, weight))
+        return cls._bounded(*accumulate(keys, np.argsort(keys), y, weight), 0)
+
+    @classmethod
+    def _bounded(cls, keys: np.ndarray, positives: np.ndarray, shift: int) -> "Counts":
+        if len(keys) <= _MOST_THRESHOLDS:
+            return cls(keys, positives, shift)
+        # Two neighbours become one when the highest bit in which they differ goes.
+        differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
+        more = int(np.partition(differences, -_MOST_THRESHOLDS)[-_MOST_THRESHOLDS]).bit_length()
+        return cls(*coarsen(keys, positives, more), shift + more)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        shift = max(self.shift, other.shift)
+        return self._bounded(*merge(*self._on_grid(shift), *other._on_grid(shift)), shift)
+
+    def _on_grid(self, shift: int) -> tuple[np.ndarray, np.ndarray]:
+        keys, positives = self.keys, self.positives
+        return (keys, positives) if shift == self.shift else coarsen(keys, positives, shift - self.shift)
+
+    def metrics(self) -> dict[str, float]:
+        if not self.positives[-1].all():
+            raise InputError("its held-out rows are all of one class")
+        ranking = Ranking(*np.diff(self.positives, axis=0, prepend=0).T)
+        return dict(
+            zip(BINARY_METRICS, (ranking.auc, ranking.ks, ranking.best_f1, ranking.average_precision), strict=True)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ClassLosses:
+    """The sums of weight, log loss and hits."""
+
+    sums: np.ndarray
+
+    @classmethod
+    def of(cls, margins: np.ndarray, y: np.ndarray, weight: np.ndarray) -> "ClassLosses":
+        losses = Softmax(len(margins)).values(y, margins)
+        return cls(np.array([weight.sum(), losses @ weight, (margins.argmax(axis=0) == y) @ weight]))
+
+    def __add__(self, other: "ClassLosses") -> "ClassLosses":
+        return ClassLosses(self.sums + other.sums)
+
+    def metrics(self) -> dict[str, float]:
+        return dict(zip(MULTICLASS_METRICS, (self.sums[1:] / self.sums[0]).tolist(), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """The sums of weight, squared and absolute errors, and the target's first two powers around a common centre."""
+
+    sums: np.ndarray
+
+    @classmethod
+    def of(cls, predicted: np.ndarray, y: np.ndarray, weight: np.ndarray, centre: float) -> "Errors":
+        error, centred = y - predicted, y - centre
+        return cls(np.array([weight.sum(), *(x @ weight for x in (error**2, np.abs(error), centred, centred**2))]))
+
+    def __add__(self, other: "Errors") -> "Errors":
+        return Errors(self.sums + other.sums)
+
+    def metrics(self) -> dict[str, float]:
+        squared, absolute, mean, power = (self.sums[1:] / self.sums[0]).tolist()
+        if power - mean**2 <= 1e-12 * power:
+            raise InputError("the target does not vary on its held-out rows")
+        return dict(zip(REGRESSION_METRICS, (1 - squared / (power - mean**2), squared, absolute), strict=True))
+
+
+Tally: TypeAlias = Counts | ClassLosses | Errors

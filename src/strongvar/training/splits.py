@@ -1,0 +1,228 @@
+"""Which rows train and which are held out: for the search, for the fit job's figures, and in cross-validation."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.table import Column, Table
+from strongvar.table.names import names_time
+from strongvar.table.text import brief
+from strongvar.training.counts import dealt, divisible
+from strongvar.training.folds import Folds, draws, lowest, oversampling_rates, value_keys
+from strongvar.training.rows import Rows
+
+TRAINING, HELD_OUT, OUT_OF_TIME, VALIDATION = "training", "held-out", "out-of-time", "validation"
+# Rows that a caller brought, which the fit may or may not have seen.
+GIVEN = "given"
+
+_SHARE = 0.2
+_SHARE_OF_EACH = 0.125
+# More rows would hardly sharpen a metric, and the search has a use for them.
+_MOST_ROWS = 200_000
+# Fewer rows could tell no two models apart.
+_LEAST_ROWS = 10
+_GLANCE, _LEAST_ORDERED, _SORTED = 10_000, 50, 0.95
+# Rows carry a part that no hash could give in a column of this name, so that it follows them into shards.
+_MARK = "\0part"
+# Over time, a fold also holds out one of this many sets of groups.
+_GROUP_SETS = 3
+_LEAST_PER_CLASS = 3
+
+
+def search_split(rows: Rows, share: float, most: int, classes: bool) -> tuple[Rows, Rows]:
+    """At most `most` rows to search on, in random order, and about `share` of the whole to hold out."""
+    aside = rows.last(share) if share * len(rows) >= _LEAST_ROWS else np.zeros(len(rows), bool)
+    if aside.mean() > 0.7:  # One group or one time is most of the table.
+        aside[:] = False
+    return _thinned(rows, ~aside, most, classes), _thinned(rows, aside, most // 4, classes)
+
+
+def _thinned(rows: Rows, among: np.ndarray, most: int, classes: bool) -> Rows:
+    """Rare classes keep more of their rows, which weigh less for it. Groups stay whole instead."""
+    part = np.flatnonzero(among)
+    if len(part) <= most or rows.grouped or not classes:
+        return rows.take(part[lowest(rows.draw[part], most)], lazily=True)
+    y = rows.y[part].astype(np.intp)
+    boosts = oversampling_rates(y, most)
+    kept = lowest(rows.draw[part] / boosts[y], most)
+    sample = rows.take(part[kept], lazily=True)
+    return replace(sample, weight=sample.weight / boosts[y[kept]])
+
+
+def three_parts(rows: Rows, split: tuple[float, ...], seed: int) -> tuple[Rows, np.ndarray]:
+    """The rows, and each one's part: 0, 1 or 2. Groups stay whole, and later rows go to later parts."""
+    if divisible(rows):
+        return dealt(rows, split, seed)
+    # A sample may hold only the rows of low draws.
+    draws, rank = np.unique(rows.draw, return_inverse=True)
+    spread = replace(rows, draw=(rank + 0.5) / len(draws))
+    return rows, spread.last(split[1] + split[2]).astype(np.uint8) + spread.last(split[2])
+
+
+@dataclass(frozen=True)
+class Order:
+    """A column of times by which the rows are sorted, though nobody named it the time column."""
+
+    column: str
+
+    @classmethod
+    def of(cls, table: Table) -> "Order | None":
+        """Rising or falling, and but for a few rows. A number must be named as a time."""
+        for name, column in table.columns.items():
+            if column.kind == "date" or (column.kind == "number" and names_time(name)):
+                time = table.numbers(name)[:: table.rows // _GLANCE + 1]
+                time = time[~np.isnan(time)]
+                if len(time) >= _LEAST_ORDERED and len(np.unique(time)) > 2 and _is_sorted(time):
+                    return cls(name)
+        return None
+
+    def timed(self, rows: Rows) -> Rows:
+        """A row without a time counts as the earliest."""
+        return replace(rows, time=np.nan_to_num(rows.table.numbers(self.column), nan=-1e300, neginf=-1e300))
+
+    @property
+    def notice(self) -> str:
+        return (
+            f"the rows are in the order of {brief(self.column)}, so the fit is measured on the latest. "
+            "Name it as time_column, and the search will be judged on later rows too"
+        )
+
+
+def set_aside(rows: Rows, classified: bool, seed: int, order: Order | None = None) -> dict[str, np.ndarray]:
+    """Marks the rows of each sample. A sample that the table is too small or too lumpy for is absent.
+
+    The column of an `order` is a feature, from which a model can fill in any row between two others. So the held-out
+    rows are then a period too: the one before the latest.
+    """
+    # The search holds out its own rows by their draws, so these are drawn afresh.
+    drawn = replace(order.timed(rows) if order else rows, draw=draws(value_keys(rows.draw), seed))
+    share = min(_SHARE if drawn.time is None else _SHARE_OF_EACH, _MOST_ROWS / len(rows))
+    wanted = {} if drawn.time is None else {OUT_OF_TIME: drawn.last(share)}
+    stratified = classified and not rows.grouped
+    if order and _is_period(earlier := drawn.last(2 * share), wanted[OUT_OF_TIME]):
+        wanted[HELD_OUT] = earlier
+    else:
+        wanted[HELD_OUT] = _of_each_class(drawn, share) if stratified else _whole_groups(drawn.draw, share)
+    training, aside = np.ones(len(rows), bool), {}
+    for name, marks in wanted.items():
+        marks = marks & training
+        if marks.sum() >= _LEAST_ROWS and enough(drawn, training & ~marks, classified):
+            aside[name], training = marks, training & ~marks
+    return {TRAINING: training} | aside if aside or not order else set_aside(rows, classified, seed)
+
+
+def _is_period(marks: np.ndarray, latest: np.ndarray) -> bool:
+    """With only a few times, there may be none to spare between the latest and those to fit on."""
+    return bool((marks & ~latest).sum() >= _LEAST_ROWS and marks.mean() <= 0.5)
+
+
+def _is_sorted(time: np.ndarray) -> bool:
+    """Whether its ranks follow the rows' places nearly as closely as they could."""
+    ranks, places = np.searchsorted(np.sort(time), time), np.arange(len(time)) - (len(time) - 1) / 2
+    return bool(abs(ranks @ places) > _SORTED * (np.sort(ranks) @ places))
+
+
+def _of_each_class(rows: Rows, share: float) -> np.ndarray:
+    order = np.lexsort((-rows.draw, rows.y))
+    _, first, sizes = np.unique(rows.y[order], return_index=True, return_counts=True)
+    marks = np.empty(len(rows), bool)
+    marks[order] = np.arange(len(rows)) - first.repeat(sizes) < np.round(share * sizes).repeat(sizes)
+    return marks
+
+
+def _whole_groups(draw: np.ndarray, share: float) -> np.ndarray:
+    """The last groups, as many as come nearest to the share. Without groups, each row is one."""
+    bounds, sizes = np.unique(draw, return_counts=True)
+    return np.asarray(draw >= bounds[np.abs(sizes[::-1].cumsum()[::-1] - share * len(draw)).argmin()])
+
+
+def enough(rows: Rows, left: np.ndarray, classified: bool) -> bool:
+    """Whether these rows can stand in for all in a fit: half of them, every class, and some groups and times."""
+    if left.mean() < 0.5 or (classified and len(np.unique(rows.y[left])) < len(np.unique(rows.y))):
+        return False
+    return all(np.ptp(values[left]) > 0 for values in (rows.draw, rows.time) if values is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Each row is in one part. `training[fold, part]` and `held[fold, part]` say what a fold does with it.
+
+    Parts follow from a row's draw and time or, without `folds`, from its mark.
+    """
+
+    training: np.ndarray
+    held: np.ndarray
+    folds: Folds | None
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    @classmethod
+    def hashed(cls, sample: Rows, count: int) -> "Splits":
+        """Folds that any shard can work out. Over time, each holds out one period and trains on the earlier ones."""
+        if sample.time is None:
+            return cls(~np.eye(count, dtype=bool), np.eye(count, dtype=bool), Folds(count))
+        folds = Folds.over_time(sample.time, count + 1)
+        if folds.count < 2:
+            raise InputError("the time column hardly varies, so it cannot order the rows")
+        sets = _GROUP_SETS if sample.grouped else 1
+        period, own = np.divmod(np.arange(folds.count * sets), sets)
+        fold = np.arange(1, folds.count)[:, None]
+        apart = own == fold % sets
+        return cls((period < fold) & (~apart | (sets == 1)), (period == fold) & apart, folds)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that `parts` reads."""
+        return [_MARK] if self.folds is None else []
+
+    def parts(self, rows: Rows) -> np.ndarray:
+        if self.folds is None:
+            return rows.table.numbers(_MARK).astype(np.intp)
+        # Other digits of the draw than those that a model's own inner folds use.
+        draw = rows.draw / 2**12
+        part = self.folds.assign(draw, rows.time).astype(np.intp)
+        sets = self.held.shape[1] // self.folds.count
+        return part if sets == 1 else part * sets + Folds(sets).assign(draw, None)
+
+    def training_rows(self, rows: Rows, fold: int) -> Rows:
+        return rows.take(np.flatnonzero(self.training[fold][self.parts(rows)]), lazily=True)
+
+    def held_rows(self, rows: Rows, fold: int) -> Rows:
+        return rows.take(np.flatnonzero(self.held[fold][self.parts(rows)]), lazily=True)
+
+    def is_thin(self, rows: Rows, classes: int) -> bool:
+        """Whether chance left some part with hardly any rows of a class."""
+        width = max(classes, 1)
+        cell = self.parts(rows) * width + (rows.y.astype(np.intp) if classes else 0)
+        return bool(np.bincount(cell, minlength=self.held.shape[1] * width).min() < _LEAST_PER_CLASS)
+
+
+def stratified(rows: Rows, count: int, classes: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Deals rows, or whole groups, round the folds in the order of their targets."""
+    draws, unit = np.unique(rows.draw, return_inverse=True)
+    label = np.bincount(unit, rows.y) / np.bincount(unit)
+    if classes == 2 and 2 <= (rarest := min(np.count_nonzero(label > 0), np.count_nonzero(label < 1))) < count:
+        message = f"one class occurs only {rarest} times, so there are {rarest} folds and not {count}"
+        warnings.warn(message, StrongvarWarning, stacklevel=2)
+        count = int(rarest)
+    return folds_of((np.argsort(np.lexsort((draws, label))) % count)[unit], count)
+
+
+def folds_of(fold: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(count)]
+
+
+def marked(rows: Rows, given: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[Rows, Splits]:
+    """Splits from each fold's training and held-out positions, and the rows with the marks that they need."""
+    uses, part = np.zeros((2, len(given), len(rows)), bool), np.zeros(len(rows), np.intp)
+    for fold, (training, held) in enumerate(given):
+        uses[0, fold, training] = uses[1, fold, held] = True
+        if (uses[0, fold] & uses[1, fold]).any():
+            raise InputError(f"fold {fold + 1} of cv holds out rows that it also trains on")
+        _, first, part = np.unique(3 * part + 2 * uses[0, fold] + uses[1, fold], return_index=True, return_inverse=True)
+    columns, values = {**rows.table.columns, _MARK: Column(_MARK, "number")}, {**rows.table.values, _MARK: part * 1.0}
+    return replace(rows, table=Table(columns, values, len(rows))), Splits(uses[0][:, first], uses[1][:, first], None)
