@@ -9,11 +9,10 @@ from strongvar.model import Model, load
 if TYPE_CHECKING:
     from strongvar.estimators.blanket import MarkovBlanketSelector
     from strongvar.estimators.composite import CompositeTargetEncoder
-    from strongvar.estimators.features import StrongFeatures
     from strongvar.estimators.lofo import LofoSelector
-    from strongvar.estimators.predictors import StrongClassifier, StrongRegressor
     from strongvar.estimators.scorecard import Scorecard
     from strongvar.estimators.strategy import StrategyEncoder
+    from strongvar.estimators.strong import StrongClassifier, StrongFeatures, StrongRegressor
     from strongvar.estimators.thinning import ThinPool, ThinResult, thinned
     from strongvar.jobs.fit import fit_job
     from strongvar.report.describing import make_report
@@ -30,9 +29,9 @@ _FITTING = {
     "Scorecard": "estimators.scorecard",
     "Stage": "search.stage",
     "StrategyEncoder": "estimators.strategy",
-    "StrongClassifier": "estimators.predictors",
-    "StrongFeatures": "estimators.features",
-    "StrongRegressor": "estimators.predictors",
+    "StrongClassifier": "estimators.strong",
+    "StrongFeatures": "estimators.strong",
+    "StrongRegressor": "estimators.strong",
     "ThinPool": "estimators.thinning",
     "ThinResult": "estimators.thinning",
     "fit_job": "jobs.fit",
@@ -70,3 +69,7 @@ def __getattr__(name: str) -> Any:
     if name not in _FITTING:
         raise AttributeError(f"module 'strongvar' has no attribute {name!r}")
     return getattr(import_module(f"strongvar.{_FITTING[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

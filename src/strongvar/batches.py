@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import pyarrow as pa
 
 from strongvar.errors import StrongvarWarning
-from strongvar.settings import columns
+from strongvar.parameters.readers import columns
 
 
 def scored(

@@ -78,7 +78,7 @@ def test_only_a_frame_has_feature_names():
         ({"weights": np.zeros(400)}, "every weight is zero"),
         ({"weights": np.ones(3)}, "X has 400 rows, and sample_weight has 3"),
         ({"weights": np.ones(400), "weight_column": "bureau"}, "given twice"),
-        ({"weight_kind": "counts"}, "'sampling' or 'count'"),
+        ({"weight_kind": "counts"}, "one of sampling, count"),
         ({"group_column": "regoin"}, "nearest name is 'region'"),
         ({"X": X.assign(g=1), "group_column": "g"}, "only one group"),
         ({"time_column": "income"}, "has no time in row"),

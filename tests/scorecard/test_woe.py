@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import isotonic_regression
 from sklearn.linear_model import LogisticRegression
 
+from strongvar.gam.families import Logistic
 from strongvar.gam.linear import newton_sums
 from strongvar.scorecard.woe import in_order, regress, smoothed_woe
 from tests.applicants import draw
@@ -28,6 +29,8 @@ def test_a_negative_coefficient_stops_at_zero_and_the_rest_are_refitted():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(3, 20_000))
     y = draw(x[0] + 0.5 * x[1] - x[2] - 1, rng)
-    found, _ = regress(partial(newton_sums, np.vstack([np.ones(20_000), x]), y, np.ones(20_000)), np.zeros(4))
+    found, _ = regress(
+        partial(newton_sums, Logistic(), np.vstack([np.ones(20_000), x]), y, np.ones(20_000)), np.zeros(4)
+    )
     peer = LogisticRegression().fit(x[:2].T, y)
     assert found == pytest.approx([*peer.intercept_, *peer.coef_[0], 0], abs=0.005)

@@ -12,12 +12,18 @@ from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches, read_table, split_target
 from strongvar.files.reading import file_format
-from strongvar.settings import INPUT_SETTINGS, JOB_SETTINGS, MODEL_SETTINGS, SCORECARD_SETTINGS
+from strongvar.parameters.table import (
+    ADDITIVE,
+    INPUT,
+    JOB,
+    LOOP,
+    SCORECARD,
+)
 from strongvar.table import Schema, refuse_overwrite
 from strongvar.table.atomic import check_folder
 
 
-@with_options(INPUT_SETTINGS, MODEL_SETTINGS, JOB_SETTINGS, SCORECARD_SETTINGS)
+@with_options(INPUT, ADDITIVE, LOOP, JOB, SCORECARD)
 def fit(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for model.json and report.html.")],

@@ -11,16 +11,16 @@ from typing import Annotated, Any
 import typer
 
 from strongvar.errors import InputError
-from strongvar.settings import (
-    FILE_OPTIONS,
-    INPUT_SETTINGS,
-    JOB_SETTINGS,
-    MODEL_SETTINGS,
-    SCORECARD_SETTINGS,
-    Option,
-    check_given,
-    columns,
-    file_options,
+from strongvar.parameters.kinds import Parameter
+from strongvar.parameters.options import check_given, file_options, offered
+from strongvar.parameters.readers import columns
+from strongvar.parameters.table import (
+    ADDITIVE,
+    FILE,
+    INPUT,
+    JOB,
+    LOOP,
+    SCORECARD,
 )
 
 Command = Callable[..., None]
@@ -54,7 +54,7 @@ class Settings:
     """The settings that the user gave, before the columns that they name are known. `config` is their TOML file."""
 
     given: Mapping[str, Any]
-    options: Mapping[str, Option]
+    options: Mapping[str, Parameter]
     config: Path | None = None
 
     def resolve(self, names: list[str]) -> dict[str, Any]:
@@ -62,13 +62,13 @@ class Settings:
         return {name: self.options[name].read(value, flag(name), names) for name, value in self.given.items()}
 
 
-def with_options(*tables: Mapping[str, Option]) -> Callable[[Command], Command]:
+def with_options(*tables: Mapping[str, Parameter]) -> Callable[[Command], Command]:
     """Add `--config`, the file options and these settings to a command.
 
     The command takes `reading: FileOptions` and, if it names any tables, `settings: Settings`. Flags win over the file.
     """
-    own = {name: option for table in tables for name, option in table.items()}
-    options = own | FILE_OPTIONS
+    own = offered(*tables)
+    options = own | FILE
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -80,7 +80,7 @@ def with_options(*tables: Mapping[str, Option]) -> Callable[[Command], Command]:
             command(**arguments, reading=file_options(given))
 
         kept = [p for p in inspect.signature(command).parameters.values() if p.name not in ("reading", "settings")]
-        config = Option(Path, "FILE", "A TOML file of these options, with _ for -. Flags win.")
+        config = Parameter("a path", "A TOML file of these options, with _ for -. Flags win.", Path, "FILE")
         added = [_parameter(name, option) for name, option in ({"config": config} | options).items()]
         run.__signature__ = inspect.Signature([*kept, *added])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*kept, *added)}
@@ -89,7 +89,7 @@ def with_options(*tables: Mapping[str, Option]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _parameter(name: str, option: Option) -> inspect.Parameter:
+def _parameter(name: str, option: Parameter) -> inspect.Parameter:
     kind: Any = list[str] if option.kind is list else option.kind
     declared = f"{flag(name)}/{flag('no_' + name)}" if option.kind is bool else flag(name)
     details = typer.Option(declared, metavar=option.metavar or None, help=option.help, show_default=False)
@@ -97,12 +97,12 @@ def _parameter(name: str, option: Option) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def _read_config(path: Path, options: Mapping[str, Option]) -> dict[str, Any]:
+def _read_config(path: Path, options: Mapping[str, Parameter]) -> dict[str, Any]:
     """Settings of the fit are passed over by commands that lack them, so that one file serves all."""
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     given = {key.replace("-", "_"): value for key, value in document.items()}
-    check_given(given, INPUT_SETTINGS | MODEL_SETTINGS | JOB_SETTINGS | SCORECARD_SETTINGS | dict(options), str(path))
+    check_given(given, INPUT | ADDITIVE | LOOP | JOB | SCORECARD | dict(options), str(path))
     return {name: value for name, value in given.items() if name in options}

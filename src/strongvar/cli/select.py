@@ -10,15 +10,22 @@ import typer
 from strongvar.cli.options import DataArgument, KeepOption, OutTableOption, Settings, column_list, with_options
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
-from strongvar.settings import BLANKET_SETTINGS, INPUT_SETTINGS, LOFO_SETTINGS, Option
+from strongvar.parameters.kinds import choice
+from strongvar.parameters.options import of_method
+from strongvar.parameters.table import (
+    BLANKET,
+    INPUT,
+    LOFO,
+    SELECTOR,
+)
 from strongvar.table import atomic_path, refuse_overwrite, write_text
 
-_METHOD = {"method": Option(str, "blanket|lofo", "The Markov blanket (the default), or leave one feature out.")}
+_METHOD = {"method": choice("The Markov blanket (the default), or leave one feature out.", "blanket", "lofo")}
 _PICTURES = (".png", ".svg", ".pdf")
 _FORMATS = {"association": ".3f", "p_value": ".1e", "gain": ".5f", "importance": ".5f", "spread": ".5f"}
 
 
-@with_options(_METHOD, INPUT_SETTINGS, BLANKET_SETTINGS, LOFO_SETTINGS)
+@with_options(_METHOD, INPUT, SELECTOR, of_method("blanket", BLANKET), of_method("lofo", LOFO))
 def select(
     data: DataArgument,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the selected columns and the target.")] = None,

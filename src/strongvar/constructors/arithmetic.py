@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from strongvar.constructors.recipes import (
     pairings,
 )
 from strongvar.formula import Lookup
-from strongvar.search.parts import check_number
+from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
@@ -31,23 +32,31 @@ _RUNNERS_UP = 150
 _MERGED = 10
 
 
+@documented
 @dataclass(frozen=True)
-class Arithmetic:
-    """Screens all pairs of up to `widest` number columns once, and then the pairs among the `width` most useful
-    columns, the strongest variables and the strongest encodings, with the runners-up so far.
-    Proposes the `most` best.
+class Arithmetic(Part):
+    """Sums, differences, products and ratios. After a first look at many columns, it pairs the most useful ones, the
+    strongest variables and the strongest encodings, and looks at the runners-up again.
 
     Sums and differences are of numbers of like size only, and a product costs more than a ratio: at equal evidence,
     the formula that explains something wins.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Arithmetic(most=4), Evidence())]).fit(X, y)
     """
 
     most: int = 8
     width: int = 8
     widest: int = 80
 
+    _parameters: ClassVar = {
+        "most": whole("The formulas to propose a round.", 1),
+        "width": whole("The columns to pair in later rounds.", 1),
+        "widest": whole("The columns to pair at first.", 1),
+    }
+
     def propose(self, state: State) -> list[Candidate]:
-        for name in ("most", "width", "widest"):
-            check_number(self, name, 1, whole=True)
         columns = [c for c in ranked(state) if is_quantity(c, state)]
         waiting: dict[Recipe, None] = state.remember(("runners-up", state.focus), dict)
         wide = state.remember(("first arithmetic", state.focus), lambda: state.round) == state.round

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, combinations, zip_longest
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from strongvar.constructors.hidden import beyond_luck
 from strongvar.constructors.operands import ranked, sample
 from strongvar.formula import Cells
 from strongvar.kernels.keys import encoding_gain, number_pairs
+from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.preprocessing.binning import learn_cross
-from strongvar.search.parts import check_number
 from strongvar.search.settings import MAX_COLUMNS, MAX_GRID_CELLS
 from strongvar.search.state import Candidate, State
 
@@ -46,20 +47,27 @@ class _Notes:
         return self.made[group, counted]
 
 
+@documented
 @dataclass(frozen=True)
-class CategoryCrosses:
-    """Screens the pairs of the `width` most useful categories, many triples, and the best picked crosses with one more
-    category, up to `order`. Proposes the `most` best crosses, and half as many counts.
+class CategoryCrosses(Part):
+    """Screens pairs of categories, many triples, and the best picked crosses with one more category.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(CategoryCrosses(order=2), Evidence())]).fit(X, y)
     """
 
     most: int = 12
     width: int = 20
     order: int = MAX_COLUMNS
 
+    _parameters: ClassVar = {
+        "most": whole("The crosses to propose a round, with half as many counts.", 1),
+        "width": whole("The most useful categories, which are paired.", 1),
+        "order": whole("The most categories in a cross.", 2, MAX_COLUMNS),
+    }
+
     def propose(self, state: State) -> list[Candidate]:
-        check_number(self, "most", 1, whole=True)
-        check_number(self, "width", 1, whole=True)
-        check_number(self, "order", 2, MAX_COLUMNS, whole=True)
         names = [c.columns[0] for c in ranked(state) if state.pool[c.columns[0]].kind == "category"]
         notes = state.remember(("category crosses", state.focus), _Notes)
         groups = [group for group in self._groups(names, notes, state) if all(name in state.pool for name in group)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.formula import DatePart, Days, Formula
+from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
 
 _DATES_TO_PAIR = 12
@@ -15,9 +16,15 @@ _DATES_TO_PAIR = 12
 _REVISITED = 64
 
 
+@documented
 @dataclass(frozen=True)
-class Columns:
-    """Each column with a table of its own; of a date also the month, day, weekday and hour, and days to other dates."""
+class Columns(Part):
+    """Each column with a table of its own; of a date also the month, day, weekday and hour, and days to other dates.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Columns(), Evidence())]).fit(X, y)
+    """
 
     def propose(self, state: State) -> list[Candidate]:
         return sorted(singles(state), key=lambda c: -state.evidence.get(c, math.inf))[

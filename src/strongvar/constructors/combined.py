@@ -5,7 +5,12 @@ from strongvar.search.state import Candidate, State
 
 
 class Combined:
-    """Proposes what each of its parts does."""
+    """Proposes what each of its `parts` does.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Combined(Woe(), Logarithm()), Lasso())]).fit(X, y)
+    """
 
     def __init__(self, *parts: Constructor) -> None:
         self.parts = parts

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
 from strongvar.formula import Cross
-from strongvar.search.parts import check_number
+from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
@@ -24,23 +25,29 @@ _MOST_PAIRED, _MOST_IN_TRIPLES = 1400, 100
 _GAUGED = 12
 
 
+@documented
 @dataclass(frozen=True)
-class Grids:
-    """Grows `most` grids a round, to at most `order` axes, from the best pairs among the `width` most useful columns
-    and the strongest variables.
+class Grids(Part):
+    """Grows grids from the best pairs among the most useful columns and the strongest variables.
 
-    Its first round also tries all pairs and triples of columns that its budget allows, to find those that are useless
-    alone.
+    Its first round also tries all pairs and triples that its budget allows, to find those that are useless alone.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Grids(order=2), Evidence())]).fit(X, y)
     """
 
     most: int = 10
     width: int = 16
     order: int = MAX_COLUMNS
 
+    _parameters: ClassVar = {
+        "most": whole("The grids to grow a round.", 1),
+        "width": whole("The columns to pair.", 2),
+        "order": whole("The most axes of a grid.", 2, MAX_COLUMNS),
+    }
+
     def propose(self, state: State) -> list[Candidate]:
-        check_number(self, "most", 1, whole=True)
-        check_number(self, "width", 2, whole=True)
-        check_number(self, "order", 2, MAX_COLUMNS, whole=True)
         columns = free(state, ranked(state))
         if len(columns) < 2:
             return []

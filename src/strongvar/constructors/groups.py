@@ -2,29 +2,35 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.operands import free, ranked
 from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Statistic, Subtract
+from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.preprocessing.encodings import Encoding
-from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
 
 
+@documented
 @dataclass(frozen=True)
-class GroupStatistics:
-    """For the `width` most useful numbers and categories of many levels: `mean(x by group)`, and x less it or, for
-    a positive x, over it. Proposes the `most` best.
+class GroupStatistics(Part):
+    """`mean(x by group)` for categories of many levels, and x less it or, for a positive x, over it.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(GroupStatistics(width=3), Evidence())]).fit(X, y)
     """
 
     most: int = 4
     width: int = 5
 
-    def __post_init__(self) -> None:
-        check_number(self, "most", 1, whole=True)
-        check_number(self, "width", 1, whole=True)
+    _parameters: ClassVar = {
+        "most": whole("The formulas to propose a round.", 1),
+        "width": whole("The most useful numbers, and categories, to try.", 1),
+    }
 
     def propose(self, state: State) -> list[Candidate]:
         columns = free(state, ranked(state))

@@ -1,30 +1,32 @@
 """Principal components of the columns that are least like those in use."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.stats import rankdata
 
 from strongvar.constructors.woe import COST
-from strongvar.errors import InputError
 from strongvar.formula import Bins, Curve, Formula, Linear
 from strongvar.formula.lookups import LARGEST
-from strongvar.search.parts import check_number
+from strongvar.parameters.kinds import Part, choice, documented, number, whole
 from strongvar.search.state import Candidate, State
 
 # Correlations come from this many rows at most.
 _ROWS = 20_000
 
 
+@documented
 @dataclass(frozen=True)
-class DecorrelatedPCA:
-    """Proposes up to `components` principal components of some unused columns, encoded and standardised.
+class DecorrelatedPCA(Part):
+    """Principal components of unused columns, encoded and standardised, that correlate least with the used ones.
 
-    It takes the `m` whose largest absolute correlation with a used column is smallest or, given `delta`, all where
-    that is under it. While none is used, it takes the `m` most correlated with the target. Columns under a monotone
-    constraint stay out.
+    While none is used, it takes those most correlated with the target. Columns under a monotone constraint stay out.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(DecorrelatedPCA(m=5), Lasso())]).fit(X, y)
     """
 
     m: int = 20
@@ -32,12 +34,12 @@ class DecorrelatedPCA:
     components: int = 20
     correlation: Literal["pearson", "spearman"] = "pearson"
 
-    def __post_init__(self) -> None:
-        check_number(self, "m", 1, whole=True)
-        check_number(self, "delta", 0, 1, optional=True)
-        check_number(self, "components", 1, whole=True)
-        if self.correlation not in ("pearson", "spearman"):
-            raise InputError(f"correlation must be 'pearson' or 'spearman', not {self.correlation!r}")
+    _parameters: ClassVar = {
+        "m": whole("The columns to take.", 1),
+        "delta": number("Take instead all that correlate less than this with the used ones.", 0, 1).also(None),
+        "components": whole("The most components to propose.", 1),
+        "correlation": choice("The kind of correlation.", "pearson", "spearman"),
+    }
 
     def propose(self, state: State) -> list[Candidate]:
         names = self.columns(state)

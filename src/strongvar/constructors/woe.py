@@ -1,29 +1,36 @@
 """Weights of evidence as candidates."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from strongvar.formula import Cells, Lookup
+from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.preprocessing.binning import learn_bins
 from strongvar.preprocessing.encodings import woe_lookup
 from strongvar.preprocessing.sums import sum_labels
-from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
 
 # The evidence that a formula needs, as the best of some tens, before it is believed.
 COST = 3.0
 
 
+@documented
 @dataclass(frozen=True)
-class Woe:
-    """Each column's ln(share of events / share of non-events), per level or per each of `n_bins` equal-frequency bins.
+class Woe(Part):
+    """Each column's ln(share of events / share of non-events), per level or bin.
 
     For a numeric target, it is the mean less the overall one. A column under a monotone constraint comes as it is.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(n_bins=5), Lasso())]).fit(X, y)
     """
 
     n_bins: int = 10
 
-    def __post_init__(self) -> None:
-        check_number(self, "n_bins", 2, 100, whole=True)
+    _parameters: ClassVar = {
+        "n_bins": whole("Equal-frequency bins per number column.", 2, 100),
+    }
 
     def propose(self, state: State) -> list[Candidate]:
         def remembered(name: str) -> Candidate:

@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
-from numbers import Integral
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from strongvar.datasets.sampling import further_rows, header, rows_to_refit
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.estimators.base import TableEstimator, Training, seed_of
+from strongvar.estimators.base import TableEstimator, seed_of
+from strongvar.estimators.stages import read_stages
 from strongvar.fitting.bins_file import read_bins, write_bins
 from strongvar.fitting.constraints import check_constraints
 from strongvar.fitting.manual_bins import manual_cells
@@ -27,10 +27,10 @@ from strongvar.model.unseen import Policy
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Progress, Trace
 from strongvar.table import Column, Hints, Task
-from strongvar.table.hints import listed
-from strongvar.table.text import brief, nearest
+from strongvar.table.hints import column_among, listed
+from strongvar.table.text import brief
 from strongvar.training.passes import MemorySource, RowSource
-from strongvar.training.preparation import DataSpec
+from strongvar.training.preparation import DataSpec, Training
 from strongvar.training.repeats import Repeats
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -53,11 +53,7 @@ class Problem:
 
 @dataclass(eq=False, repr=False)
 class AdditiveEstimator(TableEstimator):
-    """docs/estimators.md and docs/control.md describe the settings.
-
-    After `fit`, `variables_` has the variables, the most important first, `trace_` what each round tried, and `model_`
-    the model that `save` writes.
-    """
+    """A subclass says how its model is fitted and refitted."""
 
     max_variables: int = Settings.max_variables
     _: KW_ONLY
@@ -71,6 +67,13 @@ class AdditiveEstimator(TableEstimator):
     unseen: Policy = "neutral"
 
     _task: ClassVar[Task]
+
+    _attributes: ClassVar = {
+        "variables_": "The most important first. Each has a name, formula, columns, importance and table.",
+        "intercept_": "The margin before any variable's contribution.",
+        "trace_": "What each round tried, and why each unused column feeds no variable.",
+        "model_": "The `Model`, which `save` writes.",
+    }
     if TYPE_CHECKING:
         trace_: Trace = field(init=False)
     _folds: ClassVar[int] = 10
@@ -99,6 +102,7 @@ class AdditiveEstimator(TableEstimator):
         New levels get effects of their own, and each table moves as far as the rows warrant.
         With `model`, that one is refitted, as loaded from its file, and the estimator need not have been fitted.
         """
+        self._check_parameters()
         if model is None:
             check_is_fitted(self)
             model, spec = self.model_, self.spec_
@@ -201,13 +205,9 @@ class AdditiveEstimator(TableEstimator):
 
     def _settings(self) -> Settings:
         """Those that do not depend on the table, checked."""
-        return Settings(
-            max_variables=self.max_variables,
-            max_levels=self.max_levels,
-            search_rows=self.search_rows,
-            validation_fraction=self.validation_fraction,
-            monotone={} if self.monotone is None else self.monotone,
-        )
+        self._check_parameters()
+        given = self.get_params(deep=False) | {"stages": read_stages(getattr(self, "stages", None))}
+        return Settings(**{f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None})
 
     def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
         """With the constraints and the forced formulas, now that the columns are known."""
@@ -234,14 +234,7 @@ class AdditiveEstimator(TableEstimator):
 
     def _column(self, given: Any, names: Sequence[str], setting: str) -> str:
         """The training column that a setting gives by name or by position, as a later X may lack it."""
-        if isinstance(given, Integral) and not isinstance(given, bool):
-            if not hasattr(self, "feature_names_in_") and f"x{given}" in names:
-                return f"x{given}"
-            if 0 <= int(given) < len(names):
-                return names[int(given)]
-        elif isinstance(given, str) and given in names:
-            return given
-        raise InputError(f"{setting} names {brief(given)}, which is no column{nearest(str(given), names)}")
+        return column_among(names, hasattr(self, "feature_names_in_"), given, setting)
 
     def _configured(self, model: Model) -> Model:
         return replace(model, unseen=self.unseen)

@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -18,23 +18,21 @@ from strongvar.datasets.survey import Sampler
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.formula import Evaluator
 from strongvar.model import Model, Output
+from strongvar.parameters import table as parameters
+from strongvar.parameters.kinds import Configured
 from strongvar.table import Frame, Hints, Task, frame_like
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name, column_names
 from strongvar.table.text import brief
 from strongvar.training.preparation import Roles, Training, prepare
 
-__all__ = ["ModelTransformer", "TableEstimator", "Training"]
-
 _OUTPUTS_AT_ONCE = 128
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TableEstimator(BaseEstimator):
-    """docs/inputs.md describes the settings.
-
-    It also reads those of these that a subclass has: `pos_label`, `offset_column`, `search_rows`, `task`, which settles
-    a task that is left open, and `monotone`, whose columns are never taken for codes.
+class TableEstimator(Configured, BaseEstimator):
+    """Beside its own parameters, it reads those of these that a subclass has: `pos_label`, `offset_column`,
+    `search_rows`, `task`, which settles a task that is left open, and `monotone`, whose columns are never codes.
     """
 
     categorical: Sequence[Any] | None = None
@@ -48,6 +46,14 @@ class TableEstimator(BaseEstimator):
     n_jobs: int | None = -1
     random_state: Any = 0
 
+    _parameters = parameters.INPUT
+    _attributes: ClassVar = {
+        "columns_": "How each usable column was read: its kind and its special codes.",
+        "left_out_": "The other columns, each with the reason.",
+        "notices_": "What the fit noticed in the table, such as leaks and repeated rows.",
+        "n_features_in_, feature_names_in_": "The number of the training columns, and their names if they had any.",
+    }
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -57,9 +63,9 @@ class TableEstimator(BaseEstimator):
     def _training(self, X: Any, y: Any, sample_weight: Any, task: Task, folds: int = 5) -> Training:
         """Understand X, warn of leaks, and set the attributes that say how the table was read.
 
-        They are `n_features_in_`, `feature_names_in_`, `columns_`, `left_out_`, `notices_` and `spec_`.
         Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample.
         """
+        self._check_parameters()
         setting = self.get_params(deep=False).get
         frame = header(X, y)
         if getattr(y, "shape", ())[1:] == (1,):
@@ -96,8 +102,6 @@ class TableEstimator(BaseEstimator):
     def _sampling(self) -> tuple[int, int | None]:
         """`search_rows`, which bounds the sample of a table that is not in memory, and `n_jobs`."""
         setting = self.get_params(deep=False).get
-        if setting("search_rows") is not None:
-            self._check_number("search_rows", 100, whole=True)
         return setting("search_rows") or SEARCH_ROWS, self.n_jobs
 
     def _hints(self, frame: Frame) -> Hints:
@@ -113,23 +117,9 @@ class TableEstimator(BaseEstimator):
 
     def _roles(self, frame: Frame) -> Roles:
         setting = self.get_params(deep=False).get
-        if (kind := self.weight_kind) not in ("sampling", "count"):
-            raise InputError(f"weight_kind must be 'sampling' or 'count', not {brief(kind)}")
         given = {name: setting(name) for name in ("group_column", "time_column", "offset_column", "weight_column")}
         group, time, offset, weight = (None if c is None else column_name(frame, c, name) for name, c in given.items())
-        return Roles(group, time, offset, weight, kind == "count")
-
-    def _check_choice(self, name: str, *choices: Any) -> None:
-        if (value := getattr(self, name)) not in choices:
-            raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {brief(value)}")
-
-    def _check_number(self, name: str, low: float, high: float = np.inf, *, whole: bool = False) -> None:
-        """The setting must lie between the bounds, both included."""
-        value = getattr(self, name)
-        number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-        if not (number and low <= value <= high):
-            bounds = f"of at least {low:,}" if high == np.inf else f"from {low:,} to {high:,}"
-            raise InputError(f"{name} must be a {'whole ' * whole}number {bounds}, not {brief(value)}")
+        return Roles(group, time, offset, weight, self.weight_kind == "count")
 
     def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
         """The training columns' names, or `input_features` if that agrees with them."""

@@ -2,56 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
-from strongvar.estimators.base import Training
 from strongvar.estimators.selector import ColumnSelector
+from strongvar.parameters import table as parameters
+from strongvar.parameters.kinds import documented
 from strongvar.search.trace import Progress
 from strongvar.selection.blanket import BlanketSettings, select_by_blanket
 from strongvar.selection.blanket.association import Test
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
 from strongvar.training.passes import RowSource
+from strongvar.training.preparation import Training
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class MarkovBlanketSelector(ColumnSelector):
     """Learns a Bayesian network, and keeps the target's Markov blanket and the weak columns that add to it.
 
-    Parameters
-    ----------
-    estimator : the predictor on which weak columns are tried; by default a small neural network.
-    form : "full" tries the weak columns, "quick" keeps those adjacent to a strong one, and "crude" learns no network.
-    test, alpha : the test of association, "chi2" or "g", and its level, which is divided among the columns.
-    required_edges, forbidden_edges : (parent, child) pairs.
-    target_name : what the network calls the target; by default the name of y. Edges may also call it "target".
-    split : the shares of the training, evaluation and test parts.
-    max_revisions : how often the network is revised when the test part contradicts it.
-    restarts : of the search in the target's neighbourhood.
-    siblings : whether a column that only shares a parent with the target is strong.
-    thresholds : the Cramér's V from which the crude form calls a column weak, and strong.
-    tolerance : the fall in held-out loss that a weak column must exceed; "noise" is two standard errors.
-    max_trials : how many weak columns are tried; None for all.
-    max_bins : the most bins of a number.
-    search_rows : the most rows for the search and the trials. All rows refine the network afterwards.
+    Weak columns are tried on a small neural network, unless there is an `estimator`.
 
-    Attributes
-    ----------
-    strong_, weak_, irrelevant_ : the columns of each class, the most associated with the target first.
-    selected_ : the strong columns, then the weak ones that were kept.
-    associations_, p_values_ : each usable column's Cramér's V with the target, and its test's p-value.
-    relations_ : how each strong or weak column stands to the target.
-    trials_ : each tried column's gain, and whether it was kept.
-    network_ : the edges, with their strength and stability, and whether the test part accepted them.
+    Examples
+    --------
+    >>> X = [[age, day] for age in range(20, 70) for day in range(20)]
+    >>> MarkovBlanketSelector().fit(X, [age < 30 for age, _ in X]).strong_
+    ['x0']
     """
 
     _: KW_ONLY
@@ -70,6 +53,16 @@ class MarkovBlanketSelector(ColumnSelector):
     max_trials: int | None = BlanketSettings.max_trials
     max_bins: int = BlanketSettings.max_bins
     search_rows: int = BlanketSettings.search_rows
+
+    _parameters = parameters.INPUT | parameters.SELECTOR | parameters.BLANKET
+    _attributes: ClassVar = {
+        "selected_": "The strong columns, then the weak ones that were kept.",
+        "strong_, weak_, irrelevant_": "The columns of each class, the most associated with the target first.",
+        "associations_, p_values_": "Each usable column's Cramér's V with the target, and its test's p-value.",
+        "relations_": "How each strong or weak column stands to the target.",
+        "trials_": "Each tried column's gain, and whether it was kept.",
+        "network_": "The edges, with their strength and stability, and whether the test part accepted them.",
+    }
 
     def plot(self, ax: "Axes | None" = None, most: int = 30) -> "Axes":
         """Draw the network around the target, with at most `most` columns."""
@@ -103,26 +96,9 @@ class MarkovBlanketSelector(ColumnSelector):
             "network": network,
         }
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        self._check_choice("form", "full", "quick", "crude")
-        self._check_choice("test", "chi2", "g")
-        self._check_choice("siblings", False, True)
-        self._check_number("alpha", 0, 1)
-        self._check_number("max_bins", 2, 96, whole=True)
-        self._check_number("search_rows", 100, whole=True)
-        for name in ("max_revisions", "restarts", *["max_trials"] * (self.max_trials is not None)):
-            self._check_number(name, 0, whole=True)
-        if self.tolerance != "noise" and not (isinstance(self.tolerance, Real) and self.tolerance >= 0):
-            raise InputError(f"tolerance must be 'noise' or a number from 0, not {brief(self.tolerance)}")
-        if not (_are_numbers(self.split, 3) and min(self.split) > 0 and abs(sum(self.split) - 1) < 1e-6):
-            raise InputError(f"split must be three positive shares that add up to 1, not {brief(self.split)}")
-        if not (_are_numbers(self.thresholds, 2) and 0 <= self.thresholds[0] <= self.thresholds[1] <= 1):
-            raise InputError(f"thresholds must be two rising numbers from 0 to 1, not {brief(self.thresholds)}")
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
         if self.form == "crude" and listed(self.required_edges) + listed(self.forbidden_edges):
             raise InputError("the crude form learns no network, so it cannot use required or forbidden edges")
-
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
         training, frame = super()._prepare(X, y, sample_weight), header(X, y)
         free = (name for name in (self.target_name, getattr(y, "name", y), "target") if isinstance(name, str) and name)
         aliases = [name for name in free if name not in frame.names] or ["target" + "_" * max(map(len, frame.names))]
@@ -157,7 +133,3 @@ class MarkovBlanketSelector(ColumnSelector):
         self.relations_ = found.relations | dict.fromkeys(copies, "duplicate")
         self.trials_, self.network_ = found.trials, found.network
         return found.selected
-
-
-def _are_numbers(given: Any, count: int) -> bool:
-    return len(listed(given)) == count and all(isinstance(x, Real) and np.isfinite(float(x)) for x in given)

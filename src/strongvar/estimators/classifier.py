@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -19,13 +19,17 @@ from strongvar.table.text import brief
 
 @dataclass(eq=False, repr=False)
 class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
-    """`pos_label` is a binary target's event class: by default the larger number, or the word that says so."""
+    """Its margins are log-odds."""
 
     _: KW_ONLY
     pos_label: Any = None
     base_rate: float | Mapping[Any, float] | None = None
     wording: Mapping[Any, str] | None = None
     reference: Reference = "average"
+
+    _attributes: ClassVar = {
+        "classes_": "The target's labels, sorted.",
+    }
 
     _task = "classification"
 

@@ -2,53 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from strongvar.encoders.composite import CompositeSettings, fit_composites
 from strongvar.encoders.proxies import Shrinkage
-from strongvar.encoders.recipes import OPERATORS, Limits
-from strongvar.errors import InputError
+from strongvar.encoders.recipes import Limits
 from strongvar.estimators.encoder import Encoder
 from strongvar.model import Model
-from strongvar.table.text import brief
+from strongvar.parameters import table as parameters
+from strongvar.parameters.kinds import documented
 from strongvar.training.passes import RowSource
 from strongvar.training.preparation import DataSpec
 from strongvar.training.rows import Rows
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class CompositeTargetEncoder(Encoder):
     """Target-encodes crosses of columns, combines the encodings two by two, and keeps what boosted trees use.
 
     An encoding is λ·P(label) + (1 − λ)·P(label | level), and P(label) for an unseen level. Train the next model on
     `fit_transform`, whose encodings are out-of-fold.
-
-    Parameters
-    ----------
-    max_recipes : the size of the recipe table, and so the most outputs.
-    max_order : the most columns in a group.
-    beam_width : where an order has over 500 groups, only this many best of the order below are extended.
-    max_groups : how many of the best groups have their composites tried; None goes on until the table is full.
-    recipes_per_group : the most recipes that one group adds.
-    min_importance : the share of the trees' gain that a recipe needs to join.
-    operators : which of "+", "-", "*" and "/" combine encodings.
-    prior_weight : λ as a fixed number. Without it, λ is smoothing / (smoothing + the level's rows).
-    smoothing : a number of rows, or "auto" to learn it for each cross.
-    n_bins : the equal-frequency bins per number column.
-    min_count : a category's values with fewer rows fold into one level.
-    max_levels : the most levels or combinations that one encoding stores.
-    sample_ratio : the share of the rows that the search sees. None takes `search_rows`. All rows fit the encodings.
-    search_rows : the most rows to search on. Of a Spark DataFrame, about this many are sampled before any ratio.
-    cv : the folds behind the out-of-fold encodings.
-
-    The other settings say how to read the table, as for every estimator.
-
-    Attributes
-    ----------
-    recipes_ : the recipe table, a dict per output: `name`, `formula`, `left`, `operator`, `right`, `label` and
-        `importance`, its share of the trees' gain.
-    groups_ : the proxy search's best groups: `columns`, and `score`, the out-of-fold share of variance explained.
-    model_ : the fitted `Model`.
 
     Examples
     --------
@@ -72,6 +46,13 @@ class CompositeTargetEncoder(Encoder):
     sample_ratio: float | None = None
     search_rows: int = CompositeSettings.search_rows
 
+    _parameters = parameters.INPUT | parameters.ENCODER | parameters.COMPOSITE
+    _attributes: ClassVar = {
+        "recipes_": "A dict per output: name, formula, left, operator, right, label, and its share of the trees' gain.",
+        "groups_": "The proxy search's best groups: columns, and the out-of-fold share of variance explained.",
+        "model_": "The `Model`, which `save` writes.",
+    }
+
     @property
     def recipes_(self) -> list[dict[str, Any]]:
         return list(self.model_.about["recipes"])
@@ -79,24 +60,6 @@ class CompositeTargetEncoder(Encoder):
     @property
     def groups_(self) -> list[dict[str, Any]]:
         return list(self.model_.about["groups"])
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        for count in ("max_recipes", "beam_width", "recipes_per_group"):
-            self._check_number(count, 1, whole=True)
-        # A group of 6 columns has 7,875 recipes, and each further column makes that four times as many.
-        self._check_number("max_order", 1, 6, whole=True)
-        self._check_number("n_bins", 2, 200, whole=True)
-        self._check_number("min_importance", 0, 1)
-        self._check_number("min_count", 1)
-        if self.max_groups is not None:
-            self._check_number("max_groups", 0, whole=True)
-        if self.prior_weight is not None:
-            self._check_number("prior_weight", 0, 1)
-        if self.sample_ratio is not None:
-            self._check_number("sample_ratio", 1e-9, 1)
-        if not (isinstance(self.operators, Sequence) and all(symbol in list(OPERATORS) for symbol in self.operators)):
-            raise InputError(f"operators must be among {' '.join(OPERATORS)}, not {brief(self.operators)}")
 
     def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
         settings = CompositeSettings(

@@ -7,12 +7,12 @@ from sklearn.base import clone
 
 from strongvar.encoders.candidates import candidates
 from strongvar.errors import InputError
-from strongvar.estimators.base import ModelTransformer, Training
+from strongvar.estimators.base import ModelTransformer
 from strongvar.model import Model
 from strongvar.search.state import Candidate, State
 from strongvar.table import Task
 from strongvar.training.passes import RowSource, Unsharded
-from strongvar.training.preparation import DataSpec
+from strongvar.training.preparation import DataSpec, Training
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
@@ -41,7 +41,7 @@ class Encoder(ModelTransformer):
 
         The loop has read the table, and learns every encoding again from all rows, so it sets their smoothing.
         """
-        self._check_settings()
+        self._check_parameters()
         if self.smoothing != "auto" or getattr(self, "prior_weight", None) is not None:
             raise InputError(f"in a stage, {type(self).__name__} takes neither smoothing nor prior_weight")
         encoder = clone(self).set_params(n_jobs=state.threads.count, max_levels=state.settings.max_levels)
@@ -49,7 +49,6 @@ class Encoder(ModelTransformer):
         return state.remember(key, lambda: candidates(encoder._encode, state))
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        self._check_settings()
         training = self._training(X, y, sample_weight, "auto", self.cv)
         with Threads(self.n_jobs) as threads:
             self._fit_source(training, training.source or Unsharded(training.rows, threads))
@@ -61,13 +60,6 @@ class Encoder(ModelTransformer):
             reasons = "; ".join(f"{name}: {why}" for name, why in list(sample.schema.left_out.items())[:3])
             raise InputError(f"no column is left to encode ({reasons})")
         self.model_ = replace(self._encode(sample.rows, source, sample.spec), names=sample.spec.names)
-
-    def _check_settings(self) -> None:
-        self._check_number("cv", 2, 100, whole=True)
-        self._check_number("max_levels", 1, whole=True)
-        self._check_number("search_rows", 100, whole=True)
-        if self.smoothing != "auto":
-            self._check_number("smoothing", 0, 10**12)
 
     def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
         raise NotImplementedError

@@ -1,57 +1,45 @@
 """The leave-one-feature-out selector."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
-from strongvar.estimators.base import Training
 from strongvar.estimators.selector import ColumnSelector
 from strongvar.gam.metrics import metric_names
+from strongvar.parameters import table as parameters
+from strongvar.parameters.kinds import documented
 from strongvar.search.trace import Progress
 from strongvar.selection.lofo import Group, LofoSettings, Metrics, choose_groups, make_groups, measure_groups
 from strongvar.selection.lofo.metrics import Mode
 from strongvar.selection.predictor import failure
-from strongvar.selection.ranking import check_metric, check_rule
+from strongvar.selection.ranking import check_metric
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
 from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.preparation import Training
 from strongvar.training.threads import Threads
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class LofoSelector(ColumnSelector):
-    """Keeps the columns without which a model does worst on held-out rows.
+    """Keeps the columns without which a model, by default strongvar's own, does worst on held-out rows.
 
-    Parameters
-    ----------
-    estimator : any scikit-learn classifier or regressor; by default strongvar's additive model.
-    cv : a number of folds, a scikit-learn splitter, or a list of (training, held-out) positions.
-    k, threshold : keep the top k groups, those whose importance exceeds the threshold, or those that meet both.
-        With neither, keep those whose importance exceeds its standard error over the folds.
-    metric : "auc" (the default), "ks", "f1" or "average_precision" for two classes; "log_loss" or "accuracy" for more;
-        "r2", "squared_error" or "absolute_error" for a number.
-    mode : "refit" without each group on all training rows, refit on each "shard" alone, or "mask" it in one model.
-    column_groups : "auto" leaves out together near-duplicates, and the columns of a linear identity; {name: columns}
-        adds groups of your own; None makes each column a group.
-    similarity : the rank correlation from which two columns are near-duplicates; None joins only named groups.
-    search_rows : the most rows on which the additive model searches for its formulas.
-
-    Attributes
-    ----------
-    importances_ : each column's mean fall in the metric without its group, the largest first.
-    spreads_, fold_importances_ : the standard deviation of those falls over the folds, and the falls.
-    selected_ : the chosen columns, the most important first.
-    groups_, metrics_, choice_ : the results of the three parts, as plain data.
+    Examples
+    --------
+    >>> X = [[age, day] for age in range(20, 70) for day in range(20)]
+    >>> LofoSelector().fit(X, [age < 30 for age, _ in X]).selected_
+    ['x0']
     """
 
     cv: Any = 4
@@ -64,10 +52,17 @@ class LofoSelector(ColumnSelector):
     similarity: float | None = 0.95
     search_rows: int = LofoSettings.search_rows
 
+    _parameters = parameters.INPUT | parameters.SELECTOR | parameters.LOFO
+    _attributes: ClassVar = {
+        "selected_": "The chosen columns, the most important first.",
+        "importances_": "Each column's mean fall in the metric without its group, the largest first.",
+        "spreads_, fold_importances_": "The standard deviation of those falls over the folds, and the falls.",
+        "groups_, metrics_, choice_": "The results of the three parts, as plain data.",
+    }
+
     def make_groups(self, X: Any, y: Any, sample_weight: Any = None) -> list[Group]:
         """The first part alone: the groups that `fit` would measure. The selector stays as it is."""
         probe = copy(self)
-        probe._check_settings()
         return probe._groups(probe._prepare(X, y, sample_weight))
 
     def measure(
@@ -75,7 +70,6 @@ class LofoSelector(ColumnSelector):
     ) -> Metrics:
         """The second part alone, for `choose_groups`. Columns in no group are in no model."""
         probe = copy(self)
-        probe._check_settings()
         training = probe._prepare(X, y, sample_weight)
         if unknown := sorted({name for group in groups for name in group.columns} - set(probe._candidates())):
             raise InputError(f"a group holds {brief(unknown[0])}, which is no column on offer")
@@ -121,20 +115,6 @@ class LofoSelector(ColumnSelector):
         ]
         about = {"method": "lofo", "metric": choice.metric, "baseline": choice.baseline}
         return about | {"columns": columns, "metrics": self.metrics_.to_json()}
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        self._check_choice("mode", "refit", "shard", "mask")
-        self._check_number("search_rows", 100, whole=True)
-        check_rule(self.k, self.threshold)
-        if self.similarity is not None:
-            self._check_number("similarity", 0, 1)
-        if isinstance(self.cv, str) or not (hasattr(self.cv, "split") or isinstance(self.cv, Iterable)):
-            self._check_number("cv", 2, 100, whole=True)
-        if not isinstance(self.column_groups, Mapping) and self.column_groups not in ("auto", None):
-            raise InputError(
-                f"column_groups must be 'auto', None or {{name: columns}}, not {brief(self.column_groups)}"
-            )
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
         training, frame = super()._prepare(X, y, sample_weight), header(X, y)

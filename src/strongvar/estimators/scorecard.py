@@ -15,23 +15,29 @@ from strongvar.estimators.classifier import AdditiveClassifier
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.refitting import Refit
 from strongvar.model import Model, Scale
+from strongvar.parameters import table as parameters
+from strongvar.parameters.kinds import documented
 from strongvar.scorecard.binning import Limits
 from strongvar.scorecard.card import card_rows, variable_rows
 from strongvar.scorecard.fitting import Design, fit
 from strongvar.scorecard.refitting import refit
 from strongvar.scorecard.workbook import write_workbook
-from strongvar.search.settings import Settings
-
-# More would not fit on a page, nor in a table beside the special codes.
-_MOST_BINS = 50
 
 
+@documented
 @dataclass(eq=False, repr=False)
 class Scorecard(AdditiveClassifier):
     """A binary classifier that is a card of whole points, over a few columns, ratios and two-column crosses.
 
     Higher is safer: `scale_points` stand for `scale_odds` non-events to one event, and `points_to_double` more double
-    those odds. The rounded points decide the probability. docs/scorecard.md describes the rules and the settings.
+    those odds. The rounded points decide the probability.
+
+    Examples
+    --------
+    >>> X = [[debt, income] for debt in range(1, 31) for income in range(1, 31)]
+    >>> risky, safe = Scorecard().fit(X, [debt > income for debt, income in X]).points([[25, 5], [5, 25]])
+    >>> bool(risky < safe)
+    True
     """
 
     max_variables: int = 15
@@ -43,6 +49,8 @@ class Scorecard(AdditiveClassifier):
     scale_points: float = Scale.points
     scale_odds: float = Scale.odds
     points_to_double: float = Scale.double
+
+    _parameters = parameters.INPUT | parameters.ADDITIVE | parameters.SCORECARD
 
     _folds = 5
 
@@ -72,15 +80,6 @@ class Scorecard(AdditiveClassifier):
     def to_excel(self, path: str | Path) -> None:
         check_is_fitted(self)
         write_workbook(self.model_, path)
-
-    def _settings(self) -> Settings:
-        self._check_number("max_bins", 2, _MOST_BINS, whole=True)
-        self._check_number("min_bin_share", 0, 0.5)
-        self._check_number("min_bin_events", 0, whole=True)
-        self._check_choice("turns", True, False)
-        for name in ("scale_points", "scale_odds", "points_to_double"):
-            self._check_number(name, -1e6 if name == "scale_points" else 0)
-        return super()._settings()
 
     def _fitted(self, problem: Problem) -> tuple[Model, None]:
         p, target = problem, problem.training.target

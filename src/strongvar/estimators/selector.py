@@ -14,21 +14,21 @@ from sklearn.utils.validation import check_is_fitted
 
 from strongvar.datasets.sampling import header
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.estimators.base import TableEstimator, Training
+from strongvar.estimators.base import TableEstimator
 from strongvar.search.trace import Progress
 from strongvar.selection.design import Library
 from strongvar.selection.predictor import Problem, steps
 from strongvar.table import Task
 from strongvar.table.conforming import locate
 from strongvar.table.engines import is_spark, spark
-from strongvar.table.text import brief
 from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.preparation import Training
 from strongvar.training.threads import Threads
 
 
 @dataclass(eq=False, repr=False)
 class ColumnSelector(SelectorMixin, TableEstimator):
-    """A subclass checks its settings, and makes its choice in `_select`."""
+    """A subclass makes its choice in `_select`."""
 
     estimator: Any = None
     _: KW_ONLY
@@ -47,7 +47,6 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         """Choose among the columns of X. `progress` is called with a line of text now and then."""
         if hasattr(self, "selected_"):  # A fit that fails must not leave the old choice beside the new names.
             del self.selected_
-        self._check_settings()
         training = self._prepare(X, y, sample_weight)
         with Threads(self.n_jobs) as threads:
             source = training.source or MemorySource(training.rows, threads)
@@ -93,15 +92,9 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         chosen = set(self.selected_)
         return np.array([name in chosen for name in self.spec_.names])
 
-    def _check_settings(self) -> None:
-        self._check_choice("task", "auto", "classification", "regression")
-        if self.estimator is not None and not all(
-            hasattr(self.estimator, name) for name in ("fit", "__sklearn_tags__")
-        ):
-            raise InputError(f"estimator must be a scikit-learn estimator, not {brief(self.estimator)}")
-
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """Label the rows. The kind of the estimator, if there is one, settles the task."""
+        self._check_parameters()
         kind = None if self.estimator is None else get_tags(steps(self.estimator)[-1]).estimator_type
         implied: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
         task = implied.get(kind, self.task)

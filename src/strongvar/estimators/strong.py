@@ -1,30 +1,35 @@
-"""What the three estimators of the weak-to-strong loop share."""
+"""The three estimators of the weak-to-strong loop: the classifier, the regressor and the transformer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
+
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator, Problem
-from strongvar.estimators.stages import read_stages
+from strongvar.estimators.base import ModelTransformer
+from strongvar.estimators.classifier import AdditiveClassifier
 from strongvar.fitting.base_rate import at_base_rate
 from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.features import out_of_fold_contributions, value_outputs
 from strongvar.fitting.pipeline import Fitted, fit
 from strongvar.fitting.refitting import Refit, refit
-from strongvar.model import Model
+from strongvar.model import Model, Output
+from strongvar.parameters import table as parameters
+from strongvar.parameters.kinds import documented
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Stage
 from strongvar.search.trace import Round
-from strongvar.training.passes import RowSource
+from strongvar.training.passes import MemorySource, RowSource
 from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
 
 
 @dataclass(eq=False, repr=False)
 class StrongEstimator(AdditiveEstimator):
-    """Finds at most `max_variables` formulas, and fits a model that is the sum of their tables.
-
-    See `AdditiveEstimator` for what a fit leaves behind.
-    """
+    """Finds at most `max_variables` formulas, and fits a model that is the sum of their tables."""
 
     _: KW_ONLY
     max_rounds: int = Settings.max_rounds
@@ -34,15 +39,7 @@ class StrongEstimator(AdditiveEstimator):
     requirement: float | Callable[[Round], bool] | None = None
     offset_column: Any = None
 
-    def _settings(self) -> Settings:
-        return replace(
-            super()._settings(),
-            max_rounds=self.max_rounds,
-            stages=read_stages(self.stages),
-            form=self.form,
-            retire=self.retire,
-            requirement=self.requirement,
-        )
+    _parameters = parameters.INPUT | parameters.ADDITIVE | parameters.LOOP | parameters.FEATURES
 
     def _fitted(self, problem: Problem) -> tuple[Model, Fitted]:
         p = problem
@@ -63,3 +60,74 @@ class StrongEstimator(AdditiveEstimator):
         if shares is None:
             return model
         return with_baseline(replace(model, head=at_base_rate(head, shares, source)), rows, shares)
+
+
+@documented
+@dataclass(eq=False, repr=False)
+class StrongClassifier(AdditiveClassifier, StrongEstimator):
+    """A classifier whose log-odds are the sum of a few readable variables.
+
+    Examples
+    --------
+    >>> X = [[debt, income] for debt in range(1, 31) for income in range(1, 31)]
+    >>> model = StrongClassifier().fit(X, [debt > income for debt, income in X])
+    >>> model.predict([[25, 5], [5, 25]]).tolist()
+    [True, False]
+    """
+
+
+@documented
+@dataclass(eq=False, repr=False)
+class StrongRegressor(RegressorMixin, StrongEstimator):
+    """A regressor whose value is the sum of a few readable variables.
+
+    Examples
+    --------
+    >>> X = [[debt, income] for debt in range(1, 31) for income in range(1, 31)]
+    >>> model = StrongRegressor().fit(X, [2 * debt + income for debt, income in X])
+    >>> model.predict([[25, 5]]).round().tolist()
+    [55.0]
+    """
+
+    _task = "regression"
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.model_.predict(X)
+
+
+@documented
+@dataclass(eq=False, repr=False)
+class StrongFeatures(ModelTransformer, StrongEstimator):
+    """Gives a column per variable, for any model downstream: its contribution, or its formula's value.
+
+    `fit_transform` is out-of-fold, and `transform` uses the tables from all rows, so the two differ on the training
+    rows.
+
+    Examples
+    --------
+    >>> X = [[debt, income] for debt in range(1, 31) for income in range(1, 31)]
+    >>> StrongFeatures(max_variables=1).fit_transform(X, [debt > income for debt, income in X]).shape
+    (900, 1)
+    """
+
+    _: KW_ONLY
+    output: Literal["contribution", "value"] = "contribution"
+    task: Literal["auto", "classification", "regression"] = "auto"
+    pos_label: Any = None
+
+    _task = "auto"
+    _attributes: ClassVar = AdditiveClassifier._attributes
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Any:
+        """Fit, and give each training row its outputs from lookups and tables that did not see its fold."""
+        training, fitted = self._fit(X, y, sample_weight, **fit_params)
+        if self.output == "value":
+            return self._out_of_fold(X, training)
+        with Threads(self.n_jobs) as threads:
+            source = training.source or MemorySource(training.rows, threads)
+            formulas = out_of_fold_contributions(fitted, training.rows, source)
+        return self._out_of_fold(X, training, list(map(Output, self.get_feature_names_out(), formulas)))
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(replace(model, outputs=value_outputs(model)) if self.output == "value" else model)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import clone
@@ -9,6 +10,7 @@ from sklearn.base import clone
 from strongvar.errors import InputError
 from strongvar.estimators.selector import ColumnSelector
 from strongvar.fitting.recipe import default_stages
+from strongvar.parameters.kinds import Parameter, Part, documented
 from strongvar.search.stage import Constructor, Screener, Stage
 from strongvar.search.state import Candidate, State
 from strongvar.selection.design import plain_values
@@ -17,14 +19,26 @@ from strongvar.table.frames import arrow_table
 from strongvar.table.text import brief
 
 _GROUP, _TIME = "\0group", "\0time"
+_SELECTOR = Parameter("a MarkovBlanketSelector or a LofoSelector", "A copy of it is fitted on the search rows.")
 
 
+@documented
 @dataclass(frozen=True)
-class ThinPool:
-    """A constructor that first, and once in a fit, drops from the pool the columns that the selector does not keep."""
+class ThinPool(Part):
+    """A constructor that first, and once in a fit, drops from the pool the columns that the selector does not keep.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(ThinPool(LofoSelector(k=1), Woe()), Lasso())]).fit(X, y)
+    """
 
     selector: ColumnSelector
     constructor: Constructor
+
+    _parameters: ClassVar = {
+        "selector": _SELECTOR,
+        "constructor": Parameter("a constructor", "Proposes from what is left."),
+    }
 
     def propose(self, state: State) -> Iterable[Candidate]:
         table = state.rows.table.select(list(state.pool))
@@ -33,15 +47,25 @@ class ThinPool:
         return self.constructor.propose(state) if state.pool else []
 
 
+@documented
 @dataclass(frozen=True)
-class ThinResult:
+class ThinResult(Part):
     """A screener that keeps those of another's picks that the selector keeps, given the variables' values as columns.
 
     Variables that are forced in, or fixed by a cascade, are among those columns, but always stay.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(), ThinResult(LofoSelector(k=1), Lasso()))]).fit(X, y)
     """
 
     selector: ColumnSelector
     screener: Screener
+
+    _parameters: ClassVar = {
+        "selector": _SELECTOR,
+        "screener": Parameter("a screener", "Makes the picks to be thinned."),
+    }
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> Mapping[Candidate, float]:
         picks, rivals = self.screener.screen(candidates, state), state.rivals

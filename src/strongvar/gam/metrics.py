@@ -8,13 +8,11 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.gam.families import Softmax, family_of
-from strongvar.kernels.thresholds import accumulate, coarsen, merge
 from strongvar.model import Head
 
 # None where the rows cannot tell, as with the AUC of one class.
 Metrics: TypeAlias = dict[str, float | None]
 
-_MOST_THRESHOLDS = 8192
 
 BINARY_METRICS = ("auc", "ks", "f1", "average_precision")
 MULTICLASS_METRICS = ("log_loss", "accuracy")
@@ -154,51 +152,6 @@ class Scored:
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
-    """The weight of true and false positives (the columns of `positives`) at each threshold, from the highest down.
-
-    A threshold is a score that occurred, without its last `shift` bits: the fewest that bound the table's size.
-    So workers agree on a grid without talking, and the total is the same however the rows were sharded.
-    """
-
-    keys: np.ndarray
-    positives: np.ndarray
-    shift: int
-
-    @classmethod
-    def of(cls, scores: np.ndarray, y: np.ndarray, weight: np.ndarray) -> "Counts":
-        bits = (0.0 - np.asarray(scores, np.float64)).view(np.int64)
-        keys = bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
-        y, weight = (np.require(values, np.float64, ["C", "W"]) for values in (y, weight))
-        return cls._bounded(*accumulate(keys, np.argsort(keys), y, weight), 0)
-
-    @classmethod
-    def _bounded(cls, keys: np.ndarray, positives: np.ndarray, shift: int) -> "Counts":
-        if len(keys) <= _MOST_THRESHOLDS:
-            return cls(keys, positives, shift)
-        # Two neighbours become one when the highest bit in which they differ goes.
-        differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
-        more = int(np.partition(differences, -_MOST_THRESHOLDS)[-_MOST_THRESHOLDS]).bit_length()
-        return cls(*coarsen(keys, positives, more), shift + more)
-
-    def __add__(self, other: "Counts") -> "Counts":
-        shift = max(self.shift, other.shift)
-        return self._bounded(*merge(*self._on_grid(shift), *other._on_grid(shift)), shift)
-
-    def _on_grid(self, shift: int) -> tuple[np.ndarray, np.ndarray]:
-        keys, positives = self.keys, self.positives
-        return (keys, positives) if shift == self.shift else coarsen(keys, positives, shift - self.shift)
-
-    def metrics(self) -> dict[str, float]:
-        if not self.positives[-1].all():
-            raise InputError("its held-out rows are all of one class")
-        ranking = Ranking(*np.diff(self.positives, axis=0, prepend=0).T)
-        return dict(
-            zip(BINARY_METRICS, (ranking.auc, ranking.ks, ranking.best_f1, ranking.average_precision), strict=True)
-        )
-
-
-@dataclass(frozen=True, eq=False)
 class ClassLosses:
     """The sums of weight, log loss and hits."""
 
@@ -235,6 +188,3 @@ class Errors:
         if power - mean**2 <= 1e-12 * power:
             raise InputError("the target does not vary on its held-out rows")
         return dict(zip(REGRESSION_METRICS, (1 - squared / (power - mean**2), squared, absolute), strict=True))
-
-
-Tally: TypeAlias = Counts | ClassLosses | Errors

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from strongvar.errors import InputError
-from strongvar.estimators.predictors import StrongClassifier, StrongRegressor
 from strongvar.estimators.scorecard import Scorecard
+from strongvar.estimators.strong import StrongClassifier, StrongRegressor
 from strongvar.table import read_target
 from strongvar.table.hints import listed
 from strongvar.table.text import brief

@@ -27,14 +27,30 @@ Include = Sequence[str] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Uncached):
-    """`names` lists every column of the training table, in order, and `columns` types those that were usable.
+    """A fitted model as plain data, from which every score and export derives. `load` reads one from its file.
 
-    `transform` gives the outputs or, where there are none, the head's contributions. Encoders have no head.
-    `about` holds plain facts about the fit, which scoring ignores. `configure` describes the other fields.
+    `transform` gives the outputs or, where there are none, the head's contributions.
 
     Methods that take `include` give the model's answer (`probability` and `label`, `probability_<class>` and `label`,
     or `value`), then those of "margin", "variables", "points" and "reasons" that it names. Given a Spark DataFrame,
     a method returns that with the named outputs added.
+
+    Attributes
+    ----------
+    names, columns
+        Every column of the training table, in order, and the types of those that were usable.
+    head, outputs
+        The intercept, variables and link, which an encoder lacks, and the named formulas of a transformer.
+    about
+        Plain facts about the fit, which scoring ignores.
+    unseen, wording, reference
+        As `configure` describes them.
+
+    Examples
+    --------
+    >>> model = StrongClassifier().fit(X, y).model_
+    >>> sorted(model.predict_record({"debt": 25, "income": 5}))
+    ['label', 'probability']
     """
 
     names: tuple[str, ...]

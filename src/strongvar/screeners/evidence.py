@@ -3,9 +3,10 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from strongvar import tuning
-from strongvar.search.parts import check_number
+from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
 
 
@@ -14,17 +15,25 @@ def above_entry(evidence: float, cost: float) -> float:
     return evidence - tuning.ENTRY_SHARE * cost + tuning.ENTRY_GRACE
 
 
+@documented
 @dataclass(frozen=True)
-class Evidence:
-    """Takes up to `most` candidates a round, the best first, refits all tables, and drops what then adds too little.
+class Evidence(Part):
+    """Takes candidates, the best first, refits all tables, and drops what then adds too little.
 
     A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(), Evidence(most=5))]).fit(X, y)
     """
 
     most: int = 12
 
+    _parameters: ClassVar = {
+        "most": whole("The most new picks a round.", 1),
+    }
+
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
-        check_number(self, "most", 1, whole=True)
         model = state.model
 
         def surplus(candidate: Candidate) -> float:

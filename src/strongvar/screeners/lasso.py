@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
+from strongvar.parameters.kinds import Part, documented, number, whole
 from strongvar.screeners.regression import Regression, screen
-from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
 
 # Each penalty on the path is this share of the one before.
@@ -17,20 +18,26 @@ _LONGEST_PATH = 60
 _BATCH = 30
 
 
+@documented
 @dataclass(frozen=True)
-class Lasso:
+class Lasso(Part):
     """Picks what keeps a coefficient when the mean loss is charged `alpha` times the coefficients' absolute sum.
 
-    Candidates are standardised, and a squared error is halved, as in scikit-learn. Without `alpha`, the penalty is the
-    one that keeps out all useless candidates 19 times in 20. It stays higher where more than `most` would be new.
+    Candidates are standardised, and a squared error is halved, as in scikit-learn. The penalty stays higher where more
+    than `most` would be new.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(), Lasso(most=5))]).fit(X, y)
     """
 
     alpha: float | None = None
     most: int = 10
 
-    def __post_init__(self) -> None:
-        check_number(self, "alpha", 0, optional=True)
-        check_number(self, "most", 1, whole=True)
+    _parameters: ClassVar = {
+        "alpha": number("By default, the penalty that keeps out all useless candidates 19 times in 20.", 0).also(None),
+        "most": whole("The most new picks a round.", 1),
+    }
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
         asked = None if self.alpha is None else self.alpha * state.rows.weight.sum() / state.model.objective.scale

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from strongvar.parameters.kinds import Part, documented, number, switch, whole
 from strongvar.screeners.regression import Regression, screen
-from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
 
 # One regression takes at most this many candidates, and one per so many rows.
@@ -14,21 +15,27 @@ _MOST_FITTED = 200
 _ROWS_EACH = 20
 
 
+@documented
 @dataclass(frozen=True)
-class Significance:
-    """Fits all candidates together, and drops the least significant until every Wald p-value is under `alpha` and at
-    most `most` are new. Of more candidates than one regression can bear, it starts from the strongest on their own.
+class Significance(Part):
+    """Fits all candidates together, and drops the least significant one by one.
 
-    With `adjust`, `alpha` is divided by the number of candidates (Bonferroni).
+    Of more candidates than one regression can bear, it starts from the strongest on their own.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(), Significance(alpha=0.01))]).fit(X, y)
     """
 
     alpha: float = 0.05
     most: int = 10
     adjust: bool = True
 
-    def __post_init__(self) -> None:
-        check_number(self, "alpha", 1e-100, 1)
-        check_number(self, "most", 1, whole=True)
+    _parameters: ClassVar = {
+        "alpha": number("The level that every Wald p-value must be under.", 1e-100, 1),
+        "most": whole("The most new picks a round.", 1),
+        "adjust": switch("Whether levels are divided by the number of candidates (Bonferroni)."),
+    }
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
         return screen(candidates, state, self._select, self.most)

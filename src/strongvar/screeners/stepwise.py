@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from strongvar.parameters.kinds import Part, documented, number, switch, whole
 from strongvar.screeners.regression import Fit, Regression, screen
-from strongvar.search.parts import check_number
 from strongvar.search.state import Candidate, State
 
 
+@documented
 @dataclass(frozen=True)
-class Stepwise:
-    """Adds the candidate with the best score test while its p-value is under `enter`, up to `most` a round. After each,
-    drops those whose Wald p-value has risen above `stay`.
+class Stepwise(Part):
+    """Adds the candidate with the best score test, and after each drops those that fail their Wald test.
 
-    With `adjust`, both levels are divided by the number of candidates (Bonferroni).
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(), Stepwise(enter=0.01))]).fit(X, y)
     """
 
     enter: float = 0.05
@@ -23,10 +26,16 @@ class Stepwise:
     most: int = 10
     adjust: bool = True
 
+    _parameters: ClassVar = {
+        "enter": number("The p-value that a newcomer must be under.", 1e-100, 1),
+        "stay": number("The p-value above which a pick is dropped. It is no less than `enter`.", 1e-100, 1),
+        "most": whole("The most new picks a round.", 1),
+        "adjust": switch("Whether levels are divided by the number of candidates (Bonferroni)."),
+    }
+
     def __post_init__(self) -> None:
-        check_number(self, "enter", 1e-100, 1)
-        check_number(self, "stay", self.enter, 1)
-        check_number(self, "most", 1, whole=True)
+        super().__post_init__()
+        number("", self.enter, 1).check("Stepwise's stay", self.stay)
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
         return screen(candidates, state, self._select, self.most)

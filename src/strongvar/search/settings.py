@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal
 
 from strongvar.errors import InputError
@@ -37,24 +36,10 @@ class Settings:
     forced: Sequence[Formula] = ()
 
     def __post_init__(self) -> None:
-        for name, least in (("max_variables", 1), ("max_rounds", 1), ("max_levels", 2), ("search_rows", 100)):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-        if not isinstance(self.validation_fraction, Real) or not 0 <= self.validation_fraction <= 0.5:
-            raise InputError(f"validation_fraction must be from 0 to 0.5, not {self.validation_fraction!r}")
-        if self.form not in ("single", "cascade"):
-            raise InputError(f"form must be 'single' or 'cascade', not {self.form!r}")
-        if self.retire not in (None, "always", "formula"):
-            raise InputError(f"retire must be 'always' or 'formula', not {self.retire!r}")
-        if not (self.requirement is None or callable(self.requirement) or isinstance(self.requirement, Real)):
-            raise InputError(f"requirement must be a held-out loss or a function of a round, not {self.requirement!r}")
         if self.stages is not None and not (
             isinstance(self.stages, Sequence) and self.stages and all(hasattr(s, "screener") for s in self.stages)
         ):
             raise InputError("stages must be a list of at least one Stage(constructor, screener)")
-        if not isinstance(self.monotone, Mapping) or any(sign not in (-1, 0, 1) for sign in self.monotone.values()):
-            raise InputError(f"monotone must map columns to 1 (rising) or -1 (falling), not {self.monotone!r}")
         if len(self.forced) > self.max_variables:
             raise InputError(f"{len(self.forced)} variables are forced in, but max_variables is {self.max_variables}")
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
+from strongvar.parameters.kinds import Parameter, Part, documented, switch
 from strongvar.search.state import Candidate, State
 
 
@@ -21,10 +22,22 @@ class Screener(Protocol):
         """
 
 
+@documented
 @dataclass(frozen=True)
-class Stage:
-    """One constructor with one screener. With `carry_over`, the last round's unpicked candidates compete again."""
+class Stage(Part):
+    """One constructor with one screener.
+
+    Examples
+    --------
+    >>> model = StrongClassifier(stages=[Stage(Woe(), Lasso()), Stage(Arithmetic(), Evidence())]).fit(X, y)
+    """
 
     constructor: Constructor
     screener: Screener
     carry_over: bool = False
+
+    _parameters: ClassVar = {
+        "constructor": Parameter("an object with `propose`", "Proposes each round's candidates."),
+        "screener": Parameter("an object with `screen`", "Picks among them."),
+        "carry_over": switch("Whether the last round's unpicked candidates compete again."),
+    }

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.gam.metrics import LOWER_IS_BETTER
+from strongvar.parameters.table import LOFO
 from strongvar.table.text import brief
 
 
@@ -93,7 +93,8 @@ def choose_groups(
     With neither, the groups whose mean fall exceeds its standard error over the folds, when they are left out or
     when they are masked: many columns that together replace any one of them must not all go.
     """
-    check_rule(k, threshold)
+    LOFO["k"].check("k", k)
+    LOFO["threshold"].check("threshold", threshold)
     metric = check_metric(metric, list(metrics.baseline))
     falls, groups = metrics.falls(metric), metrics.groups
     means, spreads = falls.mean(axis=1), falls.std(axis=1)
@@ -117,10 +118,3 @@ def choose_groups(
 def _beyond_noise(falls: np.ndarray) -> np.ndarray:
     # A fall in one fold alone equals its standard error, and must not pass by rounding.
     return falls.mean(axis=1) > falls.std(axis=1) / np.sqrt(max(falls.shape[1] - 1, 1)) * (1 + 1e-9)
-
-
-def check_rule(k: object, threshold: object) -> None:
-    if k is not None and (not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1):
-        raise InputError(f"k must be None or a whole number from 1, not {brief(k)}")
-    if threshold is not None and (not isinstance(threshold, Real) or threshold != threshold):
-        raise InputError(f"threshold must be None or a number, not {brief(threshold)}")

@@ -2,27 +2,27 @@
 
 import json
 import os
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from pydantic import ConfigDict, create_model
 
 from strongvar.errors import InputError
-from strongvar.service.records import Dataset, Settings
-from strongvar.settings import (
-    BLANKET_SETTINGS,
-    FILE_OPTIONS,
-    INPUT_SETTINGS,
-    JOB_SETTINGS,
-    LOFO_SETTINGS,
-    MODEL_SETTINGS,
-    SCORECARD_SETTINGS,
-    Option,
-    check_given,
-    file_options,
+from strongvar.parameters.kinds import Parameter
+from strongvar.parameters.options import check_given, file_options, offered
+from strongvar.parameters.table import (
+    ADDITIVE,
+    BLANKET,
+    FILE,
+    INPUT,
+    JOB,
+    LOFO,
+    LOOP,
+    SCORECARD,
+    SELECTOR,
 )
+from strongvar.service.records import Dataset, Settings
 from strongvar.table.text import brief
 
 
@@ -32,47 +32,39 @@ def _inline(value: Any, name: str, names: list[str]) -> Any:
     return value
 
 
-def _offered(*tables: Mapping[str, Option], without: Collection[str] = ()) -> dict[str, Option]:
+def _offered(*tables: Mapping[str, Parameter]) -> dict[str, Parameter]:
     return {
         name: replace(option, metavar="OBJECT", read=_inline) if option.metavar == "FILE" else option
-        for table in tables
-        for name, option in table.items()
-        if name not in without
+        for name, option in offered(INPUT, *tables).items()
+        if name != "scorecard"
     }
 
 
-_NOT_FOR_CARDS = ("scorecard", "offset_column", "max_rounds", "stages", "form", "retire", "requirement")
-
 METHOD_OPTIONS = {
-    "fit": _offered(INPUT_SETTINGS, MODEL_SETTINGS, JOB_SETTINGS, without=["scorecard"]),
-    "scorecard": _offered(INPUT_SETTINGS, MODEL_SETTINGS, JOB_SETTINGS, SCORECARD_SETTINGS, without=_NOT_FOR_CARDS),
-    "blanket": _offered(INPUT_SETTINGS, BLANKET_SETTINGS),
-    "lofo": _offered(INPUT_SETTINGS, LOFO_SETTINGS),
+    "fit": _offered(ADDITIVE, LOOP, JOB),
+    "scorecard": _offered(ADDITIVE, JOB, SCORECARD),
+    "blanket": _offered(SELECTOR, BLANKET),
+    "lofo": _offered(SELECTOR, LOFO),
 }
 
 _FIELDS: dict[str, Any] = {
-    name: (list[str] if option.kind is list else option.kind, None) for name, option in FILE_OPTIONS.items()
+    name: (list[str] if option.kind is list else option.kind, None) for name, option in FILE.items()
 }
 _Reading = create_model("Reading", __config__=ConfigDict(extra="forbid"), **_FIELDS)
-
-
-def choices_of(option: Option) -> list[str]:
-    """The words of an option that takes one of a few."""
-    return option.metavar.split("|") if re.fullmatch(r"[a-z\d]+(\|[a-z\d]+)+", option.metavar) else []
 
 
 def reading_options(given: list[tuple[str, str]]) -> Settings:
     """File options from the texts of a query or a form."""
     texts: dict[str, Any] = dict(given)
-    for name in texts.keys() & FILE_OPTIONS.keys():
-        if FILE_OPTIONS[name].kind is list:
+    for name in texts.keys() & FILE.keys():
+        if FILE[name].kind is list:
             texts[name] = [value for key, value in given if key == name]
     options = _Reading.model_validate(texts).model_dump(exclude_unset=True)
     file_options(options)
     return options
 
 
-def settled(dataset: Dataset, given: Settings, options: Mapping[str, Option]) -> Settings:
+def settled(dataset: Dataset, given: Settings, options: Mapping[str, Parameter]) -> Settings:
     """The dataset's settings under the given ones, as an estimator's parameters. None unsets one."""
     names = [column.name for column in dataset.columns]
     changes = {name: value for name, value in given.items() if value is not None}
@@ -88,7 +80,7 @@ def settled(dataset: Dataset, given: Settings, options: Mapping[str, Option]) ->
     return kept | changes
 
 
-def _check_value(name: str, value: Any, option: Option) -> None:
+def _check_value(name: str, value: Any, option: Parameter) -> None:
     """Settings are stored before any estimator sees them."""
     try:
         json.dumps(value, ensure_ascii=False, allow_nan=False).encode()
@@ -96,8 +88,8 @@ def _check_value(name: str, value: Any, option: Option) -> None:
         raise InputError(f"{name} holds NaN, infinity or text that is not valid Unicode") from None
     if name == "pos_label" and isinstance(value, list | dict):
         raise InputError(f"pos_label must be one label, not {brief(value)}")
-    if (choices := choices_of(option)) and value not in (*choices, "auto"):
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {brief(value)}")
+    if value not in option.choices:
+        option.check(name, value)
 
 
 def _for_another_target(settings: Settings, target: str | None) -> Settings:

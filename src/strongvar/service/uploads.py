@@ -10,26 +10,28 @@ from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
 from strongvar.errors import InputError
+from strongvar.parameters.table import (
+    FILE,
+)
 from strongvar.service.bodies import RECORDS, accepts, json_line, parse
 from strongvar.service.guards import MAX_JSON
 from strongvar.service.options import reading_options
 from strongvar.service.records import Part
 from strongvar.service.refusals import TooLarge
 from strongvar.service.streaming import JSON_LINES
-from strongvar.settings import FILE_OPTIONS
 
 _LONGEST_NAME = 200
 # The reader knows every other format by its content.
 _JSON_NAME = re.compile(r"\.(jsonl|ndjson|json)(\.gz)?$", re.IGNORECASE)
 _FILE = {"type": "string", "format": "binary"}
-_TYPES = {str: "string", int: "integer", bool: "boolean", list: "array"}
+_TYPES: dict[type | None, str] = {str: "string", int: "integer", bool: "boolean", list: "array"}
 
 OPENAPI: dict[str, Any] = {
     "parameters": [
         {"name": "name", "in": "query", "description": "A label; by default the file's.", "schema": {"type": "string"}},
         *(
             {"name": name, "in": "query", "description": option.help, "schema": {"type": _TYPES[option.kind]}}
-            for name, option in FILE_OPTIONS.items()
+            for name, option in FILE.items()
         ),
     ]
 } | accepts(

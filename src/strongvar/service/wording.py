@@ -2,9 +2,12 @@
 
 import re
 
-from strongvar.settings import FILE_OPTIONS, INPUT_SETTINGS
+from strongvar.parameters.table import (
+    FILE,
+    INPUT,
+)
 
-_NAMES = (name.replace("_", "-") for name in (*FILE_OPTIONS, *INPUT_SETTINGS, "keep"))
+_NAMES = (name.replace("_", "-") for name in (*FILE, *INPUT, "keep"))
 _FLAG = re.compile(rf"(?<![\w'-])--({'|'.join(_NAMES)})\b")
 
 

@@ -43,15 +43,19 @@ def listed(given: Any) -> list[Any]:
 
 def column_name(frame: Frame, given: Any, setting: str) -> str:
     """The column that a setting means."""
+    return column_among(frame.names, frame.named, given, setting)
+
+
+def column_among(names: Sequence[str], named: bool, given: Any, setting: str) -> str:
+    """By name or by position. Unless they were `named`, columns are called x0, x1 and so on."""
     if isinstance(given, Integral) and not isinstance(given, bool):
-        if not frame.named and f"x{given}" in frame.positions:
+        if not named and f"x{given}" in names:
             return f"x{given}"
-        if 0 <= int(given) < len(frame.names):
-            return frame.names[int(given)]
-    elif isinstance(given, str) and given in frame.positions:
+        if 0 <= int(given) < len(names):
+            return names[int(given)]
+    elif isinstance(given, str) and given in names:
         return given
-    hint = nearest(given, frame.names) if isinstance(given, str) else ""
-    raise InputError(f"{setting} names {brief(given)}, which is no column{hint}")
+    raise InputError(f"{setting} names {brief(given)}, which is no column{nearest(str(given), names)}")
 
 
 def column_names(frame: Frame, given: Any, setting: str) -> set[str]:

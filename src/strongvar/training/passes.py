@@ -58,10 +58,10 @@ class Unsharded:
     """Rows in memory as one shard. Threads share out the requests, which suits many requests with large results."""
 
     rows: Rows
-    threads: Threads
+    threads: Threads | None = None
 
     def run(self, requests: Sequence[Request]) -> list[Any]:
-        return self.threads.map(lambda request: request(self.rows), requests)
+        return list((self.threads.map if self.threads else map)(lambda request: request(self.rows), requests))
 
 
 def run_in_batches(source: RowSource, requests: Sequence[Request], sizes: Sequence[int]) -> Iterator[Any]:

@@ -226,3 +226,8 @@ def marked(rows: Rows, given: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[
         _, first, part = np.unique(3 * part + 2 * uses[0, fold] + uses[1, fold], return_index=True, return_inverse=True)
     columns, values = {**rows.table.columns, _MARK: Column(_MARK, "number")}, {**rows.table.values, _MARK: part * 1.0}
     return replace(rows, table=Table(columns, values, len(rows))), Splits(uses[0][:, first], uses[1][:, first], None)
+
+
+def bounded(rows: Rows, most: int) -> Rows:
+    """The `most` rows of the lowest draws, which keeps groups whole."""
+    return rows if len(rows) <= most else rows.take(np.sort(lowest(rows.draw, most)))

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from strongvar import InputError
-from strongvar.gam.metrics import ClassLosses, Counts, Errors
-from strongvar.selection.lofo.aggregator import Report
+from strongvar.gam.metrics import ClassLosses, Errors
+from strongvar.selection.lofo.aggregator import Counts, Report
 
 SHAPES = {
     "log-odds": lambda x: x,

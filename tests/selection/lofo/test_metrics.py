@@ -6,7 +6,8 @@ from sklearn.naive_bayes import GaussianNB
 from strongvar import InputError
 from strongvar.selection.lofo import LofoSettings, make_groups, measure_groups
 from strongvar.selection.predictor import Problem
-from strongvar.selection.sources import OneShard, bounded
+from strongvar.training.passes import Unsharded
+from strongvar.training.splits import bounded
 from tests.selection_tables import labelled, linear
 from tests.source_of_shards import StatelessShards
 
@@ -31,11 +32,11 @@ def falls(sample, source, estimator, mode="refit"):
 )
 def test_workers_without_state_give_the_result_in_memory_in_few_passes(estimator, mode, gap):
     source = StatelessShards(ROWS)
-    expected = falls(ROWS, OneShard(ROWS), estimator, mode)
+    expected = falls(ROWS, Unsharded(ROWS), estimator, mode)
     np.testing.assert_allclose(falls(bounded(ROWS, 1000), source, estimator, mode), expected, atol=gap)
     assert source.passes <= 60
 
 
 def test_a_refit_on_a_sample_is_refused():
     with pytest.raises(InputError, match="'shard' or 'mask'"):
-        falls(bounded(ROWS, 1000), OneShard(ROWS), GaussianNB())
+        falls(bounded(ROWS, 1000), Unsharded(ROWS), GaussianNB())

@@ -13,10 +13,9 @@ from strongvar.selection.blanket.nodes import Nodes
 from strongvar.selection.blanket.scores import Scores
 from strongvar.selection.blanket.search import OrderSearch, Space, refine
 from strongvar.selection.blanket.settings import BlanketSettings
-from strongvar.selection.sources import OneShard
 from strongvar.table.text import brief
 from strongvar.training.class_weights import ClassWeights
-from strongvar.training.passes import RowSource
+from strongvar.training.passes import RowSource, Unsharded
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
@@ -41,7 +40,7 @@ class NetworkLearner:
         self.allowed = [self.everything & ~barred & ~(1 << node) for node, barred in enumerate(forbidden)]
         self.random, self.rows = np.random.default_rng(settings.problem.seed), len(sample)
         training, seen = (sample.take(np.flatnonzero(parts <= part), lazily=True) for part in (0, 1))
-        self.training, self.seen, self.whole = (Scores(nodes, OneShard(rows)) for rows in (training, seen, sample))
+        self.training, self.seen, self.whole = (Scores(nodes, Unsharded(rows)) for rows in (training, seen, sample))
         self._check_knowledge()
         with Threads(settings.n_jobs) as threads:
             self.tests = Associations.measure(nodes, training, settings.test, settings.alpha, threads)

@@ -14,11 +14,10 @@ from strongvar.selection.blanket.network import Network
 from strongvar.selection.blanket.nodes import Nodes
 from strongvar.selection.blanket.settings import BlanketSettings
 from strongvar.selection.blanket.trial import Trial, try_weak
-from strongvar.selection.sources import bounded
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
-from strongvar.training.splits import three_parts
+from strongvar.training.splits import bounded, three_parts
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Leave-one-feature-out selection, in three parts: making the groups, measuring them, and choosing."""
 
-from strongvar.gam.metrics import Counts
-from strongvar.selection.lofo.aggregator import Report
+from strongvar.selection.lofo.aggregator import Counts, Report
 from strongvar.selection.lofo.groups import make_groups
 from strongvar.selection.lofo.metrics import LofoSettings, measure_groups
 from strongvar.selection.ranking import Choice, Group, Metrics, Ranked, choose_groups

@@ -16,12 +16,11 @@ from strongvar.search.settings import Settings
 from strongvar.search.state import State
 from strongvar.selection.lofo.aggregator import Report
 from strongvar.selection.lofo.plan import Plan, Resources
-from strongvar.selection.sources import bounded
 from strongvar.training.counts import divisible
 from strongvar.training.lockstep import in_step
 from strongvar.training.passes import Request, RowSource
 from strongvar.training.rows import Rows
-from strongvar.training.splits import Splits
+from strongvar.training.splits import Splits, bounded
 from strongvar.training.threads import Threads
 
 _PASSES = 12

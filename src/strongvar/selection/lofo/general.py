@@ -8,9 +8,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from strongvar.errors import InputError
-from strongvar.gam.metrics import Tally
 from strongvar.selection.design import Framed, Matrix
-from strongvar.selection.lofo.aggregator import Report
+from strongvar.selection.lofo.aggregator import Report, Tally
 from strongvar.selection.lofo.plan import Plan, Resources
 from strongvar.selection.predictor import Predictor, design_for, failure
 from strongvar.training.passes import RowSource

@@ -8,10 +8,10 @@ from scipy.sparse.csgraph import connected_components
 from strongvar.errors import InputError
 from strongvar.formula import Ordinary
 from strongvar.selection.ranking import Group
-from strongvar.selection.sources import bounded
 from strongvar.table import Categories, Table
 from strongvar.table.text import brief
 from strongvar.training.rows import Rows
+from strongvar.training.splits import bounded
 
 _ROWS = 4000
 # Fewer pairs of rows that share a level say nothing about a column's twin.

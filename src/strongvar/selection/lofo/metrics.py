@@ -19,9 +19,8 @@ from strongvar.selection.lofo.linear import LinearLearner
 from strongvar.selection.lofo.plan import Plan, Resources, report_from
 from strongvar.selection.predictor import Problem, failure
 from strongvar.selection.ranking import Group, Metrics
-from strongvar.selection.sources import OneShard
 from strongvar.training.counts import dealt, divisible
-from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.passes import MemorySource, RowSource, Unsharded
 from strongvar.training.rows import Rows
 from strongvar.training.splits import Splits, folds_of, marked, stratified
 from strongvar.training.threads import Threads
@@ -120,5 +119,5 @@ class _Alone:
     plan: Plan
 
     def __call__(self, shard: Rows) -> Report:
-        reports = self.learner.reports(shard, OneShard(shard), replace(self.plan, whole=True), Resources(Threads(1)))
+        reports = self.learner.reports(shard, Unsharded(shard), replace(self.plan, whole=True), Resources(Threads(1)))
         return report_from(shard, {key: tally for report in reports for key, tally in report.tallies.items()})

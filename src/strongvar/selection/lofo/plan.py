@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.gam.metrics import ClassLosses, Counts, Errors, Tally
+from strongvar.gam.metrics import ClassLosses, Errors
 from strongvar.search.trace import Progress
-from strongvar.selection.lofo.aggregator import Report
+from strongvar.selection.lofo.aggregator import Counts, Report, Tally
 from strongvar.selection.predictor import Problem, failure
 from strongvar.table.text import brief
 from strongvar.training.passes import RowSource

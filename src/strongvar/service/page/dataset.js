@@ -84,7 +84,7 @@ function methodCard(methods, start) {
     const offered = Object.entries(methods[kind]).filter(([name, { form }]) => !ELSEWHERE.includes(name) && form !== "OBJECT");
     offered.sort(([a], [b]) => rank(a) - rank(b));
     controls = offered.map(([name, option]) => [name, option, controlFor(option)]);
-    fill(fields, controls.map(([name, option, control]) => field(name, control, option.help.replace(`${kind}: `, ""))));
+    fill(fields, controls.map(([name, option, control]) => field(name, control, option.help)));
   }
 
   const choices = Object.keys(methods).map((method) =>

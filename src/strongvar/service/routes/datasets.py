@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Request
 
+from strongvar.parameters.table import (
+    INPUT,
+)
 from strongvar.service import uploads
 from strongvar.service.options import settled
 from strongvar.service.products import source, sources
 from strongvar.service.records import Dataset, ModelVersion, Part, Settings
 from strongvar.service.state import Current, Service
-from strongvar.settings import INPUT_SETTINGS
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
@@ -41,7 +43,7 @@ async def correct_dataset(id: str, settings: Annotated[Settings, Body()], servic
     """Set `target`, `categorical`, `numeric`, `exclude`, `special` and the like, or unset them with null."""
     async with service.editing(id):
         dataset = service.store.get(Dataset, id)
-        changed = dataset.model_copy(update={"settings": settled(dataset, settings, INPUT_SETTINGS)})
+        changed = dataset.model_copy(update={"settings": settled(dataset, settings, INPUT)})
         changed = await _described(service, changed, sources(service.store, dataset))
         await asyncio.to_thread(service.store.put, changed)
     return changed

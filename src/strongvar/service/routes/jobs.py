@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from strongvar.service.options import METHOD_OPTIONS, choices_of, job_settings
+from strongvar.service.options import METHOD_OPTIONS, job_settings
 from strongvar.service.records import Dataset, Job, Method, Settings
 from strongvar.service.refusals import NotFound
 from strongvar.service.state import Current, Service
@@ -47,7 +47,7 @@ async def list_methods() -> dict[str, dict[str, dict[str, Any]]]:
     """The settings that each kind of job takes."""
     return {
         method: {
-            n: {"type": o.kind.__name__, "form": o.metavar, "choices": choices_of(o), "help": o.help}
+            n: {"type": o.kind and o.kind.__name__, "form": o.metavar, "choices": list(o.choices), "help": o.help}
             for n, o in options.items()
         }
         for method, options in METHOD_OPTIONS.items()

@@ -10,8 +10,8 @@ from strongvar.batches import scored
 from strongvar.files import read_batches, write_batches
 from strongvar.model import load
 from strongvar.model.model import Include
+from strongvar.parameters.options import file_options
 from strongvar.service.tasks.tables import File, named
-from strongvar.settings import file_options
 from strongvar.table import write_text
 
 

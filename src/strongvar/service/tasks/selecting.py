@@ -12,7 +12,7 @@ from strongvar.service.tasks.tables import STAND_IN, File, labelled
 
 def check(kind: str, settings: dict[str, Any]) -> None:
     """Refuse settings that would suit no table."""
-    selector_named(kind, settings, *STAND_IN)._check_settings()
+    selector_named(kind, settings, *STAND_IN)._check_parameters()
 
 
 def blanket(files: Sequence[File], settings: dict[str, Any], progress: Progress) -> dict[str, Any]:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from strongvar.errors import InputError
 from strongvar.files import read_table, split_target
 from strongvar.files.joining import join_tables
+from strongvar.parameters.options import file_options
 from strongvar.service.wording import without_flags
-from strongvar.settings import file_options
 from strongvar.table import Frame, Hints, Schema, Target, conform_target, infer_schema, read_target
 from strongvar.table.scalars import BadCell, spell
 from strongvar.table.schema import check_shape

@@ -1,0 +1,133 @@
+"""From a flag's text, or a value in TOML or JSON, to a parameter's value. `names` are the table's columns."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from strongvar.errors import InputError
+from strongvar.files import find_column
+from strongvar.model.reasons import can_be_worded
+from strongvar.table.hints import listed
+from strongvar.table.text import brief
+
+_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "increasing": 1, "-1": -1, "down": -1, "decreasing": -1, "0": 0}
+
+
+def as_given(value: Any, flag: str, names: list[str]) -> Any:
+    return value
+
+
+def one_column(value: Any, flag: str, names: list[str]) -> str:
+    return find_column(names, str(value), flag)
+
+
+def columns(value: Any, flag: str, names: list[str]) -> list[str]:
+    """Commas separate names, unless the whole text is a name."""
+    parts = (part for item in map(str, listed(value)) for part in ([item] if item in names else item.split(",")))
+    return list(dict.fromkeys(find_column(names, part, flag) for part in parts))
+
+
+def pairs(value: Any, flag: str, names: list[str]) -> list[tuple[str | None, Any]]:
+    """From a TOML table, or from texts such as "a,b=right side". The name is None where a text has no "="."""
+    split = (str(item).rpartition("=") for item in listed(value))
+    given = value.items() if isinstance(value, Mapping) else [(left or None, right) for left, _, right in split]
+    return [(name, right) for left, right in given for name in ([None] if left is None else columns(left, flag, names))]
+
+
+def special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, list[float]]:
+    codes: dict[Any, list[float]] = {}
+    for name, given in pairs(value, flag, names):
+        try:
+            numbers = [float(code) for item in listed(given) for code in str(item).split(",")]
+        except ValueError:
+            raise InputError(f"{flag} takes numbers, as in -9,-8 or COLUMN=-9,-8, not {brief(given)}") from None
+        codes.setdefault(name, []).extend(numbers)
+    if None in codes and len(codes) > 1:
+        raise InputError(f"{flag} takes codes either for all columns or for named ones, not both")
+    return codes.get(None, codes)
+
+
+def monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
+    directions = {}
+    for name, given in pairs(value, flag, names):
+        if name is None or str(given) not in _DIRECTIONS:
+            raise InputError(f"{flag} takes COLUMN=up or COLUMN=down (or 1 or -1), not {brief(given)}")
+        directions[name] = _DIRECTIONS[str(given)]
+    return directions
+
+
+def reason_texts(value: Any, flag: str, names: list[str]) -> dict[str, Any]:
+    """The words may hold "=" too, so a text is split after the longest column name that it starts with."""
+    if isinstance(value, Mapping):
+        return {name: words for given, words in value.items() for name in _reasons(given, flag, names)}
+    wording: dict[str, str] = {}
+    for item in map(str, listed(value)):
+        given = max((name for name in names if item.startswith(f"{name}=")), key=len, default=item.partition("=")[0])
+        if given == item:
+            raise InputError(f"{flag} takes COLUMN=TEXT, not {brief(item)}")
+        wording |= dict.fromkeys(_reasons(given, flag, names), item[len(given) + 1 :])
+    return wording
+
+
+def _reasons(given: str, flag: str, names: list[str]) -> list[str]:
+    """Columns, or one reason of another kind, such as "debt / income" or "debt is missing"."""
+    listing = all(part.strip() in names for part in given.split(","))
+    return [given] if not listing and can_be_worded(given, names) else list(columns(given, flag, names))
+
+
+def bins(value: Any, flag: str, names: list[str]) -> Any:
+    """A path, or the bins themselves as a table."""
+    return value if isinstance(value, Mapping) else str(value)
+
+
+def number_list(value: Any, flag: str, names: list[str]) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for item in listed(value) for part in str(item).split(","))
+    except ValueError:
+        raise InputError(f"{flag} takes numbers, not {brief(value)}") from None
+
+
+def tolerance(value: Any, flag: str, names: list[str]) -> Any:
+    numbers = () if value == "noise" else number_list(value, flag, names)
+    return numbers[0] if len(numbers) == 1 else value
+
+
+def edges(value: Any, flag: str, names: list[str]) -> list[tuple[str, str]]:
+    edges = []
+    for parent, children in pairs(value, flag, names):
+        if parent is None:
+            raise InputError(f"{flag} takes PARENT=CHILD, not {brief(children)}")
+        edges += [(parent, child) for child in columns(children, flag, names)]
+    return edges
+
+
+def column_groups(value: Any, flag: str, names: list[str]) -> Any:
+    """From a TOML table of each name's columns, or from texts such as "a,b=name"."""
+    if isinstance(value, Mapping):
+        return {group: columns(given, flag, names) for group, given in value.items()}
+    if listed(value) in (["none"], ["auto"]):
+        return None if listed(value) == ["none"] else "auto"
+    groups: dict[str, list[str]] = {}
+    for name, group in pairs(value, flag, names):
+        if name is None:
+            raise InputError(f"{flag} takes COLUMNS=NAME, or none, not {brief(group)}")
+        groups.setdefault(group, []).append(name)
+    return groups
+
+
+def number_or_word(value: Any, flag: str, names: list[str]) -> Any:
+    if value in ("auto", "all"):
+        return None if value == "all" else value
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{flag} takes a number, not {brief(value)}") from None
+    return int(number) if number.is_integer() else number
+
+
+def strategy(value: Any, flag: str, names: list[str]) -> Any:
+    asked: dict[Any, list[str]] = {}
+    for name, given in pairs(value, flag, names):
+        asked.setdefault(name, []).extend(word.strip() for item in listed(given) for word in str(item).split(","))
+    if None in asked and len(asked) > 1:
+        raise InputError(f"{flag} takes strategies either for all columns or for named ones, not both")
+    return asked.get(None, asked)
