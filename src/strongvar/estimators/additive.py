@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -14,7 +14,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, seed_of
 from strongvar.estimators.stages import read_stages
 from strongvar.fitting.bins_file import read_bins, write_bins
-from strongvar.fitting.constraints import check_constraints
+from strongvar.fitting.controls import check_constraints
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.refitting import Refit
@@ -206,8 +206,7 @@ class AdditiveEstimator(TableEstimator):
     def _settings(self) -> Settings:
         """Those that do not depend on the table, checked."""
         self._check_parameters()
-        given = self.get_params(deep=False) | {"stages": read_stages(getattr(self, "stages", None))}
-        return Settings(**{f.name: given[f.name] for f in fields(Settings) if given.get(f.name) is not None})
+        return self._as(Settings, stages=read_stages(getattr(self, "stages", None)), monotone=self.monotone or {})
 
     def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
         """With the constraints and the forced formulas, now that the columns are known."""

@@ -122,8 +122,9 @@ class MarkovBlanketSelector(ColumnSelector):
 
     def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:
         target, required, forbidden = self._knowledge
-        plain = {name: value for name, value in self.get_params(deep=False).items() if hasattr(BlanketSettings, name)}
-        settings = BlanketSettings(self._problem, target, required=required, forbidden=forbidden, **plain)
+        settings = self._as(
+            BlanketSettings, problem=self._problem, target=target, required=required, forbidden=forbidden
+        )
         found = select_by_blanket(training.rows, source, settings, progress)
         linked = {*found.strong, *found.weak}
         copies = [copy for copy, original in training.schema.duplicates.items() if original in linked]

@@ -62,20 +62,7 @@ class CompositeTargetEncoder(Encoder):
         return list(self.model_.about["groups"])
 
     def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
-        settings = CompositeSettings(
-            spec.classes,
-            spec.event,
-            self.n_bins,
-            self.min_count,
-            self.max_levels,
-            self.sample_ratio,
-            self.max_order,
-            self.beam_width,
-            self.operators,
-            Shrinkage(None if self.smoothing == "auto" else self.smoothing, self.prior_weight),
-            Limits(self.max_recipes, self.recipes_per_group, self.max_groups, self.min_importance),
-            self.n_jobs,
-            spec.seed,
-            self.search_rows,
-        )
+        shrinkage = Shrinkage(None if self.smoothing == "auto" else self.smoothing, self.prior_weight)
+        target = {"classes": spec.classes, "event": spec.event, "seed": spec.seed}
+        settings = self._as(CompositeSettings, shrinkage=shrinkage, limits=self._as(Limits), **target)
         return fit_composites(sample, source, settings)

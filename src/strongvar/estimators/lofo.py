@@ -132,9 +132,7 @@ class LofoSelector(ColumnSelector):
         return make_groups(training.rows, self._candidates(), self._named, similarity, training.schema.duplicates)
 
     def _measure(self, training: Training, source: RowSource, groups: Sequence[Group], progress: Progress) -> Metrics:
-        settings = LofoSettings(
-            self._problem, self.estimator, self._folds(training), self.mode, self.search_rows, self.n_jobs
-        )
+        settings = self._as(LofoSettings, problem=self._problem, cv=self._folds(training))
         return measure_groups(training.rows, source, groups, settings, progress)
 
     def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:

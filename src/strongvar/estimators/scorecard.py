@@ -86,7 +86,7 @@ class Scorecard(AdditiveClassifier):
         if len(target.classes) != 2:
             raise InputError(f"Only binary classification is supported. The target has {len(target.classes)} classes")
         design = Design(
-            Limits(self.max_bins, self.min_bin_share, self.min_bin_events, self.turns),
+            self._as(Limits),
             Scale(float(self.scale_points), float(self.scale_odds), float(self.points_to_double)),
             self._class_shares(target.classes, target.event),
             p.whole,

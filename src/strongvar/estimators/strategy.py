@@ -65,24 +65,9 @@ class StrategyEncoder(Encoder):
         return {column: explain(choice) for column, choice in self.choices_.items()}
 
     def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
-        limits = Thresholds(
-            self.merge_from,
-            self.merge_threshold,
-            self.min_bins_kept,
-            self.min_variance_kept,
-            self.max_cv,
-            self.jump_factor,
-            self.max_indicator_cuts,
-        )
-        settings = StrategySettings(
-            spec.classes,
-            None if self.n_bins == "auto" else self.n_bins,
-            self._by_name(spec.names),
-            limits,
-            None if self.smoothing == "auto" else self.smoothing,
-            self.max_levels,
-            self.n_jobs,
-        )
+        learned = {name: None for name in ("n_bins", "smoothing") if getattr(self, name) == "auto"}
+        strategy, limits = self._by_name(spec.names), self._as(Thresholds)
+        settings = self._as(StrategySettings, classes=spec.classes, strategy=strategy, limits=limits, **learned)
         return fit_strategies(sample, source, settings)
 
     def _by_name(self, names: tuple[str, ...]) -> Asked | Mapping[str, Asked] | None:

@@ -9,18 +9,20 @@ import numpy as np
 from strongvar import tuning
 from strongvar.constructors.categories import long_shots
 from strongvar.constructors.growing import full_cost
-from strongvar.fitting.carrying import carried_over, table_like
 from strongvar.fitting.recutting import is_grid, recut_on_all_rows
-from strongvar.fitting.relearning import Relearner
-from strongvar.formula import Cross, Lookup
+from strongvar.fitting.relearning import Relearner, lists_levels
+from strongvar.formula import Bins, Cross, Lookup
 from strongvar.gam.additive import Additive
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums
+from strongvar.preprocessing.binning import table_bins
 from strongvar.screeners.evidence import above_entry
 from strongvar.search.loop import construct
+from strongvar.search.settings import MAX_GRID_CELLS
 from strongvar.search.stage import Constructor
 from strongvar.search.state import Candidate, State
 from strongvar.search.trace import Trace, Trial
+from strongvar.training.rows import Rows
 
 # The smaller the sample, the less its ranking of candidates can be trusted. So a round proposes about this many over
 # the root of the sample's rows: 18 at 200,000. It asks the constructors at most _TURNS times.
@@ -33,6 +35,7 @@ _PICKS = 12
 _LONG_SHOT_CELLS = 800_000
 # Passes to converge before a round's screening, and after it.
 _PASSES = (2, 3)
+_LEAST_BINS = 32
 
 
 class FullDataRounds:
@@ -193,3 +196,37 @@ def _kind(term: Term) -> str:
 
 def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:
     return Trial(term.cells.text(), term.cells.columns, kept, reason, evidence)
+
+
+def carried_over(terms: Sequence[Term], state: State, relearn: Relearner) -> list[Term]:
+    """Copies over cells that are learned from all rows, each starting from about the table that it had."""
+    relearn.list_levels([term.cells for term in terms])
+    tables = [_encoded_if_outgrown(term, state, relearn) for term in terms]
+    rows, moved = state.rows, []
+    for old, term, cells in zip(terms, tables, relearn([term.cells for term in tables]), strict=True):
+        if cells is old.cells:
+            moved.append(old.copy())
+            continue
+        evaluate = rows.evaluator()
+        if isinstance(cells, Bins):  # Far fewer rows now share a value, so there is room for more cuts.
+            (formula,) = cells.args
+            cells = table_bins(
+                formula, evaluate(formula), rows.weight, max(cells.intervals, _LEAST_BINS), cells.special
+            )
+        values = table_like(old.values[:, state.evaluate(old.cells)], evaluate(cells), cells.size, rows)
+        moved.append(replace(old, cells=cells, values=values, direction=term.direction))
+    return moved
+
+
+def table_like(contributions: np.ndarray, codes: np.ndarray, size: int, rows: Rows) -> np.ndarray:
+    """The table over these codes that gives the rows about these contributions."""
+    mass = np.bincount(codes, rows.weight, size) + rows.weight.mean()
+    return np.array([np.bincount(codes, margin * rows.weight, size) / mass for margin in contributions])
+
+
+def _encoded_if_outgrown(term: Term, state: State, relearn: Relearner) -> Term:
+    """Where all rows have more levels than a table holds, the term is over their encoding, as in the search."""
+    if not lists_levels(term.cells) or relearn.wider[term.cells].size <= MAX_GRID_CELLS:
+        return term
+    state.focus = int(np.ptp(term.values, axis=1).argmax())
+    return state.candidate(state.encoding(term.cells), term.cost, 1).term

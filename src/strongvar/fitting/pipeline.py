@@ -11,10 +11,9 @@ from threadpoolctl import ThreadpoolController
 from strongvar import tuning
 from strongvar.errors import InputError
 from strongvar.fitting.baseline import with_baseline
-from strongvar.fitting.carrying import carried_over
+from strongvar.fitting.controls import force
 from strongvar.fitting.coverage import covered
-from strongvar.fitting.forcing import force
-from strongvar.fitting.full_data import FullDataRounds, trial
+from strongvar.fitting.full_data import FullDataRounds, carried_over, trial
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.recipe import default_stages
 from strongvar.fitting.relearning import Relearner
@@ -41,6 +40,12 @@ from strongvar.training.splits import search_split
 from strongvar.training.threads import Threads
 
 _LIBRARIES = ThreadpoolController()
+# Passes to converge before the terms are confirmed, and after.
+_PASSES = (6, 16)
+_FULL_DATA_PASSES = (3, 10)
+# A longer formula, such as a principal component's, is cut short to serve as a name.
+_LONGEST_NAME = 200
+_SIMPLIFYING_ROWS = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,14 +152,6 @@ def _check(sample: Rows, family: Family, settings: Settings) -> None:
             raise InputError(f"column {name!r} is forced in, but it is absent or left out")
 
 
-# Passes to converge before the terms are confirmed, and after.
-_PASSES = (6, 16)
-_RECRUITING_PASSES = (3, 10)
-# A longer formula, such as a principal component's, is cut short to serve as a name.
-_LONGEST_NAME = 200
-_SIMPLIFYING_ROWS = 8000
-
-
 def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, recruit: bool = False) -> Additive:
     """Relearn the lookups, confirm the terms and fit their tables on the source, of which the sample is part.
 
@@ -173,10 +170,10 @@ def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, re
     if settings.form == "cascade":
         fit_in_rounds(model)
     elif recruit and far_more and _may_go_on(found, settings):
-        model.converge(_RECRUITING_PASSES[0])
+        model.converge(_FULL_DATA_PASSES[0])
         stages = default_stages()[: settings.max_rounds]
         FullDataRounds(model, found.terms, found.state, relearn).run(stages[-1].constructor, trace)
-        model.converge(_RECRUITING_PASSES[1])
+        model.converge(_FULL_DATA_PASSES[1])
     else:
         model.converge(_PASSES[0])
         model.redisperse()

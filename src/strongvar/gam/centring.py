@@ -23,7 +23,7 @@ class _Spread:
     variables: Sequence[Variable]
 
     def __call__(self, shard: Rows) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        frozen, training, trend_variances = shard.evaluator(training=False), shard.evaluator(), []
+        frozen, training, spreads = shard.evaluator(training=False), shard.evaluator(), []
         weight, one_fold = np.array(shard.weight), np.zeros(len(shard), np.uint8)
 
         def totals_by(codes: np.ndarray, size: int, weighted: np.ndarray = weight) -> np.ndarray:
@@ -39,7 +39,7 @@ class _Spread:
                 )
                 shares = totals_by(training(cells), cells.size)[0]
             if variable.origin is None:
-                trend_variances.append((shares, np.broadcast_to(mass, variable.values.shape), mass * variable.values))
+                spreads.append((shares, np.broadcast_to(mass, variable.values.shape), mass * variable.values))
                 continue
             sliced = []
             for table, row in zip(variable.tables, variable.values, strict=True):
@@ -47,8 +47,8 @@ class _Spread:
                 slices = (values - row.min()) * ((_SLICES - 1) / (np.ptp(row) or 1))
                 sliced.append(totals_by(slices.clip(0, _SLICES - 1), _SLICES, weight * values))
             masses, totals = np.stack(sliced, axis=1)
-            trend_variances.append((shares, masses, totals))
-        return trend_variances
+            spreads.append((shares, masses, totals))
+        return spreads
 
 
 def _out_of_fold(formula: Formula) -> set[Formula]:
@@ -67,9 +67,9 @@ def centred(
 
     A variable that has shares already keeps them.
     """
-    (trend_variances,) = source.run([_Spread(variables)]) if variables else ([],)
+    (spreads,) = source.run([_Spread(variables)]) if variables else ([],)
     done, sizes = [], []
-    for variable, (shares, mass, total) in zip(variables, trend_variances, strict=True):
+    for variable, (shares, mass, total) in zip(variables, spreads, strict=True):
         cells, shares = variable.cells, variable.shares if len(variable.shares) else shares
         neutral = shares == 0
         if isinstance(cells, Bins):

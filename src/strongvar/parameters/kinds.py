@@ -12,6 +12,9 @@ from strongvar.errors import InputError
 from strongvar.parameters import readers
 from strongvar.table.text import brief
 
+T = TypeVar("T")
+C = TypeVar("C", bound="type[Configured]")
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -86,15 +89,17 @@ class Configured:
             if field.name in self._parameters:
                 self._parameters[field.name].check(prefix + field.name, getattr(self, field.name))
 
+    def _as(self, settings: type[T], **others: Any) -> T:
+        """A method's own dataclass of settings, from the parameters of the same names and these others."""
+        shared = inspect.signature(settings).parameters.keys() & self._parameters.keys() & vars(self).keys()
+        return settings(**{name: getattr(self, name) for name in shared} | others)
+
 
 class Part(Configured):
     """A constructor or a screener. Unlike an estimator, it checks its parameters at once."""
 
     def __post_init__(self) -> None:
         self._check_parameters(f"{type(self).__name__}'s ")
-
-
-C = TypeVar("C", bound=type[Configured])
 
 
 def documented(cls: C) -> C:

@@ -1,15 +1,20 @@
-"""Putting the modeller's columns, formulas and manual bins into the model before the search starts."""
+"""The modeller's controls: what is forced in before the search, and the constraints that a refit must keep."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from strongvar.constructors.groups import group_mean
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Formula, Source
 from strongvar.formula.parsing import Unlearned
+from strongvar.model import Model, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
 from strongvar.search.settings import MAX_GRID_CELLS
 from strongvar.search.state import Candidate, State
 from strongvar.table import Categories
+from strongvar.table.text import brief
 
 _ROWS_A_CELL = 40
 
@@ -64,3 +69,23 @@ def _cells(keys: tuple[Formula, ...], state: State) -> Cells:
     if len(axes) == 1:
         return axes[0]
     return learn_cross(axes, [state.evaluate(axis) for axis in axes], rows.weight, state.settings.max_levels)[0]
+
+
+def check_constraints(model: Model, monotone: Mapping[str, int], excluded: Collection[str]) -> None:
+    """A refit changes no formula and no direction, so it cannot bring in a constraint that the fit lacked."""
+    for variable in model.variables:
+        for name in variable.columns:
+            if name in excluded:
+                fault = f"reads the excluded {brief(name)}"
+            elif monotone.get(name) and not _runs(variable, name, monotone[name]):
+                fault = f"is not monotone in {brief(name)} as asked"
+            else:
+                continue
+            raise InputError(f"the variable {variable.formula} {fault}, which a refit cannot change: fit anew")
+
+
+def _runs(variable: Variable, name: str, sign: int) -> bool:
+    cells = variable.cells
+    if not isinstance(cells, Bins) or not (way := sign * cells.direction(name)):
+        return False
+    return bool((way * np.diff(variable.values[:, : cells.intervals]) >= -1e-12).all())
