@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
+from strongvar.gam.linear import Newton, minimise
 from strongvar.parameters.kinds import Part, documented, number, whole
 from strongvar.screeners.regression import Regression, screen
 from strongvar.search.state import Candidate, State
@@ -82,13 +82,11 @@ def _solve(
 
 
 def _descend(regression: Regression, design: np.ndarray, penalty: float, start: np.ndarray) -> np.ndarray:
-    rows, charged = regression.weight.sum(), np.arange(len(start)) > 0
+    slope = penalty * (np.arange(len(start)) > 0)
 
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        margin = point @ design
-        slope = penalty * charged - design @ regression.derivatives(margin)[0]
-        return (regression.total_loss(margin) + penalty * point[1:].sum()) / rows, slope / rows
+    def measure(point: np.ndarray) -> Newton:
+        loss, gradient, hessian = regression.newton_sums(design, point)
+        return loss + slope @ point, gradient - slope, hessian
 
-    limits = {"ftol": 0, "gtol": 1e-4 * penalty / rows, "maxiter": 300}
-    bounds = Bounds(np.where(charged, 0, -np.inf), np.inf)
-    return np.asarray(minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=limits).x)
+    ridge = np.full(len(start), 1e-9 * regression.weight.sum())  # Candidates may be collinear.
+    return minimise(measure, start, ridge, np.append(-np.inf, np.zeros(len(start) - 1)), tolerance=1e-8)[0]

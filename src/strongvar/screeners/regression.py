@@ -9,7 +9,7 @@ from scipy.special import logsumexp, ndtri
 
 from strongvar.formula import Cells
 from strongvar.gam.families import Family, Logistic, Squared
-from strongvar.gam.linear import minimise, newton_sums, without
+from strongvar.gam.linear import Newton, minimise, newton_sums, without
 from strongvar.search.state import Candidate, State
 
 # The matrix of candidates holds about this many numbers at most. Past that, the weakest on their own are left out.
@@ -58,8 +58,8 @@ class Regression:
     def design(self, active: Sequence[int]) -> np.ndarray:
         return np.vstack([np.ones(len(self.y)), self.X[list(active)]])
 
-    def total_loss(self, margin: np.ndarray) -> float:
-        return float(self.family.values(self.y, (self.offset + margin)[None]) @ self.weight)
+    def newton_sums(self, design: np.ndarray, coefficients: np.ndarray) -> Newton:
+        return newton_sums(self.family, design, self.y, self.weight, coefficients, self.offset)
 
     def derivatives(self, margin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         residual, curvature = self.family.derivatives(self.y, (self.offset + margin)[None])
@@ -89,7 +89,7 @@ class Regression:
 
     def fit(self, active: Sequence[int]) -> Fit:
         design, ridge = self.design(active), 1e-7 * self.weight.sum() if self.family.has_dispersion else _RIDGE
-        measure = partial(newton_sums, self.family, design, self.y, self.weight, offset=self.offset)
+        measure = partial(self.newton_sums, design)
         coefficients, hessian = minimise(measure, np.zeros(len(design)), np.full(len(design), ridge), tolerance=1e-6)
         inverse, (residual, curvature) = np.linalg.inv(hessian), self.derivatives(coefficients @ design)
         return Fit(list(active), coefficients, inverse, residual, curvature, self.dispersion(residual, len(active)))
