@@ -2,6 +2,7 @@
 
     python benchmarks/ablation.py DATA [--tables A B] [--only NAME ...] [--splits 3] [--rows 20000] [--search-rows N]
 
+A table with a time column counts once more, whole, with its last quarter as the test.
 The heuristics of the rounds on all rows act only with `--search-rows` far below `--rows`, and only then are they run.
 Each result is added to OUT/ablation.csv as it comes, and one that is there already is not measured again.
 """
@@ -17,14 +18,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from real_tables import about, print_table, splits
+from peers import IN_TIME_ORDER, cases
+from real_tables import print_table
 from sklearn.metrics import r2_score, roc_auc_score
 
 from strongvar import StrongClassifier, StrongRegressor, tuning
 
 # The values in `strongvar.tuning` under which each heuristic does nothing.
 SEARCH: dict[str, dict[str, Any]] = {
-    "fewer bins for encodings": {"ENCODING_BINS": tuning.BINS},
     "cap on λ": {"MAX_LAMBDA_SHARE": 1e6},
     "faster decay in grids": {"GRID_DECAY": tuning.DECAY},
     "stiffer grids": {"GRID_LAMBDA_SCALE": 1.0},
@@ -36,10 +37,7 @@ SEARCH: dict[str, dict[str, Any]] = {
     "cost of clutter": {"MAX_CLUTTER_COST": -inf},
     "sums of like sizes only": {"LIKE_SIZE": 1e100},
     "cost of obscure formulas": {"EXTRA_COLUMN_COST": 0.0, "PRODUCT_COST": 0.0, "APART_COST": 0.0},
-    "products come later": {"PRODUCT_SHARE": 1.0},
-    "varied formulas": {"PROPOSALS_PER_OPERAND": 99},
     "arithmetic on variables": {"VARIABLE_OPERANDS": 0},
-    "arithmetic on encodings": {"ENCODING_OPERANDS": 0},
     "a ratio for two columns": {"MERGER_SHARE": inf},
     "cost of a cross's order": {"ORDER_COST": 0.0},
     "extending crosses": {"CROSS_BEAM": 0},
@@ -47,12 +45,8 @@ SEARCH: dict[str, dict[str, Any]] = {
     "hidden triples of categories": {"MAX_TRIPLE_LEVELS": 0},
     "groups' means": {"MIN_GROUP_LEVELS": inf},
     "guard on encoded axes": {"ENCODED_AXIS_BINS": 256, "ENCODED_CUT_COST": 0.0},
-    "bins for tails": {"TAIL_SHARE": 0.0},
     "discount on grids": {"MIN_COST_SHARE": 1.0},
-    "discount by steps": {"DISCOUNT_PER_ROUND": 0.0},
     "floor under the discount": {"MIN_LOSS_SHARE": 0.0},
-    "slack for larger grids": {"GRID_SLACK": 0.0},
-    "loose ridge while cutting": {"PRECISION_SHARE": 1.0},
     "variables as axes": {"VARIABLE_AXES": 0},
     "varied grids": {"STARTS_PER_AXIS": 99},
     "hidden crosses": {"HIDDEN_EFFORT": 0},
@@ -74,16 +68,18 @@ def measure(job: tuple[str, argparse.Namespace]) -> pd.DataFrame:
         setattr(tuning, name, value)
     warnings.simplefilter("ignore")
     results = []
-    for table in args.tables:
-        binary = about(args.data, table)["task"] == "binary"
-        for split, (X, X_test, y, y_test) in enumerate(splits(args.data, table, args.splits)):
-            model = (StrongClassifier if binary else StrongRegressor)(n_jobs=1, search_rows=args.search_rows)
-            start = time.process_time()
-            model.fit(X[: args.rows], y[: args.rows])
-            seconds = time.process_time() - start
-            score = (roc_auc_score if binary else r2_score)(y_test, model.margin(X_test))
-            cells = sum(variable.cells.size for variable in model.variables_)
-            results.append((heuristic, table, split, score, len(model.variables_), cells, seconds))
+    for table, split, (X, X_test, y, y_test) in cases(args.data, args.tables, args.splits):
+        facts, timed = args.tables[table], split == IN_TIME_ORDER
+        binary, rows = facts["task"] == "binary", slice(None if timed else args.rows)
+        settings = {"search_rows": args.search_rows, "time_column": facts["time_column"] if timed else None}
+        model, start = (StrongClassifier if binary else StrongRegressor)(n_jobs=1, **settings), time.process_time()
+        model.fit(X[rows], y[rows])
+        seconds = time.process_time() - start
+        score = (roc_auc_score if binary else r2_score)(y_test, model.margin(X_test))
+        cells = sum(variable.cells.size for variable in model.variables_)
+        results.append(
+            (heuristic, f"{table} later" if timed else table, split, score, len(model.variables_), cells, seconds)
+        )
     return pd.DataFrame(results, columns=["off", "table", "split", "score", "variables", "cells", "seconds"])
 
 
@@ -107,7 +103,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("out"))
     args = parser.parse_args()
     tables = json.loads((args.data / "tables.json").read_text())
-    args.tables = args.tables or [name for name, facts in tables.items() if facts["scored"]]
+    args.tables = {name: tables[name] for name in args.tables or tables if args.tables or tables[name]["scored"]}
     args.out.mkdir(parents=True, exist_ok=True)
     path = args.out / "ablation.csv"
     done = set(pd.read_csv(path).off) if path.exists() else set()

@@ -8,8 +8,6 @@ readers take a value when they need it, as `tuning.NAME`.
 
 # A number's table starts from this many bins, and its penalty smooths them.
 BINS = 128
-# An encoding's table only bends a line, so it needs fewer.
-ENCODING_BINS = 32
 # λ is a precision. The least lets a cell's margin vary by about 2, in log-odds or the target's standard deviations.
 MIN_LAMBDA = 0.25
 # As a share of the Hessian of all rows. On few rows, evidence would flatten a weak table that was worth keeping.
@@ -47,12 +45,8 @@ LIKE_SIZE = 6.0
 # What a formula costs for being harder to explain than a ratio of two columns: for each further column, for being a
 # product, and for adding numbers whose ranges lie apart.
 EXTRA_COLUMN_COST, PRODUCT_COST, APART_COST = 3.0, 3.0, 10.0
-# The share of its score that a product keeps at the first look, so that the like ratio or sum comes first.
-PRODUCT_SHARE = 0.9
-# The best few formulas tend to be versions of one finding, so an operand is in at most this many a round.
-PROPOSALS_PER_OPERAND = 3
-# So many of the strongest variables, and of the strongest encodings, are operands too.
-VARIABLE_OPERANDS, ENCODING_OPERANDS = 4, 4
+# So many of the strongest variables are operands too, which gives formulas such as (a + b) / c.
+VARIABLE_OPERANDS = 4
 # A ratio is tried in place of two columns' tables if a few bins of it explain this share of their sum, and if the
 # weaker has that share of the other's gain: with less it would only ride along.
 MERGER_SHARE, MERGER_BALANCE = 0.8, 0.15
@@ -63,7 +57,7 @@ MERGER_BONUS = 2.0
 
 # The rows that the overall mean counts as, in the encodings that crosses are screened by.
 SCREENING_SMOOTHING = 5.0
-# What a cross costs for each category after the second.
+# What a cross costs for each category after the second. The finer a cross, the less of it holds on later rows.
 ORDER_COST = 0.5
 # So many picked crosses are tried with one more category.
 CROSS_BEAM = 3
@@ -85,20 +79,14 @@ CUT_PRICE, FULL_DATA_CUT_PRICE = 0.5, 0.25
 # Out of fold, a level's encoding is lowest in the fold that holds its events. Fine cuts would read the target from
 # that, so an encoding has few bins as an axis, and each cut of it costs this much more.
 ENCODED_AXIS_BINS, ENCODED_CUT_COST = 6, 5.0
-# The share of the rows in each tail of an axis that gets a bin of its own at the first look: rare events lie there.
-TAIL_SHARE = 0.025
 # Where most pairs of columns interact, or many grids cleared the bar at once, the best grid of many is a real one
 # however faint. So the share of its cost that a grid must cover falls by exp(-this) for each unit of excess
 # interaction, or by that factor for each proven grid after the third.
 DISCOUNT_PER_EXCESS, DISCOUNT_PER_GRID = 5.0, 0.4
-# That share falls by at most this factor a round, so that plain strong grids come first, and no lower than that.
-DISCOUNT_PER_ROUND, MIN_COST_SHARE = 0.5, 0.04
+# That share falls no lower than this.
+MIN_COST_SHARE = 0.04
 # However low the bar, a grid must save this share of the loss to be worth reading.
 MIN_LOSS_SHARE = 0.0012
-# Evidence under a plain ridge is rough, so a grid that falls this much short of a smaller one is still proposed.
-GRID_SLACK = 5.0
-# Cutting will find more than the cells so far show, so only this share of their precision is used.
-PRECISION_SHARE = 0.35
 # So many of the strongest variables join the columns as axes.
 VARIABLE_AXES = 4
 # The best few pairs tend to be versions of one finding, so an axis starts at most this many grids a round.

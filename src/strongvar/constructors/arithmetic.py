@@ -8,35 +8,31 @@ from typing import ClassVar
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.mergers import mergers
 from strongvar.constructors.operands import derived, ranked, sample
-from strongvar.constructors.recipes import (
-    ADD,
-    MULTIPLY,
-    SUBTRACT,
-    Recipe,
-    formula_of,
-    histograms,
-    is_quantity,
-    obscurity,
-    pairings,
-)
-from strongvar.formula import Lookup
+from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
+from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
+from strongvar.kernels.histograms import sums
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
 _SCREENING_ROWS = 6000
 _RUNNERS_UP = 150
-# So many columns are tried for a ratio that could stand in for two of them.
-_MERGED = 10
+# So many columns are tried, on so many rows, for a ratio that could stand in for two of them.
+_MERGED, _MERGER_ROWS = 10, 2000
+_OPERATORS = (Add, Subtract, Multiply, Divide)
+ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4)
+_QUANTILES = np.array([0.015, 0.04, 0.09, 0.16, 0.24, 0.32, 0.41, 0.5, 0.59, 0.68, 0.76, 0.84, 0.91, 0.96, 0.985])
+_QUANTILE_ROWS = 256
+
+Recipe = tuple[Candidate, Candidate, int]
 
 
 @documented
 @dataclass(frozen=True)
 class Arithmetic(Part):
-    """Sums, differences, products and ratios. After a first look at many columns, it pairs the most useful ones, the
-    strongest variables and the strongest encodings, and looks at the runners-up again.
+    """Sums, differences, products and ratios. After a first look at many columns, it pairs the most useful ones and the
+    strongest variables, and looks at the runners-up again.
 
     Sums and differences are of numbers of like size only, and a product costs more than a ratio: at equal evidence,
     the formula that explains something wins.
@@ -62,7 +58,7 @@ class Arithmetic(Part):
         wide = state.remember(("first arithmetic", state.focus), lambda: state.round) == state.round
         built = [c for c in derived(state, tuning.VARIABLE_OPERANDS) if is_quantity(c, state)]
         operands = columns[: self.widest] if wide else columns[: self.width] + built
-        recipes = list(dict.fromkeys([*pairings(operands, state), *_of_encodings(state), *waiting]))
+        recipes = list(dict.fromkeys([*pairings(operands, state), *waiting]))
         made: dict[Recipe, Candidate] = state.remember("arithmetic", dict)
         recipes = [r for r in recipes if made.get(r) not in state.selected and _in_pool(r, state)]
         if not recipes:
@@ -76,18 +72,10 @@ class Arithmetic(Part):
         def build(recipe: Recipe) -> Candidate:
             return state.candidate(formula_of(recipe, state), cost + obscurity(recipe))
 
-        chosen = _varied(best, self.most * (2 if wide else 1))
+        chosen = best[: self.most * (2 if wide else 1)]
         new = [recipe for recipe in chosen if recipe not in made]
         made.update(zip(new, state.threads.map(build, new), strict=True))
         return [made[recipe] for recipe in chosen] + (mergers(columns[:_MERGED], state) if wide else [])
-
-
-def _of_encodings(state: State) -> list[Recipe]:
-    """Sums, differences and products of the strongest encodings."""
-    found = [c for c in state.selected if isinstance(c.formula, Lookup) and c.formula.uses_target]
-    encodings = sorted(found, key=lambda candidate: -state.selected[candidate])[: tuning.ENCODING_OPERANDS]
-    pairs = [(a, b) for a, b in combinations(encodings, 2) if len({*a.columns, *b.columns}) <= MAX_COLUMNS]
-    return [(*pair, operator) for pair in pairs for operator in (ADD, SUBTRACT, MULTIPLY)]
 
 
 def _in_pool(recipe: Recipe, state: State) -> bool:
@@ -104,17 +92,142 @@ def _scores(recipes: list[Recipe], state: State) -> np.ndarray:
     spiky = (G**2 / (V + ridge) - np.log1p(V / ridge)).sum(axis=1) / 2
     below, weight = G.cumsum(axis=1), V.cumsum(axis=1)
     stepped = (below**2 / (weight * (1 - weight / mass) + mass / 500)).max(axis=1) / 2 - 2
-    return np.maximum(spiky, stepped) * np.where(
-        [recipe[2] == MULTIPLY for recipe in recipes], tuning.PRODUCT_SHARE, 1.0
+    return np.asarray(np.maximum(spiky, stepped))
+
+
+def formula_of(recipe: Recipe, state: State) -> Formula:
+    left, right, operator = recipe
+    formula: Formula = _OPERATORS[operator]((_number(left, state), _number(right, state)))
+    if operator == DIVIDE and any(map(state.settings.monotone.get, formula.columns)):
+        # It orders amounts much as their ratio does, and its direction is provable.
+        return Subtract(tuple(Log((amount,)) for amount in formula.args))
+    return formula
+
+
+def obscurity(recipe: Recipe) -> float:
+    """What a formula costs for being harder to explain than a ratio of two columns."""
+    left, right, operator = recipe
+    (width, _, middle), (other_width, _, other_middle) = _spread(left), _spread(right)
+    apart = operator in (ADD, SUBTRACT) and abs(middle - other_middle) > 2 * max(width, other_width)
+    extra = len({*left.columns, *right.columns}) - 2
+    return tuning.EXTRA_COLUMN_COST * extra + tuning.PRODUCT_COST * (operator == MULTIPLY) + tuning.APART_COST * apart
+
+
+def is_quantity(candidate: Candidate, state: State) -> bool:
+    formula, cells = candidate.formula, candidate.cells
+    if isinstance(formula, Source) and state.rows.table.columns[formula.name].kind == "date":
+        return False
+    return isinstance(cells, Bins) and cells.intervals > 2 and not isinstance(formula, DatePart | Lookup)
+
+
+def _number(operand: Candidate, state: State) -> Formula:
+    return state.number(operand.formula.name) if isinstance(operand.formula, Source) else operand.formula
+
+
+def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
+    recipes = []
+    spreads = [_spread(operand) for operand in operands]
+    for j, right in enumerate(operands):
+        for i, left in enumerate(operands[:j]):
+            names = left.columns + right.columns
+            if len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
+                continue
+            ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
+            (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]
+            if width < tuning.LIKE_SIZE * other_width and other_width < tuning.LIKE_SIZE * width:
+                recipes += [(*ordered, ADD), (*ordered, SUBTRACT)]
+            if not any(state.settings.monotone.get(name) for name in names):
+                # The denominator is the one that keeps away from zero.
+                ratio = (right, left) if low > 0 and (other_low <= 0 or width > other_width) else (left, right)
+                recipes += [(*ratio, DIVIDE), (*ordered, MULTIPLY)]
+            elif min(low, other_low) > 1:
+                recipes.append((left, right, DIVIDE))
+    return recipes
+
+
+def _spread(operand: Candidate) -> tuple[float, float, float]:
+    """How wide the middle of an operand's values is, about where they start, and their middle."""
+    assert isinstance(operand.cells, Bins)
+    cuts = operand.cells.cuts.tolist()
+    if len(cuts) < 2:
+        return 0.0, 0.0, 0.0
+    return cuts[-1 - len(cuts) // 5] - cuts[len(cuts) // 5], cuts[0] - 0.75 * (cuts[1] - cuts[0]), cuts[len(cuts) // 2]
+
+
+def histograms(recipes: list[Recipe], rows: np.ndarray | slice, parts: np.ndarray, state: State) -> np.ndarray:
+    """The sums of the rows' two parts in a few bins of each recipe's result, as 2 x recipes x bins."""
+    g, v = parts.T.copy()
+    operands = {operand: i for i, operand in enumerate(dict.fromkeys(c for r in recipes for c in r[:2]))}
+    coded = np.array([(operands[left], operands[right], operator) for left, right, operator in recipes])
+    sums = np.zeros((len(recipes), CUTS + 2, 2), np.float32)
+    numbers = state.threads.map(lambda operand: state.evaluate(_number(operand, state))[rows], operands)
+    with np.errstate(all="ignore"):
+        values = np.array(numbers, np.float32)
+
+    def fill(part: slice) -> None:
+        arithmetic_sums(values, coded[part], _cuts(values[:, :_QUANTILE_ROWS], coded[part]), g, v, sums[part])
+
+    state.threads.split(fill, len(recipes))
+    return np.moveaxis(sums, 2, 0).astype(np.float64)
+
+
+def _cuts(values: np.ndarray, coded: np.ndarray) -> np.ndarray:
+    """Each recipe's quantiles on a few rows. Where two coincide, that value gets a bin to itself."""
+    results = np.empty((len(coded), values.shape[1]), np.float32)
+    with np.errstate(all="ignore"):
+        for operator, kind in enumerate(_OPERATORS):
+            left, right, _ = coded[coded[:, 2] == operator].T
+            results[coded[:, 2] == operator] = kind.function(values[left], values[right])
+        results[~np.isfinite(results)] = np.inf
+        results.sort(axis=1)
+        places = ((results < np.inf).sum(axis=1, keepdims=True) * _QUANTILES).astype(np.intp)
+        cuts = np.take_along_axis(results, places, axis=1)
+        cuts[:, 1:] = np.where(cuts[:, 1:] == cuts[:, :-1], np.nextafter(cuts[:, 1:], np.inf), cuts[:, 1:])
+    return cuts
+
+
+def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
+    """Ratios that each replace two of the columns, with about as much evidence as those have together.
+
+    Where risk follows log(debt / income), a table for each column leaves no residual to find the ratio by. Sums and
+    differences are not offered: any two columns with about the same slope would make one, and it would explain nothing.
+    """
+    rivals = state.rivals
+    found: list[Candidate] = []
+    free = [c for c in columns if c in rivals and c.term.gain > 10]
+    h = state.model.derivatives[1, state.focus, :_MERGER_ROWS]
+    for pair in combinations(free, 2):
+        recipes = [recipe for recipe in pairings(list(pair), state) if recipe[2] == DIVIDE]
+        weaker, stronger = sorted(c.term.gain for c in pair)
+        if (
+            not recipes
+            or weaker < tuning.MERGER_BALANCE * stronger
+            or any(c in done.replaces for c in pair for done in found)
+        ):
+            continue
+        both = sum(c.term.values[state.focus][c.codes[:_MERGER_ROWS]] for c in pair)
+        both = both - np.average(both, weights=h)
+        G, H = histograms(recipes, slice(_MERGER_ROWS), np.stack([h * both, h], axis=1, dtype=np.float32), state)
+        if (G**2 / (H + 1e-9)).sum() > tuning.MERGER_SHARE * (h * both**2).sum():
+            candidate = state.candidate(formula_of(recipes[0], state))
+            if _surplus(candidate, pair, state) > 0:
+                candidate.replaces = pair
+                found.append(candidate)
+    return found
+
+
+def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: State) -> float:
+    """How much the model's evidence would rise with the candidate in the pair's place."""
+    parts, term = state.model.derivatives.copy(), candidate.term
+    g, h, _ = parts
+    old = sum(c.term.values[:, c.codes] for c in pair)
+    old = old - np.average(old, axis=1, weights=h)[:, None]
+    g += h * old
+    totals = sums(candidate.codes, parts, term.cells.size)
+    term.tune(totals)
+    G, H, _ = totals
+    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.complexity
+    apart = float((old * (g - h * old / 2)).sum()) - sum(
+        c.term.penalty(c.term.values)[0] + c.term.complexity for c in pair
     )
-
-
-def _varied(recipes: list[Recipe], most: int) -> list[Recipe]:
-    """The first recipes, with no operand in too many."""
-    chosen: list[Recipe] = []
-    for recipe in recipes:
-        if all(sum(operand in other[:2] for other in chosen) < tuning.PROPOSALS_PER_OPERAND for operand in recipe[:2]):
-            chosen.append(recipe)
-            if len(chosen) == most:
-                break
-    return chosen
+    return together - apart + tuning.MERGER_BONUS

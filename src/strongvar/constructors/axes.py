@@ -86,12 +86,6 @@ class Axis:
 
         def make() -> tuple[np.ndarray, tuple[int, int]]:
             cuts = self.even_cuts(most)
-            if most > 4 and self.ordered > 2 * most and tuning.TAIL_SHARE:
-                shares = self.mass[: self.ordered].cumsum() / self.mass[: self.ordered].sum()
-                cuts = np.union1d(
-                    cuts,
-                    (np.searchsorted(shares, [tuning.TAIL_SHARE, 1 - tuning.TAIL_SHARE]) + 1).clip(1, self.ordered - 1),
-                )
             starts = np.arange(len(self.mass)) >= self.ordered
             starts[cuts] = True
             return starts.cumsum(dtype=np.uint8).take(self.codes), (len(cuts) + 1, len(cuts) + 1 + len(self.extras))

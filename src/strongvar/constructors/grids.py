@@ -62,8 +62,7 @@ class Grids(Part):
         # Columns that are useless alone show how useful they are only after a round or two.
         gauged: list[float] = state.remember(("caution", state.focus), list)
         gauged.append(_cost_share(columns, state) if len(gauged) < 3 else 1.0)
-        cost_share = max(min(gauged), tuning.DISCOUNT_PER_ROUND ** (len(gauged) - 1))
-        grower = Grower(usable, state, self.order, math.log(len(columns)), cost_share)
+        grower = Grower(usable, state, self.order, math.log(len(columns)), min(gauged))
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:

@@ -24,7 +24,7 @@ def ridge_for(
 ) -> float:
     """The penalty on a cell to cut a grid under, as `kernels.grids` describes one."""
     base, cells = grid_cells(codes, shapes, members, marks, -1)
-    return max(tuning.PRECISION_SHARE * cell_precision(base, cells, parts), tuning.MIN_LAMBDA)
+    return max(cell_precision(base, cells, parts), tuning.MIN_LAMBDA)
 
 
 def full_cost(grid: Cells, axis_cost: float) -> float:
@@ -75,7 +75,7 @@ class Grower:
         return [divmod(flat, count) for flat in best.tolist()]
 
     def grow(self, start: tuple[int, ...]) -> list[Candidate]:
-        """The grid of these axes, and each larger one that has about as much evidence or more."""
+        """The grid of these axes, and each larger one that has more evidence."""
         members, marks = np.array(start), np.zeros((len(start), MOST_CELLS), bool)
         for place, axis in enumerate(start):
             marks[place, self.axes[axis].even_cuts(self.axes[axis].starting_bins(len(start)))] = True
@@ -98,7 +98,7 @@ class Grower:
             marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
             evidence = self._recut(members, marks, ridge, ROOM)
             evidence -= self.cost_share * self.axis_cost * (len(members) - len(start))
-            if evidence <= top - tuning.GRID_SLACK:
+            if evidence <= top:
                 break
             top = evidence
         return grown

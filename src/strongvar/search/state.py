@@ -144,8 +144,7 @@ class State:
             cells, codes = formula, values.astype(np.uint8)
         else:
             special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
-            most = tuning.ENCODING_BINS if direction else tuning.BINS
-            cells = table_bins(formula, values, self.uneven_weight, most, special)
+            cells = table_bins(formula, values, self.uneven_weight, tuning.BINS, special)
             codes = self.evaluate.known[cells] = bin_codes(cells, values)
         return self.table(formula, cells, codes, cost, direction)
 
