@@ -34,7 +34,15 @@ _log = logging.getLogger("strongvar.passes")
 
 
 class ParquetDataset(Dataset):
-    """A Parquet file or folder, for `fit` to stream within about this many megabytes of memory."""
+    """A Parquet file or folder, for `fit` to stream within about this many `megabytes` of memory.
+
+    `options` say how to read the files at `path`.
+
+    Examples
+    --------
+    >>> X.assign(bad=y).to_parquet("loans.parquet")
+    >>> model = StrongClassifier().fit(ParquetDataset("loans.parquet"), "bad")
+    """
 
     def __init__(self, path: str | Path, megabytes: int = 2000, options: FileOptions | None = None) -> None:
         if megabytes < _LEAST_MEGABYTES:

@@ -80,7 +80,7 @@ def refit(model: Model, job: Refit) -> Model:
     cells = rewritten([variable.cells for variable in old.variables], changes)  # type: ignore[arg-type]
     new = replace(old, variables=tuple(replace(v, cells=cells[v.cells], shares=np.zeros(0)) for v in old.variables))
     with one_blas_thread():
-        new, fitted = _fit_tables(new, job, model.about.get("form") == "cascade")
+        new, fitted = fit_tables(new, job, model.about.get("form") == "cascade")
         if job.alone:
             return job.finished(model, at_base_rate(new, job.class_shares, job.source), fitted.weight)
         share = fitted.weight / (fitted.weight + trained_rows(model))
@@ -108,8 +108,8 @@ def _relearned(head: Head, job: Refit) -> dict[Lookup, Lookup]:
     return lookups
 
 
-def _fit_tables(head: Head, job: Refit, cascade: bool) -> tuple[Head, Additive]:
-    """Tables from the rows alone. The head's own are only where the fit starts."""
+def fit_tables(head: Head, job: Refit, cascade: bool) -> tuple[Head, Additive]:
+    """Tables for any given variables, from the rows alone. The head's own are only where the fit starts."""
     objective = job.objective(head)
     terms = [term_of(variable, objective.scale) for variable in head.variables]
     model = Additive(job.source, objective, terms, (head.intercept - objective.centre) / objective.scale)

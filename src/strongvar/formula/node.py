@@ -25,7 +25,12 @@ class Uncached:
 class Formula(Uncached):
     """One node of a formula. A subclass that sets `op` is an operator; its other fields are what it learned.
 
-    Nodes compare by identity, so a node that two formulas share is computed once.
+    Nodes compare by identity, so a node that two formulas share is computed once. `args` are its operands.
+
+    Examples
+    --------
+    >>> Divide((Source((), "debt"), Source((), "income"))).text()
+    'debt / income'
     """
 
     args: tuple["Formula", ...]

@@ -44,8 +44,7 @@ class Parts(Protocol):
 
 def refit_terms(fitted: Any, whole: DataSpec, present: Sequence[str]) -> DataSpec:
     """The types that the training part gave, with the periods, repeats and outliers of all rows."""
-    terms = replace(fitted.spec_, folds=whole.folds, repeats=whole.repeats, fence=whole.fence)
-    return refit_spec(terms, fitted.model_, present)
+    return refit_spec(replace(fitted.spec_.treating(whole), folds=whole.folds), fitted.model_, present)
 
 
 def later_rows(rows: Rows, parts: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -84,7 +83,7 @@ class MemoryParts:
                 fitted.trace_.unused[weight_column] = "holds the weights"
             kept = frame if training.kept is None else frame.only(training.kept)
             samples = {TRAINING: with_segments(training.rows, kept, self.segments)}
-            terms = replace(fitted.spec_, repeats=terms.repeats, fence=terms.fence)
+            terms = fitted.spec_.treating(terms)
             for name in self.names[1:]:
                 rows = terms.rows(self.X, self.y, weights[name])
                 samples[name] = with_segments(rows, frame.only(np.flatnonzero(weights[name])), self.segments)

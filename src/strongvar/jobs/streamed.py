@@ -1,14 +1,14 @@
 """The fit job for a table that outgrows memory. All rows fit the tables, and the report is drawn from a sample."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from strongvar.datasets.sampling import Labeller, Sample, header
+from strongvar.datasets.sampling import Sample, header
 from strongvar.datasets.stores import Batch
 from strongvar.datasets.streaming import ParquetDataset
 from strongvar.datasets.survey import Sampler
@@ -17,58 +17,10 @@ from strongvar.jobs.fit import Outcome, run_job
 from strongvar.jobs.parts import later_rows, refit_terms
 from strongvar.report.samples import with_segments
 from strongvar.search.trace import Progress
-from strongvar.training.folds import draws, value_keys
 from strongvar.training.passes import RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
-from strongvar.training.splits import HELD_OUT, OUT_OF_TIME, TRAINING, Order, enough
-
-_SHARE = 0.15
-# A class with fewer rows than this stays in the training part.
-_LEAST_CLASS = 20
-
-
-@dataclass(frozen=True)
-class _Rule:
-    """Tells a row's part from that row alone, as no pass can rank all rows."""
-
-    labeller: Labeller
-    share: float = 0.0
-    late: float = np.inf
-    spared: tuple[float, ...] = ()
-    order: Order | None = None
-    lately: float = np.inf
-
-    @classmethod
-    def on(cls, rows: Rows, labeller: Labeller, order: Order | None) -> "_Rule":
-        """Sets aside what leaves enough to fit on."""
-        classified, rows = bool(labeller.spec.classes), order.timed(rows) if order else rows
-        sizes = np.bincount(rows.y.astype(np.intp)) if classified else np.zeros(0)
-        spared = tuple(np.flatnonzero(sizes < _LEAST_CLASS).tolist())
-        rules = [cls(labeller, _SHARE, np.inf, spared)]
-        if rows.time is not None:
-            late, lately = np.quantile(rows.time, [1 - _SHARE, 1 - 2 * _SHARE], method="higher").tolist()
-            rules.insert(0, cls(labeller, _SHARE, late, spared, order, lately if order and lately < late else np.inf))
-        return next((rule for rule in rules if enough(rows, rule.parts(rows)[TRAINING], classified)), cls(labeller))
-
-    def parts(self, rows: Rows) -> dict[str, np.ndarray]:
-        rows = self.order.timed(rows) if self.order else rows
-        free = ~np.isin(rows.y, self.spared)
-        held = free & (draws(value_keys(rows.draw), self.labeller.spec.seed) < self.share)
-        late = free & (False if rows.time is None else rows.time >= self.late)
-        # The late rows of a group that is trained on are in no part.
-        unmet = held if rows.grouped else free
-        if (
-            self.lately < np.inf and rows.time is not None
-        ):  # As `set_aside` explains, the held-out rows are a period too.
-            lately = free & (rows.time >= self.lately)
-            training = ~lately & ~held if rows.grouped else ~lately
-            return {TRAINING: training, OUT_OF_TIME: late & unmet, HELD_OUT: lately & ~late & unmet}
-        return {TRAINING: ~held & ~late, OUT_OF_TIME: late & unmet, HELD_OUT: held & ~late}
-
-    def training(self, batch: Batch) -> Batch:
-        batch, _ = batch.positive(self.labeller.target, self.labeller.spec.roles)
-        return batch.take(np.flatnonzero(self.parts(self.labeller(batch))[TRAINING]))
+from strongvar.training.splits import OUT_OF_TIME, TRAINING, Order, RowRule
 
 
 def streamed_job(
@@ -102,8 +54,9 @@ class _StreamedParts:
     ) -> None:
         self.dataset, self.sample, self.segments = dataset, sample, segments
         order = Order.of(whole.rows.table) if whole.rows.time is None else None
-        labeller, rows, _ = sample.under(whole.spec.only([order.column] if order else []))
-        self._rule = _Rule.on(rows, labeller, order) if split else _Rule(labeller)
+        self._labeller, rows, _ = sample.under(whole.spec.only([order.column] if order else []))
+        seed = whole.spec.seed
+        self._rule = RowRule.on(rows, bool(whole.spec.classes), seed, order) if split else RowRule(seed)
         # A sample that is the whole table had its copies taken out. They are in no part.
         self._originals = np.arange(len(rows)) if whole.kept is None or not sample.whole else whole.kept
         self._keys = None if len(self._originals) == len(rows) else sample.batch.keys[self._originals]
@@ -122,8 +75,7 @@ class _StreamedParts:
     def fit(self, estimator: Any, progress: Progress) -> tuple[Any, dict[str, Rows]]:
         part = self.dataset.through(self._training) if self._rule.share else self.dataset
         fitted = clone(estimator).fit(part, self.sample.target, progress=progress)
-        known = self.whole.spec
-        rows = self.sample.under(replace(fitted.spec_, repeats=known.repeats, fence=known.fence))[1]
+        rows = self.sample.under(fitted.spec_.treating(self.whole.spec))[1]
         rows = with_segments(rows, self.sample.split()[0], self.segments)
         return fitted, {name: rows.take(self._originals[part]) for name, part in self._parts.items()}
 
@@ -141,4 +93,5 @@ class _StreamedParts:
     def _training(self, batch: Batch) -> Batch:
         if self._keys is not None:
             batch = batch.take(np.flatnonzero(np.isin(batch.keys, self._keys)))
-        return self._rule.training(batch)
+        batch, _ = batch.positive(self._labeller.target, self._labeller.spec.roles)
+        return batch.take(np.flatnonzero(self._rule.parts(self._labeller(batch))[TRAINING]))

@@ -24,6 +24,13 @@ class Drift:
     """Counts rows into the bands of the score and of each variable. It keeps no row.
 
     `state` is what `state()` gave for the same model. With `counted`, a weight is a number of rows.
+
+    Examples
+    --------
+    >>> drift = Drift(StrongClassifier().fit(X, y).model_)
+    >>> margins = drift.add(X)
+    >>> drift.state()["rows"]
+    900
     """
 
     def __init__(self, model: Model, state: Mapping[str, Any] | None = None, *, counted: bool = False) -> None:

@@ -21,7 +21,16 @@ _MOST_KEPT = 1_000_000
 
 
 class Monitor:
-    """Takes any number of batches in bounded memory. See `monitor` for the settings."""
+    """Takes any number of batches in bounded memory. `model`, `threshold`, `min_metric` and `weight_kind` are as for
+    `monitor`.
+
+    Examples
+    --------
+    >>> watcher = Monitor(StrongClassifier().fit(X, y))
+    >>> watcher.add(X, y)
+    >>> watcher.summary()["metrics"]["AUC"] > 0.9
+    True
+    """
 
     def __init__(
         self,

@@ -34,7 +34,13 @@ class Metrics:
     """Plain data. `baseline[metric][fold]` is with all columns, and `without[metric][group][fold]` without a group.
 
     `masked` is like `without`, but has each replaceable group masked in the model with all columns. The first metric
-    is the default.
+    is the default. `groups` are the groups of columns.
+
+    Examples
+    --------
+    >>> selector = LofoSelector()
+    >>> selector.measure(X, y, selector.make_groups(X, y)).falls("auc").shape
+    (2, 4)
     """
 
     groups: list[Group]

@@ -78,6 +78,10 @@ class DataSpec:
         frame, weight = self._weighted(X, sample_weight)
         return self._scaled_to(weight)._read(frame, y, weight)
 
+    def treating(self, whole: "DataSpec") -> "DataSpec":
+        """The terms that a part settled on, with the repeats and outliers of the whole table."""
+        return replace(self, repeats=whole.repeats, fence=whole.fence)
+
     def as_given(self) -> "DataSpec":
         """For rows that the user brought to measure on: their targets stay as they are."""
         return replace(self, fence=Fence())

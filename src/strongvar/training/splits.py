@@ -20,6 +20,8 @@ GIVEN = "given"
 
 _SHARE = 0.2
 _SHARE_OF_EACH = 0.125
+# Of a table beyond memory. A class with fewer rows than that stays in its training part.
+_STREAMED_SHARE, _LEAST_STREAMED_CLASS = 0.15, 20
 # More rows would hardly sharpen a metric, and the search has a use for them.
 _MOST_ROWS = 200_000
 # Fewer rows could tell no two models apart.
@@ -109,7 +111,7 @@ def set_aside(rows: Rows, classified: bool, seed: int, order: Order | None = Non
     training, aside = np.ones(len(rows), bool), {}
     for name, marks in wanted.items():
         marks = marks & training
-        if marks.sum() >= _LEAST_ROWS and enough(drawn, training & ~marks, classified):
+        if marks.sum() >= _LEAST_ROWS and _enough(drawn, training & ~marks, classified):
             aside[name], training = marks, training & ~marks
     return {TRAINING: training} | aside if aside or not order else set_aside(rows, classified, seed)
 
@@ -139,7 +141,43 @@ def _whole_groups(draw: np.ndarray, share: float) -> np.ndarray:
     return np.asarray(draw >= bounds[np.abs(sizes[::-1].cumsum()[::-1] - share * len(draw)).argmin()])
 
 
-def enough(rows: Rows, left: np.ndarray, classified: bool) -> bool:
+@dataclass(frozen=True)
+class RowRule:
+    """As `set_aside`, but it tells a row's part from that row alone, as no pass can rank all rows."""
+
+    seed: int
+    share: float = 0.0
+    late: float = np.inf
+    spared: tuple[float, ...] = ()
+    order: Order | None = None
+    lately: float = np.inf
+
+    @classmethod
+    def on(cls, sample: Rows, classified: bool, seed: int, order: Order | None) -> "RowRule":
+        """Sets aside what leaves enough to fit on."""
+        rows, share = order.timed(sample) if order else sample, _STREAMED_SHARE
+        sizes = np.bincount(rows.y.astype(np.intp)) if classified else np.zeros(0)
+        spared = tuple(np.flatnonzero(sizes < _LEAST_STREAMED_CLASS).tolist())
+        rules = [cls(seed, share, np.inf, spared)]
+        if rows.time is not None:
+            late, lately = np.quantile(rows.time, [1 - share, 1 - 2 * share], method="higher").tolist()
+            rules.insert(0, cls(seed, share, late, spared, order, lately if order and lately < late else np.inf))
+        return next((rule for rule in rules if _enough(rows, rule.parts(rows)[TRAINING], classified)), cls(seed))
+
+    def parts(self, rows: Rows) -> dict[str, np.ndarray]:
+        rows = self.order.timed(rows) if self.order else rows
+        free = ~np.isin(rows.y, self.spared)
+        held = free & (draws(value_keys(rows.draw), self.seed) < self.share)
+        late = free & (False if rows.time is None else rows.time >= self.late)
+        unmet = held if rows.grouped else free  # The late rows of a group that is trained on are in no part.
+        if self.lately < np.inf and rows.time is not None:
+            lately = free & (rows.time >= self.lately)
+            training = ~lately & ~held if rows.grouped else ~lately
+            return {TRAINING: training, OUT_OF_TIME: late & unmet, HELD_OUT: lately & ~late & unmet}
+        return {TRAINING: ~held & ~late, OUT_OF_TIME: late & unmet, HELD_OUT: held & ~late}
+
+
+def _enough(rows: Rows, left: np.ndarray, classified: bool) -> bool:
     """Whether these rows can stand in for all in a fit: half of them, every class, and some groups and times."""
     if left.mean() < 0.5 or (classified and len(np.unique(rows.y[left])) < len(np.unique(rows.y))):
         return False
