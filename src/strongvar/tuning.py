@@ -1,7 +1,7 @@
 """The statistical constants of the search, each with its reason. Budgets of time and memory stand where they are spent.
 
-Evidence and costs are in units of log-likelihood. `benchmarks/ablation.py` switches off each heuristic in turn, so
-readers take a value when they need it, as `tuning.NAME`.
+Evidence and costs are in units of log-likelihood, and a `_WORTH` is a multiple of `State.worth`, a share of the loss.
+`benchmarks/ablation.py` switches off each heuristic in turn, so readers take a value when they need it: `tuning.NAME`.
 """
 
 # Tables
@@ -14,21 +14,40 @@ MIN_LAMBDA = 0.25
 MAX_LAMBDA_SHARE = 0.2
 # The two ends of a number's range correlate by exp(-decay), however many bins lie between them.
 DECAY = 2.0
-# A grid's ends are less alike: it holds what its columns' own tables left over.
+# The ends of a forced cross's grid are less alike: it holds what its columns' own tables left over.
 GRID_DECAY = 7.0
-# A grid was cut to fit the rows that judge it, so its λ is this many times what their evidence asks.
-GRID_LAMBDA_SCALE = 4.0
+# Missing values and special codes often lie far from all intervals, so their cells have this share of a table's λ.
+MISSING_PRECISION = 0.3
+# Boxes were cut to fit the rows that judge them, so their λ is this many times what their evidence asks.
+BOX_LAMBDA_SCALE = 20.0
+# What a cross's columns could each explain alone is penalised at this many times its rows' weight.
+PURITY = 2.0
 # The least and the most rows that the overall mean counts as in an encoding. Its table makes up for the rest.
 ENCODING_SMOOTHING = (4.0, 100.0)
 
 # Picking and stopping
 
-# Others may yet make way for a newcomer, so it enters on this share of the evidence that it needs to stay, less a bit.
+# Others may yet make way for a column, so it enters on this share of the evidence that it needs to stay, less a bit.
 ENTRY_SHARE, ENTRY_GRACE = 0.7, 1.0
+# A variable over several columns has at least this cost, however many of its kind matter.
+DERIVED_COST = 3.0
+# It must also help at least this share of so many parts of the rows.
+HOLDING_SHARE, PARTS = 0.6, 5
 # A later round had more rows behind it than are held out, so an earlier one must beat it by so many standard errors.
 ROLLBACK_ERRORS = 1.2
-# The loop stops this many rounds after its best.
-PATIENCE = 3
+# The loop stops this many rounds after its best, or once a round of the default recipe gains less than that.
+PATIENCE, ROUND_WORTH = 2, 4.0
+
+# Lines
+
+# A simpler table may misfit by this share of its gain and that share of its freedom, but never by more than the third.
+NEGLIGIBLE, DARING, MOST_MISFIT = 0.0002, 0.07, 0.02
+# What a turn in a number's table must save to stay, and what a line must save between steps and a curve.
+TURN_PRICE, LINE_NOISE = 2.5, 0.6
+# A box's effect was shrunk far more than a knot's, so it stays at this share of a line's price.
+BOX_PRICE_SHARE = 0.5
+# When tables make up for each other's lost lines, each line's own value counts as so many rows.
+ANCHOR_ROWS = 10.0
 
 # Columns
 
@@ -37,6 +56,41 @@ WEAK_PER_CLEAR = 5.5
 # A column that is barely told from noise adds a little to a small table, and only clutter to a large one. So past this
 # many rows it costs the logarithm of the excess, up to that much.
 SMALL_TABLE, MAX_CLUTTER_COST = 3000, 4.0
+# Columns whose ranks correlate this much are related, and by that much near-copies.
+RELATED, NEAR_COPIES = 0.5, 0.75
+# What each near-copy but the best costs more, lest they enter side by side.
+COPY_COST = 3.0
+
+# Few rows or events
+
+# Below this much information, that of 400 rows in even classes or of 100 rare events, columns share one prior.
+THIN = 100
+# If a ridge regression on all has this much evidence, so many enter unproven, and that many more for each unit of it.
+POOL_EVIDENCE, POOL_BASE, POOL_GROWTH = 0.05, 3, 10
+# They leave this many places free, and then stay whatever evidence of their own they have.
+POOL_SPARE, POOLED_COST = 3, -20.0
+# The variances of a number's bends and of a category's levels, as multiples of that of a standardised slope.
+POOLED_BEND, POOLED_LEVEL = 0.5, 3.0
+# A table leaves the shared prior for a smoothing of its own if that has so much more evidence.
+OWN_SMOOTHING_COST = 5.0
+
+# Summaries and indices
+
+# Columns that only share a word of their names are alike if their median correlation is this.
+ALIKE = 0.3
+# What a summary costs more than a column, and an extreme, a spread or a trend more than a mean or a count.
+SUMMARY_COST, RARER_SUMMARY_COST = 1.0, 2.0
+# A column enters an index by its logarithm from this kurtosis, and only if this share of its own table is straight.
+LONG_TAIL, STRAIGHT = 8.0, 0.7
+# The precision of a standardised weight, and the evidence that each weight costs.
+INDEX_RIDGE, WEIGHT_COST = 20.0, 1.0
+
+# Products of curves
+
+# What a product costs beyond its curves' freedom and the choice of its columns.
+CURVES_COST = 2.0
+# A factor has at most so many knots, and gives up those that are worth less than that share of its gain together.
+MOST_KNOTS, KNOT_SLACK = 12, 0.02
 
 # Arithmetic
 
@@ -45,6 +99,8 @@ LIKE_SIZE = 6.0
 # What a formula costs for being harder to explain than a ratio of two columns: for each further column, for being a
 # product, and for adding numbers whose ranges lie apart.
 EXTRA_COLUMN_COST, PRODUCT_COST, APART_COST = 3.0, 3.0, 10.0
+# A formula of unrelated columns mostly stands in for a cross, so it must be worth this much.
+UNRELATED_WORTH = 4.0
 # So many of the strongest variables are operands too, which gives formulas such as (a + b) / c.
 VARIABLE_OPERANDS = 4
 # A ratio is tried in place of two columns' tables if a few bins of it explain this share of their sum, and if the
@@ -70,23 +126,28 @@ MIN_GROUP_LEVELS = 7
 # The evidence that a group's statistic must have, beyond the price of trying many.
 GROUP_COST = 2.0
 
-# Grids
+# Crosses
 
-# What a grid costs, and each of its cuts for being the best of many.
-GRID_COST, CUT_COST = 4.0, 1.5
+# What a cross costs, and each of its cuts and boxes for being the best of many.
+GRID_COST, CUT_COST, BOX_COST = 4.0, 1.5, 1.0
+# What each level of a category costs in it: which side of a box it is on was chosen too.
+LEVEL_COST = 0.35
+# What a box must gain while cells are merged, and each side of it, so that conditions stay short.
+BOX_PRICE, SIDE_PRICE = 1.0, 0.25
+# The fewest rows in a line of a cross. An encoded axis moves a few when it is learned again, and 10 must remain.
+BOX_ROWS = 15
+# However sure it is, a cross of two, three or four columns must be worth this much, and each line of it that much.
+CROSS_WORTH, LINE_WORTH = (1.0, 4.0, 6.0), 0.15
 # What a cut must gain while a grid grows, and when all rows cut it again.
 CUT_PRICE, FULL_DATA_CUT_PRICE = 0.5, 0.25
 # Out of fold, a level's encoding is lowest in the fold that holds its events. Fine cuts would read the target from
 # that, so an encoding has few bins as an axis, and each cut of it costs this much more.
 ENCODED_AXIS_BINS, ENCODED_CUT_COST = 6, 5.0
-# Where most pairs of columns interact, or many grids cleared the bar at once, the best grid of many is a real one
-# however faint. So the share of its cost that a grid must cover falls by exp(-this) for each unit of excess
-# interaction, or by that factor for each proven grid after the third.
-DISCOUNT_PER_EXCESS, DISCOUNT_PER_GRID = 5.0, 0.4
+# Where most pairs of columns interact, the best cross of many is a real one however faint. So the share of its cost
+# that a cross must cover falls by exp(-this) for each unit of excess interaction.
+DISCOUNT_PER_EXCESS = 5.0
 # That share falls no lower than this.
 MIN_COST_SHARE = 0.04
-# However low the bar, a grid must save this share of the loss to be worth reading.
-MIN_LOSS_SHARE = 0.0012
 # So many of the strongest variables join the columns as axes.
 VARIABLE_AXES = 4
 # The best few pairs tend to be versions of one finding, so an axis starts at most this many grids a round.

@@ -6,8 +6,11 @@ from strongvar.constructors.columns import Columns
 from strongvar.constructors.combined import Combined
 from strongvar.constructors.grids import Grids
 from strongvar.constructors.groups import GroupStatistics
+from strongvar.constructors.indices import Indices
 from strongvar.constructors.logarithm import Logarithm
 from strongvar.constructors.pca import DecorrelatedPCA
+from strongvar.constructors.products import CurveProducts
+from strongvar.constructors.summaries import Summaries
 from strongvar.constructors.woe import Woe
 
 __all__ = [
@@ -15,9 +18,12 @@ __all__ = [
     "CategoryCrosses",
     "Columns",
     "Combined",
+    "CurveProducts",
     "DecorrelatedPCA",
     "Grids",
     "GroupStatistics",
+    "Indices",
     "Logarithm",
+    "Summaries",
     "Woe",
 ]

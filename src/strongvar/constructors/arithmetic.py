@@ -8,10 +8,11 @@ from typing import ClassVar
 import numpy as np
 
 from strongvar import tuning
+from strongvar.constructors.likeness import Likeness, is_amount
 from strongvar.constructors.operands import derived, ranked, sample
+from strongvar.constructors.replacing import surplus_in_place_of
 from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
 from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
-from strongvar.kernels.histograms import sums
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
@@ -34,8 +35,8 @@ class Arithmetic(Part):
     """Sums, differences, products and ratios. After a first look at many columns, it pairs the most useful ones and the
     strongest variables, and looks at the runners-up again.
 
-    Sums and differences are of numbers of like size only, and a product costs more than a ratio: at equal evidence,
-    the formula that explains something wins.
+    Sums and differences are only of related numbers of like size, and a product costs more than a ratio: at equal
+    evidence, the formula that explains something wins.
 
     Examples
     --------
@@ -70,7 +71,8 @@ class Arithmetic(Part):
         cost = math.log(20 + 2 * min(len(columns), self.widest) ** 2)
 
         def build(recipe: Recipe) -> Candidate:
-            return state.candidate(formula_of(recipe, state), cost + obscurity(recipe))
+            least = 0.0 if _related(*recipe[:2], state) else tuning.UNRELATED_WORTH * state.worth
+            return state.candidate(formula_of(recipe, state), max(cost + obscurity(recipe), least))
 
         chosen = best[: self.most * (2 if wide else 1)]
         new = [recipe for recipe in chosen if recipe not in made]
@@ -115,7 +117,7 @@ def obscurity(recipe: Recipe) -> float:
 
 def is_quantity(candidate: Candidate, state: State) -> bool:
     formula, cells = candidate.formula, candidate.cells
-    if isinstance(formula, Source) and state.rows.table.columns[formula.name].kind == "date":
+    if isinstance(formula, Source) and not is_amount(formula.name, state):
         return False
     return isinstance(cells, Bins) and cells.intervals > 2 and not isinstance(formula, DatePart | Lookup)
 
@@ -134,15 +136,26 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
                 continue
             ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
             (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]
-            if width < tuning.LIKE_SIZE * other_width and other_width < tuning.LIKE_SIZE * width:
+            if (
+                width < tuning.LIKE_SIZE * other_width
+                and other_width < tuning.LIKE_SIZE * width
+                and _related(left, right, state)
+            ):
                 recipes += [(*ordered, ADD), (*ordered, SUBTRACT)]
             if not any(state.settings.monotone.get(name) for name in names):
                 # The denominator is the one that keeps away from zero.
-                ratio = (right, left) if low > 0 and (other_low <= 0 or width > other_width) else (left, right)
+                ratio = (right, left) if (low > 0, width) > (other_low > 0, other_width) else (left, right)
+                ratio = ratio if max(low, other_low) > 0 else ordered
                 recipes += [(*ratio, DIVIDE), (*ordered, MULTIPLY)]
             elif min(low, other_low) > 1:
                 recipes.append((left, right, DIVIDE))
     return recipes
+
+
+def _related(left: Candidate, right: Candidate, state: State) -> bool:
+    """Whether their sum or difference would be of one kind of thing."""
+    likeness = Likeness.of(state)
+    return any(likeness.related(first, second) for first in left.columns for second in right.columns)
 
 
 def _spread(operand: Candidate) -> tuple[float, float, float]:
@@ -210,24 +223,7 @@ def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
         G, H = histograms(recipes, slice(_MERGER_ROWS), np.stack([h * both, h], axis=1, dtype=np.float32), state)
         if (G**2 / (H + 1e-9)).sum() > tuning.MERGER_SHARE * (h * both**2).sum():
             candidate = state.candidate(formula_of(recipes[0], state))
-            if _surplus(candidate, pair, state) > 0:
+            if surplus_in_place_of(pair, candidate, state) + tuning.MERGER_BONUS > 0:
                 candidate.replaces = pair
                 found.append(candidate)
     return found
-
-
-def _surplus(candidate: Candidate, pair: tuple[Candidate, Candidate], state: State) -> float:
-    """How much the model's evidence would rise with the candidate in the pair's place."""
-    parts, term = state.model.derivatives.copy(), candidate.term
-    g, h, _ = parts
-    old = sum(c.term.values[:, c.codes] for c in pair)
-    old = old - np.average(old, axis=1, weights=h)[:, None]
-    g += h * old
-    totals = sums(candidate.codes, parts, term.cells.size)
-    term.tune(totals)
-    G, H, _ = totals
-    together = float((G * term.solve(term.factors(H), G, H)).sum()) / 2 - term.complexity
-    apart = float((old * (g - h * old / 2)).sum()) - sum(
-        c.term.penalty(c.term.values)[0] + c.term.complexity for c in pair
-    )
-    return together - apart + tuning.MERGER_BONUS

@@ -10,10 +10,12 @@ from typing import ClassVar
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.columns import odds_against
+from strongvar.constructors.crosses import Pricing, boxed
 from strongvar.constructors.hidden import beyond_luck
+from strongvar.constructors.merging import can_merge
 from strongvar.constructors.operands import ranked, sample
-from strongvar.formula import Cells
+from strongvar.constructors.singles import odds_against
+from strongvar.formula import Cells, Cross
 from strongvar.kernels.keys import encoding_gain, number_pairs
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.preprocessing.binning import learn_cross
@@ -40,10 +42,15 @@ class _Notes:
         # A gain is half a squared score, and the evidence for one coefficient is about 1.5 less.
         return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), 0.0)
 
-    def candidate(self, group: Group, counted: bool, state: State) -> Candidate:
+    def candidate(self, group: Group, counted: bool, state: State) -> Candidate | None:
+        """A cross of few combinations is merged into boxes, for the residual as it stands. A larger one is encoded."""
+        cells = cross_of(group, state)
+        if not counted and isinstance(cells, Cross) and cells.size <= MAX_GRID_CELLS and can_merge(cells):
+            return boxed(cells, state.evaluate(cells), Pricing(self.odds(counted) / len(group)), state)
         if (group, counted) not in self.made:
-            cells, cost = cross_of(group, state), self.odds(counted) + tuning.ORDER_COST * max(len(group) - 2, 0)
-            self.made[group, counted] = state.candidate(state.count(cells) if counted else cells, cost)
+            cost = self.odds(counted) + tuning.ORDER_COST * max(len(group) - 2, 0)
+            formula = state.count(cells) if counted else state.encoding(cells)
+            self.made[group, counted] = state.candidate(formula, cost, direction=int(not counted))
         return self.made[group, counted]
 
 
@@ -86,7 +93,7 @@ class CategoryCrosses(Part):
             least = max(notes.odds(counted), 0.5)
             best = sorted(fresh, key=lambda group: len(group) - gains[group][counted])[:most]
             chosen += [(group, counted) for group in best if gains[group][counted] > least]
-        return state.threads.map(lambda choice: notes.candidate(*choice, state), chosen)
+        return list(filter(None, state.threads.map(lambda choice: notes.candidate(*choice, state), chosen)))
 
     def _groups(self, categories: list[str], notes: _Notes, state: State) -> list[Group]:
         """Those not yet screened, and the most promising of the others."""
@@ -104,7 +111,7 @@ class CategoryCrosses(Part):
         return sorted(new + sorted(promise, key=lambda group: -promise[group])[:_AGAIN])
 
 
-def long_shots(state: State) -> Iterator[tuple[Cells, Callable[[], Candidate]]]:
+def long_shots(state: State) -> Iterator[tuple[Cells, Callable[[], Candidate | None]]]:
     """The screened groups' crosses and counts, however little they showed, the likeliest first: cells, and a maker."""
     notes = state.remember(("category crosses", state.focus), _Notes)
 

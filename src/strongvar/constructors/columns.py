@@ -1,17 +1,15 @@
-"""Single columns, and the parts and differences of dates."""
+"""Single columns as candidates."""
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
-
-import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import DatePart, Days, Formula
+from strongvar.constructors.likeness import Likeness
+from strongvar.constructors.pooling import is_thin, pool
+from strongvar.constructors.singles import singles
 from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
 
-_DATES_TO_PAIR = 12
 # After the first round, only this many of the most promising are proposed again.
 _REVISITED = 64
 
@@ -21,47 +19,26 @@ _REVISITED = 64
 class Columns(Part):
     """Each column with a table of its own; of a date also the month, day, weekday and hour, and days to other dates.
 
+    Of near-copies, all but the best cost more. Where rows or events are few, the columns share one prior.
+
     Examples
     --------
     >>> model = StrongClassifier(stages=[Stage(Columns(), Evidence())]).fit(X, y)
     """
 
     def propose(self, state: State) -> list[Candidate]:
+        state.remember("priced", lambda: _price(state))
         return sorted(singles(state), key=lambda c: -state.evidence.get(c, math.inf))[
             : None if state.round == 1 else _REVISITED
         ]
 
 
-def singles(state: State) -> list[Candidate]:
-    """Those that read only the pool, the best on its own first."""
-    found = state.remember("singles", lambda: _build(state))
-    return [candidate for candidate in found if all(name in state.pool for name in candidate.columns)]
-
-
-def _build(state: State) -> list[Candidate]:
-    dates = [state.number(name) for name, column in state.pool.items() if column.kind == "date"]
-    derived: list[Formula] = [DatePart((date,), part) for date in dates for part in ("month", "day", "weekday", "hour")]
-    derived += [Days(pair) for pair in combinations(dates[:_DATES_TO_PAIR], 2)]
-    found = state.threads.map(state.column, state.pool) + [state.candidate(formula) for formula in derived]
-    found = [candidate for candidate in found if candidate.codes.min() < candidate.codes.max()]
-    evidence = np.array(
-        state.threads.map(lambda c: c.term.copy().tune(state.model.totals(c.codes, c.cells.size)), found)
-    )
-    cost = max(
-        odds_against(evidence), min(math.log(state.rows.weight.sum() / tuning.SMALL_TABLE), tuning.MAX_CLUTTER_COST)
-    )
-    for candidate in found:
-        candidate.term.cost = -math.inf if candidate.term.forced else cost
-    return [found[i] for i in np.argsort(-evidence, kind="stable")]
-
-
-def odds_against(evidence: np.ndarray) -> float:
-    """The log-odds against a formula mattering, judged from the evidence for all of its kind.
-
-    Where many matter, a weak one is worth having. Where none clearly does, the luckiest must not pass.
-    """
-    factors, share = np.exp(evidence.clip(-30, 30)), 0.5
-    for _ in range(30):
-        share = (0.1 + (share * factors / (share * factors + 1 - share)).sum()) / (len(evidence) + 2)
-    clear = np.count_nonzero(evidence > 2 + math.log(len(evidence) + 1))
-    return max(math.log(1 / share - 1), math.log((len(evidence) + 1) / (tuning.WEAK_PER_CLEAR * clear + 0.15)))
+def _price(state: State) -> None:
+    places = {column: at for at, column in enumerate(singles(state))}
+    for group in Likeness.of(state).clusters(tuning.NEAR_COPIES):
+        for copy in sorted(map(state.column, group), key=places.__getitem__)[1:]:
+            if not copy.term.forced:
+                copy.term.cost = max(copy.term.cost, 0) + tuning.COPY_COST
+            del places[copy]
+    if places and is_thin(state):
+        pool(list(places), state)

@@ -10,10 +10,10 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.axes import Axis
+from strongvar.constructors.crosses import Pricing
 from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
-from strongvar.formula import Cross
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
@@ -28,7 +28,8 @@ _GAUGED = 12
 @documented
 @dataclass(frozen=True)
 class Grids(Part):
-    """Grows grids from the best pairs among the most useful columns and the strongest variables.
+    """Grows grids from the best pairs among the most useful columns and the strongest variables, and merges each one's
+    cells into a few boxes.
 
     Its first round also tries all pairs and triples that its budget allows, to find those that are useless alone.
 
@@ -37,7 +38,7 @@ class Grids(Part):
     >>> model = StrongClassifier(stages=[Stage(Grids(order=2), Evidence())]).fit(X, y)
     """
 
-    most: int = 10
+    most: int = 8
     width: int = 16
     order: int = MAX_COLUMNS
 
@@ -62,7 +63,7 @@ class Grids(Part):
         # Columns that are useless alone show how useful they are only after a round or two.
         gauged: list[float] = state.remember(("caution", state.focus), list)
         gauged.append(_cost_share(columns, state) if len(gauged) < 3 else 1.0)
-        grower = Grower(usable, state, self.order, math.log(len(columns)), min(gauged))
+        grower = Grower(usable, state, self.order, Pricing(math.log(len(columns)), min(gauged)))
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:
@@ -111,10 +112,4 @@ def _cost_share(columns: list[Candidate], state: State) -> float:
             ratios.append((G**2 / V).sum() / freedom)
     # A few pairs of plain noise keep one strong pair among few from speaking for all.
     excess = float(np.median([*ratios, 1, 1, 1])) - 1
-    grids = [candidate for candidate in state.selected if isinstance(candidate.cells, Cross)]
-    earliest = min((candidate.term.round for candidate in grids), default=0)
-    proven = len({frozenset(candidate.columns) for candidate in grids if candidate.term.round == earliest})
-    return max(
-        min(1.0, math.exp(-tuning.DISCOUNT_PER_EXCESS * excess), tuning.DISCOUNT_PER_GRID ** (proven - 3)),
-        tuning.MIN_COST_SHARE,
-    )
+    return max(min(1.0, math.exp(-tuning.DISCOUNT_PER_EXCESS * excess)), tuning.MIN_COST_SHARE)

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.axes import Axis, grid_of, is_encoded, longest_first
+from strongvar.constructors.axes import Axis, grid_of, longest_first
+from strongvar.constructors.crosses import Pricing, boxed
 from strongvar.constructors.operands import sample
-from strongvar.formula import Bins, Cells
 from strongvar.gam.terms import MOST_CELLS
 from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
 from strongvar.search.settings import MAX_COLUMNS, MAX_GRID_CELLS
@@ -27,24 +27,27 @@ def ridge_for(
     return max(cell_precision(base, cells, parts), tuning.MIN_LAMBDA)
 
 
-def full_cost(grid: Cells, axis_cost: float) -> float:
-    """The evidence that the luckiest grid of this shape could show."""
-    axes = [axis for axis in grid.args if isinstance(axis, Bins)]
-    cuts = sum(len(axis.cuts) * (tuning.CUT_COST + tuning.ENCODED_CUT_COST * is_encoded(axis)) for axis in axes)
-    return tuning.GRID_COST + axis_cost * len(axes) + cuts
+def grid_size(marks: np.ndarray, shapes: np.ndarray) -> int:
+    ordered, size = shapes.T
+    return math.prod((marks.sum(axis=1) + (1 + size - ordered)).tolist())
+
+
+def thin_out(marks: np.ndarray, shapes: np.ndarray, room: int) -> bool:
+    """Take every other cut from the longest axes until there are at most `room` cells, and say whether there are."""
+    while grid_size(marks, shapes) > room and (longest := marks[marks.sum(axis=1).argmax()]).sum() > 1:
+        longest[longest.nonzero()[0][::2]] = False
+    return grid_size(marks, shapes) <= room
 
 
 class Grower:
     """Grids over some axes, which it knows by their positions.
 
-    `axis_cost` is the evidence that each axis costs, and `cost_share` scales all costs and prices.
+    The `pricing`'s share scales the price of a cut too.
     """
 
-    def __init__(self, axes: list[Axis], state: State, order: int, axis_cost: float, cost_share: float) -> None:
-        self.axes, self.state, self.order, self.axis_cost = axes, state, order, axis_cost
-        self.cost_share, self.price = cost_share, tuning.CUT_PRICE * cost_share
-        model = state.model
-        self.worth = tuning.MIN_LOSS_SHARE * float(model.objective.values(state.rows, model.margins).sum())
+    def __init__(self, axes: list[Axis], state: State, order: int, pricing: Pricing) -> None:
+        self.axes, self.state, self.order, self.pricing = axes, state, order, pricing
+        self.price = tuning.CUT_PRICE * pricing.share
         self.shapes = np.array([(axis.ordered, len(axis.mass)) for axis in axes])
         self.all_codes = np.array([axis.codes for axis in axes])
         rows, self.parts = sample(state, _CUTTING_ROWS)
@@ -55,7 +58,6 @@ class Grower:
         self.coarse_codes = np.array([codes[self.few] for codes, _ in coarse])
         self.coarse_shapes = np.array([shape for _, shape in coarse])
         self.few_mass, self.mass = float(self.few_parts[:, 1].sum()), float(self.parts[:, 1].sum())
-        self.encoded = np.array([is_encoded(axis.bins) for axis in axes])
         names = sorted({name for axis in axes for name in axis.bins.columns})
         self.reads = np.array([[name in axis.bins.columns for name in names] for axis in axes])
 
@@ -79,15 +81,15 @@ class Grower:
         members, marks = np.array(start), np.zeros((len(start), MOST_CELLS), bool)
         for place, axis in enumerate(start):
             marks[place, self.axes[axis].even_cuts(self.axes[axis].starting_bins(len(start)))] = True
-        if self._size(members, marks) > ROOM:
+        if grid_size(marks, self.shapes[members]) > ROOM:
             return []
         grown, top = [], self._recut(members, marks, self._ridge(members, marks), ROOM)
         while top > -np.inf:
             grown.append(self._candidate(members, marks))
             if len(members) >= self.order:
                 break
-            if self._size(members, marks) > (room := ROOM // 3):
-                self._thin(members, marks, room)
+            if grid_size(marks, self.shapes[members]) > (room := ROOM // 3):
+                thin_out(marks, self.shapes[members], room)
                 self._recut(members, marks, self._ridge(members, marks), room)
             ridge = self._ridge(members, marks)
             base, cells = grid_cells(self.few_codes, self.shapes, members, marks, -1)
@@ -97,11 +99,11 @@ class Grower:
             members = np.concatenate([[scores.argmax()], members])
             marks = np.concatenate([np.zeros((1, MOST_CELLS), bool), marks])
             evidence = self._recut(members, marks, ridge, ROOM)
-            evidence -= self.cost_share * self.axis_cost * (len(members) - len(start))
+            evidence -= self.pricing.share * self.pricing.axis * (len(members) - len(start))
             if evidence <= top:
                 break
             top = evidence
-        return grown
+        return [candidate for candidate in grown if candidate]
 
     def _may_join(self, members: np.ndarray, cells: int) -> np.ndarray:
         used = self.reads[members].any(axis=0)
@@ -109,9 +111,7 @@ class Grower:
         allowed = (
             (columns > 1) & (columns <= MAX_COLUMNS) & (cells * (2 + self.shapes[:, 1] - self.shapes[:, 0]) <= ROOM)
         )
-        # Beside a column of its own, an encoding varies by little but the fold.
-        allowed &= ~(self.reads & self.reads[members[self.encoded[members]]].any(axis=0)).any(axis=1)
-        allowed &= ~(self.encoded & (self.reads & used).any(axis=1))
+        allowed &= ~(self.reads & used).any(axis=1)
         allowed[members] = False
         return allowed
 
@@ -124,21 +124,9 @@ class Grower:
     def _recut(self, members: np.ndarray, marks: np.ndarray, ridge: float, room: int) -> float:
         return recut(self.codes, self.shapes, members, marks, self.parts, ridge, room, self.price)
 
-    def _size(self, members: np.ndarray, marks: np.ndarray) -> int:
-        ordered, size = self.shapes[members].T
-        return math.prod((marks.sum(axis=1) + (1 + size - ordered)).tolist())
-
-    def _thin(self, members: np.ndarray, marks: np.ndarray, room: int) -> None:
-        """Take every other cut from the longest axes, until there are at most `room` cells."""
-        while self._size(members, marks) > room and (longest := marks[marks.sum(axis=1).argmax()]).sum() > 1:
-            longest[longest.nonzero()[0][::2]] = False
-
-    def _candidate(self, members: np.ndarray, marks: np.ndarray) -> Candidate:
+    def _candidate(self, members: np.ndarray, marks: np.ndarray) -> Candidate | None:
         order = longest_first(marks)
         members, marks = members[order], marks[order]
         cross = grid_of([self.axes[axis] for axis in members], marks)
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
-        cost = full_cost(cross, self.axis_cost)
-        if not self.encoded[members].any():
-            cost = min(cost, max(cost * self.cost_share, self.worth))
-        return self.state.table(cross, cross, codes, cost)
+        return boxed(cross, codes, self.pricing, self.state)

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from strongvar.constructors.columns import singles
-from strongvar.formula import Bins
+from strongvar.constructors.singles import singles
+from strongvar.formula import Bins, is_product_of_curves
 from strongvar.search.state import Candidate, State
 
 
@@ -29,6 +29,7 @@ def derived(state: State, most: int) -> list[Candidate]:
         if candidate not in plain
         and isinstance(candidate.cells, Bins)
         and len(candidate.columns) < 4
+        and not is_product_of_curves(candidate.formula)
         and all(name in state.pool for name in candidate.columns)
     ]
     return sorted(found, key=lambda candidate: -state.selected[candidate])[:most]

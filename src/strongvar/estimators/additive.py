@@ -23,8 +23,9 @@ from strongvar.formula import Formula
 from strongvar.formula.parsing import parse
 from strongvar.gam.families import family_for
 from strongvar.model import Head, Model, Variable
+from strongvar.model.display import model_html
 from strongvar.model.unseen import Policy
-from strongvar.search.settings import Settings
+from strongvar.search.settings import LIMITS, Settings
 from strongvar.search.trace import Progress, Trace
 from strongvar.table import Column, Hints, Task
 from strongvar.table.hints import column_among, listed
@@ -55,7 +56,7 @@ class Problem:
 class AdditiveEstimator(TableEstimator):
     """A subclass says how its model is fitted and refitted."""
 
-    max_variables: int = Settings.max_variables
+    max_variables: int | None = None
     _: KW_ONLY
     max_levels: int = Settings.max_levels
     search_rows: int = Settings.search_rows
@@ -149,6 +150,12 @@ class AdditiveEstimator(TableEstimator):
         check_is_fitted(self)
         write_bins(self.model_, path)
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted estimator shows its variables."""
+        if not hasattr(self, "model_"):
+            return dict(super()._repr_mimebundle_(**options))
+        return {"text/plain": repr(self), "text/html": model_html(repr(self), self.variables_)}
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
@@ -206,7 +213,9 @@ class AdditiveEstimator(TableEstimator):
     def _settings(self) -> Settings:
         """Those that do not depend on the table, checked."""
         self._check_parameters()
-        return self._as(Settings, stages=read_stages(getattr(self, "stages", None)), monotone=self.monotone or {})
+        most = self.max_variables or LIMITS[getattr(self, "detail", Settings.detail)].variables
+        stages = read_stages(getattr(self, "stages", None))
+        return self._as(Settings, max_variables=most, stages=stages, monotone=self.monotone or {})
 
     def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
         """With the constraints and the forced formulas, now that the columns are known."""
@@ -224,11 +233,12 @@ class AdditiveEstimator(TableEstimator):
         for key, given in bins.items():
             found = formula(key if isinstance(key, str) else self._column(key, names, "bins"))
             forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
+        most = self.max_variables or max(settings.max_variables, len(forced))
         return replace(
             settings,
             monotone={self._column(given, names, "monotone"): int(sign) for given, sign in settings.monotone.items()},
             forced=tuple(forced.values()),
-            max_variables=min(len(forced), settings.max_variables) if only else settings.max_variables,
+            max_variables=min(len(forced), most) if only else most,
         )
 
     def _column(self, given: Any, names: Sequence[str], setting: str) -> str:

@@ -19,7 +19,7 @@ from strongvar.fitting.refitting import Refit, refit
 from strongvar.model import Model, Output
 from strongvar.parameters import table as parameters
 from strongvar.parameters.kinds import documented
-from strongvar.search.settings import Settings
+from strongvar.search.settings import Detail, Settings
 from strongvar.search.stage import Stage
 from strongvar.search.trace import Round
 from strongvar.training.passes import MemorySource, RowSource
@@ -32,6 +32,7 @@ class StrongEstimator(AdditiveEstimator):
     """Finds at most `max_variables` formulas, and fits a model that is the sum of their tables."""
 
     _: KW_ONLY
+    detail: Detail = Settings.detail
     max_rounds: int = Settings.max_rounds
     stages: Sequence[Stage | str] | None = None
     form: Literal["single", "cascade"] = "single"

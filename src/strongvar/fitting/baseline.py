@@ -31,10 +31,10 @@ def with_baseline(model: Model, rows: "Rows", class_shares: np.ndarray | None = 
     assert head is not None
     learned = [variable for variable in head.variables if out_of_fold([variable.cells])]
     listed = learned if class_shares is None else head.variables
-    few = latest = _few(rows)
+    few = latest = few_of(rows)
     if learned and rows.time is not None:
         # Early rows had little to learn from, so most levels were new to them.
-        latest = _few(rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True))
+        latest = few_of(rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True))
     latest = at_shares(latest, class_shares)
     views = {"new": (latest, as_if_new(latest, model.formulas))}
     if listed:
@@ -103,7 +103,7 @@ def out_of_fold(formulas: Sequence[Formula]) -> list[Lookup]:
     return [node for node in walk(formulas) if isinstance(node, Lookup) and node.held_out is not None]
 
 
-def _few(rows: "Rows") -> "Rows":
+def few_of(rows: "Rows") -> "Rows":
     if len(rows) <= _ROWS or rows.grouped or rows.counted:
         return rows
     return rows.take(np.flatnonzero(rows.draw <= np.partition(rows.draw, _ROWS)[_ROWS]), lazily=True)

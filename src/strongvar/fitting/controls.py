@@ -7,14 +7,14 @@ import numpy as np
 
 from strongvar.constructors.groups import group_mean
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Formula, Source
+from strongvar.formula import Bins, Cells, Formula, IsLevel, Source
 from strongvar.formula.parsing import Unlearned
 from strongvar.model import Model, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
 from strongvar.search.settings import MAX_GRID_CELLS
 from strongvar.search.state import Candidate, State
 from strongvar.table import Categories
-from strongvar.table.text import brief
+from strongvar.table.text import brief, nearest
 
 _ROWS_A_CELL = 40
 
@@ -41,6 +41,10 @@ def _candidate(formula: Formula, state: State) -> Candidate:
 
 
 def _learned(formula: Formula, state: State) -> Formula:
+    if isinstance(formula, IsLevel):
+        (level,), present = formula.args[0].levels, state.evaluate(formula.args[0].args[0]).levels
+        if level not in present:
+            raise InputError(f"in {formula.text()}, {brief(level)} is no level{nearest(level, present)}")
     args = tuple(_learned(arg, state) for arg in formula.args)
     if not isinstance(formula, Unlearned):
         return formula if args == formula.args else replace(formula, args=args)

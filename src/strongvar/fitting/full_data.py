@@ -8,10 +8,10 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.categories import long_shots
-from strongvar.constructors.growing import full_cost
-from strongvar.fitting.recutting import is_grid, recut_on_all_rows
+from strongvar.constructors.crosses import Pricing, least_cost
+from strongvar.fitting.recutting import recut_on_all_rows
 from strongvar.fitting.relearning import Relearner, lists_levels
-from strongvar.formula import Bins, Cross, Lookup
+from strongvar.formula import Bins, Boxes, Cross, Lookup
 from strongvar.gam.additive import Additive
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums
@@ -55,6 +55,7 @@ class FullDataRounds:
         """Leaves the model confirmed, but not yet converged."""
         model, searched = self.model, set(self.origins.values())
         waiting: list[Term] = []
+        self.state.optimistic = True
         model.tune()
         for number in range(1, _ROUNDS + 1):
             model.converge(_PASSES[0])
@@ -115,7 +116,7 @@ class FullDataRounds:
             size = min(cells.size + once / self._share, state.settings.max_levels)
             if len(found) >= self.wanted // 2 or size > room:
                 break
-            if (candidate := build()).key not in tried:
+            if (candidate := build()) and candidate.key not in tried:
                 found.append(candidate)
                 room -= size
         return found
@@ -129,7 +130,9 @@ class FullDataRounds:
         state, asked = self.state, math.log(_ROUNDS * len(candidates) + 1)
 
         def price(term: Term) -> float:
-            return full_cost(term.cells, math.log(len(state.pool))) if is_grid(term) else asked
+            return (
+                Pricing(math.log(len(state.pool))).cost(term.cells, state) if isinstance(term.cells, Boxes) else asked
+            )
 
         proven = {_kind(term) for term in self.model.terms if term.evidence > price(term)}
         shares = {kind: low for kind, low in tuning.MIN_PRICE_SHARE_IF_PROVEN.items() if kind in proven}
@@ -137,8 +140,9 @@ class FullDataRounds:
         terms = self._recut(carried_over(blank, state, self.relearn))
         for term in terms:
             least = shares.get(_kind(term), tuning.MIN_PRICE_SHARE) * asked * (len(term.cells.columns) > 1)
-            if is_grid(term):
+            if isinstance(term.cells, Boxes):
                 term.cost = max(term.cost, least) if "grid" in proven else price(term)
+                term.cost = max(term.cost, least_cost(term.cells, state) / self._share)
             else:
                 term.cost = min(max(term.cost, least), asked + term.cost * self._share)
         self.origins.update(zip(terms, candidates, strict=True))
@@ -147,7 +151,9 @@ class FullDataRounds:
     def _recut(self, proposed: list[Term]) -> list[Term]:
         """The same pass moves the cuts of the search's own grids, unless the user set them or classes share them."""
         model, rows = self.model, self.state.rows
-        held = [term for term in model.terms if is_grid(term) and term.cells is self.origins[term].cells]
+        held = [
+            term for term in model.terms if isinstance(term.cells, Boxes) and term.cells is self.origins[term].cells
+        ]
         held = [term for term in held if not term.forced and len(term.values) == 1]
         terms = recut_on_all_rows([*held, *proposed], model, self.state)
         for old, term in zip(held, terms, strict=False):
@@ -191,7 +197,7 @@ def _kind(term: Term) -> str:
     first = term.cells.args[0]
     if isinstance(first, Lookup) and isinstance(first.args[0], Cross):
         return "lookup"
-    return "grid" if is_grid(term) else "other"
+    return "grid" if isinstance(term.cells, Boxes) else "other"
 
 
 def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.fitting.relearning import lists_levels
-from strongvar.formula import Cells, Cross, Formula, Groups, Levels, Lookup, Statistic, walk
+from strongvar.formula import Boxes, Cells, Cross, Formula, Groups, Levels, Lookup, Statistic, walk
 from strongvar.gam.terms import MOST_CELLS
 from strongvar.model import Head, Variable
 from strongvar.preprocessing.binning import heaviest
@@ -113,6 +113,11 @@ class _Extender:
             return
         if isinstance(node, Cross):
             self._sort(node, args, self._renumbered(node))
+        elif isinstance(node, Boxes):
+            sides = (
+                side[:, self.origin.get(axis, slice(None))] for axis, side in zip(node.args, node.sides, strict=True)
+            )
+            self.new[node] = replace(node, args=args, spans=np.hstack(list(sides)).astype(np.int64))  # type: ignore[arg-type]
         elif isinstance(node, Lookup) and (origin := self.origin.get(node.cells)) is not None:
             held_out = None if node.held_out is None else node.held_out[:, origin]
             self.new[node] = replace(node, args=args, values=node.values[origin], held_out=held_out)  # type: ignore[assignment]
@@ -127,7 +132,8 @@ class _Extender:
         shares[self.moved[old][: len(shares)]] = variable.shares
         facts = variable.smoothing
         facts = facts | {name: np.take(facts[name], origin).tolist() for name in ("woe", "event_rate") if name in facts}
-        return replace(variable, cells=self.new[old], values=variable.values[:, origin], shares=shares, smoothing=facts)
+        values, errors = variable.values[:, origin], variable.errors[:, origin if variable.errors.size else slice(0)]
+        return replace(variable, cells=self.new[old], values=values, shares=shares, smoothing=facts, errors=errors)
 
     def _spare(self, node: Cells) -> int:
         listed = node.size - (2 if isinstance(node, Levels) else 1)

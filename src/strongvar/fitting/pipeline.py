@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from itertools import groupby
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -13,18 +12,18 @@ from strongvar.errors import InputError
 from strongvar.fitting.baseline import with_baseline
 from strongvar.fitting.controls import force
 from strongvar.fitting.coverage import covered
+from strongvar.fitting.errors import with_errors
 from strongvar.fitting.full_data import FullDataRounds, carried_over, trial
+from strongvar.fitting.lines import variables_of
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.recipe import default_stages
 from strongvar.fitting.relearning import Relearner
-from strongvar.formula import Bins, Cells, Source
+from strongvar.formula import Bins, Boxes, Cells, Source
 from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
 from strongvar.gam.families import Family, family_for
 from strongvar.gam.objective import Objective
-from strongvar.gam.simplifying import simplified, variable_of
 from strongvar.gam.terms import Term
-from strongvar.kernels.histograms import add_table
 from strongvar.model import Head, Model, Variable
 from strongvar.search.held_out import HeldOut
 from strongvar.search.loop import run
@@ -32,7 +31,6 @@ from strongvar.search.settings import Settings
 from strongvar.search.state import State
 from strongvar.search.trace import Progress, Trace
 from strongvar.training.counts import dealt_into_folds, divisible
-from strongvar.training.folds import lowest
 from strongvar.training.passes import MemorySource, RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
@@ -45,7 +43,6 @@ _PASSES = (6, 16)
 _FULL_DATA_PASSES = (3, 10)
 # A longer formula, such as a principal component's, is cut short to serve as a name.
 _LONGEST_NAME = 200
-_SIMPLIFYING_ROWS = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +96,7 @@ def fit(
     model = Model(training.spec.names, tuple(columns), head, about=about)
     found.trace.notices += training.schema.notices
     found.trace.unused = training.schema.left_out | _unused(sample.table.columns, model, found.trace)
-    return Fitted(with_baseline(model, sample), found.trace, additive)
+    return Fitted(with_baseline(with_errors(model, sample), sample), found.trace, additive)
 
 
 def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str]:
@@ -194,7 +191,7 @@ def _moved(term: Term, cells: Cells) -> Term:
     """The term over relearned cells, with its table carried over by the cells' names."""
     if cells is term.cells:
         return term
-    if isinstance(cells, Bins) or any(isinstance(arg, Bins) for arg in cells.args):
+    if isinstance(cells, Bins | Boxes) or any(isinstance(arg, Bins) for arg in cells.args):
         return replace(term, cells=cells)
     before = {label: cell for cell, label in enumerate(term.cells.labels())}
     return replace(
@@ -216,29 +213,6 @@ def fit_in_rounds(model: Additive) -> None:
     if not done:
         model.converge(4)
     model.terms, model.fixed, model.totals = done, [], totals
-
-
-def variables_of(model: Additive, sample: Rows, settings: Settings) -> list[Variable]:
-    """The terms as variables, in their order, and still to be centred and named.
-
-    Manual bins are not simplified. In a cascade, later rounds have no say in how an earlier table is.
-    """
-    few = sample.take(lowest(sample.draw, _SIMPLIFYING_ROWS), lazily=True)
-    evaluate, margins = few.evaluator(), model.objective.margins(few, model.intercept)
-    share, variables = float(few.weight.sum()) / model.weight, []
-    fitted = zip(model.terms, model.totals, strict=True)
-    for _, group in groupby(fitted, lambda pair: pair[0].round if settings.form == "cascade" else 0):
-        together = list(group)
-        for term, _ in together:
-            add_table(evaluate(term.cells).astype(np.uint8), term.values, margins)
-        derivatives = model.objective.derivatives(few, margins)
-        variables += [
-            simplified(term, totals, evaluate(term.cells.args[0]), evaluate(term.cells), derivatives, share)
-            if isinstance(term.cells, Bins) and term.cells not in settings.manual
-            else variable_of(term)
-            for term, totals in together
-        ]
-    return variables
 
 
 def named(variables: Sequence[Variable]) -> list[Variable]:

@@ -1,11 +1,26 @@
 """The default recipe."""
 
-from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, GroupStatistics
+from strongvar.constructors import (
+    Arithmetic,
+    CategoryCrosses,
+    Columns,
+    Combined,
+    CurveProducts,
+    Grids,
+    GroupStatistics,
+    Indices,
+    Summaries,
+)
 from strongvar.screeners import Evidence
 from strongvar.search.stage import Stage
 
 
 def default_stages() -> list[Stage]:
-    """Single columns first, so that the simplest formula takes what it can explain; then everything."""
-    everything = Combined(Columns(), Arithmetic(), CategoryCrosses(), GroupStatistics(), Grids())
-    return [Stage(Columns(), Evidence(most=30)), Stage(everything, Evidence())]
+    """The simplest formula takes what it can explain: first columns and summaries, then pairs, then everything."""
+    plain = (Columns(), Summaries())
+    built = (*plain, Indices(), Arithmetic(), CategoryCrosses(), GroupStatistics(), CurveProducts())
+    return [
+        Stage(Combined(*plain), Evidence(most=30)),
+        Stage(Combined(*built, Grids(order=2)), Evidence()),
+        Stage(Combined(*built, Grids()), Evidence()),
+    ]

@@ -7,6 +7,7 @@ import numpy as np
 from strongvar.fitting.base_rate import at_base_rate
 from strongvar.fitting.baseline import with_baseline
 from strongvar.fitting.coverage import covered
+from strongvar.fitting.errors import with_errors
 from strongvar.fitting.new_levels import Room, with_new_levels
 from strongvar.fitting.pipeline import fit_in_rounds, one_blas_thread
 from strongvar.fitting.relearning import Relearner
@@ -16,7 +17,7 @@ from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
 from strongvar.gam.families import family_of
 from strongvar.gam.objective import Objective
-from strongvar.gam.simplifying import term_of, with_values
+from strongvar.gam.reopening import keep_pure, term_of, with_values
 from strongvar.model import Head, Model, dumps, loads
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
@@ -55,7 +56,8 @@ class Refit:
         about = {name: fact for name, fact in model.about.items() if name != "fingerprints"}
         about["rows"] = round(weight if update is None else max(weight, trained_rows(model)), 3)
         if update is None or update.renewed or "baseline" not in about:
-            return with_baseline(replace(model, head=head, about=about), self.rows, self.class_shares)
+            renewed = with_errors(replace(model, head=head, about=about), self.rows)
+            return with_baseline(renewed, self.rows, self.class_shares)
         sizes = {variable.name: variable.cells.size for variable in head.variables}
         baseline = {name: fact for name, fact in about["baseline"].items() if name != "metrics"}
         for side in {"new", "seen"} & baseline.keys():
@@ -119,10 +121,14 @@ def fit_tables(head: Head, job: Refit, cascade: bool) -> tuple[Head, Additive]:
             model.redisperse()
             model.measure()
         model.tune()
+        model.terms = [
+            keep_pure(term, totals, job.rows) for term, totals in zip(model.terms, model.totals, strict=True)
+        ]
         if cascade and count == _PASSES[-1]:
             fit_in_rounds(model)
         else:
             model.converge(count)
-    variables = [with_values(variable, term) for variable, term in zip(head.variables, terms, strict=True)]
+    fitted = {term.cells: (term, totals) for term, totals in zip(model.terms, model.totals, strict=True)}
+    variables = [with_values(v, *fitted[term.cells]) for v, term in zip(head.variables, terms, strict=True)]
     variables, intercept = centred(variables, model.intercept, model.objective, job.source)
     return replace(head, intercept=intercept, variables=tuple(variables)), model

@@ -1,20 +1,29 @@
 """Formulas: expressions over columns from a closed set of operators, with everything learned frozen inside."""
 
-from strongvar.formula.arithmetic import Add, Constant, Divide, Linear, Log, Multiply, Subtract
+from strongvar.formula.arithmetic import Abs, Add, Constant, Divide, Linear, Log, Multiply, Subtract
+from strongvar.formula.boxes import Boxes
 from strongvar.formula.cells import Bins, Cells, Cross, Levels
+from strongvar.formula.comparisons import Compare, IsLevel
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.evaluation import Evaluator, Plan
 from strongvar.formula.groups import Groups
-from strongvar.formula.lookups import Curve, Lookup, Statistic
+from strongvar.formula.lookups import Curve, Lookup, Statistic, is_product_of_curves
 from strongvar.formula.node import OPERATORS, Formula, rewritten, walk
 from strongvar.formula.source import Ordinary, Source
+from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Summary, Trend
 
 __all__ = [
     "OPERATORS",
+    "Abs",
     "Add",
     "Bins",
+    "Boxes",
     "Cells",
+    "Coalesce",
+    "Compare",
     "Constant",
+    "CountAbove",
+    "CountMissing",
     "Cross",
     "Curve",
     "DatePart",
@@ -23,16 +32,24 @@ __all__ = [
     "Evaluator",
     "Formula",
     "Groups",
+    "IsLevel",
     "Levels",
     "Linear",
     "Log",
     "Lookup",
+    "Max",
+    "Mean",
+    "Min",
     "Multiply",
     "Ordinary",
     "Plan",
     "Source",
+    "Spread",
     "Statistic",
     "Subtract",
+    "Summary",
+    "Trend",
+    "is_product_of_curves",
     "rewritten",
     "walk",
 ]

@@ -13,18 +13,18 @@ from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
 
 
-def _finite(result: np.ndarray) -> np.ndarray:
+def finite(result: np.ndarray) -> np.ndarray:
     result[np.isinf(result)] = np.nan
     return result
 
 
-def _in_pairs(add: Callable[[Any, Any], Any], terms: Sequence[Any]) -> Any:
+def in_pairs(add: Callable[[Any, Any], Any], terms: Sequence[Any]) -> Any:
     """A sum whose depth, which databases bound, grows with the logarithm of its length."""
     half = len(terms) // 2
-    return add(_in_pairs(add, terms[:half]), _in_pairs(add, terms[half:])) if half else terms[0]
+    return add(in_pairs(add, terms[:half]), in_pairs(add, terms[half:])) if half else terms[0]
 
 
-def _operand(node: Formula, precedence: int) -> str:
+def operand(node: Formula, precedence: int) -> str:
     return node.text() if node.precedence >= precedence else f"({node.text()})"
 
 
@@ -62,7 +62,7 @@ class Binary(Formula):
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return _finite(self.function(*values))
+            return finite(self.function(*values))
 
     def scalar(self, *terms: Term) -> Term:
         return scalar.call(self.op, *terms)
@@ -72,7 +72,7 @@ class Binary(Formula):
 
     def text(self) -> str:
         left, right = self.args
-        return f"{_operand(left, self.precedence)} {self.symbol} {_operand(right, self.precedence + 1)}"
+        return f"{operand(left, self.precedence)} {self.symbol} {operand(right, self.precedence + 1)}"
 
 
 class Add(Binary):
@@ -151,6 +151,16 @@ class Log(Formula):
         return (1,)
 
 
+class Abs(Formula):
+    op = "abs"
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        return np.abs(values[0])
+
+    def scalar(self, *terms: Term) -> Term:
+        return scalar.call("abs", *terms)
+
+
 @dataclass(frozen=True, eq=False)
 class Linear(Formula):
     """bias + Σ weight · argument."""
@@ -163,12 +173,12 @@ class Linear(Formula):
     def compute(self, *values: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
             products = [weight * x for weight, x in zip(self.weights, values, strict=True)]
-            return _finite(_in_pairs(np.add, products) + float(self.bias))
+            return finite(in_pairs(np.add, products) + float(self.bias))
 
     def scalar(self, *terms: Term) -> Term:
         add = partial(scalar.call, "add")
         products = [scalar.call("multiply", float(w), x) for w, x in zip(self.weights, terms, strict=True)]
-        total = _in_pairs(add, products)
+        total = in_pairs(add, products)
         return add(total, float(self.bias)) if self.bias else total
 
     def takes(self) -> tuple[Kind, ...]:
@@ -178,7 +188,10 @@ class Linear(Formula):
         return None if self.weights and np.isfinite([*self.weights, self.bias]).all() else "it needs finite weights"
 
     def text(self) -> str:
-        terms = [(w, f"{abs(w):.6g} * {_operand(arg, 3)}") for w, arg in zip(self.weights, self.args, strict=True)]
+        terms = [
+            (w, f"{abs(w):.6g} * " * (abs(w) != 1) + operand(arg, 3))
+            for w, arg in zip(self.weights, self.args, strict=True)
+        ]
         if self.bias:
             terms.append((self.bias, f"{abs(self.bias):.6g}"))
         rest = "".join(f" {'-' if weight < 0 else '+'} {term}" for weight, term in terms[1:])

@@ -36,7 +36,7 @@ class Formula(Uncached):
     args: tuple["Formula", ...]
 
     op: ClassVar[str]
-    # How tightly the printed form binds: a sum 1, a product 2, a name or a call 3.
+    # How tightly the printed form binds: a comparison 0, a sum 1, a product 2, a name or a call 3.
     precedence: ClassVar[int] = 3
     gives: ClassVar[Kind] = "number"
 

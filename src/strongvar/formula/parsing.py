@@ -3,15 +3,18 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from strongvar.errors import InputError
-from strongvar.formula.arithmetic import Add, Binary, Constant, Divide, Log, Multiply, Subtract
+from strongvar.formula.arithmetic import Abs, Add, Binary, Constant, Divide, Log, Multiply, Subtract
+from strongvar.formula.cells import Levels
+from strongvar.formula.comparisons import Compare, IsLevel, Relation
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.node import Formula
 from strongvar.formula.source import Ordinary, Source
+from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Trend
 from strongvar.table import Column
 from strongvar.table.text import brief, nearest
 
@@ -22,7 +25,12 @@ _TOKEN = re.compile(
 )
 _OPERATORS: dict[str, type[Binary]] = {kind.symbol: kind for kind in (Add, Subtract, Multiply, Divide)}
 _DATE_PARTS = ("month", "day", "weekday", "hour")
-_FUNCTIONS = ("signed_log", "days", *_DATE_PARTS, "cross", "order", "woe", "effect", "count", "mean")
+_OF_SEVERAL = {kind.op: kind for kind in (Min, Max, Mean, Spread, Trend, Coalesce, CountMissing)}
+_OF_ONE = {"signed_log": Log, "abs": Abs}
+_LEARNED = ("cross", "order", "woe", "effect", "count")
+_FUNCTIONS = (*_OF_ONE, *_OF_SEVERAL, "count_above", "days", *_DATE_PARTS, *_LEARNED)
+_RELATION = re.compile(r"(<=|>=|==|!=|<>|[<>=])")
+_RELATIONS: dict[str, Relation] = {sign: sign for sign in get_args(Relation)} | {"==": "=", "<>": "!="}
 # These keep a formula well inside the depth that a model file allows.
 _MOST_TOKENS = 100
 _MOST_AXES = 4
@@ -48,7 +56,18 @@ def parse(text: str, columns: Mapping[str, Column], left_out: Mapping[str, str])
 class _Parser:
     def __init__(self, text: str, columns: Mapping[str, Column], left_out: Mapping[str, str]) -> None:
         self.text, self.columns, self.left_out = text, columns, left_out
-        self.tokens = [(match.lastgroup, match.group()) for match in _TOKEN.finditer(text)]
+        self.tokens = list(self.read(text))
+
+    def read(self, text: str) -> Iterator[tuple[str | None, str]]:
+        """A word with a sign of comparison in it is a name only if a column has it."""
+        for match in _TOKEN.finditer(text):
+            word = match.group()
+            if word in _RELATIONS:
+                yield "sign", word
+            elif match.lastgroup == "name" and _RELATION.search(word) and word not in {*self.columns, *self.left_out}:
+                yield from self.read(_RELATION.sub(r" \1 ", word))
+            else:
+                yield match.lastgroup, word
 
     def fault(self, problem: str) -> InputError:
         return InputError(f"cannot use {brief(self.text)}: {problem}")
@@ -74,6 +93,31 @@ class _Parser:
             raise self.fault(f"{wanted!r} is missing {place}")
 
     def expression(self) -> Formula:
+        left = self.sum()
+        if not (sign := self.accept(*_RELATIONS)):
+            return left
+        if self.kind(left) == "category":
+            formula = self.level(left, _RELATIONS[sign])
+        else:
+            formula = self.folded(Compare((self.number(left), self.number(self.sum())), _RELATIONS[sign]))
+            if len({self.kind(side) == "date" for side in formula.args}) > 1:
+                raise self.fault("a date can only be compared with another date")
+        if self.accept(*_RELATIONS):
+            raise self.fault("comparisons cannot be chained; write (a < b) * (b < c)")
+        return formula
+
+    def level(self, category: Formula, relation: Relation) -> Formula:
+        if relation not in ("=", "!=") or not self.tokens or self.tokens[0][0] != "quoted":
+            raise self.fault(f'a category is compared as in {category.text()} = "a level", or with !=')
+        return IsLevel((Levels((category,), (self.unquoted(self.tokens.pop(0)[1]),)),), relation == "!=")
+
+    def unquoted(self, word: str) -> str:
+        try:
+            return str(json.loads(word, strict=False))
+        except ValueError:
+            raise self.fault(f"a backslash in {brief(word)} must be doubled") from None
+
+    def sum(self) -> Formula:
         formula = self.product()
         while symbol := self.accept("+", "-"):
             formula = self.binary(symbol, formula, self.product())
@@ -106,11 +150,7 @@ class _Parser:
         if kind == "number":
             return self.folded(Constant((), float(word)))
         if kind == "quoted":
-            try:
-                name = json.loads(word, strict=False)
-            except ValueError:
-                raise self.fault(f"a backslash in {brief(word)} must be doubled") from None
-            return self.column(name)
+            return self.column(self.unquoted(word))
         if kind == "name":
             return self.call(word) if self.accept("(") else self.column(word)
         if word == "-":
@@ -145,23 +185,32 @@ class _Parser:
         if function not in _FUNCTIONS:
             raise self.fault(f"{brief(function)} is no function; there are {', '.join(_FUNCTIONS)}")
         args = [self.expression()]
-        while self.accept("by" if function == "mean" else ","):
+        grouped = function == "mean" and self.accept("by")
+        if grouped:
+            args.append(self.expression())
+        while self.accept(","):
             args.append(self.expression())
         self.expect(")")
         kinds = [self.kind(arg) for arg in args]
-        if function == "signed_log" and len(args) == 1:
-            return self.folded(Log((self.number(args[0]),)))
+        if function in _OF_ONE and len(args) == 1:
+            return self.folded(_OF_ONE[function]((self.number(args[0]),)))
+        if function in _OF_SEVERAL and not grouped and (len(args) > 1 or function == "count_missing"):
+            return self.folded(_OF_SEVERAL[function](tuple(map(self.number, args))))
+        if function == "count_above" and isinstance(args[0], Constant) and len(args) > 1:
+            return self.folded(CountAbove(tuple(map(self.number, args[1:])), args[0].value))
         if function in _DATE_PARTS and kinds == ["date"]:
             return DatePart((self.number(args[0]),), function)
         if function == "days" and isinstance(args[0], Subtract) and {*map(self.kind, args[0].args)} == {"date"}:
             return Days(args[0].args)
         if function == "order" and kinds == ["category"]:
             return args[0]  # A cross puts a category's levels in order by itself.
-        if function == "mean" and kinds[1:] == ["category"] and isinstance(args[0], Source):
+        if grouped and kinds[1:] == ["category"] and isinstance(args[0], Source):
             return Unlearned((self.number(args[0]), args[1]), function)
         keys = "cross" not in kinds and all(arg.columns for arg in args) and len(args) <= _MOST_AXES
         if keys and (function in ("woe", "effect", "count") or (function == "cross" and len(args) > 1)):
             return Unlearned(tuple(args), function)
-        usage = {"signed_log": "number", "days": "date - date", "order": "category", "mean": "column by category"}
+        usage = dict.fromkeys(_OF_ONE, "number") | dict.fromkeys(_OF_SEVERAL, "number, number, ...")
+        usage |= {"days": "date - date", "order": "category", "count_above": "threshold, number, ..."}
+        usage["mean"] = "column by category) or mean(number, number, ..."
         usage |= dict.fromkeys(_DATE_PARTS, "date") | {"cross": f"2 to {_MOST_AXES} columns or numbers"}
         raise self.fault(f"the form is {function}({usage.get(function, f'1 to {_MOST_AXES} columns or numbers')})")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strongvar.formula import Bins, Formula, Groups, Lookup, walk
+from strongvar.formula import Bins, Boxes, Formula, Groups, Lookup, walk
 from strongvar.gam.objective import Objective
 from strongvar.kernels.keys import fold_sums
 from strongvar.model import Variable
@@ -74,7 +74,7 @@ def centred(
         neutral = shares == 0
         if isinstance(cells, Bins):
             neutral[: cells.intervals] = False
-        elif not isinstance(cells, Groups):
+        elif not isinstance(cells, Groups | Boxes):
             # A grid's smoothing speaks for empty cells between others; its last cell takes all that is unseen.
             neutral &= not any(isinstance(arg, Bins) for arg in cells.args)
             neutral[-1] = True

@@ -1,13 +1,14 @@
 """A variable while it is being fitted: its cells, its table, and the penalty that smooths the table."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Cells, Cross
+from strongvar.formula import Bins, Boxes, Cells, Cross
 from strongvar.kernels.smoothing import factorise, grid_band, make_rising, penalty_gradient, smooth, tune
 
 # A term's cells fit in a byte. More levels than that go through an encoding.
@@ -24,22 +25,35 @@ class Prior:
     lambda_scale: float = 1.0
 
     @classmethod
-    def over(cls, cells: Cells) -> "Prior":
+    def over(cls, cells: Cells, overlap: np.ndarray | None = None) -> "Prior":
         trend = np.zeros(cells.size)
         if isinstance(cells, Bins):
             trend[: cells.intervals] = _trend(cells.cuts)
-            return cls(*_band((cells.intervals,), (cells.size,), cells.size), trend)
+            band, logdet = _band((cells.intervals,), (cells.size,), cells.size)
+            precisions = np.where(np.arange(cells.size) < cells.intervals, 1.0, tuning.MISSING_PRECISION)
+            return cls(band * precisions[:, None], logdet + float(np.log(precisions).sum()), trend)
+        if isinstance(cells, Boxes):
+            matrix, band = np.eye(cells.size), np.zeros((cells.size, cells.size))
+            matrix += 0 if overlap is None else tuning.PURITY * overlap
+            rows, columns = np.tril_indices(cells.size)
+            band[rows, columns - rows - 1] = matrix[rows, columns]
+            return cls(band, float(np.linalg.slogdet(matrix)[1]), trend, tuning.BOX_LAMBDA_SCALE)
         if isinstance(cells, Cross):
             sizes = tuple(np.count_nonzero(np.bincount(axis)) for axis in cells.combinations.T)
             if math.prod(sizes) == len(cells.combinations):
-                cut = any(isinstance(arg, Bins) for arg in cells.args)
                 chains = (arg.intervals if isinstance(arg, Bins) else 0 for arg in cells.args)
-                return cls(
-                    *_band(tuple(map(min, chains, sizes)), sizes, cells.size),
-                    trend,
-                    tuning.GRID_LAMBDA_SCALE if cut else 1.0,
-                )
+                return cls(*_band(tuple(map(min, chains, sizes)), sizes, cells.size), trend)
         return cls(*_band((), (), cells.size), trend)
+
+
+def overlap_of(axes: Iterable[np.ndarray], cells: np.ndarray, size: int, mass: np.ndarray) -> np.ndarray:
+    """The matrix that gives, of a table over the cells, the sum of squares that each axis would explain alone."""
+    whole, overlap = np.bincount(cells, mass, size), np.zeros((size, size))
+    for places in axes:
+        slices = np.bincount(places * size + cells, mass, (places.max() + 1) * size).reshape(-1, size)
+        overlap += slices.T @ (slices / (slices.sum(axis=1, keepdims=True) + 1e-300))
+        overlap -= np.outer(whole, whole) / (whole.sum() + 1e-300)
+    return overlap
 
 
 @lru_cache(maxsize=512)
@@ -65,6 +79,9 @@ class Term:
 
     `cost` is the evidence that the term must show: the price of the search that found it, or -inf to force it in.
     `gain` and `complexity` are the two parts of its evidence when it was last tuned.
+
+    For boxes, `overlap` is from `overlap_of`, divided by about λ. `pooled` is the variance of a standardised slope that
+    weak tables share, if this one is among them.
     """
 
     cells: Cells
@@ -76,10 +93,12 @@ class Term:
     trend_variances: np.ndarray = field(default_factory=lambda: np.zeros(0))
     gain: float = 0.0
     complexity: float = 0.0
+    overlap: np.ndarray | None = None
+    pooled: float = 0.0
 
     @cached_property
     def prior(self) -> Prior:
-        return Prior.over(self.cells)
+        return Prior.over(self.cells, self.overlap)
 
     @property
     def evidence(self) -> float:
@@ -112,12 +131,34 @@ class Term:
             prior.band, prior.logdet, prior.trend, *sums, start, least, most, self.trend_variances
         )
         self.lambda_ = best * prior.lambda_scale
+        if self.pooled:
+            self._pool(*sums)
         if self.direction:  # What runs against the direction is no evidence for the term.
             table = self.solve(self.factors(sums[1]), *sums)
             whole = float((sums[1] * table**2).sum())
             allowed = self.constrain(table, sums[1])
             self.gain *= 1 - float((sums[1] * (table - allowed) ** 2).sum()) / (whole + 1e-300)
         return self.evidence
+
+    def _pool(self, G: np.ndarray, H: np.ndarray) -> None:
+        """Take the smoothing that all weak tables share, unless this one's own has clearly more evidence."""
+        prior, factor, table = self.prior, np.empty_like(self.prior.band), np.empty(self.cells.size)
+        mass = H.sum(axis=0) / H.sum()
+        spread = mass @ (prior.trend - mass @ prior.trend) ** 2
+        lambda_ = 1 / (self.pooled * (tuning.POOLED_BEND if spread > 0 else tuning.POOLED_LEVEL))
+        slope = self.pooled / spread if spread > 0 else 0.0
+        gain = complexity = 0.0
+        for g, h in zip(G, H, strict=True):
+            determinant = factorise(prior.band, lambda_, h, factor) - prior.logdet - len(table) * math.log(lambda_)
+            fall, extra, _ = smooth(factor, prior.trend, slope, g, h, table)
+            gain, complexity = gain + fall, complexity + (determinant + extra) / 2
+        if gain - complexity > self.evidence - tuning.OWN_SMOOTHING_COST:
+            self.lambda_, self.trend_variances, self.gain, self.complexity = (
+                lambda_,
+                np.full(len(G), slope),
+                gain,
+                complexity,
+            )
 
     def factors(self, H: np.ndarray) -> np.ndarray:
         """What `solve` needs for these Hessians."""

@@ -21,12 +21,16 @@ def _misfit(x: np.ndarray, values: np.ndarray, H: np.ndarray, low: int, high: in
 
 
 @kernel
-def thin(x: np.ndarray, values: np.ndarray, H: np.ndarray, sloped: bool, tolerance: float) -> np.ndarray:
-    """Marks the bins that start a step, or are knots, once the cheapest have been given up within the tolerance."""
+def thinning(x: np.ndarray, values: np.ndarray, H: np.ndarray, sloped: bool) -> np.ndarray:
+    """Give up the bins that start a step, or are knots, the cheapest first.
+
+    Returns for each the most that one had cost by the time it went, and what all had; infinite for those that stay.
+    """
     bins = len(x)
     end = bins - 1 if sloped else bins
-    kept, before, after = np.ones(bins, np.bool_), np.arange(-1, bins), np.arange(1, bins + 2)
-    own, joined = np.zeros(bins), np.full(bins, -1.0)
+    before, after = np.arange(-1, bins), np.arange(1, bins + 2)
+    own, joined, costs = np.zeros(bins), np.full(bins, -1.0), np.full((2, bins), np.inf)
+    most = total = 0.0
     while True:
         cheapest, price, i = 0, np.inf, after[0]
         while i < end:
@@ -35,9 +39,10 @@ def thin(x: np.ndarray, values: np.ndarray, H: np.ndarray, sloped: bool, toleran
             if joined[i] - own[before[i]] - own[i] < price:
                 cheapest, price = i, joined[i] - own[before[i]] - own[i]
             i = after[i]
-        if not price <= tolerance:
-            return kept
+        if not price < np.inf:
+            return costs
         low, high = before[cheapest], after[cheapest]
-        tolerance, own[low], kept[cheapest] = tolerance - price, joined[cheapest], False
+        most, total, own[low] = max(most, price), total + max(price, 0.0), joined[cheapest]
+        costs[0, cheapest], costs[1, cheapest] = most, total
         after[low], before[high] = high, low
         joined[low] = joined[min(high, bins - 1)] = -1.0

@@ -203,3 +203,34 @@ def make_rising(values: np.ndarray, weight: np.ndarray) -> None:
     for i in range(len(values)):
         block += i > ends[block]
         values[i] = means[block]
+
+
+@kernel
+def straighten(values: np.ndarray, G: np.ndarray, H: np.ndarray, price: float) -> None:
+    """Pool away, in place, each turn of a table that saves less loss than the price. G is the gradient at the table."""
+    cells = len(values)
+    turns, first, best = np.empty(cells + 1, np.int64), values.copy(), values.copy()
+    while True:
+        runs, way = 0, 0.0
+        for i in range(1, cells):
+            step = values[i] - values[i - 1]
+            if step * way < 0 or (step != 0 and way == 0):
+                turns[runs], runs, way = (i - 1 if runs else 0), runs + 1, step
+        turns[runs], least, low, high = cells - 1, price, 0, 0
+        for run in range(runs if runs > 1 else 0):
+            start, end = turns[max(run - 1, 0)], turns[min(run + 2, runs)] + 1
+            sign = 1.0 if values[turns[run + 1]] < values[turns[run]] else -1.0
+            pooled, loss = values[start:end] * sign, 0.0
+            make_rising(pooled, H[start:end])
+            for i in range(start, end):
+                change = pooled[i - start] * sign - values[i]
+                loss += change * (H[i] * (change / 2 + values[i] - first[i]) - G[i])
+            loss /= 2 if 0 < run < runs - 1 else 1
+            if loss < least:
+                least, low, high = loss, start, end
+                for i in range(start, end):
+                    best[i] = pooled[i - start] * sign
+        if not high:
+            return
+        for i in range(low, high):
+            values[i] = best[i]

@@ -12,6 +12,7 @@ import numpy as np
 
 from strongvar.formula import (
     Bins,
+    Boxes,
     Cells,
     Constant,
     Cross,
@@ -32,7 +33,11 @@ from strongvar.table import Categories, Table, Values
 
 
 def axes_of(cells: Cells) -> tuple[Cells, ...]:
-    return cells.args if isinstance(cells, Cross) or (isinstance(cells, Groups) and len(cells.args) == 2) else (cells,)
+    return (
+        cells.args
+        if isinstance(cells, Cross | Boxes) or (isinstance(cells, Groups) and len(cells.args) == 2)
+        else (cells,)
+    )
 
 
 def is_whole(axis: Cells) -> bool:
@@ -184,7 +189,7 @@ class Alternatives:
             reached = np.all([np.isin(cells.combinations[:, at], codes) for at, codes in fixed.items()], axis=0)
             keys = np.unique(cells.combinations[reached][:, rest], axis=0)
         else:
-            keys = np.arange(axes[rest[0]].size)[:, None]
+            keys = np.indices([axes[at].size for at in rest]).reshape(len(rest), -1).T
         codes = {at: np.tile(codes, len(keys)) for at, codes in fixed.items()}
         codes |= {at: key.repeat(len(self.values)) for at, key in zip(rest, keys.T, strict=True)}
         table = values[cells.compute(*(codes[at] for at in range(len(axes))))].reshape(len(keys), len(self.values))
@@ -232,6 +237,8 @@ def _shares(variable: Variable, axis: Cells) -> np.ndarray:
         return variable.shares
     if isinstance(cells, Cross):
         return np.bincount(cells.combinations[:, cells.args.index(axis)], variable.shares[:-1], axis.size)
+    if isinstance(cells, Boxes):
+        return cells.axis_shares(variable.shares)[cells.args.index(axis)]
     assert isinstance(cells, Groups)
     spread = variable.shares[cells.groups] / np.bincount(cells.groups.ravel())[cells.groups]
     along = spread.sum(axis=1 - cells.args.index(axis))

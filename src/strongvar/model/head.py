@@ -9,8 +9,20 @@ import numpy as np
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
 from strongvar.formula.node import Uncached
+from strongvar.model.display import variable_html
+from strongvar.model.lines import Line, lines_of
 from strongvar.model.links import LINKS, LinkName, TargetType, softmax
 from strongvar.model.points import Scale
+from strongvar.model.sentences import sentence
+from strongvar.table import Column
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What words need of a variable's model: its columns, and for each margin what that estimates."""
+
+    columns: tuple[Column, ...] = ()
+    outcomes: tuple[str, ...] = ("the score",)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +33,12 @@ class Variable(Uncached):
     and 0 in cells for missing and unseen values that no training row fell in. `shares` is the training weight in
     each cell, adding up to 1. With an `origin` the table is a curve (see `Curve`), else steps. `smoothing` has the
     table's `direction` and, on a scorecard, its bins' statistics, for a refit and the card; scoring ignores it.
+    `errors` has each value's standard error given the other variables, or is empty. Its model sets the `subject`.
+
+    Examples
+    --------
+    >>> StrongClassifier(max_variables=1).fit(X, y).variables_[0].sentence
+    'The chance of the event rises with the ratio of debt to income.'
     """
 
     name: str
@@ -31,6 +49,8 @@ class Variable(Uncached):
     importance: float = 0.0
     origin: float | None = None
     smoothing: dict[str, Any] = field(default_factory=dict)
+    errors: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)), metadata={"array": (float, 2)})
+    subject: Subject = field(default=Subject(), metadata={"saved": False})
 
     @property
     def formula(self) -> str:
@@ -55,6 +75,24 @@ class Variable(Uncached):
             return tuple(Lookup((self.cells,), row, "table") for row in self.values)
         assert isinstance(self.cells, Bins)
         return tuple(Curve((self.cells.args[0], self.cells), self.origin, row) for row in self.values)
+
+    @property
+    def sentence(self) -> str:
+        """What it measures, and which way it pushes."""
+        return sentence(self)
+
+    def lines(self, margin: int = 0) -> list[Line]:
+        """The cells that hold training rows, each with its contribution and a 95% interval. Classes have margins."""
+        return lines_of(self, margin)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the table on these Matplotlib axes, or on new ones, and return those."""
+        from strongvar.model.drawing import plot  # Matplotlib is slow to import.
+
+        return plot(self, ax)
+
+    def _repr_html_(self) -> str:
+        return variable_html(self)
 
     def __repr__(self) -> str:
         return f"Variable({self.formula!r}, round={self.round}, importance={self.importance:.3f})"
@@ -106,6 +144,13 @@ class Head:
     def suffixes(self) -> list[str]:
         """What follows the name of an output that exists once per margin."""
         return [f"_{label}" for label in self.classes] if self.multiclass else [""]
+
+    @property
+    def outcomes(self) -> tuple[str, ...]:
+        """What each margin estimates, in words."""
+        if self.multiclass:
+            return tuple(f"the chance of class {label}" for label in self.classes)
+        return ("the chance of the event" if self.binary else "the prediction",)
 
     def in_points(self, scale: Scale) -> "Head":
         """A scorecard: the tables and intercept rounded to whole points, so that the points decide the probability.

@@ -1,24 +1,34 @@
 """A variable's cells in words: the same on the card, in the workbook, in the report and in monitoring."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Formula, Groups, Levels, Lookup, Ordinary, Source, walk
+from strongvar.formula import Bins, Boxes, Cells, Cross, Formula, Groups, Levels, Lookup, Ordinary, Source, walk
 from strongvar.formula.cells import exactly, interval_labels
 from strongvar.formula.groups import listing
-from strongvar.model.model import Model
+from strongvar.table import Column
 
 NAMED_LEVELS = 6
 RARE = "a rare level"
 
 
-def cell_labels(cells: Cells, model: Model) -> list[str]:
+class Typed(Protocol):
+    """A model, or whatever else knows the columns' types."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]: ...
+
+
+def cell_labels(cells: Cells, model: Typed) -> list[str]:
     """As `cells.labels()`, but with dates as dates, levels in place of their order, and no rare level named."""
     if isinstance(cells, Cross):
         axes = [cell_labels(axis, model) for axis in cells.args]
         rows = cells.combinations.tolist()
         return [*(" & ".join(axis[cell] for axis, cell in zip(axes, row, strict=True)) for row in rows), "other"]
+    if isinstance(cells, Boxes):
+        return cells.labels(lambda formula, cuts: number_labels(cuts, is_date(formula, model)))
     if isinstance(cells, Levels):
         rare = set(cells.rare)
         return [RARE if at in rare else label for at, label in enumerate(cells.labels())]
@@ -31,7 +41,7 @@ def cell_labels(cells: Cells, model: Model) -> list[str]:
     return [*interval_labels(number_labels(cells.cuts, is_date(inner, model))), *extras]
 
 
-def level_groups(cells: Formula, model: Model) -> list[list[str]]:
+def level_groups(cells: Formula, model: Typed) -> list[list[str]]:
     """The labels of the levels in each group, for cells that group a category's levels; else nothing."""
     if isinstance(cells, Groups) and len(cells.args) == 1:
         names, groups, count = cell_labels(cells.args[0], model)[:-2], cells.groups[0], cells.count
@@ -55,7 +65,7 @@ def number_labels(numbers: np.ndarray, dated: bool = False) -> list[str]:
     return [exactly(number + 0.0) for number in numbers.tolist()]
 
 
-def is_date(formula: Formula, model: Model) -> bool:
+def is_date(formula: Formula, model: Typed) -> bool:
     source = formula.args[0] if isinstance(formula, Ordinary) else formula
     return isinstance(source, Source) and any(c.name == source.name and c.kind == "date" for c in model.columns)
 

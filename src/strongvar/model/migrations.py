@@ -8,7 +8,7 @@ from strongvar.model.fields import expect
 
 
 def from_version_1(document: dict[str, Any]) -> None:
-    """Version 2 says what each lookup holds, what a ratio gives over zero, and which levels and codes were rare."""
+    """Version 2 has what each lookup holds, what a ratio gives over zero, what was rare, and standard errors."""
     for node in expect(document.get("nodes"), list, "nodes"):
         if expect(node, dict, "each node").get("op") == "lookup":
             node["statistic"] = _statistic(str(node.get("label")), str(node.get("of")))
@@ -18,6 +18,8 @@ def from_version_1(document: dict[str, Any]) -> None:
             node |= {"over_zero": None, "sign": 0}
     if isinstance(head := document.get("head"), dict):
         head["absent_codes"] = {}
+        for variable in expect(head.get("variables"), list, "head.variables"):
+            expect(variable, dict, "each variable")["errors"] = []
 
 
 def _statistic(label: str, of: str) -> dict[str, Any] | None:

@@ -14,7 +14,8 @@ from strongvar.export.program import Program
 from strongvar.export.record import record_scorer
 from strongvar.formula import Formula, Plan
 from strongvar.formula.node import Uncached
-from strongvar.model.head import Head, Variable
+from strongvar.model.display import model_html
+from strongvar.model.head import Head, Subject, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
 from strongvar.model.reasons import REASON_NAMES, Reference, can_be_worded, reasons
 from strongvar.model.scores import Scores
@@ -76,6 +77,9 @@ class Model(Uncached):
                 raise InputError(f"the wording of reasons names {column!r}, which is not a column of this model")
             if not isinstance(words, str) or not words:
                 raise InputError(f"the wording for {column!r} must be text, not {words!r}")
+        subject = Subject(self.columns, self.head.outcomes if self.head else ())
+        for variable in self.variables:
+            object.__setattr__(variable, "subject", subject)
 
     def configure(
         self, unseen: Policy | None = None, wording: Mapping[str, str] | None = None, reference: Reference | None = None
@@ -92,6 +96,18 @@ class Model(Uncached):
     def __repr__(self) -> str:
         content = f"{len(self.variables)} variables" if self.head else f"{len(self.outputs)} outputs"
         return f"<Model of {content} from {len(self.needed)} columns>"
+
+    def _repr_html_(self) -> str:
+        return model_html(repr(self).strip("<>"), self.variables)
+
+    @property
+    def column_importances(self) -> dict[str, float]:
+        """Each variable's importance, shared equally among its columns. The most important comes first."""
+        shares: dict[str, float] = {}
+        for variable in self.variables:
+            for name in variable.columns:
+                shares[name] = shares.get(name, 0.0) + variable.importance / len(variable.columns)
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
     @property
     def variables(self) -> tuple[Variable, ...]:

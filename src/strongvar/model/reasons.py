@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source
+from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Summary
 from strongvar.formula.cells import exactly
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, total
@@ -50,7 +50,7 @@ def can_be_worded(text: str, names: Collection[str]) -> bool:
     """Whether it is a column, or may be another reason's own text."""
     if text in names or text.removesuffix(" is missing") in names or text.split(" has the special code ")[0] in names:
         return True
-    formula = any(sign in text for sign in (" + ", " - ", " * ", " / ", "("))
+    formula = any(sign in text for sign in (" + ", " - ", " * ", " / ", "(", "<", ">", "="))
     return formula and any(Source((), name).text() in text for name in names)
 
 
@@ -182,10 +182,10 @@ def _state(column: Column) -> Formula:
 
 
 def _needed(formula: Formula) -> list[str]:
-    """The columns whose absence is the formula's story. A curve, as in a principal component, fills in for one."""
+    """The columns whose absence is the formula's story. A curve or a summary does without one."""
     if isinstance(formula, Source):
         return [formula.name]
-    below = () if isinstance(formula, Curve) else formula.args
+    below = () if isinstance(formula, Curve | Summary) else formula.args
     return list(dict.fromkeys(name for arg in below for name in _needed(arg)))
 
 

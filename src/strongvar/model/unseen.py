@@ -11,6 +11,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.formula import (
     Bins,
     Cells,
+    Coalesce,
     Constant,
     Cross,
     Curve,
@@ -21,6 +22,7 @@ from strongvar.formula import (
     Lookup,
     Multiply,
     Source,
+    Summary,
     walk,
 )
 from strongvar.formula.groups import ordinary_cells
@@ -81,6 +83,7 @@ def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
     for variable in head.variables:
         empty, own = _empty_cells(variable), walk([variable.cells])
         caught = {name for unseen in empty if _catches_missing(unseen) for name in unseen.axis.columns}
+        caught |= _filled(variable.cells)
         watched = {unseen.axis for unseen in empty if unseen.cells[-1]}
         found[variable] = [
             *empty,
@@ -90,6 +93,17 @@ def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
             *(signs[node] for node in own if node in signs),
         ]
     return found
+
+
+def _filled(cells: Formula) -> set[str]:
+    """The columns that are only read where the formula itself says what stands in for them."""
+
+    def bare(node: Formula) -> set[str]:
+        read = node.args[-1:] if isinstance(node, Coalesce) else node.args
+        return {node.name} if isinstance(node, Source) else {name for arg in read for name in bare(arg)}
+
+    fills = any(isinstance(node, Coalesce) for node in walk([cells]))
+    return {*cells.columns} - bare(cells) if fills else set()
 
 
 def _first_missing(source: Source, category: bool, neutral: bool) -> Unseen:
@@ -108,8 +122,8 @@ def _other_sign(ratio: Divide) -> Unseen:
 
 
 def _catches_missing(unseen: Unseen) -> bool:
-    """Arithmetic passes a missing value on to its bins, whereas a lookup may turn it into a number."""
-    if any(isinstance(node, Lookup | Curve) for node in walk([unseen.axis])):
+    """Arithmetic passes a missing value on to its bins, whereas a lookup or a summary may turn it into a number."""
+    if any(isinstance(node, Lookup | Curve | Summary) for node in walk([unseen.axis])):
         return False
     return bool(unseen.cells[-1 if isinstance(unseen.axis, Bins) else -2])
 

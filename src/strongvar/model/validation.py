@@ -93,6 +93,7 @@ def _check_variable(variable: Variable, margins: int) -> None:
     values, shares = variable.values, variable.shares
     _require(values.shape == (margins, size) and _bounded(values), where, "it needs a finite value in every cell")
     _require(len(shares) == size and ((shares >= 0) & (shares <= 1.001)).all(), where, "each cell needs a share")
+    _require(variable.errors.size == 0 or variable.errors.shape == values.shape, where, "each value needs an error")
     _require(math.isfinite(variable.importance), where, "its importance must be finite")
     if variable.origin is not None:
         _require(isinstance(variable.cells, Bins), where, "a curve needs bins")

@@ -92,7 +92,7 @@ ADDITIVE = {
         readers.reason_texts,
     ),
     "reference": choice("What the shortfall behind a reason is measured from.", *get_args(Reference)),
-    "max_variables": whole("The most variables in the model.", 1),
+    "max_variables": whole("The most variables in the model. Unless given, 25, or 40 with fine detail.", 1).also(None),
     "max_levels": whole("The most entries in a lookup over categories.", 2),
     "search_rows": whole("The most rows that the search sees; the tables use all.", 100),
     "validation_fraction": number("The share of the rows that the search holds out, to know when to stop.", 0, 0.5),
@@ -100,6 +100,7 @@ ADDITIVE = {
 
 LOOP = {
     "offset_column": column("Added to the margin as it is."),
+    "detail": choice("With fine, the model may have many more lines, for the last of the accuracy.", "plain", "fine"),
     "max_rounds": whole("The most rounds of the search.", 1),
     "stages": Parameter(
         "a list of stages or texts",
@@ -121,6 +122,7 @@ LOOP = {
 FEATURES = {"output": choice("Whether a column has a variable's table applied, or not.", "contribution", "value")}
 
 SCORECARD = {
+    "max_variables": whole("The most variables on the card.", 1),
     # More would not fit on a page, nor in a table beside the special codes.
     "max_bins": whole("The most bins of a variable, besides missing and special ones.", 2, 50),
     "min_bin_share": number("The least share of the rows in a bin.", 0, 0.5),

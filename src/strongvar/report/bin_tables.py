@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Lookup, Source, walk
+from strongvar.formula import Bins, Cells, Cross, Curve, Lookup, Source, is_product_of_curves, walk
+from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model, Variable
-from strongvar.model.labels import NAMED_LEVELS, cell_labels, is_date, level_groups, some_of
+from strongvar.model.labels import NAMED_LEVELS, cell_labels, level_groups, some_of
+from strongvar.model.lines import errors_of, shape_of
 from strongvar.report.samples import Sample
 from strongvar.report.words import glossary
 from strongvar.scorecard.card import information
@@ -61,6 +63,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     values = head.scale.cell_points(variable.values) if head.scale else variable.values
     labels, share = cell_labels(variable.cells, model), sums.weight / sums.weight.sum()
     columns: dict[str, Any] = {"label": labels, "rows": sums.rows, "share": share, "values": values.T}
+    columns["errors"] = errors_of(variable).T * (head.scale.factor if head.scale else 1)
     columns |= {"means": sums.means.T, "events": sums.totals[0]} | _examples(variable, fitted, model)
     if head.binary:
         card = "woe" in variable.smoothing
@@ -85,6 +88,9 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "name": variable.name,
         "formula": variable.formula,
         "columns": list(variable.columns),
+        "sentence": variable.sentence,
+        "lines": int(np.count_nonzero(variable.shares)),
+        "factors": _factors(variable),
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
         "built": not all(isinstance(node, Source | Cells) for node in nodes) or len(variable.columns) > 1,
         "encoded": any(isinstance(node, Lookup) for node in nodes),
@@ -146,17 +152,31 @@ def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, lis
 
 def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
     cells = variable.cells
-    if isinstance(cells, Bins) and not level_groups(cells, model):
-        line = {"cuts": cells.cuts.tolist(), "origin": variable.origin, "dated": is_date(cells.args[0], model)}
-        if variable.origin is not None:
-            for cell in range(cells.intervals - 1):
-                bins[cell]["ends"] = bins[cell + 1]["values"]
-        return {"kind": "steps" if variable.origin is None else "curve", "line": line}
+    if variable.origin is not None and isinstance(cells, Bins):
+        for cell in range(cells.intervals - 1):
+            bins[cell]["ends"] = bins[cell + 1]["values"]
     if isinstance(cells, Cross):
         used = [np.unique(column).tolist() for column in cells.combinations.T]
         if 0 < math.prod(map(len, used)) <= _MOST_GRID_CELLS:
             return {"kind": "grid", "grid": _grid(cells, used, bins, model)}
-    return {"kind": "levels" if len(cells.args) == 1 else "cross"}
+    return shape_of(variable)
+
+
+def _factors(variable: Variable) -> list[dict[str, Any]]:
+    """The two curves of a product, each as if it were a variable."""
+    product, found = variable.cells.args[0], []
+    for factor in product.args if is_product_of_curves(product) else ():
+        cells = factor.args[-1]
+        assert isinstance(factor, Curve | Lookup) and isinstance(cells, Cells)
+        origin = factor.origin if isinstance(factor, Curve) else None
+        own = Variable(factor.text(), cells, factor.values[None], np.zeros(0), origin=origin, subject=variable.subject)
+        ordinary, labels = ordinary_cells(cells), cell_labels(cells, variable.subject)
+        bins = [
+            {"label": label, "share": float(cell < ordinary or value != 0), "values": [value], "errors": [None]}
+            for cell, (label, value) in enumerate(zip(labels, factor.values.tolist(), strict=True))
+        ]
+        found.append({"name": own.name, "bins": bins, "unweighted": True} | shape_of(own))
+    return found
 
 
 def _grid(cross: Cross, used: list[list[int]], bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:

@@ -86,6 +86,7 @@ def summarise(
             for name, sample in viewed.items()
         },
         "variables": variables,
+        "column_importances": final.column_importances,
         "dependence": _dependence([variable["name"] for variable in variables], *tested),
         "stability": stability(model, viewed, *_time_column(first.rows, spec)),
         "segments": [by_segment(judged, name) for name in segments or default_segments(model, judged.rows.table)],

@@ -1,8 +1,9 @@
 """The operators in a variable's formula, in a validator's words."""
 
-from strongvar.formula import Cells, Divide, Formula, Lookup, Statistic, walk
+from strongvar.formula import Cells, Divide, Formula, Lookup, Max, Mean, Min, Statistic, walk
 from strongvar.model import Model
 
+_SKIPS = "Missing values and special codes are passed over."
 # By a lookup's statistic, or else by the operator.
 _MEANINGS = {
     "woe": "woe(…) is the smoothed WOE of the row's level, or combination of levels, in the training rows.",
@@ -12,7 +13,14 @@ _MEANINGS = {
     "rate": "mean(…) is the target's smoothed mean in the row's level, or combination of levels.",
     "mean": "mean(x by g) is the mean of x over the training rows in the row's level of g.",
     "order": "order(…) sorts a category's levels by their effect on the target, so that like levels share a group.",
-    "log": "log(x) is sign(x) · ln(1 + |x|).",
+    "curve": "A curve in a formula is fixed, runs straight between its knots, and is flat beyond them.",
+    "spread": f"spread(…) is the largest less the smallest. {_SKIPS}",
+    "count_above": f"count_above(t, …) is how many are greater than t. {_SKIPS}",
+    "count_missing": "count_missing(…) counts special codes too.",
+    "trend": "trend(…) is the least-squares slope from each column to the next, and is missing if one of them is.",
+    "coalesce": "coalesce(x, c) is x, or c where x is missing or a special code.",
+    "summary": _SKIPS,
+    "log": "signed_log(x) is sign(x) · ln(1 + |x|).",
     "days": "days(a - b) is the number of days from b to a.",
     "divide": "A division by zero is missing.",
     "limit": "An amount over zero counts as the largest ratio in training, or the smallest if it is negative.",
@@ -40,4 +48,6 @@ def glossary(cells: Cells, model: Model) -> list[str]:
 def _operator(node: Formula) -> str:
     if isinstance(node, Divide) and node.over_zero:
         return "limit"
+    if isinstance(node, Max | Min | Mean):
+        return "summary"
     return node.kind if isinstance(node, Lookup) else node.op

@@ -8,6 +8,7 @@ import numpy as np
 from strongvar.errors import InputError
 from strongvar.fitting.baseline import with_baseline
 from strongvar.fitting.coverage import covered
+from strongvar.fitting.errors import with_errors
 from strongvar.fitting.manual_bins import axes_of
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.pipeline import named, one_blas_thread
@@ -94,7 +95,7 @@ def fit(
     otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
     unread = rows.table.columns.keys() - {column.name for column in model.needed}
     trace.unused = training.schema.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
-    return with_baseline(model, training.rows, design.class_shares), trace, breaches
+    return with_baseline(with_errors(model, training.rows), training.rows, design.class_shares), trace, breaches
 
 
 def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
@@ -122,7 +123,7 @@ def _costs(proposals: Iterable[Proposal], rows: Rows) -> np.ndarray:
     events = min(rows.weight @ rows.y, rows.weight @ (1 - rows.y))
     share = min(events / _AMPLE_EVENTS, 1.0)
     derived = max(share, 0.5)  # Folds do not make up for a formula's having been picked among many.
-    return np.array([p.cost * (share if p.round == 1 else derived) for p in proposals])
+    return np.array([p.cost * (share if len(p.axes) == len(p.axes[0].columns) == 1 else derived) for p in proposals])
 
 
 def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Choice:

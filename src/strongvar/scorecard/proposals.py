@@ -1,12 +1,12 @@
-"""What a card chooses from: the columns, ratios, differences and two-column crosses that the search proposes."""
+"""What a card chooses from: the columns, summaries, ratios, differences and crosses of two that are proposed."""
 
 from dataclasses import dataclass, field, replace
 
-from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids
+from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Summaries
 from strongvar.fitting.pipeline import search
-from strongvar.formula import Add, Cross, Formula, Levels, Lookup, Multiply, Source, walk
+from strongvar.formula import Add, Boxes, Cross, Formula, Levels, Lookup, Multiply, Source, Summary, walk
 from strongvar.gam.families import Logistic
-from strongvar.screeners import Evidence
+from strongvar.screeners.evidence import Evidence, holds
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Stage
 from strongvar.search.state import Candidate, State
@@ -40,10 +40,18 @@ class _Simple:
     def propose(self, state: State) -> list[Candidate]:
         kept = []
         for candidate in self.constructor.propose(state):
-            if (axes := _axes(candidate.formula, state)) and state.direction(candidate.cells) is not None:
+            axes = _axes(candidate.formula, state)
+            if axes and state.direction(candidate.cells) is not None and _steady(candidate, state):
                 kept.append(candidate)
                 self.seen.setdefault(key(axes), Proposal(axes, max(candidate.term.cost, _LEAST_COST), state.round))
         return kept
+
+
+def _steady(candidate: Candidate, state: State) -> bool:
+    if len(candidate.columns) == 1:
+        return True
+    candidate.term.tune(state.model.totals(candidate.codes, candidate.cells.size))
+    return holds(candidate, state)
 
 
 def key(axes: tuple[Formula, ...]) -> frozenset[str]:
@@ -55,7 +63,7 @@ def propose(
 ) -> tuple[list[Proposal], Trace]:
     """Each round of the search proposes what the smooth model so far still gets wrong."""
     pairs = Combined(Arithmetic(most=12), CategoryCrosses(order=2), Grids(order=2))
-    singles, derived = _Simple(Columns()), _Simple(pairs)
+    singles, derived = _Simple(Combined(Columns(), Summaries())), _Simple(pairs)
     settings = replace(
         settings,
         stages=[Stage(singles, Evidence(most=2 * settings.max_variables)), Stage(derived, Evidence())],
@@ -70,7 +78,9 @@ def propose(
 def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
     """The operands to bin afresh, or None for a formula that no card could put into words."""
     formula = _uncoded(formula)
-    axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross) else (formula,)
+    axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross | Boxes) else (formula,)
+    if isinstance(formula, Summary):
+        return axes
     if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
         return None
     if isinstance(formula, Add | Multiply):  # They may fit, but they explain nothing that a cross would not.

@@ -118,6 +118,7 @@ def _about(model: Model) -> list[dict[str, Any]]:
         "Intervals": "[a, b) holds a and not b. Missing values and special codes are tested first.",
         "Arithmetic": "A result is missing if a column in it is missing or special. Zero over zero is missing too.",
         **_over_zero(model),
+        "Summaries": "min, max, mean, spread and count_above pass over missing and special values, unless all are.",
         "Crosses": "If neither column has an ordinary value, the first column decides the bin.",
         "WOE": WOE_DEFINITION,
         "Reasons": f"The inputs whose points fall furthest below {_REFERENCES[model.reference]}.",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.search.held_out import HeldOut
 from strongvar.search.stage import Constructor, Stage
 from strongvar.search.state import Candidate, State
@@ -30,7 +31,7 @@ def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Call
         unpicked = [candidate for candidate in candidates if candidate not in state.selected]
         trace.rounds.append(_record(state, stage, [*before, *candidates], picks, retired, loss))
         progress(str(trace.rounds[-1]))
-        trace.stopped = _reason_to_stop(trace.rounds[-1], state, held_out, state.round >= len(stages))
+        trace.stopped = _reason_to_stop(trace, state, held_out, state.round >= len(stages))
     trace.chosen = state.round if _meets_requirement(trace.rounds[-1], state) else held_out.chosen
     return trace
 
@@ -70,8 +71,8 @@ def _meets_requirement(latest: Round, state: State) -> bool:
     return latest.held_out_loss is not None and latest.held_out_loss <= requirement
 
 
-def _reason_to_stop(latest: Round, state: State, held_out: HeldOut, repeating: bool) -> str:
-    settings = state.settings
+def _reason_to_stop(trace: Trace, state: State, held_out: HeldOut, repeating: bool) -> str:
+    settings, latest, before = state.settings, trace.rounds[-1], [trace.start, *trace.rounds][-2].training_loss or 1.0
     idle = repeating and not any(pick.round == latest.number for pick in latest.variables)
     if _meets_requirement(latest, state):
         return "the requirement was met"
@@ -81,6 +82,12 @@ def _reason_to_stop(latest: Round, state: State, held_out: HeldOut, repeating: b
         return "the variable budget is full"
     if idle:
         return "no candidate earned a place"
+    if (
+        repeating
+        and not settings.stages
+        and 1 - latest.training_loss / before < tuning.ROUND_WORTH * settings.limits.worth
+    ):
+        return "the last round gained little"
     if repeating and held_out.stalled:
         return "the held-out loss no longer improves"
     return "max_rounds was reached" if latest.number >= settings.max_rounds else ""
@@ -101,6 +108,8 @@ def _record(
             evidence = state.evidence.get(candidate)
             crowded = candidate in picks or (evidence is not None and evidence > candidate.term.cost + 5)
             reason = "picked" if kept else "others do its work" if earlier or crowded else "adds too little"
+            if not kept and candidate in state.unsteady:
+                reason = "does not hold across parts of the rows"
             trials.append(Trial(candidate.text, candidate.columns, kept, reason, evidence))
     sizes = {candidate: model.size(candidate.term) for candidate in state.selected}
     whole = sum(sizes.values()) or 1.0

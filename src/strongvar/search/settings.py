@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from strongvar.errors import InputError
 from strongvar.formula import Cells, Formula, Source
@@ -11,9 +11,29 @@ if TYPE_CHECKING:
     from strongvar.search.stage import Stage
     from strongvar.search.trace import Round
 
-# The readability limits.
+# The columns in a cross or in arithmetic, and the cells of a table before they are merged.
 MAX_COLUMNS = 4
 MAX_GRID_CELLS = 150
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What keeps a model readable: its variables and lines, the lines of a variable over several columns, and those of
+    a cross of three or more. `worth` is the share of the loss that is worth a reader's notice.
+    """
+
+    variables: int
+    lines: int
+    pair_lines: int
+    box_lines: int
+    worth: float
+
+    def cross_lines(self, columns: int) -> int:
+        return self.pair_lines if columns <= 2 else self.box_lines
+
+
+Detail: TypeAlias = Literal["plain", "fine"]
+LIMITS = {"plain": Limits(25, 200, 36, 12, 0.001), "fine": Limits(40, 4000, 150, 150, 0.0001)}
 
 
 @dataclass(frozen=True)
@@ -23,7 +43,8 @@ class Settings:
     Those of them that are cells are manual bins, which stay as they are.
     """
 
-    max_variables: int = 40
+    max_variables: int = LIMITS["plain"].variables
+    detail: Detail = "plain"
     max_rounds: int = 20
     max_levels: int = 20_000
     search_rows: int = 200_000
@@ -42,6 +63,10 @@ class Settings:
             raise InputError("stages must be a list of at least one Stage(constructor, screener)")
         if len(self.forced) > self.max_variables:
             raise InputError(f"{len(self.forced)} variables are forced in, but max_variables is {self.max_variables}")
+
+    @property
+    def limits(self) -> Limits:
+        return LIMITS[self.detail]
 
     @property
     def manual(self) -> list[Cells]:

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Cells, Cross, Formula, Ordinary, Source, Statistic
+from strongvar.formula import Bins, Boxes, Cells, Formula, Ordinary, Source, Statistic
 from strongvar.gam.backfitting import Backfitter
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
+from strongvar.kernels.keys import fold_sums
 from strongvar.preprocessing.binning import learn_levels, table_bins
 from strongvar.preprocessing.encodings import Encoding
 from strongvar.search.settings import MAX_GRID_CELLS, Settings
@@ -26,13 +27,15 @@ from strongvar.training.threads import Threads
 class Candidate:
     """A formula with the term that it would be in the model, and each search row's cell in that term.
 
-    `replaces` has any variables that it is offered in place of.
+    `replaces` has any variables that it is offered in place of. Where the rows chose its cells, `trial` gives what each
+    part of them gains from the cells and the table that the other parts choose.
     """
 
     formula: Formula
     term: Term
     codes: np.ndarray
     replaces: tuple["Candidate", ...] = ()
+    trial: Callable[[], np.ndarray] | None = None
 
     @property
     def cells(self) -> Cells:
@@ -49,8 +52,9 @@ class Candidate:
     @cached_property
     def key(self) -> tuple[object, ...]:
         """Equal for the same formula. A grid's cuts are part of its formula."""
-        axes = self.cells.args if isinstance(self.cells, Cross) else ()
-        return (self.text, *(axis.cuts.tobytes() for axis in axes if isinstance(axis, Bins)))
+        if not isinstance(cells := self.cells, Boxes):
+            return (self.text,)
+        return (self.text, cells.spans.tobytes(), *(a.cuts.tobytes() for a in cells.args if isinstance(a, Bins)))
 
 
 T = TypeVar("T")
@@ -60,7 +64,8 @@ class State:
     """`rows` are in random order, so their first few are a sample. `evaluate` gives a formula's values on them.
 
     `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
-    `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve.
+    `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve. `unsteady` has
+    the candidates that did not hold across parts of the rows. While it is `optimistic`, more rows will do the picking.
     """
 
     def __init__(self, rows: Rows, objective: Objective, settings: Settings, threads: Threads) -> None:
@@ -70,6 +75,8 @@ class State:
         self.pool: dict[str, Column] = dict(sorted(rows.table.columns.items()))
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
+        self.unsteady: set[Candidate] = set()
+        self.optimistic = False
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
         self.uneven_weight = None if rows.weight.min() == rows.weight.max() else rows.weight
@@ -93,6 +100,18 @@ class State:
     def variance(self) -> np.ndarray:
         """What each residual's square would be, were there nothing left to find."""
         return self.model.derivatives[2, self.focus]
+
+    @property
+    def worth(self) -> float:
+        """The evidence that is worth a reader's notice: a share of the model's loss as this round began."""
+        model = self.model
+        loss = self.remember(("loss", self.round), lambda: model.objective.values(self.rows, model.margins).sum())
+        return self.settings.limits.worth * float(loss)
+
+    @property
+    def line_price(self) -> float:
+        """The evidence that a line of a cross, or a knot in a product, must bring."""
+        return tuning.LINE_WORTH * self.worth
 
     @property
     def rivals(self) -> list[Candidate]:
@@ -152,6 +171,18 @@ class State:
         """A candidate whose cells, and the rows' places in them as uint8, are known already."""
         direction = (self.direction(cells) or direction) if self.classes <= 2 and isinstance(cells, Bins) else 0
         return Candidate(formula, Term(cells, np.zeros((len(self.model.margins), cells.size)), direction, cost), codes)
+
+    def evidence_for(self, candidate: Candidate) -> float:
+        """Its evidence on the residual as it stands. Its term stays as it is."""
+        return candidate.term.copy().tune(self.model.totals(candidate.codes, candidate.cells.size))
+
+    def part_sums(self, codes: np.ndarray, size: int, margin: int) -> np.ndarray:
+        """A margin's gradients and variances, as parts x cells x 2. The parts are periods, given a time column."""
+        folds, (g, _, v) = self.rows.folds.count, self.model.derivatives[:, margin]
+        parts = self.remember(
+            "parts", lambda: (self.rows.fold.astype(np.intp) * tuning.PARTS // folds).astype(np.uint8)
+        )
+        return fold_sums(codes.astype(np.int32), size, parts, tuning.PARTS, g, v).swapaxes(0, 1)
 
     def encoding(self, cells: Cells) -> Formula:
         """The out-of-fold target encoding of the cells."""

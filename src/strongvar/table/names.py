@@ -26,13 +26,13 @@ _TIMES = frozenset(
 )
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORDS.findall(name)]
 
 
 def names_code(name: str) -> bool:
     """As in MGR_ID, zipCode or id_payment, but not days_id_publish or zip_income."""
-    words = _words(name)
+    words = words_of(name)
     if not words or words[-1] in _CODES:
         return bool(words)
     return words[0] == "id" or (not _CODES.isdisjoint(words) and _QUANTITIES.isdisjoint(words))
@@ -40,26 +40,26 @@ def names_code(name: str) -> bool:
 
 def names_row(name: str) -> bool:
     """As in customer_no or "Unnamed: 0"."""
-    return names_code(name) or (not _COUNTERS.isdisjoint(_words(name)) and not names_quantity(name))
+    return names_code(name) or (not _COUNTERS.isdisjoint(words_of(name)) and not names_quantity(name))
 
 
 def names_customer(name: str) -> bool:
     """As in cust or borrower_id, but not customer_segment."""
-    return not _CUSTOMERS.isdisjoint(_words(name)) and (_COUNTERS | _CODES).issuperset(_words(name))
+    return not _CUSTOMERS.isdisjoint(words_of(name)) and (_COUNTERS | _CODES).issuperset(words_of(name))
 
 
 def names_quantity(name: str) -> bool:
-    return not _QUANTITIES.isdisjoint(_words(name)) and not names_code(name)
+    return not _QUANTITIES.isdisjoint(words_of(name)) and not names_code(name)
 
 
 def ends_in_code(name: str) -> bool:
     """As in icd_code, but not zip_density."""
-    return _words(name)[-1:] == ["code"]
+    return words_of(name)[-1:] == ["code"]
 
 
 def personal_name(name: str) -> str:
     """What a column would hold if its values are long runs of digits, as with mobile_no or SSN; else nothing."""
-    words = {*_words(name), "".join(_words(name))}
+    words = {*words_of(name), "".join(words_of(name))}
     if names_quantity(name):
         return ""
     if words & {"phone", "telephone", "tel", "mobile", "cellphone", "msisdn", "fax"}:
@@ -73,13 +73,19 @@ def personal_name(name: str) -> str:
 
 def names_time(name: str) -> bool:
     """As in event_time or week, but not days_late."""
-    return bool(set(_words(name)[-1:]) & _TIMES)
+    return bool(set(words_of(name)[-1:]) & _TIMES)
 
 
 def may_be_key(name: str) -> bool:
     """Whether a column that is no feature is worth a look as the key of a customer."""
-    return names_row(name) or bool(personal_name(name)) or bool({"email", "mail"} & set(_words(name)))
+    return names_row(name) or bool(personal_name(name)) or bool({"email", "mail"} & set(words_of(name)))
 
 
 def names_birth(name: str) -> bool:
-    return not {"birth", "birthday", "birthdate", "dob", "born"}.isdisjoint(_words(name))
+    return not {"birth", "birthday", "birthdate", "dob", "born"}.isdisjoint(words_of(name))
+
+
+def names_coordinate(name: str) -> bool:
+    """As in Latitude, pickup_lon or merchLong, but not long_term_debt."""
+    words = words_of(name)
+    return not {"latitude", "longitude", "lat", "lon", "lng"}.isdisjoint(words) or words[-1:] == ["long"]

@@ -1,0 +1,67 @@
+"""From a grid to a candidate: its boxes, what they cost, and their trial on rows that did not choose them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strongvar import tuning
+from strongvar.constructors.axes import is_encoded
+from strongvar.constructors.merging import Merger
+from strongvar.formula import Bins, Boxes, Cross
+from strongvar.search.state import Candidate, State
+from strongvar.training.evaluation import bin_codes
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """`axis` is the evidence that choosing each axis costs. A cross must cover this `share` of what luck could show."""
+
+    axis: float
+    share: float = 1.0
+
+    def luck(self, boxes: Boxes) -> float:
+        """The evidence that the luckiest cross of this shape could show."""
+        cuts = (
+            len(a.cuts) * (tuning.CUT_COST + tuning.ENCODED_CUT_COST * is_encoded(a))
+            for a in boxes.args
+            if isinstance(a, Bins)
+        )
+        return tuning.GRID_COST + self.axis * len(boxes.args) + sum(cuts) + tuning.BOX_COST * boxes.size
+
+    def cost(self, boxes: Boxes, state: State) -> float:
+        """No discount covers the sorting of a category's levels, nor an encoding's cuts."""
+        luck = self.luck(boxes)
+        sorting = tuning.LEVEL_COST * sum(max(axis.size - 5, 0) for axis in boxes.args if not isinstance(axis, Bins))
+        share = 1.0 if is_encoded(boxes) else self.share
+        return max(luck * share + sorting, least_cost(boxes, state))
+
+    def merger(self, grid: Cross, totals: np.ndarray, state: State) -> Merger:
+        price = max(tuning.BOX_PRICE * self.share, state.line_price)
+        return Merger(grid, totals, price, state.settings.limits.cross_lines(len(grid.columns)))
+
+
+def least_cost(boxes: Boxes, state: State) -> float:
+    """The evidence below which a cross is not worth reading, however sure its effect."""
+    return max(state.worth * tuning.CROSS_WORTH[min(len(boxes.columns), 4) - 2], state.line_price * boxes.size)
+
+
+def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Candidate | None:
+    """The grid merged into boxes, if those might enter the model. `codes` are the rows' cells in it."""
+    rows, sums = state.rows, state.part_sums(codes, grid.size, state.focus)[:, :-1]
+    counts = np.bincount(codes, rows.weight if rows.counted else None, grid.size)[:-1]
+    parts = np.dstack([sums, np.broadcast_to(counts / len(sums), sums.shape[:2])])
+    merger = pricing.merger(grid, np.column_stack([sums.sum(axis=0), counts]), state)
+    least = max(pricing.share * (tuning.GRID_COST + 2 * pricing.axis), state.worth * tuning.CROSS_WORTH[0])
+    if merger.evidence < least or (boxes := merger.boxes()) is None:
+        return None
+    if merger.evidence < 0.9 * (cost := pricing.cost(boxes, state)) and not state.optimistic:
+        return None
+    # An axis counts a value that is too rare for a place of its own among its middle ones, so its codes will not do.
+    axes = (bin_codes(a, state.evaluate(a.args[0])) if isinstance(a, Bins) else state.evaluate(a) for a in boxes.args)
+    codes = boxes.compute(*axes).astype(np.uint8)
+    if np.bincount(codes, rows.weight if rows.counted else None, boxes.size).min() < tuning.BOX_ROWS:
+        return None
+    candidate = state.table(boxes, boxes, codes, cost)
+    candidate.term.overlap = merger.overlap()
+    candidate.trial = lambda: np.array([replace(merger, totals=merger.totals - part).gain(part) for part in parts])
+    return candidate

@@ -1,0 +1,142 @@
+"""Which number columns belong together, by their names, their units and their correlation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from strongvar import tuning
+from strongvar.constructors.singles import singles
+from strongvar.formula import Bins, Source
+from strongvar.search.state import State
+from strongvar.table.names import names_coordinate, words_of
+
+# So many columns are compared, on so many rows.
+_COLUMNS, _ROWS = 600, 6000
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_PERIOD = re.compile(
+    r"\d+|(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
+)
+# More columns of one name than this, if they are most of the table, are merely numbered: x1, x2 and so on.
+_LONGEST_RUN = 24
+
+Group = tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """`places` numbers the columns, in the table's order. `correlation` is of their ranks. `sizes` has how far each
+    one's values typically lie from their middle, `middles` those, and `flags` marks the columns of two values.
+    """
+
+    places: dict[str, int]
+    correlation: np.ndarray
+    sizes: np.ndarray
+    middles: np.ndarray
+    flags: np.ndarray
+
+    @classmethod
+    def of(cls, state: State) -> "Likeness":
+        return state.remember("likeness", lambda: cls._measured(state))
+
+    @classmethod
+    def _measured(cls, state: State) -> "Likeness":
+        own = [c for c in singles(state) if isinstance(c.formula, Source) and is_amount(c.formula.name, state)]
+        by_name = {c.columns[0]: c for c in own[:_COLUMNS]}
+        names = [name for name in state.rows.table.columns if name in by_name]
+        ranks = np.zeros((len(names), min(len(state.rows), _ROWS)), np.float32)
+        sizes, middles, flags = np.zeros(len(names)), np.zeros(len(names)), np.zeros(len(names), bool)
+        for at, name in enumerate(names):
+            bins, codes = by_name[name].cells, by_name[name].codes[:_ROWS]
+            assert isinstance(bins, Bins)
+            mass = np.bincount(codes, minlength=bins.size) * (np.arange(bins.size) < bins.intervals)
+            rank = (mass.cumsum() - mass / 2 - mass.sum() / 2) * (mass > 0)
+            ranks[at], flags[at] = (rank / (np.sqrt(mass @ rank**2) or 1)).take(codes), bins.intervals <= 2
+            sizes[at], middles[at] = _size_and_middle(bins.cuts, mass[: bins.intervals])
+        return cls({name: at for at, name in enumerate(names)}, ranks @ ranks.T, sizes, middles, flags)
+
+    def related(self, first: str, second: str) -> bool:
+        """Whether they share a word of their names, or move together."""
+        if first not in self.places or second not in self.places:
+            return False
+        shared = {word for word in words_of(first) if len(word) > 2} & {*words_of(second)}
+        return bool(shared) or abs(self.correlation[self.places[first], self.places[second]]) >= tuning.RELATED
+
+    def runs(self) -> list[Group]:
+        """Columns whose names differ by a number or a month alone, in that order."""
+        runs: dict[str, list[str]] = defaultdict(list)
+        for name in self.places:
+            runs[_PERIOD.sub("#", name.lower())].append(name)
+        longest = max(_LONGEST_RUN, len(self.places) // 2)
+        return [tuple(sorted(run, key=_periods)) for run in runs.values() if 1 < len(run) <= longest]
+
+    def namesakes(self) -> list[Group]:
+        """Columns whose names start or end with the same words."""
+        groups: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for name in self.places:
+            if len(words := words_of(name)) > 1:
+                for key in {(words[0], ""), ("", words[-1]), (*words[:2], "")}:
+                    groups[key].append(name)
+        return list(dict.fromkeys(tuple(group) for _, group in sorted(groups.items()) if len(group) > 1))
+
+    def clusters(self, least: float) -> list[Group]:
+        """Columns whose correlations with each other are on average at least this large."""
+        if len(self.places) < 2:
+            return []
+        distances = squareform((1 - np.abs(self.correlation.astype(np.float64))).clip(0), checks=False)
+        labels = fcluster(linkage(distances, "average"), 1 - least, "distance")
+        groups: dict[int, list[str]] = defaultdict(list)
+        for name, label in zip(self.places, labels.tolist(), strict=True):
+            groups[label].append(name)
+        return [tuple(group) for group in groups.values() if len(group) > 1]
+
+    def kin(self) -> list[Group]:
+        """All groups of related columns."""
+        return [*self.runs(), *self.namesakes(), *self.clusters(tuning.RELATED)]
+
+    def by_unit(self, group: Group) -> Iterator[Group]:
+        """The group's parts whose values are of like size and lie in like ranges."""
+        parts: list[list[str]] = []
+        for name in group:
+            if part := next((part for part in parts if self._one_unit(part[0], name)), None):
+                part.append(name)
+            else:
+                parts.append([name])
+        return map(tuple, parts)
+
+    def _one_unit(self, first: str, second: str) -> bool:
+        pair = [self.places[first], self.places[second]]
+        small, large = sorted(self.sizes[pair])
+        near = np.ptp(self.middles[pair]) <= 4 * large
+        return bool(large <= tuning.LIKE_SIZE * small and near and self.flags[pair[0]] == self.flags[pair[1]])
+
+    def agreement(self, group: Sequence[str]) -> float:
+        """The median correlation within the group."""
+        places = [self.places[name] for name in group]
+        return float(np.median(self.correlation[np.ix_(places, places)][np.triu_indices(len(places), 1)]))
+
+
+def is_amount(name: str, state: State) -> bool:
+    """A number column that arithmetic means something on: no date, and no latitude or longitude."""
+    return state.rows.table.columns[name].kind == "number" and not names_coordinate(name)
+
+
+def _size_and_middle(cuts: np.ndarray, mass: np.ndarray) -> tuple[float, float]:
+    """From the intervals' lower ends, halved so that no difference overflows."""
+    if not len(cuts):
+        return 0.0, 0.0
+    values = np.append(cuts[0] / 2 - np.diff(cuts[:2] / 2).sum() / 2, cuts / 2)
+    middle = values[min(mass.cumsum().searchsorted(mass.sum() / 2), len(cuts))]
+    gaps = np.abs(values / 2 - middle / 2)
+    if not gaps.any():
+        return 0.5, middle / 2
+    return float(np.exp(np.average(np.log(gaps[gaps > 0]), weights=mass[gaps > 0] + 1e-9))), middle / 2
+
+
+def _periods(name: str) -> list[int]:
+    return [int(p) if p.isdecimal() else _MONTHS.index(p[:3]) for p in _PERIOD.findall(name.lower())]

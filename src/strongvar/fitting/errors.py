@@ -1,0 +1,55 @@
+"""The standard error of each value in a model's tables."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from strongvar.fitting.baseline import as_if_new, few_of, margins_of
+from strongvar.formula import Bins
+from strongvar.model import Model, Variable
+from strongvar.training.rows import Rows
+
+# A cell's rows are taken to be as noisy as all rows, as far as so many of them would show.
+_PRIOR_ROWS = 5
+
+
+def with_errors(model: Model, rows: Rows) -> Model:
+    """From its training rows or a sample of them. Each is a sandwich estimate, given the other variables."""
+    head = model.head
+    assert head is not None
+    few = few_of(rows)
+    evaluate = as_if_new(few, model.formulas)
+    expected = head.expected(margins_of(head, few, evaluate))
+    observed = few.y == np.arange(len(expected))[:, None] if head.multiclass else few.y[None]
+    unit = float(np.abs(observed - expected).max()) or 1.0  # Squares of a regression's residuals could overflow.
+    residuals = (observed - expected) / unit
+    curvature = expected * (1 - expected) if head.classes else np.ones_like(expected)
+    noise = (residuals**2 + curvature / unit**2) / 2 if head.classes else residuals**2
+    noise = noise * (few.weight if few.counted else few.weight**2 * few.repeats) * few.design_effect(residuals[0])
+    parts = np.concatenate([few.weight[None], curvature * few.weight, noise])
+
+    def errors(variable: Variable) -> np.ndarray:
+        cells, size = evaluate(variable.cells), variable.cells.size
+        sums = np.array([np.bincount(cells, part, size) + _PRIOR_ROWS * part.mean() for part in parts])
+        mass, (H, V) = sums[0], np.split(sums[1:] + 1e-300, 2)
+        information = H**2 / (V * mass) * variable.shares * model.about["rows"]
+        found = np.sqrt([_variances(variable, row) for row in information]) * unit
+        return np.array([[float(f"{error:.3g}") for error in row] for row in found.tolist()])
+
+    variables = tuple(replace(variable, errors=errors(variable)) for variable in head.variables)
+    return replace(model, head=replace(head, variables=variables))
+
+
+def _variances(variable: Variable, information: np.ndarray) -> np.ndarray:
+    """Of the values about their mean, or NaN without rows. A curve's knots share the rows between them."""
+    with np.errstate(all="ignore"):
+        variances = np.where(information > 0, 1 / information, np.nan)
+        if variable.origin is not None and isinstance(variable.cells, Bins):
+            count = variable.cells.intervals
+            between, last = information[: count - 1], information[count - 1]
+            matrix = np.diag(np.append(between / 3, last) + np.append(0, between / 3))
+            matrix += np.diag(between / 6, 1) + np.diag(between / 6, -1)
+            variances[:count] = np.where(
+                matrix.diagonal() > 0, np.linalg.pinv(matrix, hermitian=True).diagonal(), np.nan
+            )
+        return np.asarray((variances - 1 / information.sum()).clip(0))
