@@ -29,6 +29,8 @@ ENCODING_SMOOTHING = (4.0, 100.0)
 
 # Others may yet make way for a column, so it enters on this share of the evidence that it needs to stay, less a bit.
 ENTRY_SHARE, ENTRY_GRACE = 0.7, 1.0
+# Whatever its cost, a variable stays only while it adds this much to the others' fit, unless the table is thin.
+LEAST_GAIN = 0.4
 # A variable over several columns has at least this cost, however many of its kind matter.
 DERIVED_COST = 3.0
 # It must also help at least this share of so many parts of the rows.
@@ -58,17 +60,22 @@ WEAK_PER_CLEAR = 5.5
 SMALL_TABLE, MAX_CLUTTER_COST = 3000, 4.0
 # Columns whose ranks correlate this much are related, and by that much near-copies.
 RELATED, NEAR_COPIES = 0.5, 0.75
+# So are columns that are missing in about the same rows, if those are this share of all.
+OFTEN_MISSING = 0.3
 # What each near-copy but the best costs more, lest they enter side by side.
 COPY_COST = 3.0
 
 # Few rows or events
 
-# Below this much information, that of 400 rows in even classes or of 100 rare events, columns share one prior.
-THIN = 100
-# If a ridge regression on all has this much evidence, so many enter unproven, and that many more for each unit of it.
-POOL_EVIDENCE, POOL_BASE, POOL_GROWTH = 0.05, 3, 10
-# They leave this many places free, and then stay whatever evidence of their own they have.
-POOL_SPARE, POOLED_COST = 3, -20.0
+# Below this much information, that of 8,000 rows in even classes or of 2,000 rare events, weak columns share one prior.
+# Below that much, the table is thin: no weak column could prove itself.
+POOLED_INFORMATION, THIN = 2000, 100
+# The evidence that a ridge regression on all columns must have for that, and on a thin table.
+POOL_EVIDENCE, THIN_EVIDENCE = 3.0, 0.05
+# So many columns share the prior, and that many more for each unit of its evidence, but they leave some places free.
+POOL_BASE, POOL_GROWTH, POOL_SPARE = 3, 10, 3
+# Each has at least this share of what the regression explains. It then has this cost, or on a thin table that one.
+POOL_SHARE, POOLED_COST, THIN_COST = 0.01, -1.0, -20.0
 # The variances of a number's bends and of a category's levels, as multiples of that of a standardised slope.
 POOLED_BEND, POOLED_LEVEL = 0.5, 3.0
 # A table leaves the shared prior for a smoothing of its own if that has so much more evidence.
@@ -117,7 +124,7 @@ SCREENING_SMOOTHING = 5.0
 ORDER_COST = 0.5
 # So many picked crosses are tried with one more category.
 CROSS_BEAM = 3
-# Counting says something only where levels are many.
+# Counting says something only where a category has many levels. Over few, it is a cross in disguise.
 MIN_COUNTED_LEVELS = 30
 # Categories of up to so many levels are tried in all triples, for those that are useless alone.
 MAX_TRIPLE_LEVELS = 16
@@ -128,8 +135,8 @@ GROUP_COST = 2.0
 
 # Crosses
 
-# What a cross costs, and each of its cuts and boxes for being the best of many.
-GRID_COST, CUT_COST, BOX_COST = 4.0, 1.5, 1.0
+# What a cross and each of its cuts cost for being the best of many, and what a third or fourth column adds.
+GRID_COST, CUT_COST, FURTHER_COST = 12.0, 0.5, 16.0
 # What each level of a category costs in it: which side of a box it is on was chosen too.
 LEVEL_COST = 0.35
 # What a box must gain while cells are merged, and each side of it, so that conditions stay short.
@@ -144,10 +151,11 @@ CUT_PRICE, FULL_DATA_CUT_PRICE = 0.5, 0.25
 # that, so an encoding has few bins as an axis, and each cut of it costs this much more.
 ENCODED_AXIS_BINS, ENCODED_CUT_COST = 6, 5.0
 # Where most pairs of columns interact, the best cross of many is a real one however faint. So the share of its cost
-# that a cross must cover falls by exp(-this) for each unit of excess interaction.
-DISCOUNT_PER_EXCESS = 5.0
-# That share falls no lower than this.
-MIN_COST_SHARE = 0.04
+# that a cross must cover falls by exp(-this) for each unit of excess interaction, as far as that.
+DISCOUNT_PER_EXCESS, MIN_COST_SHARE = 5.0, 0.04
+# Faint crosses are mostly pockets that nobody could defend. So at plain detail there is no discount until a cross has
+# saved this share of the loss, with at least twice the evidence that it had to show.
+PROOF_SHARE = 0.06
 # So many of the strongest variables join the columns as axes.
 VARIABLE_AXES = 4
 # The best few pairs tend to be versions of one finding, so an axis starts at most this many grids a round.

@@ -179,7 +179,7 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)
         encoded = size * (ratio - 1 - math.log(ratio)) / 2
-    return encoded, counted * (size >= tuning.MIN_COUNTED_LEVELS)
+    return encoded, counted * (largest >= tuning.MIN_COUNTED_LEVELS)
 
 
 def _codes(name: str, state: State) -> tuple[np.ndarray, int]:

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from strongvar import tuning
-from strongvar.constructors.likeness import Likeness
-from strongvar.constructors.pooling import is_thin, pool
+from strongvar.constructors.likeness import near_copies
+from strongvar.constructors.pooling import pool
 from strongvar.constructors.singles import singles
 from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
@@ -35,10 +35,9 @@ class Columns(Part):
 
 def _price(state: State) -> None:
     places = {column: at for at, column in enumerate(singles(state))}
-    for group in Likeness.of(state).clusters(tuning.NEAR_COPIES):
-        for copy in sorted(map(state.column, group), key=places.__getitem__)[1:]:
-            if not copy.term.forced:
-                copy.term.cost = max(copy.term.cost, 0) + tuning.COPY_COST
-            del places[copy]
-    if places and is_thin(state):
-        pool(list(places), state)
+    copies = {c for group in near_copies(state) for c in sorted(map(state.column, group), key=places.__getitem__)[1:]}
+    for copy in copies:
+        if not copy.term.forced:
+            copy.term.cost = max(copy.term.cost, 0) + tuning.COPY_COST
+    if originals := [column for column in places if column not in copies]:
+        pool(originals, state)

@@ -8,6 +8,7 @@ from strongvar import tuning
 from strongvar.constructors.axes import is_encoded
 from strongvar.constructors.merging import Merger
 from strongvar.formula import Bins, Boxes, Cross
+from strongvar.preprocessing.binning import round_cuts
 from strongvar.search.state import Candidate, State
 from strongvar.training.evaluation import bin_codes
 
@@ -26,7 +27,8 @@ class Pricing:
             for a in boxes.args
             if isinstance(a, Bins)
         )
-        return tuning.GRID_COST + self.axis * len(boxes.args) + sum(cuts) + tuning.BOX_COST * boxes.size
+        further = tuning.FURTHER_COST * (len(boxes.columns) > 2)
+        return tuning.GRID_COST + further + self.axis * len(boxes.args) + sum(cuts)
 
     def cost(self, boxes: Boxes, state: State) -> float:
         """No discount covers the sorting of a category's levels, nor an encoding's cuts."""
@@ -56,6 +58,10 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
         return None
     if merger.evidence < 0.9 * (cost := pricing.cost(boxes, state)) and not state.optimistic:
         return None
+    rounded = (
+        replace(a, cuts=round_cuts(a.cuts, state.evaluate(a.args[0]))) if isinstance(a, Bins) else a for a in boxes.args
+    )
+    boxes = replace(boxes, args=tuple(rounded))
     # An axis counts a value that is too rare for a place of its own among its middle ones, so its codes will not do.
     axes = (bin_codes(a, state.evaluate(a.args[0])) if isinstance(a, Bins) else state.evaluate(a) for a in boxes.args)
     codes = boxes.compute(*axes).astype(np.uint8)

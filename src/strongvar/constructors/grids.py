@@ -14,6 +14,7 @@ from strongvar.constructors.crosses import Pricing
 from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
+from strongvar.formula import Boxes
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
@@ -63,7 +64,8 @@ class Grids(Part):
         # Columns that are useless alone show how useful they are only after a round or two.
         gauged: list[float] = state.remember(("caution", state.focus), list)
         gauged.append(_cost_share(columns, state) if len(gauged) < 3 else 1.0)
-        grower = Grower(usable, state, self.order, Pricing(math.log(len(columns)), min(gauged)))
+        share = min(gauged) if state.settings.limits.faint_crosses or _proven(state) else 1.0
+        grower = Grower(usable, state, self.order, Pricing(math.log(len(usable)), share))
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:
@@ -93,6 +95,14 @@ def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[
 
 def _first_look(order: int, state: State, axis: Axis) -> tuple[np.ndarray, tuple[int, int]]:
     return axis.coarse(axis.starting_bins(order), state)
+
+
+def _proven(state: State) -> bool:
+    """Whether a cross has shown, in this round or an earlier one, that interactions are much of the story."""
+    proofs: list[Candidate] = state.remember("proofs", list)
+    least = tuning.PROOF_SHARE * state.loss
+    proofs += [c for c, e in state.selected.items() if isinstance(c.cells, Boxes) and e > max(least, 2 * c.term.cost)]
+    return bool(proofs)
 
 
 def _cost_share(columns: list[Candidate], state: State) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from strongvar import tuning
 from strongvar.constructors.likeness import Group, Likeness
 from strongvar.constructors.replacing import surplus_in_place_of
-from strongvar.formula import Coalesce, Constant, Formula, Linear, Log
+from strongvar.formula import Coalesce, Constant, Formula, Linear, Log, Mean
 from strongvar.gam.linear import without
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
@@ -29,7 +29,7 @@ class Indices(Part):
     """Weighted sums of columns that share a name or move together, with round weights.
 
     A column with a long tail enters by its logarithm, and a missing value as the column's middle one. An index takes
-    the place of those of its columns' own tables that are about straight.
+    the place of those of its columns' own tables that are about straight, and of their mean.
 
     Examples
     --------
@@ -114,7 +114,9 @@ class _Draft:
         weights = _rounded(weights / weights[np.abs(self.weights).argmax()])
         order = np.argsort(weights < 0, kind="stable")
         formula = Linear(tuple(parts[at].formula for at in order), tuple(weights[order].tolist()))
-        cost += tuning.WEIGHT_COST * len(parts) + math.log(math.comb(self.tried, len(parts))) / 2
+        proven = {name for old in self.replaces for name in old.columns}
+        new = len({*self.names} - proven)
+        cost = (cost + math.log(math.comb(self.tried, new)) / 2) * bool(new) + tuning.WEIGHT_COST * new
         candidate = state.candidate(formula, cost)
         if not self.replaces:
             return [candidate]
@@ -129,16 +131,21 @@ def _draft(group: Group, most: int, state: State) -> _Draft | None:
     """A ridge regression on what is left without the columns' straight tables, less the columns that add little."""
     g, h, v = state.model.derivatives[:, state.focus, :_ROWS]
     stretch = len(state.rows) / len(g)
-    rivals, names, tables = state.rivals, [], {}
+    rivals, names = state.rivals, []
+
+    def centred(variable: Candidate) -> np.ndarray:
+        table = variable.term.values[state.focus].take(variable.codes[:_ROWS])
+        return np.asarray(table - table @ h / h.sum())
+
+    tables = {c: centred(c) for c in rivals if isinstance(c.formula, Mean) and {*c.columns} <= {*group}}
+    averaged = {name for mean in tables for name in mean.columns}
     for name in group:
         own, x = state.column(name), _Ingredient.of(name, state).values
         if own in rivals:
-            table = own.term.values[state.focus].take(own.codes[:_ROWS])
-            table -= table @ h / h.sum()
-            if (table * h @ x) ** 2 < tuning.STRAIGHT * (table**2 @ h) * ((x - x @ h / h.sum()) ** 2 @ h):
-                continue
-            tables[name] = table
-        if x.any() and (own in rivals or own not in state.selected):
+            table = centred(own)
+            if (table * h @ x) ** 2 > tuning.STRAIGHT * (table**2 @ h) * ((x - x @ h / h.sum()) ** 2 @ h):
+                tables[own] = table
+        if x.any() and (own in tables or name in averaged or own not in state.selected):
             names.append(name)
     if len(names) < 2:
         return None
@@ -158,8 +165,11 @@ def _draft(group: Group, most: int, state: State) -> _Draft | None:
         weights, inverse = without(weights, inverse, weakest := int(worth.argmin()))
         kept[weakest] = False
     chosen = tuple(name for name, keep in zip(names, kept, strict=True) if keep)
-    replaces = tuple(state.column(name) for name in chosen if name in tables)
-    if len(chosen) < (2 if len(replaces) == 2 else 3):
+    replaces = tuple(old for old in tables if not {*old.columns}.isdisjoint(chosen))
+    # Any two columns with about the same slope would make a sum, so two must be near-copies.
+    if len(chosen) < 3 and not (
+        len(chosen) == len(replaces) == 2 and Likeness.of(state).agreement(chosen) > tuning.RELATED
+    ):
         return None
     gain = (scores[kept] @ weights[kept] / 2 - old @ (g + h * old / 2) * trust) * stretch
     return _Draft(chosen, weights[kept], replaces, gain + 3 * len(replaces), len(names))

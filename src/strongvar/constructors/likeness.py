@@ -86,14 +86,7 @@ class Likeness:
 
     def clusters(self, least: float) -> list[Group]:
         """Columns whose correlations with each other are on average at least this large."""
-        if len(self.places) < 2:
-            return []
-        distances = squareform((1 - np.abs(self.correlation.astype(np.float64))).clip(0), checks=False)
-        labels = fcluster(linkage(distances, "average"), 1 - least, "distance")
-        groups: dict[int, list[str]] = defaultdict(list)
-        for name, label in zip(self.places, labels.tolist(), strict=True):
-            groups[label].append(name)
-        return [tuple(group) for group in groups.values() if len(group) > 1]
+        return _clusters(list(self.places), self.correlation, least)
 
     def kin(self) -> list[Group]:
         """All groups of related columns."""
@@ -119,6 +112,25 @@ class Likeness:
         """The median correlation within the group."""
         places = [self.places[name] for name in group]
         return float(np.median(self.correlation[np.ix_(places, places)][np.triu_indices(len(places), 1)]))
+
+
+def near_copies(state: State) -> list[Group]:
+    """Columns that move together, and those that are often missing together."""
+    likeness = Likeness.of(state)
+    gaps = {name: (own := state.column(name)).codes[:_ROWS] == own.cells.size - 1 for name in likeness.places}
+    gaps = {name: rows for name, rows in gaps.items() if tuning.OFTEN_MISSING <= rows.mean() < 1}
+    together = _clusters(list(gaps), np.corrcoef(list(gaps.values())), tuning.NEAR_COPIES) if len(gaps) > 1 else []
+    return [*likeness.clusters(tuning.NEAR_COPIES), *together]
+
+
+def _clusters(names: list[str], correlation: np.ndarray, least: float) -> list[Group]:
+    if len(names) < 2:
+        return []
+    distances = squareform((1 - np.abs(correlation.astype(np.float64))).clip(0), checks=False)
+    groups: dict[int, list[str]] = defaultdict(list)
+    for name, label in zip(names, fcluster(linkage(distances, "average"), 1 - least, "distance").tolist(), strict=True):
+        groups[label].append(name)
+    return [tuple(group) for group in groups.values() if len(group) > 1]
 
 
 def is_amount(name: str, state: State) -> bool:

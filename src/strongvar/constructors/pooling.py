@@ -10,43 +10,48 @@ from strongvar.formula import Bins
 from strongvar.search.state import Candidate, State
 
 # The regression is on about so many rows, and on fewer where it has more than that many coefficients.
-_ROWS, _WIDEST = 2000, 700
+_ROWS, _WIDEST = 4000, 700
 # The variances of a standardised column's effect that are tried.
 _VARIANCES = np.geomspace(1e-3, 1.0, 25)
 
 
-def is_thin(state: State) -> bool:
-    _, h, v = state.model.derivatives[:, state.focus]
-    return bool(h.sum() ** 2 < tuning.THIN * v.sum())
-
-
 def pool(columns: Sequence[Candidate], state: State) -> None:
-    """Give the columns one prior, that of the ridge regression on all of them with the most evidence.
+    """Give weak columns one prior, that of the ridge regression on all of them with the most evidence.
 
-    The more evidence that has, the more of the columns that weigh most in it enter without proof of their own.
+    The more evidence that has, the more of the columns that weigh most in it are let off their cost.
     """
+    _, h, v = state.model.derivatives[:, state.focus]
+    if (information := h.sum() ** 2 / (v.sum() + 1e-300)) > tuning.POOLED_INFORMATION:
+        return
+    thin = information < tuning.THIN
     wide = sum(2 if isinstance(column.cells, Bins) else column.cells.size for column in columns) > _WIDEST
+    if wide and not thin:
+        return
     rows, parts = sample(state, _WIDEST if wide else _ROWS)
     g, v = parts.T.astype(np.float64)
-    blocks = [_design(column, rows, v) for column in columns]
-    design = np.vstack(blocks) * np.sqrt(v)
-    if len(design) <= len(g):
+    blocks = [_design(column, rows, v) * np.sqrt(v) for column in columns]
+    evidence, variance, weights = _ridge(np.vstack(blocks), g / np.sqrt(v + 1e-300))
+    if evidence < (tuning.THIN_EVIDENCE if thin else tuning.POOL_EVIDENCE):
+        return
+    own = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]))
+    shares = np.array([np.square(weight @ block).sum() for weight, block in zip(own, blocks, strict=True)])
+    room = max(state.settings.max_variables - tuning.POOL_SPARE, 1)
+    for at in np.argsort(-shares, kind="stable")[: min(int(tuning.POOL_BASE + tuning.POOL_GROWTH * evidence), room)]:
+        if shares[at] > tuning.POOL_SHARE * shares.sum() and not (term := columns[at].term).forced:
+            term.pooled, term.cost = variance, min(term.cost, tuning.THIN_COST if thin else tuning.POOLED_COST)
+
+
+def _ridge(design: np.ndarray, target: np.ndarray) -> tuple[float, float, np.ndarray]:
+    """For a target of unit noise: the most evidence that any variance of the coefficients has, that, and them."""
+    if len(design) <= len(target):
         sizes, axes = np.linalg.eigh(design @ design.T)
     else:
         sizes, duals = np.linalg.eigh(design.T @ design)
         axes = design @ duals / np.sqrt(sizes.clip(1e-9))
-    sizes, scores = sizes.clip(0), axes.T @ (design @ (g / np.sqrt(v + 1e-300)))
+    sizes, scores = sizes.clip(0), axes.T @ (design @ target)
     evidence = (scores**2 / (sizes + 1 / _VARIANCES[:, None]) - np.log1p(sizes * _VARIANCES[:, None])).sum(axis=1) / 2
-    if evidence.max() < tuning.POOL_EVIDENCE:
-        return
     variance = float(_VARIANCES[evidence.argmax()])
-    weights = np.split(axes @ (scores / (sizes + 1 / variance)), np.cumsum([len(block) for block in blocks[:-1]]))
-    shares = np.array([(weight @ block) ** 2 @ v for weight, block in zip(weights, blocks, strict=True)])
-    room = state.settings.max_variables - tuning.POOL_SPARE
-    count = min(int(tuning.POOL_BASE + tuning.POOL_GROWTH * evidence.max()), max(room, 1))
-    for at in np.argsort(-shares, kind="stable")[:count]:
-        if shares[at] > shares.sum() / 1000 and not (term := columns[at].term).forced:
-            term.pooled, term.cost = variance, tuning.POOLED_COST
+    return float(evidence.max()), variance, axes @ (scores / (sizes + 1 / variance))
 
 
 def _design(column: Candidate, rows: np.ndarray | slice, v: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.gam.linear import without
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import spread_table
@@ -39,12 +40,14 @@ def prune(
     inverse = np.linalg.inv(matrix)
     scales = 1 + inverse @ (grads - penalties)
     kept, evidence = np.ones(len(terms), bool), np.zeros(len(terms))
+    added, least = np.zeros(len(terms)), np.where(cost > tuning.THIN_COST, tuning.LEAST_GAIN, cost)
     while kept.any():
         unique = 1 / (inverse.diagonal()[kept] * own[kept])
         # What others share of a table is not charged for again.
         spared = np.minimum(-np.log(unique.clip(1e-9, 1)) / 2, complexity[kept] / 2)
-        evidence[kept] = gain[kept] * np.minimum(unique * scales[kept].clip(0) ** 2, 4) - complexity[kept] + spared
-        surplus = np.where(kept, evidence - cost, np.inf)
+        added[kept] = gain[kept] * np.minimum(unique * scales[kept].clip(0) ** 2, 4)
+        evidence[kept] = added[kept] - complexity[kept] + spared
+        surplus = np.where(kept, np.minimum(evidence - cost, added - least), np.inf)
         weakest = len(terms) - 1 - int(surplus[::-1].argmin())
         if budget is None or surplus[weakest] == np.inf or (surplus[weakest] > 0 and kept.sum() <= budget):
             break

@@ -139,9 +139,10 @@ def _of_cells(variable: "Variable", values: np.ndarray, outcome: str) -> str:
     filled = np.flatnonzero(variable.shares) if variable.shares.any() else np.arange(cells.size)
     top, bottom = filled[values[filled].argmax()], filled[values[filled].argmin()]
     if isinstance(cells, Boxes):
-        places = ((word, cell) for word, cell in (("highest", top), ("lowest", bottom)) if cell < cells.size - 1)
-        ends = ", and ".join(f"{word} where {labels[cell]}" for word, cell in places) or "the same throughout"
-        return f"beyond what these columns do alone, {outcome} is {ends}"
+        box = int((values**2 * variable.shares)[:-1].argmax())
+        way = "higher" if values[box] > values[-1] else "lower"
+        others = {2: "", 3: ", and differs in one more box"}.get(cells.size, f", and differs in {cells.size - 2} more boxes")
+        return f"beyond what these columns do alone, {outcome} is {way} where {labels[box]}{others}"
     what = _listed([measure(axis) for axis in cells.args])
     return f"{outcome} depends on {what}: it is highest for {labels[top]}, and lowest for {labels[bottom]}"
 

@@ -13,6 +13,8 @@ from strongvar.table import Categories, Column, Values
 # Cuts from this many rows are close enough to the quantiles of all.
 _SAMPLE = 1 << 14
 _ROWS_A_BIN = 30
+# Rounding may move a cut past this share of the rows, as so many of them show it.
+_ROUNDING_SHARE, _ROUNDING_ROWS = 0.008, 3000
 
 
 def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -23,6 +25,16 @@ def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
         scale = 10.0 ** np.abs(digits)
         short = np.where(digits > 0, np.round(middle * scale) / scale, np.round(middle / scale) * scale) + 0.0
     return np.where((low < short) & (short < high), short, np.where(low < middle, middle, high))
+
+
+def round_cuts(cuts: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The cuts with fewer digits, where that moves few of these values, which are in random order, across one."""
+    ordered = np.sort(x[:_ROUNDING_ROWS][np.isfinite(x[:_ROUNDING_ROWS])])
+    places, reach = ordered.searchsorted(cuts), int(_ROUNDING_SHARE * len(ordered)) + 1
+    inside = (places > 2 * reach) & (places < len(ordered) - 2 * reach)
+    short = cuts.copy()
+    short[inside] = between(ordered[places[inside] - reach], ordered[places[inside] + reach - 1])
+    return short if (np.diff(short) > 0).all() else cuts
 
 
 def quantile_cuts(x: np.ndarray, weight: np.ndarray | None, most: int) -> np.ndarray:

@@ -19,7 +19,8 @@ MAX_GRID_CELLS = 150
 @dataclass(frozen=True)
 class Limits:
     """What keeps a model readable: its variables and lines, the lines of a variable over several columns, and those of
-    a cross of three or more. `worth` is the share of the loss that is worth a reader's notice.
+    a cross of three or more. `worth` is the share of the loss that is worth a reader's notice. With `faint_crosses`,
+    those enter wherever interactions abound.
     """
 
     variables: int
@@ -27,13 +28,14 @@ class Limits:
     pair_lines: int
     box_lines: int
     worth: float
+    faint_crosses: bool
 
     def cross_lines(self, columns: int) -> int:
         return self.pair_lines if columns <= 2 else self.box_lines
 
 
 Detail: TypeAlias = Literal["plain", "fine"]
-LIMITS = {"plain": Limits(25, 200, 36, 12, 0.001), "fine": Limits(40, 4000, 150, 150, 0.0001)}
+LIMITS = {"plain": Limits(25, 200, 36, 12, 0.001, False), "fine": Limits(60, 4000, 150, 150, 0.0001, True)}
 
 
 @dataclass(frozen=True)

@@ -102,11 +102,17 @@ class State:
         return self.model.derivatives[2, self.focus]
 
     @property
-    def worth(self) -> float:
-        """The evidence that is worth a reader's notice: a share of the model's loss as this round began."""
+    def loss(self) -> float:
+        """The model's loss as this round began, in units of evidence."""
         model = self.model
-        loss = self.remember(("loss", self.round), lambda: model.objective.values(self.rows, model.margins).sum())
-        return self.settings.limits.worth * float(loss)
+        return float(
+            self.remember(("loss", self.round), lambda: model.objective.values(self.rows, model.margins).sum())
+        )
+
+    @property
+    def worth(self) -> float:
+        """The evidence that is worth a reader's notice."""
+        return self.settings.limits.worth * self.loss
 
     @property
     def line_price(self) -> float:
