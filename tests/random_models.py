@@ -72,6 +72,7 @@ def random_model(seed, kind="binary", levels=0):
         *(maker.cross(order) for order in (2, 2, 3, 4)),
         maker.groups(),
         maker.rectangles(),
+        *maker.boxes(),
     ]
     variables = [maker.variable(at, cell, margins, curves=kind != "scorecard") for at, cell in enumerate(cells)]
     link = {"multiclass": "softmax", "regression": "identity"}.get(kind, "logit")
@@ -118,6 +119,9 @@ class _Maker:
         name = name or self.pick(NUMBERS)
         return f.Ordinary((self.source(name),), COLUMNS[NUMBERS.index(name)].special)
 
+    def several(self):
+        return tuple(self.ordinary() for _ in range(self.pick([2, 3, 5])))
+
     def groups(self):
         levels = f.Levels((self.source(self.pick(CATEGORIES)),), LEVELS[:9])
         return f.Groups((levels,), self.rng.permutation(9)[None] % 3)
@@ -125,6 +129,14 @@ class _Maker:
     def rectangles(self):
         bins = f.Bins((self.source(NUMBERS[1]),), np.array([0.1, 2.0]), SPECIAL)
         return f.Groups((bins, self.groups()), np.array([[0, 1, 0], [2, 2, 3], [4, 4, 3]]))
+
+    def boxes(self):
+        first = f.Bins((self.source(NUMBERS[1]),), np.array([0.1, 2.0]), SPECIAL)
+        levels = f.Levels((self.source(self.pick(CATEGORIES)),), LEVELS[:3])
+        third = f.Bins((f.Subtract((self.ordinary(NUMBERS[0]), self.ordinary(NUMBERS[2]))),), np.array([0.25]))
+        spans = ["100001 10100 100", "011000 11111 011", "000110 01010 111", "010000 00100 100"]
+        spans = np.array([[int(bit) for bit in box.replace(" ", "")] for box in spans])
+        return f.Boxes((first, levels), spans[:3, :11]), f.Boxes((first, levels, third), spans)
 
     def numbers(self):
         """Every operator that gives numbers, on columns and on each other."""
@@ -140,6 +152,12 @@ class _Maker:
             f.Days(dates),
             f.Multiply((self.lookup(self.levels()), self.lookup(self.cross(2)))),
             self.curve(),
+            *(op(self.several()) for op in (f.Min, f.Max, f.Mean, f.Spread, f.Trend, f.CountMissing)),
+            f.Coalesce((*self.several(), f.Constant((), 2.5))),
+            f.CountAbove(self.several(), 0.2),
+            f.Abs((self.ordinary(),)),
+            f.Compare((self.ordinary(), self.ordinary()), self.pick(["<", "<=", ">", ">=", "=", "!="])),
+            f.IsLevel((self.levels(),), self.pick([False, True])),
         ]
         return [*found, *(self.pick([f.Add, f.Divide])((self.pick(found), self.pick(found))) for _ in range(2))]
 

@@ -45,7 +45,7 @@ PATIENCE, ROUND_WORTH = 2, 4.0
 # A simpler table may misfit by this share of its gain and that share of its freedom, but never by more than the third.
 NEGLIGIBLE, DARING, MOST_MISFIT = 0.0002, 0.07, 0.02
 # What a turn in a number's table must save to stay, and what a line must save between steps and a curve.
-TURN_PRICE, LINE_NOISE = 2.5, 0.6
+TURN_PRICE, LINE_NOISE = 4.0, 0.6
 # A box's effect was shrunk far more than a knot's, so it stays at this share of a line's price.
 BOX_PRICE_SHARE = 0.5
 # When tables make up for each other's lost lines, each line's own value counts as so many rows.
@@ -76,6 +76,8 @@ POOL_EVIDENCE, THIN_EVIDENCE = 3.0, 0.05
 POOL_BASE, POOL_GROWTH, POOL_SPARE = 3, 10, 3
 # Each has at least this share of what the regression explains. It then has this cost, or on a thin table that one.
 POOL_SHARE, POOLED_COST, THIN_COST = 0.01, -1.0, -20.0
+# Its cost once all rows turn out to have twice a thin table's information.
+THIN_SAMPLE_COST = 1.0
 # The variances of a number's bends and of a category's levels, as multiples of that of a standardised slope.
 POOLED_BEND, POOLED_LEVEL = 0.5, 3.0
 # A table leaves the shared prior for a smoothing of its own if that has so much more evidence.
@@ -83,7 +85,7 @@ OWN_SMOOTHING_COST = 5.0
 
 # Summaries and indices
 
-# Columns that only share a word of their names are alike if their median correlation is this.
+# Columns that only share a word of their names, or are merely numbered, are alike if their median correlation is this.
 ALIKE = 0.3
 # What a summary costs more than a column, and an extreme, a spread or a trend more than a mean or a count.
 SUMMARY_COST, RARER_SUMMARY_COST = 1.0, 2.0
@@ -122,6 +124,8 @@ MERGER_BONUS = 2.0
 SCREENING_SMOOTHING = 5.0
 # What a cross costs for each category after the second. The finer a cross, the less of it holds on later rows.
 ORDER_COST = 0.5
+# A small cross of categories is merged into boxes if those keep this share of its evidence.
+BOXED_SHARE = 0.7
 # So many picked crosses are tried with one more category.
 CROSS_BEAM = 3
 # Counting says something only where a category has many levels. Over few, it is a cross in disguise.
@@ -135,8 +139,8 @@ GROUP_COST = 2.0
 
 # Crosses
 
-# What a cross and each of its cuts cost for being the best of many, and what a third or fourth column adds.
-GRID_COST, CUT_COST, FURTHER_COST = 12.0, 0.5, 16.0
+# What a cross, each of its cuts and each of its boxes cost for being the best of many, and each axis after the second.
+GRID_COST, CUT_COST, BOX_COST, FURTHER_COST = 8.0, 1.3, 1.0, 5.0
 # What each level of a category costs in it: which side of a box it is on was chosen too.
 LEVEL_COST = 0.35
 # What a box must gain while cells are merged, and each side of it, so that conditions stay short.

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Grids
+from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, CurveProducts, Grids
 from strongvar.formula import Bins
 from tests.planted import events, noise
 from tests.states import after_columns, state_of, surplus
@@ -63,11 +63,13 @@ def test_a_grid_is_cut_where_the_signal_turns(rng):
 
 def test_no_grid_reads_a_constrained_column(rng):
     X = noise(rng, 3000)
-    found = Grids().propose(after_columns(X, events(rng, X.n1 + np.sign(X.n1 * X.n4)), monotone={"n1": 1}))
+    found = Grids().propose(
+        after_columns(X, events(rng, X.n1 + np.sign(X.n1 * X.n4) + np.sign(X.n2 * X.n4)), monotone={"n1": 1})
+    )
     assert found and all("n1" not in candidate.columns for candidate in found)
 
 
-@pytest.mark.parametrize("constructor", [Arithmetic(), CategoryCrosses(), Grids()])
+@pytest.mark.parametrize("constructor", [Arithmetic(), CategoryCrosses(), CurveProducts(), Grids()])
 def test_on_noise_nothing_covers_its_cost(rng, constructor):
     state = after_columns(noise(rng, 3000), rng.integers(0, 2, 3000))
     assert [c.text for c in constructor.propose(state) if surplus(c, state) > 0] == [] and state.screened

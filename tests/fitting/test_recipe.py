@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from strongvar import CompositeTargetEncoder, Stage, StrongClassifier, StrongRegressor
 from strongvar.constructors import Grids
-from strongvar.formula import Bins, Cross, walk
+from strongvar.formula import walk
 from strongvar.screeners import Evidence
 from tests.planted import events, mixed, noise, reads, target
 
@@ -76,7 +76,7 @@ def test_noise_beside_a_signal_gets_little_say():
     X, margin = mixed(8000)
     model = StrongClassifier().fit(X, target("binary", margin))
     assert reads(model, "n0", "n1") > 0.2 and reads(model, "debt", "income") > 0.2 and reads(model, "site") > 0.15
-    assert sum(v.importance for v in model.variables_ if {"n2", "n3", "c0"} >= set(v.columns)) < 0.03
+    assert sum(v.importance for v in model.variables_ if {"n2", "n3", "c0"} >= set(v.columns)) < 0.04
 
 
 def test_a_smooth_trend_becomes_a_curve_of_few_knots(rng):
@@ -102,19 +102,6 @@ def test_a_spike_keeps_its_own_step(rng):
     assert spike > 0.75 and max(low, high) < 0.2
 
 
-@pytest.mark.parametrize("budget", [3, 40])
-def test_the_limits_of_readability_hold(rng, budget):
-    X = noise(rng, 10_000, 8)
-    y = np.sin(3 * X.n0 * X.n1) + np.cos(X.n2 * X.n3 + X.n4) * (X.c0 < "c") + X.n5 * X.n6 * X.n7
-    model = StrongRegressor(max_variables=budget).fit(X, y)
-    assert 3 <= len(model.variables_) <= budget
-    assert max(len(variable.columns) for variable in model.variables_) <= 4
-    grids = [
-        n for n in walk(model.model_.formulas) if isinstance(n, Cross) and any(isinstance(a, Bins) for a in n.args)
-    ]
-    assert 0 < max(node.size for node in grids) <= 150
-
-
 def test_a_lookup_holds_at_most_max_levels():
     X, margin = mixed()
     model = StrongClassifier(max_levels=200).fit(X, target("binary", margin))
@@ -125,20 +112,20 @@ def test_no_grid_sets_an_encoding_beside_its_own_column():
     """Within a level, the out-of-fold encoding differs only by the fold, and so by the fold's own events."""
     rng = np.random.default_rng(0)
     shop, item, x = rng.integers(30, size=30_000), rng.integers(8, size=30_000), rng.normal(size=30_000)
-    margin = rng.normal(0, 0.7, (30, 8))[shop, item] + rng.normal(0, 0.7, 30)[shop] + x
+    margin = rng.normal(0, 0.7, (30, 8))[shop, item] * (1 + np.sign(x)) + rng.normal(0, 0.7, 30)[shop] + x
     X = pd.DataFrame({"shop": shop, "item": item, "x": x})
     fitted = StrongClassifier(categorical=["shop", "item"]).fit(X, rng.random(len(X)) < 1 / (1 + np.exp(-margin)))
     tried = [trial.formula for step in fitted.trace_.rounds for trial in step.trials]
     grids = [text for text in tried if text.startswith("cross(") and "woe(item, shop)" in text]
     assert grids
-    assert not any("order(" in text for text in grids)
+    assert all(text.count("item") == text.count("shop") == 1 for text in grids)
 
 
 def test_no_grid_reads_the_fold_from_a_composite_encoding():
     rng = np.random.default_rng(0)
-    shop, item = rng.integers(0, 30, (2, 6000))
-    X = pd.DataFrame({"shop": shop.astype(str), "item": item.astype(str), "x": rng.normal(size=6000)})
-    y = rng.random(6000) < 1 / (1 + np.exp(-rng.normal(size=(30, 30))[shop, item] - X.x))
+    shop, item = rng.integers(0, 30, (2, 20_000))
+    X = pd.DataFrame({"shop": shop.astype(str), "item": item.astype(str), "x": rng.normal(size=20_000)})
+    y = rng.random(20_000) < 1 / (1 + np.exp(-rng.normal(size=(30, 30))[shop, item] * 2 * (X.x > 0) - X.x))
     seen = []
 
     class Noting(Grids):

@@ -64,7 +64,7 @@ def test_a_new_level_on_a_grids_axis_goes_where_its_rows_put_it():
         return X, events(rng, effect + 2 * effect * np.sign(X.x))
 
     fit = StrongClassifier().fit(*rows("abc", 0))
-    assert any("order(product)" in variable.formula for variable in fit.variables_)
+    assert any(variable.formula == "cross(product, x)" for variable in fit.variables_)
     assert figures(fit.refit(*rows("abcde", 1)), *rows("de", 2))[0] > 0.85
 
 

@@ -8,7 +8,8 @@ from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
 from strongvar.kernels.grids import grid_cells, recut
 from strongvar.kernels.histograms import sums
 from strongvar.kernels.keys import fold_sums, number_pairs, smoothed_effects
-from strongvar.kernels.simplifying import thin
+from strongvar.kernels.simplifying import thinning
+from strongvar.kernels.smoothing import straighten
 from strongvar.training.evaluation import bin_codes
 
 
@@ -80,5 +81,11 @@ def test_a_grid_is_cut_where_the_residual_changes(rng):
 
 def test_thinning_keeps_the_corners_and_the_steps():
     x, H = np.arange(30.0), np.ones((1, 30))
-    assert thin(x, np.abs(x - 11)[None], H, True, 1e-6).nonzero()[0].tolist() == [0, 11, 29]
-    assert thin(x, 1.0 * (x // 12)[None], H, False, 1e-6).nonzero()[0].tolist() == [0, 12, 24]
+    assert np.flatnonzero(thinning(x, np.abs(x - 11)[None], H, True)[0] > 1e-6).tolist() == [0, 11, 29]
+    assert np.flatnonzero(thinning(x, 1.0 * (x // 12)[None], H, False)[0] > 1e-6).tolist() == [0, 12, 24]
+
+
+def test_straightening_pools_a_faint_turn_and_keeps_a_clear_one():
+    values = np.array([0.0, 1, 0.9, 2, 3, 1, -1])
+    straighten(values, np.zeros(7), np.full(7, 10.0), 2.5)
+    np.testing.assert_allclose(values, [0, 0.95, 0.95, 2, 3, 1, -1])

@@ -43,10 +43,16 @@ class _Notes:
         return max(odds_against(np.array([gains[counted] for gains in self.first.values()]) - 1.5), 0.0)
 
     def candidate(self, group: Group, counted: bool, state: State) -> Candidate | None:
-        """A cross of few combinations is merged into boxes, for the residual as it stands. A larger one is encoded."""
+        """A cross of few combinations is merged into boxes, for the residual as it stands. It is encoded if it has
+        many, or if its effect is spread over more of them than a cross may have lines.
+        """
         cells = cross_of(group, state)
         if not counted and isinstance(cells, Cross) and cells.size <= MAX_GRID_CELLS and can_merge(cells):
-            return boxed(cells, state.evaluate(cells), Pricing(self.odds(counted) / len(group)), state)
+            boxes = boxed(cells, state.evaluate(cells), Pricing(self.odds(counted) / len(group)), state)
+            whole, caught = self.last[group][0], state.evidence_for(boxes) if boxes else 0.0
+            spread = whole > tuning.GRID_COST and caught < tuning.BOXED_SHARE * whole
+            if not spread or cells.size <= state.settings.limits.cross_lines(len(group)):
+                return boxes
         if (group, counted) not in self.made:
             cost = self.odds(counted) + tuning.ORDER_COST * max(len(group) - 2, 0)
             formula = state.count(cells) if counted else state.encoding(cells)

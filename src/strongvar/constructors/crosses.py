@@ -15,10 +15,14 @@ from strongvar.training.evaluation import bin_codes
 
 @dataclass(frozen=True)
 class Pricing:
-    """`axis` is the evidence that choosing each axis costs. A cross must cover this `share` of what luck could show."""
+    """`axis` is the evidence that choosing each axis costs. A cross must cover this `share` of what luck could show.
+
+    `proven` is the number of axes that were found together, and so cost no more for being many.
+    """
 
     axis: float
     share: float = 1.0
+    proven: int = 2
 
     def luck(self, boxes: Boxes) -> float:
         """The evidence that the luckiest cross of this shape could show."""
@@ -27,8 +31,8 @@ class Pricing:
             for a in boxes.args
             if isinstance(a, Bins)
         )
-        further = tuning.FURTHER_COST * (len(boxes.columns) > 2)
-        return tuning.GRID_COST + further + self.axis * len(boxes.args) + sum(cuts)
+        further = tuning.FURTHER_COST * max(len(boxes.args) - self.proven, 0)
+        return tuning.GRID_COST + further + self.axis * len(boxes.args) + sum(cuts) + tuning.BOX_COST * boxes.size
 
     def cost(self, boxes: Boxes, state: State) -> float:
         """No discount covers the sorting of a category's levels, nor an encoding's cuts."""

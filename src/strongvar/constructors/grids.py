@@ -53,7 +53,9 @@ class Grids(Part):
         columns = free(state, ranked(state))
         if len(columns) < 2:
             return []
-        hidden = state.remember(("hidden crosses", state.focus), lambda: _hidden_crosses(columns, state, self.order))
+        hidden = state.remember(
+            ("hidden crosses", state.focus, self.order), lambda: _hidden_crosses(columns, state, self.order)
+        )
         seeds = [seed for seed in hidden if all(name in state.pool for axis in seed for name in axis.bins.columns)]
         hidden[:] = seeds[self.most // 2 :]
         operands = columns[: self.width] + free(state, derived(state, tuning.VARIABLE_AXES))

@@ -1,6 +1,7 @@
 """Growing a grid from a few axes: it gains an axis or a cut while that earns its price in evidence."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -85,7 +86,7 @@ class Grower:
             return []
         grown, top = [], self._recut(members, marks, self._ridge(members, marks), ROOM)
         while top > -np.inf:
-            grown.append(self._candidate(members, marks))
+            grown.append(self._candidate(members, marks, replace(self.pricing, proven=len(start))))
             if len(members) >= self.order:
                 break
             if grid_size(marks, self.shapes[members]) > (room := ROOM // 3):
@@ -124,9 +125,9 @@ class Grower:
     def _recut(self, members: np.ndarray, marks: np.ndarray, ridge: float, room: int) -> float:
         return recut(self.codes, self.shapes, members, marks, self.parts, ridge, room, self.price)
 
-    def _candidate(self, members: np.ndarray, marks: np.ndarray) -> Candidate | None:
+    def _candidate(self, members: np.ndarray, marks: np.ndarray, pricing: Pricing) -> Candidate | None:
         order = longest_first(marks)
         members, marks = members[order], marks[order]
         cross = grid_of([self.axes[axis] for axis in members], marks)
         codes, _ = grid_cells(self.all_codes, self.shapes, members, marks, -1)
-        return boxed(cross, codes, self.pricing, self.state)
+        return boxed(cross, codes, pricing, self.state)

@@ -13,7 +13,7 @@ from strongvar import tuning
 from strongvar.constructors.singles import singles
 from strongvar.formula import Bins, Source
 from strongvar.search.state import State
-from strongvar.table.names import names_coordinate, words_of
+from strongvar.table.names import names_coordinate, names_nothing, words_of
 
 # So many columns are compared, on so many rows.
 _COLUMNS, _ROWS = 600, 6000
@@ -22,8 +22,6 @@ _PERIOD = re.compile(
     r"\d+|(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
 )
-# More columns of one name than this, if they are most of the table, are merely numbered: x1, x2 and so on.
-_LONGEST_RUN = 24
 
 Group = tuple[str, ...]
 
@@ -68,12 +66,12 @@ class Likeness:
         return bool(shared) or abs(self.correlation[self.places[first], self.places[second]]) >= tuning.RELATED
 
     def runs(self) -> list[Group]:
-        """Columns whose names differ by a number or a month alone, in that order."""
+        """Columns whose names differ by a number or a month alone, in that order. Mere numbering needs correlation."""
         runs: dict[str, list[str]] = defaultdict(list)
         for name in self.places:
             runs[_PERIOD.sub("#", name.lower())].append(name)
-        longest = max(_LONGEST_RUN, len(self.places) // 2)
-        return [tuple(sorted(run, key=_periods)) for run in runs.values() if 1 < len(run) <= longest]
+        ordered = (tuple(sorted(run, key=_periods)) for run in runs.values() if len(run) > 1)
+        return [run for run in ordered if not names_nothing(run[0]) or self.agreement(run) >= tuning.ALIKE]
 
     def namesakes(self) -> list[Group]:
         """Columns whose names start or end with the same words."""

@@ -35,6 +35,8 @@ def pool(columns: Sequence[Candidate], state: State) -> None:
         return
     own = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]))
     shares = np.array([np.square(weight @ block).sum() for weight, block in zip(own, blocks, strict=True)])
+    if not thin and shares.max() > shares.sum() / 2:  # One column's effect says little of what the others' are.
+        return
     room = max(state.settings.max_variables - tuning.POOL_SPARE, 1)
     for at in np.argsort(-shares, kind="stable")[: min(int(tuning.POOL_BASE + tuning.POOL_GROWTH * evidence), room)]:
         if shares[at] > tuning.POOL_SHARE * shares.sum() and not (term := columns[at].term).forced:

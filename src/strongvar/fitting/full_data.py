@@ -77,6 +77,12 @@ class FullDataRounds:
     def _share(self) -> float:
         return float(self.state.rows.weight.sum()) / self.model.weight
 
+    @property
+    def _seen(self) -> float:
+        """The sample's share of the information. It holds far more than its share of rare events."""
+        sample, whole = self.state.model.derivatives[1:].sum(axis=(1, 2)), self.model.overall[1:].sum(axis=1)
+        return min(max(float(sample[0] ** 2 / sample[1] * whole[1] / whole[0] ** 2), self._share), 1.0)
+
     def _codes(self, term: Term) -> np.ndarray:
         origin = self.origins[term]
         return origin.codes if origin.cells is term.cells else self.state.rows.evaluator()(term.cells).astype(np.uint8)
@@ -93,11 +99,12 @@ class FullDataRounds:
         state.selected = {self.origins[term]: term.evidence for term in model.terms}
         derivatives, tried = state.model.derivatives, {candidate.key for candidate in self.origins.values()}
         fresh: dict[object, Candidate] = {}
+        doubt = max(self._seen, 1 / tuning.MAX_OPTIMISM)
         for turn in range(_TURNS):
             state.round += 1
             state.model.derivatives = derivatives.copy()
             state.model.derivatives[0] *= self.random.gamma(2, 1 / 2, len(state.rows)) if turn % 4 else 1
-            state.model.derivatives[2] *= max(self._share, 1 / tuning.MAX_OPTIMISM)
+            state.model.derivatives[2] *= doubt
             found = [candidate for candidate in construct(constructor, [], state) if candidate.key not in tried]
             fresh |= {candidate.key: candidate for candidate in found}
             state.selected |= dict.fromkeys(found, 0.0)
@@ -144,7 +151,7 @@ class FullDataRounds:
                 term.cost = max(term.cost, least) if "grid" in proven else price(term)
                 term.cost = max(term.cost, least_cost(term.cells, state) / self._share)
             else:
-                term.cost = min(max(term.cost, least), asked + term.cost * self._share)
+                term.cost = min(max(term.cost, least), asked + term.cost * self._seen)
         self.origins.update(zip(terms, candidates, strict=True))
         return terms
 

@@ -38,7 +38,7 @@ def with_new_levels(
     """Lists the source's levels and combinations, or `only` the levels of these nodes. It takes up to three passes.
 
     In a table or a lookup, each keeps the value that it had while unlisted, and has no share of the training rows.
-    In an order or a grouping of levels, it goes where its rows' target puts it.
+    In an order, a grouping or a cross's boxes, it goes where its rows' target puts it.
     """
     nodes = walk(variable.cells for variable in head.variables)
     extender = _Extender(head, nodes, room)
@@ -60,7 +60,8 @@ def with_new_levels(
 
 class _Extender:
     """`new` has the successor of each node that changes. Where that has other cells, `origin` gives each the old cell
-    that its rows were in, and `moved` each old cell its new number.
+    that its rows were in, and `moved` each old cell its new number. For the levels on a cross's axis, `like` has the
+    old cell whose boxes each one goes in.
     """
 
     def __init__(self, head: Head, nodes: list[Formula], room: Room) -> None:
@@ -70,6 +71,7 @@ class _Extender:
         self.new: dict[Formula, Cells] = {}
         self.origin: dict[Formula, np.ndarray] = {}
         self.moved: dict[Formula, np.ndarray] = {}
+        self.like: dict[Formula, np.ndarray] = {}
 
     def list_levels(self, node: Levels, census: ValueCounts) -> None:
         unlisted = np.array([level not in node.positions for level in census.keys.tolist()], bool)
@@ -86,20 +88,25 @@ class _Extender:
             self._sort(node, cross.args, np.vstack([self._renumbered(node), added]))
 
     def place(self, like: Rows, source: RowSource) -> None:
-        """One pass, for the new levels of orders and groupings."""
+        """One pass, for the new levels of orders, groupings and boxes."""
         requests: dict[Formula, Encoding] = {}
+        effect = Statistic("effect", 0 if self.classes > 2 else None)
         for node in (node for node in self.nodes if len(node.args) == 1 and node.args[0] in self.origin):
             if isinstance(node, Groups):
-                statistic = Statistic("effect", 0 if self.classes > 2 else None)
+                statistic = effect
             elif isinstance(node, Lookup) and node.statistic and node.kind == "order":
                 statistic = replace(node.statistic, kind="woe" if self.classes else "effect")
             else:
                 continue
             if self.classes <= 2 or statistic.target_class is not None:
                 requests[node] = Encoding(self.new[node.args[0]], statistic)
+        crossed = (axis for node in self.nodes if isinstance(node, Boxes) for axis in node.args if axis in self.origin)
+        requests |= {axis: Encoding(self.new[axis], effect) for axis in crossed}
         answers = source.run(list(requests.values())) if requests else []
         for (node, request), answer in zip(requests.items(), answers, strict=True):
-            if isinstance(node, Groups):
+            if isinstance(node, Levels):
+                self._liken(node, answer.weight, answer.total)
+            elif isinstance(node, Groups):
                 self._group(node, answer.weight, answer.total, answer.squares)
             elif isinstance(node, Lookup):
                 values = request.lookup(answer, like).values
@@ -115,7 +122,7 @@ class _Extender:
             self._sort(node, args, self._renumbered(node))
         elif isinstance(node, Boxes):
             sides = (
-                side[:, self.origin.get(axis, slice(None))] for axis, side in zip(node.args, node.sides, strict=True)
+                side[:, self.like.get(axis, slice(None))] for axis, side in zip(node.args, node.sides, strict=True)
             )
             self.new[node] = replace(node, args=args, spans=np.hstack(list(sides)).astype(np.int64))  # type: ignore[arg-type]
         elif isinstance(node, Lookup) and (origin := self.origin.get(node.cells)) is not None:
@@ -158,6 +165,14 @@ class _Extender:
         self.new[old] = replace(old, args=tuple(args), combinations=combinations[order])  # type: ignore[arg-type]
         self.origin[old] = np.append(np.minimum(order, listed), listed)
         self.moved[old] = np.append(np.argsort(order)[:listed], len(order))
+
+    def _liken(self, node: Levels, mass: np.ndarray, total: np.ndarray) -> None:
+        known, like = len(node.levels), self.origin[node].copy()
+        means = (total + _PRIOR_ROWS * total.sum() / mass.sum()) / (mass + _PRIOR_ROWS)
+        if (present := np.flatnonzero(mass[:known] >= _PRIOR_ROWS)).size:
+            new = known + np.flatnonzero(mass[known:-2] >= _PRIOR_ROWS)
+            like[new] = present[np.abs(means[new, None] - means[present]).argmin(axis=1)]
+        self.like[node] = like
 
     def _group(self, node: Groups, mass: np.ndarray, total: np.ndarray, squares: float) -> None:
         levels, groups = self.new[node.args[0]], node.groups[0].tolist()

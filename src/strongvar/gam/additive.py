@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import Bins, Cells
 from strongvar.gam.backfitting import MIN_DISPERSION
 from strongvar.gam.linear import lbfgs_direction
@@ -111,6 +112,10 @@ class Additive:
         if not self.terms:
             return {}
         self.measure(with_gram=True)
+        if self.overall[1].sum() ** 2 > 2 * tuning.THIN * self.overall[2].sum() * len(self.intercept):
+            for term in self.terms:  # Only the search's sample was thin.
+                if term.cost == tuning.THIN_COST:
+                    term.cost, term.pooled = tuning.THIN_SAMPLE_COST, 0.0
         self.tune()
         grads = np.array(
             [(totals[0] * term.values).sum() for term, totals in zip(self.terms, self.totals, strict=True)]

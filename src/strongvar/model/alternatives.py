@@ -70,7 +70,8 @@ class Alternatives:
             levels = [level for level in listings[0].levels if all(level in other.positions for other in listings)]
             values = Categories(np.arange(len(levels), dtype=np.int32), levels)
         else:
-            values = _within([node for node in nodes if isinstance(node, Bins) and node.text() == text])
+            curves = [_finer(v) for v in scores.head.variables if v.origin is not None and v.formula == text]
+            values = _within([*curves, *(node for node in nodes if isinstance(node, Bins) and node.text() == text)])
         every = cls(scores, name, whole, values, np.ones(len(values)))
         known = every.only(np.flatnonzero(~every._unseen()))
         weights = known._training_weights(nodes)
@@ -216,6 +217,13 @@ def _replaced(formula: Formula, new: dict[Formula, Formula]) -> Formula:
         if node not in new and args != node.args:
             new[node] = replace(node, args=args)
     return new.get(formula, formula)
+
+
+def _finer(curve: Variable) -> Bins:
+    """A curve's bins in halves, as its few knots alone would say too little of its values."""
+    assert isinstance(curve.cells, Bins) and curve.origin is not None
+    knots = np.append(curve.origin, curve.cells.cuts)
+    return replace(curve.cells, cuts=np.union1d(knots, knots[:-1] / 2 + knots[1:] / 2))
 
 
 def _within(bins: Sequence[Bins]) -> np.ndarray:

@@ -16,7 +16,7 @@ from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Su
 from strongvar.formula.cells import exactly
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, total
-from strongvar.model.head import Variable
+from strongvar.model.head import Head, Variable
 from strongvar.model.scores import Scores
 from strongvar.table import Categories, Column
 
@@ -57,7 +57,7 @@ def can_be_worded(text: str, names: Collection[str]) -> bool:
 def reason_texts(scores: Scores, columns: Sequence[Column]) -> list[str]:
     """Every reason that the model can give, before any wording."""
     (plain, wholes), by_name = _subjects(scores), {column.name: column for column in columns}
-    needed = dict.fromkeys([*plain, *(name for formula in wholes.values() for name in _needed(formula))])
+    needed = dict.fromkeys([*plain, *(name for formula in wholes.values() for name in _needed(formula, scores.head))])
     labels = [_label(text, plain, wholes) for text in wholes]
     return [*plain, *labels, *(text for name in needed for text in absent_texts(by_name[name]))]
 
@@ -91,7 +91,7 @@ def reasons(
     absent: dict[str, list[Formula]] = defaultdict(list)
     for text, formula in wholes.items():
         shortfall = _shortfall(Alternatives.of(scores, text, formula), reference)
-        needed = _needed(formula)
+        needed = _needed(formula, scores.head)
         first = Derived(tuple(states[name] for name in needed), _first_absent)
         label = _label(text, plain, wholes)
         # Columns that were given one wording were given it for their ratio too.
@@ -181,12 +181,15 @@ def _state(column: Column) -> Formula:
     return Bins((Source((), column.name),), np.empty(0), column.special)
 
 
-def _needed(formula: Formula) -> list[str]:
-    """The columns whose absence is the formula's story. A curve or a summary does without one."""
+def _needed(formula: Formula, head: Head) -> list[str]:
+    """The columns whose absence is the formula's story. A curve, as in a principal component, fills in for one. So does
+    a summary, unless training never lacked that column.
+    """
     if isinstance(formula, Source):
         return [formula.name]
-    below = () if isinstance(formula, Curve | Summary) else formula.args
-    return list(dict.fromkeys(name for arg in below for name in _needed(arg)))
+    below = () if isinstance(formula, Curve) else formula.args
+    names = dict.fromkeys(name for arg in below for name in _needed(arg, head))
+    return [n for n in names if not isinstance(formula, Summary) or n in head.complete or n in head.absent_codes]
 
 
 def _first_absent(ops: Any, *states: Any) -> Any:

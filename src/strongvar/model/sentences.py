@@ -65,7 +65,7 @@ def sentence(variable: "Variable") -> str:
     if not isinstance(cells, Bins) or level_groups(cells, variable.subject):
         words = _of_cells(variable, values, outcome)
     elif is_product_of_curves(cells.args[0]):
-        words = _of_product(cells.args[0], variable, values[cells.intervals - 1] >= values[0], outcome)
+        words = _of_product(cells.args[0], variable, bool(values[cells.intervals - 1] >= values[0]), outcome)
     else:
         words = f"{outcome} {_course(variable, cells, values)}{_apart(variable, cells, values)}"
     return f"{words[0].upper()}{words[1:]}."
@@ -141,7 +141,9 @@ def _of_cells(variable: "Variable", values: np.ndarray, outcome: str) -> str:
     if isinstance(cells, Boxes):
         box = int((values**2 * variable.shares)[:-1].argmax())
         way = "higher" if values[box] > values[-1] else "lower"
-        others = {2: "", 3: ", and differs in one more box"}.get(cells.size, f", and differs in {cells.size - 2} more boxes")
+        others = {2: "", 3: ", and differs in one more box"}.get(
+            cells.size, f", and differs in {cells.size - 2} more boxes"
+        )
         return f"beyond what these columns do alone, {outcome} is {way} where {labels[box]}{others}"
     what = _listed([measure(axis) for axis in cells.args])
     return f"{outcome} depends on {what}: it is highest for {labels[top]}, and lowest for {labels[bottom]}"

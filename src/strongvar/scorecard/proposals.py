@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Summaries
 from strongvar.fitting.pipeline import search
-from strongvar.formula import Add, Boxes, Cross, Formula, Levels, Lookup, Multiply, Source, Summary, walk
+from strongvar.formula import Add, Boxes, Cross, Formula, Levels, Lookup, Multiply, Source, Summary, Trend, walk
 from strongvar.gam.families import Logistic
 from strongvar.screeners.evidence import Evidence, holds
 from strongvar.search.settings import Settings
@@ -79,7 +79,7 @@ def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
     """The operands to bin afresh, or None for a formula that no card could put into words."""
     formula = _uncoded(formula)
     axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross | Boxes) else (formula,)
-    if isinstance(formula, Summary):
+    if isinstance(formula, Summary | Trend):
         return axes
     if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
         return None

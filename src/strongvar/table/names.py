@@ -17,6 +17,7 @@ _QUANTITIES = frozenset(
     | {"year", "years", "months", "days", "hours", "minutes", "seconds", "duration", "tenure", "weight", "size"}
     | {"time", "timestamp", "ts", "date", "epoch", "distance", "revenue", "sales", "spend", "debt", "payment"}
 )
+_PLACEHOLDERS = frozenset({"var", "variable", "col", "column", "feature", "feat", "attr", "attribute", "field", "num"})
 _NATIONAL_IDS = frozenset(
     {"ssn", "sin", "nino", "nin", "passport", "tin", "cpf", "pesel", "bsn", "dni", "nif", "nric", "aadhaar", "curp"}
 )
@@ -89,3 +90,8 @@ def names_coordinate(name: str) -> bool:
     """As in Latitude, pickup_lon or merchLong, but not long_term_debt."""
     words = words_of(name)
     return not {"latitude", "longitude", "lat", "lon", "lng"}.isdisjoint(words) or words[-1:] == ["long"]
+
+
+def names_nothing(name: str) -> bool:
+    """As in x1, V17 or feature_3, whose numbers say only that they are columns."""
+    return all(len(word) < 2 or word in _PLACEHOLDERS for word in words_of(name)) and name.isascii()

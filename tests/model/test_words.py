@@ -1,0 +1,78 @@
+"""A variable's sentence, lines, plot and notebook display."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from strongvar import StrongClassifier, StrongRegressor, load
+from tests.planted import events, noise
+from tests.random_models import random_model
+
+
+def only(y, **columns):
+    X = pd.DataFrame(columns)
+    return StrongRegressor(max_variables=1).fit(X, y).variables_[0]
+
+
+def test_a_sentence_says_which_way_a_variable_pushes():
+    rng = np.random.default_rng(0)
+    x, wobble = rng.uniform(0, 100, 3000), rng.normal(0, 0.1, 3000)
+    assert only(wobble - x / 50, age=x).sentence == "The prediction falls with age."
+    turn = re.fullmatch(
+        r"The prediction falls with age up to about (.*), and then rises\.",
+        only(wobble + abs(x - 40) / 30, age=x).sentence,
+    )
+    assert float(turn[1]) == pytest.approx(40, abs=3)
+    gaps = np.arange(3000) % 9 == 0
+    said = only(wobble + np.where(gaps, 5, x / 50), age=np.where(gaps, np.nan, x)).sentence
+    assert said == "The prediction rises with age, and is higher still where that is missing."
+    job = np.array(["clerk", "pilot", "cook"])[np.arange(3000) % 3]
+    said = only(wobble + (job == "pilot") - (job == "cook"), job=job).sentence
+    assert said == "The prediction depends on job: it is highest for pilot, and lowest for cook."
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.floor(x), "D")
+    assert "up to about 2024-02-" in only(wobble + abs(x - 45) / 30, day=day).sentence
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_intervals_are_as_wide_as_the_values_vary(task):
+    values, reaches = [], []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"job": rng.choice(list("abc"), 2000, p=[0.7, 0.2, 0.1])})
+        margin = X.job.map({"a": -0.5, "b": 0.7, "c": 2.0})
+        y = events(rng, margin) if task == "binary" else 50 * (margin + rng.normal(size=2000))
+        model = (StrongClassifier if task == "binary" else StrongRegressor)(max_rounds=1).fit(X, y)
+        last = model.variables_[0].lines()[-1]
+        values.append(last.value)
+        reaches.append(last.high - last.value)
+    assert np.mean(reaches) == pytest.approx(1.96 * np.std(values), rel=0.3)
+
+
+def test_a_saved_model_keeps_its_lines_and_sentences(tmp_path):
+    rng = np.random.default_rng(0)
+    X = noise(rng, 4000, 3, 1)
+    model = StrongClassifier().fit(X, events(rng, X.n0 + 1.5 * np.sign(X.n1 * X.n2))).model_
+    model.save(tmp_path / "model.json")
+    for before, after in zip(model.variables, load(tmp_path / "model.json").variables, strict=True):
+        assert (before.sentence, before.lines()) == (after.sentence, after.lines())
+        assert all(line.low < line.value < line.high for line in after.lines())
+    assert sum(model.column_importances.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass"])
+def test_every_kind_of_variable_has_a_sentence_and_a_plot(kind):
+    for variable in random_model(1, kind).variables:
+        assert variable.sentence[0].isupper() and variable.sentence.endswith(".")
+        axes = variable.plot(Figure().add_subplot())
+        assert axes.has_data() and axes.get_title("left")[:20] == variable.name[:20]
+
+
+def test_a_notebook_shows_the_variables_and_names_stay_text():
+    X = pd.DataFrame({"<script>$x$</script>": np.arange(500) % 50})
+    assert "Importance" not in StrongRegressor()._repr_mimebundle_().get("text/html", "")
+    model = StrongRegressor().fit(X, X.iloc[:, 0] + np.arange(500) % 7 * 9)
+    for html in (model._repr_mimebundle_()["text/html"], model.model_._repr_html_(), model.variables_[0]._repr_html_()):
+        assert "rises with &lt;script&gt;" in html and "<script>" not in html
