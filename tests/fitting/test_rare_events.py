@@ -72,3 +72,10 @@ def test_a_hidden_cross_is_found_from_a_few_hundred_events_among_many_rows(searc
     y = rng.random(len(X)) < 0.003 * np.exp(0.6 * np.sign(X.a * X.b * X.c))
     top, *others = StrongClassifier(search_rows=search_rows).fit(X, y).variables_
     assert set(top.columns) >= USEFUL and len(others) <= 1
+
+
+def test_a_few_held_out_events_have_no_say():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 3))
+    model = StrongClassifier().fit(X, rng.random(len(X)) < 0.0004 * np.exp(X[:, 0]))
+    assert model.trace_.held_out_rows == 0 and model.variables_[0].formula == "x0"

@@ -22,7 +22,7 @@ def test_a_sentence_says_which_way_a_variable_pushes():
     x, wobble = rng.uniform(0, 100, 3000), rng.normal(0, 0.1, 3000)
     assert only(wobble - x / 50, age=x).sentence == "The prediction falls with age."
     turn = re.fullmatch(
-        r"The prediction falls with age up to about (.*), and then rises\.",
+        r"The prediction falls with age until that is about (.*), and then rises\.",
         only(wobble + abs(x - 40) / 30, age=x).sentence,
     )
     assert float(turn[1]) == pytest.approx(40, abs=3)
@@ -33,7 +33,7 @@ def test_a_sentence_says_which_way_a_variable_pushes():
     said = only(wobble + (job == "pilot") - (job == "cook"), job=job).sentence
     assert said == "The prediction depends on job: it is highest for pilot, and lowest for cook."
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.floor(x), "D")
-    assert "up to about 2024-02-" in only(wobble + abs(x - 45) / 30, day=day).sentence
+    assert "until that is about 2024-02-" in only(wobble + abs(x - 45) / 30, day=day).sentence
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])

@@ -39,5 +39,5 @@ def _price(state: State) -> None:
     for copy in copies:
         if not copy.term.forced:
             copy.term.cost = max(copy.term.cost, 0) + tuning.COPY_COST
-    if originals := [column for column in places if column not in copies]:
-        pool(originals, state)
+    if places:
+        pool(list(places), copies, state)

@@ -7,10 +7,12 @@ import numpy as np
 from strongvar import tuning
 from strongvar.constructors.axes import is_encoded
 from strongvar.constructors.merging import Merger
-from strongvar.formula import Bins, Boxes, Cross
+from strongvar.formula import Bins, Boxes, Cells, Cross, Source
 from strongvar.preprocessing.binning import round_cuts
 from strongvar.search.state import Candidate, State
 from strongvar.training.evaluation import bin_codes
+
+_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,7 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
         return None
     if merger.evidence < 0.9 * (cost := pricing.cost(boxes, state)) and not state.optimistic:
         return None
-    rounded = (
-        replace(a, cuts=round_cuts(a.cuts, state.evaluate(a.args[0]))) if isinstance(a, Bins) else a for a in boxes.args
-    )
-    boxes = replace(boxes, args=tuple(rounded))
+    boxes = replace(boxes, args=tuple(_rounded(axis, state) for axis in boxes.args))
     # An axis counts a value that is too rare for a place of its own among its middle ones, so its codes will not do.
     axes = (bin_codes(a, state.evaluate(a.args[0])) if isinstance(a, Bins) else state.evaluate(a) for a in boxes.args)
     codes = boxes.compute(*axes).astype(np.uint8)
@@ -75,3 +74,15 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
     candidate.term.overlap = merger.overlap()
     candidate.trial = lambda: np.array([replace(merger, totals=merger.totals - part).gain(part) for part in parts])
     return candidate
+
+
+def _rounded(axis: Cells, state: State) -> Cells:
+    """With cuts that read well. Those of a date are rounded in days, and fall on midnight if all its values do."""
+    if not isinstance(axis, Bins):
+        return axis
+    (number,), x = axis.args, state.evaluate(axis.args[0])
+    if not (isinstance(number, Source) and state.rows.table.columns[number.name].kind == "date"):
+        return replace(axis, cuts=round_cuts(axis.cuts, x))
+    days = round_cuts(axis.cuts / _DAY, x / _DAY)
+    cuts = (days if (x % _DAY > 0).any() else np.ceil(days)) * _DAY
+    return replace(axis, cuts=cuts) if (np.diff(cuts) > 0).all() else axis

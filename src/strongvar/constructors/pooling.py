@@ -1,6 +1,6 @@
 """Where rows or events are too few to prove any one column, what the columns show together."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -15,17 +15,19 @@ _ROWS, _WIDEST = 4000, 700
 _VARIANCES = np.geomspace(1e-3, 1.0, 25)
 
 
-def pool(columns: Sequence[Candidate], state: State) -> None:
+def pool(columns: Sequence[Candidate], copies: Collection[Candidate], state: State) -> None:
     """Give weak columns one prior, that of the ridge regression on all of them with the most evidence.
 
-    The more evidence that has, the more of the columns that weigh most in it are let off their cost.
+    The more evidence that has, the more of the columns that weigh most in it are let off their cost. Near-`copies`
+    take part only on a thin table, which cannot tell the best of them.
     """
     _, h, v = state.model.derivatives[:, state.focus]
     if (information := h.sum() ** 2 / (v.sum() + 1e-300)) > tuning.POOLED_INFORMATION:
         return
     thin = information < tuning.THIN
+    columns = [column for column in columns if thin or column not in copies]
     wide = sum(2 if isinstance(column.cells, Bins) else column.cells.size for column in columns) > _WIDEST
-    if wide and not thin:
+    if not columns or (wide and not thin):
         return
     rows, parts = sample(state, _WIDEST if wide else _ROWS)
     g, v = parts.T.astype(np.float64)

@@ -119,7 +119,7 @@ def _course(variable: "Variable", bins: Bins, values: np.ndarray) -> str:
     at = number_labels(places, is_date(bins.args[0], variable.subject))
     for sign, turn, first, then in ((1, top, "rises", "falls"), (-1, bottom, "falls", "rises")):
         if keeps(sign * heights[: turn + 1]) and keeps(-sign * heights[turn:]):
-            return f"{first} with {what} up to about {at[turn]}, and then {then}"
+            return f"{first} with {what} until that is about {at[turn]}, and then {then}"
     return f"goes up and down with {what}, from its lowest near {at[bottom]} to its highest near {at[top]}"
 
 

@@ -130,5 +130,5 @@ def periods(axes: Axes, found: Sequence[Plain], label: str) -> None:
 
 line = _plot(4.8, 3.2, bottom=0.6)(drawing.line)
 bars = _plot(4.8, 3.6, left=0.2, bottom=0.45)(drawing.bars)
-box_map = _plot(5.4, 3.9, left=1.15, bottom=0.8)(drawing.box_map)
+box_map = _plot(5.4, 4.0, left=1.15, bottom=0.9)(drawing.box_map)
 tiles = _plot(4.8, 3.2, left=0.1, bottom=0.15)(drawing.tiles)

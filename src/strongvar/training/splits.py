@@ -26,6 +26,8 @@ _STREAMED_SHARE, _LEAST_STREAMED_CLASS = 0.15, 20
 _MOST_ROWS = 200_000
 # Fewer rows could tell no two models apart.
 _LEAST_ROWS = 10
+# Fewer held-out events could undo a round by chance alone.
+_LEAST_EVENTS = 5
 _GLANCE, _LEAST_ORDERED, _SORTED = 10_000, 50, 0.95
 # Rows carry a part that no hash could give in a column of this name, so that it follows them into shards.
 _MARK = "\0part"
@@ -39,6 +41,9 @@ def search_split(rows: Rows, share: float, most: int, classes: bool) -> tuple[Ro
     aside = rows.last(share) if share * len(rows) >= _LEAST_ROWS else np.zeros(len(rows), bool)
     if aside.mean() > 0.7:  # One group or one time is most of the table.
         aside[:] = False
+    if classes and aside.any() and not rows.counted:
+        held = np.bincount(rows.y[aside].astype(np.intp))
+        aside &= held.sum() - held.max() >= _LEAST_EVENTS
     return _thinned(rows, ~aside, most, classes), _thinned(rows, aside, most // 4, classes)
 
 
