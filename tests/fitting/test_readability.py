@@ -70,6 +70,12 @@ def test_a_summary_of_monthly_columns_leads(rng, make, start, truth):
     assert top.formula.startswith(start) and top.columns == tuple(late) and top.importance > 0.6
 
 
+def test_a_single_round_gives_single_columns(rng):
+    late, X = months(rng)
+    model = StrongClassifier(max_rounds=1).fit(X, events(rng, late.max(axis=1) - 1))
+    assert model.variables_ and all(len(variable.columns) == 1 for variable in model.variables_)
+
+
 def test_months_by_name_are_taken_in_their_order(rng):
     names = ["spend_mar", "spend_jan", "spend_apr", "spend_feb"]
     X = pd.DataFrame(rng.normal(100, 10, (5000, 4)), columns=names)
@@ -168,3 +174,10 @@ def test_few_rows_or_events_come_near_a_ridge_regression(rows, base):
         ridge = LogisticRegressionCV(Cs=5, cv=3, scoring="neg_log_loss").fit(X, y).decision_function(new)
         gaps.append(roc_auc_score(truth, StrongClassifier().fit(X, y).margin(new)) - roc_auc_score(truth, ridge))
     assert np.median(gaps) > -0.02
+
+
+def test_no_cut_parts_results_that_differ_by_rounding_alone(rng):
+    X = pd.DataFrame(rng.integers(0, 10, (5000, 2)) / 10, columns=["a", "b"])
+    (variable,) = StrongRegressor(1, formulas=["a + b"]).fit(X, 3 * X.b + X.a + rng.normal(0, 0.1, 5000)).variables_
+    assert all(len(line.label) < 18 for line in variable.lines())
+    assert np.ptp(variable.cells.compute(np.array([0.1 + 0.2, 0.3]))) == 0

@@ -1,4 +1,4 @@
-"""Crosses of two to four binned operands, cut where the residual is."""
+"""Crosses of two to four binned operands, cut where the residual is and merged into boxes."""
 
 import math
 from dataclasses import dataclass

@@ -101,6 +101,8 @@ class Likeness:
         return map(tuple, parts)
 
     def _one_unit(self, first: str, second: str) -> bool:
+        if first not in self.places or second not in self.places:
+            return False
         pair = [self.places[first], self.places[second]]
         small, large = sorted(self.sizes[pair])
         near = np.ptp(self.middles[pair]) <= 4 * large

@@ -14,7 +14,7 @@ from strongvar.formula import CountAbove, CountMissing, Formula, Max, Mean, Min,
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
 
-# The fewest and the most columns in a summary.
+# The fewest and the most columns in a summary. A trend needs one more.
 _SHORTEST, _LONGEST = 3, 24
 _ROWS = 4000
 # After their first round, only this many of the most promising are proposed again.
@@ -87,7 +87,7 @@ def _formulas(group: Group, run: bool, likeness: Likeness, state: State) -> Iter
     if likeness.flags[likeness.places[group[0]]]:
         yield CountAbove(args, float(values[0]))
         return
-    yield from (kind(args) for kind in (Mean, Max, Min, Spread, *[Trend] * run))
+    yield from (kind(args) for kind in (Mean, Max, Min, Spread, *[Trend] * (run and len(group) > _SHORTEST)))
     # Zero, where it parts the values, is the threshold that means most.
     passing = np.count_nonzero(values > 0) / len(values)
     yield CountAbove(args, 0.0 if 0.01 < passing < 0.97 else float(f"{values[len(values) * 3 // 4]:.1g}"))

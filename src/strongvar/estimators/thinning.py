@@ -11,6 +11,7 @@ from strongvar.errors import InputError
 from strongvar.estimators.selector import ColumnSelector
 from strongvar.fitting.recipe import default_stages
 from strongvar.parameters.kinds import Parameter, Part, documented
+from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Screener, Stage
 from strongvar.search.state import Candidate, State
 from strongvar.selection.design import plain_values
@@ -81,7 +82,7 @@ def thinned(
     stages: Sequence[Stage] | None = None, *, pool: ColumnSelector | None = None, result: ColumnSelector | None = None
 ) -> list[Stage]:
     """These stages, or the default recipe's, with a selector on the pool, on each round's variables, or on both."""
-    stages = list(default_stages() if stages is None else stages)
+    stages = list(default_stages(Settings.max_rounds) if stages is None else stages)
     if pool is not None:
         stages = [replace(stage, constructor=ThinPool(pool, stage.constructor)) for stage in stages]
     if result is not None:

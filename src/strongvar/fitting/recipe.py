@@ -15,12 +15,15 @@ from strongvar.screeners import Evidence
 from strongvar.search.stage import Stage
 
 
-def default_stages() -> list[Stage]:
-    """The simplest formula takes what it can explain: first columns and summaries, then pairs, then everything."""
+def default_stages(max_rounds: int) -> list[Stage]:
+    """The simplest formula takes what it can explain: first columns and summaries, then pairs, then everything.
+
+    A single round has columns alone.
+    """
     plain = (Columns(), Summaries())
     built = (*plain, Indices(), Arithmetic(), CategoryCrosses(), GroupStatistics(), CurveProducts())
     return [
-        Stage(Combined(*plain), Evidence(most=30)),
+        Stage(Combined(*plain) if max_rounds > 1 else Columns(), Evidence(most=30)),
         Stage(Combined(*built, Grids(order=2)), Evidence()),
         Stage(Combined(*built, Grids()), Evidence()),
-    ]
+    ][:max_rounds]

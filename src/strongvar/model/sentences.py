@@ -103,6 +103,11 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def _about(numbers: np.ndarray, formula: Formula, variable: "Variable") -> list[str]:
+    dated = is_date(formula, variable.subject)
+    return number_labels(numbers if dated else np.array([float(f"{x:.4g}") for x in numbers]), dated)
+
+
 def _course(variable: "Variable", bins: Bins, values: np.ndarray) -> str:
     """How a table runs along its number."""
     heights, what = values[: bins.intervals], measure(bins)
@@ -116,7 +121,7 @@ def _course(variable: "Variable", bins: Bins, values: np.ndarray) -> str:
     if keeps(heights) or keeps(-heights):
         return f"{'rises' if keeps(heights) else 'falls'} with {what}"
     places = np.append(bins.cuts[0] if variable.origin is None else variable.origin, bins.cuts)
-    at = number_labels(places, is_date(bins.args[0], variable.subject))
+    at = _about(places, bins.args[0], variable)
     for sign, turn, first, then in ((1, top, "rises", "falls"), (-1, bottom, "falls", "rises")):
         if keeps(sign * heights[: turn + 1]) and keeps(-sign * heights[turn:]):
             return f"{first} with {what} until that is about {at[turn]}, and then {then}"
@@ -167,6 +172,6 @@ def _ends(factor: Formula, variable: "Variable") -> list[str]:
     if isinstance(cells, Bins):
         labels[0], labels[cells.intervals - 1] = "low", "high"
     if isinstance(factor, Curve):
-        knots = number_labels(factor.knots, is_date(factor.args[0], variable.subject))
+        knots = _about(factor.knots, factor.args[0], variable)
         labels[1 : len(knots) - 1] = [f"near {knot}" for knot in knots[1:-1]]
     return [labels[factor.values.argmin()], labels[factor.values.argmax()]]

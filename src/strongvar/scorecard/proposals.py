@@ -3,8 +3,23 @@
 from dataclasses import dataclass, field, replace
 
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Summaries
+from strongvar.constructors.likeness import Likeness
 from strongvar.fitting.pipeline import search
-from strongvar.formula import Add, Boxes, Cross, Formula, Levels, Lookup, Multiply, Source, Summary, Trend, walk
+from strongvar.formula import (
+    Add,
+    Boxes,
+    Cross,
+    Formula,
+    Levels,
+    Lookup,
+    Multiply,
+    Ordinary,
+    Source,
+    Subtract,
+    Summary,
+    Trend,
+    walk,
+)
 from strongvar.gam.families import Logistic
 from strongvar.screeners.evidence import Evidence, holds
 from strongvar.search.settings import Settings
@@ -85,6 +100,8 @@ def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
         return None
     if isinstance(formula, Add | Multiply):  # They may fit, but they explain nothing that a cross would not.
         return None
+    if isinstance(formula, Subtract) and all(isinstance(arg, Ordinary) for arg in formula.args):
+        return axes if len([*Likeness.of(state).by_unit(formula.columns)]) == 1 else None
     if len(axes) == 2 and any(len(axis.columns) > 1 for axis in axes):
         return None
     return None if crosses_a_date(axes, state.rows) else axes
