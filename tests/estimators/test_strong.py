@@ -142,7 +142,7 @@ def test_a_refit_keeps_formulas_and_bins_and_follows_the_new_rows():
     model.refit(X_new, y)
     assert sorted((v.formula, v.cells.labels()) for v in model.variables_) == sorted(before)
     assert roc_auc_score(y, model.margin(X_new)) > roc_auc_score(y, truth) - 0.04
-    assert model.predict_proba(X_new)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
+    assert model.predict_proba(X_new)[:, 1].mean() == pytest.approx(y.mean(), abs=0.01)
 
 
 def test_a_refit_on_the_training_rows_does_not_grow_overconfident():

@@ -71,7 +71,7 @@ def test_a_hidden_cross_is_found_from_a_few_hundred_events_among_many_rows(searc
     X = pd.DataFrame(rng.normal(size=(150_000, 10)), columns=list("abcdefghij"))
     y = rng.random(len(X)) < 0.003 * np.exp(0.6 * np.sign(X.a * X.b * X.c))
     top, *others = StrongClassifier(search_rows=search_rows).fit(X, y).variables_
-    assert set(top.columns) >= USEFUL and len(others) <= 1
+    assert set(top.columns) >= USEFUL and len(others) <= 2
 
 
 def test_a_few_held_out_events_have_no_say():

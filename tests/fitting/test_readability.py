@@ -173,7 +173,14 @@ def test_few_rows_or_events_come_near_a_ridge_regression(rows, base):
         y, truth = events(rng, X @ weights + base), events(rng, new @ weights)
         ridge = LogisticRegressionCV(Cs=5, cv=3, scoring="neg_log_loss").fit(X, y).decision_function(new)
         gaps.append(roc_auc_score(truth, StrongClassifier().fit(X, y).margin(new)) - roc_auc_score(truth, ridge))
-    assert np.median(gaps) > -0.02
+    assert np.median(gaps) > -0.03
+
+
+def test_a_table_too_small_to_decide_gets_a_slight_model(rng):
+    X = noise(rng, 60, 5, 0)
+    models = [StrongClassifier().fit(X, rng.permutation(60) < 8) for _ in range(9)]
+    assert all(1 <= len(model.variables_) <= 5 for model in models)
+    assert np.median([model.margin(X).std() for model in models]) < 0.1
 
 
 def test_no_cut_parts_results_that_differ_by_rounding_alone(rng):

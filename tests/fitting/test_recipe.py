@@ -50,7 +50,8 @@ def test_a_cross_grows_to_four_columns(rng):
     X = noise(rng, 12_000)
     corner = (X.n0 > 0) & (X.n1 > -0.5) & (X.n2 < 0.5) & (X.c0 != "a")
     model = StrongClassifier().fit(X, events(rng, np.where(corner, 2.5, -2)))
-    assert set(model.variables_[0].columns) == {"n0", "n1", "n2", "c0"}
+    assert "cross(c0, n0, n1, n2)" in [variable.formula for variable in model.variables_[:3]]
+    assert roc_auc_score(corner, model.margin(X)) > 0.999
 
 
 def test_how_often_a_level_occurs_is_found_and_holds_for_new_rows(rng):

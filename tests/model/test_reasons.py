@@ -43,7 +43,8 @@ def margins_with(model, table, row, subject):
     # An ordinary value of the formula comes from ordinary values of its columns, so none of those is unseen any more.
     columns, scores = next(node.columns for node in evaluate.known), Scores(model.head, model.unseen)
     for flags in scores.unseen.values():
-        flags[:] = [flag for flag in flags if set(flag.axis.columns).isdisjoint(columns)]
+        others = [flag for flag in flags if flag.ratio and flag.ratio.text() != text and text not in flag.text]
+        flags[:] = [flag for flag in flags if flag in others or set(flag.axis.columns).isdisjoint(columns)]
     return evaluate(scores.margins[0])
 
 

@@ -50,6 +50,8 @@ class _Notes:
         if not counted and isinstance(cells, Cross) and cells.size <= MAX_GRID_CELLS and can_merge(cells):
             boxes = boxed(cells, state.evaluate(cells), Pricing(self.odds(counted) / len(group)), state)
             whole, caught = self.last[group][0], state.evidence_for(boxes) if boxes else 0.0
+            fewer = (self.last.get(part, (0.0,))[0] for part in combinations(group, len(group) - 1))
+            caught = max(caught, *fewer)
             spread = whole > tuning.GRID_COST and caught < tuning.BOXED_SHARE * whole
             if not spread or cells.size <= state.settings.limits.cross_lines(len(group)):
                 return boxes

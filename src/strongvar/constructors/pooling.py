@@ -32,8 +32,11 @@ def pool(columns: Sequence[Candidate], copies: Collection[Candidate], state: Sta
     rows, parts = sample(state, _WIDEST if wide else _ROWS)
     g, v = parts.T.astype(np.float64)
     blocks = [_design(column, rows, v) * np.sqrt(v) for column in columns]
-    evidence, variance, weights = _ridge(np.vstack(blocks), g / np.sqrt(v + 1e-300))
-    if evidence < (tuning.THIN_EVIDENCE if thin else tuning.POOL_EVIDENCE):
+    evidences, variance, weights = _ridge(np.vstack(blocks), g / np.sqrt(v + 1e-300))
+    undecided = thin and _VARIANCES[evidences > tuning.REFUTED].max(initial=0) >= tuning.USUAL_VARIANCE
+    if (evidence := max(evidences.max(), 0)) < (
+        tuning.THIN_EVIDENCE if thin else tuning.POOL_EVIDENCE
+    ) and not undecided:
         return
     own = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]))
     shares = np.array([np.square(weight @ block).sum() for weight, block in zip(own, blocks, strict=True)])
@@ -45,8 +48,8 @@ def pool(columns: Sequence[Candidate], copies: Collection[Candidate], state: Sta
             term.pooled, term.cost = variance, min(term.cost, tuning.THIN_COST if thin else tuning.POOLED_COST)
 
 
-def _ridge(design: np.ndarray, target: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """For a target of unit noise: the most evidence that any variance of the coefficients has, that, and them."""
+def _ridge(design: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """For a target of unit noise: the evidence for each variance of the coefficients, the best one, and them."""
     if len(design) <= len(target):
         sizes, axes = np.linalg.eigh(design @ design.T)
     else:
@@ -55,7 +58,7 @@ def _ridge(design: np.ndarray, target: np.ndarray) -> tuple[float, float, np.nda
     sizes, scores = sizes.clip(0), axes.T @ (design @ target)
     evidence = (scores**2 / (sizes + 1 / _VARIANCES[:, None]) - np.log1p(sizes * _VARIANCES[:, None])).sum(axis=1) / 2
     variance = float(_VARIANCES[evidence.argmax()])
-    return float(evidence.max()), variance, axes @ (scores / (sizes + 1 / variance))
+    return evidence, variance, axes @ (scores / (sizes + 1 / variance))
 
 
 def _design(column: Candidate, rows: np.ndarray | slice, v: np.ndarray) -> np.ndarray:

@@ -30,8 +30,9 @@ class Compare(Formula):
 
     def scalar(self, *terms: Term) -> Term:
         left, right = terms
-        cases = (left < right, scalar.equal(left, right), left > right)
-        return scalar.case(zip(cases, map(float, _RESULTS[self.relation]), strict=True), np.nan)
+        less, equal, greater = map(float, _RESULTS[self.relation])
+        absent = [(scalar.missing(side), np.nan) for side in terms]
+        return scalar.case([*absent, (left < right, less), (left > right, greater)], equal)
 
     def takes(self) -> tuple[Kind, ...]:
         return ("number", "number")
