@@ -72,7 +72,7 @@ COPY_COST = 3.0
 POOLED_INFORMATION, THIN = 2000, 100
 # The evidence that a ridge regression on all columns must have for that, and on a thin table.
 POOL_EVIDENCE, THIN_EVIDENCE = 3.0, 0.05
-# A thin table needs none while it is too small to refute effects of the usual variance, by evidence below that.
+# One of several columns needs none while it is too small to refute effects of this variance, by evidence below that.
 USUAL_VARIANCE, REFUTED = 0.03, -1.0
 # So many columns share the prior, and that many more for each unit of its evidence, but they leave some places free.
 POOL_BASE, POOL_GROWTH, POOL_SPARE = 3, 10, 3

@@ -33,7 +33,8 @@ def pool(columns: Sequence[Candidate], copies: Collection[Candidate], state: Sta
     g, v = parts.T.astype(np.float64)
     blocks = [_design(column, rows, v) * np.sqrt(v) for column in columns]
     evidences, variance, weights = _ridge(np.vstack(blocks), g / np.sqrt(v + 1e-300))
-    undecided = thin and _VARIANCES[evidences > tuning.REFUTED].max(initial=0) >= tuning.USUAL_VARIANCE
+    unrefuted = _VARIANCES[evidences > tuning.REFUTED].max(initial=0) >= tuning.USUAL_VARIANCE
+    undecided = thin and unrefuted and len(columns) >= tuning.POOL_BASE
     if (evidence := max(evidences.max(), 0)) < (
         tuning.THIN_EVIDENCE if thin else tuning.POOL_EVIDENCE
     ) and not undecided:
