@@ -8,11 +8,10 @@ from strongvar import tuning
 from strongvar.constructors.axes import is_encoded
 from strongvar.constructors.merging import Merger
 from strongvar.formula import Bins, Boxes, Cells, Cross, Source
+from strongvar.formula.dates import DAY
 from strongvar.preprocessing.binning import round_cuts
 from strongvar.search.state import Candidate, State
 from strongvar.training.evaluation import bin_codes
-
-_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,6 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
     """The grid merged into boxes, if those might enter the model. `codes` are the rows' cells in it."""
     rows, sums = state.rows, state.part_sums(codes, grid.size, state.focus)[:, :-1]
     counts = np.bincount(codes, rows.weight if rows.counted else None, grid.size)[:-1]
-    parts = np.dstack([sums, np.broadcast_to(counts / len(sums), sums.shape[:2])])
     merger = pricing.merger(grid, np.column_stack([sums.sum(axis=0), counts]), state)
     least = max(pricing.share * (tuning.GRID_COST + 2 * pricing.axis), state.worth * tuning.CROSS_WORTH[0])
     if merger.evidence < least or (boxes := merger.boxes()) is None:
@@ -72,6 +70,7 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
         return None
     candidate = state.table(boxes, boxes, codes, cost)
     candidate.term.overlap = merger.overlap()
+    parts = np.dstack([sums, np.broadcast_to(counts / len(sums), sums.shape[:2])])
     candidate.trial = lambda: np.array([replace(merger, totals=merger.totals - part).gain(part) for part in parts])
     return candidate
 
@@ -83,6 +82,6 @@ def _rounded(axis: Cells, state: State) -> Cells:
     (number,), x = axis.args, state.evaluate(axis.args[0])
     if not (isinstance(number, Source) and state.rows.table.columns[number.name].kind == "date"):
         return replace(axis, cuts=round_cuts(axis.cuts, x))
-    days = round_cuts(axis.cuts / _DAY, x / _DAY)
-    cuts = (days if (x % _DAY > 0).any() else np.ceil(days)) * _DAY
+    days = round_cuts(axis.cuts / DAY, x / DAY)
+    cuts = (days if (x % DAY > 0).any() else np.ceil(days)) * DAY
     return replace(axis, cuts=cuts) if (np.diff(cuts) > 0).all() else axis

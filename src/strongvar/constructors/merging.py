@@ -82,7 +82,7 @@ class Merger:
             cells = np.where(cells == faintest, count - 1, cells - (cells > faintest)).astype(np.uint8)
         return boxes, cells
 
-    @property
+    @cached_property
     def evidence(self) -> float:
         """About what the boxes have."""
         G, V = (np.bincount(self._found[1], part) for part in self.totals.T[:2])

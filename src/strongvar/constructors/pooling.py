@@ -35,9 +35,8 @@ def pool(columns: Sequence[Candidate], copies: Collection[Candidate], state: Sta
     evidences, variance, weights = _ridge(np.vstack(blocks), g / np.sqrt(v + 1e-300))
     unrefuted = _VARIANCES[evidences > tuning.REFUTED].max(initial=0) >= tuning.USUAL_VARIANCE
     undecided = thin and unrefuted and len(columns) >= tuning.POOL_BASE
-    if (evidence := max(evidences.max(), 0)) < (
-        tuning.THIN_EVIDENCE if thin else tuning.POOL_EVIDENCE
-    ) and not undecided:
+    evidence, needed = max(evidences.max(), 0), tuning.THIN_EVIDENCE if thin else tuning.POOL_EVIDENCE
+    if evidence < needed and not undecided:
         return
     own = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]))
     shares = np.array([np.square(weight @ block).sum() for weight, block in zip(own, blocks, strict=True)])

@@ -39,18 +39,14 @@ class Summaries(Part):
     _parameters: ClassVar = {"groups": whole("The most groups of columns to summarise.", 1)}
 
     def propose(self, state: State) -> list[Candidate]:
-        found = summaries(state, self.groups)
+        built = state.remember(("summaries", self.groups), lambda: _build(state, self.groups))
+        found = [candidate for candidate in built if all(name in state.pool for name in candidate.columns)]
         fresh = sum(candidate not in state.evidence for candidate in found)
         return sorted(found, key=lambda c: -state.evidence.get(c, math.inf))[: max(fresh, _REVISITED)]
 
 
-def summaries(state: State, groups: int = Summaries.groups) -> list[Candidate]:
-    """Those that read only the pool, the best on its own first."""
-    found = state.remember(("summaries", groups), lambda: _build(state, groups))
-    return [candidate for candidate in found if all(name in state.pool for name in candidate.columns)]
-
-
 def _build(state: State, most: int) -> list[Candidate]:
+    """The best on its own first."""
     likeness = Likeness.of(state)
     runs = [part for run in likeness.runs() for part in likeness.by_unit(run)]
     named = [part for group in likeness.namesakes() for part in likeness.by_unit(group)]

@@ -43,14 +43,13 @@ def keep_pure(term: Term, totals: np.ndarray, rows: Rows) -> Term:
 
 def with_values(variable: Variable, term: Term, totals: np.ndarray) -> Variable:
     """A number's table takes no further turn without evidence."""
-    values = term.values
-    if isinstance(cells := variable.cells, Bins):
+    cells, values = variable.cells, term.values
+    if isinstance(cells, Bins):
         assert isinstance(term.cells, Bins)
         count = term.cells.intervals
         if turns(values[:, :count]) > turns(variable.values[:, : cells.intervals]):
             values = np.hstack([straightened(term, totals), values[:, count:]])
-    if variable.origin is not None:
-        assert isinstance(variable.cells, Bins) and isinstance(term.cells, Bins)
-        at_knots = term.cells.cuts.searchsorted(np.append(variable.origin, variable.cells.cuts), side="right")
-        values = np.hstack([values[:, at_knots], values[:, term.cells.intervals :]])
+        if variable.origin is not None:
+            at_knots = term.cells.cuts.searchsorted(np.append(variable.origin, cells.cuts), side="right")
+            values = np.hstack([values[:, at_knots], values[:, count:]])
     return replace(variable, values=values)
