@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError, ModelFileError, StrongvarError, StrongvarWarning
+from strongvar.history.given import History
 from strongvar.model import Model, load
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ _FITTING = {
 
 __all__ = [
     "CompositeTargetEncoder",
+    "History",
     "InputError",
     "LofoSelector",
     "MarkovBlanketSelector",

@@ -178,3 +178,21 @@ MAX_OPTIMISM = 5.0
 # A formula of several columns costs at least this share of the price of so many proposals. Once one grid, or one lookup
 # over a cross, has paid in full, fainter ones of its kind are likelier to be real too.
 MIN_PRICE_SHARE, MIN_PRICE_SHARE_IF_PROVEN = 0.7, {"grid": 0.25, "lookup": 0.1}
+
+# Histories
+# A window must hold a further event for so many rows, and leave one out for this share of those that have any.
+WINDOW_ROWS, WINDOW_CUTS_SHARE = 10, 0.25
+# Their search has so many rounds, each of that many picks, and holds at most so many variables, columns included.
+AGGREGATE_ROUNDS, AGGREGATES_A_ROUND, MOST_AGGREGATES = 8, 4, 30
+# What an aggregate costs more for a condition on the events that it counts or on those that it measures, and a ratio.
+COUNTED_CONDITION_COST, CONDITION_COST, HABIT_COST = 1.0, 5.0, 3.0
+# What a condition costs more for a threshold other than zero, which was chosen too.
+THRESHOLD_COST = 1.0
+# On many rows such costs are nothing, so each unit of them also takes this factor more evidence to come first.
+PLAINNESS = 1.03
+# A habit that is negative for more than this share of the rows is no denominator.
+NEGATIVE_SHARE = 0.02
+# A thin table gets so many aggregates that were chosen without the target.
+PLAIN_AGGREGATES = 16
+# While aggregates are ranked, a cell's gradients count as at most this much noisier than those of all rows.
+MOST_DISTRUST = 2.0

@@ -32,7 +32,7 @@ class Database:
         found = cursor.fetchall()
         return {column[0]: [row[at] for row in found] for at, column in enumerate(cursor.description)}
 
-    def create(self, rows):
+    def create(self, rows, table):
         def declared(kind):
             if pa.types.is_timestamp(kind):
                 return "TIMESTAMPTZ" if kind.tz else "TIMESTAMP"
@@ -40,9 +40,9 @@ class Database:
                 str(kind), "TEXT"
             )
 
-        self.connection.execute(f"DROP TABLE IF EXISTS {quoted(TABLE)}")
+        self.connection.execute(f"DROP TABLE IF EXISTS {quoted(table)}")
         columns = ", ".join(f"{quoted(field.name)} {declared(field.type)}" for field in rows.schema)
-        self.connection.execute(f"CREATE TABLE {quoted(TABLE)} ({columns})")
+        self.connection.execute(f"CREATE TABLE {quoted(table)} ({columns})")
 
 
 class DuckDB(Database):
@@ -52,10 +52,10 @@ class DuckDB(Database):
         self.connection = duckdb.connect(config={"threads": 2, "autoinstall_known_extensions": False})
         self.connection.execute("SET TimeZone = 'Asia/Kolkata'")
 
-    def store(self, rows):
-        self.create(rows)
+    def store(self, rows, table=TABLE):
+        self.create(rows, table)
         self.connection.register("given", rows.rename_columns([f"c{at}" for at in range(rows.num_columns)]))
-        self.connection.execute(f"INSERT INTO {quoted(TABLE)} SELECT * FROM given")
+        self.connection.execute(f"INSERT INTO {quoted(table)} SELECT * FROM given")
 
 
 class SQLite(Database):
@@ -64,9 +64,9 @@ class SQLite(Database):
     def __init__(self):
         self.connection = sqlite3.connect(":memory:")
 
-    def store(self, rows):
-        self.create(rows)
-        insert = f"INSERT INTO {quoted(TABLE)} VALUES ({', '.join('?' * rows.num_columns)})"
+    def store(self, rows, table=TABLE):
+        self.create(rows, table)
+        insert = f"INSERT INTO {quoted(table)} VALUES ({', '.join('?' * rows.num_columns)})"
         self.connection.executemany(insert, [list(record.values()) for record in plain_records(rows)])
 
 
@@ -77,11 +77,11 @@ class PostgreSQL(Database):
         self.connection = connection
         self.connection.execute("SET TimeZone = 'Asia/Kolkata'")
 
-    def store(self, rows):
+    def store(self, rows, table=TABLE):
         # Filled by the transaction that made it, a table keeps its rows in order.
         with self.connection.transaction():
-            self.create(rows)
-            with self.connection.cursor().copy(f"COPY {quoted(TABLE)} FROM STDIN") as copy:
+            self.create(rows, table)
+            with self.connection.cursor().copy(f"COPY {quoted(table)} FROM STDIN") as copy:
                 for record in rows.to_pylist():
                     copy.write_row(list(record.values()))
 

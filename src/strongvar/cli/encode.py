@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from strongvar.batches import with_kept
+from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, KeepOption, Settings, column_list, flag, with_options
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
@@ -40,26 +41,28 @@ def encode(
     *,
     settings: Settings,
     reading: FileOptions,
+    histories: Histories,
 ) -> None:
     """Fit an encoder, whose outputs feed another model. `transform` applies it to new rows."""
-    refuse_overwrite(out / "model.json", data)
+    refuse_overwrite(out / "model.json", data, *histories.files)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
     if features:
         check_output(features, data, reading, "features")
+        histories.check_output(features, "features")
     elif keep:
         raise InputError("--keep copies columns into the file of --features: name that file too")
-    table = read_table(data, reading)
-    given, kept = settings.resolve(table.column_names), column_list(keep, "--keep", table.column_names)
+    table, logs = read_table(data, reading), histories.to_fit(settings.given["target"])
+    given, kept = settings.resolve(table.column_names, logs), column_list(keep, "--keep", table.column_names)
     target = given.pop("target")
     X, y = split_target(table, target)
     encoder = _encoder(given)
     with atomic_path(out / "model.json") as scratch:
         if features:
-            outputs, kept = encoder.fit_transform(X, y), list(dict.fromkeys([*kept, target]))
+            outputs, kept = encoder.fit_transform(X, y, history=logs), list(dict.fromkeys([*kept, target]))
             write_batches(features, [with_kept(table, kept, outputs)], "features")
         else:
-            encoder.fit(X, y)
+            encoder.fit(X, y, history=logs)
         encoder.save(scratch)
     for line in _summary(encoder.model_):
         typer.echo(line)

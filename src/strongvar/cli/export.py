@@ -11,6 +11,7 @@ from strongvar.cli.streaming import UnseenOption
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
 from strongvar.model import load
+from strongvar.parameters.readers import named_pairs
 from strongvar.table import refuse_overwrite, write_text
 
 _ENDINGS = {".sql": "sql", ".py": "python", ".pmml": "pmml", ".xml": "pmml"}
@@ -27,6 +28,9 @@ def export(
         str | None, typer.Option(metavar="NAME", help="The table that SQL reads; data by default.")
     ] = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="SQL copies these, such as ids.")] = None,
+    history: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=TABLE", help="The table of a history, if it is called otherwise.")
+    ] = None,
     include: Annotated[
         list[str] | None,
         typer.Option(metavar="OUTPUTS", help="Any of margin, points, reasons, variables; or none. All by default."),
@@ -39,13 +43,15 @@ def export(
     chosen = format or _ENDINGS.get(out.suffix.lower() if out else ".sql")
     if chosen not in _ENDINGS.values():
         raise InputError("--format must be sql, python or pmml" + (f", not {format!r}" if format else f" for {out}"))
-    if chosen != "sql" and (dialect or table or keep):
-        raise InputError(f"--dialect, --table and --keep are for SQL, not for {chosen}")
+    if chosen != "sql" and (dialect or table or keep or history):
+        raise InputError(f"--dialect, --table, --history and --keep are for SQL, not for {chosen}")
     scorer = load(model_path(model)).configure(unseen=unseen)  # type: ignore[arg-type]
     outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
     if chosen == "sql":
         kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
-        text = scorer.to_sql(table or "data", dialect or "duckdb", kept, outputs)
+        text = scorer.to_sql(
+            table or "data", dialect or "duckdb", kept, outputs, history=named_pairs(history, "--history", "TABLE")
+        )
     else:
         text = scorer.to_python(outputs) if chosen == "python" else scorer.to_pmml(outputs)
     if out:

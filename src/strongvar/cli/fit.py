@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, Settings, with_options
 from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError
@@ -36,17 +37,19 @@ def fit(
     *,
     settings: Settings,
     reading: FileOptions,
+    histories: Histories,
 ) -> None:
     """Find a few strong variables, and write the model and its report."""
     check_folder(out)
-    inputs = [path for path in (data, validation, settings.config) if path]
+    inputs = [path for path in (data, validation, settings.config, *histories.files) if path]
     for name in ("model.json", "report.html", "bins.toml", "scorecard.xlsx"):
         refuse_overwrite(out / name, *inputs)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
     dataset = _streamed(data, memory, reading)
     table = next(read_batches(data, reading)) if dataset else read_table(data, reading)
-    given = settings.resolve(table.column_names)
+    logs = histories.to_fit(settings.given["target"])
+    given = settings.resolve(table.column_names, logs)
     target, segments = given.pop("target"), given.pop("segment", [])
     measured_on = split_target(read_table(validation, reading), target) if validation else None
 
@@ -61,11 +64,11 @@ def fit(
 
     def tell(training: Any) -> None:
         told.append(training.schema)
-        _print(reading_lines(training, target))
+        _print(reading_lines(training, target, logs))
 
     calls: dict[str, Any] = {"understood": tell, "progress": partial(typer.echo, err=True)}
     job = partial(streamed_job, estimator, dataset) if dataset else partial(fit_job, estimator, X, y)
-    outcome = job(out, target=target, validation=measured_on, segments=segments, **calls)
+    outcome = job(out, target=target, history=logs, validation=measured_on, segments=segments, **calls)
     _print(outcome_lines(outcome, told[0]))
     typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
 

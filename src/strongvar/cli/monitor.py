@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, ModelArgument, model_path, with_options
 from strongvar.files import FileOptions, find_column, read_batches, split_target
 from strongvar.model import load
@@ -31,6 +32,7 @@ def monitor(
     ] = "sampling",
     *,
     reading: FileOptions,
+    histories: Histories,
 ) -> None:
     """Compare a file of any size with the model's training rows. Exits with 3 on an alarm, and 1 on an error."""
     from strongvar.report import Monitor
@@ -39,14 +41,15 @@ def monitor(
     if out is not None and out.suffix.lower() not in (".html", ".htm", ".json"):
         files = [out / "monitor.html", out / "monitor.json"]
     for file in files:
-        refuse_overwrite(file, model_path(model), data)
+        refuse_overwrite(file, model_path(model), data, *histories.files)
     scorer = load(model_path(model))
     watcher = Monitor(scorer, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind)
-    wanted = {*(column.name for column in scorer.needed), *filter(None, (target, weight_column))}
+    logs = histories.to_score(scorer.histories)
+    wanted = {*scorer.inputs(logs), *filter(None, (target, weight_column))}
     for batch in read_batches(data, reading, wanted):
         y = split_target(batch, target)[1] if target else None
         weight = batch[find_column(batch.column_names, weight_column, "--weight-column")] if weight_column else None
-        watcher.add(batch, y, weight)
+        watcher.add(batch, y, weight, history=logs)
     summary = watcher.summary()
     for file in files:
         as_json = file.suffix.lower() == ".json"

@@ -10,18 +10,22 @@ from typing import Annotated, Any
 
 import typer
 
+from strongvar.cli.histories import Histories
 from strongvar.errors import InputError
+from strongvar.history.logs import Log
 from strongvar.parameters.kinds import Parameter
 from strongvar.parameters.options import check_given, file_options, offered
 from strongvar.parameters.readers import columns
 from strongvar.parameters.table import (
     ADDITIVE,
     FILE,
+    HISTORY,
     INPUT,
     JOB,
     LOOP,
     SCORECARD,
 )
+from strongvar.table.hints import listed
 
 Command = Callable[..., None]
 
@@ -57,8 +61,9 @@ class Settings:
     options: Mapping[str, Parameter]
     config: Path | None = None
 
-    def resolve(self, names: list[str]) -> dict[str, Any]:
+    def resolve(self, names: list[str], logs: Mapping[str, Log]) -> dict[str, Any]:
         """As an estimator's parameters, for a table with these columns. Settings not given are absent."""
+        names = [*names, *(f"{history}.{name}" for history, log in logs.items() for name in log.names)]
         return {name: self.options[name].read(value, flag(name), names) for name, value in self.given.items()}
 
 
@@ -66,20 +71,30 @@ def with_options(*tables: Mapping[str, Parameter]) -> Callable[[Command], Comman
     """Add `--config`, the file options and these settings to a command.
 
     The command takes `reading: FileOptions` and, if it names any tables, `settings: Settings`. Flags win over the file.
+    It gets the flags for histories as `histories: Histories`.
     """
     own = offered(*tables)
-    options = own | FILE
+    options = own | HISTORY | FILE
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(config: Path | None = None, **arguments: Any) -> None:
             flags = {name: value for name in options if (value := arguments.pop(name, None)) not in (None, [], ())}
-            given = (_read_config(config, options) if config else {}) | flags
+            filed = _read_config(config, options) if config else {}
+            given, tabled = filed | flags, filed.pop("history", {})
             if tables:
                 arguments["settings"] = Settings({n: v for n, v in given.items() if n in own}, own, config)
-            command(**arguments, reading=file_options(given))
+            reading = file_options(given)
+            histories = Histories.of(
+                tabled, {n: list(map(str, listed(v))) for n, v in (filed | flags).items() if n in HISTORY}, reading
+            )
+            command(**arguments, reading=reading, histories=histories)
 
-        kept = [p for p in inspect.signature(command).parameters.values() if p.name not in ("reading", "settings")]
+        kept = [
+            p
+            for p in inspect.signature(command).parameters.values()
+            if p.name not in ("reading", "settings", "histories")
+        ]
         config = Parameter("a path", "A TOML file of these options, with _ for -. Flags win.", Path, "FILE")
         added = [_parameter(name, option) for name, option in ({"config": config} | options).items()]
         run.__signature__ = inspect.Signature([*kept, *added])  # type: ignore[attr-defined]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, KeepOption, ModelArgument, OutOption, OutTableOption, with_options
 from strongvar.cli.streaming import UnseenOption, open_model, stream
 from strongvar.errors import InputError
@@ -25,6 +26,7 @@ def predict(
     out_table: OutTableOption = DEFAULT_TABLE,
     *,
     reading: FileOptions,
+    histories: Histories,
 ) -> None:
     """Score a file of any size: one row out for each row in, in order."""
     scorer = open_model(model, out, unseen)
@@ -33,4 +35,4 @@ def predict(
     scorecard = "points" in scorer.includes
     asked = {"margin": margin, "variables": contributions, "points": points, "reasons": reasons}
     include = [name for name, wanted in asked.items() if (scorecard if wanted is None else wanted)]
-    stream(scorer, partial(scorer.predict_frame, include=include), data, reading, keep, out, out_table)
+    stream(scorer, partial(scorer.predict_frame, include=include), data, reading, histories, keep, out, out_table)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, KeepOption, OutTableOption, Settings, column_list, with_options
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
@@ -36,6 +37,7 @@ def select(
     *,
     settings: Settings,
     reading: FileOptions,
+    histories: Histories,
 ) -> None:
     """Rank a table's columns by their worth for the target, and write the table with only the best."""
     from strongvar.jobs.selectors import selector_named
@@ -44,6 +46,7 @@ def select(
         raise InputError("say which column to predict, with --target")
     if out:
         check_output(out, data, reading, out_table)
+        histories.check_output(out, out_table)
     elif keep:
         raise InputError("--keep copies columns into the file of --out: name that file too")
     if plot and plot.suffix.lower() not in _PICTURES:
@@ -52,11 +55,11 @@ def select(
     if len({path.resolve() for path in written}) < len(written):
         raise InputError("--out, --summary and --plot need different files")
     for path in filter(None, (summary, plot)):
-        refuse_overwrite(path, data)
-    table = read_table(data, reading)
-    given, kept = settings.resolve(table.column_names), column_list(keep, "--keep", table.column_names)
+        refuse_overwrite(path, data, *histories.files)
+    table, logs = read_table(data, reading), histories.to_fit(settings.given["target"])
+    given, kept = settings.resolve(table.column_names, logs), column_list(keep, "--keep", table.column_names)
     X, y = split_target(table, given["target"])
-    selector = selector_named(given.pop("method", "blanket"), given, X, y).fit(X, y)
+    selector = selector_named(given.pop("method", "blanket"), given, X, y).fit(X, y, history=logs)
     result = selector.summary()
     for line in _lines(result):
         typer.echo(line)
@@ -64,6 +67,7 @@ def select(
         wanted = {*selector.selected_, *kept, given["target"], *selector.spec_.roles.names}
         # A later fit needs the key of the groups as much as this one did.
         wanted |= {column.name for column in selector.spec_.repeats.columns[:1] if column.name in selector.left_out_}
+        table = selector.with_aggregates(table, logs)
         write_batches(out, [table.select([name for name in table.column_names if name in wanted])], out_table)
     if summary:
         write_text(summary, json.dumps(result, indent=1, ensure_ascii=False) + "\n")

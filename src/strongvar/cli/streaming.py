@@ -1,6 +1,7 @@
 """What `predict` and `transform` share: a file's rows through a model and into a file, a batch at a time."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import typer
 
 from strongvar.batches import scored
+from strongvar.cli.histories import Histories
 from strongvar.cli.options import model_path
 from strongvar.files import FileOptions, check_output, read_batches, write_batches
 from strongvar.model import Model, load
@@ -26,16 +28,19 @@ def open_model(path: Path, out: Path, unseen: Any) -> Model:
 
 def stream(
     model: Model,
-    compute: Callable[[pa.Table], pa.Table],
+    compute: Callable[..., pa.Table],
     data: Path,
     reading: FileOptions,
+    histories: Histories,
     keep: list[str] | None,
     out: Path,
     out_table: str,
 ) -> None:
     """One row out for each row in, in order: the kept columns as they were, then the outputs."""
     check_output(out, data, reading, out_table)
-    wanted = {*(column.name for column in model.needed), *(name for item in keep or () for name in item.split(","))}
+    histories.check_output(out, out_table)
+    logs = histories.to_score(model.histories)
+    wanted = {*model.inputs(logs), *(name for item in keep or () for name in item.split(","))}
     sizes = []
 
     def counted() -> Iterator[pa.Table]:
@@ -43,5 +48,5 @@ def stream(
             sizes.append(batch.num_rows)
             yield batch
 
-    write_batches(out, scored(counted(), compute, keep), out_table)
+    write_batches(out, scored(counted(), partial(compute, history=logs), keep), out_table)
     typer.echo(f"Wrote {sum(sizes):,} rows to {out}", err=True)

@@ -2,11 +2,12 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from strongvar.history.logs import Log
 from strongvar.table import Column, Schema
 from strongvar.table.text import brief
 
@@ -19,7 +20,7 @@ _MOST_NAMES = 200
 _MOST_NOTICES = 40
 
 
-def reading_lines(training: "Training", target: str) -> Iterator[str]:
+def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) -> Iterator[str]:
     schema, roles = training.schema, training.spec.roles
     rows = getattr(training, "all_rows", len(training.rows))
     yield f"Read {rows:,} rows and {len(schema.names):,} columns beside the target."
@@ -37,6 +38,10 @@ def reading_lines(training: "Training", target: str) -> Iterator[str]:
         shown = [name if name.isprintable() and "," not in name else brief(name) for name in names[:_MOST_NAMES]]
         more = [f"and {len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
         yield from _wrapped(f"{title}: {', '.join([*shown, *more])}")
+    for name, log in logs.items():
+        keys, time, delay = ", ".join(own for own, _ in log.history.keys), log.history.time, log.history.span
+        seen = f"events before the row's time, by {time}" + f", less {delay}" * bool(delay) if time else "all events"
+        yield from _wrapped(f"history {name}: for each {keys}, {seen}")
     # The leaks have been warnings already.
     notices = schema.notices[len(schema.leaks) :]
     yield from (f"  note: {notice}" for notice in notices[:_MOST_NOTICES])

@@ -11,7 +11,9 @@ from strongvar import tuning
 from strongvar.constructors.likeness import Likeness, is_amount
 from strongvar.constructors.operands import derived, ranked, sample
 from strongvar.constructors.replacing import surplus_in_place_of
+from strongvar.constructors.yardsticks import is_yardstick
 from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
@@ -134,6 +136,9 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
             names = left.columns + right.columns
             if len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
                 continue
+            if any(map(aggregate_named, names)):
+                recipes += _with_aggregates(left, right, state)
+                continue
             ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
             (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]
             if (
@@ -150,6 +155,16 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
             elif min(low, other_low) > 1:
                 recipes.append((left, right, DIVIDE))
     return recipes
+
+
+def _with_aggregates(left: Candidate, right: Candidate, state: State) -> list[Recipe]:
+    if len(names := left.columns + right.columns) > 2 or any(map(state.settings.monotone.get, names)):
+        return []
+    return [
+        (top, bottom, DIVIDE)
+        for top, bottom in ((left, right), (right, left))
+        if is_yardstick(bottom.columns[0], top.columns[0])
+    ]
 
 
 def _related(left: Candidate, right: Candidate, state: State) -> bool:

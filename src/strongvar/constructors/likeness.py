@@ -11,7 +11,9 @@ from scipy.spatial.distance import squareform
 
 from strongvar import tuning
 from strongvar.constructors.singles import singles
+from strongvar.constructors.yardsticks import is_habit
 from strongvar.formula import Bins, Source
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.search.state import State
 from strongvar.table.names import names_coordinate, names_nothing, words_of
 
@@ -45,6 +47,8 @@ class Likeness:
     @classmethod
     def _measured(cls, state: State) -> "Likeness":
         own = [c for c in singles(state) if isinstance(c.formula, Source) and is_amount(c.formula.name, state)]
+        # Aggregates are summaries already, and a summary of them is past explaining.
+        own = [c for c in own if not aggregate_named(c.columns[0])]
         by_name = {c.columns[0]: c for c in own[:_COLUMNS]}
         names = [name for name in state.rows.table.columns if name in by_name]
         ranks = np.zeros((len(names), min(len(state.rows), _ROWS)), np.float32)
@@ -59,7 +63,9 @@ class Likeness:
         return cls({name: at for at, name in enumerate(names)}, ranks @ ranks.T, sizes, middles, flags)
 
     def related(self, first: str, second: str) -> bool:
-        """Whether they share a word of their names, or move together."""
+        """Whether they share a word of their names, or move together. An aggregate is related to its habit."""
+        if aggregate_named(first) or aggregate_named(second):
+            return is_habit(first, second) or is_habit(second, first)
         if first not in self.places or second not in self.places:
             return False
         shared = {word for word in words_of(first) if len(word) > 2} & {*words_of(second)}

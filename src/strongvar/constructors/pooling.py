@@ -15,16 +15,21 @@ _ROWS, _WIDEST = 4000, 700
 _VARIANCES = np.geomspace(1e-3, 1.0, 25)
 
 
+def information(state: State) -> float:
+    """About a quarter of the rows in even classes, and the number of events where those are rare."""
+    _, h, v = state.model.derivatives[:, state.focus]
+    return float(h.sum() ** 2 / (v.sum() + 1e-300))
+
+
 def pool(columns: Sequence[Candidate], copies: Collection[Candidate], state: State) -> None:
     """Give weak columns one prior, that of the ridge regression on all of them with the most evidence.
 
     The more evidence that has, the more of the columns that weigh most in it are let off their cost. Near-`copies`
     take part only on a thin table, which cannot tell the best of them.
     """
-    _, h, v = state.model.derivatives[:, state.focus]
-    if (information := h.sum() ** 2 / (v.sum() + 1e-300)) > tuning.POOLED_INFORMATION:
+    if information(state) > tuning.POOLED_INFORMATION:
         return
-    thin = information < tuning.THIN
+    thin = information(state) < tuning.THIN
     columns = [column for column in columns if thin or column not in copies]
     wide = sum(2 if isinstance(column.cells, Bins) else column.cells.size for column in columns) > _WIDEST
     if not columns or (wide and not thin):

@@ -1,4 +1,4 @@
-"""Each column with a table of its own, and the parts and differences of dates."""
+"""Each column with a table of its own, the parts and differences of dates, and ratios to an aggregate of habit."""
 
 import math
 from itertools import combinations
@@ -6,7 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import DatePart, Days, Formula
+from strongvar.constructors.yardsticks import is_habit
+from strongvar.formula import DatePart, Days, Divide, Formula
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.search.state import Candidate, State
 
 _DATES_TO_PAIR = 12
@@ -22,6 +24,9 @@ def _build(state: State) -> list[Candidate]:
     dates = [state.number(name) for name, column in state.pool.items() if column.kind == "date"]
     derived: list[Formula] = [DatePart((date,), part) for date in dates for part in ("month", "day", "weekday", "hour")]
     derived += [Days(pair) for pair in combinations(dates[:_DATES_TO_PAIR], 2)]
+    numbers = [name for name, column in state.pool.items() if column.kind == "number"]
+    habits = [(top, bottom) for bottom in filter(aggregate_named, numbers) for top in numbers if is_habit(bottom, top)]
+    derived += [Divide(tuple(map(state.number, pair))) for pair in habits]
     found = state.threads.map(state.column, state.pool) + [state.candidate(formula) for formula in derived]
     found = [candidate for candidate in found if candidate.codes.min() < candidate.codes.max()]
     evidence = np.array(state.threads.map(state.evidence_for, found))

@@ -110,7 +110,7 @@ class Sample:
     ) -> "Sample":
         """Only the features, the sampler's columns and possible keys are read. The others are empty in the sample."""
         keys = [name for name in dataset.names if features and may_be_key(name) and dataset.holds_values(name)]
-        wanted = {*features, *keys, *sampler.roles.names, sampler.target}
+        wanted = {*features, *keys, *sampler.roles.names, *sampler.roles.keys, sampler.target}
         columns = tuple(name for name in dataset.names if name in wanted)
         batches = dataset.batches(columns, n_jobs)
         if (survey := batches.total(sampler.survey)) is None:

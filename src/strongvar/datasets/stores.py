@@ -59,14 +59,17 @@ class Batch:
 
     def split(self, target: str) -> tuple[Frame, Any]:
         """X and y."""
-        return _Scattered(self, target), self.table[target]
+        return _Scattered(self, [target]), self.table[target]
+
+    def frame(self) -> Frame:
+        return _Scattered(self, [])
 
 
 class _Scattered(Frame):
     """Its messages name a row by its place in the whole table, if it has one."""
 
-    def __init__(self, batch: Batch, target: str) -> None:
-        super().__init__(batch.table.drop_columns([target]))
+    def __init__(self, batch: Batch, dropped: list[str]) -> None:
+        super().__init__(batch.table.drop_columns(dropped))
         self.places = batch.keys if batch.ordered else None
 
     def row(self, at: int) -> str:

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from strongvar.datasets.joined import joined
 from strongvar.datasets.sampling import further_rows, header, rows_to_refit
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, seed_of
 from strongvar.estimators.stages import read_stages
+from strongvar.estimators.wishes import constrained, is_of_events
 from strongvar.fitting.bins_file import read_bins, write_bins
 from strongvar.fitting.controls import check_constraints
 from strongvar.fitting.manual_bins import manual_cells
@@ -22,6 +24,7 @@ from strongvar.fitting.relearning import refit_spec
 from strongvar.formula import Formula
 from strongvar.formula.parsing import parse
 from strongvar.gam.families import family_for
+from strongvar.history.opening import open_all
 from strongvar.model import Head, Model, Variable
 from strongvar.model.display import model_html
 from strongvar.model.unseen import Policy
@@ -85,6 +88,7 @@ class AdditiveEstimator(TableEstimator):
         y: Any,
         sample_weight: Any = None,
         *,
+        history: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
@@ -93,22 +97,25 @@ class AdditiveEstimator(TableEstimator):
         """`X_val` and `y_val` take the place of the rows that the search would hold out; no table is fitted on them.
 
         `progress` is called with a line of text after each round. X may be a Spark DataFrame, and y its target's name.
+        `history` maps names to a `History` each, whose best aggregates join the columns.
         """
-        self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val, progress)
+        self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val, progress, history=history)
         return self
 
-    def refit(self, X: Any, y: Any, sample_weight: Any = None, *, model: Model | None = None) -> Self:
+    def refit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, model: Model | None = None, history: Any = None
+    ) -> Self:
         """Learn from these rows too: new ones, the training rows again, or a mix. The formulas and their bins stay.
 
         New levels get effects of their own, and each table moves as far as the rows warrant.
         With `model`, that one is refitted, as loaded from its file, and the estimator need not have been fitted.
         """
         self._check_parameters()
-        if model is None:
+        if own := model is None:
             check_is_fitted(self)
-            model, spec = self.model_, self.spec_
-        else:
-            spec = self._spec_of(model, X, y, sample_weight)
+        model = model or self.model_
+        X = joined(X, model.histories, history)
+        spec = self.spec_ if own else self._spec_of(model, X, y, sample_weight)
         needed = refit_spec(spec, model, header(X, y).names)
         others = [column for column in model.columns if column.name not in listed(self.exclude)]
         _, rows, source, notices = rows_to_refit(needed, others, X, y, sample_weight, *self._sampling())
@@ -127,19 +134,20 @@ class AdditiveEstimator(TableEstimator):
             model = self._refitted(
                 model, Refit(rows, source or MemorySource(rows, threads), self._room(), shares, alone)
             )
-        monotone = {self._column(given, model.names, "monotone"): s for given, s in self._settings().monotone.items()}
-        check_constraints(model, monotone, [given for given in listed(self.exclude) if isinstance(given, str)])
+        check_constraints(
+            model, self._monotone(model.names), [given for given in listed(self.exclude) if isinstance(given, str)]
+        )
         self._adopt(model)
 
-    def contributions(self, X: Any) -> Any:
+    def contributions(self, X: Any, *, history: Any = None) -> Any:
         """A column per variable, or per variable and class. With `intercept_` they add up to the margin."""
         check_is_fitted(self)
-        return self.model_.contributions(X)
+        return self.model_.contributions(X, history=history)
 
-    def margin(self, X: Any) -> Any:
+    def margin(self, X: Any, *, history: Any = None) -> Any:
         """The log-odds of the event class, or the value; for several classes, a column each."""
         check_is_fitted(self)
-        return self.model_.margin(X)
+        return self.model_.margin(X, history=history)
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)
@@ -169,17 +177,21 @@ class AdditiveEstimator(TableEstimator):
         sample_weight_val: Any = None,
         progress: Progress | None = None,
         refit_weight: Any = None,
+        history: Any = None,
     ) -> tuple[Training, Any]:
         """`refit_weight` has the weights that a refit on X is going to use, so that the bins can suit those too."""
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together: pass both or neither")
         settings = self._settings()
-        training = self._training(X, y, sample_weight, self._task, self._folds)
+        logs = open_all(history)
+        training = self._training(X, y, sample_weight, self._task, self._folds, logs)
+        self._histories = tuple(logs)
         spec, target = training.spec, training.target
         validation = None
         if X_val is not None:
+            X_val = joined(X_val, spec.histories, logs)
             validation, _ = further_rows(spec.as_given(), X_val, y_val, sample_weight_val, *self._sampling())
-        whole = training.rows if refit_weight is None else spec.rows(X, y, refit_weight)
+        whole = training.rows if refit_weight is None else spec.rows(training.joined, y, refit_weight)
         settings = self._controlled(settings, training, whole)
         # Settings that apply only once the model is there are tried first on an empty one.
         head = Head(family_for(len(target.classes)).link, np.zeros(1), (), target.classes, target.event)
@@ -192,7 +204,9 @@ class AdditiveEstimator(TableEstimator):
         self.trace_.leaks, self._table_notices = list(training.schema.leaks), training.schema.notices
         if keys := [column.name for column in spec.repeats.columns if column.name in self.left_out_]:
             model = replace(model, about=model.about | {"group": keys[0]})
-        self._adopt(model.configure(configured.unseen, configured.wording, configured.reference))
+        self._adopt(
+            model.reading(spec.histories).configure(configured.unseen, configured.wording, configured.reference)
+        )
         if not model.variables:
             notice = _why_empty(training)
             self.notices_ = (*self.notices_, notice)
@@ -225,7 +239,11 @@ class AdditiveEstimator(TableEstimator):
         def formula(text: Any) -> Formula:
             return parse(text, whole.table.columns, left_out)
 
-        asked = [*(self._column(given, names, "force") for given in listed(self.force)), *listed(self.formulas)]
+        force = [
+            g if is_of_events(g, names, self._histories) else self._column(g, names, "force")
+            for g in listed(self.force)
+        ]
+        asked = [*force, *listed(self.formulas)]
         forced = {found.text(): found for found in map(formula, asked)}
         bins, only = read_bins(self.bins)
         if only and not bins:
@@ -236,10 +254,19 @@ class AdditiveEstimator(TableEstimator):
         most = self.max_variables or max(settings.max_variables, len(forced))
         return replace(
             settings,
-            monotone={self._column(given, names, "monotone"): int(sign) for given, sign in settings.monotone.items()},
+            monotone=self._monotone(names),
             forced=tuple(forced.values()),
             max_variables=min(len(forced), most) if only else most,
         )
+
+    def _monotone(self, names: Sequence[str]) -> dict[str, int]:
+        """A constraint on a history's column holds for each aggregate of it, and there may be none."""
+        signs: dict[str, int] = {}
+        for given, sign in (self.monotone or {}).items():
+            of_events = is_of_events(given, names, getattr(self, "_histories", ()))
+            meant = constrained(given, names) or ([] if of_events else [self._column(given, names, "monotone")])
+            signs |= dict.fromkeys(meant, int(sign))
+        return signs
 
     def _column(self, given: Any, names: Sequence[str], setting: str) -> str:
         """The training column that a setting gives by name or by position, as a later X may lack it."""
@@ -258,14 +285,18 @@ class AdditiveEstimator(TableEstimator):
             raise InputError(f"a {type(self).__name__} cannot refit this model, which is of another kind")
         frame = header(X, y)
         roles = replace(self._roles(frame), offset=head.offset.columns[0] if head.offset else None)
-        hints = Hints(exclude=[name for name in frame.names if name not in roles.names])
+        keys = [own for known in model.histories for own, _ in known.keys if own in frame.names]
+        roles = replace(
+            roles, keys=tuple(key for key in keys if key not in (*roles.names, *(c.name for c in model.columns)))
+        )
+        hints = Hints(exclude=[name for name in frame.names if name not in (*roles.names, *roles.keys)])
         task: Task = "classification" if head.classes else "regression"
         seed = seed_of(self.random_state)
         bare = self._label(X, y, sample_weight, task, None, hints, roles, self._folds, seed).spec
         columns = {column.name: column for column in (*bare.columns, *model.needed)}
         key = (Column(model.about["group"], "category"),) if "group" in model.about else ()
         spec = replace(bare, names=model.names, columns=tuple(columns.values()), repeats=Repeats(key))
-        return replace(spec, classes=head.classes, event=head.event)
+        return replace(spec, classes=head.classes, event=head.event, histories=model.histories)
 
     def _adopt(self, model: Model) -> None:
         assert model.head is not None

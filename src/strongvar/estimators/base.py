@@ -1,8 +1,8 @@
 """What every estimator shares: its input settings, the way to labelled rows, and scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -13,18 +13,24 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from strongvar.datasets.joined import joined
 from strongvar.datasets.sampling import SEARCH_ROWS, Sample, SampledTraining, as_dataset, header, target_name
 from strongvar.datasets.survey import Sampler
 from strongvar.errors import InputError, StrongvarWarning
+from strongvar.estimators.wishes import of_rows, wishes
+from strongvar.fitting.histories import find_aggregates
 from strongvar.formula import Evaluator
+from strongvar.history.logs import Log
+from strongvar.history.opening import open_all
 from strongvar.model import Model, Output
 from strongvar.parameters import table as parameters
 from strongvar.parameters.kinds import Configured
 from strongvar.table import Frame, Hints, Task, frame_like
 from strongvar.table.engines import is_spark, spark
-from strongvar.table.hints import column_name, column_names
+from strongvar.table.hints import column_name, column_names, listed
 from strongvar.table.text import brief
 from strongvar.training.preparation import Roles, Training, prepare
+from strongvar.training.threads import Threads
 
 _OUTPUTS_AT_ONCE = 128
 
@@ -60,35 +66,51 @@ class TableEstimator(Configured, BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _training(self, X: Any, y: Any, sample_weight: Any, task: Task, folds: int = 5) -> Training:
+    def _training(
+        self, X: Any, y: Any, sample_weight: Any, task: Task, folds: int = 5, history: Any = None, search: bool = True
+    ) -> Training:
         """Understand X, warn of leaks, and set the attributes that say how the table was read.
 
-        Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample.
+        Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample. With `search`, they
+        get the histories' best aggregates as further columns.
         """
         self._check_parameters()
         setting = self.get_params(deep=False).get
-        frame = header(X, y)
+        frame, logs = header(X, y), open_all(history, y if isinstance(y, str) else getattr(y, "name", None))
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         if task == "auto":
             task = setting("task") or task
         seed = seed_of(self.random_state)
-        hints, roles = self._hints(frame), self._roles(frame)
-        X = as_dataset(X) or frame
-        training = self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
+        hints, roles = self._hints(frame, logs), self._roles(frame, logs)
+
+        def label(X: Any, hints: Hints) -> Training:
+            return self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
+
+        X = X if as_dataset(X) else frame
+        training = label(X, hints)
+        doubts: list[str] = []
+        if logs and search:
+            asked = wishes(self.get_params(deep=False), frame, hints, [*listed(roles.weight)], logs)
+            with Threads(self.n_jobs) as threads:
+                found = find_aggregates(training, logs, asked, threads)
+            if found.histories:
+                X = joined(X, found.histories, logs)
+                training = label(X, found.typing(hints))
+            training, doubts = found.noted(training), found.warnings
         schema = training.schema
-        for notice in schema.notices[: len(schema.leaks)]:
+        for notice in (*schema.notices[: len(schema.leaks)], *doubts):
             warnings.warn(notice, StrongvarWarning, stacklevel=3)
         self.n_features_in_ = len(frame.names)
         if frame.named:
             self.feature_names_in_ = np.array(frame.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.columns_ = dict(schema.table.columns)
+        self.columns_ = {name: c for name, c in schema.table.columns.items() if name not in training.spec.roles.keys}
         self.left_out_, self.notices_ = schema.left_out, schema.notices
         self.spec_ = training.spec
-        return training
+        return replace(training, joined=X)
 
     def _label(
         self, X: Any, y: Any, weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
@@ -104,27 +126,38 @@ class TableEstimator(Configured, BaseEstimator):
         setting = self.get_params(deep=False).get
         return setting("search_rows") or SEARCH_ROWS, self.n_jobs
 
-    def _hints(self, frame: Frame) -> Hints:
-        setting = self.get_params(deep=False).get
+    def _hints(self, frame: Frame, histories: Collection[str] = ()) -> Hints:
+        setting = of_rows(self.get_params(deep=False), frame.names, histories).get
         categorical, numeric, exclude = (
             column_names(frame, setting(name), name) for name in ("categorical", "numeric", "exclude")
         )
         if isinstance(monotone := setting("monotone"), Mapping):
             numeric |= column_names(frame, list(monotone), "monotone") - categorical
-        return Hints(
-            sorted(categorical), () if self.special is None else self.special, sorted(exclude), sorted(numeric)
-        )
+        special = setting("special")
+        return Hints(sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric))
 
-    def _roles(self, frame: Frame) -> Roles:
+    def _roles(self, frame: Frame, logs: Mapping[str, Log] | None = None) -> Roles:
+        """A history's key is a feature only where the user declares it one."""
         setting = self.get_params(deep=False).get
         given = {name: setting(name) for name in ("group_column", "time_column", "offset_column", "weight_column")}
         group, time, offset, weight = (None if c is None else column_name(frame, c, name) for name, c in given.items())
-        return Roles(group, time, offset, weight, self.weight_kind == "count")
+        keys = [
+            column_name(frame, own, f"the key of the history {brief(name)}")
+            for name, log in (logs or {}).items()
+            for own, _ in log.history.keys
+        ]
+        declared = [
+            group,
+            time,
+            *(key for name in ("categorical", "numeric", "force") for key in listed(setting(name))),
+        ]
+        keys = [key for key in dict.fromkeys(keys) if key not in declared]
+        return Roles(group, time, offset, weight, self.weight_kind == "count", tuple(keys))
 
     def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
         """The training columns' names, or `input_features` if that agrees with them."""
         check_is_fitted(self, "spec_")
-        names = self.spec_.names
+        names = self.spec_.names[: getattr(self, "n_features_in_", None)]
         if input_features is None:
             return names
         given = tuple(map(str, input_features))
@@ -159,10 +192,10 @@ class ModelTransformer(TransformerMixin, TableEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, *, history: Any = None) -> Any:
         """The outputs, from the frozen tables: a frame of X's kind, or a matrix for an array."""
         check_is_fitted(self)
-        return self.model_.transform(X)
+        return self.model_.transform(X, history=history)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -187,7 +220,7 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         if isinstance(training, SampledTraining):
             if not is_spark(X):
                 raise InputError("the outputs for a streamed table do not fit in memory: fit, then transform batches")
-            return spark("scoring").out_of_fold(X, training.labeller, held_out, self._outputs())
+            return spark("scoring").out_of_fold(X, training.joined, training.labeller, held_out, self._outputs())
         outputs: dict[str, np.ndarray] = {}
         # An evaluator keeps every node's values, which for thousands of outputs would take twice their memory.
         for start in range(0, len(held_out), _OUTPUTS_AT_ONCE):
@@ -195,6 +228,6 @@ class ModelTransformer(TransformerMixin, TableEstimator):
             outputs |= {output.name: evaluate(output.formula) for output in held_out[start : start + _OUTPUTS_AT_ONCE]}
         if (places := training.places) is None:
             return frame_like(X, outputs, len(training.rows))
-        frozen = Evaluator(self.model_.read(X))
+        frozen = Evaluator(self.model_.read(training.joined))
         everywhere = {o.name: np.where(places < 0, frozen(o.formula), outputs[o.name][places]) for o in self._outputs()}
         return frame_like(X, everywhere, len(places))

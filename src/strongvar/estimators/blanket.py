@@ -96,10 +96,10 @@ class MarkovBlanketSelector(ColumnSelector):
             "network": network,
         }
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
         if self.form == "crude" and listed(self.required_edges) + listed(self.forbidden_edges):
             raise InputError("the crude form learns no network, so it cannot use required or forbidden edges")
-        training, frame = super()._prepare(X, y, sample_weight), header(X, y)
+        training, frame = super()._prepare(X, y, sample_weight, history), header(X, y)
         free = (name for name in (self.target_name, getattr(y, "name", y), "target") if isinstance(name, str) and name)
         aliases = [name for name in free if name not in frame.names] or ["target" + "_" * max(map(len, frame.names))]
         usable = {aliases[0], *training.rows.table.columns}

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError
@@ -33,24 +34,28 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
 
     _task = "classification"
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, *, history: Any = None) -> Any:
         """A column per class, in the order of `classes_`."""
         check_is_fitted(self)
-        return self.model_.predict_proba(X)
+        return self.model_.predict_proba(X, history=history)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, *, history: Any = None) -> Any:
         check_is_fitted(self)
-        return self.model_.predict(X)
+        return self.model_.predict(X, history=history)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Any, *, history: Any = None) -> np.ndarray:
         """The margin, but for a binary target always in favour of the last of `classes_`, as scikit-learn expects."""
-        margin = self.margin(Frame(X))
+        margin = self.margin(Frame(X), history=history)
         return -margin if margin.ndim == 1 and self.spec_.event == 0 else margin
 
-    def reasons(self, X: Any) -> Any:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
+        """The accuracy."""
+        return float(accuracy_score(y, self.predict(X, history=history), sample_weight=sample_weight))
+
+    def reasons(self, X: Any, *, history: Any = None) -> Any:
         """Columns `reason_1` to `reason_4`: the inputs that push each row furthest towards the event."""
         check_is_fitted(self)
-        return self.model_.reasons(X)
+        return self.model_.reasons(X, history=history)
 
     def _configured(self, model: Model) -> Model:
         if not isinstance(given := {} if self.wording is None else self.wording, Mapping):

@@ -25,16 +25,16 @@ class Encoder(ModelTransformer):
     task: Task = "auto"
     pos_label: Any = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self._fit(X, y, sample_weight)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> Self:
+        self._fit(X, y, sample_weight, history)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, *, history: Any = None) -> Any:
         """Fit, and give the training rows' outputs. Target encodings among them are out-of-fold.
 
         So it differs from `fit(X, y).transform(X)`, whose encodings have seen each row's own label.
         """
-        return self._out_of_fold(X, self._fit(X, y, sample_weight))
+        return self._out_of_fold(X, self._fit(X, y, sample_weight, history))
 
     def propose(self, state: State) -> list[Candidate]:
         """As a stage's constructor: the outputs that it would give for the columns in the pool.
@@ -48,8 +48,8 @@ class Encoder(ModelTransformer):
         key = (id(self), state.focus, *state.pool)
         return state.remember(key, lambda: candidates(encoder._encode, state))
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        training = self._training(X, y, sample_weight, "auto", self.cv)
+    def _fit(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
+        training = self._training(X, y, sample_weight, "auto", self.cv, history)
         with Threads(self.n_jobs) as threads:
             self._fit_source(training, training.source or Unsharded(training.rows, threads))
         return training
@@ -59,7 +59,8 @@ class Encoder(ModelTransformer):
         if not sample.rows.table.columns:
             reasons = "; ".join(f"{name}: {why}" for name, why in list(sample.schema.left_out.items())[:3])
             raise InputError(f"no column is left to encode ({reasons})")
-        self.model_ = replace(self._encode(sample.rows, source, sample.spec), names=sample.spec.names)
+        model = replace(self._encode(sample.rows, source, sample.spec), names=sample.spec.names)
+        self.model_ = model.reading(sample.spec.histories)
 
     def _encode(self, sample: Rows, source: RowSource, spec: DataSpec) -> Model:
         raise NotImplementedError

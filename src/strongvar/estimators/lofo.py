@@ -60,17 +60,24 @@ class LofoSelector(ColumnSelector):
         "groups_, metrics_, choice_": "The results of the three parts, as plain data.",
     }
 
-    def make_groups(self, X: Any, y: Any, sample_weight: Any = None) -> list[Group]:
+    def make_groups(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> list[Group]:
         """The first part alone: the groups that `fit` would measure. The selector stays as it is."""
         probe = copy(self)
-        return probe._groups(probe._prepare(X, y, sample_weight))
+        return probe._groups(probe._prepare(X, y, sample_weight, history))
 
     def measure(
-        self, X: Any, y: Any, groups: Sequence[Group], sample_weight: Any = None, *, progress: Progress | None = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Sequence[Group],
+        sample_weight: Any = None,
+        *,
+        history: Any = None,
+        progress: Progress | None = None,
     ) -> Metrics:
         """The second part alone, for `choose_groups`. Columns in no group are in no model."""
         probe = copy(self)
-        training = probe._prepare(X, y, sample_weight)
+        training = probe._prepare(X, y, sample_weight, history)
         if unknown := sorted({name for group in groups for name in group.columns} - set(probe._candidates())):
             raise InputError(f"a group holds {brief(unknown[0])}, which is no column on offer")
         with Threads(self.n_jobs) as threads:
@@ -116,8 +123,8 @@ class LofoSelector(ColumnSelector):
         about = {"method": "lofo", "metric": choice.metric, "baseline": choice.baseline}
         return about | {"columns": columns, "metrics": self.metrics_.to_json()}
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        training, frame = super()._prepare(X, y, sample_weight), header(X, y)
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
+        training, frame = super()._prepare(X, y, sample_weight, history), header(X, y)
         check_metric(self.metric, metric_names(len(training.target.classes)))
         given = self.column_groups if isinstance(self.column_groups, Mapping) else {}
         self._named = {

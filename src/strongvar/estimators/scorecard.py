@@ -59,10 +59,10 @@ class Scorecard(AdditiveClassifier):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def points(self, X: Any) -> Any:
+    def points(self, X: Any, *, history: Any = None) -> Any:
         """Each row's total."""
         check_is_fitted(self)
-        return self.model_.points(X)
+        return self.model_.points(X, history=history)
 
     def card(self) -> pa.Table:
         """The base points, then each variable's bins with their points, training share, event rate and WOE.

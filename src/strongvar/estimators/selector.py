@@ -15,10 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from strongvar.datasets.sampling import header
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator
+from strongvar.history.joining import joined, made
+from strongvar.history.opening import open_all
 from strongvar.search.trace import Progress
 from strongvar.selection.design import Library
 from strongvar.selection.predictor import Problem, steps
-from strongvar.table import Task
+from strongvar.table import Task, frame_like
 from strongvar.table.conforming import locate
 from strongvar.table.engines import is_spark, spark
 from strongvar.training.passes import MemorySource, RowSource
@@ -43,25 +45,37 @@ class ColumnSelector(SelectorMixin, TableEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "selected_")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None) -> Self:
-        """Choose among the columns of X. `progress` is called with a line of text now and then."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None, progress: Progress | None = None
+    ) -> Self:
+        """Choose among the columns of X, and the histories' best aggregates.
+
+        `progress` is called with a line of text now and then.
+        """
         if hasattr(self, "selected_"):  # A fit that fails must not leave the old choice beside the new names.
             del self.selected_
-        training = self._prepare(X, y, sample_weight)
+        training = self._prepare(X, y, sample_weight, history)
         with Threads(self.n_jobs) as threads:
             source = training.source or MemorySource(training.rows, threads)
             self.selected_: list[str] = self._select(training, source, progress or (lambda line: None))
         return self
 
-    def transform(self, X: Any) -> Any:
-        """The selected columns, unchanged and in their training order: a frame of X's kind, or a matrix."""
+    def fit_transform(self, X: Any, y: Any = None, *, history: Any = None, **fit_params: Any) -> Any:
+        logs = open_all(history)
+        return self.fit(X, y, history=logs, **fit_params).transform(X, history=logs)
+
+    def transform(self, X: Any, *, history: Any = None) -> Any:
+        """The selected columns, unchanged and in their training order, then the selected aggregates.
+
+        They come as a frame of X's kind, or as a matrix.
+        """
         check_is_fitted(self)
         if not self.selected_:
             warnings.warn(
                 "no column was selected: none showed its worth for the target", StrongvarWarning, stacklevel=3
             )
-        frame, names = header(X), self.spec_.names
-        positions = locate(frame, [names[at] for at in self.get_support(indices=True)], names)
+        frame = header(X := self.with_aggregates(X, history))
+        positions = locate(frame, self.get_feature_names_out().tolist(), self._input_names())
         if is_spark(X):
             return spark("columns").selected(X, positions)
         if libraries.is_pandas_dataframe(X):
@@ -73,6 +87,26 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         if isinstance(X, np.ndarray) and X.ndim == 2:
             return X[:, positions]
         return np.column_stack([np.empty((frame.rows, 0)), *(np.asarray(frame.cells(at)) for at in positions)])
+
+    def with_aggregates(self, X: Any, history: Any) -> Any:
+        """All of X, in its own kind of frame, and then the selected aggregates."""
+        histories = [known for whole in self.spec_.histories if (known := whole.only(self.selected_)).formulas]
+        rows = joined(X, histories, history)
+        if rows is X or is_spark(X):
+            return rows
+        X = X.collect() if libraries.is_polars_lazyframe(X) else X
+        if (frame := nw.from_native(X, eager_only=True, pass_through=True)) is X:
+            return rows
+        found = nw.from_native(frame_like(X, made(rows, histories), rows.rows), eager_only=True)
+        return frame.with_columns(*(found[name] for name in found.columns)).to_native()
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        aggregates = (
+            [name for name in self.spec_.names[self.n_features_in_ :] if name in self.selected_]
+            if hasattr(self, "selected_")
+            else []
+        )
+        return np.array([*super().get_feature_names_out(input_features), *aggregates], dtype=object)
 
     def summary(self) -> dict[str, Any]:
         """The result as plain data for JSON. `columns` has a row for each column on offer, the best first."""
@@ -90,9 +124,9 @@ class ColumnSelector(SelectorMixin, TableEstimator):
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         chosen = set(self.selected_)
-        return np.array([name in chosen for name in self.spec_.names])
+        return np.array([name in chosen for name in self._input_names()])
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
         """Label the rows. The kind of the estimator, if there is one, settles the task."""
         self._check_parameters()
         kind = None if self.estimator is None else get_tags(steps(self.estimator)[-1]).estimator_type
@@ -100,7 +134,7 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         task = implied.get(kind, self.task)
         if self.task not in (task, "auto"):
             raise InputError(f"the task is {self.task}, but the estimator is a {kind}")
-        training = self._training(X, y, sample_weight, task)
+        training = self._training(X, y, sample_weight, task, history=history)
         polars = libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X)
         library: Library = "pandas" if libraries.is_pandas_dataframe(X) else "polars" if polars else "pyarrow"
         spec = training.spec
@@ -113,5 +147,5 @@ class ColumnSelector(SelectorMixin, TableEstimator):
 
     def _candidates(self) -> list[str]:
         """The columns on offer: all but the excluded ones and those with another role, usable or not."""
-        roles = self.spec_.roles.names
+        roles = [*self.spec_.roles.names, *self.spec_.roles.keys]
         return [name for name in self.spec_.names if name not in roles and self.left_out_.get(name) != "excluded"]

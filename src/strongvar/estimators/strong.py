@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError
@@ -92,9 +93,13 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
 
     _task = "regression"
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, *, history: Any = None) -> Any:
         check_is_fitted(self)
-        return self.model_.predict(X)
+        return self.model_.predict(X, history=history)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
+        """R²."""
+        return float(r2_score(y, self.predict(X, history=history), sample_weight=sample_weight))
 
 
 @documented

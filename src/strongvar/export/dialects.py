@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from strongvar.export.spelling import NUMERAL
-from strongvar.table.scalars import BLANKS, MISSING_WORDS
+from strongvar.table.scalars import BLANKS, MISSING_WORDS, WHOLE
 
 Entries = Sequence[tuple[Any, int]]
 
@@ -42,6 +42,9 @@ class Dialect:
         "missing": "{0} IS NULL",
         "fill": "COALESCE({0}, {1})",
         "whole": "CAST({0} AS BIGINT)",
+        "position": "row_number() OVER ()",
+        # Text in the order of its code points.
+        "ordered": "{0}",
         **{op: op + "({0})" for op in ("abs", "floor", "ln", "exp", "lower")},
         **_arithmetic(f"CASE WHEN abs({{x}}) <= CAST({_MAX} AS DOUBLE) THEN {{x}} END"),
     }
@@ -119,6 +122,7 @@ class DuckDB(Dialect):
         " ELSE epoch(CAST({0} AS TIMESTAMP)) END",
         "trim": f"COALESCE(trim({{0}}, {_blanks('chr')}), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', '\\1\\2\\3')",
+        "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', '\\1')",
         "require": "CASE WHEN {0} THEN error({2}) ELSE {1} END",
     }
 
@@ -155,10 +159,12 @@ class SQLite(Dialect):
             "plain number",
         ),
         "category": "CAST({0} AS TEXT)",
-        # strftime would take a number for a Julian day.
+        # strftime would take a number for a Julian day, and rounds a fraction of a second.
         "date": _or_refused(
             "CASE WHEN {0} GLOB '????-??-??*'"
-            " THEN strftime('%s', {0}) + (strftime('%f', {0}) - strftime('%S', {0})) END",
+            " THEN CASE WHEN substr({0}, 20, 1) = '.' THEN CAST('0' || substr({0}, 20) AS REAL)"
+            " + strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789'))"
+            " ELSE strftime('%s', {0}) + 0.0 END END",
             "ISO 8601 date",
         ),
         "trim": f"COALESCE(trim({{0}}, {_blanks('char')}), '')",
@@ -167,6 +173,10 @@ class SQLite(Dialect):
             " OR ltrim({0}, '-') NOT GLOB '[0-9]*' THEN {0}"
             " ELSE substr('-', 1, {0} GLOB '-*') || substr('0', 1, ltrim({0}, '-0') NOT GLOB '[1-9]*')"
             " || CASE WHEN {0} GLOB '*.*' THEN rtrim(rtrim(ltrim({0}, '-0'), '0'), '.') ELSE ltrim({0}, '-0') END END"
+        ),
+        "whole_text": (
+            "CASE WHEN {0} GLOB '*[0-9].*' AND rtrim({0}, '0') GLOB '*.' AND {0} NOT GLOB '*.*.*'"
+            " AND {0} NOT GLOB '*[^0-9.-]*' AND {0} NOT GLOB '?*-*' THEN rtrim(rtrim({0}, '0'), '.') ELSE {0} END"
         ),
         # SQLite cannot raise an error of its own outside a trigger, but it quotes a bad JSON path.
         "require": "CASE WHEN {0} THEN json_extract('[]', 'strongvar: ' || {2}) ELSE {1} END",
@@ -209,6 +219,8 @@ class PostgreSQL(Dialect):
         " ELSE EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) END AS DOUBLE PRECISION)",
         "trim": f"COALESCE(btrim({{0}}, {_blanks('chr')}), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
+        "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', E'\\\\1')",
+        "ordered": '{0} COLLATE "C"',
         # A query cannot raise an error of its own, but it quotes text that it cannot cast.
         "require": "CASE WHEN {0} THEN CAST(concat({2}) AS DOUBLE PRECISION) ELSE {1} END",
     }
@@ -252,6 +264,11 @@ class Spark(Dialect):
         " ELSE timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ)) END / 1e6",
         "trim": "COALESCE(btrim({0}, '" + "".join(f"\\u{ord(blank):04x}" for blank in BLANKS) + "'), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', '$1$2$3')",
+        # A double of eight digits or more is written with an exponent.
+        "whole_text": "CASE WHEN {0} RLIKE '^-?[0-9][.][0-9]+E[0-9]+$'"
+        " THEN CAST(try_cast({0} AS DECIMAL(38, 0)) AS STRING)"
+        f" ELSE regexp_replace({{0}}, '{WHOLE.pattern}', '$1') END",
+        "position": "monotonically_increasing_id()",
         "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
     }
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from strongvar.errors import InputError
 from strongvar.formula import Formula, Levels, Source, scalar, walk
 from strongvar.formula.scalar import Term
+from strongvar.history.relationship import Relationship
 from strongvar.table import Column
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _TYPES = {bool: "flag", int: "whole", float: "number"}
 _RESULTS = {
     **dict.fromkeys(("<", "=", "missing"), "flag"),
     **dict.fromkeys(("interval", "find", "pair", "whole"), "whole"),
-    **dict.fromkeys(("trim", "lower", "bare"), "text"),
+    **dict.fromkeys(("trim", "lower", "bare", "whole_text", "level", "key"), "text"),
 }
 # Parsers bound how deep an expression may nest; some count a long sum or case as nesting.
 _DEEPEST = 8
@@ -46,17 +47,7 @@ class Program:
 
     @classmethod
     def of(cls, columns: Sequence[Column], outputs: Sequence["Output"]) -> "Program":
-        by_name = {column.name: column for column in columns}
-        terms: dict[Formula, Term] = {}
-        for node in walk(output.formula for output in outputs):
-            if isinstance(node, Source):
-                terms[node] = _input(by_name[node.name])
-            elif isinstance(node, Levels) and (blanks := by_name[node.columns[0]].blanks):
-                terms[node] = node.with_missing(terms[node.args[0]], blanks)
-            elif type(node).scalar is Formula.scalar:
-                raise InputError(f"the operator {node.op!r} has no portable form, so it cannot be exported")
-            else:
-                terms[node] = node.scalar(*(terms[arg] for arg in node.args))
+        terms = terms_of(columns, [output.formula for output in outputs])
         return cls(columns, {output.name: terms[output.formula] for output in outputs})
 
     def rewritten(self, rule: Callable[[Term], Term]) -> "Program":
@@ -70,7 +61,7 @@ class Program:
         """Names for the steps that are not written where they are used: inputs, shared and deeply nested steps,
         the parts of a long sum, and those that the back end requires a name for.
         """
-        chosen = set(self.inputs.values())
+        chosen = {step for step in self.steps if step.op == "column"}
         for step in self.steps:
             if self.uses[step] > 1:
                 # A comparison reads better where it is used.
@@ -87,14 +78,26 @@ class Program:
         ordered = (step for step in self.steps if step in chosen)
         return {step: f"v{number}" for number, step in enumerate(ordered, 1)}
 
-    def header(self, declared: Mapping[str, str]) -> list[str]:
+    def header(self, declared: Mapping[str, str], histories: Sequence[Relationship] = ()) -> list[str]:
         """Lines that list the inputs with their declared types, and the outputs. Names are JSON strings, so that
         none can end a comment.
         """
+
+        def typed(columns: Iterable[Column | None], indent: str) -> list[str]:
+            return [f"{indent}{_shown(column.name)} {declared[column.kind]}" for column in columns if column]
+
+        made, events = {text for known in histories for text in known.formulas}, []
+        for known in histories:
+            events += [f"History {_shown(known.name)}, with a delay of {known.delay}:"]
+            events += [f"  key {_shown(theirs)}, for the input {_shown(own)}" for own, theirs in known.keys]
+            events += [*typed([known.event_time], "  time "), *typed(known.columns, "  ")]
+            events += [f"  gives {_shown(text)}" for text in known.formulas]
+        inputs = dict.fromkeys([*(c for c in self.columns if c.name not in made), *(known.time for known in histories)])
         return [
             "A strongvar model.",
             "Inputs:",
-            *(f"  {_shown(column.name)} {declared[column.kind]}" for column in self.columns),
+            *typed(inputs, "  "),
+            *events,
             "Outputs:",
             *(f"  {_shown(name)}" for name in self.outputs),
         ]
@@ -107,6 +110,22 @@ class Program:
         if step.op in ("case", "require"):
             return self.types[step.args[-1]]
         return _RESULTS.get(step.op, "number")
+
+
+def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[Formula, Term]:
+    """The portable form of each of their nodes."""
+    by_name = {column.name: column for column in columns}
+    terms: dict[Formula, Term] = {}
+    for node in walk(formulas):
+        if isinstance(node, Source):
+            terms[node] = _input(by_name[node.name])
+        elif isinstance(node, Levels) and (blanks := by_name[node.columns[0]].blanks):
+            terms[node] = node.with_missing(terms[node.args[0]], blanks)
+        elif type(node).scalar is Formula.scalar:
+            raise InputError(f"the operator {node.op!r} has no portable form, so it cannot be exported")
+        else:
+            terms[node] = node.scalar(*(terms[arg] for arg in node.args))
+    return terms
 
 
 def _input(column: Column) -> Term:

@@ -1,12 +1,16 @@
 """A program as one Python file that imports only the standard library."""
 
 import inspect
+import re
+from collections.abc import Sequence
 from types import ModuleType
 
 from strongvar.errors import InputError
-from strongvar.export import runtime
+from strongvar.export import aggregating, runtime
+from strongvar.export.events import read_by, record_terms
 from strongvar.export.program import Program
 from strongvar.formula.scalar import Term
+from strongvar.history.relationship import Relationship
 from strongvar.table import Column, scalars
 
 _DECLARED = {"number": "float", "category": "str", "date": "date or datetime"}
@@ -17,11 +21,12 @@ _TEMPLATES = {
     "ln": "log({0})",
     "exp": "exp({0})",
     "whole": "int({0})",
+    "level": "({0} and bare({0}))",
     "interval": "bisect_right({table}, {0})",
     "element": "{table}[{0}]",
     "find": "{table}.get({0}, {1})",
 }
-_OPENING = '''
+_OPENING = """
 from bisect import bisect_right
 from math import exp, inf, log, nan
 
@@ -33,17 +38,43 @@ def read(record, name, reader, *settings, missing=()):
     except KeyError:
         raise ValueError(f"column {name!r} is missing") from None
     except BadCell as fault:
-        raise ValueError(f"column {name!r}: {record[name]!r} {fault.problem}") from None
-
-
-def predict_record(record):
+        raise ValueError(f"column {name!r}: {record[name]!r} {fault.problem}") from None"""
+_PLAIN = '''def predict_record(record):
     """The outputs for a mapping from column names to values. None is missing, both in and out."""'''
+_WITH_EVENTS = '''def predict_record(record, history=None):
+    """The outputs for a mapping from column names to values. None is missing, both in and out.
+
+    A history is a list of such mappings under its name, in `history` or in the record. Or give each aggregate's value.
+    """
+    record = with_aggregates(record, history, HISTORIES)'''
 
 
-def to_python(program: Program) -> str:
-    names, written = program.named([]), dict[Term, str]()
-    tables: list[str] = []
-    lines = [*(f"# {line}" for line in program.header(_DECLARED)), _OPENING]
+class _Name(str):
+    """A function of the file, among the literals that are written into it."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def to_python(program: Program, histories: Sequence[Relationship] = ()) -> str:
+    histories, tables, readers = read_by(program, histories), list[str](), list[str]()
+
+    def reader(part: Program) -> _Name:
+        readers.append(_function(f"def read_{len(readers) + 1}(record):", part, tables))
+        return _Name(f"read_{len(readers)}")
+
+    opening = "\n".join([*(f"# {line}" for line in program.header(_DECLARED, histories)), _OPENING])
+    function = _function(_WITH_EVENTS if histories else _PLAIN, program, tables)
+    terms = [f"    {record_terms(known, reader)!r}," for known in histories]
+    joining = [*readers, _code(aggregating), "\n".join(["HISTORIES = [", *terms, "]"])] if histories else []
+    return (
+        "\n\n\n".join([opening, function, *joining, _code(runtime), _code(scalars), "\n".join(tables)]).rstrip() + "\n"
+    )
+
+
+def _function(signature: str, program: Program, tables: list[str]) -> str:
+    """What it needs made once is added to the tables."""
+    names, written, lines = program.named([]), dict[Term, str](), [signature]
     for step in program.steps:
         table = f"TABLE_{len(tables) + 1}"
         if content := _table(step):
@@ -53,13 +84,13 @@ def to_python(program: Program) -> str:
             lines.append(f"    {names[step]} = {written[step]}")
             written[step] = names[step]
     results = [f"        {name!r}: result({written[step]})," for name, step in program.outputs.items()]
-    function = "\n".join([*lines, "    return {", *results, "    }"])
-    return "\n\n\n".join([function, _code(runtime), _code(scalars), "\n".join(tables)]).rstrip() + "\n"
+    return "\n".join([*lines, "    return {", *results, "    }"])
 
 
 def _code(module: ModuleType) -> str:
-    """Its source after the docstring."""
-    return inspect.getsource(module).split('"""', 2)[2].strip()
+    """Its source after the docstring. What it imports from this package is in the file too."""
+    source = inspect.getsource(module).split('"""', 2)[2]
+    return re.sub(r"\nfrom strongvar.*\n", "", source).strip()
 
 
 def _table(step: Term) -> str | None:

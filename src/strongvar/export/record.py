@@ -8,14 +8,18 @@ import math
 import operator
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.export import runtime
+from strongvar.export.aggregating import with_aggregates
+from strongvar.export.events import record_terms
 from strongvar.export.program import Program
 from strongvar.formula.scalar import Term
+from strongvar.history.relationship import Relationship
+from strongvar.table.scalars import bare
 from strongvar.table.text import brief, nearest
 
 
@@ -52,12 +56,15 @@ _FUNCTIONS: dict[str | tuple[str, int], Callable[..., Any]] = {
     "find": dict.get,
     "pair": lambda size, first, second: first * size + second,
     "require": _require,
+    "level": lambda level: level and bare(level),
 }
 
 
 def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
     readers = [(column.name, column.read_value) for column in program.columns]
-    holding = [step for step in program.steps if step.op != "column" and step.data is not None]
+    holding = [
+        step for step in program.steps if step.op == "constant" or (step.op != "column" and step.data is not None)
+    ]
     fixed = [dict(step.data) if step.op == "find" else step.data for step in holding]
     data_slots = {step: slot for slot, step in enumerate(holding, len(readers))}
     slots = data_slots | {program.inputs[name]: slot for slot, (name, _) in enumerate(readers)}
@@ -90,6 +97,19 @@ def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, A
         return {name: runtime.result(values[slot]) for name, slot in outputs}
 
     return score
+
+
+def record_joiner(histories: Sequence[Relationship]) -> Callable[[Any, Any], Any]:
+    """A function from a record and any lists of events to the record with its aggregates."""
+    terms = [record_terms(known, record_scorer) for known in histories]
+
+    def join(record: Any, history: Any) -> Any:
+        try:
+            return with_aggregates(record, history, terms)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    return join
 
 
 def _groups(program: Program) -> list[list[Term]]:

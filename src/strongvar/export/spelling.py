@@ -1,7 +1,8 @@
 """Reading a category in SQL and PMML, where `Spelling.level` is not at hand.
 
-This adds three primitives on text. `trim` strips BLANKS, and gives "" for a missing value. `lower` is lower case.
+This adds four primitives on text. `trim` strips BLANKS, and gives "" for a missing value. `lower` is lower case.
 `bare` drops a numeral's needless zeros. Levels are looked up by their bare form, so "01", "1" and "1.0" meet.
+`whole_text` drops only the ".0" of a whole number, for keys.
 """
 
 from collections import Counter
@@ -22,6 +23,11 @@ def spelled(step: Term) -> Term:
     if column is None or column.kind != "category":
         return step
     text = scalar.call("trim", step.args[0])
+    if step.op == "level":
+        return scalar.call("bare", text)
+    if step.op == "key":
+        blank, nothing = (Term("constant", data=value) for value in ("", None))
+        return scalar.case([(scalar.equal(text, blank), nothing)], scalar.call("whole_text", text))
     if step.op == "missing" and column.spelling.coded:
         return scalar.find(scalar.call("lower", text), dict.fromkeys(sorted(MISSING_WORDS), 1), 0) > 0
     if step.op == "missing":

@@ -1,43 +1,87 @@
 """A program as one query. Each WITH step computes the values whose arguments the step before it holds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.export.branches import with_branches
 from strongvar.export.dialects import DIALECTS, Dialect
+from strongvar.export.events import read_by
 from strongvar.export.program import Program
 from strongvar.export.spelling import spelled
+from strongvar.export.sql_histories import JOINED, POSITION, joining_steps
 from strongvar.formula.scalar import Term
+from strongvar.history.relationship import Relationship
 from strongvar.table.text import brief
 
 # SQLite's limits are 64 tables in a join and 127 arguments in a call.
 _MOST_JOINS = 60
 _MOST_ARGUMENTS = 100
 _WIDTH = 110
+_EMPTY_NAME = "SQL cannot name a table or column whose name is empty"
 
 
-def to_sql(program: Program, table: str | Sequence[str], dialect: str, keep: Sequence[str]) -> str:
+Name = str | Sequence[str]
+
+
+def to_sql(
+    program: Program,
+    table: Name,
+    dialect: str,
+    keep: Sequence[str],
+    histories: Sequence[Relationship] = (),
+    tables: Mapping[str, Name] | None = None,
+) -> str:
+    """`tables` has those of the histories that are not called as their history is."""
     name = "postgresql" if dialect == "postgres" else dialect
     if name not in DIALECTS:
         raise InputError(f"dialect must be one of {', '.join(DIALECTS)}, not {brief(dialect)}")
-    engine = DIALECTS[name]
-    parts = table.split(".") if isinstance(table, str) else table
+    engine, histories = DIALECTS[name], read_by(program, histories)
     keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
-    if not parts or not all([*parts, *keep, *program.inputs]):
-        raise InputError("SQL cannot name a table or column whose name is empty")
-    _refuse_alike(engine, dict.fromkeys([*program.inputs, *keep]))
-    query = _Query(with_branches(program.rewritten(spelled), engine), engine)
-    text = query.text(".".join(map(engine.identifier, parts)), keep)
+    made = {text for known in histories for text in known.formulas}
+    read = list(dict.fromkeys([*(name for name in program.inputs if name not in made), *keep]))
+    _check_names(engine, [*read, *(name for known in histories for name in known.row_columns)])
+    if histories:
+        sources = {known.name: _table((tables or {}).get(known.name, [known.name]), engine) for known in histories}
+        for known in histories:
+            _check_names(engine, known.event_columns)
+        steps, names = joining_steps(_table(table, engine), read, sources, histories, engine, partial(_select, engine))
+        text = _select(engine, program.rewritten(partial(_renamed, names)), JOINED, keep, steps)
+    else:
+        text = _select(engine, program, _table(table, engine), keep)
     if "\0" in text:
         raise InputError("SQL cannot hold the NUL character that is in one of this model's names or levels")
-    return "".join(f"-- {line}\n" for line in program.header(engine.declared)) + text
+    return "".join(f"-- {line}\n" for line in program.header(engine.declared, histories)) + text
 
 
-def _refuse_alike(dialect: Dialect, names: Iterable[str]) -> None:
+def _select(dialect: Dialect, program: Program, table: str, keep: Sequence[str], joining: Sequence[str] = ()) -> str:
+    return _Query(with_branches(program.rewritten(spelled), dialect), dialect).text(table, keep, joining)
+
+
+def _table(name: Name, dialect: Dialect) -> str:
+    parts = name.split(".") if isinstance(name, str) else name
+    if not isinstance(parts, Sequence) or not all(isinstance(part, str) for part in parts):
+        raise InputError(f"a query takes the name of a table, not {brief(name)}")
+    if not parts or not all(parts):
+        raise InputError(_EMPTY_NAME)
+    return ".".join(map(dialect.identifier, parts))
+
+
+def _renamed(names: Mapping[str, str], step: Term) -> Term:
+    """An aggregate's text may be longer than a column's name can be."""
+    if step.op == "column" and step.data.name in names:
+        return replace(step, data=replace(step.data, name=names[step.data.name]))
+    return step
+
+
+def _check_names(dialect: Dialect, names: Iterable[str]) -> None:
     seen: dict[str, str] = {}
     for name in names:
+        if not name:
+            raise InputError(_EMPTY_NAME)
         if (other := seen.setdefault(dialect.folded(name), name)) != name:
             raise InputError(f"{dialect.name} cannot tell the columns {brief(other)} and {brief(name)} apart")
 
@@ -112,7 +156,9 @@ class _Query:
             raise InputError(f"{dialect.name} cannot express the operator {op!r}")
         return dialect.templates[op].format(*args, *([dialect.text(data)] if op == "require" else []))
 
-    def text(self, table: str, keep: Sequence[str]) -> str:
+    def text(self, table: str, keep: Sequence[str], joining: Sequence[str]) -> str:
+        """After any `joining` steps, which reorder the rows, it puts them back in the order of their position."""
+        keep = [*keep, *[POSITION] * bool(joining)]
         dialect, last = self.dialect, max(self.layer.values(), default=0)
         computed = defaultdict(list)
         for step, layer in self.layer.items():
@@ -122,7 +168,7 @@ class _Query:
             needed |= {read: layer for read in self.reads[step] if layer > needed.get(read, 0)}
 
         kept = [f"k{number}" for number in range(1, len(keep) + 1)]
-        blocks = [self._values(step) for step in self.layer if step in self.joined]
+        blocks = [*joining, *(self._values(step) for step in self.layer if step in self.joined)]
         for layer in range(last + 1):
             items = [f"{self.expressions[step]} AS {self.names[step]}" for step in computed[layer]]
             if layer:
@@ -136,7 +182,11 @@ class _Query:
         taken: set[str] = set()
         items = [f"{self._use(step)} AS {self._alias(name, '_', taken)}" for name, step in self.program.outputs.items()]
         items[:0] = [f"{k} AS {self._alias(name, '_input', taken)}" for name, k in zip(keep, kept, strict=True)]
-        return "WITH " + ",\n".join(blocks) + "\n" + self._select([], items, f"strongvar_{last}") + "\n"
+        source = f"strongvar_{last}"
+        if joining:
+            del items[len(keep) - 1]
+            source += f"\nORDER BY strongvar_{last}.{kept[-1]}"
+        return "WITH " + ",\n".join(blocks) + "\n" + self._select([], items, source) + "\n"
 
     def _alias(self, name: str, mark: str, taken: set[str]) -> str:
         """The name with the mark after it if it is taken; shortened where the engine would cut the mark off."""

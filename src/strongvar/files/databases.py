@@ -40,11 +40,15 @@ def _connected(path: Path, engine: str, read_only: bool) -> Iterator[Any]:
         raise InputError(f"DuckDB says: {str(error).splitlines()[0]}") from None
 
 
-def table_name(path: Path, engine: str, wanted: str | None) -> str:
-    """The table that was asked for, or the only one."""
+def table_names(path: Path, engine: str) -> list[str]:
     listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%' ORDER BY 1"
     with _connected(path, engine, read_only=True) as connection:
-        names: list[str] = [name for (name,) in connection.execute(listing).fetchall()]
+        return [name for (name,) in connection.execute(listing).fetchall()]
+
+
+def table_name(path: Path, engine: str, wanted: str | None) -> str:
+    """The table that was asked for, or the only one."""
+    names = table_names(path, engine)
     found = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
     if len(found) != 1:
         problem = "choose a table with --table" if wanted is None else f"it has no table {brief(wanted)}"

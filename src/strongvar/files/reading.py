@@ -67,6 +67,11 @@ def read_table(path: str | Path, options: FileOptions | None = None, most_bytes:
         batches.append(batch)
         if (size := size + batch.nbytes) > most_bytes:
             raise InputError(f"cannot read {path}: it unpacks to more than the limit of {most_bytes:,} bytes")
+    return joined_batches(batches)
+
+
+def joined_batches(batches: list[pa.Table]) -> pa.Table:
+    """All of one file's."""
     first, last = Origin.of(batches[0].schema), Origin.of(batches[-1].schema)
     unbroken = last.first_line - last.first_row == first.first_line - first.first_row
     return replace(first, first_line=first.first_line * unbroken).mark(pa.concat_tables(batches))

@@ -78,7 +78,7 @@ def _cells(keys: tuple[Formula, ...], state: State) -> Cells:
 def check_constraints(model: Model, monotone: Mapping[str, int], excluded: Collection[str]) -> None:
     """A refit changes no formula and no direction, so it cannot bring in a constraint that the fit lacked."""
     for variable in model.variables:
-        for name in variable.columns:
+        for name in variable.inputs:
             if name in excluded:
                 fault = f"reads the excluded {brief(name)}"
             elif monotone.get(name) and not _runs(variable, name, monotone[name]):

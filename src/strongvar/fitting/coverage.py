@@ -112,7 +112,7 @@ def covered(head: Head, like: Rows, source: RowSource, room: Room, again: bool =
 def _surveyed(head: Head, source: RowSource) -> tuple[_Survey, Any]:
     nodes = walk(variable.cells for variable in head.variables)
     survey = _Survey(
-        list(dict.fromkeys(name for variable in head.variables for name in variable.columns)),
+        list(dict.fromkeys(name for variable in head.variables for name in variable.inputs)),
         [node for node in nodes if isinstance(node, Levels)],
         [node for node in nodes if isinstance(node, Divide) and node.args[1].columns],
     )

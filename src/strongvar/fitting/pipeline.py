@@ -219,7 +219,7 @@ def named(variables: Sequence[Variable]) -> list[Variable]:
     """A column's table takes the column's name, and any other its formula, numbered where those repeat."""
     names: dict[str, Variable] = {}
     for variable in sorted(variables, key=lambda variable: -variable.importance):
-        column = variable.columns[0]
+        column = variable.inputs[0]
         short = variable.formula if len(variable.formula) <= _LONGEST_NAME else f"{variable.formula[:50].rstrip()} ..."
         name = text = column if variable.formula == Source((), column).text() else short
         copies = 1

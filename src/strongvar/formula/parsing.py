@@ -4,10 +4,12 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args
 
 from strongvar.errors import InputError
+from strongvar.formula.aggregates import calls_in
 from strongvar.formula.arithmetic import Abs, Add, Binary, Constant, Divide, Log, Multiply, Subtract
 from strongvar.formula.cells import Levels
 from strongvar.formula.comparisons import Compare, IsLevel, Relation
@@ -56,7 +58,15 @@ def parse(text: str, columns: Mapping[str, Column], left_out: Mapping[str, str])
 class _Parser:
     def __init__(self, text: str, columns: Mapping[str, Column], left_out: Mapping[str, str]) -> None:
         self.text, self.columns, self.left_out = text, columns, left_out
-        self.tokens = list(self.read(text))
+        self.tokens = list(self.read(self.with_aggregates(text)))
+
+    def with_aggregates(self, text: str) -> str:
+        """Each aggregate that is among the columns, as that column's quoted name."""
+        for call in reversed(list(calls_in(text))):
+            with suppress(InputError):  # It may be a function of columns, and else is refused as one.
+                if (name := str(call.read())) in self.columns or name in self.left_out:
+                    text = text[: call.match.start()] + json.dumps(name) + text[call.match.end() :]
+        return text
 
     def read(self, text: str) -> Iterator[tuple[str | None, str]]:
         """A word with a sign of comparison in it is a name only if a column has it."""
@@ -75,6 +85,9 @@ class _Parser:
     def whole(self) -> Formula:
         if self.text in self.columns or self.text in self.left_out:
             return self.column(self.text)
+        for call in calls_in(self.with_aggregates(self.text)):
+            if call.match["where"] or (call.match["window"] or "").strip()[-1:].isalpha():
+                raise self.fault(f"no history {brief(call.history)} was given")
         if len(self.tokens) > _MOST_TOKENS:
             raise self.fault(f"a formula has at most {_MOST_TOKENS} names, numbers and signs")
         formula = self.expression()

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from strongvar.formula import scalar
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
 
@@ -23,7 +24,8 @@ class Source(Formula):
         return ()
 
     def text(self) -> str:
-        return self.name if self.name.isidentifier() else json.dumps(self.name, ensure_ascii=False)
+        plain = self.name.isidentifier() or aggregate_named(self.name)
+        return self.name if plain else json.dumps(self.name, ensure_ascii=False)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

@@ -12,6 +12,8 @@ from sklearn.base import clone
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.fitting.bins_file import read_bins
 from strongvar.gam.metrics import Metrics
+from strongvar.history.joining import joined
+from strongvar.history.opening import open_all
 from strongvar.jobs.folder import write_folder
 from strongvar.jobs.parts import MemoryParts, Parts
 from strongvar.model import Model
@@ -67,6 +69,7 @@ def fit_job(
     out: str | Path,
     *,
     target: str = "the target",
+    history: Any = None,
     validation: tuple[Any, Any] | None = None,
     segments: Sequence[str] = (),
     understood: Callable[[Training], object] = lambda training: None,
@@ -77,12 +80,12 @@ def fit_job(
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
     `understood` is shown how the whole table reads, before the search starts.
     """
-    frame = Frame(X)
+    frame, logs = Frame(X), open_all(history, target)
     segments = [column_name(frame, name, "segments") for name in listed(segments)]
     with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The fit gives them again.
-        whole: Training = clone(estimator)._training(X, y, None, estimator._task, estimator._folds)
+        whole: Training = clone(estimator)._training(X, y, None, estimator._task, estimator._folds, logs, search=False)
     understood(whole)
-    parts = MemoryParts(X, y, whole, segments, split=validation is None)
+    parts = MemoryParts(X, y, whole, segments, logs, split=validation is None)
     return run_job(estimator, parts, out, target, validation, progress)
 
 
@@ -116,6 +119,9 @@ def run_job(
         if _clearly_better((fresh.model_, rows), delivered, parts.latest):
             fitted, delivered, alike = fresh, (fresh.model_, rows), False
             note = (note or _SEARCHED.format(aside=aside)) + _SEARCHED_AGAIN
+    if validation is not None and terms.histories:
+        X_val = joined(validation[0], terms.histories, parts.logs)
+        given = {VALIDATION: _validation_rows(terms, X_val, validation[1], parts.segments)}
     progress("writing the report")
     # What the whole table shows comes first: the fit on a part never saw the copies, nor every outlier.
     told = parts.whole.schema

@@ -9,6 +9,8 @@ from sklearn.base import clone
 
 from strongvar.errors import InputError
 from strongvar.fitting.relearning import refit_spec
+from strongvar.history.joining import joined
+from strongvar.history.logs import Log
 from strongvar.report.provenance import hash_of
 from strongvar.report.samples import with_segments
 from strongvar.search.trace import Progress
@@ -25,6 +27,7 @@ class Parts(Protocol):
 
     whole: Training
     segments: Sequence[str]
+    logs: Mapping[str, Log]
     names: list[str]
     latest: np.ndarray
     notices: list[str]
@@ -60,7 +63,10 @@ class MemoryParts:
     An estimator drops such rows before it types the columns, and its messages still number the rows as X does.
     """
 
-    def __init__(self, X: Any, y: Any, whole: Training, segments: Sequence[str], split: bool) -> None:
+    def __init__(
+        self, X: Any, y: Any, whole: Training, segments: Sequence[str], logs: Mapping[str, Log], split: bool
+    ) -> None:
+        self.logs = logs
         self.X, self.y, self.frame, self.whole, self.segments = X, y, Frame(X), whole, segments
         rows, marks = whole.rows, {TRAINING: np.ones(len(whole.rows), bool)}
         order = Order.of(rows.table) if split and rows.time is None else None
@@ -78,14 +84,16 @@ class MemoryParts:
             fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
         try:
             weights, all_weights = self._weights, sum(self._weights.values())
-            training, _ = fitted._fit(self.X, self.y, weights[TRAINING], progress=progress, refit_weight=all_weights)
+            training, _ = fitted._fit(
+                self.X, self.y, weights[TRAINING], progress=progress, refit_weight=all_weights, history=self.logs
+            )
             if weight_column:
                 fitted.trace_.unused[weight_column] = "holds the weights"
             kept = frame if training.kept is None else frame.only(training.kept)
             samples = {TRAINING: with_segments(training.rows, kept, self.segments)}
             terms = fitted.spec_.treating(terms)
             for name in self.names[1:]:
-                rows = terms.rows(self.X, self.y, weights[name])
+                rows = terms.rows(training.joined, self.y, weights[name])
                 samples[name] = with_segments(rows, frame.only(np.flatnonzero(weights[name])), self.segments)
             return fitted, samples
         except InputError:
@@ -99,11 +107,11 @@ class MemoryParts:
 
     def fit_all(self, estimator: Any, progress: Progress) -> tuple[Any, Rows]:
         fitted = clone(estimator)
-        return fitted, fitted._fit(self.X, self.y, None, progress=progress)[0].rows
+        return fitted, fitted._fit(self.X, self.y, None, progress=progress, history=self.logs)[0].rows
 
     def everything(self, fitted: Any) -> tuple[Rows, None]:
-        terms = refit_terms(fitted, self.whole.spec, self.frame.names)
-        return terms.rows(self.X, self.y, sum(self._weights.values())), None
+        frame = joined(self.frame, fitted.model_.histories, self.logs)
+        return refit_terms(fitted, self.whole.spec, frame.names).rows(frame, self.y, sum(self._weights.values())), None
 
     def digest(self) -> str:
         return hash_of([self.whole.rows])

@@ -62,7 +62,7 @@ class Alternatives:
     @classmethod
     def of(cls, scores: Scores, name: str, whole: Formula | None = None) -> "Alternatives":
         """A value in every interval that the model tells apart, or every level, weighted as the training rows were."""
-        nodes = walk(v.cells for v in scores.head.variables if {*(whole.columns if whole else [name])} <= {*v.columns})
+        nodes = walk(v.cells for v in scores.head.variables if {*(whole.columns if whole else [name])} <= {*v.inputs})
         text = name if whole else Source((), name).text()
         listings = [node for node in nodes if isinstance(node, Levels) and node.columns == (name,) and not whole]
         values: Values
@@ -119,12 +119,12 @@ class Alternatives:
 
     @cached_property
     def _nodes(self) -> list[Formula]:
-        return walk(v.cells for v in self.scores.head.variables if {*self.columns} <= {*v.columns})
+        return walk(v.cells for v in self.scores.head.variables if {*self.columns} <= {*v.inputs})
 
     @cached_property
     def variables(self) -> list[Variable]:
         """Those that have such an axis."""
-        readers = (v for v in self.scores.head.variables if self.columns[0] in v.columns)
+        readers = (v for v in self.scores.head.variables if self.columns[0] in v.inputs)
         return [variable for variable in readers if self.own_axes(variable.cells)]
 
     def effects(self) -> np.ndarray:

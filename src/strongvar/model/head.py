@@ -19,10 +19,11 @@ from strongvar.table import Column
 
 @dataclass(frozen=True)
 class Subject:
-    """What words need of a variable's model: its columns, and for each margin what that estimates."""
+    """What words need of a variable's model: its columns, what each margin estimates, and what each aggregate reads."""
 
     columns: tuple[Column, ...] = ()
     outcomes: tuple[str, ...] = ("the score",)
+    origins: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +59,12 @@ class Variable(Uncached):
 
     @property
     def columns(self) -> tuple[str, ...]:
+        """The user's columns that it reads. A history's is named as `payments.amount`."""
+        return tuple(dict.fromkeys(own for name in self.inputs for own in self.subject.origins.get(name, [name])))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The model's columns that it reads, where an aggregate is one."""
         return self.cells.columns
 
     @property

@@ -8,7 +8,8 @@ from strongvar.model.fields import expect
 
 
 def from_version_1(document: dict[str, Any]) -> None:
-    """Version 2 has what each lookup holds, what a ratio gives over zero, what was rare, and standard errors."""
+    """Version 2 has what each lookup holds, what a ratio gives over zero, what was rare, errors and histories."""
+    document["histories"] = []
     for node in expect(document.get("nodes"), list, "nodes"):
         if expect(node, dict, "each node").get("op") == "lookup":
             node["statistic"] = _statistic(str(node.get("label")), str(node.get("of")))

@@ -1,6 +1,6 @@
 """A fitted model and its ways of scoring."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,12 @@ import numpy as np
 from strongvar.errors import InputError
 from strongvar.export import pmml, python, sql
 from strongvar.export.program import Program
-from strongvar.export.record import record_scorer
+from strongvar.export.record import record_joiner, record_scorer
 from strongvar.formula import Formula, Plan
 from strongvar.formula.node import Uncached
+from strongvar.history.given import named_histories
+from strongvar.history.joining import joined, made
+from strongvar.history.relationship import Relationship
 from strongvar.model.display import model_html
 from strongvar.model.head import Head, Subject, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
@@ -34,7 +37,8 @@ class Model(Uncached):
 
     Methods that take `include` give the model's answer (`probability` and `label`, `probability_<class>` and `label`,
     or `value`), then those of "margin", "variables", "points" and "reasons" that it names. Given a Spark DataFrame,
-    a method returns that with the named outputs added.
+    a method returns that with the named outputs added. `history` maps each history's name to its `History` or its bare
+    table. Rows that have a column for each aggregate need none.
 
     Attributes
     ----------
@@ -46,6 +50,8 @@ class Model(Uncached):
         Plain facts about the fit, which scoring ignores.
     unseen, wording, reference
         As `configure` describes them.
+    histories
+        How each history that it reads meets the rows, and its aggregates. Those are among the columns, by their text.
 
     Examples
     --------
@@ -62,6 +68,7 @@ class Model(Uncached):
     unseen: Policy = "neutral"
     wording: dict[str, str] = field(default_factory=dict)
     reference: Reference = "average"
+    histories: tuple[Relationship, ...] = ()
 
     def __post_init__(self) -> None:
         for name, choices in (("unseen", get_args(Policy)), ("reference", get_args(Reference))):
@@ -77,7 +84,8 @@ class Model(Uncached):
                 raise InputError(f"the wording of reasons names {column!r}, which is not a column of this model")
             if not isinstance(words, str) or not words:
                 raise InputError(f"the wording for {column!r} must be text, not {words!r}")
-        subject = Subject(self.columns, self.head.outcomes if self.head else ())
+        origins = {str(a): known.origins(a) for known in self.histories for a in known.aggregates}
+        subject = Subject(self.columns, self.head.outcomes if self.head else (), origins)
         for variable in self.variables:
             object.__setattr__(variable, "subject", subject)
 
@@ -92,6 +100,11 @@ class Model(Uncached):
         """
         wording = self.wording if wording is None else dict(wording)
         return replace(self, unseen=unseen or self.unseen, wording=wording, reference=reference or self.reference)
+
+    def reading(self, histories: Sequence[Relationship]) -> "Model":
+        """A copy that knows how to get those of the histories' aggregates that it needs."""
+        narrowed = (known.only({column.name for column in self.needed}) for known in histories)
+        return replace(self, histories=tuple(known for known in narrowed if known.formulas)) if histories else self
 
     def __repr__(self) -> str:
         content = f"{len(self.variables)} variables" if self.head else f"{len(self.outputs)} outputs"
@@ -124,84 +137,118 @@ class Model(Uncached):
         read = {name for formula in self.formulas for name in formula.columns}
         return tuple(column for column in self.columns if column.name in read)
 
-    def read(self, X: Any) -> Table:
-        return X if isinstance(X, Table) else conform(X, self.needed, self.names)
+    def inputs(self, given: Collection[str]) -> list[str]:
+        """The columns that rows need, where these histories are given and any others' aggregates are ready made."""
+        histories = [known for known in self.histories if known.name in given]
+        made = {text for known in histories for text in known.formulas}
+        own = [column.name for column in self.needed if column.name not in made]
+        return list(dict.fromkeys([*own, *(name for known in histories for name in known.row_columns)]))
 
-    def margins(self, X: Any) -> np.ndarray:
+    def read(self, X: Any, history: Any = None) -> Table:
+        return X if isinstance(X, Table) else conform(joined(X, self.histories, history), self.needed, self.names)
+
+    def aggregates(self, X: Any, *, history: Any) -> Any:
+        """A column for each aggregate that it reads, as PMML takes them."""
+        rows = joined(X if is_spark(X) else Frame(X), self.histories, history)
+        if is_spark(X):
+            return rows
+        return frame_like(X, made(rows, self.histories), rows.rows)
+
+    def margins(self, X: Any, *, history: Any = None) -> np.ndarray:
         """Intercept + offset + contributions, with a row per margin and a column per row of X."""
-        return np.array(self._compute(X, self._scores.margins))
+        return np.array(self._compute(X, self._scores.margins, history))
 
-    def margin(self, X: Any) -> Any:
+    def margin(self, X: Any, *, history: Any = None) -> Any:
         """One number per row: the log-odds of the event, or the value. Multiclass has a column per class."""
         if is_spark(X):
-            return self._frame(X, self._group("margin"))
-        margins = self.margins(X)
+            return self._frame(X, self._group("margin"), history)
+        margins = self.margins(X, history=history)
         return margins.T if self._head().multiclass else margins[0]
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, *, history: Any = None) -> Any:
         """A column per class, in the order of `head.classes`."""
         if not self._head().classes:
             raise InputError("this model is a regression: it predicts a value, and has no probabilities")
         if is_spark(X):
-            return self._frame(X, self._group("answer")[:-1])
-        return np.column_stack(self._compute(X, self._scores.probabilities))
+            return self._frame(X, self._group("answer")[:-1], history)
+        return np.column_stack(self._compute(X, self._scores.probabilities, history))
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, *, history: Any = None) -> Any:
         answer = self._scores.label if self._head().classes else self._scores.margins[0]
         if is_spark(X):
-            return self._frame(X, self._group("answer"))
-        return self._compute(X, [answer])[0]
+            return self._frame(X, self._group("answer"), history)
+        return self._compute(X, [answer], history)[0]
 
-    def contributions(self, X: Any) -> Any:
+    def contributions(self, X: Any, *, history: Any = None) -> Any:
         """A column per variable, or per variable and class. With intercept and offset, they add up to the margin."""
-        return self._frame(X, self.contribution_outputs)
+        return self._frame(X, self.contribution_outputs, history)
 
-    def transform(self, X: Any) -> Any:
-        return self._frame(X, self._group("variables"))
+    def transform(self, X: Any, *, history: Any = None) -> Any:
+        return self._frame(X, self._group("variables"), history)
 
-    def points(self, X: Any) -> Any:
+    def points(self, X: Any, *, history: Any = None) -> Any:
         """A scorecard's total points for each row. Higher is safer."""
         if is_spark(X):
-            return self._frame(X, self._group("points"))
-        return self._compute(X, [self._group("points")[0].formula])[0]
+            return self._frame(X, self._group("points"), history)
+        return self._compute(X, [self._group("points")[0].formula], history)[0]
 
-    def reasons(self, X: Any) -> Any:
+    def reasons(self, X: Any, *, history: Any = None) -> Any:
         """Columns `reason_1` to `reason_4`: the inputs that push each row furthest towards the event."""
-        return self._frame(X, self._group("reasons"))
+        return self._frame(X, self._group("reasons"), history)
 
-    def predict_columns(self, X: Any, include: Include = None) -> dict[str, np.ndarray]:
+    def predict_columns(self, X: Any, include: Include = None, *, history: Any = None) -> dict[str, np.ndarray]:
         """The named outputs as arrays. By default a scorecard includes its points and reasons."""
-        return self.evaluate(X, self.named_outputs(include))
+        return self.evaluate(X, self.named_outputs(include), history=history)
 
-    def evaluate(self, X: Any, outputs: Sequence[Output]) -> dict[str, np.ndarray]:
+    def evaluate(self, X: Any, outputs: Sequence[Output], *, history: Any = None) -> dict[str, np.ndarray]:
         """Any of this model's outputs, as arrays."""
-        values = self._compute(X, [output.formula for output in outputs])
+        values = self._compute(X, [output.formula for output in outputs], history)
         return {output.name: column for output, column in zip(outputs, values, strict=True)}
 
-    def predict_frame(self, X: Any, include: Include = None) -> Any:
+    def predict_frame(self, X: Any, include: Include = None, *, history: Any = None) -> Any:
         """The same as a frame of X's library."""
-        return self._frame(X, self.named_outputs(include))
+        return self._frame(X, self.named_outputs(include), history)
 
-    def predict_record(self, record: Mapping[str, Any], include: Include = None) -> dict[str, Any]:
-        """The same for one record, as plain Python values, with None for missing."""
+    def predict_record(
+        self, record: Mapping[str, Any], include: Include = None, *, history: Any = None
+    ) -> dict[str, Any]:
+        """The same for one record, as plain Python values, with None for missing.
+
+        Its events may also be a list of mappings under the history's name, in `history` or in the record itself.
+        """
         key = include if include is None else frozenset([include] if isinstance(include, str) else include)
         if key not in self._record_scorers:
             self._record_scorers[key] = record_scorer(Program.of(self.needed, self.named_outputs(include)))
-        return self._record_scorers[key](record)
+        return self._record_scorers[key](self.joined_record(record, history) if self.histories else record)
+
+    def joined_record(self, record: Mapping[str, Any], history: Any = None) -> Any:
+        """The record with its aggregates."""
+        given = named_histories(history)
+        for known in self.histories:
+            if not isinstance(given.get(known.name, []), list | tuple) and hasattr(record, "keys"):
+                found = made(joined([dict(record)], [known], given), [known])
+                record = dict(record) | {text: values[0] for text, values in found.items()}
+        return self._record_joiner(record, given)
 
     def to_sql(
-        self, table: str | Sequence[str], dialect: str = "duckdb", keep: Sequence[str] = (), include: Include = None
+        self,
+        table: str | Sequence[str],
+        dialect: str = "duckdb",
+        keep: Sequence[str] = (),
+        include: Include = None,
+        *,
+        history: Mapping[str, str | Sequence[str]] | None = None,
     ) -> str:
         """One query that gives a row per row of `table`: the `keep` columns, then the outputs, by default all.
 
         `dialect` is "duckdb", "sqlite", "postgresql" or "spark". A dot in `table` ends a schema's name; pass the
-        parts as a list if one holds a dot.
+        parts as a list if one holds a dot. Each history is read from the table of its name, or the one in `history`.
         """
-        return sql.to_sql(self._export(include), table, dialect, keep)
+        return sql.to_sql(self._export(include), table, dialect, keep, self.histories, named_histories(history))
 
     def to_python(self, include: Include = None) -> str:
         """The source of a module with a `predict_record` function, which needs only the standard library."""
-        return python.to_python(self._export(include))
+        return python.to_python(self._export(include), self.histories)
 
     def to_pmml(self, include: Include = None) -> str:
         """A PMML 4.4 document. It always gives the margin, which its regression table reads."""
@@ -258,6 +305,10 @@ class Model(Uncached):
     def _record_scorers(self) -> dict[frozenset[str] | None, Callable[[Mapping[str, Any]], dict[str, Any]]]:
         return {}
 
+    @cached_property
+    def _record_joiner(self) -> Callable[[Any, Any], Any]:
+        return record_joiner(self.histories)
+
     def _export(self, include: Include) -> Program:
         return Program.of(self.needed, self.named_outputs(self.includes if include is None else include))
 
@@ -267,9 +318,9 @@ class Model(Uncached):
             raise InputError(f"this model gives no {name!r}{needs.get(name, '')}; it gives {', '.join(self.includes)}")
         return self._reasons if name == "reasons" else self._groups[name]
 
-    def _compute(self, X: Any, formulas: Sequence[Formula]) -> list[np.ndarray]:
+    def _compute(self, X: Any, formulas: Sequence[Formula], history: Any) -> list[np.ndarray]:
         X = X if isinstance(X, Table | Frame) else Frame(X)
-        table = self.read(X)
+        table = self.read(X, history)
         axes = self._scores.unseen.values() if self.head else ()
         name_row = X.row if isinstance(X, Frame) else "row {}".format
         watch = Watch([unseen for found in axes for unseen in found], self.unseen, name_row)
@@ -277,11 +328,11 @@ class Model(Uncached):
         watch.warn(table.rows)
         return values
 
-    def _frame(self, X: Any, outputs: Sequence[Output]) -> Any:
+    def _frame(self, X: Any, outputs: Sequence[Output], history: Any) -> Any:
         if is_spark(X):
-            return spark("scoring").scored(X, self, outputs)
+            return spark("scoring").scored(X, joined(X, self.histories, history), self, outputs)
         rows = X if isinstance(X, Table | Frame) else Frame(X)
-        return frame_like(X, self.evaluate(rows, outputs), rows.rows)
+        return frame_like(X, self.evaluate(rows, outputs, history=history), rows.rows)
 
     def _head(self) -> Head:
         if self.head is None:

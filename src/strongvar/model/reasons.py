@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Summary
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.cells import exactly
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, total
@@ -49,6 +50,8 @@ def absent_texts(column: Column) -> tuple[str, ...]:
 def can_be_worded(text: str, names: Collection[str]) -> bool:
     """Whether it is a column, or may be another reason's own text."""
     if text in names or text.removesuffix(" is missing") in names or text.split(" has the special code ")[0] in names:
+        return True
+    if aggregate_named(text.removesuffix(" is missing")):  # Which ones a fit will find is not known.
         return True
     formula = any(sign in text for sign in (" + ", " - ", " * ", " / ", "(", "<", ">", "="))
     return formula and any(Source((), name).text() in text for name in names)

@@ -21,6 +21,7 @@ from strongvar.formula import (
     Source,
     is_product_of_curves,
 )
+from strongvar.formula.aggregates import UNIT_NAMES, Aggregate, aggregate_named
 from strongvar.formula.cells import exactly
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
 
@@ -51,6 +52,20 @@ _STATISTICS = {
     "count": "the number of training rows with the same {keys}",
     "mean": "the mean {of} of training rows with the same {keys}",
 }
+_AGGREGATES = {
+    "count": "the number of {events}",
+    "share": "the share of {events}",
+    "active_days": "the number of days with {events}",
+    "sum": "the total {column} of {events}",
+    "mean": "the mean {column} of {events}",
+    "min": "the smallest {column} of {events}",
+    "max": "the largest {column} of {events}",
+    "spread": "the spread of {column} in {events}",
+    "trend": "the trend of {column} in {events}",
+    "last": "the latest {column} of {events}",
+    "value": "the {column} in {events}",
+    "distinct": "the number of different values of {column} in {events}",
+}
 # A longer list gives its first two and its last.
 _LISTED = 4
 # A rise or a fall of less than this share of the table's range is not worth a word.
@@ -74,7 +89,7 @@ def sentence(variable: "Variable") -> str:
 def measure(formula: Formula) -> str:
     """What a formula measures, as a noun phrase."""
     if isinstance(formula, Source):
-        return formula.name
+        return _of_events(aggregate) if (aggregate := aggregate_named(formula.name)) else formula.name
     if isinstance(formula, Ordinary | Cells | Curve):
         return measure(formula.args[0])
     args = [measure(arg) for arg in formula.args]
@@ -95,6 +110,19 @@ def measure(formula: Formula) -> str:
         return formula.text()
     nested = (f"({x})" if arg.precedence < 3 else x for x, arg in zip(args, formula.args, strict=True))
     return _MEASURES[formula.op].format(*nested, all=_listed(args))
+
+
+def _of_events(aggregate: Aggregate) -> str:
+    events, window = aggregate.history, aggregate.window
+    if aggregate.where:
+        events += " where " + " and ".join(map(str, aggregate.where))
+    if window:
+        unit = f" {UNIT_NAMES[window.unit]}" if window.unit else " unit"
+        events += " over the last" + (unit if window.count == 1 else f" {exactly(window.count)}{unit}s")
+    if aggregate.clock:
+        which = "first" if aggregate.function.endswith("_first") else "latest"
+        return f"the {aggregate.clock} since the {which} of {events}"
+    return _AGGREGATES[aggregate.function].format(events=events, column=aggregate.column)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -87,8 +87,8 @@ def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
         watched = {unseen.axis for unseen in empty if unseen.cells[-1]}
         found[variable] = [
             *empty,
-            *(complete[name] for name in variable.columns if name in complete and name not in caught),
-            *(codes[name] for name in variable.columns if name in codes),
+            *(complete[name] for name in variable.inputs if name in complete and name not in caught),
+            *(codes[name] for name in variable.inputs if name in codes),
             *(new_levels[node] for node in own if node in new_levels and node not in watched),
             *(signs[node] for node in own if node in signs),
         ]

@@ -58,6 +58,13 @@ def check_model(model: Model) -> None:
     _distinct((column.name for column in model.columns), "columns")
     _distinct((output.name for output in model.outputs), "outputs")
     _require(columns.keys() <= set(model.names), "columns", "each must be among the names")
+    _distinct((known.name for known in model.histories), "histories")
+    for known in model.histories:
+        where = f"history {known.name!r:.60}"
+        if fault := known.fault():
+            raise ModelFileError(f"{where}: {fault}")
+        for result in map(known.result, known.aggregates):
+            _require(columns.get(result.name, result).kind == result.kind, where, "an aggregate is of another kind")
     for output in model.outputs:
         _require(_gives(output.formula, columns) != "category", f"output {output.name!r:.60}", "it must give numbers")
     if model.head:

@@ -5,6 +5,7 @@ from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.files import find_column
+from strongvar.formula.aggregates import aggregate_named, calls_in
 from strongvar.model.reasons import can_be_worded
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
@@ -21,7 +22,8 @@ def one_column(value: Any, flag: str, names: list[str]) -> str:
 
 
 def columns(value: Any, flag: str, names: list[str]) -> list[str]:
-    """Commas separate names, unless the whole text is a name."""
+    """Commas separate names, unless the whole text is a name or an aggregate."""
+    names = [*names, *filter(aggregate_named, map(str, listed(value)))]
     parts = (part for item in map(str, listed(value)) for part in ([item] if item in names else item.split(",")))
     return list(dict.fromkeys(find_column(names, part, flag) for part in parts))
 
@@ -31,6 +33,14 @@ def pairs(value: Any, flag: str, names: list[str]) -> list[tuple[str | None, Any
     split = (str(item).rpartition("=") for item in listed(value))
     given = value.items() if isinstance(value, Mapping) else [(left or None, right) for left, _, right in split]
     return [(name, right) for left, right in given for name in ([None] if left is None else columns(left, flag, names))]
+
+
+def named_pairs(value: Any, flag: str, what: str) -> dict[str, str]:
+    """From texts such as "payments=warehouse.payments"."""
+    split = [str(item).partition("=") for item in listed(value)]
+    if wrong := [name for name, _, right in split if not (name and right)]:
+        raise InputError(f"{flag} takes NAME={what}, not {brief(wrong[0])}")
+    return {name: right for name, _, right in split}
 
 
 def special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, list[float]]:
@@ -61,7 +71,12 @@ def reason_texts(value: Any, flag: str, names: list[str]) -> dict[str, Any]:
         return {name: words for given, words in value.items() for name in _reasons(given, flag, names)}
     wording: dict[str, str] = {}
     for item in map(str, listed(value)):
-        given = max((name for name in names if item.startswith(f"{name}=")), key=len, default=item.partition("=")[0])
+        aggregates = [call.match.group() for call in calls_in(item)]
+        given = max(
+            (name for name in (*names, *aggregates) if item.startswith(f"{name}=")),
+            key=len,
+            default=item.partition("=")[0],
+        )
         if given == item:
             raise InputError(f"{flag} takes COLUMN=TEXT, not {brief(item)}")
         wording |= dict.fromkeys(_reasons(given, flag, names), item[len(given) + 1 :])

@@ -138,6 +138,16 @@ JOB = {
     "segment": columns("Break the report's metrics down by these columns."),
 }
 
+HISTORY = {
+    "history": _text("[NAME=]FILE", "A table of events, named after its file unless told. May be repeated.", list),
+    "history_key": _text("[NAME=]COLUMNS", "What rows and events share. Write a:b where the events call a b.", list),
+    "history_time": _text("[NAME=]COLUMN", "The events' times. Without NAME=, an option is for all histories.", list),
+    "history_delay": _text("[NAME=]LENGTH", "How long after its time an event is known, such as 30d.", list),
+    "history_until": _text(
+        "[NAME=]TIME", "The time up to which the events are complete, if long after the last.", list
+    ),
+}
+
 _WORD_OR_NUMBER: dict[str, Any] = {"kind": str, "read": readers.number_or_word}
 # A group of 6 columns has 7,875 recipes, and each further column makes that four times as many.
 _MAX_GROUP = 6

@@ -88,11 +88,14 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "name": variable.name,
         "formula": variable.formula,
         "columns": list(variable.columns),
+        "inputs": list(variable.inputs),
         "sentence": variable.sentence,
         "lines": int(np.count_nonzero(variable.shares)),
         "factors": _factors(variable),
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
-        "built": not all(isinstance(node, Source | Cells) for node in nodes) or len(variable.columns) > 1,
+        "built": not all(isinstance(node, Source | Cells) for node in nodes)
+        or len(variable.inputs) > 1
+        or variable.columns != variable.inputs,
         "encoded": any(isinstance(node, Lookup) for node in nodes),
         "groups": [
             {"axis": node.text(), "levels": [some_of(names, len(names)) for names in levels]}

@@ -8,6 +8,9 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.formula import Formula, Levels, rewritten, walk
+from strongvar.history.given import named_histories
+from strongvar.history.joining import joined
+from strongvar.history.opening import open_for
 from strongvar.model import Model
 from strongvar.report.page import Report, render
 from strongvar.table import Frame
@@ -25,6 +28,7 @@ def make_report(
     X_test: Any = None,
     y_test: Any = None,
     *,
+    history: Any = None,
     sample_weight: Any = None,
     sample_weight_test: Any = None,
     segments: Sequence[str] = (),
@@ -51,10 +55,19 @@ def make_report(
         raise InputError("X_test and y_test go together: pass both or neither")
     segments = [column_name(Frame(X), name, "segments") for name in listed(segments)]
     roles = Roles(offset=head.offset.columns[0] if head.offset else None)
-    bare = DataSpec(model.names, model.needed, head.classes, head.event, roles, Folds(), 0)
+    bare = DataSpec(model.names, model.needed, head.classes, head.event, roles, Folds(), 0, histories=model.histories)
     spec = getattr(fitted, "spec_", bare)
+    # An estimator's terms have all the aggregates that its search was offered.
+    histories = (
+        spec.histories if {known.name for known in spec.histories} <= {*named_histories(history)} else model.histories
+    )
+    offered = {text for known in spec.histories for text in known.formulas} - {
+        t for known in histories for t in known.formulas
+    }
+    spec, logs = spec.only([c.name for c in spec.columns if c.name not in offered]), open_for(histories, history)
+    X, X_test = (rows if rows is None else joined(Frame(rows), histories, logs) for rows in (X, X_test))
     # A refit deals its folds by the model's own columns alone.
-    for terms in (spec, refit_spec(spec, model, Frame(X).names)):
+    for terms in (spec, refit_spec(spec, model, X.names)):
         terms, frame, rows, _ = terms.again(X, y, sample_weight, model.columns)
         if _taught(model, rows):
             samples, spec = {TRAINING: with_segments(rows, frame, segments)}, terms

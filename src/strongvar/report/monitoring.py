@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from strongvar.errors import InputError
 from strongvar.gam.metrics import Scored, headline_name
+from strongvar.history.joining import joined
 from strongvar.report.describing import model_of
 from strongvar.report.drift import ALARM_PSI, Drift
 from strongvar.report.page import Report, render
@@ -54,9 +55,9 @@ class Monitor:
         # Each has a column per labelled row: its lot in the sample, its target, its weight and its margins.
         self._kept: list[np.ndarray] = []
 
-    def add(self, X: Any, y: Any = None, sample_weight: Any = None) -> None:
+    def add(self, X: Any, y: Any = None, sample_weight: Any = None, *, history: Any = None) -> None:
         """Rows whose label is blank count towards the drift alone."""
-        frame, head = Frame(X), self.drift.head
+        frame, head = joined(Frame(X), self.drift.model.histories, history), self.drift.head
         weight = np.ones(frame.rows)
         if sample_weight is not None:
             weight = finite_numbers(beside(sample_weight, frame, "the weight"), frame, "the weight")
@@ -115,6 +116,7 @@ def monitor(
     y: Any = None,
     sample_weight: Any = None,
     *,
+    history: Any = None,
     threshold: float = ALARM_PSI,
     min_metric: float | None = None,
     weight_kind: str = "sampling",
@@ -125,7 +127,7 @@ def monitor(
     chance, or if the AUC or R² on the rows with labels is below `min_metric`.
     """
     watcher = Monitor(model, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind)
-    watcher.add(X, y, sample_weight)
+    watcher.add(X, y, sample_weight, history=history)
     return watcher.report()
 
 

@@ -29,7 +29,7 @@ _PERIODS = (("m", 1), ("h", 1), ("h", 6), ("D", 1), ("D", 7), ("M", 1), ("M", 3)
 
 def default_segments(model: Model, table: Table) -> list[str]:
     """Categories of a few levels, those that the model reads first; failing those, its most important columns."""
-    read = [name for v in sorted(model.variables, key=lambda v: -v.importance) for name in v.columns]
+    read = [name for v in sorted(model.variables, key=lambda v: -v.importance) for name in v.inputs]
     names = [name for name in dict.fromkeys([*read, *table.columns]) if name in table.columns]
     few = [
         name

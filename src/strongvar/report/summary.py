@@ -1,6 +1,6 @@
 """All that a report says, as plain data. No model is fitted here, and the trace is copied as it is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from strongvar.fitting.base_rate import class_shares
 from strongvar.fitting.baseline import at_shares
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.gam.metrics import headline_name
+from strongvar.history.relationship import Relationship
 from strongvar.model import Model
 from strongvar.report.bin_tables import variable_summaries
 from strongvar.report.dependence import correlations, significance
@@ -67,7 +69,8 @@ def summarise(
         "rows": round(fitted.scored.counts.sum()),
         "weighted": bool(np.ptp(fitted.rows.weight)) and not fitted.rows.counted,
         "base_rate": shares is not None,
-        "columns": {"all": len(model.names), "read": len(final.needed)},
+        "columns": {"all": _own(final.names), "read": _own(column.name for column in final.needed)},
+        "histories": list(map(_history, final.histories)),
         "intercept": final.head.intercept.tolist(),
         "offset": head.offset.text() if head.offset else None,
         "scale": head.scale and asdict(head.scale) | {"base": head.scale.base_points(final.head.intercept[0])},
@@ -96,6 +99,16 @@ def summarise(
         "settings": settings_text(settings or {}),
         "versions": versions(),
     }
+
+
+def _own(names: Iterable[str]) -> int:
+    return sum(not aggregate_named(name) for name in names)
+
+
+def _history(known: Relationship) -> dict[str, Any]:
+    times = {"time": known.time and known.time.name, "event_time": known.event_time and known.event_time.name}
+    delay = known.delay if known.lag else None
+    return {"name": known.name, "keys": dict(known.keys), **times, "delay": delay, "aggregates": list(known.formulas)}
 
 
 def _note(names: list[str], refitted: bool) -> str:

@@ -1,7 +1,9 @@
 """The operators in a variable's formula, in a validator's words."""
 
-from strongvar.formula import Cells, Divide, Formula, Lookup, Max, Mean, Min, Statistic, walk
+from strongvar.formula import Cells, Divide, Formula, Lookup, Max, Mean, Min, Source, Statistic, walk
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.model import Model
+from strongvar.model.sentences import measure
 
 _SKIPS = "Missing values and special codes are passed over."
 # By a lookup's statistic, or else by the operator.
@@ -27,6 +29,13 @@ _MEANINGS = {
 }
 
 
+_AGGREGATES = {
+    "share": ", among all events of that time",
+    "spread": ": the largest less the smallest",
+    "trend": ": its mean in the later half of that time, less that in the earlier half",
+}
+
+
 def glossary(cells: Cells, model: Model) -> list[str]:
     """A sentence for each operator in the formula that does not speak for itself."""
     nodes = walk([cells])
@@ -36,6 +45,10 @@ def glossary(cells: Cells, model: Model) -> list[str]:
     for ratio in (node for node in nodes if isinstance(node, Divide) and node.sign):
         sign = "negative" if ratio.sign > 0 else "positive"
         sentences.append(f"Training had no {sign} {ratio.args[1].text()}, so that is an unseen value.")
+    for aggregate in filter(None, map(aggregate_named, cells.columns)):
+        empty = f"Without such events it is {'0' if aggregate.cumulative else 'missing'}."
+        meaning = _AGGREGATES.get(aggregate.function, "")
+        sentences.append(f"{aggregate} is {measure(Source((), str(aggregate)))}{meaning}. {empty}")
     classes = model.head.classes if model.head else ()
     for at, label in enumerate(classes):
         if any(lookup.statistic == Statistic("woe", at) for lookup in lookups):

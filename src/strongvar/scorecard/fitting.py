@@ -208,7 +208,7 @@ def _trials(
 def _record(trace: Trace, trials: list[Trial], model: Model, loss: float, validation: Rows | None) -> None:
     """The card is the last round. It is fitted on all rows, so only validation rows give it a held-out loss."""
     picks = tuple(
-        Pick(v.formula, v.columns, v.round, v.smoothing["coefficient"], v.importance, v.importance)
+        Pick(v.formula, v.inputs, v.round, v.smoothing["coefficient"], v.importance, v.importance)
         for v in model.variables
     )
     held_out = None

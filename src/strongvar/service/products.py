@@ -1,5 +1,6 @@
 """The task behind each kind of job, and the records that its result becomes."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from strongvar.service.records import (
     Dataset,
     Derived,
     Groups,
+    HistoryTerms,
     Job,
     Metrics,
     ModelVersion,
@@ -26,8 +28,17 @@ def sources(store: Store, dataset: Dataset, parts: int | None = None) -> list[di
     return [source(part, store.folder(part.id)) for part in dataset.parts[:parts]]
 
 
+def histories(store: Store, given: Mapping[str, HistoryTerms]) -> dict[str, dict[str, Any]]:
+    """What a worker needs to read them, as they are now."""
+    return {
+        name: terms.model_dump(exclude={"dataset"}) | {"files": sources(store, store.get(Dataset, terms.dataset))}
+        for name, terms in given.items()
+    }
+
+
 def task_of(job: Job, store: Store, out: Path) -> tuple[str, dict[str, Any]]:
     shared = {"files": sources(store, store.get(Dataset, job.dataset), job.parts), "settings": job.settings}
+    shared["history"] = histories(store, job.history)
     if job.kind in ("fit", "scorecard"):
         return "fitting.fit", shared | {"kind": job.kind, "out": out}
     if job.kind == "refit":
@@ -59,7 +70,7 @@ def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
 
 def origin_of(record: Derived, **changes: Any) -> dict[str, Any]:
     """The fields that a record passes on to one that is made from it."""
-    return record.model_dump(include={"name", "dataset", "parts", "settings"}) | changes
+    return record.model_dump(include={"name", "dataset", "parts", "settings", "history"}) | changes
 
 
 def family_of(model: ModelVersion, store: Store) -> list[ModelVersion]:

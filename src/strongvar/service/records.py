@@ -4,7 +4,7 @@ import secrets
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 Settings: TypeAlias = dict[str, Any]
 Method: TypeAlias = Literal["fit", "scorecard", "blanket", "lofo"]
@@ -80,12 +80,25 @@ class Dataset(Record):
         return [part.id for part in self.parts]
 
 
+class HistoryTerms(BaseModel):
+    """A further dataset as a table of events, with the terms of the library's `History`."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    dataset: str
+    key: str | list[str] | dict[str, str]
+    time: str | None = None
+    delay: str | float | None = None
+    until: str | float | None = None
+
+
 class Derived(Record):
     """Made from the first `parts` files of a dataset."""
 
     dataset: str
     parts: int
     settings: Settings
+    history: dict[str, HistoryTerms] = {}
     notices: list[str] = []
 
 
@@ -104,6 +117,10 @@ class Job(Derived):
     result: dict[str, str] = Field({}, description="The ids of what it made: model, groups, metrics or selection.")
 
     @property
+    def datasets(self) -> list[str]:
+        return [self.dataset, *(terms.dataset for terms in self.history.values())]
+
+    @property
     def open(self) -> bool:
         return self.state in ("queued", "running")
 
@@ -119,7 +136,13 @@ class ModelVersion(Derived):
     deleted_version: int = Field(0, description="The family's highest deleted version: no number is used twice.")
     rows: int
     outcome: Outcome
-    columns: list[ColumnFacts] = Field([], description="The columns that a record needs.")
+    columns: list[ColumnFacts] = Field(
+        [], description="The columns that a record needs, with any aggregates ready made."
+    )
+    events: dict[str, dict[str, list[str]]] = Field(
+        {},
+        description="By history: the columns that a `record` and each `event` need in place of its `aggregates`.",
+    )
     variables: list[dict[str, Any]] = []
     includes: list[str] = Field(description="What `include` can ask of it.")
     exports: list[str] = Field(description="The formats that it can be exported in.")

@@ -47,8 +47,9 @@ class Runner:
 
     def submit(self, job: Job) -> Job:
         with self._changed:
-            # Either may have been deleted since the job was made out.
-            self._store.get(Dataset, job.dataset)
+            # Any may have been deleted since the job was made out.
+            for dataset in job.datasets:
+                self._store.get(Dataset, dataset)
             if job.source:
                 self._store.get(Record, job.source)
             if len(self.open()) >= self._config.workers + self._config.queue:
@@ -70,7 +71,7 @@ class Runner:
         return job
 
     def refuse_if_needed(self, record: Record) -> None:
-        if waiting := [job.id for job in self.open() if record.id in (job.dataset, job.source)]:
+        if waiting := [job.id for job in self.open() if record.id in (*job.datasets, job.source)]:
             raise Conflict(f"job {waiting[0]} needs the {record.noun}: wait for it, or cancel it")
 
     def open(self) -> list[Job]:

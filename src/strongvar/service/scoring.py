@@ -41,6 +41,7 @@ class Scorer:
         self._counting = threading.RLock()
 
     def one(self, record: Any, include: Include, counted: bool) -> dict[str, Any]:
+        record = self._joined(record)
         outputs = self.model.predict_record(record, include)
         if counted:
             self.uncounted.append({name: record[name] for name in self._needed})
@@ -48,6 +49,8 @@ class Scorer:
 
     def batch(self, records: list[Any], include: Include, counted: bool) -> tuple[list[dict[str, Any]], list[str]]:
         """The outputs and any warnings, or an error about the first bad record, and then none is counted."""
+        with suppress(InputError):  # It comes again below, with the record's number.
+            records = list(map(self._joined, records))
         with warnings.catch_warnings(record=True, action="always", category=StrongvarWarning) as caught:
             outputs = self._together(records, include, counted)
         if outputs is None:
@@ -98,8 +101,17 @@ class Scorer:
                 write_text(self._path, json.dumps(self._drift.state()))
                 self._unsaved = False
 
+    def _joined(self, record: Any) -> Any:
+        """With its aggregates in place of its lists of events."""
+        if not self.model.histories or not isinstance(record := self.model.joined_record(record), dict):
+            return record
+        return {name: value for name, value in record.items() if name in self._needed}
+
     def _together(self, records: list[Any], include: Include, counted: bool) -> list[dict[str, Any]] | None:
-        """None where a record is at fault. Whole columns would take an absent key for a missing value."""
+        """None where a record is at fault or has events. Whole columns would take an absent key for a missing value."""
+        names = [known.name for known in self.model.histories]
+        if any(isinstance(record, dict) and isinstance(record.get(name), list) for name in names for record in records):
+            return None
         if not (records and all(isinstance(record, dict) and self._needed <= record.keys() for record in records)):
             return None
         try:

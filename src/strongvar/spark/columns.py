@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import StructField
 
 
 def numbered(frame: DataFrame) -> DataFrame:
@@ -38,3 +39,7 @@ def keyed(frame: DataFrame, names: Sequence[str], partitions: int | None = None)
 
 def row_keys(content: pa.Array, copy: pa.Array) -> np.ndarray:
     return np.asarray(content).view(np.uint64) + np.asarray(copy).astype(np.uint64)
+
+
+def holds_values(field: StructField) -> bool:
+    return not field.dataType.simpleString().startswith(("array", "map", "struct", "vec"))

@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 
 from strongvar.datasets.stores import Batch, Dataset, evenly, pack, shard_rows, unpack
 from strongvar.errors import InputError, StrongvarError
-from strongvar.spark.columns import keyed, positions, row_keys
+from strongvar.spark.columns import holds_values, keyed, positions, row_keys
 from strongvar.table.text import brief
 from strongvar.training.passes import add
 
@@ -37,7 +37,7 @@ class SparkDataset(Dataset):
         self.frame, self.names, self.memory = frame, tuple(frame.columns), _DRIVER_BYTES
 
     def holds_values(self, name: str) -> bool:
-        return not self.frame.schema[name].dataType.simpleString().startswith(("array", "map", "struct", "vec"))
+        return holds_values(self.frame.schema[name])
 
     def batches(self, columns: Sequence[str], n_jobs: int | None) -> "SparkStore":
         if self.frame.isStreaming:

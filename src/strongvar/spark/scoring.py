@@ -13,7 +13,7 @@ from strongvar.model import Model, Output
 from strongvar.spark.columns import keyed, numbered, positions, row_keys
 from strongvar.table import Frame
 from strongvar.table.conforming import locate
-from strongvar.table.frames import arrow_table
+from strongvar.table.frames import Unnumbered, arrow_table
 
 if TYPE_CHECKING:
     from strongvar.datasets.sampling import Labeller
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 Compute = Callable[[Sequence[pa.Array]], Mapping[str, np.ndarray]]
 
 
-def scored(frame: DataFrame, model: Model, outputs: Sequence[Output]) -> DataFrame:
-    """The frame's columns, then the outputs."""
+def scored(given: DataFrame, frame: DataFrame, model: Model, outputs: Sequence[Output]) -> DataFrame:
+    """The given columns, then the outputs. The frame has those columns, and any aggregates."""
     names = [column.name for column in model.needed]
     header = Frame(pa.table([pa.nulls(0)] * len(frame.columns), frame.columns))
     found = locate(header, names, model.names)
@@ -30,16 +30,16 @@ def scored(frame: DataFrame, model: Model, outputs: Sequence[Output]) -> DataFra
         header.cells(at)  # Refuses a name that two columns share.
 
     def compute(cells: Sequence[pa.Array]) -> dict[str, np.ndarray]:
-        return model.evaluate(_Unnumbered(pa.table(cells, ["", *names]).select(range(1, len(cells)))), outputs)
+        return model.evaluate(Unnumbered(pa.table(cells, ["", *names]).select(range(1, len(cells)))), outputs)
 
     # The first one gives the number of rows to a model that reads no column.
     inputs = [F.lit(0), *(F.col(f"c{at}") for at in found)]
     schema = arrow_table(compute([pa.nulls(0)] * len(inputs)), 0).schema
-    return _beside(frame, numbered(frame), inputs, compute, schema)
+    return _beside(given, frame, numbered(frame), inputs, compute, schema)
 
 
 def out_of_fold(
-    frame: DataFrame, labeller: "Labeller", outputs: Sequence[Output], frozen: Sequence[Output]
+    given: DataFrame, frame: DataFrame, labeller: "Labeller", outputs: Sequence[Output], frozen: Sequence[Output]
 ) -> DataFrame:
     """The same for the frame that was fitted on, whose rows get the keys, and so the folds, that they had then."""
     from strongvar.datasets.stores import Batch
@@ -50,18 +50,15 @@ def out_of_fold(
 
     inputs = [F.col("content"), F.col("copy"), *positions(frame, labeller.columns)]
     schema = pa.schema([(output.name, pa.float64()) for output in outputs])
-    return _beside(frame, keyed(frame, labeller.columns), inputs, compute, schema)
+    return _beside(given, frame, keyed(frame, labeller.columns), inputs, compute, schema)
 
 
-class _Unnumbered(Frame):
-    def row(self, at: int) -> str:
-        return "one of the rows"
-
-
-def _beside(frame: DataFrame, rows: DataFrame, inputs: list[Column], compute: Compute, schema: pa.Schema) -> DataFrame:
+def _beside(
+    given: DataFrame, frame: DataFrame, rows: DataFrame, inputs: list[Column], compute: Compute, schema: pa.Schema
+) -> DataFrame:
     """`rows` has the frame's columns, `numbered`. Only the inputs go to Python."""
     if not len(schema):
-        return frame
+        return given
     fields = [field.with_name(f"o{at}") for at, field in enumerate(schema)]
 
     def outputs(*cells: pa.Array) -> pa.Array:
@@ -72,8 +69,8 @@ def _beside(frame: DataFrame, rows: DataFrame, inputs: list[Column], compute: Co
 
     function = F.arrow_udf(outputs, from_arrow_schema(pa.schema(fields)))  # type: ignore[call-overload]
     computed = function(*inputs).alias("outputs")
-    own = [f"c{at}" for at in range(len(frame.columns))]
-    return rows.select(*own, computed).select(*own, "outputs.*").toDF(*_apart(frame.columns, schema.names))
+    own = {f"c{at}": name for at, name in enumerate(frame.columns) if name in given.columns}
+    return rows.select(*own, computed).select(*own, "outputs.*").toDF(*_apart([*own.values()], schema.names))
 
 
 def _apart(columns: list[str], outputs: list[str]) -> list[str]:

@@ -41,6 +41,20 @@ class Frame:
         frame.kept, frame.rows = kept if self.kept is None else self.kept[kept], len(kept)
         return frame
 
+    def beside(self, columns: Mapping[str, Any]) -> "Frame":
+        """With further columns, which take the place of any that have their names. It must still have all its rows."""
+        frame = self.reading(lambda read: lambda at: columns[names[at]] if names[at] in columns else read(at))
+        names = frame.names = (*self.names, *(name for name in columns if name not in self.positions))
+        vars(frame).pop("positions", None)
+        frame.named = True
+        return frame
+
+    def reading(self, wrap: Callable[[Callable[[int], Any]], Callable[[int], Any]]) -> "Frame":
+        """A copy that reads its columns through this wrapper, such as a cache."""
+        frame = copy(self)
+        frame._column = wrap(lambda at: as_cells(self._column(at), f"column {brief(self.names[at])}"))
+        return frame
+
     def _open(self, X: Any) -> tuple[Sequence[Any], int, Callable[[int], Any]]:
         if libraries.is_pandas_dataframe(X):
             self.index, labels = X.index, X.columns.tolist()
@@ -92,6 +106,13 @@ class Frame:
             return f"data row {self.origin.first_row + at}{line}"
         label = at if self.index is None else self.index[at]
         return f"row {at}" if str(label) == str(at) else f"row {at} (index {brief(label)})"
+
+
+class Unnumbered(Frame):
+    """Rows whose places in the user's table are not known."""
+
+    def row(self, at: int) -> str:
+        return "one of the rows"
 
 
 def _matrix(X: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.table.columns import Column
 from strongvar.table.frames import Frame
 from strongvar.table.text import brief, nearest
 
@@ -23,6 +24,7 @@ class Hints:
     columns, or for each one named. `roles` are columns with another use, such as the group: they are always read, and
     never judged as features. With `counted`, a row stands for many, so a level that occurs once is no id.
     `fraction` is the share of a larger table that the rows are a sample of.
+    `typed` columns need no guess: the fit made them.
     """
 
     categorical: Sequence[str | int] = ()
@@ -32,6 +34,7 @@ class Hints:
     roles: Sequence[str] = ()
     counted: bool = False
     fraction: float = 1.0
+    typed: Sequence[Column] = ()
 
 
 def listed(given: Any) -> list[Any]:

@@ -27,6 +27,7 @@ FIRST_YEAR = 1969
 NO_NUMBER = "is no number"
 NO_VALUE = "is no single value: an argument must be a string, a date or a number"
 NO_DATE = "is no date"
+LOST_DIGITS = "is a float, which has lost the last digits of so long an id: give it as an integer or text"
 AMBIGUOUS_DATE = "may have the day or the month first: pass --date-order dmy or mdy, or give the column as dates"
 
 
@@ -271,7 +272,7 @@ def level_reader(width: int = 0, kept: Sequence[str] = (), coded: bool = False) 
         if len(text) > MAX_LEVEL_LENGTH:
             raise BadCell(f"is longer than the limit of {MAX_LEVEL_LENGTH:,} characters for a level")
         if len(text) > 15 and isinstance(value, float) and abs(value) >= 2**53:
-            raise BadCell("is a float, which has lost the last digits of so long an id: give it as an integer or text")
+            raise BadCell(LOST_DIGITS)
         if coded and text.lower() in MISSING_WORDS:
             return None
         plain = text[0] not in "-0123456789tTfF" or (text[0] != "0" and text.isdigit())
@@ -285,3 +286,18 @@ def level_reader(width: int = 0, kept: Sequence[str] = (), coded: bool = False) 
         return form.zfill(width) if width and form.isascii() and form.isdigit() else form
 
     return level
+
+
+WHOLE = re.compile(r"^(-?[0-9]+)[.]0*$")
+ZONE = re.compile(r"(?i):\d\d(?:[.,]\d+)?\s?(?:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$")
+
+
+def key_text(value: Any) -> str | None:
+    """A key as rows and events are matched by it: trimmed, and without ".0". Leading zeros count."""
+    if isinstance(value, float) and 2**53 <= abs(value) < math.inf:
+        raise BadCell(LOST_DIGITS)
+    return WHOLE.sub(r"\1", (spell(value) or "").strip(BLANKS)) or None
+
+
+def has_zone(value: Any) -> bool:
+    return bool(ZONE.search(value) if isinstance(value, str) else getattr(value, "tzinfo", None))

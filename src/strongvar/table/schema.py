@@ -58,7 +58,7 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
     """
     frame = X if isinstance(X, Frame) else Frame(X)
     check_shape(frame)
-    declared = _declared(frame, hints)
+    declared, typed = _declared(frame, hints), {column.name: column for column in hints.typed}
     excluded = column_names(frame, hints.exclude, "exclude") - set(hints.roles)
     columns: dict[str, Column] = {}
     values: dict[str, Values] = {}
@@ -70,6 +70,9 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             left_out[name] = "excluded"
             continue
         cells = frame.cells(at)
+        if name in typed:
+            columns[name], values[name] = typed[name], read_column(typed[name], cells, frame)
+            continue
         if name not in declared and (what := personal(name, cells)):
             left_out[name] = f"personal data: {what}"
             private.append((name, f"holds {what}, so it is no feature; declared categorical, it would list them"))
@@ -83,14 +86,16 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         columns[name], values[name] = guess.column, read
         if guess.notice:
             notices.append((name, guess.notice))
-    table = Table(_with_special(frame, columns, hints), values, frame.rows)
+    table = Table(_with_special(frame, columns, hints) | typed, values, frame.rows)
     features = [name for name in columns if name not in hints.roles]
-    duplicates = _copies(table, sorted(features, key=lambda name: name not in declared))
+    duplicates = _copies(
+        table, sorted((name for name in features if name not in typed), key=lambda name: name not in declared)
+    )
     left_out |= {name: f"duplicate of {brief(original)}" for name, original in duplicates.items()}
     usable = table.select([name for name in features if name not in left_out])
     leaks = find_leaks(usable.take(rows), replace(target, values=target.values[rows])) if target else []
     notices = [*((name, _LEAK) for name in leaks), *notices]
-    for name, codes in likely_special(usable).items():
+    for name, codes in likely_special(usable.select([name for name in usable.columns if name not in typed])).items():
         written = ", ".join(f"{code:.15g}" for code in codes)
         notices.append((name, f"may use {written} as special code{'s' * (len(codes) > 1)}; if so, declare that"))
     return Schema(

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.history.relationship import Relationship
 from strongvar.table import (
+    Categories,
     Column,
     Frame,
     Hints,
@@ -23,7 +25,9 @@ from strongvar.table import (
 )
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
+from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import may_be_key
+from strongvar.table.personal import personal
 from strongvar.table.schema import ROW_ID, check_shape
 from strongvar.table.target import beside, finite_numbers
 from strongvar.table.text import brief
@@ -35,17 +39,23 @@ from strongvar.training.rows import Rows
 
 # Sampling weights are rounded to this many bits, so that multiplying them all by any number changes none.
 _WEIGHT_BITS = 30
+# A history's key of so few values, such as a region, is also a column like any other.
+_FEW_KEYS = 30
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that are no features. With `counted`, a weight says how many rows its row stands for."""
+    """The columns that are no features. With `counted`, a weight says how many rows its row stands for.
+
+    The `keys` of histories are typed like any column, and help to tell rows apart, but are no features either.
+    """
 
     group: str | None = None
     time: str | None = None
     offset: str | None = None
     weight: str | None = None
     counted: bool = False
+    keys: tuple[str, ...] = ()
 
     @property
     def names(self) -> list[str]:
@@ -59,6 +69,7 @@ class DataSpec:
     `columns` has the features and the group, time and offset columns. `heaviest` and `scale` turn sampling weights
     into evidence. Rows of weight zero are dropped. `repeats` tells the groups that the fit found for itself, and
     `fence` the outliers of a numeric target.
+    The aggregates of the `histories` are among the columns, so rows come joined.
     """
 
     names: tuple[str, ...]
@@ -72,6 +83,7 @@ class DataSpec:
     scale: float = 1.0
     repeats: Repeats = field(default_factory=Repeats)
     fence: Fence = field(default_factory=Fence)
+    histories: tuple[Relationship, ...] = ()
 
     def rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         """Other rows on the same terms. Their sampling weights may have any scale of their own."""
@@ -126,7 +138,7 @@ class DataSpec:
 
     def only(self, features: Sequence[str]) -> "DataSpec":
         """The same terms for tables that may lack all other features. Draws then depend on these columns alone."""
-        wanted = {*features, *self.roles.names}
+        wanted = {*features, *self.roles.names, *self.roles.keys}
         return replace(self, columns=tuple(column for column in self.columns if column.name in wanted))
 
     def _scaled_to(self, weight: np.ndarray) -> "DataSpec":
@@ -148,7 +160,7 @@ class DataSpec:
         n_jobs: int | None = 1,
     ) -> Rows:
         roles = self.roles
-        table = whole.select([name for name in whole.columns if name not in roles.names])
+        table = whole.select([name for name in whole.columns if name not in (*roles.names, *roles.keys)])
         time = None if roles.time is None else _times(whole, roles.time, frame)
         offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
         groups = self.repeats.keys(frame, whole)
@@ -174,15 +186,18 @@ class Training:
     Rows of weight zero and copies are in neither. `kept` then holds the positions in X of the others, and `places`
     gives each row of X its position among those, or its original's, or -1; else both are None.
     Where the rows are a sample of a larger table, `source` passes over all of that.
+    `frame` has these rows as they were given, and `joined` is all of X, with any aggregates.
     """
 
     rows: Rows
     target: Target
     schema: Schema
     spec: DataSpec
+    frame: Frame
     kept: np.ndarray | None = None
     places: np.ndarray | None = None
     source: RowSource | None = None
+    joined: Any = None
 
 
 def prepare(
@@ -205,7 +220,7 @@ def prepare(
     target, hints = read_target(y, frame, task, pos_label, weight), _with_roles(hints, roles)
     schema = infer_schema(frame, hints, target)
     unread = [name for name in listed(hints.exclude) if name not in roles.names and may_be_key(name)]
-    no_keys, spare = listed(hints.categorical), [*schema.personal, *unread]
+    no_keys, spare = {*listed(hints.categorical)} - {*roles.keys}, [*schema.personal, *unread]
     found = _examined(frame, schema.table, target, roles, no_keys, spare, hints.fraction)
     places = _places(frame, found)
     frame, target, weight, notices = _without_copies(frame, target, weight, found)
@@ -215,6 +230,8 @@ def prepare(
     fence = Fence() if target.classes else Fence.around(target.values)
     schema = _with_findings(schema, found, notices + fence.notices(target.values, frame))
     whole = schema.table
+    roles = replace(roles, keys=tuple(name for name in roles.keys if _are_ids(name, frame, whole, hints)))
+    schema = replace(schema, left_out=schema.left_out | dict.fromkeys(roles.keys, "the key of a history"))
     dealing = Folds(folds) if roles.time is None else Folds.over_time(_times(whole, roles.time, frame), 2 * folds)
     if dealing.count < 2:
         raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
@@ -224,7 +241,13 @@ def prepare(
     rows = spec._rows(frame, whole, target.values, weight, n_jobs=n_jobs)
     if roles.group is not None and rows.draw.min() == rows.draw.max():
         raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
-    return Training(rows, replace(target, values=rows.y), schema, spec, frame.kept, places)
+    return Training(rows, replace(target, values=rows.y), schema, spec, frame, frame.kept, places)
+
+
+def _are_ids(name: str, frame: Frame, table: Table, hints: Hints) -> bool:
+    values = table.values[name]
+    few = isinstance(values, Categories) and 1 < len(values.levels) <= min(_FEW_KEYS, table.rows / LEAST_NAMED_ROWS)
+    return not few or name in listed(hints.exclude) or bool(personal(name, frame.cells(frame.positions[name])))
 
 
 def _examined(
@@ -284,12 +307,13 @@ def _with_findings(schema: Schema, found: Findings, notices: list[str]) -> Schem
 def _with_roles(hints: Hints, roles: Roles) -> Hints:
     ordered = [name for name in (roles.time, roles.offset) if name is not None]
     group = [roles.group] if roles.group is not None and roles.group not in ordered else []
+    keys = [name for name in roles.keys if name not in roles.names]
     return replace(
         hints,
-        categorical=[*listed(hints.categorical), *group],
+        categorical=[*listed(hints.categorical), *group, *keys],
         numeric=[*listed(hints.numeric), *ordered],
         exclude=[*listed(hints.exclude), *listed(roles.weight)],
-        roles=[*group, *ordered],
+        roles=[*group, *ordered, *keys],
         counted=roles.counted,
     )
 

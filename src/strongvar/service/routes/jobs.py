@@ -2,18 +2,22 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from strongvar.history.given import History, named_histories
+from strongvar.history.logs import about
 from strongvar.service.options import METHOD_OPTIONS, job_settings
-from strongvar.service.records import Dataset, Job, Method, Settings
+from strongvar.service.records import ColumnFacts, Dataset, HistoryTerms, Job, Method, Settings
 from strongvar.service.refusals import NotFound
 from strongvar.service.state import Current, Service
+from strongvar.service.store import Store
 from strongvar.service.uploads import label
+from strongvar.table.hints import column_among
 
 router = APIRouter(tags=["jobs"])
 
@@ -28,14 +32,32 @@ class DatasetForm(Form):
     dataset: str
     target: str | None = Field(None, description="By default the dataset's.")
     settings: Settings = Field({}, description="Any that `/methods` lists. They add to those of the dataset.")
+    history: dict[str, HistoryTerms] = Field({}, description="Further datasets as tables of events, by name.")
     name: str | None = Field(None, description="A label for the result; by default the dataset's.")
 
     def origin(self, service: Service, method: str) -> dict[str, Any]:
         """The fields of a record that is made from the dataset as it is now."""
         dataset = service.store.get(Dataset, self.dataset)
         given = self.settings if self.target is None else self.settings | {"target": self.target}
-        settings, name = job_settings(dataset, method, given), label(self.name or dataset.name)
-        return {"name": name, "dataset": dataset.id, "parts": len(dataset.parts), "settings": settings}
+        settings = job_settings(with_events(dataset, self.history, service.store), method, given)
+        origin = {"name": label(self.name or dataset.name), "dataset": dataset.id, "parts": len(dataset.parts)}
+        return origin | {"settings": settings, "history": self.history}
+
+
+def with_events(dataset: Dataset, history: Mapping[str, HistoryTerms], store: Store) -> Dataset:
+    """With the histories' columns among its own, for settings to name. Refuses terms that cannot be right."""
+    columns = list(dataset.columns)
+    for name, terms in named_histories(history).items():
+        events = [column.name for column in store.get(Dataset, terms.dataset).columns]
+        with about(name):
+            given = History(None, **terms.model_dump(exclude={"dataset"}))
+            for own, theirs in given.keys:
+                column_among([column.name for column in dataset.columns], True, own, "its key")
+                column_among(events, True, theirs, "its key")
+            if given.time is not None:
+                column_among(events, True, given.time, "its time")
+        columns += [ColumnFacts.model_validate({"name": f"{name}.{column}"}) for column in events]
+    return dataset.model_copy(update={"columns": columns})
 
 
 class JobForm(DatasetForm):

@@ -1,6 +1,7 @@
 """Fitted models: their files, exports and scores, and refits."""
 
 import re
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Annotated, Any, Literal
 
@@ -10,14 +11,15 @@ from pydantic import Field
 from starlette.types import Receive, Scope, Send
 
 from strongvar.errors import InputError
+from strongvar.parameters.readers import named_pairs
 from strongvar.service.bodies import warning_header
-from strongvar.service.products import family_of, origin_of, sources
-from strongvar.service.records import Dataset, Job, ModelVersion
+from strongvar.service.products import family_of, histories, origin_of, sources
+from strongvar.service.records import Dataset, HistoryTerms, Job, ModelVersion
 from strongvar.service.refusals import NotFound
 from strongvar.service.routes.jobs import Form
 from strongvar.service.state import Current, Service
 from strongvar.service.store import Store
-from strongvar.table.text import brief
+from strongvar.table.text import brief, nearest
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -63,6 +65,18 @@ def included(model: ModelVersion, given: list[str] | None) -> list[str] | None:
 
 class RefitForm(Form):
     dataset: str | None = Field(None, description="By default the one that the model was fitted on, as it is now.")
+    history: dict[str, str] = Field({}, description="The dataset of each history, likewise.")
+
+
+def _histories(model: ModelVersion, datasets: Mapping[str, str]) -> dict[str, HistoryTerms]:
+    """Those that the model reads, from these datasets or else from the ones that it was fitted with."""
+    if unknown := [name for name in datasets if name not in model.history]:
+        raise InputError(f"this model has no history {brief(unknown[0])}{nearest(unknown[0], model.history)}")
+    return {
+        name: terms.model_copy(update={"dataset": datasets.get(name, terms.dataset)})
+        for name, terms in model.history.items()
+        if name in model.events
+    }
 
 
 @router.get("", response_model_exclude={"__all__": {"columns", "variables"}})
@@ -111,12 +125,20 @@ async def export_model(
     dialect: Annotated[str, Query(description="duckdb, sqlite, postgresql or spark.")] = "duckdb",
     table: Annotated[str, Query(description="The table that the SQL reads.")] = "data",
     keep: KeepQuery = [],  # noqa: B006 (FastAPI copies it)
+    history: Annotated[list[str], Query(description="NAME=TABLE, for a history's table of another name.")] = [],  # noqa: B006
     include: IncludeQuery = None,
 ) -> FileResponse:
     """SQL, a Python module, PMML, or a scorecard's Excel workbook."""
     if format not in model.exports:
         raise InputError(f"only a scorecard has a workbook; this model exports to {', '.join(model.exports)}")
-    given = {"format": format, "dialect": dialect, "table": table, "keep": keep, "include": included(model, include)}
+    given: dict[str, Any] = {
+        "format": format,
+        "dialect": dialect,
+        "table": table,
+        "keep": keep,
+        "include": included(model, include),
+    }
+    given["history"] = named_pairs(history, "history", "TABLE")
     return await _made(service, model, _EXPORTS[format], "outputs.export", given)
 
 
@@ -127,11 +149,13 @@ async def score_dataset(
     dataset: str,
     format: Literal["csv", "xlsx", "parquet", "jsonl"] = "csv",
     keep: KeepQuery = [],  # noqa: B006
+    history: Annotated[list[str], Query(description="NAME=DATASET; by default a history's is that of the fit.")] = [],  # noqa: B006
     include: IncludeQuery = None,
 ) -> FileResponse:
     """A row for each row of a dataset, in order. These rows do not count as traffic."""
     files = sources(service.store, service.store.get(Dataset, dataset))
-    given = {"files": files, "keep": keep, "include": included(model, include)}
+    events = histories(service.store, _histories(model, named_pairs(history, "history", "DATASET")))
+    given = {"files": files, "history": events, "keep": keep, "include": included(model, include)}
     return await _made(service, model, f"-scores.{format}", "outputs.scores", given)
 
 
@@ -139,7 +163,8 @@ async def score_dataset(
 def refit_model(model: Chosen, service: Current, form: RefitForm | None = None) -> Job:
     """A job that fits new tables for the same formulas and bins, as a new version. This one goes on serving."""
     dataset = service.store.get(Dataset, (form and form.dataset) or model.dataset)
-    origin = origin_of(model, dataset=dataset.id, parts=len(dataset.parts))
+    history = _histories(model, form.history if form else {})
+    origin = origin_of(model, dataset=dataset.id, parts=len(dataset.parts), history=history)
     return service.runner.submit(Job(**origin, kind="refit", source=model.id))
 
 

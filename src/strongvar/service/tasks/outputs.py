@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,23 +12,34 @@ from strongvar.files import read_batches, write_batches
 from strongvar.model import load
 from strongvar.model.model import Include
 from strongvar.parameters.options import file_options
-from strongvar.service.tasks.tables import File, named
+from strongvar.service.tasks.tables import File, events, named
 from strongvar.table import write_text
 
 
-def export(folder: str, out: str, format: str, dialect: str, table: str, keep: list[str], include: Include) -> None:
+def export(
+    folder: str,
+    out: str,
+    format: str,
+    dialect: str,
+    table: str,
+    keep: list[str],
+    include: Include,
+    history: dict[str, Any],
+) -> None:
     model = load(Path(folder, "model.json"))
     if format == "excel":
         from strongvar.scorecard.workbook import write_workbook
 
         write_workbook(model, out)
     elif format == "sql":
-        write_text(out, model.to_sql(table, dialect, keep, include))
+        write_text(out, model.to_sql(table, dialect, keep, include, history=history))
     else:
         write_text(out, model.to_python(include) if format == "python" else model.to_pmml(include))
 
 
-def scores(folder: str, out: str, files: Sequence[File], keep: list[str], include: Include) -> None:
+def scores(
+    folder: str, out: str, files: Sequence[File], keep: list[str], include: Include, history: dict[str, Any]
+) -> None:
     model = load(Path(folder, "model.json"))
 
     def batches() -> Iterator[pa.Table]:
@@ -41,6 +53,6 @@ def scores(folder: str, out: str, files: Sequence[File], keep: list[str], includ
             table = table.set_column(at, table.column_names[at], table.column(at).cast(pa.string()))
         return table
 
-    tables = scored(batches(), partial(model.predict_frame, include=include), keep)
+    tables = scored(batches(), partial(model.predict_frame, include=include, history=events(history)), keep)
     with named({"path": out, "name": "the scores"}):
         write_batches(out, map(alike, tables) if files[1:] else tables)

@@ -7,7 +7,7 @@ from typing import Any
 from strongvar.jobs.selectors import selector_named
 from strongvar.search.trace import Progress
 from strongvar.selection.ranking import Group
-from strongvar.service.tasks.tables import STAND_IN, File, labelled
+from strongvar.service.tasks.tables import STAND_IN, File, events, labelled
 
 
 def check(kind: str, settings: dict[str, Any]) -> None:
@@ -15,28 +15,40 @@ def check(kind: str, settings: dict[str, Any]) -> None:
     selector_named(kind, settings, *STAND_IN)._check_parameters()
 
 
-def blanket(files: Sequence[File], settings: dict[str, Any], progress: Progress) -> dict[str, Any]:
+def blanket(
+    files: Sequence[File], settings: dict[str, Any], history: dict[str, Any], progress: Progress
+) -> dict[str, Any]:
     selector, X, y = _selector("blanket", files, settings)
-    details = selector.fit(X, y, progress=progress).summary()
+    details = selector.fit(X, y, history=events(history, settings["target"]), progress=progress).summary()
     return {"selected": details.pop("selected"), "notices": details.pop("notices"), "details": details}
 
 
-def lofo(files: Sequence[File], settings: dict[str, Any], progress: Progress) -> dict[str, Any]:
+def lofo(
+    files: Sequence[File], settings: dict[str, Any], history: dict[str, Any], progress: Progress
+) -> dict[str, Any]:
     selector, X, y = _selector("lofo", files, settings)
-    details = asdict(selector.fit(X, y, progress=progress).choice_)
+    details = asdict(selector.fit(X, y, history=events(history, settings["target"]), progress=progress).choice_)
     return selector.metrics_.to_json() | {"selected": details.pop("selected"), "details": details}
 
 
-def group(files: Sequence[File], settings: dict[str, Any]) -> dict[str, Any]:
+def group(files: Sequence[File], settings: dict[str, Any], history: dict[str, Any]) -> dict[str, Any]:
     selector, X, y = _selector("lofo", files, settings)
-    return {"groups": list(map(asdict, selector.make_groups(X, y)))}
+    return {"groups": list(map(asdict, selector.make_groups(X, y, history=events(history, settings["target"]))))}
 
 
 def measure(
-    files: Sequence[File], settings: dict[str, Any], groups: list[dict[str, Any]], progress: Progress
+    files: Sequence[File],
+    settings: dict[str, Any],
+    history: dict[str, Any],
+    groups: list[dict[str, Any]],
+    progress: Progress,
 ) -> dict[str, Any]:
     selector, X, y = _selector("lofo", files, settings)
-    return dict(selector.measure(X, y, [Group(**group) for group in groups], progress=progress).to_json())
+    return dict(
+        selector.measure(
+            X, y, [Group(**group) for group in groups], history=events(history, settings["target"]), progress=progress
+        ).to_json()
+    )
 
 
 def _selector(method: str, files: Sequence[File], settings: dict[str, Any]) -> tuple[Any, Any, Any]:

@@ -11,6 +11,9 @@ import pyarrow.compute as pc
 from strongvar.errors import InputError
 from strongvar.files import read_table, split_target
 from strongvar.files.joining import join_tables
+from strongvar.history.given import History
+from strongvar.history.logs import Log
+from strongvar.history.opening import open_all
 from strongvar.parameters.options import file_options
 from strongvar.service.wording import without_flags
 from strongvar.table import Frame, Hints, Schema, Target, conform_target, infer_schema, read_target
@@ -31,6 +34,17 @@ def labelled(files: Sequence[File], settings: dict[str, Any]) -> tuple[pa.Table,
     """X and y."""
     table = join_tables([(file["name"], _read(file)) for file in files], settings.get("categorical", ()))
     return split_target(table, settings["target"])
+
+
+def events(history: dict[str, dict[str, Any]], target: str | None = None) -> dict[str, Log]:
+    """The histories, open. A dataset of one file may be larger than memory."""
+    logs: dict[str, Log] = {}
+    for name, given in history.items():
+        files, terms = given["files"], {term: value for term, value in given.items() if term != "files"}
+        with named(files[0]):
+            table = join_tables([(file["name"], _read(file)) for file in files], ()) if files[1:] else files[0]["path"]
+            logs |= open_all({name: History(table, **terms, options=file_options(files[0]["reading"]))}, target)
+    return logs
 
 
 def describe(

@@ -1,0 +1,215 @@
+"""The aggregates that one history could give: a few to start from, and each one's neighbours."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from strongvar import tuning
+from strongvar.constructors.yardsticks import are_alike
+from strongvar.formula.aggregates import Aggregate, Condition, Span
+from strongvar.history.learning import Meeting
+from strongvar.history.relationship import DAY
+from strongvar.preprocessing.binning import between
+from strongvar.table import Categories
+
+_ROUND_WINDOWS = "1s 10s 1min 5min 10min 30min 1h 3h 6h 12h 1d 3d 7d 14d 30d 60d 90d 180d 1y 2y 3y 5y 10y 20y"
+_ROUND_NUMBERS = [float(f"{digit}e{power}") for power in range(-3, 13) for digit in (1, 2, 3, 6)]
+# The longest typical time since an event, in seconds, that is counted in each unit.
+_CLOCKS = {"seconds": 120, "minutes": 7200, "hours": 86_400, "days": np.inf}
+# A category of more levels is an id: its values are counted, and only the very commonest is named.
+_FEW_LEVELS, _MOST_NAMED, _COMMON_SHARE, _LEAST_EVENTS = 30, 8, 0.1, 20
+_THRESHOLD_EVENTS, _QUANTILES = 50_000, (0.1, 0.5, 0.9)
+_BUNCHED = 0.8
+# These rise with their column, as a monotone constraint on it needs.
+RISING = ("sum", "mean", "min", "max", "last", "value")
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """A recent aggregate, or one of the row's columns, against a longer habit."""
+
+    top: Aggregate | str
+    bottom: Aggregate
+
+
+Probe = Aggregate | Ratio
+
+
+class Space:
+    """`amounts` are the rows' number columns, and `held` the events' columns under a monotone constraint."""
+
+    def __init__(self, meeting: Meeting, amounts: Sequence[str], held: Collection[str]) -> None:
+        self.known, self.windows, self.amounts, self.held = meeting.known, meeting.windows, amounts, held
+        self.numbers = [column.name for column in self.known.columns if column.kind == "number"]
+        self.categories = [column.name for column in self.known.columns if column.kind == "category"]
+        self.conditions = [
+            condition
+            for column in self.known.columns
+            if column.name not in (*meeting.private, *held)
+            for condition in (self._thresholds if column.kind == "number" else self._levels)(column.name)
+        ]
+        self.few = [name for name in self.categories if name not in meeting.private and self._has_few_levels(name)]
+        # Days say more than a count where events come in bunches, as the lines of an invoice do.
+        self.daily = ["active_days"] * (self.known.dated and self._bunched())
+        self._clocks: dict[Aggregate, str] = {}
+        self.ladder: list[Span | None] = [*(self._windows() if self.known.time else ()), None]
+        # A table to look things up in has one row a key, and so nothing to add up.
+        self.lookup = not self.known.time and np.max(np.asarray(self.windows(self._of("count")))) <= 1
+
+    def seeds(self) -> list[Probe]:
+        return [probe for probe in dict.fromkeys(self._seeds()) if self._allowed(probe)]
+
+    def plainest(self) -> list[Aggregate]:
+        """What a modeller would take without a look at the target, the most obvious first."""
+        window = self.ladder[2 * len(self.ladder) // 3]
+        found = [self._of("count", None, window), *([self._since(())] if self.known.time else ())]
+        found += [self._of(function, name, window) for function in ("mean", "min", "max") for name in self.numbers]
+        found += [replace(self._of("share", None, window), where=(c,)) for c in self.conditions if c.column in self.few]
+        return [seed for seed in self.seeds() if isinstance(seed, Aggregate)] if self.lookup else found
+
+    def neighbours(self, probe: Probe, narrowing: bool) -> list[Probe]:
+        """It with another window, function or threshold, as a ratio and, with `narrowing`, under each condition."""
+        found = self._other_ratios(probe) if isinstance(probe, Ratio) else self._around(probe, narrowing)
+        return [] if self.lookup else [other for other in found if self._allowed(other)]
+
+    def _of(self, function: str, column: str | None = None, window: Span | None = None) -> Aggregate:
+        return Aggregate(function, self.known.name, column, (), window)
+
+    def _seeds(self) -> Iterator[Probe]:
+        if self.lookup:
+            yield from [self._of("count"), *(self._of("value", name) for name in (*self.numbers, *self.few))]
+            return
+        short, middle = self.ladder[len(self.ladder) // 3], self.ladder[2 * len(self.ladder) // 3]
+        yield from (self._of("count", None, window) for window in self.ladder)
+        if self.known.time:
+            yield from (self._since((), end) for end in ("", "_first"))
+            yield from (self._of("last", name) for name in (*self.numbers, *self.few))
+            yield Ratio(self._of("count", None, short), self._of("count", None, middle))
+            yield from (self._of(function, None, window) for function in self.daily for window in (short, middle, None))
+        for name in self.numbers:
+            yield from (self._of(function, name, window) for function in ("mean", "sum") for window in (short, None))
+            yield from (self._of(function, name, middle) for function in ("mean", "min", "max", "trend"))
+            yield from (Ratio(amount, self._of("mean", name)) for amount in self._amounts_like(name))
+        yield from (self._of("distinct", name, window) for name in self.categories for window in (short, middle))
+        for condition in self.conditions:
+            yield replace(self._of("share", None, middle), where=(condition,))
+            if condition.relation == "=":
+                yield from (replace(self._of("count", None, w), where=(condition,)) for w in (short, None))
+
+    def _around(self, aggregate: Aggregate, narrowing: bool) -> Iterator[Probe]:
+        function, column, where, window = aggregate.function, aggregate.column, aggregate.where, aggregate.window
+        if not aggregate.clock and function != "last":
+            yield from (replace(aggregate, window=other) for other in self._windows_near(window))
+        siblings = ["mean", "sum", "min", "max", "spread", "trend", "last"] if column in self.numbers else []
+        for sibling in siblings or ["count", "share"] * bool(where and not column):
+            yield replace(aggregate, function=sibling, window=None if sibling == "last" else window)
+        if where and not column and self.known.time:
+            yield self._since(where)
+        for condition in self.conditions:
+            if where[0].column == condition.column if where else narrowing and condition.column != column:
+                yield self._under(aggregate, (condition,))
+        if where:
+            yield self._under(aggregate, ())
+        elif function in ("mean", "sum", "count", "active_days", "last") and column not in self.categories:
+            habit = replace(aggregate, function="mean" if function == "last" else function)
+            longer = self.ladder[len(self.ladder) // 2 if function == "last" else self.ladder.index(window) + 2 :]
+            yield from (Ratio(aggregate, replace(habit, window=other)) for other in longer[::-2])
+        if function in ("mean", "max", "last") and column in self.numbers:
+            yield from (Ratio(amount, aggregate) for amount in self._amounts_like(column))
+
+    def _other_ratios(self, ratio: Ratio) -> Iterator[Probe]:
+        top, bottom = ratio.top, ratio.bottom
+        if isinstance(top, str):
+            yield from (Ratio(top, replace(bottom, function=function)) for function in ("mean", "max"))
+        elif top.window:
+            yield from (Ratio(replace(top, window=other), bottom) for other in self._windows_near(top.window))
+        if bottom.function != "last":
+            yield from (Ratio(top, replace(bottom, window=other)) for other in self._windows_near(bottom.window))
+
+    def _windows_near(self, window: Span | None) -> list[Span | None]:
+        at = self.ladder.index(window)
+        return [*self.ladder[max(at - 2, 0) : at + 3], None]
+
+    def _allowed(self, probe: Probe) -> bool:
+        if isinstance(probe, Ratio):
+            top, bottom = probe.top, probe.bottom
+            shorter = isinstance(top, str) or top.function == "last" or self._rung(top) < self._rung(bottom)
+            return shorter and bottom.column not in self.held and (isinstance(top, str) or self._allowed(top))
+        function = probe.function
+        if function == "active_days" and probe.window and probe.window.ticks < 3 * DAY:
+            return False
+        if (function == "trend" and not probe.window) or (function == "share" and not probe.where):
+            return False
+        return (function != "last" or bool(self.known.time)) and (probe.column not in self.held or function in RISING)
+
+    def _rung(self, aggregate: Aggregate) -> int:
+        return self.ladder.index(aggregate.window)
+
+    def _amounts_like(self, column: str) -> list[str]:
+        """The rows' columns that a column of the events may be the habit of, by their names."""
+        same = [name for name in self.amounts if name == column]
+        return same or [name for name in self.amounts if are_alike(name, column)][:2]
+
+    def _bunched(self) -> bool:
+        days, events = (np.sum(np.asarray(self.windows(self._of(function)))) for function in ("active_days", "count"))
+        return bool(days < _BUNCHED * events)
+
+    def _under(self, aggregate: Aggregate, where: tuple[Condition, ...]) -> Aggregate:
+        if aggregate.clock:
+            return self._since(where, aggregate.function.partition("_since")[2])
+        return replace(aggregate, where=where)
+
+    def _since(self, where: tuple[Condition, ...], end: str = "") -> Aggregate:
+        """The time since the last such event, or the first, in the unit that suits its usual length."""
+        since = replace(self._of(f"{'seconds' if self.known.dated else 'time'}_since{end}"), where=where)
+        if self.known.dated and since not in self._clocks:
+            seconds = np.asarray(self.windows(since))
+            usual = np.median(seconds[seconds > 0]) if (seconds > 0).any() else 0
+            self._clocks[since] = next(clock for clock, longest in _CLOCKS.items() if usual < longest)
+        return replace(since, function=f"{self._clocks[since]}_since{end}") if self.known.dated else since
+
+    def _windows(self) -> list[Span]:
+        """The round ones that hold other events than the next shorter and than no window, for enough of the rows."""
+        spans = map(Span.read, _ROUND_WINDOWS.split()) if self.known.dated else map(Span, _ROUND_NUMBERS)
+        every = np.asarray(self.windows(self._of("count")))
+        found, before = list[Span](), np.zeros(len(every))
+        for span in spans:
+            counts = np.asarray(self.windows(self._of("count", None, span)))
+            if np.count_nonzero(counts < every) < tuning.WINDOW_CUTS_SHARE * np.count_nonzero(every):
+                break
+            if np.count_nonzero(counts > before) >= max(tuning.WINDOW_ROWS, np.count_nonzero(before) / 10):
+                found, before = [*found, span], counts
+            elif found and np.array_equal(counts, before):  # Of equal ones, the longest depends least on a row's day.
+                found[-1] = span
+        return found
+
+    def _has_few_levels(self, name: str) -> bool:
+        values = self.windows.events.values[name]
+        return isinstance(values, Categories) and len(values.levels) <= _FEW_LEVELS
+
+    def _levels(self, name: str) -> list[Condition]:
+        values = self.windows.events.values[name]
+        assert isinstance(values, Categories)
+        counts = np.bincount(values.codes + 1, minlength=len(values.levels) + 1)[1:]
+        least = max(_LEAST_EVENTS, 0 if self._has_few_levels(name) else _COMMON_SHARE * len(values))
+        common = sorted((-counts[at], values.levels[at]) for at in np.flatnonzero(counts >= least).tolist())
+        return [Condition(name, "=", level) for _, level in common[:_MOST_NAMED]]
+
+    def _thresholds(self, name: str) -> list[Condition]:
+        """Zero, where it parts the values, and round numbers near a few quantiles."""
+        x = self.windows.events.numbers(name)
+        x = x[:: len(x) // _THRESHOLD_EVENTS + 1]
+        x = np.sort(x[np.isfinite(x) & ~np.isin(x, self.known.column(name).special)])
+        if len(x) < _LEAST_EVENTS:
+            return []
+        if len(np.unique(x)) <= 2:
+            return [Condition(name, "=", float(value)) for value in dict.fromkeys(x[[-1, 0]].tolist())]
+        tests = [(">", 0.0), ("<", 0.0)]
+        for share in _QUANTILES:
+            low, high = x[[int(len(x) * (share + side * min(share, 1 - share) / 4)) for side in (-1, 1)]]
+            cut = float(between(np.array(low), np.array(high))) if low < high else float(low)
+            cut = float(np.floor(cut)) if (x == np.floor(x)).all() else cut
+            tests.append(("<=" if share < 0.5 else ">", cut))
+        met = {int(np.count_nonzero(x < cut if how == "<" else x <= cut)): (how, cut) for how, cut in reversed(tests)}
+        return [Condition(name, *met[below]) for below in sorted(met) if 0.005 < below / len(x) < 0.995]

@@ -1,0 +1,98 @@
+"""Rows with their aggregates beside them, as further columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from strongvar.errors import InputError
+from strongvar.history.checks import check_matches, check_span, check_types
+from strongvar.history.logs import Events, Log, about
+from strongvar.history.moments import Moments
+from strongvar.history.opening import open_for
+from strongvar.history.relationship import Relationship
+from strongvar.history.windows import Windows, in_order
+from strongvar.table import Categories, Frame, Values, conform
+from strongvar.table.engines import is_spark, spark
+from strongvar.table.text import brief
+
+# Keys are taken so many events at a time, and one that has more on its own.
+CHUNK_EVENTS = 2_000_000
+
+
+def joined(X: Any, relationships: Sequence[Relationship], history: Any) -> Any:
+    """X itself if it needs nothing, else a `Frame` or a Spark DataFrame. X may hold the aggregates ready made."""
+    logs = open_for(relationships, history)
+    if not relationships:
+        return X
+    frame = X if is_spark(X) or isinstance(X, Frame) else Frame(X)
+    check_given_or_made(relationships, logs, X.columns if is_spark(X) else frame.names)
+    given = [known for known in relationships if known.name in logs]
+    if is_spark(X):
+        return spark("history").joined(X, given, logs)
+    return frame.beside({name: x for known in given for name, x in aggregates(known, logs[known.name], frame).items()})
+
+
+def made(frame: Frame, relationships: Sequence[Relationship]) -> dict[str, np.ndarray]:
+    """The aggregates of rows that were joined."""
+    table = conform(frame, [known.result(aggregate) for known in relationships for aggregate in known.aggregates])
+    return {text: _plain(values) for text, values in table.values.items()}
+
+
+def _plain(values: Values) -> np.ndarray:
+    return np.array([*values.levels, None], object)[values.codes] if isinstance(values, Categories) else values
+
+
+def check_given_or_made(relationships: Sequence[Relationship], logs: Mapping[str, Log], names: Sequence[str]) -> None:
+    for known in relationships:
+        if known.name not in logs and (absent := [text for text in known.formulas if text not in names]):
+            raise InputError(
+                f"the history {brief(known.name)} is missing: the model reads {absent[0]}. "
+                "Give the events under that name, or a column for each aggregate"
+            )
+
+
+def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True) -> dict[str, np.ndarray]:
+    """A column of numbers or of levels for each of its formulas."""
+    with about(known.name):
+        rows = Moments.of(frame, [name for name, _ in known.keys], known.time)
+        counts = log.counts(rows.keys)
+        if checked and frame.rows:
+            check_types(known, log, rows)
+            check_matches(known, log, rows, counts)
+            check_span(known, log, rows.ticks.min(), rows.ticks.max())
+        kinds = {str(a): object if known.result(a).kind == "category" else float for a in known.aggregates}
+        found: dict[str, np.ndarray] = {text: np.empty(frame.rows, kind) for text, kind in kinds.items()}
+        for at, keys, codes in _chunks(rows, counts):
+            events = log.fetch(keys, [column.name for column in known.columns if column.name in log.names])
+            windows = windows_of(known, in_view(known, events, len(keys), codes, rows.ticks[at]), codes, rows.ticks[at])
+            for aggregate in sorted(known.aggregates, key=lambda a: str((a.column, a.where))):
+                found[str(aggregate)][at] = _plain(windows(aggregate))
+            windows.forget()
+    return found
+
+
+def _chunks(rows: Moments, counts: np.ndarray) -> Iterator[tuple[np.ndarray, pa.Array, np.ndarray]]:
+    """Some rows, their distinct keys, and each row's position among those. Rows without a key come with the first."""
+    chunk = np.cumsum(counts) // CHUNK_EVENTS
+    starts = np.union1d([0], np.flatnonzero(np.append(False, np.diff(chunk) > 0) | (counts > CHUNK_EVENTS)))
+    for start, end in pairwise([*starts.tolist(), len(counts)]):
+        at = np.flatnonzero((rows.codes >= (start or -1)) & (rows.codes < end))
+        yield at, rows.keys[start:end], rows.codes[at] - start
+
+
+def in_view(known: Relationship, events: Events, keys: int, codes: np.ndarray, ticks: np.ndarray) -> Events:
+    """Those of the events that may count for one of the rows, in order. No other is even read."""
+    kept = np.arange(len(events.codes))
+    if known.time is not None:
+        earliest, latest = np.full(keys + 1, np.inf), np.full(keys + 1, -np.inf)
+        np.minimum.at(earliest, codes, ticks - known.lag - known.reach)
+        np.maximum.at(latest, codes, ticks - known.lag)
+        kept = np.flatnonzero((events.ticks >= earliest[events.codes]) & (events.ticks < latest[events.codes]))
+    return events.take(kept[in_order(events.codes[kept], events.ticks[kept])])
+
+
+def windows_of(known: Relationship, events: Events, codes: np.ndarray, ticks: np.ndarray) -> Windows:
+    return Windows(known, conform(events.frame, known.columns), (events.codes, events.ticks), codes, ticks)

@@ -1,0 +1,101 @@
+"""A history that is open for reading: what is known of all its events, and a way to fetch those of some keys."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from strongvar.errors import InputError
+from strongvar.history.given import History
+from strongvar.history.moments import Moments
+from strongvar.table import Column, Frame
+from strongvar.table.text import brief
+
+EXAMPLE_KEYS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Extent:
+    """The first and last ticks, and some of the keys. For the rest, see `Moments`."""
+
+    first: float
+    last: float
+    keys: list[str]
+    types: tuple[str | None, ...]
+    time: Column | None
+    zoned: bool | None
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Extent":
+        keys = moments.keys.take(np.arange(0, len(moments.keys), len(moments.keys) // EXAMPLE_KEYS + 1)).to_pylist()
+        first, last = moments.ticks.min(initial=np.inf), moments.ticks.max(initial=-np.inf)
+        return cls(float(first), float(last), keys, moments.types, moments.time, moments.zoned)
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """`codes` are positions among the keys that were asked for."""
+
+    codes: np.ndarray
+    ticks: np.ndarray
+    frame: Frame
+
+    def take(self, rows: np.ndarray) -> "Events":
+        return Events(self.codes[rows], self.ticks[rows], self.frame.only(rows))
+
+
+class Log(ABC):
+    """`names` are its columns. `matched` says whether any row has met one of its events yet.
+
+    `target` is the name of what the fit predicts, which the events might hold.
+    """
+
+    history: History
+    names: tuple[str, ...]
+    extent: Extent
+    matched = False
+    target: str | None = None
+
+    @abstractmethod
+    def counts(self, keys: pa.Array) -> np.ndarray:
+        """How many events each key has."""
+
+    @abstractmethod
+    def fetch(self, keys: pa.Array, columns: Sequence[str]) -> Events:
+        """The events of these keys, with at least these columns."""
+
+
+class MemoryLog(Log):
+    def __init__(self, history: History, frame: Frame, time: Column | None = None) -> None:
+        """`time` is the type that the events' times had before, if they had one."""
+        self.history, self.names, self.frame = history, frame.names, frame.reading(cache)
+        self.moments = Moments.of(self.frame, [name for _, name in history.keys], time or history.time)
+        self.extent = Extent.of(self.moments)
+        self._sizes = np.bincount(self.moments.codes + 1, minlength=len(self.moments.keys) + 1)
+
+    def counts(self, keys: pa.Array) -> np.ndarray:
+        places = positions(keys, self.moments.keys)
+        return np.where(places < 0, 0, self._sizes[places + 1])
+
+    def fetch(self, keys: pa.Array, columns: Sequence[str]) -> Events:
+        codes = np.append(positions(self.moments.keys, keys), np.int32(-1))[self.moments.codes]
+        return Events(codes, self.moments.ticks, self.frame).take(np.flatnonzero(codes >= 0))
+
+
+def positions(texts: pa.Array, among: pa.Array) -> np.ndarray:
+    """Where each text is, or -1."""
+    return np.asarray(pc.index_in(texts, among.cast(texts.type)).fill_null(-1))
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Errors say which history they are about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"history {brief(name)}: {error}") from None

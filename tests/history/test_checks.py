@@ -1,0 +1,152 @@
+"""Bad input names its cause."""
+
+import re
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from strongvar import History, InputError, StrongClassifier, StrongvarWarning
+from tests.event_logs import LATE, borrowers, card_log, payments_history
+
+X, y, PAYMENTS = borrowers()
+
+
+def fit(rows=X, events=PAYMENTS, terms=None, **settings):
+    settings = {"time_column": "applied_at", "max_rounds": 1} | settings
+    return StrongClassifier(**settings).fit(rows, y, history=payments_history(events, **terms or {}))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return fit()
+
+
+def numbered(frame):
+    return frame.assign(customer_id=frame.customer_id.str[1:].astype(int))
+
+
+FAULTS = {
+    "holds text, but the events' 'customer_id' holds numbers": numbered(PAYMENTS),
+    "no row's key is among the events': the rows have keys such as 'C00000'": PAYMENTS.assign(
+        customer_id=PAYMENTS.customer_id.str.lower()
+    ),
+    "column 'paid_at' has no time in row 7": PAYMENTS.assign(paid_at=PAYMENTS.paid_at.where(PAYMENTS.index != 7)),
+    "the events' 'paid_at' has a time zone, and the rows' 'applied_at' has none": PAYMENTS.assign(
+        paid_at=PAYMENTS.paid_at.dt.tz_localize("UTC")
+    ),
+    "has a time zone in row 3, but none in row 0": PAYMENTS.assign(
+        paid_at=PAYMENTS.paid_at.dt.strftime("%Y-%m-%dT%H:%M") + np.where(PAYMENTS.index == 3, "+02:00", "")
+    ),
+    "column 'customer_id' is missing; the nearest name is 'customer'": PAYMENTS.rename(
+        columns={"customer_id": "customer"}
+    ),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_fault_is_named_at_fit_and_at_scoring(model, message):
+    with pytest.raises(InputError, match=f"history 'payments': .*{re.escape(message)}"):
+        fit(events=FAULTS[message])
+    with pytest.raises(InputError, match=f"history 'payments': .*{re.escape(message)}"):
+        model.predict(X, history={"payments": FAULTS[message]})
+
+
+def test_a_history_that_is_missing_or_on_other_terms_is_refused(model):
+    for history in (None, {"other": PAYMENTS}):
+        with pytest.raises(InputError, match="the history 'payments' is missing"):
+            model.predict(X, history=history)
+    with pytest.raises(InputError, match="the history 'payments' is missing"):
+        model.model_.predict_record(X.iloc[0].to_dict())
+    with pytest.raises(InputError, match=r"fitted with key=.*delay='0'"):
+        model.predict(X, history=payments_history(PAYMENTS, delay="30d"))
+    with pytest.raises(InputError, match="column 'status' is missing"):
+        model.predict(X, history={"payments": PAYMENTS.drop(columns="status")})
+    with pytest.raises(InputError, match="must map names to histories"):
+        model.predict(X, history=PAYMENTS)
+
+
+def test_a_history_that_ends_long_before_the_rows_is_refused_unless_it_is_complete(model):
+    old = PAYMENTS[PAYMENTS.paid_at < "2025-01-01"]
+    with pytest.raises(InputError, match="it ends at 2024-12-31, long before a row at 2025-06-2"):
+        model.predict(X, history={"payments": old})
+    assert len(model.predict(X, history=payments_history(old, until="2025-07-01"))) == len(X)
+    # One customer may well have fallen silent.
+    assert len(model.predict(X[:1], history={"payments": old[old.customer_id == "C00000"]})) == 1
+    with pytest.warns(StrongvarWarning, match="it ends at 2024-12-31"):
+        fit(events=old)
+
+
+def test_a_history_that_starts_too_late_and_a_batch_of_strangers_are_pointed_out(model):
+    with pytest.warns(StrongvarWarning, match="starts at 2025-01-01, but the model looks further back"):
+        model.predict(X, history={"payments": PAYMENTS[PAYMENTS.paid_at >= "2025-01-01"]})
+    with pytest.warns(StrongvarWarning, match="no row's key is among"):
+        model.predict(X[-50:], history={"payments": PAYMENTS})
+
+
+def test_keys_and_zones_that_mean_the_same_give_the_same(model):
+    expected = model.margin(X, history={"payments": PAYMENTS})
+    floats = numbered(PAYMENTS).astype({"customer_id": float})
+    padded = PAYMENTS.assign(customer_id=(" " + PAYMENTS.customer_id).astype("category"))
+    zoned = X.assign(applied_at=X.applied_at.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
+    for rows, events in (
+        (numbered(X), floats),
+        (X, padded),
+        (zoned, PAYMENTS.assign(paid_at=PAYMENTS.paid_at.dt.tz_localize("UTC"))),
+    ):
+        np.testing.assert_array_equal(model.margin(rows, history={"payments": events}), expected)
+
+
+@pytest.mark.parametrize("name", ["fraud", "charged_back"])
+def test_a_history_that_holds_the_target_needs_a_delay(name):
+    log = card_log(cards=150)
+    rows, events, model = (
+        log.drop(columns="fraud"),
+        log.rename(columns={"fraud": name}),
+        StrongClassifier(time_column="at", max_rounds=1),
+    )
+    with pytest.raises(InputError, match=f"holds the target, as '{name}': say how long"):
+        model.fit(rows, log.fraud, history={"own": History(events, "card", "at")})
+    model.fit(rows, log.fraud, history={"own": History(events, "card", "at", timedelta(days=30))})
+    assert model.model_.histories[0].delay == "30d"
+    model.set_params(exclude=[f"own.{name}"]).fit(rows, log.fraud, history={"own": History(events, "card", "at")})
+    assert f"own.{name}" not in model.model_.column_importances
+
+
+def test_an_undated_history_cannot_hold_the_target_and_its_dates_are_pointed_out():
+    outcomes = History(X[["customer_id"]].assign(result=y.map({0: "good", 1: "bad"})), "customer_id")
+    with pytest.raises(InputError, match="each row would see its own outcome"):
+        StrongClassifier().fit(X, y, history={"outcomes": outcomes})
+    with pytest.warns(StrongvarWarning, match="dates in 'paid_at' but no time"):
+        StrongClassifier(max_rounds=1).fit(X, y, history={"payments": History(PAYMENTS, "customer_id")})
+
+
+def test_events_without_a_time_of_day_are_pointed_out_where_rows_have_one():
+    with pytest.warns(StrongvarWarning, match="pass delay='1d'"):
+        fit(X.assign(applied_at=X.applied_at + pd.Timedelta("9h")))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"time_column": None}, "name their column in time_column"),
+        ({"terms": {"delay": 30}}, "the delay needs a unit"),
+        ({"terms": {"delay": "1 month"}}, "give them as days"),
+        ({"formulas": ["count(payments, 3m)"]}, "'3m' is no length of time"),
+        ({"formulas": ["count(payments, 30)"]}, "are dates: write 90d"),
+        ({"formulas": ["count(paymnts, 30d)"]}, "no history 'paymnts' was given"),
+        ({"formulas": ["mean(payments.amout)"]}, "the nearest name is 'amount'"),
+        ({"formulas": ["mean(payments, 30d)"]}, "the form is mean(payments.column"),
+        ({"formulas": ["mean(payments.status)"]}, "column 'status', row"),
+        ({"formulas": ['count(payments where status = "lat")']}, "'lat' is no level; the nearest name is 'late'"),
+        ({"formulas": ["count(payments where status late)"]}, "a condition reads as"),
+        ({"formulas": ["share(payments)"]}, "a share needs a condition"),
+        ({"formulas": ["trend(payments.amount)"]}, "two halves of a window"),
+        ({"formulas": [LATE], "exclude": ["payments.status"]}, "no usable column 'status'"),
+        ({"exclude": ["payments.state"]}, "exclude names 'payments.state', which is no column"),
+    ],
+)
+def test_a_setting_that_cannot_be_met_says_why(settings, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        fit(**settings)
