@@ -4,8 +4,8 @@
     python benchmarks/histories.py featuretools FOLDER --python PYTHON
     python benchmarks/histories.py scale
 
-FOLDER has the tasks' Parquet files and tables.json. PYTHON is an interpreter that has Featuretools and pyarrow: it needs
-an older pandas than this project's tests do.
+FOLDER has the tasks' Parquet files and tables.json. PYTHON is an interpreter that has Featuretools and pyarrow: it
+needs an older pandas than this project's tests do.
 """
 
 import argparse

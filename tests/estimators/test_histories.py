@@ -223,3 +223,17 @@ def test_rows_and_events_may_both_be_beyond_memory(tmp_path, monkeypatch):
     ):
         assert model.variables[0].formula == LATE and model.about["rows"] >= len(X) - 1
         assert roc_auc_score(y_new, model.margin(X_NEW, history=NEW)) > 0.78
+
+
+@pytest.mark.parametrize("snapshots", [["2025-06-01"], ["2025-06-01", "2025-06-02"]])
+def test_the_rows_may_be_a_snapshot_or_two(tmp_path, snapshots):
+    rows = X.assign(applied_at=pd.to_datetime(np.resize(snapshots, len(X))))
+    recent = PAYMENTS[PAYMENTS.paid_at.between("2025-03-03", "2025-05-31") & (PAYMENTS.status == "late")]
+    target = rows.customer_id.isin(recent.customer_id) & (np.arange(len(X)) % 3 > 0)
+    estimator = StrongClassifier(time_column="applied_at")
+    outcome = fit_job(estimator, rows, target, tmp_path, history=HISTORY)
+    assert outcome.model.variables[0].columns == ("payments.status",)
+    assert min(figures["AUC"] for figures in outcome.metrics.values()) > 0.8
+    assert (
+        estimator.refit(rows, target, model=outcome.model, history=HISTORY).score(rows, target, history=HISTORY) > 0.75
+    )

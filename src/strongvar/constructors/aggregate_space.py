@@ -152,8 +152,8 @@ class Space:
         return same or [name for name in self.amounts if are_alike(name, column)][:2]
 
     def _bunched(self) -> bool:
-        days, events = (np.sum(np.asarray(self.windows(self._of(function)))) for function in ("active_days", "count"))
-        return bool(days < _BUNCHED * events)
+        days, events = (np.asarray(self.windows(self._of(function))) for function in ("active_days", "count"))
+        return bool(np.mean(days[events > 0] / events[events > 0]) < _BUNCHED)
 
     def _under(self, aggregate: Aggregate, where: tuple[Condition, ...]) -> Aggregate:
         if aggregate.clock:

@@ -289,6 +289,7 @@ class AdditiveEstimator(TableEstimator):
         roles = replace(
             roles, keys=tuple(key for key in keys if key not in (*roles.names, *(c.name for c in model.columns)))
         )
+        roles = replace(roles, as_of=roles.time if model.histories else None)
         hints = Hints(exclude=[name for name in frame.names if name not in (*roles.names, *roles.keys)])
         task: Task = "classification" if head.classes else "regression"
         seed = seed_of(self.random_state)

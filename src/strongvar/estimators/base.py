@@ -152,7 +152,7 @@ class TableEstimator(Configured, BaseEstimator):
             *(key for name in ("categorical", "numeric", "force") for key in listed(setting(name))),
         ]
         keys = [key for key in dict.fromkeys(keys) if key not in declared]
-        return Roles(group, time, offset, weight, self.weight_kind == "count", tuple(keys))
+        return Roles(group, time, offset, weight, self.weight_kind == "count", tuple(keys), time if logs else None)
 
     def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
         """The training columns' names, or `input_features` if that agrees with them."""

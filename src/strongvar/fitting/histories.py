@@ -78,7 +78,7 @@ def find_aggregates(
 ) -> Findings:
     """The training rows are as they read without any aggregate."""
     spec, known, moments, sizes = training.spec, {}, {}, []
-    time = next((column for column in spec.columns if column.name == spec.roles.time), None)
+    time = next((column for column in spec.columns if column.name == spec.roles.as_of), None)
     for name, log in logs.items():
         with about(name):
             known[name] = relationship(name, log, time)

@@ -9,6 +9,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.history.logs import EXAMPLE_KEYS, Log
 from strongvar.history.moments import BETWEEN, Moments
 from strongvar.history.relationship import Relationship
+from strongvar.table import Categories, Table
 from strongvar.table.scalars import BadCell, read_date, read_number
 from strongvar.table.text import brief
 
@@ -66,6 +67,15 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
             f"at fit it started at {shown(known.start, known)}"
         )
         warnings.warn(message, StrongvarWarning, stacklevel=2)
+
+
+def check_levels(known: Relationship, events: Table) -> None:
+    """A level that has changed its letter case would count as never having occurred."""
+    for condition in (condition for aggregate in known.aggregates for condition in aggregate.where):
+        if isinstance(values := events.values[condition.column], Categories) and condition.value not in values.levels:
+            for level in (level for level in values.levels if level.casefold() == str(condition.value).casefold()):
+                message = f"history {brief(known.name)} has the level {brief(level)}, but the model counts {condition}"
+                warnings.warn(message, StrongvarWarning, stacklevel=2)
 
 
 def end_of(known: Relationship, log: Log) -> float:

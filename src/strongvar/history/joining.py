@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
-from strongvar.history.checks import check_matches, check_span, check_types
+from strongvar.history.checks import check_levels, check_matches, check_span, check_types
 from strongvar.history.logs import Events, Log, about
 from strongvar.history.moments import Moments
 from strongvar.history.opening import open_for
@@ -68,6 +68,7 @@ def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True
         for at, keys, codes in _chunks(rows, counts):
             events = log.fetch(keys, [column.name for column in known.columns if column.name in log.names])
             windows = windows_of(known, in_view(known, events, len(keys), codes, rows.ticks[at]), codes, rows.ticks[at])
+            check_levels(known, windows.events)
             for aggregate in sorted(known.aggregates, key=lambda a: str((a.column, a.where))):
                 found[str(aggregate)][at] = _plain(windows(aggregate))
             windows.forget()

@@ -48,6 +48,7 @@ class Roles:
     """The columns that are no features. With `counted`, a weight says how many rows its row stands for.
 
     The `keys` of histories are typed like any column, and help to tell rows apart, but are no features either.
+    With histories the time is also `as_of`. If all rows are one snapshot it orders nothing, and counts as a key.
     """
 
     group: str | None = None
@@ -56,6 +57,7 @@ class Roles:
     weight: str | None = None
     counted: bool = False
     keys: tuple[str, ...] = ()
+    as_of: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -233,6 +235,8 @@ def prepare(
     roles = replace(roles, keys=tuple(name for name in roles.keys if _are_ids(name, frame, whole, hints)))
     schema = replace(schema, left_out=schema.left_out | dict.fromkeys(roles.keys, "the key of a history"))
     dealing = Folds(folds) if roles.time is None else Folds.over_time(_times(whole, roles.time, frame), 2 * folds)
+    if dealing.count < 2 and roles.as_of is not None:
+        roles, dealing = replace(roles, time=None, keys=(*roles.keys, roles.as_of)), Folds(folds)
     if dealing.count < 2:
         raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
     columns = tuple(whole.columns.values())
