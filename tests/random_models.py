@@ -15,6 +15,7 @@ NUMBERS = ("debt", "in\"come' [net]", "${x} = `y`", "年收入 <b>&amp;", "selec
 CATEGORIES = ("site", "de;vice %s {0} ?", "label")
 DATES = ("opened on", "s1")
 LEVELS = ("north", "North", "o'Neil", 'a "b"', "${y}", "back\\slash\\", "北京", "<&>", "a\nb", "7", "other", "😀", "%_")
+TERMS = ("north", "a b", "neil", "北京", "京", "slash", "never seen", "😀")
 SPECIAL = (-999.0, -7.0)
 ORDINARY = (-3.0, -1.0, 0.0, 0.1, 0.2, 0.30000000000000004, 1.0, 2.0, 3.0, 1 / 3, 12345.678, 1.7e9, 1e18)
 EXTREME = (np.nan, np.inf, -np.inf, -0.0, 5e-324, 1e-300, 1e200, 1.7e308, -1.7e308, *SPECIAL)
@@ -158,6 +159,12 @@ class _Maker:
             f.Abs((self.ordinary(),)),
             f.Compare((self.ordinary(), self.ordinary()), self.pick(["<", "<=", ">", ">=", "=", "!="])),
             f.IsLevel((self.levels(),), self.pick([False, True])),
+            f.Contains((self.source(self.pick(CATEGORIES)),), self.pick(["north", "o neil", "北"])),
+            f.Words((self.source(self.pick(CATEGORIES)),), TERMS, self.rng.integers(-99, 99, len(TERMS)) / 64),
+            self.lookup(
+                f.Tiles((self.ordinary(), self.ordinary()), -3.0, -4.0, 6.0, 7.0, np.array([0, 2, 3, 8, 12]) << 28)
+            ),
+            f.Distance((self.ordinary(), self.ordinary(), self.ordinary(), f.Constant((), 2.5))),
         ]
         return [*found, *(self.pick([f.Add, f.Divide])((self.pick(found), self.pick(found))) for _ in range(2))]
 
@@ -165,7 +172,7 @@ class _Maker:
         values = self.evaluate(number)
         values = np.unique(values[np.abs(values) < 1e19])
         cuts = np.sort(self.rng.choice(values, min(most - 1, len(values)), replace=False))
-        if any(isinstance(node, f.Log) for node in f.walk([number])):
+        if any(isinstance(node, f.Log | f.Distance) for node in f.walk([number])):
             # Libraries round a logarithm's last bit differently, so there is no "exactly on the cut".
             cuts = np.unique(cuts * (1 + 1e-7))
         special = next(c.special for c in COLUMNS if c.name == number.name) if isinstance(number, f.Source) else ()

@@ -196,3 +196,18 @@ NEGATIVE_SHARE = 0.02
 PLAIN_AGGREGATES = 16
 # While aggregates are ranked, a cell's gradients count as at most this much noisier than those of all rows.
 MOST_DISTRUST = 2.0
+
+# Places and texts
+# A map or a sum of words is learned so many times, as the other variables change.
+RELEARNINGS = 3
+# Out-of-fold values come from so many fits.
+PLACE_PARTS, WORD_PARTS = 10, 5
+# A tile is halved while it has more rows than this.
+TILE_ROWS = 12
+# What ties a tile to a neighbour, as a multiple of a typical tile's own weight, and a term to 0, in rows.
+PLACE_PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
+WORD_PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+# The latter, while the terms are chosen.
+CHOOSING_PENALTY = 30.0
+# One term stands for a whole text if it has this share of the sum's evidence, and is worth that much.
+SINGLE_TERM_SHARE, SINGLE_TERM_WORTH = 0.8, 1.0

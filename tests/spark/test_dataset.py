@@ -177,3 +177,15 @@ def test_repeated_rows_are_no_evidence(spark, how, search_rows):
     fitted = estimator.fit(spark.createDataFrame(pa.table(columns)), "y")
     assert fitted.variables_[0].formula == "x0" and len(fitted.variables_) <= 2
     assert 2300 < fitted.model_.about["rows"] < 3800
+
+
+def test_a_fit_takes_a_loss_an_exposure_and_a_text(spark):
+    from strongvar import StrongRegressor
+    from tests.policies import policies, purposes
+
+    (X, y, truth), (texts, _, margin) = policies("gamma", 4000), purposes()
+    factor = np.exp(margin + texts.income.to_numpy() / 2)
+    X = X.assign(purpose=texts.purpose)
+    regressor = StrongRegressor(loss="gamma", exposure_column="years", search_rows=2500)
+    regressor.fit(spark.createDataFrame(X.assign(claimed=y * factor)), "claimed")
+    assert np.mean(np.abs(np.log(regressor.predict(X) / (truth * factor)))) < 0.3

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from strongvar import InputError
+from tests.export.test_fitted import case
 from tests.random_models import KINDS, assert_same_outputs, random_model, random_rows
 
 pytestmark = [pytest.mark.spark, pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")]
@@ -57,3 +58,14 @@ def test_each_method_adds_its_outputs_and_runs_nothing(spark):
 def test_an_absent_column_is_an_error_at_once(spark):
     with pytest.raises(InputError, match="column 'debt' is missing"):
         random_model(0).predict(framed(spark, random_rows(0, 3).rename_columns({"debt": "debts"})))
+
+
+@pytest.mark.parametrize("kind", ["texts", "places", "tweedie"])
+def test_fitted_texts_places_and_losses_in_the_model_and_in_its_sql(spark, kind):
+    model, rows = case(kind)
+    frame, expected = framed(spark, rows), model.predict_columns(rows, ["margin"])
+    assert_same_outputs(outputs(model.predict_frame(frame, ["margin"]), expected), expected)
+    frame.createOrReplaceTempView("applications")
+    assert_same_outputs(
+        outputs(spark.sql(model.to_sql("applications", "spark", ["row"], ["margin"])), expected), expected
+    )

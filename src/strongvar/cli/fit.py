@@ -18,13 +18,14 @@ from strongvar.parameters.table import (
     INPUT,
     JOB,
     LOOP,
+    LOSSES,
     SCORECARD,
 )
 from strongvar.table import Schema, refuse_overwrite
 from strongvar.table.atomic import check_folder
 
 
-@with_options(INPUT, ADDITIVE, LOOP, JOB, SCORECARD)
+@with_options(INPUT, ADDITIVE, LOOP, LOSSES, JOB, SCORECARD)
 def fit(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for model.json and report.html.")],

@@ -23,6 +23,7 @@ from strongvar.parameters.table import (
     INPUT,
     JOB,
     LOOP,
+    LOSSES,
     SCORECARD,
 )
 from strongvar.table.hints import listed
@@ -119,5 +120,5 @@ def _read_config(path: Path, options: Mapping[str, Parameter]) -> dict[str, Any]
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     given = {key.replace("-", "_"): value for key, value in document.items()}
-    check_given(given, INPUT | ADDITIVE | LOOP | JOB | SCORECARD | dict(options), str(path))
+    check_given(given, INPUT | ADDITIVE | LOOP | LOSSES | JOB | SCORECARD | dict(options), str(path))
     return {name: value for name, value in given.items() if name in options}

@@ -9,6 +9,7 @@ import numpy as np
 
 from strongvar.history.logs import Log
 from strongvar.table import Column, Schema
+from strongvar.table.losses import suggestion
 from strongvar.table.text import brief
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) ->
     groups = defaultdict(list)
     for column in training.rows.table.columns.values():
         groups[_kind_words(column)].append(column.name)
-    for role in ("group", "time", "offset", "weight"):
+    for role in ("group", "time", "offset", "weight", "exposure"):
         if (name := getattr(roles, role)) is not None:
             groups[role].append(name)
     for name, reason in schema.left_out.items():
@@ -56,6 +57,8 @@ def _target_words(training: "Training") -> str:
     if len(classes) == 2:
         event = training.target.event
         return f"the event is {brief(classes[event])} ({mean:.1%} of rows), against {brief(classes[1 - event])}"
+    if classes and classes == tuple(range(len(classes))) and (notice := suggestion(rows.y)):
+        return f"{len(classes)} classes, {brief(list(classes))}, though {notice}"
     return f"{len(classes)} classes, {brief(list(classes))}" if classes else f"regression, with mean {mean:.6g}"
 
 
@@ -63,7 +66,8 @@ def _kind_words(column: Column) -> str:
     details = [f"special {', '.join(f'{code:.15g}' for code in column.special)}"] * bool(column.special)
     details += ["decimal comma"] * (column.decimal == ",")
     details += [{"dmy": "day first", "mdy": "month first"}[column.date_order]] if column.date_order else []
-    return column.kind + (f" ({'; '.join(details)})" if details else "")
+    kind = {"free": "text", "levels": "category and text"}.get(column.prose or "", column.kind)
+    return kind + (f" ({'; '.join(details)})" if details else "")
 
 
 def _wrapped(text: str) -> list[str]:

@@ -9,8 +9,10 @@ from strongvar.constructors.groups import GroupStatistics
 from strongvar.constructors.indices import Indices
 from strongvar.constructors.logarithm import Logarithm
 from strongvar.constructors.pca import DecorrelatedPCA
+from strongvar.constructors.places import Places
 from strongvar.constructors.products import CurveProducts
 from strongvar.constructors.summaries import Summaries
+from strongvar.constructors.texts import Texts
 from strongvar.constructors.woe import Woe
 
 __all__ = [
@@ -24,6 +26,8 @@ __all__ = [
     "GroupStatistics",
     "Indices",
     "Logarithm",
+    "Places",
     "Summaries",
+    "Texts",
     "Woe",
 ]

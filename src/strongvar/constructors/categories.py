@@ -160,8 +160,10 @@ def _parts(state: State) -> np.ndarray:
     rows, model = state.rows, state.model
     label = rows.y == state.focus if state.classes > 2 else rows.y
     known = model.margins[state.focus] - np.average(model.margins[state.focus], weights=state.variance + 1e-300)
-    centred = (label - np.average(label, weights=rows.weight)) * rows.weight / model.objective.scale
-    return np.column_stack([centred, rows.weight, state.residual, state.variance, known]).astype(np.float32)
+    weight = rows.exposed(rows.weight)
+    label = label if state.classes else model.objective.target(rows)
+    centred = (label - np.average(label, weights=weight)) * weight
+    return np.column_stack([centred, weight, state.residual, state.variance, known]).astype(np.float32)
 
 
 def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]:

@@ -10,12 +10,13 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 from strongvar import tuning
+from strongvar.constructors.coordinates import coordinates
 from strongvar.constructors.singles import singles
 from strongvar.constructors.yardsticks import is_habit
 from strongvar.formula import Bins, Source
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.search.state import State
-from strongvar.table.names import names_coordinate, names_nothing, words_of
+from strongvar.table.names import coordinate, names_nothing, words_of
 
 # So many columns are compared, on so many rows.
 _COLUMNS, _ROWS = 600, 6000
@@ -141,7 +142,7 @@ def _clusters(names: list[str], correlation: np.ndarray, least: float) -> list[G
 
 def is_amount(name: str, state: State) -> bool:
     """A number column that arithmetic means something on: no date, and no latitude or longitude."""
-    return state.rows.table.columns[name].kind == "number" and not names_coordinate(name)
+    return state.rows.table.columns[name].kind == "number" and not coordinate(name) and name not in coordinates(state)
 
 
 def _size_and_middle(cuts: np.ndarray, mass: np.ndarray) -> tuple[float, float]:

@@ -4,8 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from strongvar.constructors.coordinates import coordinates
 from strongvar.constructors.singles import singles
-from strongvar.formula import Bins, is_product_of_curves
+from strongvar.formula import Bins, Words, is_product_of_curves
 from strongvar.search.state import Candidate, State
 
 
@@ -21,7 +22,7 @@ def ranked(state: State) -> list[Candidate]:
 
 
 def derived(state: State, most: int) -> list[Candidate]:
-    """The strongest variables so far that are more than a column and give one number."""
+    """The strongest variables so far that are more than a column and give one number. Maps and words stand alone."""
     plain = set(singles(state))
     found = [
         candidate
@@ -29,6 +30,8 @@ def derived(state: State, most: int) -> list[Candidate]:
         if candidate not in plain
         and isinstance(candidate.cells, Bins)
         and len(candidate.columns) < 4
+        and coordinates(state).isdisjoint(candidate.columns)
+        and not isinstance(candidate.formula, Words)
         and not is_product_of_curves(candidate.formula)
         and all(name in state.pool for name in candidate.columns)
     ]

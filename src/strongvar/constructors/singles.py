@@ -1,4 +1,4 @@
-"""Each column with a table of its own, the parts and differences of dates, and ratios to an aggregate of habit."""
+"""Each column with a table of its own, the parts of dates, differences of dates and places, and ratios to habits."""
 
 import math
 from itertools import combinations
@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from strongvar import tuning
+from strongvar.constructors.coordinates import between_pairs, coordinates
 from strongvar.constructors.yardsticks import is_habit
 from strongvar.formula import DatePart, Days, Divide, Formula
 from strongvar.formula.aggregates import aggregate_named
@@ -24,10 +25,12 @@ def _build(state: State) -> list[Candidate]:
     dates = [state.number(name) for name, column in state.pool.items() if column.kind == "date"]
     derived: list[Formula] = [DatePart((date,), part) for date in dates for part in ("month", "day", "weekday", "hour")]
     derived += [Days(pair) for pair in combinations(dates[:_DATES_TO_PAIR], 2)]
+    derived += between_pairs(state)
+    own = [name for name in state.pool if name not in coordinates(state)]
     numbers = [name for name, column in state.pool.items() if column.kind == "number"]
     habits = [(top, bottom) for bottom in filter(aggregate_named, numbers) for top in numbers if is_habit(bottom, top)]
     derived += [Divide(tuple(map(state.number, pair))) for pair in habits]
-    found = state.threads.map(state.column, state.pool) + [state.candidate(formula) for formula in derived]
+    found = state.threads.map(state.column, own) + [state.candidate(formula) for formula in derived]
     found = [candidate for candidate in found if candidate.codes.min() < candidate.codes.max()]
     evidence = np.array(state.threads.map(state.evidence_for, found))
     cost = max(

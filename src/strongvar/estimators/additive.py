@@ -69,6 +69,8 @@ class AdditiveEstimator(TableEstimator):
     formulas: Sequence[str] | None = None
     bins: Mapping[Any, Any] | str | Path | None = None
     unseen: Policy = "neutral"
+    text: Sequence[Any] | None = None
+    places: Sequence[tuple[Any, Any]] | None = None
 
     _task: ClassVar[Task]
 
@@ -229,7 +231,9 @@ class AdditiveEstimator(TableEstimator):
         self._check_parameters()
         most = self.max_variables or LIMITS[getattr(self, "detail", Settings.detail)].variables
         stages = read_stages(getattr(self, "stages", None))
-        return self._as(Settings, max_variables=most, stages=stages, monotone=self.monotone or {})
+        return self._as(
+            Settings, max_variables=most, stages=stages, monotone=self.monotone or {}, places=(), recipe=stages is None
+        )
 
     def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
         """With the constraints and the forced formulas, now that the columns are known."""
@@ -256,6 +260,7 @@ class AdditiveEstimator(TableEstimator):
             settings,
             monotone=self._monotone(names),
             forced=tuple(forced.values()),
+            places=[(self._column(a, names, "places"), self._column(b, names, "places")) for a, b in self.places or ()],
             max_variables=min(len(forced), most) if only else most,
         )
 
@@ -284,7 +289,7 @@ class AdditiveEstimator(TableEstimator):
         if head is None or self._task not in ("auto", "classification" if head.classes else "regression"):
             raise InputError(f"a {type(self).__name__} cannot refit this model, which is of another kind")
         frame = header(X, y)
-        roles = replace(self._roles(frame), offset=head.offset.columns[0] if head.offset else None)
+        roles = self._roles(frame).under(head)
         keys = [own for known in model.histories for own, _ in known.keys if own in frame.names]
         roles = replace(
             roles, keys=tuple(key for key in keys if key not in (*roles.names, *(c.name for c in model.columns)))

@@ -28,6 +28,7 @@ from strongvar.parameters.kinds import Configured
 from strongvar.table import Frame, Hints, Task, frame_like
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name, column_names, listed
+from strongvar.table.losses import Loss, suggestion
 from strongvar.table.text import brief
 from strongvar.training.preparation import Roles, Training, prepare
 from strongvar.training.threads import Threads
@@ -99,6 +100,8 @@ class TableEstimator(Configured, BaseEstimator):
                 X = joined(X, found.histories, logs)
                 training = label(X, found.typing(hints))
             training, doubts = found.noted(training), found.warnings
+        if setting("loss") == "squared" and (notice := suggestion(training.rows.y)):
+            training = replace(training, schema=replace(training.schema, notices=(*training.schema.notices, notice)))
         schema = training.schema
         for notice in (*schema.notices[: len(schema.leaks)], *doubts):
             warnings.warn(notice, StrongvarWarning, stacklevel=3)
@@ -133,14 +136,22 @@ class TableEstimator(Configured, BaseEstimator):
         )
         if isinstance(monotone := setting("monotone"), Mapping):
             numeric |= column_names(frame, list(monotone), "monotone") - categorical
+        numeric |= column_names(frame, [name for pair in setting("places") or () for name in pair], "places")
+        text = sorted(column_names(frame, setting("text"), "text")) if hasattr(self, "text") else None
         special = setting("special")
-        return Hints(sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric))
+        return Hints(
+            sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric), text=text
+        )
 
     def _roles(self, frame: Frame, logs: Mapping[str, Log] | None = None) -> Roles:
         """A history's key is a feature only where the user declares it one."""
         setting = self.get_params(deep=False).get
-        given = {name: setting(name) for name in ("group_column", "time_column", "offset_column", "weight_column")}
-        group, time, offset, weight = (None if c is None else column_name(frame, c, name) for name, c in given.items())
+        given = {
+            f"{role}_column": setting(f"{role}_column") for role in ("group", "time", "offset", "weight", "exposure")
+        }
+        group, time, offset, weight, exposure = (
+            None if c is None else column_name(frame, c, name) for name, c in given.items()
+        )
         keys = [
             column_name(frame, own, f"the key of the history {brief(name)}")
             for name, log in (logs or {}).items()
@@ -152,7 +163,18 @@ class TableEstimator(Configured, BaseEstimator):
             *(key for name in ("categorical", "numeric", "force") for key in listed(setting(name))),
         ]
         keys = [key for key in dict.fromkeys(keys) if key not in declared]
-        return Roles(group, time, offset, weight, self.weight_kind == "count", tuple(keys), time if logs else None)
+        loss = Loss(setting("loss") or "squared", float(setting("power") or Loss.power))
+        return Roles(
+            group,
+            time,
+            offset,
+            weight,
+            self.weight_kind == "count",
+            tuple(keys),
+            time if logs else None,
+            exposure,
+            loss,
+        )
 
     def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
         """The training columns' names, or `input_features` if that agrees with them."""

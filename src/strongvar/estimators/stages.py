@@ -24,6 +24,8 @@ _CONSTRUCTORS: Parts = {
     "crosses": constructors.CategoryCrosses,
     "grids": constructors.Grids,
     "summaries": constructors.Summaries,
+    "places": constructors.Places,
+    "texts": constructors.Texts,
     "indices": constructors.Indices,
     "products": constructors.CurveProducts,
     "groups": constructors.GroupStatistics,

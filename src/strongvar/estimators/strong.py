@@ -23,6 +23,7 @@ from strongvar.parameters.kinds import documented
 from strongvar.search.settings import Detail, Settings
 from strongvar.search.stage import Stage
 from strongvar.search.trace import Round
+from strongvar.table.losses import Loss, LossName
 from strongvar.training.passes import MemorySource, RowSource
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -41,7 +42,7 @@ class StrongEstimator(AdditiveEstimator):
     requirement: float | Callable[[Round], bool] | None = None
     offset_column: Any = None
 
-    _parameters = parameters.INPUT | parameters.ADDITIVE | parameters.LOOP | parameters.FEATURES
+    _parameters = parameters.INPUT | parameters.ADDITIVE | parameters.LOOP | parameters.LOSSES | parameters.FEATURES
 
     def _fitted(self, problem: Problem) -> tuple[Model, Fitted]:
         p = problem
@@ -83,6 +84,8 @@ class StrongClassifier(AdditiveClassifier, StrongEstimator):
 class StrongRegressor(RegressorMixin, StrongEstimator):
     """A regressor whose value is the sum of a few readable variables.
 
+    Under the losses for counts and amounts that sum is the value's logarithm, and for a fraction its log-odds.
+
     Examples
     --------
     >>> X = [[debt, income] for debt in range(1, 31) for income in range(1, 31)]
@@ -90,6 +93,11 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
     >>> model.predict([[25, 5]]).round().tolist()
     [55.0]
     """
+
+    _: KW_ONLY
+    loss: LossName = "squared"
+    power: float = Loss.power
+    exposure_column: Any = None
 
     _task = "regression"
 

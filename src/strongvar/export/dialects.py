@@ -6,6 +6,7 @@ A template's {0} and {1} are the arguments. No dialect but SQLite joins, since t
 import hashlib
 import json
 import math
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -45,10 +46,14 @@ class Dialect:
         "position": "row_number() OVER ()",
         # Text in the order of its code points.
         "ordered": "{0}",
-        **{op: op + "({0})" for op in ("abs", "floor", "ln", "exp", "lower")},
+        **{op: op + "({0})" for op in ("abs", "floor", "ln", "exp", "lower", "sin", "cos", "asin", "sqrt")},
+        # Any texts in a step's data follow its arguments.
+        "translate": "translate({0}, {1}, {2})",
+        "padded": "('_' || {0} || '_')",
+        "contains": "instr({0}, {1}) > 0",
         **_arithmetic(f"CASE WHEN abs({{x}}) <= CAST({_MAX} AS DOUBLE) THEN {{x}} END"),
     }
-    greatest = "greatest"
+    greatest, character = "greatest", "chr"
     # Ends a step, so that the planner does not paste its expressions into every use.
     fence = ""
     most_columns = math.inf
@@ -65,6 +70,14 @@ class Dialect:
         return name.encode().lower().decode()
 
     def text(self, value: str) -> str:
+        """Line ends are spelled out, since an editor or a checkout may change those of the file."""
+        parts = [
+            f"{self.character}({ord(part)})" if part in ("\r", "\n") else self.quoted(part)
+            for part in re.findall("[\r\n]|[^\r\n]+", value) or [""]
+        ]
+        return f"({' || '.join(parts)})" if parts[1:] else parts[0]
+
+    def quoted(self, value: str) -> str:
         return "'" + value.replace("'", "''") + "'"
 
     def number(self, value: float) -> str:
@@ -159,6 +172,7 @@ class SQLite(Dialect):
             "plain number",
         ),
         "category": "CAST({0} AS TEXT)",
+        "replace": "replace({0}, {1}, {2})",
         # strftime would take a number for a Julian day, and rounds a fraction of a second.
         "date": _or_refused(
             "CASE WHEN {0} GLOB '????-??-??*'"
@@ -181,7 +195,7 @@ class SQLite(Dialect):
         # SQLite cannot raise an error of its own outside a trigger, but it quotes a bad JSON path.
         "require": "CASE WHEN {0} THEN json_extract('[]', 'strongvar: ' || {2}) ELSE {1} END",
     }
-    greatest, fence, most_columns, joins = "max", " LIMIT -1 OFFSET 0", 2000, True
+    greatest, character, fence, most_columns, joins = "max", "char", " LIMIT -1 OFFSET 0", 2000, True
 
     def number(self, value: float) -> str:
         """SQLite can misread a number's shortest digits by one bit, and any digits of a tiny one."""
@@ -221,6 +235,7 @@ class PostgreSQL(Dialect):
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
         "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', E'\\\\1')",
         "ordered": '{0} COLLATE "C"',
+        "contains": "strpos({0}, {1}) > 0",
         # A query cannot raise an error of its own, but it quotes text that it cannot cast.
         "require": "CASE WHEN {0} THEN CAST(concat({2}) AS DOUBLE PRECISION) ELSE {1} END",
     }
@@ -229,9 +244,9 @@ class PostgreSQL(Dialect):
     def folded(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
 
-    def text(self, value: str) -> str:
+    def quoted(self, value: str) -> str:
         """The E form means the same whatever `standard_conforming_strings` is."""
-        return "E" + super().text(value.replace("\\", "\\\\")) if "\\" in value else super().text(value)
+        return "E" + super().quoted(value.replace("\\", "\\\\")) if "\\" in value else super().quoted(value)
 
     def number(self, value: float) -> str:
         return f"CAST('{_digits(value)}' AS DOUBLE PRECISION)" if value == value else super().number(value)
@@ -279,7 +294,7 @@ class Spark(Dialect):
     def folded(self, name: str) -> str:
         return name.lower()
 
-    def text(self, value: str) -> str:
+    def quoted(self, value: str) -> str:
         return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
 
     def element(self, cell: str, values: Sequence[float], kind: str) -> str:

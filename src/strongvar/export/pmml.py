@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from strongvar.errors import InputError
 from strongvar.export.pmml_expressions import DATA_TYPES, expression, lowered, needing_fields, spell
 from strongvar.export.program import Program
-from strongvar.export.spelling import spelled
+from strongvar.export.spelling import spelled, untranslated
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 
@@ -24,7 +24,7 @@ def to_pmml(program: Program, head: "Head | None") -> str:
     header = SubElement(root, "Header")
     SubElement(header, "Application", name="strongvar")
     SubElement(header, "Annotation").text = "\n".join(program.header(_DECLARED))
-    program = _without_errors(program).rewritten(spelled).rewritten(lowered)
+    program = _without_errors(program).rewritten(spelled).rewritten(untranslated).rewritten(lowered)
 
     # Inputs, outputs and derived fields share one set of names.
     taken = set(program.inputs)
@@ -59,7 +59,8 @@ def to_pmml(program: Program, head: "Head | None") -> str:
         field = _field(outputs, "OutputField", shown[name], program.types[step])
         field.set("feature", "transformedValue")
         field.append(written[step])
-    _regress(model, head, [fields[program.outputs[f"margin{suffix}"]] for suffix in head.suffixes] if head else [])
+    regressed = [f"margin{suffix}" if head.classes else "value" for suffix in head.suffixes] if head else []
+    _regress(model, head, [fields[program.outputs[name]] for name in regressed])
     return _text(root)
 
 

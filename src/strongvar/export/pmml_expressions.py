@@ -16,7 +16,7 @@ from strongvar.table.scalars import BLANKS
 DATA_TYPES = {"number": "double", "whole": "integer", "text": "string", "flag": "boolean"}
 
 _FUNCTIONS = {"missing": "isMissing", "greatest": "max", "lower": "lowercase", "whole": "round"}
-_FUNCTIONS |= {op: op for op in ("-", "*", "/", "abs", "floor", "ln", "exp")}
+_FUNCTIONS |= {op: op for op in ("-", "*", "/", "abs", "floor", "ln", "exp", "sin", "cos", "asin", "sqrt")}
 _RAW = {"add": "+", "subtract": "-", "multiply": "*"}
 _BLANK = "[" + "".join(f"\\x{{{ord(blank):x}}}" for blank in BLANKS) + "]*"
 _ISO_DATE = r"^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d(?:\.\d+)?))?)?(?:Z|([-+])(\d\d):?(\d\d)?)?$"
@@ -107,6 +107,12 @@ def expression(step: Term, args: list[Element], types: Mapping[Term, str]) -> El
             "digits": (_ISO_DATE, data),
         }
         return apply("replace", args[0], *map(constant, patterns[op]))
+    if op == "replace":
+        return apply("replace", args[0], constant(_literally(data[0])), constant(data[1]))
+    if op == "padded":
+        return apply("concat", constant("_"), args[0], constant("_"))
+    if op == "contains":
+        return apply("matches", args[0], constant(f"(?s)^.*{_literally(data)}.*$"), defaultValue="false")
     if op == "interval":
         return _discretize(args[0].attrib["field"], data)
     if op == "element":
@@ -114,6 +120,11 @@ def expression(step: Term, args: list[Element], types: Mapping[Term, str]) -> El
     if op == "find":
         return _map(args[0].attrib["field"], data, "whole")
     raise InputError(f"PMML cannot express the operator {op!r}")
+
+
+def _literally(text: str) -> str:
+    """The pattern for just this text."""
+    return "".join(sign if sign.isascii() and sign.isalnum() else f"\\x{{{ord(sign):x}}}" for sign in text)
 
 
 def _discretize(field: str, cuts: tuple[float, ...]) -> Element:

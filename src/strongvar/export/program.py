@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 _TYPES = {bool: "flag", int: "whole", float: "number"}
 _RESULTS = {
-    **dict.fromkeys(("<", "=", "missing"), "flag"),
+    **dict.fromkeys(("<", "=", "missing", "contains"), "flag"),
     **dict.fromkeys(("interval", "find", "pair", "whole"), "whole"),
-    **dict.fromkeys(("trim", "lower", "bare", "whole_text", "level", "key"), "text"),
+    **dict.fromkeys(("trim", "lower", "bare", "whole_text", "level", "key", "translate", "replace", "padded"), "text"),
 }
 # Parsers bound how deep an expression may nest; some count a long sum or case as nesting.
 _DEEPEST = 8

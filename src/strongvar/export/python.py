@@ -20,6 +20,9 @@ _TEMPLATES = {
     "abs": "abs({0})",
     "ln": "log({0})",
     "exp": "exp({0})",
+    **{op: op + "({0})" for op in ("sin", "cos", "asin", "sqrt")},
+    "translate": "({0} or '').translate({table})",
+    "padded": "('_' + {0} + '_')",
     "whole": "int({0})",
     "level": "({0} and bare({0}))",
     "interval": "bisect_right({table}, {0})",
@@ -28,7 +31,7 @@ _TEMPLATES = {
 }
 _OPENING = """
 from bisect import bisect_right
-from math import exp, inf, log, nan
+from math import asin, cos, exp, inf, log, nan, sin, sqrt
 
 
 def read(record, name, reader, *settings, missing=()):
@@ -98,6 +101,8 @@ def _table(step: Term) -> str | None:
     if step.op == "column" and step.data.kind == "category":
         spelling = step.data.spelling
         return f"level_reader({spelling.width}, {spelling.kept!r}, {spelling.coded})"
+    if step.op == "translate":
+        return f"str.maketrans{step.data!r}"
     if step.op == "find":
         return repr(dict(step.data))
     return repr(list(step.data)) if step.op in ("interval", "element") else None
@@ -122,6 +127,8 @@ def _expression(step: Term, args: list[str], table: str) -> str:
         return f"({branches}{args[-1]})"
     if op == "+":
         return f"({' + '.join(args)})"
+    if op == "contains":
+        return f"({data!r} in {args[0]})"
     if op == "pair":
         return f"({args[0]} * {data} + {args[1]})"
     if op in _TEMPLATES:

@@ -46,6 +46,10 @@ _FUNCTIONS: dict[str | tuple[str, int], Callable[..., Any]] = {
     "abs": abs,
     "ln": math.log,
     "exp": math.exp,
+    **{op: getattr(math, op) for op in ("sin", "cos", "asin", "sqrt")},
+    "translate": lambda table, text: (text or "").translate(table),
+    "padded": "_{}_".format,
+    "contains": lambda needle, text: needle in text,
     "whole": int,
     "greatest": max,
     "case": _case,
@@ -58,6 +62,7 @@ _FUNCTIONS: dict[str | tuple[str, int], Callable[..., Any]] = {
     "require": _require,
     "level": lambda level: level and bare(level),
 }
+_PREPARED: dict[str, Callable[[Any], Any]] = {"find": dict, "translate": lambda pair: str.maketrans(*pair)}
 
 
 def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
@@ -65,7 +70,7 @@ def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, A
     holding = [
         step for step in program.steps if step.op == "constant" or (step.op != "column" and step.data is not None)
     ]
-    fixed = [dict(step.data) if step.op == "find" else step.data for step in holding]
+    fixed = [_PREPARED[step.op](step.data) if step.op in _PREPARED else step.data for step in holding]
     data_slots = {step: slot for slot, step in enumerate(holding, len(readers))}
     slots = data_slots | {program.inputs[name]: slot for slot, (name, _) in enumerate(readers)}
 

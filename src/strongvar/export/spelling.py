@@ -6,6 +6,7 @@ This adds four primitives on text. `trim` strips BLANKS, and gives "" for a miss
 """
 
 from collections import Counter
+from dataclasses import replace
 
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
@@ -23,6 +24,8 @@ def spelled(step: Term) -> Term:
     if column is None or column.kind != "category":
         return step
     text = scalar.call("trim", step.args[0])
+    if step.op == "translate":
+        return replace(step, args=(text,))
     if step.op == "level":
         return scalar.call("bare", text)
     if step.op == "key":
@@ -47,3 +50,13 @@ def spelled(step: Term) -> Term:
     numerals = any(form[:1] in "-0123456789" for form in by_form)
     found = scalar.find(scalar.call("bare", text) if numerals else text, by_form, step.args[1])
     return scalar.find(text, as_written, found)
+
+
+def untranslated(step: Term) -> Term:
+    """A rewriting rule for engines that lack `translate`: a `replace` for each character."""
+    if step.op != "translate":
+        return step
+    text = step.args[0]
+    for pair in zip(*step.data, strict=True):
+        text = scalar.call("replace", text, data=pair)
+    return text

@@ -11,10 +11,11 @@ from strongvar.export.branches import with_branches
 from strongvar.export.dialects import DIALECTS, Dialect
 from strongvar.export.events import read_by
 from strongvar.export.program import Program
-from strongvar.export.spelling import spelled
+from strongvar.export.spelling import spelled, untranslated
 from strongvar.export.sql_histories import JOINED, POSITION, joining_steps
 from strongvar.formula.scalar import Term
 from strongvar.history.relationship import Relationship
+from strongvar.table.hints import listed
 from strongvar.table.text import brief
 
 # SQLite's limits are 64 tables in a join and 127 arguments in a call.
@@ -58,7 +59,9 @@ def to_sql(
 
 
 def _select(dialect: Dialect, program: Program, table: str, keep: Sequence[str], joining: Sequence[str] = ()) -> str:
-    return _Query(with_branches(program.rewritten(spelled), dialect), dialect).text(table, keep, joining)
+    program = program.rewritten(spelled)
+    program = program.rewritten(untranslated) if "replace" in dialect.templates else program
+    return _Query(with_branches(program, dialect), dialect).text(table, keep, joining)
 
 
 def _table(name: Name, dialect: Dialect) -> str:
@@ -154,7 +157,7 @@ class _Query:
             return f"COALESCE({found}, {args[1]})" if op == "find" else found
         if op not in dialect.templates:
             raise InputError(f"{dialect.name} cannot express the operator {op!r}")
-        return dialect.templates[op].format(*args, *([dialect.text(data)] if op == "require" else []))
+        return dialect.templates[op].format(*args, *map(dialect.text, listed(data)))
 
     def text(self, table: str, keep: Sequence[str], joining: Sequence[str]) -> str:
         """After any `joining` steps, which reorder the rows, it puts them back in the order of their position."""
@@ -219,7 +222,7 @@ class _Query:
 
 def _wrapped(opening: str, parts: list[str], between: str, closing: str) -> str:
     """On one line if that is short, else with a line per part. Lines are not indented further by nesting, since a
-    part's own line breaks may lie inside a quoted level.
+    part's own line breaks may lie inside a quoted name.
     """
     line = opening + between.join(parts) + closing
     if len(line) <= _WIDTH or all(len(part) < 12 for part in parts):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strongvar.formula import Evaluator, Formula, Lookup, walk
+from strongvar.formula import Evaluator, Formula, Lookup, is_out_of_fold, walk
 from strongvar.model import Head, Model
 
 if TYPE_CHECKING:  # Monitoring reads baselines, and must not load the kernels.
@@ -70,7 +70,7 @@ def as_if_new(rows: "Rows", formulas: Sequence[Formula]) -> Evaluator:
     its out-of-fold values scatter over the bins nearby.
     """
     evaluate = rows.evaluator()
-    for lookup in out_of_fold(formulas):
+    for lookup in (node for node in out_of_fold(formulas) if isinstance(node, Lookup)):
         cells, held_out = evaluate(lookup.args[0]), evaluate(lookup)
         common = np.bincount(cells, rows.weight if rows.counted else None)[cells] >= _COMMON_LEVEL
         evaluate.known[lookup] = np.where(common & (rows.counted | ~np.isnan(held_out)), lookup.values[cells], held_out)
@@ -98,9 +98,9 @@ def band_cuts(score: np.ndarray, weight: np.ndarray, bands: int = _BANDS) -> np.
     return np.asarray(ordered[chosen] / 2 + ordered[chosen + 1] / 2)
 
 
-def out_of_fold(formulas: Sequence[Formula]) -> list[Lookup]:
-    """The lookups that give training rows other values than at scoring."""
-    return [node for node in walk(formulas) if isinstance(node, Lookup) and node.held_out is not None]
+def out_of_fold(formulas: Sequence[Formula]) -> list[Formula]:
+    """The nodes that give training rows other values than at scoring."""
+    return [node for node in walk(formulas) if is_out_of_fold(node)]
 
 
 def few_of(rows: "Rows") -> "Rows":

@@ -10,7 +10,7 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.fitting.manual_bins import axis_name
-from strongvar.formula import Bins, Cells, Curve, Groups, Levels, Lookup, walk
+from strongvar.formula import Bins, Cells, Curve, Groups, Levels, Lookup, Words, walk
 from strongvar.formula.cells import exactly
 from strongvar.formula.groups import bounds, ordinary_cells
 from strongvar.model import Model
@@ -67,7 +67,7 @@ def moment(seconds: float) -> str:
 
 def _entry(cells: Cells, dates: set[str]) -> str | None:
     """None for a variable whose bins cannot be set by hand."""
-    if any(isinstance(node, Lookup | Curve) for node in walk([cells])):
+    if any(isinstance(node, Lookup | Curve | Words) for node in walk([cells])):
         return None
     if isinstance(cells, Bins):
         name = axis_name(cells.args[0])

@@ -5,9 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from strongvar.constructors.coordinates import on_globe
 from strongvar.constructors.groups import group_mean
+from strongvar.constructors.places import place
+from strongvar.constructors.relearned import Residual
+from strongvar.constructors.texts import words
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Formula, IsLevel, Source
+from strongvar.formula import Bins, Cells, Formula, IsLevel, Source, walk
 from strongvar.formula.parsing import Unlearned
 from strongvar.model import Model, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
@@ -21,6 +25,12 @@ _ROWS_A_CELL = 40
 
 def force(state: State) -> None:
     """A column with manual bins leaves the pool: a cross or a ratio would otherwise cut it up again."""
+    asked = (
+        node.columns for node in walk(state.settings.forced) if isinstance(node, Unlearned) and node.function == "place"
+    )
+    for pair in (*state.settings.places, *asked):
+        if len(pair) != 2 or not on_globe((pair[0], pair[1]), state):
+            raise InputError(f"{brief(pair)} is no place: that is a latitude and then a longitude, in degrees")
     for formula in state.settings.forced:
         forced = _candidate(formula, state)
         if state.direction(forced.cells) is None:
@@ -29,10 +39,12 @@ def force(state: State) -> None:
         forced.term.cost = -float("inf")
         state.add(forced, 1)
     for name in state.settings.manual_columns:
-        del state.pool[name]
+        state.pool.pop(name, None)
 
 
 def _candidate(formula: Formula, state: State) -> Candidate:
+    if isinstance(formula, Source) and state.rows.table.columns[formula.name].prose == "free":
+        formula = Unlearned((formula,), "words")
     if isinstance(formula, Source):
         return state.column(formula.name)
     if isinstance(formula, Bins):
@@ -50,6 +62,12 @@ def _learned(formula: Formula, state: State) -> Formula:
         return formula if args == formula.args else replace(formula, args=args)
     if formula.function == "mean":
         return group_mean(args[0].columns[0], args[1].columns[0], state)
+    if formula.function == "place":
+        return place((formula.columns[0], formula.columns[-1]), state, Residual.of(state))
+    if formula.function == "words":
+        if (found := words(formula.columns[0], state, Residual.of(state))) is None:
+            raise InputError(f"{formula.text()} cannot be forced in: no word of it is in 10 rows")
+        return found
     cells = _cells(args, state)
     if formula.function == "cross":
         return cells

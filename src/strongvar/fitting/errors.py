@@ -6,6 +6,7 @@ import numpy as np
 
 from strongvar.fitting.baseline import as_if_new, few_of, margins_of
 from strongvar.formula import Bins
+from strongvar.gam.families import family_of
 from strongvar.model import Model, Variable
 from strongvar.training.rows import Rows
 
@@ -19,11 +20,9 @@ def with_errors(model: Model, rows: Rows) -> Model:
     assert head is not None
     few = few_of(rows)
     evaluate = as_if_new(few, model.formulas)
-    expected = head.expected(margins_of(head, few, evaluate))
-    observed = few.y == np.arange(len(expected))[:, None] if head.multiclass else few.y[None]
-    unit = float(np.abs(observed - expected).max()) or 1.0  # Squares of a regression's residuals could overflow.
-    residuals = (observed - expected) / unit
-    curvature = expected * (1 - expected) if head.classes else np.ones_like(expected)
+    residuals, curvature = map(few.exposed, family_of(head).derivatives(few.y, margins_of(head, few, evaluate)))
+    unit = float(np.abs(residuals).max()) or 1.0  # Squares of a regression's residuals could overflow.
+    residuals = residuals / unit
     noise = (residuals**2 + curvature / unit**2) / 2 if head.classes else residuals**2
     noise = noise * (few.weight if few.counted else few.weight**2 * few.repeats) * few.design_effect(residuals[0])
     parts = np.concatenate([few.weight[None], curvature * few.weight, noise])

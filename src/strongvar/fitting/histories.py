@@ -97,7 +97,7 @@ def find_aggregates(
             except InputError as error:
                 raise InputError(f"cannot use {brief(str(aggregate))}: {error}") from None
     with one_blas_thread():
-        objective = Objective.on(rows, family_for(len(spec.classes)))
+        objective = Objective.on(rows, family_for(len(spec.classes), spec.roles.loss))
         found = _search(
             State(rows, objective, Settings(max_variables=tuning.MOST_AGGREGATES), threads), meetings, wishes
         )

@@ -68,7 +68,8 @@ def fit(
     progress: Progress = lambda line: None,
 ) -> Fitted:
     """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
-    sample, target, family = training.rows, training.target, family_for(len(training.target.classes))
+    sample, target, roles = training.rows, training.target, training.spec.roles
+    family = family_for(len(target.classes), roles.loss)
     if divisible(sample):
         sample = dealt_into_folds(sample, training.spec.seed)
         source = source if training.source else MemorySource(sample, threads)
@@ -76,14 +77,16 @@ def fit(
         found = search(sample, family, settings, threads, validation, progress)
         progress("fitting the tables on all rows")
         additive = finish(found, sample, source, settings, recruit=True)
-        offset = training.spec.roles.offset
+        offset, exposure = (None if name is None else Source((), name) for name in (roles.offset, roles.exposure))
         head = Head(
             family.link,
             additive.intercept,
             tuple(variables_of(additive, sample, settings)),
             target.classes,
             target.event,
-            None if offset is None else Source((), offset),
+            offset,
+            loss=roles.loss,
+            exposure=exposure,
         )
         head = covered(head, sample, source, Room(settings.max_levels))
         variables, intercept = centred(head.variables, additive.intercept, additive.objective, source)
@@ -91,7 +94,9 @@ def fit(
     order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
     additive.terms = [additive.terms[i] for i in order]
     head = replace(head, intercept=intercept, variables=tuple(variables[i] for i in order))
-    columns = [c for c in training.spec.columns if c.name in sample.table.columns or c.name == offset]
+    columns = [
+        c for c in training.spec.columns if c.name in sample.table.columns or c.name in (roles.offset, roles.exposure)
+    ]
     about = {"form": settings.form, "rows": round(additive.weight, 3)}
     model = Model(training.spec.names, tuple(columns), head, about=about)
     found.trace.notices += training.schema.notices
@@ -144,6 +149,8 @@ def _check(sample: Rows, family: Family, settings: Settings) -> None:
             raise InputError("monotone constraints need a binary or a numeric target, not several classes")
         if name in sample.table.columns and sample.table.columns[name].kind == "category":
             raise InputError(f"monotone names {name!r}, a category, whose levels have no order")
+    for name in (name for pair in settings.places for name in pair if name not in sample.table.columns):
+        raise InputError(f"places names {name!r}, which is left out")
     for name in (name for formula in settings.forced for name in formula.columns):
         if name not in sample.table.columns:
             raise InputError(f"column {name!r} is forced in, but it is absent or left out")

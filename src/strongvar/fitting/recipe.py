@@ -9,8 +9,11 @@ from strongvar.constructors import (
     Grids,
     GroupStatistics,
     Indices,
+    Places,
     Summaries,
+    Texts,
 )
+from strongvar.constructors.places import Centres
 from strongvar.screeners import Evidence
 from strongvar.search.stage import Stage
 
@@ -18,12 +21,14 @@ from strongvar.search.stage import Stage
 def default_stages(max_rounds: int) -> list[Stage]:
     """The simplest formula takes what it can explain: first columns and summaries, then pairs, then everything.
 
-    A single round has columns alone.
+    A single round has columns, places and texts alone.
     """
     plain = (Columns(), Summaries())
-    built = (*plain, Indices(), Arithmetic(), CategoryCrosses(), GroupStatistics(), CurveProducts())
+    built = (*plain, Indices(), Arithmetic(), CategoryCrosses(), GroupStatistics(), CurveProducts(), Places(), Texts())
     return [
-        Stage(Combined(*plain) if max_rounds > 1 else Columns(), Evidence(most=30)),
+        Stage(
+            Combined(*plain, Centres()) if max_rounds > 1 else Combined(Columns(), Places(), Texts()), Evidence(most=30)
+        ),
         Stage(Combined(*built, Grids(order=2)), Evidence()),
         Stage(Combined(*built, Grids()), Evidence()),
     ][:max_rounds]

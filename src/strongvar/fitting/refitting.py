@@ -1,6 +1,7 @@
 """New tables for a model's formulas and bins: from some rows alone, or from the old tables and further rows."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from strongvar.fitting.errors import with_errors
 from strongvar.fitting.new_levels import Room, with_new_levels
 from strongvar.fitting.pipeline import fit_in_rounds, one_blas_thread
 from strongvar.fitting.relearning import Relearner
+from strongvar.fitting.resmoothing import resmoothed
 from strongvar.fitting.updating import Update
 from strongvar.formula import Cells, Cross, Formula, Levels, Lookup, rewritten, walk
 from strongvar.gam.additive import Additive
@@ -75,11 +77,12 @@ def trained_rows(model: Model) -> float:
 
 
 def refit(model: Model, job: Refit) -> Model:
-    """Formulas and bins stay. New levels get cells, and encodings, counts and means are learned out-of-fold."""
+    """Formulas and bins stay. New levels get cells, and encodings, maps and words are learned out-of-fold."""
     old = job.listed(model)
-    lookups = _relearned(old, job)
+    with one_blas_thread():
+        lookups: dict[Any, Any] = _relearned(old, job) | resmoothed(old, job.objective(old), job.rows, job.source)
     changes = {node: {"values": new.values, "held_out": new.held_out} for node, new in lookups.items()}
-    cells = rewritten([variable.cells for variable in old.variables], changes)  # type: ignore[arg-type]
+    cells = rewritten([variable.cells for variable in old.variables], changes)
     new = replace(old, variables=tuple(replace(v, cells=cells[v.cells], shares=np.zeros(0)) for v in old.variables))
     with one_blas_thread():
         new, fitted = fit_tables(new, job, model.about.get("form") == "cascade")

@@ -24,9 +24,9 @@ def learned_lookups(formulas: Sequence[Formula], columns: Collection[Column]) ->
 
 
 def _request(lookup: Lookup, columns: Collection[Column]) -> Encoding | None:
-    """None for an order of levels and for the WOE of a number's few bins, which stay as the search left them."""
+    """None for an order of levels and for the WOE of a number's few bins, which stay as they are, and for a map."""
     statistic, cells = lookup.statistic, lookup.cells
-    if statistic is None or statistic.kind == "order":
+    if statistic is None or statistic.kind in ("order", "place"):
         return None
     if statistic.kind == "mean":
         column = next((column for column in columns if column.name == statistic.column), None)

@@ -8,9 +8,11 @@ from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.evaluation import Evaluator, Plan
 from strongvar.formula.groups import Groups
 from strongvar.formula.lookups import Curve, Lookup, Statistic, is_product_of_curves
-from strongvar.formula.node import OPERATORS, Formula, rewritten, walk
+from strongvar.formula.node import OPERATORS, Formula, is_out_of_fold, rewritten, walk
+from strongvar.formula.places import Distance, Tiles
 from strongvar.formula.source import Ordinary, Source
 from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Summary, Trend
+from strongvar.formula.words import Contains, Words
 
 __all__ = [
     "OPERATORS",
@@ -22,12 +24,14 @@ __all__ = [
     "Coalesce",
     "Compare",
     "Constant",
+    "Contains",
     "CountAbove",
     "CountMissing",
     "Cross",
     "Curve",
     "DatePart",
     "Days",
+    "Distance",
     "Divide",
     "Evaluator",
     "Formula",
@@ -48,7 +52,10 @@ __all__ = [
     "Statistic",
     "Subtract",
     "Summary",
+    "Tiles",
     "Trend",
+    "Words",
+    "is_out_of_fold",
     "is_product_of_curves",
     "rewritten",
     "walk",

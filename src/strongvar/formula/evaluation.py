@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.formula.cells import Levels
-from strongvar.formula.lookups import Lookup
-from strongvar.formula.node import Formula, walk
+from strongvar.formula.node import Formula, is_out_of_fold, walk
 from strongvar.formula.ranks import BLOCK
 from strongvar.formula.source import Source
 from strongvar.table import Categories, Table
@@ -28,8 +27,8 @@ class Evaluator:
             return self.table.values[node.name]
         if node not in self.known:
             values = [self(arg) for arg in node.args]
-            if self.folds is not None and isinstance(node, Lookup) and node.held_out is not None:
-                self.known[node] = node.held_out[self.folds, values[0]]
+            if self.folds is not None and is_out_of_fold(node):
+                self.known[node] = node.out_of_fold(self.folds, *values)  # type: ignore[attr-defined]
             else:
                 self.known[node] = node.compute(*values)
         return self.known[node]

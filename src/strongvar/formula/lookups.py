@@ -22,10 +22,10 @@ class Statistic:
 
     "woe", "effect" and "rate" are target encodings: of a binary target or of `target_class`, the mean less the
     overall one, and the mean itself. "order" is an encoding that only sorts levels. "count" counts rows, and "mean"
-    is that of the `column`.
+    is that of the `column`. A "place" is a map of what the other variables leave.
     """
 
-    kind: Literal["woe", "effect", "rate", "order", "count", "mean"]
+    kind: Literal["woe", "effect", "rate", "order", "count", "mean", "place"]
     target_class: int | None = None
     column: str = ""
 
@@ -61,10 +61,14 @@ class Lookup(Formula):
     @property
     def uses_target(self) -> bool:
         """Whether a training row's value would give its label away, were it not out-of-fold."""
-        return self.kind in ("woe", "effect", "rate")
+        return self.kind in ("woe", "effect", "rate", "place")
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         return self.values.take(values[0])
+
+    def out_of_fold(self, folds: np.ndarray, *values: np.ndarray) -> np.ndarray:
+        assert self.held_out is not None
+        return np.asarray(self.held_out[folds, values[0]])
 
     def scalar(self, *terms: Term) -> Term:
         return scalar.element(terms[0], self.values.astype(float).tolist())

@@ -82,6 +82,11 @@ class Formula(Uncached):
         return signs.pop() if len(signs) == 1 else 0
 
 
+def is_out_of_fold(node: Formula) -> bool:
+    """Whether training rows get other values from it than scoring does. It then has `out_of_fold(folds, *values)`."""
+    return getattr(node, "held_out", None) is not None
+
+
 def rewritten(formulas: Iterable[Formula], changes: Mapping[Formula, Mapping[str, Any]]) -> dict[Formula, Any]:
     """Each node's successor, once some nodes have these new fields. Nodes that read none of those stay as they are."""
     new: dict[Formula, Any] = {}

@@ -15,9 +15,12 @@ from strongvar.formula.cells import Levels
 from strongvar.formula.comparisons import Compare, IsLevel, Relation
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.node import Formula
+from strongvar.formula.places import Distance
 from strongvar.formula.source import Ordinary, Source
 from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Trend
+from strongvar.formula.words import Contains
 from strongvar.table import Column
+from strongvar.table.prose import term_of
 from strongvar.table.text import brief, nearest
 
 _IN_NAME = r'[^\s+\-*/(),"]'
@@ -29,8 +32,8 @@ _OPERATORS: dict[str, type[Binary]] = {kind.symbol: kind for kind in (Add, Subtr
 _DATE_PARTS = ("month", "day", "weekday", "hour")
 _OF_SEVERAL = {kind.op: kind for kind in (Min, Max, Mean, Spread, Trend, Coalesce, CountMissing)}
 _OF_ONE = {"signed_log": Log, "abs": Abs}
-_LEARNED = ("cross", "order", "woe", "effect", "count")
-_FUNCTIONS = (*_OF_ONE, *_OF_SEVERAL, "count_above", "days", *_DATE_PARTS, *_LEARNED)
+_LEARNED = ("cross", "order", "woe", "effect", "count", "words", "place")
+_FUNCTIONS = (*_OF_ONE, *_OF_SEVERAL, "count_above", "contains", "distance", "days", *_DATE_PARTS, *_LEARNED)
 _RELATION = re.compile(r"(<=|>=|==|!=|<>|[<>=])")
 _RELATIONS: dict[str, Relation] = {sign: sign for sign in get_args(Relation)} | {"==": "=", "<>": "!="}
 # These keep a formula well inside the depth that a model file allows.
@@ -194,10 +197,19 @@ class _Parser:
             raise self.fault(f"{formula.text()} is a {kind}, where a number is needed")
         return Ordinary((formula,), self.columns[formula.name].special) if isinstance(formula, Source) else formula
 
+    def contains(self, text: Formula) -> Formula:
+        quoted = self.accept(",") and self.tokens and self.tokens[0][0] == "quoted"
+        if self.kind(text) != "category" or not quoted or not (term := term_of(self.unquoted(self.tokens.pop(0)[1]))):
+            raise self.fault('the form is contains(text, "a word or a phrase")')
+        self.expect(")")
+        return Contains((text,), term)
+
     def call(self, function: Any) -> Formula:
         if function not in _FUNCTIONS:
             raise self.fault(f"{brief(function)} is no function; there are {', '.join(_FUNCTIONS)}")
         args = [self.expression()]
+        if function == "contains":
+            return self.contains(args[0])
         grouped = function == "mean" and self.accept("by")
         if grouped:
             args.append(self.expression())
@@ -211,6 +223,12 @@ class _Parser:
             return self.folded(_OF_SEVERAL[function](tuple(map(self.number, args))))
         if function == "count_above" and isinstance(args[0], Constant) and len(args) > 1:
             return self.folded(CountAbove(tuple(map(self.number, args[1:])), args[0].value))
+        if function == "distance" and kinds == ["number"] * 4:
+            return self.folded(Distance(tuple(map(self.number, args))))
+        if (function, kinds) in (("words", ["category"]), ("place", ["number"] * 2)) and all(
+            isinstance(a, Source) for a in args
+        ):
+            return Unlearned(tuple(args), function)
         if function in _DATE_PARTS and kinds == ["date"]:
             return DatePart((self.number(args[0]),), function)
         if function == "days" and isinstance(args[0], Subtract) and {*map(self.kind, args[0].args)} == {"date"}:
@@ -224,6 +242,11 @@ class _Parser:
             return Unlearned(tuple(args), function)
         usage = dict.fromkeys(_OF_ONE, "number") | dict.fromkeys(_OF_SEVERAL, "number, number, ...")
         usage |= {"days": "date - date", "order": "category", "count_above": "threshold, number, ..."}
+        usage |= {
+            "words": "text",
+            "place": "latitude, longitude",
+            "distance": "latitude, longitude, latitude, longitude",
+        }
         usage["mean"] = "column by category) or mean(number, number, ..."
         usage |= dict.fromkeys(_DATE_PARTS, "date") | {"cross": f"2 to {_MOST_AXES} columns or numbers"}
         raise self.fault(f"the form is {function}({usage.get(function, f'1 to {_MOST_AXES} columns or numbers')})")

@@ -6,6 +6,9 @@ Primitives never fail, and a missing number passes through them as SQL's NULL do
     + - * /               arithmetic that the caller knows to stay finite
     add subtract multiply divide      arithmetic on any numbers: missing unless the result is finite
     finite abs floor ln exp           `finite` turns infinities into missing
+    sin cos asin sqrt
+    translate             a text with each character of `data[0]` changed to that of `data[1]`
+    padded, contains      the text between two "_"; the condition that it holds `data`
     < = missing           conditions; a comparison with a missing number is false
     case                  condition, value, ..., otherwise
     fill, greatest        the first argument unless it is missing; the largest of numbers that are not missing

@@ -1,7 +1,7 @@
 """Fitting all tables at once on all rows, through summed passes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.formula import Bins, Cells
-from strongvar.gam.backfitting import MIN_DISPERSION
 from strongvar.gam.linear import lbfgs_direction
 from strongvar.gam.objective import Objective
 from strongvar.gam.pruning import gram, prune
@@ -32,7 +31,8 @@ def cell_codes(shard: Rows, cells: Sequence[Cells]) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Gradients:
-    """A request for the loss, the weight, the three parts of `Objective.derivatives` in all and per cell, and a `gram`.
+    """A request for the loss, the weight, the three parts of `Objective.derivatives` in all and per cell, a `gram`, and
+    the `spread`.
 
     Without `held_out_fold`, all rows count. With it, only those that this fold may learn from.
     """
@@ -50,7 +50,7 @@ class Gradients:
             add_table(cells, table, margins)
         return margins
 
-    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], np.ndarray]:
+    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], np.ndarray, float]:
         codes, margins = cell_codes(shard, self.cells), self.margins(shard)
         derivatives, values, weight = (
             self.objective.derivatives(shard, margins),
@@ -62,7 +62,8 @@ class Gradients:
             derivatives, values, weight = derivatives * counted, values * counted, weight * counted
         totals = [sums(cells, derivatives, node.size) for cells, node in zip(codes, self.cells, strict=True)]
         hessian = gram(codes, self.tables, derivatives[1]) if self.with_gram else np.zeros(0)
-        return float(values.sum()), float(weight.sum()), derivatives.sum(axis=2), totals, hessian
+        spread = self.objective.spread(shard, margins) if self.held_out_fold is None else 0.0
+        return float(values.sum()), float(weight.sum()), derivatives.sum(axis=2), totals, hessian, spread
 
 
 class Additive:
@@ -87,7 +88,8 @@ class Additive:
 
     def measure(self, with_gram: bool = False) -> None:
         """One pass, at the tables as they stand."""
-        ((self.loss, self.weight, self.overall, totals, self.hessian),) = self.source.run([self.request((), with_gram)])
+        (answer,) = self.source.run([self.request((), with_gram)])
+        self.loss, self.weight, self.overall, totals, self.hessian, self.spread = answer
         self.totals: list[np.ndarray] = totals[: len(self.terms)]
 
     def totals_for(self, others: Sequence[Term]) -> list[np.ndarray]:
@@ -101,11 +103,7 @@ class Additive:
 
     def redisperse(self) -> None:
         """Take a regression's dispersion from the last pass."""
-        if self.objective.family.has_dispersion and self.weight:
-            before = self.objective.dispersion
-            self.objective = replace(
-                self.objective, dispersion=max(2 * self.loss * before / self.weight, MIN_DISPERSION)
-            )
+        self.objective = self.objective.dispersed(self.spread, self.weight)
 
     def confirm(self, most: int) -> dict[Term, float]:
         """Drop the terms that all rows do not bear out, and return them with their evidence. One pass."""
@@ -186,7 +184,7 @@ class Additive:
             small = small + 1 if direction @ grad < 2 * _TOLERANCE * len(self.terms) + 1e-6 else 0
             if small == 2 or not direction.any():
                 break
-            kept = self.loss, self.overall, self.totals
+            kept = self.loss, self.overall, self.totals, self.spread
             move_to(point + direction)
             self.measure()
             new_value, new_grad = standing()
@@ -197,7 +195,7 @@ class Additive:
                 point, value, grad = point + direction, new_value, new_grad
             else:
                 move_to(point)
-                self.loss, self.overall, self.totals = kept
+                self.loss, self.overall, self.totals, self.spread = kept
         for term, totals in zip(self.terms, self.totals, strict=True):
             term.values = term.constrain(term.values, totals[1])
 

@@ -10,9 +10,6 @@ from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums, take_step
 from strongvar.training.rows import Rows
 
-# A regression's residual variance counts as at least this share of the target's, lest rounding pass for evidence.
-MIN_DISPERSION = 1e-3
-
 
 class Backfitter:
     """`codes` maps each term to its rows' cells. `derivatives` has the rows' gradients, Hessians and variances.
@@ -24,7 +21,7 @@ class Backfitter:
         self.rows, self.objective = rows, objective
         self.codes: dict[Term, np.ndarray] = {}
         self.fixed: set[Term] = set()
-        self.intercept = objective.family.start(objective.target(rows), rows.weight)
+        self.intercept = objective.family.start(objective.target(rows), rows.exposed(rows.weight))
         self.margins = objective.margins(rows, self.intercept)
         self._drift = 0.0
         for _ in range(1 if rows.offset is None else 12):
@@ -36,10 +33,8 @@ class Backfitter:
 
     def refresh(self) -> None:
         """Recompute the gradients, which steps only move to first order, and refit the intercept."""
-        rows, objective, family = self.rows, self.objective, self.objective.family
-        if family.has_dispersion:
-            error = np.average(family.losses(objective.target(rows), self.margins), weights=rows.weight)
-            objective = replace(objective, dispersion=max(float(error), MIN_DISPERSION))
+        rows, family = self.rows, self.objective.family
+        objective = self.objective.dispersed(self.objective.spread(rows, self.margins), float(rows.weight.sum()))
         self.derivatives = replace(objective, inflation=1.0).derivatives(rows, self.margins)
         g, h, v = self.derivatives
         step = (g.sum(axis=1) / (h.sum(axis=1) + 1e-300)).clip(-family.max_step, family.max_step)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from strongvar.formula import Bins, Boxes, Formula, Groups, Lookup, walk
+from strongvar.formula import Bins, Boxes, Formula, Groups, is_out_of_fold, walk
 from strongvar.gam.objective import Objective
 from strongvar.kernels.keys import fold_sums
 from strongvar.model import Variable
@@ -55,7 +55,7 @@ def _out_of_fold(formula: Formula) -> set[Formula]:
     """The nodes whose values on training rows differ from those at scoring."""
     found: set[Formula] = set()
     for node in walk([formula]):
-        if (isinstance(node, Lookup) and node.held_out is not None) or not found.isdisjoint(node.args):
+        if is_out_of_fold(node) or not found.isdisjoint(node.args):
             found.add(node)
     return found
 

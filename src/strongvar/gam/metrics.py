@@ -26,7 +26,7 @@ def metric_names(classes: int) -> tuple[str, ...]:
 
 
 def headline_name(head: Head) -> str:
-    return "AUC" if head.classes else "R²"
+    return "AUC" if head.classes else "R²" if head.link == "identity" else "deviance explained"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,20 +80,25 @@ class Ranking:
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Labelled rows with their margins, a row per margin. With `counted`, a weight is a number of rows."""
+    """Labelled rows with their margins, a row per margin. With `counted`, a weight is a number of rows.
+
+    With an `exposure`, y is a rate, and the weight has been multiplied by it.
+    """
 
     head: Head
     margins: np.ndarray
     y: np.ndarray
     weight: np.ndarray
     counted: bool = False
+    exposure: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Scored":
-        return replace(self, margins=self.margins[:, rows], y=self.y[rows], weight=self.weight[rows])
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return replace(self, margins=self.margins[:, rows], y=self.y[rows], weight=self.weight[rows], exposure=exposure)
 
     @property
     def counts(self) -> np.ndarray:
-        return self.weight if self.counted else np.ones(len(self.y))
+        return self.weight / (1 if self.exposure is None else self.exposure) if self.counted else np.ones(len(self.y))
 
     @property
     def effective_rows(self) -> float:
@@ -119,7 +124,7 @@ class Scored:
 
     @cached_property
     def losses(self) -> np.ndarray:
-        """Each row's log loss, or squared error."""
+        """Each row's log loss, squared error or deviance."""
         return family_of(self.head).losses(self.y, self.margins)
 
     @property
@@ -128,17 +133,29 @@ class Scored:
 
     @cached_property
     def headline(self) -> float | None:
-        """R², or the AUC; for several classes, the mean AUC of each against the rest."""
+        """R², the deviance explained, or the AUC: of several classes, the mean of each against the rest."""
         if not self.head.classes:
-            spread = self.mean((self.y - self.mean(self.y)) ** 2)
+            family = family_of(self.head)
+            spread = self.mean(family.losses(self.y, family.start(self.y, self.weight)[:, None]))
             return 1 - self.loss / spread if spread and np.ptp(self.y) else None
         areas = [ranking.auc for ranking in self.rankings if ranking]
         return float(np.mean(areas)) if areas else None
+
+    @cached_property
+    def lorenz(self) -> tuple[np.ndarray, np.ndarray]:
+        """From the highest prediction down, the share of the weight and the share of the target's total so far."""
+        _, rank = np.unique(-self.margins[0].round(11), return_inverse=True)
+        weight, total = (np.append(0, np.bincount(rank, x).cumsum()) for x in (self.weight, self.weight * self.y))
+        return weight / weight[-1], total / (total[-1] or 1)
 
     def metrics(self) -> Metrics:
         first: Metrics = {"rows": round(self.counts.sum()), headline_name(self.head): self.headline}
         if not self.head.classes:
             error = self.expected[0] - self.y
+            if self.head.link != "identity":
+                balance = self.mean(self.y) / self.mean(self.expected[0])
+                gini = 2 * float(np.trapezoid(*self.lorenz[::-1])) - 1 if self.y.any() else None
+                return first | {"Gini": gini, "observed / predicted": balance, "deviance": self.loss}
             return first | {"RMSE": self.loss**0.5, "MAE": self.mean(np.abs(error))}
         if self.head.multiclass:
             right = self.margins.argmax(axis=0) == self.y

@@ -10,7 +10,17 @@ from strongvar.table import read_target
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
 
-_NAMING = ("categorical", "numeric", "exclude", "group_column", "time_column", "weight_column", "offset_column")
+_NAMING = (
+    "text",
+    "categorical",
+    "numeric",
+    "exclude",
+    "group_column",
+    "time_column",
+    "weight_column",
+    "offset_column",
+    "exposure_column",
+)
 
 
 def estimator_for(settings: Mapping[str, Any], target: str, X: Any, y: Any) -> Any:
@@ -19,7 +29,8 @@ def estimator_for(settings: Mapping[str, Any], target: str, X: Any, y: Any) -> A
     if named := [name for name in _NAMING if target in listed(given.get(name))]:
         raise InputError(f"{named[0]} names the target, {brief(target)}; to choose how that is read, set the task")
     scorecard = given.pop("scorecard", False)
-    task = given.pop("task", "classification" if scorecard or "pos_label" in given else "auto")
+    implied = "regression" if {"loss", "exposure_column"} & given.keys() else "auto"
+    task = given.pop("task", "classification" if scorecard or "pos_label" in given else implied)
     classes = read_target(y, X, task, given.get("pos_label")).classes
     if scorecard and len(classes) != 2:
         raise InputError("a scorecard needs a target of two classes")

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.fitting.bins_file import read_bins
+from strongvar.gam.families import family_of
 from strongvar.gam.metrics import Metrics
 from strongvar.history.joining import joined
 from strongvar.history.opening import open_all
@@ -185,8 +186,10 @@ def _clearly_better(fresh: tuple[Model, Rows], refitted: tuple[Model, Rows], lat
     )
     rows = refitted[1].take(latest, lazily=True)
     # In units of log-likelihood, where a free cell gains about 1 by luck.
-    unit = 1.0 if old.head.classes else 2 * old.loss or 1.0
-    gains = (old.losses - new.losses) / unit
+    unit = (
+        1.0 if old.head.classes else 2 * old.mean(rows.exposed(family_of(old.head).spreads(old.y, old.margins))) or 1.0
+    )
+    gains = rows.exposed(old.losses - new.losses) / unit
     cells = sum(min(int(np.count_nonzero(variable.shares)), _FREE_CELLS) for variable in new.head.variables)
     luck = cells * rows.weight.sum() / refitted[1].weight.sum()
     error = rows.sum_variance(gains) ** 0.5

@@ -24,6 +24,7 @@ from strongvar.formula import (
     Lookup,
     Ordinary,
     Source,
+    Tiles,
     walk,
 )
 from strongvar.model.head import Variable
@@ -41,8 +42,10 @@ def axes_of(cells: Cells) -> tuple[Cells, ...]:
 
 
 def is_whole(axis: Cells) -> bool:
-    """Whether it is over arithmetic. That on categories' encodings only stands for a cross of them."""
+    """Whether it is over a map or arithmetic. Arithmetic on categories' encodings only stands for a cross of them."""
     nodes = walk([axis])
+    if any(isinstance(node, Tiles) for node in nodes):
+        return True
     if all(isinstance(node, Source | Ordinary | Cells | Lookup) for node in nodes):
         return False
     categories = {node.columns[0] for node in nodes if isinstance(node, Levels)}

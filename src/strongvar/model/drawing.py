@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FixedLocator, MaxNLocator
@@ -34,6 +35,7 @@ def plot(variable: "Variable", axes: Axes | None) -> Axes:
         "bins": [dict(zip(("label", "share", "values", "errors"), c, strict=True)) for c in cells]
     }
     draw = line if "line" in plain else bars if plain["kind"] != "boxes" else box_map if plain["map"] else tiles
+    draw = atlas if "atlas" in plain else draw
     with matplotlib.rc_context({"text.parse_math": False}):
         if axes is None:
             from matplotlib import pyplot  # Only its figures appear in a notebook, but it picks a back end.
@@ -146,6 +148,21 @@ def box_map(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> No
         slant: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if side is axes.xaxis else {}
         side.set_ticks(list(ticks), list(ticks.values()), fontsize=7, **slant)
         side.set_label_text(short(axis["name"], 44))
+
+
+def atlas(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
+    """A place's tiles. The view is of the small ones, where the rows are."""
+    found = variable["atlas"]
+    south, west, north, east = np.array(found["tiles"]).T
+    colours = _keyed(axes, {"bins": [{"values": [value]} for value in found["values"]]}, [0], unit)
+    corners = np.array([[west, south], [east, south], [east, north], [west, north]]).transpose(2, 0, 1)
+    axes.add_collection(PolyCollection(list(corners), facecolors=colours, edgecolors="white", linewidths=0.15))
+    area = (north - south) * (east - west)
+    small = area <= np.quantile(area, 0.95)
+    axes.set(xlim=(west[small].min(), east[small].max()), ylim=(south[small].min(), north[small].max()))
+    axes.set(ylabel=short(found["axes"][0], 44), xlabel=short(found["axes"][1], 44))
+    axes.set_aspect(1 / max(np.cos(np.radians(np.median(south))), 0.1))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def tiles(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:

@@ -15,6 +15,7 @@ from strongvar.model.links import LINKS, LinkName, TargetType, softmax
 from strongvar.model.points import Scale
 from strongvar.model.sentences import sentence
 from strongvar.table import Column
+from strongvar.table.losses import Loss
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,9 @@ class Head:
     """`classes` is sorted, and empty for regression. A binary margin is the log-odds of `classes[event]`.
 
     `offset` is a formula whose value is added to the margin, with 0 for missing. A head with a `scale` is a
-    scorecard: see `in_points`.
+    scorecard: see `in_points`. A regression has a `loss`, and its value is multiplied by any `exposure`.
 
-    The last three fields say what training never had, where the tables cannot tell: a ratio's cell for missing holds
+    Three fields say what training never had, where the tables cannot tell: a ratio's cell for missing holds
     other rows too, and a nested lookup keeps no shares. `complete` lists the columns that were never missing, and
     `absent_codes` the declared special codes that never occurred. `novelty` has the categories whose every level is
     listed, each with the share of rows whose level occurred once: the chance that a further row's is new.
@@ -128,6 +129,8 @@ class Head:
     complete: tuple[str, ...] = ()
     novelty: dict[str, float] = field(default_factory=dict)
     absent_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    loss: Loss = Loss()  # noqa: RUF009 (it is frozen)
+    exposure: Formula | None = None
 
     def __post_init__(self) -> None:
         if self.scale and (not self.binary or self.offset or any(v.origin is not None for v in self.variables)):

@@ -71,6 +71,8 @@ def is_date(formula: Formula, model: Typed) -> bool:
 
 
 def _missing(formula: Formula) -> str:
+    if isinstance(formula, Lookup) and formula.kind == "place":
+        return "missing or off the map"
     if isinstance(formula, Lookup) and formula.kind in ("woe", "effect", "count", "order"):
         return "new level"
     return "missing or new level" if any(isinstance(node, Lookup) for node in walk([formula])) else "missing"

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strongvar.formula import Bins, Boxes, Cells
+from strongvar.formula import Bins, Boxes, Cells, Evaluator, Lookup, Tiles
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels, some_of
+from strongvar.table import Table
 
 if TYPE_CHECKING:
     from strongvar.model.head import Variable
@@ -46,10 +47,23 @@ def shape_of(variable: "Variable") -> dict[str, Any]:
     cells, subject = variable.cells, variable.subject
     if isinstance(cells, Bins) and not level_groups(cells, subject):
         line = {"cuts": cells.cuts.tolist(), "origin": variable.origin, "dated": is_date(cells.args[0], subject)}
-        return {"kind": "steps" if variable.origin is None else "curve", "line": line}
+        return {"kind": "steps" if variable.origin is None else "curve", "line": line} | _atlas(variable)
     if isinstance(cells, Boxes):
         return {"kind": "boxes", "map": _map(cells, variable) if len(cells.args) == 2 else None}
     return {"kind": "levels" if len(cells.args) == 1 else "cross"}
+
+
+def _atlas(variable: "Variable") -> dict[str, Any]:
+    """For a table over a place: the tiles, and the contribution in each to the margin that the map is for."""
+    place = variable.cells.args[0]
+    if not (isinstance(place, Lookup) and isinstance(tiles := place.cells, Tiles) and place.statistic):
+        return {}
+    evaluate = Evaluator(Table({}, {}, 0))
+    evaluate.known[place] = place.values[:-1]
+    values = evaluate(variable.tables[min(place.statistic.target_class or 0, len(variable.tables) - 1)])
+    return {
+        "atlas": {"tiles": tiles.rectangles.tolist(), "values": values.tolist(), "axes": [a.text() for a in tiles.args]}
+    }
 
 
 def _map(boxes: Boxes, variable: "Variable") -> dict[str, Any]:

@@ -5,8 +5,20 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-LinkName: TypeAlias = Literal["logit", "identity", "softmax"]
+from strongvar.table.losses import LossName
+
+LinkName: TypeAlias = Literal["logit", "identity", "softmax", "log", "fraction"]
 TargetType: TypeAlias = Literal["binary", "multiclass", "continuous"]
+
+# Databases raise an error where exp() leaves the range of a float.
+LARGEST_EXPONENT = 700.0
+LINK_OF: dict[LossName, LinkName] = {
+    "squared": "identity",
+    "poisson": "log",
+    "gamma": "log",
+    "tweedie": "log",
+    "fraction": "fraction",
+}
 
 
 class Link(NamedTuple):
@@ -24,8 +36,14 @@ def softmax(margins: np.ndarray) -> np.ndarray:
     return np.asarray(odds / odds.sum(axis=0))
 
 
+def _logistic(margins: np.ndarray) -> np.ndarray:
+    return softmax(np.insert(margins, 0, 0.0, axis=0))[1:]
+
+
 LINKS: dict[LinkName, Link] = {
     "identity": Link("continuous", lambda margins: margins),
-    "logit": Link("binary", lambda margins: softmax(np.insert(margins, 0, 0.0, axis=0))[1:]),
+    "logit": Link("binary", _logistic),
+    "log": Link("continuous", lambda margins: np.exp(margins.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))),
+    "fraction": Link("continuous", _logistic),
     "softmax": Link("multiclass", softmax),
 }

@@ -8,7 +8,7 @@ from strongvar.model.fields import expect
 
 
 def from_version_1(document: dict[str, Any]) -> None:
-    """Version 2 has what each lookup holds, what a ratio gives over zero, what was rare, errors and histories."""
+    """Version 2 has lookups' statistics, ratios over zero, rare levels, standard errors, losses and histories."""
     document["histories"] = []
     for node in expect(document.get("nodes"), list, "nodes"):
         if expect(node, dict, "each node").get("op") == "lookup":
@@ -18,7 +18,7 @@ def from_version_1(document: dict[str, Any]) -> None:
         elif node.get("op") == "divide":
             node |= {"over_zero": None, "sign": 0}
     if isinstance(head := document.get("head"), dict):
-        head["absent_codes"] = {}
+        head |= {"absent_codes": {}, "loss": {"name": "squared", "power": 1.5}, "exposure": None}
         for variable in expect(head.get("variables"), list, "head.variables"):
             expect(variable, dict, "each variable")["errors"] = []
 

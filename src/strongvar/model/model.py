@@ -25,6 +25,7 @@ from strongvar.model.scores import Scores
 from strongvar.model.unseen import Policy, Watch
 from strongvar.table import Column, Frame, Table, conform, frame_like
 from strongvar.table.engines import is_spark, spark
+from strongvar.table.losses import exposures
 
 Include = Sequence[str] | None
 
@@ -128,8 +129,8 @@ class Model(Uncached):
 
     @cached_property
     def formulas(self) -> list[Formula]:
-        offset = [self.head.offset] if self.head and self.head.offset else []
-        return [*(v.cells for v in self.variables), *(output.formula for output in self.outputs), *offset]
+        given = filter(None, (self.head.offset, self.head.exposure) if self.head else ())
+        return [*(v.cells for v in self.variables), *(output.formula for output in self.outputs), *given]
 
     @cached_property
     def needed(self) -> tuple[Column, ...]:
@@ -159,7 +160,7 @@ class Model(Uncached):
         return np.array(self._compute(X, self._scores.margins, history))
 
     def margin(self, X: Any, *, history: Any = None) -> Any:
-        """One number per row: the log-odds of the event, or the value. Multiclass has a column per class."""
+        """One number per row: the log-odds of the event, or the value before its link. Or a column per class."""
         if is_spark(X):
             return self._frame(X, self._group("margin"), history)
         margins = self.margins(X, history=history)
@@ -174,7 +175,7 @@ class Model(Uncached):
         return np.column_stack(self._compute(X, self._scores.probabilities, history))
 
     def predict(self, X: Any, *, history: Any = None) -> Any:
-        answer = self._scores.label if self._head().classes else self._scores.margins[0]
+        answer = self._scores.label if self._head().classes else self._scores.value
         if is_spark(X):
             return self._frame(X, self._group("answer"), history)
         return self._compute(X, [answer], history)[0]
@@ -321,6 +322,10 @@ class Model(Uncached):
     def _compute(self, X: Any, formulas: Sequence[Formula], history: Any) -> list[np.ndarray]:
         X = X if isinstance(X, Table | Frame) else Frame(X)
         table = self.read(X, history)
+        if self.head and self.head.exposure:
+            exposures(
+                table, self.head.exposure.columns[0], X.row if isinstance(X, Frame) else "row {}".format, zero=True
+            )
         axes = self._scores.unseen.values() if self.head else ()
         name_row = X.row if isinstance(X, Frame) else "row {}".format
         watch = Watch([unseen for found in axes for unseen in found], self.unseen, name_row)

@@ -37,10 +37,11 @@ def output_groups(scores: Scores, variables: tuple[Output, ...]) -> dict[str, tu
     def per_margin(name: str, formulas: list[Formula]) -> tuple[Output, ...]:
         return tuple(Output(name + suffix, f) for suffix, f in zip(head.suffixes, formulas, strict=True))
 
-    answer = per_margin("value", scores.margins)
     if head.classes:
         shown = [scores.probabilities[head.event]] if head.binary else scores.probabilities
         answer = (*per_margin("probability", shown), Output("label", scores.label))
+    else:
+        answer = (Output("value", scores.value),)
     groups = {"answer": answer, "margin": per_margin("margin", scores.margins)}
     if head.scale:
         groups["points"] = (Output("points", scores.points),)

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.formula import Formula, Lookup
+from strongvar.formula import Formula, Lookup, Multiply
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
+from strongvar.model.links import LARGEST_EXPONENT
 from strongvar.model.unseen import Policy, Unseen, unseen_values
-
-# Databases raise an error where exp() leaves the range of a float.
-_LARGEST_EXPONENT = 700.0
 
 
 class Scores:
@@ -54,6 +52,16 @@ class Scores:
             total([constant(intercept), *offsets, *(tables[at] for tables in self.contributions.values())])
             for at, intercept in enumerate(self.head.intercept)
         ]
+
+    @cached_property
+    def value(self) -> Formula:
+        """A regression's answer: the expected total over the row's exposure, if it has one."""
+        value, rule = self.margins[0], {"log": _exponential, "fraction": _logistic}.get(self.head.link)
+        value = Derived((value,), rule) if rule else value
+        if (exposure := self.head.exposure) is None:
+            return value
+        message = f"the exposure {exposure.text()} must be a number from 0"
+        return Multiply((value, Derived((exposure,), partial(_exposure, message))))
 
     @cached_property
     def probabilities(self) -> list[Formula]:
@@ -101,9 +109,17 @@ def _override(instead: float, ops: Any, flag: Any, value: Any) -> Any:
 
 
 def _logistic(ops: Any, margin: Any) -> Any:
-    limit = _LARGEST_EXPONENT
+    limit = LARGEST_EXPONENT
     return 1.0 / (ops.exp(ops.greatest(ops.greatest(margin, -limit) * -1.0, -limit)) + 1.0)
 
 
+def _exponential(ops: Any, margin: Any) -> Any:
+    return ops.exp(ops.greatest(ops.greatest(margin, -LARGEST_EXPONENT) * -1.0, -LARGEST_EXPONENT) * -1.0)
+
+
+def _exposure(message: str, ops: Any, x: Any) -> Any:
+    return ops.require(ops.fill(ops.finite(x), -1.0) < 0.0, x, message)
+
+
 def _odds(ops: Any, margin: Any, top: Any) -> Any:
-    return ops.exp(ops.greatest(margin - top, -_LARGEST_EXPONENT))
+    return ops.exp(ops.greatest(margin - top, -LARGEST_EXPONENT))

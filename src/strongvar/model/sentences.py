@@ -9,6 +9,7 @@ from strongvar.formula import (
     Bins,
     Boxes,
     Cells,
+    Contains,
     CountAbove,
     Cross,
     Curve,
@@ -19,6 +20,8 @@ from strongvar.formula import (
     Lookup,
     Ordinary,
     Source,
+    Tiles,
+    Words,
     is_product_of_curves,
 )
 from strongvar.formula.aggregates import UNIT_NAMES, Aggregate, aggregate_named
@@ -42,6 +45,8 @@ _MEASURES = {
     "spread": "the spread of {all}",
     "trend": "the trend through {all}",
     "coalesce": "the first that is known of {all}",
+    "distance": "the kilometres from ({0}, {1}) to ({2}, {3})",
+    "words": "the weights of the words in {0}",
     "count_missing": "how many of {all} are missing",
 }
 # By a lookup's statistic, with its keys.
@@ -49,6 +54,7 @@ _STATISTICS = {
     "woe": "how often training rows with the same {keys} had the outcome",
     "effect": "the mean target of training rows with the same {keys}",
     "rate": "the mean target of training rows with the same {keys}",
+    "place": "the map's value at {keys}",
     "count": "the number of training rows with the same {keys}",
     "mean": "the mean {of} of training rows with the same {keys}",
 }
@@ -79,6 +85,8 @@ def sentence(variable: "Variable") -> str:
     values = variable.values[margin]
     if not isinstance(cells, Bins) or level_groups(cells, variable.subject):
         words = _of_cells(variable, values, outcome)
+    elif isinstance(inner := cells.args[0], Words | Contains) or (isinstance(inner, Lookup) and inner.kind == "place"):
+        words = f"{outcome} {_of_learned(inner, bool(values[cells.intervals - 1] >= values[0]))}"
     elif is_product_of_curves(cells.args[0]):
         words = _of_product(cells.args[0], variable, bool(values[cells.intervals - 1] >= values[0]), outcome)
     else:
@@ -90,6 +98,10 @@ def measure(formula: Formula) -> str:
     """What a formula measures, as a noun phrase."""
     if isinstance(formula, Source):
         return _of_events(aggregate) if (aggregate := aggregate_named(formula.name)) else formula.name
+    if isinstance(formula, Contains):
+        return f'whether {measure(formula.args[0])} has "{formula.term}"'
+    if isinstance(formula, Tiles):
+        return f"({', '.join(map(measure, formula.args))})"
     if isinstance(formula, Ordinary | Cells | Curve):
         return measure(formula.args[0])
     args = [measure(arg) for arg in formula.args]
@@ -110,6 +122,25 @@ def measure(formula: Formula) -> str:
         return formula.text()
     nested = (f"({x})" if arg.precedence < 3 else x for x, arg in zip(args, formula.args, strict=True))
     return _MEASURES[formula.op].format(*nested, all=_listed(args))
+
+
+def _of_learned(formula: Words | Contains | Lookup, rising: bool) -> str:
+    """Of a text or a map."""
+    what, up, down = measure(formula.args[0]), *("higher", "lower")[:: 1 if rising else -1]
+    if isinstance(formula, Contains):
+        return f'is {up} where {what} has "{formula.term}"'
+    if isinstance(formula, Lookup):
+        top, bottom = (formula.cells.labels()[find(formula.values)] for find in (np.nanargmax, np.nanargmin))
+        return f"depends on the place {what}: it is {up[:-2]}est near {top}, and {down[:-2]}est near {bottom}"
+    sides = [[f'"{term}"' for term, _ in telling_terms(formula, sign, 3)] for sign in (1, -1)]
+    said = [f"{way} with {', '.join(terms)}" for way, terms in zip((up, down), sides, strict=True) if terms]
+    return f"follows the words in {what}: it is {', and '.join(said) or 'the same for all'}"
+
+
+def telling_terms(words: Words, sign: int, most: int) -> list[tuple[str, float]]:
+    """Those with the largest weights of this sign."""
+    order = np.argsort(-sign * words.values, kind="stable")[:most].tolist()
+    return [(words.terms[at], float(words.values[at])) for at in order if sign * words.values[at] > 0]
 
 
 def _of_events(aggregate: Aggregate) -> str:

@@ -75,7 +75,7 @@ def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
         for node, name in listings.items()
         if (share := head.novelty.get(name)) is not None
     }
-    categories = set(listings.values())
+    categories = {node.columns[0] for node in nodes if node.takes() == ("category",)}
     complete = {name: _first_missing(Source((), name), name in categories, card) for name in head.complete}
     codes = {name: _first_codes(Source((), name), absent, card) for name, absent in head.absent_codes.items()}
     signs: dict[Formula, Unseen] = {node: _other_sign(node) for node in nodes if isinstance(node, Divide) and node.sign}

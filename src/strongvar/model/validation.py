@@ -9,7 +9,7 @@ from strongvar.errors import ModelFileError
 from strongvar.formula import Bins, Formula, Source
 from strongvar.formula.lookups import LARGEST
 from strongvar.model.head import Head, Variable
-from strongvar.model.links import LINKS
+from strongvar.model.links import LINK_OF, LINKS
 from strongvar.model.model import Model
 from strongvar.table import Column
 
@@ -68,8 +68,8 @@ def check_model(model: Model) -> None:
     for output in model.outputs:
         _require(_gives(output.formula, columns) != "category", f"output {output.name!r:.60}", "it must give numbers")
     if model.head:
-        offset = model.head.offset
-        _require(offset is None or _gives(offset, columns) == "number", "head", "its offset must give numbers")
+        for name, part in (("offset", model.head.offset), ("exposure", model.head.exposure)):
+            _require(part is None or _gives(part, columns) == "number", "head", f"its {name} must give numbers")
         numbers = {name for name, column in columns.items() if column.kind == "number"}
         _require(model.head.absent_codes.keys() <= numbers, "head", "only number columns have special codes")
         _check_head(model.head)
@@ -83,6 +83,10 @@ def _check_head(head: Head) -> None:
     fits = LINKS[head.link].suits(len(classes))
     _require(fits, "head", f"a {head.link} link cannot have {len(classes)} classes")
     _require(not head.binary or head.event in (0, 1), "head", "its event must be 0 or 1")
+    _require(classes or head.link == LINK_OF[head.loss.name], "head", "its link must be that of its loss")
+    _require(
+        1 < head.loss.power < 2 and not (classes and head.exposure), "head", "its power or exposure is out of place"
+    )
     margins = len(head.suffixes)
     _require(len(head.intercept) == margins and _bounded(head.intercept), "head", "it needs finite intercepts")
     _distinct((variable.name for variable in head.variables), "variables")

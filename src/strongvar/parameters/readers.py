@@ -43,6 +43,13 @@ def named_pairs(value: Any, flag: str, what: str) -> dict[str, str]:
     return {name: right for name, _, right in split}
 
 
+def places(value: Any, flag: str, names: list[str]) -> list[list[str]]:
+    found = [columns(pair, flag, names) for pair in listed(value)]
+    if any(len(pair) != 2 for pair in found):
+        raise InputError(f"{flag} takes a latitude and a longitude, as in lat,lon, not {brief(value)}")
+    return found
+
+
 def special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, list[float]]:
     codes: dict[Any, list[float]] = {}
     for name, given in pairs(value, flag, names):

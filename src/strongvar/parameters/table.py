@@ -11,6 +11,7 @@ from strongvar.model.unseen import Policy
 from strongvar.parameters import readers
 from strongvar.parameters.kinds import Parameter, choice, column, columns, number, switch, whole
 from strongvar.table.hints import listed
+from strongvar.table.losses import LossName
 
 
 def _are_numbers(given: Any, count: int) -> bool:
@@ -70,6 +71,15 @@ ADDITIVE = {
         readers.monotone,
         lambda value: isinstance(value, Mapping) and all(sign in (-1, 0, 1) for sign in value.values()),
     ).also(None),
+    "text": columns("Read these for their words. Free text is recognised without this."),
+    "places": Parameter(
+        "a list of (latitude, longitude) pairs",
+        "Two columns that are a place, in degrees. Names such as lat and lon are recognised without this.",
+        list,
+        "LAT,LON",
+        readers.places,
+        lambda value: isinstance(value, Sequence) and all(len(listed(pair)) == 2 for pair in value),
+    ).also(None),
     "force": columns("Put these in the model, whatever their evidence."),
     "formulas": Parameter(
         "a list of texts", 'Your own formulas to put in the model, such as "debt / income".', list, "FORMULA"
@@ -117,6 +127,18 @@ LOOP = {
         "LOSS",
         accepts=lambda value: callable(value) or isinstance(value, Real),
     ).also(None),
+}
+
+LOSSES = {
+    "loss": choice("For a number: any, a count, a positive amount, one with zeros, or a share.", *get_args(LossName)),
+    "power": Parameter(
+        "a number between 1 and 2",
+        "Under the tweedie loss, the variance grows as the mean to this power.",
+        float,
+        "X",
+        accepts=lambda value: isinstance(value, Real) and 1 < float(value) < 2,
+    ),
+    "exposure_column": column("How long or how much each row was at risk. The target is the total over that."),
 }
 
 FEATURES = {"output": choice("Whether a column has a variable's table applied, or not.", "contribution", "value")}

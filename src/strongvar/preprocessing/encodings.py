@@ -46,6 +46,8 @@ class Encoding:
             rows, label = replace(rows, weight=np.where(np.isnan(x), 0, rows.weight)), np.nan_to_num(x)
         elif kind == "count" and not rows.counted:  # Sampling weights say nothing about how often a level was seen.
             rows = replace(rows, weight=np.ones(len(rows)))
+        elif kind != "count" and rows.exposure is not None:
+            rows = replace(rows, weight=rows.exposed(rows.weight))
         with np.errstate(over="ignore", invalid="ignore"):
             binary = kind == "woe" or target_class is not None
             return CellSums.of(rows, evaluate(self.cells), self.cells.size, label, binary)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.formula import Bins, Cells, Cross, Curve, Lookup, Source, is_product_of_curves, walk
+from strongvar.formula import Bins, Cells, Cross, Curve, Lookup, Source, Words, is_product_of_curves, walk
 from strongvar.formula.groups import ordinary_cells
+from strongvar.gam.smoothers import term_matrix
 from strongvar.model import Model, Variable
 from strongvar.model.labels import NAMED_LEVELS, cell_labels, level_groups, some_of
 from strongvar.model.lines import errors_of, shape_of
@@ -23,6 +24,7 @@ _MOST_BINS = 300
 _MOST_GRID_CELLS = 600
 _MOST_ACROSS = 10
 _EXAMPLES = 4
+_WORDS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,19 +93,20 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "inputs": list(variable.inputs),
         "sentence": variable.sentence,
         "lines": int(np.count_nonzero(variable.shares)),
+        "words": [_words(node, fitted.few) for node in nodes if isinstance(node, Words)],
         "factors": _factors(variable),
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
         "built": not all(isinstance(node, Source | Cells) for node in nodes)
         or len(variable.inputs) > 1
         or variable.columns != variable.inputs,
-        "encoded": any(isinstance(node, Lookup) for node in nodes),
+        "encoded": any(isinstance(node, Lookup | Words) for node in nodes),
         "groups": [
             {"axis": node.text(), "levels": [some_of(names, len(names)) for names in levels]}
             for node, levels in groups
             if _many(levels)
         ],
         "largest": largest,
-        "decimals": 0 if head.scale else _decimals(largest) if not head.classes else 3,
+        "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
         "round": variable.round,
         "importance": variable.importance,
         "flag": variable.smoothing.get("flag", ""),
@@ -114,6 +117,22 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "unlisted": int(np.count_nonzero(share) - np.count_nonzero(share[shown])),
     }
     return summary | _shape(variable, bins, model)
+
+
+def _words(words: Words, sample: Sample) -> dict[str, list[dict[str, Any]]]:
+    """The terms that move the most rows the furthest, each way."""
+    rows = sample.rows
+    shares = (rows.weight @ term_matrix(rows.evaluator()(words.args[0]), words.terms))[:-1] / rows.weight.sum()
+    found = {}
+    for title, sign in (("Words that raise the sum", 1), ("Words that lower it", -1)):
+        pull = sign * words.values * np.sqrt(shares)
+        best = sorted(np.argsort(-pull, kind="stable")[:_WORDS].tolist(), key=lambda at: -sign * words.values[at])
+        found[title] = [
+            {"term": words.terms[at], "weight": float(words.values[at]), "share": float(shares[at])}
+            for at in best
+            if pull[at] > 0
+        ]
+    return found
 
 
 def _many(groups: list[list[str]]) -> bool:
@@ -134,7 +153,7 @@ def _plain(column: Any) -> list[Any]:
 
 
 def _gain(sample: Sample, at: int) -> float | None:
-    """How far the AUC or R² falls without the variable."""
+    """How far the headline figure falls without the variable."""
     whole = sample.scored
     without = replace(whole, margins=whole.margins - sample.contributions[at])
     return None if whole.headline is None or without.headline is None else whole.headline - without.headline
@@ -143,7 +162,7 @@ def _gain(sample: Sample, at: int) -> float | None:
 def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, list[str]]:
     """For a table over an encoding, the commonest levels that each bin gets at scoring."""
     bins, lookup = variable.cells, variable.cells.args[0]
-    if not (isinstance(bins, Bins) and isinstance(lookup, Lookup)):
+    if not (isinstance(bins, Bins) and isinstance(lookup, Lookup)) or lookup.kind == "place":
         return {}
     levels, rows = lookup.cells, fitted.few.rows
     mass = np.bincount(rows.evaluator(training=False)(levels), rows.weight, levels.size)

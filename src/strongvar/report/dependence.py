@@ -43,7 +43,8 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
     design = design / units[:, None, None]
     ridge = np.full(len(design), 1e-10 * rows.weight.sum())  # Contributions may be collinear, or constant.
     change, hessian = minimise(partial(_newton_sums, sample, design), np.zeros(len(design)), ridge)
-    errors = scored.observed - sample.head.expected(scored.margins + np.tensordot(change, design, 1))
+    margins = scored.margins + np.tensordot(change, design, 1)
+    errors = rows.exposed(family_of(sample.head).derivatives(scored.y, margins)[0])
     grads = rows.independent(np.einsum("vkn,kn->vn", design, errors))
     errors = np.linalg.norm(np.linalg.solve(hessian, grads), axis=1) / units
     return [
@@ -54,7 +55,7 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
 
 def _newton_sums(sample: Sample, design: np.ndarray, change: np.ndarray) -> Newton:
     """With the coefficients moved by `change`. `design` has each one's contribution to each margin."""
-    scored, weight, family = sample.scored, sample.rows.weight, family_of(sample.head)
+    scored, weight, family = sample.scored, sample.scored.weight, family_of(sample.head)
     if not sample.head.multiclass:
         return newton_sums(family, design[:, 0], scored.y, weight, change, scored.margins[0])
     margins = scored.margins + np.tensordot(change, design, 1)

@@ -54,7 +54,7 @@ def make_report(
     if (X_test is None) != (y_test is None):
         raise InputError("X_test and y_test go together: pass both or neither")
     segments = [column_name(Frame(X), name, "segments") for name in listed(segments)]
-    roles = Roles(offset=head.offset.columns[0] if head.offset else None)
+    roles = Roles().under(head)
     bare = DataSpec(model.names, model.needed, head.classes, head.event, roles, Folds(), 0, histories=model.histories)
     spec = getattr(fitted, "spec_", bare)
     # An estimator's terms have all the aggregates that its search was offered.

@@ -13,6 +13,7 @@ from strongvar.report.drift import ALARM_PSI, Drift
 from strongvar.report.page import Report, render
 from strongvar.report.performance import performance, shown_classes
 from strongvar.table import Frame, conform_target
+from strongvar.table.losses import exposures
 from strongvar.table.scalars import BLANKS, spell
 from strongvar.table.target import beside, finite_numbers
 from strongvar.table.text import brief, is_text, matches
@@ -52,7 +53,7 @@ class Monitor:
         self.drift = Drift(model_of(model), counted=weight_kind == "count")
         self.threshold, self.min_metric, self.labelled = threshold, min_metric, 0
         self._random = np.random.default_rng(0)
-        # Each has a column per labelled row: its lot in the sample, its target, its weight and its margins.
+        # Each has a column per labelled row: its lot in the sample, its target, weight, exposure and margins.
         self._kept: list[np.ndarray] = []
 
     def add(self, X: Any, y: Any = None, sample_weight: Any = None, *, history: Any = None) -> None:
@@ -65,10 +66,21 @@ class Monitor:
                 raise InputError(f"the weight is negative in {frame.row(int((weight < 0).argmax()))}")
         known = np.zeros(0, np.intp) if y is None else np.flatnonzero(~_blank(beside(y, frame, "y")) & (weight > 0))
         target = conform_target(y, frame.only(known), head.classes, head.event) if len(known) else np.zeros(0)
+        exposure = np.ones(len(known))
+        if head.exposure and len(known):
+            exposure = exposures(self.drift.model.read(frame), head.exposure.columns[0], frame.row, zero=True)[known]
+            known, target, exposure = known[exposure > 0], target[exposure > 0], exposure[exposure > 0]
+        target = (
+            target if head.classes else head.loss.rates(target, exposure if head.exposure else None, frame.only(known))
+        )
         margins = self.drift.add(frame, weight)
         if len(known):
             self.labelled += len(known)
-            self._kept.append(np.vstack([self._random.random(len(known)), target, weight[known], margins[:, known]]))
+            self._kept.append(
+                np.vstack(
+                    [self._random.random(len(known)), target, weight[known] * exposure, exposure, margins[:, known]]
+                )
+            )
             if sum(part.size for part in self._kept) > 8 * _MOST_KEPT:
                 self._kept = [self._sample()]
 
@@ -94,7 +106,7 @@ class Monitor:
         headline = None
         if self.labelled:
             kept = self._sample()
-            scored = Scored(head, kept[3:], kept[1], kept[2], self.drift.counted)
+            scored = Scored(head, kept[4:], kept[1], kept[2], self.drift.counted, kept[3])
             headline, at_fit = scored.headline, self.drift.model.about["baseline"].get("metrics", {})
             found |= {"metrics": scored.metrics(), "metrics_at_fit": at_fit, "performance": performance(scored)}
             found["shown_classes"] = shown_classes(scored)

@@ -9,6 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
+from strongvar.model.links import LARGEST_EXPONENT
 from strongvar.table import write_text
 
 _NOTHING = "–"
@@ -41,6 +42,7 @@ def _templates() -> Environment:
     templates = Environment(loader=PackageLoader("strongvar.report"), autoescape=True, lstrip_blocks=True)
     templates.filters |= {"figure": figure, "percent": _percent, "signed": _signed, "count": _count, "heat": _heat}
     templates.filters["fixed"] = lambda number, decimals=3: _NOTHING if number is None else f"{number:z.{decimals}f}"
+    templates.filters["exp"] = lambda number: math.exp(min(number, LARGEST_EXPONENT))
     templates.globals["plots"] = plots
     return templates
 

@@ -17,6 +17,10 @@ def performance(scored: Scored, design_effect: float = 1.0) -> dict[str, Any]:
     if scored.head.multiclass:
         return _of_classes(scored)
     found: dict[str, Any] = {"deciles": _deciles(scored, scored.expected[0], scored.y)}
+    if not scored.head.classes and scored.head.link != "identity":
+        weight, total = scored.lorenz
+        at = np.unique((weight + total).searchsorted(np.linspace(0, weight[-1] + total[-1], _CURVE_POINTS)))
+        return found | {"lorenz": {"weight": weight[at].tolist(), "total": total[at].tolist()}}
     if not scored.head.classes:
         errors = scored.y - scored.expected[0]
         low, high = np.quantile(errors, [0.005, 0.995])

@@ -93,6 +93,17 @@ def calibration(axes: Axes, performance: Mapping[str, Plain], across: str, up: s
 
 
 @_plot(3.7, 3.2)
+def lorenz(axes: Axes, performance: Mapping[str, Plain]) -> None:
+    axes.plot([0, 1], [0, 1], color=PALE)
+    pairs = zip(performance.values(), _colours(list(performance), False), strict=True)
+    lines = [axes.plot(found["lorenz"]["weight"], found["lorenz"]["total"], color=colour)[0] for found, colour in pairs]
+    axes.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="share of the exposure, riskiest first", ylabel="share of the total")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0))
+    _legend(axes, lines, list(performance), "lower right")
+
+
+@_plot(3.7, 3.2)
 def errors(axes: Axes, performance: Mapping[str, Plain]) -> None:
     lines = []
     for found, colour in zip(performance.values(), _colours(list(performance), False), strict=True):
@@ -132,3 +143,4 @@ line = _plot(4.8, 3.2, bottom=0.6)(drawing.line)
 bars = _plot(4.8, 3.6, left=0.2, bottom=0.45)(drawing.bars)
 box_map = _plot(5.4, 4.0, left=1.15, bottom=0.9)(drawing.box_map)
 tiles = _plot(4.8, 3.2, left=0.1, bottom=0.15)(drawing.tiles)
+atlas = _plot(5.6, 4.6, left=0.8, bottom=0.5)(drawing.atlas)

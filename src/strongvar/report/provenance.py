@@ -21,7 +21,14 @@ def hash_of(parts: Iterable[Rows]) -> str:
     for rows in parts:
         names = sorted(rows.table.columns)
         digest.update(ascii(names).encode())
-        for values in (*(rows.table.values[name] for name in names), rows.y, rows.weight, rows.time, rows.offset):
+        for values in (
+            *(rows.table.values[name] for name in names),
+            rows.y,
+            rows.weight,
+            rows.time,
+            rows.offset,
+            rows.exposure,
+        ):
             digest.update(b"" if values is None else value_keys(values).astype("<u8").tobytes())
     return digest.hexdigest()
 

@@ -42,7 +42,8 @@ class Sample:
 
     @cached_property
     def scored(self) -> Scored:
-        return Scored(self.head, self._evaluated[0], self.rows.y, self.rows.weight, self.rows.counted)
+        rows = self.rows
+        return Scored(self.head, self._evaluated[0], rows.y, rows.exposed(rows.weight), rows.counted, rows.exposure)
 
     @property
     def cells(self) -> list[np.ndarray]:

@@ -15,6 +15,11 @@ _MEANINGS = {
     "rate": "mean(…) is the target's smoothed mean in the row's level, or combination of levels.",
     "mean": "mean(x by g) is the mean of x over the training rows in the row's level of g.",
     "order": "order(…) sorts a category's levels by their effect on the target, so that like levels share a group.",
+    "words": "words(…) adds up a learned weight for each of up to 500 words and short phrases that the text has.",
+    "contains": "contains(…) is 1 where the text has that word or phrase, in any letter case, and else 0.",
+    "place": "place(…) is the value of the row's tile in a map, which is smoothed over neighbouring tiles. Where rows "
+    "are few, tiles are large.",
+    "distance": "distance(…) is in kilometres along the globe.",
     "curve": "A curve in a formula is fixed, runs straight between its knots, and is flat beyond them.",
     "spread": f"spread(…) is the largest less the smallest. {_SKIPS}",
     "count_above": f"count_above(t, …) is how many are greater than t. {_SKIPS}",

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
-from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Summaries
+from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Summaries, Texts
 from strongvar.constructors.likeness import Likeness
+from strongvar.constructors.places import Centres
 from strongvar.fitting.pipeline import search
 from strongvar.formula import (
     Add,
     Boxes,
     Cross,
+    Distance,
     Formula,
     Levels,
     Lookup,
@@ -78,7 +80,7 @@ def propose(
 ) -> tuple[list[Proposal], Trace]:
     """Each round of the search proposes what the smooth model so far still gets wrong."""
     pairs = Combined(Arithmetic(most=12), CategoryCrosses(order=2), Grids(order=2))
-    singles, derived = _Simple(Combined(Columns(), Summaries())), _Simple(pairs)
+    singles, derived = _Simple(Combined(Columns(), Summaries(), Centres(), Texts(sums=False))), _Simple(pairs)
     settings = replace(
         settings,
         stages=[Stage(singles, Evidence(most=2 * settings.max_variables)), Stage(derived, Evidence())],
@@ -94,7 +96,7 @@ def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
     """The operands to bin afresh, or None for a formula that no card could put into words."""
     formula = _uncoded(formula)
     axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross | Boxes) else (formula,)
-    if isinstance(formula, Summary | Trend):
+    if isinstance(formula, Summary | Trend | Distance):
         return axes
     if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
         return None

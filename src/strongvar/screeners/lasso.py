@@ -49,7 +49,7 @@ class Lasso(Part):
         penalty, critical = float(regression.useful(regression.grads(residual)).max()), regression.critical(0.05, True)
         for _ in range(_LONGEST_PATH):
             active = np.flatnonzero(coefficients).tolist()
-            noise = np.sqrt(start.curvature.sum() * regression.dispersion(residual, len(active)))
+            noise = np.sqrt(start.curvature.sum() * regression.dispersion(residual, start.curvature, len(active)))
             least = critical * noise if asked is None else asked
             if penalty <= least * 1.001 or regression.newcomers(active) >= self.most:
                 break

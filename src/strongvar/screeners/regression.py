@@ -65,10 +65,10 @@ class Regression:
         residual, curvature = self.family.derivatives(self.y, (self.offset + margin)[None])
         return residual[0] * self.weight, curvature[0] * self.weight
 
-    def dispersion(self, residual: np.ndarray, fitted: int) -> float:
+    def dispersion(self, residual: np.ndarray, curvature: np.ndarray, fitted: int) -> float:
         if not self.family.has_dispersion:
             return self.inflation
-        variance = (residual**2 / self.weight).sum() / max(self.weight.sum() - fitted - 1, 1)
+        variance = (residual**2 / curvature).sum() / max(self.weight.sum() - fitted - 1, 1)
         return self.inflation * max(float(variance), 1e-6)  # Lest rounding pass for a finding.
 
     def grads(self, residual: np.ndarray) -> np.ndarray:
@@ -92,7 +92,9 @@ class Regression:
         measure = partial(self.newton_sums, design)
         coefficients, hessian = minimise(measure, np.zeros(len(design)), np.full(len(design), ridge), tolerance=1e-6)
         inverse, (residual, curvature) = np.linalg.inv(hessian), self.derivatives(coefficients @ design)
-        return Fit(list(active), coefficients, inverse, residual, curvature, self.dispersion(residual, len(active)))
+        return Fit(
+            list(active), coefficients, inverse, residual, curvature, self.dispersion(residual, curvature, len(active))
+        )
 
     def eliminate(self, fit: Fit, critical: float, most: int) -> Fit:
         """Drop the least significant candidate until all reach the critical z, and at most `most` are newcomers."""
@@ -141,7 +143,7 @@ def screen(
     for row, candidate in zip(X, entrants, strict=True):
         row[:] = _standardised(state.numbers(candidate), weight)
     signs = np.array([_sign(candidate, state) for candidate in entrants])
-    weight = weight / objective.dispersion if state.classes else weight
+    weight = weight / objective.dispersion if state.classes else state.rows.exposed(weight)
     picks: dict[Candidate, float] = {}
     inflation = objective.inflation / state.rows.repeats  # The weights hold that much of it already.
     for y, offset, family in _targets(state) if entrants else ():
@@ -155,7 +157,9 @@ def screen(
 def _targets(state: State) -> Iterator[tuple[np.ndarray, np.ndarray, Family]]:
     """Each regression's target, offset and loss. A number comes in its own standard deviations."""
     y, base, objective = state.rows.y, state.base, state.model.objective
-    if not state.classes:
+    if not state.classes and objective.family.link != "identity":
+        yield objective.target(state.rows), base[0] - objective.centre, objective.family
+    elif not state.classes:
         yield (y - base[0]) / objective.scale, np.zeros(len(y)), Squared()
     elif state.classes == 2:
         yield y, base[0], Logistic()

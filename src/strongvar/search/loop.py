@@ -44,12 +44,22 @@ def construct(constructor: Constructor, carried: list[Candidate], state: State) 
         state.focus = ((state.round - 1) * _MARGINS_A_ROUND + turn) % margins
         proposed += constructor.propose(state)
     taken = {candidate.key for candidate in state.selected}
-    fresh = {candidate.key: candidate for candidate in [*proposed, *carried] if candidate.key not in taken}
+    fresh = {
+        candidate.key: candidate
+        for candidate in [*proposed, *carried]
+        if candidate.key not in taken or _renews(candidate, state)
+    }
     return [
         candidate
         for candidate in fresh.values()
-        if all(name in state.pool for name in candidate.columns) and state.direction(candidate.cells) is not None
+        if all(name in state.pool or name in state.texts for name in candidate.columns)
+        and state.direction(candidate.cells) is not None
     ]
+
+
+def _renews(candidate: Candidate, state: State) -> bool:
+    """Whether it is a variable of the model, learned again."""
+    return any(old.key == candidate.key and old in state.rivals for old in candidate.replaces)
 
 
 def _retire(state: State) -> list[str]:
@@ -59,6 +69,8 @@ def _retire(state: State) -> list[str]:
     retired = [name for name in state.pool if name in used] if state.settings.retires_columns else []
     for name in retired:
         del state.pool[name]
+    if state.settings.retires_columns:
+        state.texts = [name for name in state.texts if name not in used]
     return retired
 
 
@@ -76,7 +88,7 @@ def _reason_to_stop(trace: Trace, state: State, held_out: HeldOut, repeating: bo
     idle = repeating and not any(pick.round == latest.number for pick in latest.variables)
     if _meets_requirement(latest, state):
         return "the requirement was met"
-    if not state.pool:
+    if not state.pool and not state.texts:
         return "the pool is empty"
     if len(state.selected) >= settings.max_variables and (idle or not state.rivals):
         return "the variable budget is full"

@@ -42,7 +42,8 @@ LIMITS = {"plain": Limits(25, 200, 36, 12, 0.001, False), "fine": Limits(60, 400
 class Settings:
     """The estimators document these. `forced` has formulas that enter the model whatever their evidence.
 
-    Those of them that are cells are manual bins, which stay as they are.
+    Those of them that are cells are manual bins, which stay as they are. With `recipe`, the stages are the library's
+    own, which look after any places that they recognise.
     """
 
     max_variables: int = LIMITS["plain"].variables
@@ -57,6 +58,8 @@ class Settings:
     requirement: "float | Callable[[Round], bool] | None" = None
     monotone: Mapping[str, int] = field(default_factory=dict)
     forced: Sequence[Formula] = ()
+    places: Sequence[tuple[str, str]] = ()
+    recipe: bool = True
 
     def __post_init__(self) -> None:
         if self.stages is not None and not (

@@ -64,6 +64,7 @@ class State:
     """`rows` are in random order, so their first few are a sample. `evaluate` gives a formula's values on them.
 
     `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
+    `texts` are read for their words, and free text is in no pool.
     `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve. `unsteady` has
     the candidates that did not hold across parts of the rows. While it is `optimistic`, more rows will do the picking.
     """
@@ -72,7 +73,8 @@ class State:
         self.rows, self.settings, self.threads = rows, settings, threads
         self.evaluate = rows.evaluator()
         self.model = Backfitter(rows, objective)
-        self.pool: dict[str, Column] = dict(sorted(rows.table.columns.items()))
+        self.pool: dict[str, Column] = {name: c for name, c in sorted(rows.table.columns.items()) if c.prose != "free"}
+        self.texts = sorted(name for name, column in rows.table.columns.items() if column.prose)
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
         self.unsteady: set[Candidate] = set()

@@ -19,6 +19,7 @@ from strongvar.parameters.table import (
     JOB,
     LOFO,
     LOOP,
+    LOSSES,
     SCORECARD,
     SELECTOR,
 )
@@ -41,7 +42,7 @@ def _offered(*tables: Mapping[str, Parameter]) -> dict[str, Parameter]:
 
 
 METHOD_OPTIONS = {
-    "fit": _offered(ADDITIVE, LOOP, JOB),
+    "fit": _offered(ADDITIVE, LOOP, LOSSES, JOB),
     "scorecard": _offered(ADDITIVE, JOB, SCORECARD),
     "blanket": _offered(SELECTOR, BLANKET),
     "lofo": _offered(SELECTOR, LOFO),

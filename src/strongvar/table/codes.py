@@ -108,6 +108,11 @@ class Profile:
         return self.trend > (3 if self.company < 2 else 6) * chance
 
     @property
+    def graded(self) -> bool:
+        """Whether that trend is real, and much of all that the values say of the target, with neighbours alike."""
+        return self.trend > max(self.shared / 6, 6 * (_PARTS - 1) / self.rows) and self.neighbourly
+
+    @property
     def measured(self) -> bool:
         """Whether it has the marks of an amount: negative values, a heap of zeros, or a liking for round numbers."""
         values, counts = self.values, self.counts
@@ -136,7 +141,7 @@ def why_codes(name: str, x: np.ndarray, cells: Cells, y: np.ndarray | None, digi
     if len(profile.values) <= _SOME_VALUES or profile.company < 4 or profile.measured or profile.ordered:
         return ""
     # Percentages, ages and months are uneven too, but stay small.
-    if profile.roughness > 1.05 and profile.company > 8 and high > 200:
+    if profile.roughness > 1.05 and profile.company > 8 and high > 200 and not profile.graded:
         return "neighbouring values differ widely in how often they occur"
     if profile.telling and not profile.neighbourly and profile.trend < 0.4 * profile.shared:
         return "each value has its own effect, unlike its neighbours'"

@@ -15,6 +15,8 @@ from strongvar.table.scalars import BLANKS, FIRST_YEAR, BadCell, read_date, read
 from strongvar.table.text import brief
 
 Kind: TypeAlias = Literal["number", "category", "date"]
+# "free" text is only read for its words. "levels" of several words are a category too.
+Prose: TypeAlias = Literal["free", "levels"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Column:
 
     `decimal` and `date_order` say how its text was written, where the training cells showed that. A year of two
     digits is one of the hundred from `first_year`. `missing` has the user's own words for a missing value.
+    A category may be `prose`, which is read for its words.
     """
 
     name: str
@@ -33,6 +36,7 @@ class Column:
     spelling: Spelling = Spelling()  # noqa: RUF009 (it is frozen)
     first_year: int = FIRST_YEAR
     missing: tuple[str, ...] = ()
+    prose: Prose | None = None
 
     @property
     def blanks(self) -> tuple[Any, ...]:
@@ -70,6 +74,7 @@ class Column:
         spelling = self.spelling
         details: dict[str, Any] = {"decimal": self.decimal, "date_order": self.date_order, "width": spelling.width}
         details |= {"kept": list(spelling.kept), "coded": spelling.coded, "missing": list(self.missing)}
+        details["prose"] = self.prose
         details["first_year"] = None if self.first_year == FIRST_YEAR else self.first_year
         entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
         return entry | {key: value for key, value in details.items() if value}
@@ -84,7 +89,7 @@ class Column:
         special = tuple(map(float, entry.get("special", ())))
         spelling = Spelling(entry.get("width", 0), tuple(entry.get("kept", ())), entry.get("coded", False))
         written = entry.get("decimal"), entry.get("date_order"), spelling, entry.get("first_year", FIRST_YEAR)
-        return cls(entry["name"], entry["kind"], special, *written, tuple(entry.get("missing", ())))
+        return cls(entry["name"], entry["kind"], special, *written, tuple(entry.get("missing", ())), entry.get("prose"))
 
 
 def _are_codes(codes: Any) -> bool:
@@ -102,6 +107,7 @@ _VALID: dict[str, Any] = {
     "kept": lambda levels: isinstance(levels, list) and all(isinstance(level, str) and level for level in levels),
     "first_year": lambda year: type(year) is int and 1 <= year <= 9900,
     "missing": lambda words: isinstance(words, list) and all(isinstance(word, str) for word in words),
+    "prose": lambda prose: prose in ("free", "levels"),
     "coded": lambda coded: isinstance(coded, bool),
 }
 

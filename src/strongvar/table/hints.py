@@ -25,6 +25,7 @@ class Hints:
     never judged as features. With `counted`, a row stands for many, so a level that occurs once is no id.
     `fraction` is the share of a larger table that the rows are a sample of.
     `typed` columns need no guess: the fit made them.
+    `text` columns are free text; unless it is None, others may turn out to be.
     """
 
     categorical: Sequence[str | int] = ()
@@ -35,6 +36,7 @@ class Hints:
     counted: bool = False
     fraction: float = 1.0
     typed: Sequence[Column] = ()
+    text: Sequence[str] | None = None
 
 
 def listed(given: Any) -> list[Any]:

@@ -25,6 +25,7 @@ _TIMES = frozenset(
     {"time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "day", "week", "month", "quarter", "year", "period"}
     | {"vintage", "yyyymm", "yyyymmdd"}
 )
+_SIDES = {"lat": "latitude", "latitude": "latitude"} | dict.fromkeys(("lon", "lng", "long", "longitude"), "longitude")
 
 
 def words_of(name: str) -> list[str]:
@@ -86,10 +87,24 @@ def names_birth(name: str) -> bool:
     return not {"birth", "birthday", "birthdate", "dob", "born"}.isdisjoint(words_of(name))
 
 
-def names_coordinate(name: str) -> bool:
-    """As in Latitude, pickup_lon or merchLong, but not long_term_debt."""
+def coordinate(name: str) -> tuple[str, str] | None:
+    """Which side of a place it names, and the rest of it. As in pickup_lon or merchLong, not long_term_debt."""
     words = words_of(name)
-    return not {"latitude", "longitude", "lat", "lon", "lng"}.isdisjoint(words) or words[-1:] == ["long"]
+    sides = [_SIDES.get(word) if word != "long" or at == len(words) - 1 else None for at, word in enumerate(words)]
+    if not (side := next(filter(None, sides), None)):
+        return None
+    return side, " ".join(
+        [*(word for word, own in zip(words, sides, strict=True) if not own), *re.findall(r"\d+", name)]
+    )
+
+
+def names_person(name: str, length: float) -> bool:
+    """Whether texts of so many words are people's names or addresses, as under full_name, but not job_name."""
+    words = {*words_of(name), "".join(words_of(name))}
+    if words & {"address", "addr", "street", "surname", "firstname", "lastname", "fullname", "cardholder"}:
+        return True
+    people = words & {"first", "last", "full", "middle", "given", "family", "contact", "host", "user", *_CUSTOMERS}
+    return "name" in words and (bool(people) or (words == {"name"} and length < 3.5))
 
 
 def names_nothing(name: str) -> bool:

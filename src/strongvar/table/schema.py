@@ -6,19 +6,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from strongvar.errors import InputError
 from strongvar.table.codes import is_row_id, standard_target, why_codes
-from strongvar.table.columns import Categories, Column, Kind, Table, Values
+from strongvar.table.columns import Categories, Column, Kind, Prose, Table, Values
 from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.dates import first_year
 from strongvar.table.frames import Cells, Frame
-from strongvar.table.hints import Hints, column_name, column_names, special_codes
+from strongvar.table.hints import Hints, column_name, column_names, listed, special_codes
 from strongvar.table.kinds import Guess, as_category, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.names import names_birth
 from strongvar.table.personal import personal
+from strongvar.table.prose import prose
 from strongvar.table.scalars import BadCell
 from strongvar.table.sentinels import likely_special
 from strongvar.table.target import Target
@@ -73,6 +75,13 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         if name in typed:
             columns[name], values[name] = typed[name], read_column(typed[name], cells, frame)
             continue
+        said: Prose | None = "free" if name in listed(hints.text) else None
+        if hints.text is not None and not said and name not in declared and isinstance(cells, pa.Array):
+            said = prose(name, cells)
+        if said == "free":
+            columns[name] = Column(name, "category", missing=tuple(frame.origin.missing), prose=said)
+            values[name] = read_column(columns[name], cells, frame)
+            continue
         if name not in declared and (what := personal(name, cells)):
             left_out[name] = f"personal data: {what}"
             private.append((name, f"holds {what}, so it is no feature; declared categorical, it would list them"))
@@ -83,7 +92,8 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         if name not in hints.roles and (reason := _why_flat(read) or ROW_ID * is_id):
             left_out[name] = reason
             continue
-        columns[name], values[name] = guess.column, read
+        columns[name] = replace(guess.column, prose=said) if guess.column.kind == "category" else guess.column
+        values[name] = read
         if guess.notice:
             notices.append((name, guess.notice))
     table = Table(_with_special(frame, columns, hints) | typed, values, frame.rows)
@@ -124,6 +134,8 @@ def _declared(frame: Frame, hints: Hints) -> dict[str, Kind]:
     numeric = column_names(frame, hints.numeric, "numeric")
     if both := sorted(categorical & numeric):
         raise InputError(f"column {brief(both[0])} is declared categorical, but another setting needs it as a number")
+    if both := sorted({*listed(hints.text)} & (categorical | numeric)):
+        raise InputError(f"column {brief(both[0])} is declared as text, but another setting needs it otherwise")
     if isinstance(hints.special, Mapping):
         numeric |= column_names(frame, list(hints.special), "special") - categorical
     return {name: "category" if name in categorical else "number" for name in categorical | numeric}

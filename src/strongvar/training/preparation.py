@@ -9,6 +9,8 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.history.relationship import Relationship
+from strongvar.model import Head
+from strongvar.model.links import LINK_OF
 from strongvar.table import (
     Categories,
     Column,
@@ -26,6 +28,7 @@ from strongvar.table import (
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
+from strongvar.table.losses import Loss, exposures
 from strongvar.table.names import may_be_key
 from strongvar.table.personal import personal
 from strongvar.table.schema import ROW_ID, check_shape
@@ -49,6 +52,7 @@ class Roles:
 
     The `keys` of histories are typed like any column, and help to tell rows apart, but are no features either.
     With histories the time is also `as_of`. If all rows are one snapshot it orders nothing, and counts as a key.
+    The `loss` says how a number, over its `exposure`, is read as the target.
     """
 
     group: str | None = None
@@ -58,10 +62,17 @@ class Roles:
     counted: bool = False
     keys: tuple[str, ...] = ()
     as_of: str | None = None
+    exposure: str | None = None
+    loss: Loss = field(default_factory=Loss)
+
+    def under(self, head: Head) -> "Roles":
+        """With those that a fitted model settles."""
+        offset, exposure = (part.columns[0] if part else None for part in (head.offset, head.exposure))
+        return replace(self, offset=offset, exposure=exposure, loss=head.loss)
 
     @property
     def names(self) -> list[str]:
-        return [name for name in (self.group, self.time, self.offset, self.weight) if name is not None]
+        return [name for name in (self.group, self.time, self.offset, self.weight, self.exposure) if name is not None]
 
 
 @dataclass(frozen=True)
@@ -86,6 +97,7 @@ class DataSpec:
     repeats: Repeats = field(default_factory=Repeats)
     fence: Fence = field(default_factory=Fence)
     histories: tuple[Relationship, ...] = ()
+    mean_exposure: float = 1.0
 
     def rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         """Other rows on the same terms. Their sampling weights may have any scale of their own."""
@@ -119,7 +131,7 @@ class DataSpec:
         read = {column.name for column in self.columns if column.kind == "category"}
         found = _examined(frame, Table(columns, values, frame.rows), target, self.roles, read, spare, fraction)
         frame, target, weight, notices = _without_copies(frame, target, weight, found)
-        fence = Fence() if self.classes else Fence.around(target.values)
+        fence = _fence(target, self.roles)
         spec = replace(self, repeats=found.repeats, fence=fence)._scaled_to(weight)
         rows = spec._rows(frame, table if found.kept is None else table.take(found.kept), target.values, weight)
         return spec, frame, rows, notices + fence.notices(target.values, frame)
@@ -171,14 +183,16 @@ class DataSpec:
         repeats = 1.0 if groups is None else self.repeats.factor
         if not roles.counted:
             weight = _rounded(weight / self.heaviest) * (self.scale / repeats)
-        y = y if self.classes else self.fence.applied(y, frame)
+        exposure = None if roles.exposure is None else exposures(whole, roles.exposure, frame.row)
+        y = y if self.classes else roles.loss.rates(self.fence.applied(y, frame), exposure, frame)
         if groups is None or groups[1].any():  # A row without a group is a group of its own.
             own = content_keys(table, y, n_jobs) if own is None else own
             keys = own if groups is None else np.where(groups[1], own, groups[0])
         else:
             keys = groups[0]
         draw = draws(keys, self.seed)
-        return Rows(table, y, weight, draw, self.folds, time, offset, groups is not None, roles.counted, None, repeats)
+        rows = Rows(table, y, weight, draw, self.folds, time, offset, groups is not None, roles.counted, None, repeats)
+        return rows if exposure is None else replace(rows, exposure=exposure / self.mean_exposure)
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,7 +243,7 @@ def prepare(
     if found.originals is not None or found.distinct is not None:
         # Repeated rows make an id look like a category, and a quantity like codes.
         schema = infer_schema(frame, hints, target, found.distinct)
-    fence = Fence() if target.classes else Fence.around(target.values)
+    fence = _fence(target, roles)
     schema = _with_findings(schema, found, notices + fence.notices(target.values, frame))
     whole = schema.table
     roles = replace(roles, keys=tuple(name for name in roles.keys if _are_ids(name, frame, whole, hints)))
@@ -242,10 +256,19 @@ def prepare(
     columns = tuple(whole.columns.values())
     spec = DataSpec(frame.names, columns, target.classes, target.event, roles, dealing, seed)._scaled_to(weight)
     spec = replace(spec, repeats=found.repeats, fence=fence)
+    if roles.exposure is not None:
+        spec = replace(spec, mean_exposure=float(exposures(whole, roles.exposure, frame.row).mean()))
     rows = spec._rows(frame, whole, target.values, weight, n_jobs=n_jobs)
+    if LINK_OF[roles.loss.name] != "identity" and rows.y.min() == rows.y.max():
+        raise InputError(f"the target is {rows.y[0]:.10g} in every row, so there is nothing to fit")
     if roles.group is not None and rows.draw.min() == rows.draw.max():
         raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
     return Training(rows, replace(target, values=rows.y), schema, spec, frame, frame.kept, places)
+
+
+def _fence(target: Target, roles: Roles) -> Fence:
+    """Only squared error is at the mercy of an outlier. A large total may just have had a long exposure."""
+    return Fence() if target.classes or roles.exposure or roles.loss.name != "squared" else Fence.around(target.values)
 
 
 def _are_ids(name: str, frame: Frame, table: Table, hints: Hints) -> bool:
@@ -309,7 +332,7 @@ def _with_findings(schema: Schema, found: Findings, notices: list[str]) -> Schem
 
 
 def _with_roles(hints: Hints, roles: Roles) -> Hints:
-    ordered = [name for name in (roles.time, roles.offset) if name is not None]
+    ordered = [name for name in (roles.time, roles.offset, roles.exposure) if name is not None]
     group = [roles.group] if roles.group is not None and roles.group not in ordered else []
     keys = [name for name in roles.keys if name not in roles.names]
     return replace(

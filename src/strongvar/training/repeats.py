@@ -200,7 +200,7 @@ def _screened(table: Table, y: np.ndarray) -> list[str]:
     some_y, found, looks = y[some], [], 0
     for name, values in table.values.items():
         if isinstance(values, Categories):
-            found += [name] * (len(values.levels) >= _LEAST_SETS)
+            found += [name] * (len(values.levels) >= _LEAST_SETS and table.columns[name].prose != "free")
         elif names_row(name) or (looks := looks + 1) <= _MOST_NUMBER_KEYS:
             ordered = np.sort(values[some])
             if not (ties := np.count_nonzero(ordered[1:] == ordered[:-1])) or len(some) - ties < _LEAST_SETS:

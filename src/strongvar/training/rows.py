@@ -35,6 +35,7 @@ class Rows:
     `weight` is positive and counts evidence: sampling weights arrive scaled to add up to the effective sample size.
     `draw` is the row's seeded number in [0, 1), shared by the rows of one group: samples and splits are bounds on it.
     Where a group's rows share their target, `repeats` of them are worth one, and their weights are divided by that.
+    With an `exposure`, whose mean is about 1, y is a rate, and its variance falls as the exposure grows.
     `shard` is set by a source, to tell its shards apart.
     `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
     """
@@ -50,6 +51,7 @@ class Rows:
     counted: bool = False
     shard: int | None = None
     repeats: float = 1.0
+    exposure: np.ndarray | None = None
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -88,9 +90,13 @@ class Rows:
         table = (
             Table(self.table.columns, _Gathered(self.table.values, rows), len(y)) if lazily else self.table.take(rows)
         )
-        time, offset = (None if values is None else values[rows] for values in (self.time, self.offset))
-        parts = (table, y, self.weight[rows], self.draw[rows])
-        return Rows(*parts, self.folds, time, offset, self.grouped, self.counted, self.shard, self.repeats)
+        time, offset, exposure = (None if x is None else x[rows] for x in (self.time, self.offset, self.exposure))
+        parts = (table, y, self.weight[rows], self.draw[rows], self.folds, time, offset)
+        return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure)
+
+    def exposed(self, values: np.ndarray) -> np.ndarray:
+        """Each row's value times its exposure."""
+        return values if self.exposure is None else values * self.exposure
 
     def last(self, share: float) -> np.ndarray:
         """Marks about this share of the rows to hold out: the latest ones given a time, and whole groups."""

@@ -141,7 +141,7 @@ def _understood(
         }
         special = settings.get("special", ())
         given["special"] = {n: c for n, c in special.items() if n in chosen} if isinstance(special, dict) else special
-        return infer_schema(table.select(chosen), Hints(**given), target) if chosen else None
+        return infer_schema(table.select(chosen), Hints(**given, text=()), target) if chosen else None
 
     try:
         return of(names)

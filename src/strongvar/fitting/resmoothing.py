@@ -1,0 +1,62 @@
+"""Learning a model's maps and its words' weights again, on other rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from strongvar import tuning
+from strongvar.fitting.baseline import margins_of
+from strongvar.formula import Lookup, Tiles, Words, walk
+from strongvar.gam.objective import Objective
+from strongvar.gam.smoothers import Parts, relearned_words, smoothed_place, term_matrix, term_sums, tile_sums
+from strongvar.model import Head
+from strongvar.training.passes import RowSource
+from strongvar.training.rows import Rows
+
+Smoothed = Lookup | Words
+
+
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """A request for the mean Hessian's parts, and each node's sums on the residual that the other variables leave."""
+
+    head: Head
+    objective: Objective
+    nodes: tuple[Smoothed, ...]
+
+    def __call__(self, shard: Rows) -> tuple[np.ndarray, list[np.ndarray]]:
+        objective, evaluate, found = self.objective, shard.evaluator(training=False), []
+        margins = (margins_of(self.head, shard, evaluate) - objective.centre) / objective.scale
+        G, H, _ = objective.derivatives(shard, margins)
+        for node in self.nodes:
+            at = _class_of(node) or 0
+            own = sum(evaluate(v.tables[at]) for v in self.head.variables if node in walk([v.cells]))
+            g, h = G[at] + H[at] * own / objective.scale, H[at]
+            if isinstance(node, Words):
+                parts, matrix = Parts(shard.folds, tuning.WORD_PARTS), term_matrix(evaluate(node.args[0]), node.terms)
+                members = (parts.of_fold[shard.fold] == part for part in range(parts.count))
+                found.append(np.array([term_sums(matrix[rows], g[rows], h[rows]) for rows in members]))
+            else:
+                found.append(tile_sums(evaluate(node.cells), node.cells.size, shard.fold, shard.folds, g, h))
+        return np.array([H.sum(), H.size]), found
+
+
+def resmoothed(head: Head, objective: Objective, like: Rows, source: RowSource) -> dict[Smoothed, Smoothed]:
+    """Each with the same tiles or terms, and with out-of-fold values for these rows. One pass, if there are any."""
+    every = walk(variable.cells for variable in head.variables)
+    nodes = tuple(n for n in every if isinstance(n, Words) or (isinstance(n, Lookup) and isinstance(n.cells, Tiles)))
+    if not nodes:
+        return {}
+    (total, rows), answers = source.run([_Sums(head, objective, nodes)])[0]
+    found: dict[Smoothed, Smoothed] = {}
+    for node, sums in zip(nodes, answers, strict=True):
+        if isinstance(node, Words):
+            found[node] = relearned_words(node, sums, like.folds, objective.scale, total / rows)
+        elif isinstance(tiles := node.cells, Tiles):
+            found[node] = smoothed_place(tiles, sums, like.folds, objective.scale, _class_of(node))
+    return found
+
+
+def _class_of(node: Smoothed) -> int | None:
+    told = node if isinstance(node, Words) else node.statistic
+    return told.target_class if told else None

@@ -1,0 +1,140 @@
+"""Weights for many terms or tiles, by penalised least squares on the residual, with out-of-fold versions.
+
+Each takes sums by fold, so a pass over all rows can supply them. Those are of a Newton step for the variable alone: its
+present contribution is added back to the residual.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse.linalg import splu
+
+from strongvar import tuning
+from strongvar.formula import Lookup, Statistic
+from strongvar.formula.places import Tiles
+from strongvar.formula.words import Words, texts_of
+from strongvar.table import Categories
+from strongvar.table.prose import occurrences
+from strongvar.training.folds import Folds
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The folds, taken a few together: each part costs a fit."""
+
+    folds: Folds
+    most: int
+
+    @property
+    def count(self) -> int:
+        return min(self.folds.count, self.most)
+
+    @property
+    def of_fold(self) -> np.ndarray:
+        return np.arange(self.folds.count) * self.count // self.folds.count
+
+    @property
+    def masks(self) -> np.ndarray:
+        """A row for each part with the parts that it may learn from, and then one with all."""
+        return np.vstack([replace(self.folds, count=self.count).train_masks(), np.ones(self.count)])
+
+
+def _best(penalties: Sequence[float], gain: Callable[[float], float]) -> float:
+    """From the strongest down, until one does worse out of fold."""
+    best, most = penalties[0], gain(penalties[0])
+    for penalty in penalties[1:]:
+        if (found := gain(penalty)) < most:
+            break
+        best, most = penalty, found
+    return best
+
+
+def tile_sums(codes: np.ndarray, size: int, fold: np.ndarray, folds: Folds, g: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """Gradients and Hessians, by part and tile."""
+    parts = Parts(folds, tuning.PLACE_PARTS)
+    cells = parts.of_fold[fold] * size + codes
+    return np.array([np.bincount(cells, x, parts.count * size).reshape(parts.count, size) for x in (g, h)])
+
+
+def smoothed_place(tiles: Tiles, sums: np.ndarray, folds: Folds, scale: float, target_class: int | None) -> Lookup:
+    """Neighbouring tiles are drawn together, the more the longer their border and the closer their middles."""
+    (G, H), parts, ties = sums[..., :-1], Parts(folds, tuning.PLACE_PARTS), _laplacian(tiles.rectangles, tiles)
+    G = G - H * (G.sum() / (H.sum() + 1e-300))
+    masks, usual = parts.masks, H.sum() / H.shape[1] + 1e-12
+
+    def solved(penalty: float, mask: np.ndarray) -> np.ndarray:
+        matrix = sparse.diags_array(mask @ H + usual * 1e-3) + ties * (penalty * usual)
+        return np.asarray(splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(mask @ G))
+
+    def gain(penalty: float) -> float:
+        tables = {part: solved(penalty, masks[part]) for part in range(parts.count - 1, -1, -2)}
+        return float(sum(table @ (G[part] - H[part] * table / 2) for part, table in tables.items()))
+
+    penalty = _best(tuning.PLACE_PENALTIES, gain)
+    values = np.array([np.append(_rounded(solved(penalty, mask) * scale, scale), np.nan) for mask in masks])
+    of = "" if target_class is None else f"class {target_class}"
+    return Lookup((tiles,), values[-1], "place", of, values[parts.of_fold], Statistic("place", target_class))
+
+
+def _laplacian(rectangles: np.ndarray, tiles: Tiles) -> sparse.csr_array:
+    low, high = np.split(rectangles / np.tile([tiles.height, tiles.width], 2), 2, axis=1)
+    shared = [
+        np.minimum.outer(high[:, side], high[:, side]) - np.maximum.outer(low[:, side], low[:, side]) for side in (0, 1)
+    ]
+    first, second = np.nonzero(
+        (np.minimum(*shared) > -1e-9) & (np.maximum(*shared) > 1e-9) & (np.minimum(*shared) < 1e-9)
+    )
+    apart = np.linalg.norm((low + high)[first] - (low + high)[second], axis=1) / 2
+    ties = sparse.csr_array((np.maximum(*shared)[first, second] / apart, (first, second)), (len(low),) * 2)
+    return sparse.csr_array(sparse.diags_array(ties.sum(axis=1)) - ties)
+
+
+def term_matrix(x: Categories, terms: Sequence[str]) -> sparse.csr_array:
+    """A row per row, and a column per term. Then one for having a text, which takes what all texts have in common."""
+    texts, codes = texts_of(x)
+    having = np.array([np.arange(len(texts)), np.full(len(texts), len(terms))], np.int32)
+    marks = np.hstack([occurrences(texts, terms), having])
+    return sparse.csr_array((np.ones(marks.shape[1]), tuple(marks)), (len(texts) + 1, len(terms) + 1))[codes]
+
+
+def term_sums(matrix: sparse.csr_array, g: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """The Hessian of the terms' weights, with their gradient as one more row."""
+    return np.vstack([(matrix.T @ (matrix * h[:, None])).toarray(), matrix.T @ g])
+
+
+def ridge(sums: np.ndarray, penalty: float) -> np.ndarray:
+    """The last weight, which is for having a text, is free."""
+    penalties = np.append(np.full(sums.shape[1] - 1, penalty), penalty * 1e-6)
+    return np.asarray(cho_solve(cho_factor(sums[:-1] + np.diag(penalties), check_finite=False), sums[-1]))
+
+
+def best_penalty(pairs: Sequence[tuple[np.ndarray, np.ndarray]], unit: float) -> float:
+    """For pairs of the sums to learn from and the sums to judge on. `unit` is the Hessian of a typical row."""
+
+    def gain(penalty: float) -> float:
+        fits = ((ridge(train, penalty), held) for train, held in pairs)
+        return float(sum(weights @ (held[-1] - held[:-1] @ weights / 2) for weights, held in fits))
+
+    return _best([rows * unit for rows in tuning.WORD_PENALTIES], gain)
+
+
+def relearned_words(words: Words, sums: np.ndarray, folds: Folds, scale: float, unit: float) -> Words:
+    """New weights for the same terms, from the `term_sums` of each part."""
+    parts = Parts(folds, tuning.WORD_PARTS)
+    trains = np.tensordot(parts.masks, sums, 1)
+    penalty = best_penalty(list(zip(trains, sums, strict=False)), unit)
+    values = np.array([word_weights(train, penalty, scale) for train in trains])
+    return replace(words, values=values[-1], tried=(), held_out=values[parts.of_fold])
+
+
+def word_weights(sums: np.ndarray, penalty: float, scale: float) -> np.ndarray:
+    return _rounded(ridge(sums, penalty)[:-1] * scale, scale)
+
+
+def _rounded(values: np.ndarray, scale: float) -> np.ndarray:
+    """To multiples of a power of two, so that a sum of them is exact in any order."""
+    step = 2.0 ** (np.floor(np.log2(scale)) - 14)
+    return np.asarray(np.round(values / step) * step + 0.0)

@@ -1,0 +1,43 @@
+"""Fitted models of texts, places and each loss, on every engine."""
+
+from functools import cache
+
+import pyarrow as pa
+import pytest
+
+from strongvar import StrongClassifier, StrongRegressor
+from tests.policies import LOSSES, homes, policies, purposes
+from tests.random_models import assert_same_outputs
+
+KINDS = ["texts", "places", *LOSSES]
+pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
+
+
+@cache
+def case(kind):
+    """The model, and rows to score."""
+    if kind == "texts":
+        model, rows = StrongClassifier().fit(*purposes()[:2]), purposes(40, 1)[0]
+        rows.loc[:5, "purpose"] = [None, " ", "007", "GAMBLING", "_wedding_%'", "school  fees\u3000装修赌博"]
+    elif kind == "places":
+        model, rows = StrongRegressor().fit(*homes(20_000)[:2]), homes(40, 1)[0]
+        rows.loc[:3, "lat"] = [float("nan"), 0.0, 1e300, -91.0]
+    else:
+        model = StrongRegressor(loss=kind, exposure_column="years").fit(*policies(kind)[:2])
+        rows = policies(kind, 40, 1)[0]
+    return model.model_, pa.Table.from_pandas(rows)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_engine_gives_the_librarys_scores(engine, kind):
+    model, rows = case(kind)
+    assert_same_outputs(engine.score(model, rows), model.predict_columns(rows, model.includes))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_so_does_a_single_record(kind):
+    model, rows = case(kind)
+    records = [model.predict_record(record, model.includes) for record in rows.to_pylist()]
+    assert_same_outputs(
+        {name: [r[name] for r in records] for name in records[0]}, model.predict_columns(rows, model.includes)
+    )
