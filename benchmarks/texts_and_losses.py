@@ -71,6 +71,10 @@ def trees(about: dict, X: pd.DataFrame, X_test: pd.DataFrame, rates: pd.Series, 
 
 
 def glm(about: dict, X: pd.DataFrame, X_test: pd.DataFrame, rates: pd.Series, exposure: np.ndarray) -> np.ndarray:
+    X, X_test = (
+        rows.astype(dict.fromkeys(categories(X), "string")).fillna(dict.fromkeys(categories(X), ""))
+        for rows in (X, X_test)
+    )
     design = make_column_transformer(
         (OneHotEncoder(handle_unknown="ignore"), categories(X)),
         remainder=make_pipeline(SimpleImputer(), StandardScaler()),

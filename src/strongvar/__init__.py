@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from strongvar.jobs.fit import fit_job
     from strongvar.report.describing import make_report
     from strongvar.report.monitoring import monitor
+    from strongvar.report.review import compare, cutoffs, fairness
     from strongvar.search.stage import Stage
 
 __version__ = "0.1.0"
@@ -35,6 +36,9 @@ _FITTING = {
     "StrongRegressor": "estimators.strong",
     "ThinPool": "estimators.thinning",
     "ThinResult": "estimators.thinning",
+    "compare": "report.review",
+    "cutoffs": "report.review",
+    "fairness": "report.review",
     "fit_job": "jobs.fit",
     "make_report": "report.describing",
     "monitor": "report.monitoring",
@@ -59,6 +63,9 @@ __all__ = [
     "StrongvarWarning",
     "ThinPool",
     "ThinResult",
+    "compare",
+    "cutoffs",
+    "fairness",
     "fit_job",
     "load",
     "make_report",

@@ -110,6 +110,8 @@ LIKE_SIZE = 6.0
 # What a formula costs for being harder to explain than a ratio of two columns: for each further column, for being a
 # product, and for adding numbers whose ranges lie apart.
 EXTRA_COLUMN_COST, PRODUCT_COST, APART_COST = 3.0, 3.0, 10.0
+# A denominator may be zero in at most this share of the rows.
+ZERO_DENOMINATORS = 0.5
 # A formula of unrelated columns mostly stands in for a cross, so it must be worth this much.
 UNRELATED_WORTH = 4.0
 # So many of the strongest variables are operands too, which gives formulas such as (a + b) / c.

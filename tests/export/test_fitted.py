@@ -1,22 +1,33 @@
-"""Fitted models of texts, places and each loss, on every engine."""
+"""Edited models, and those of texts, places and each loss, on every engine."""
 
 from functools import cache
 
 import pyarrow as pa
 import pytest
 
-from strongvar import StrongClassifier, StrongRegressor
+from strongvar import Scorecard, StrongClassifier, StrongRegressor
+from tests.applicants import applicants
 from tests.policies import LOSSES, homes, policies, purposes
 from tests.random_models import assert_same_outputs
 
-KINDS = ["texts", "places", *LOSSES]
+KINDS = ["edited card", "edited", "texts", "places", *LOSSES]
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
 
 
 @cache
 def case(kind):
     """The model, and rows to score."""
-    if kind == "texts":
+    if kind.startswith("edited"):
+        (X, y), rows = applicants(3000), applicants(200, 1)[0]
+        model = (Scorecard if kind == "edited card" else StrongClassifier)(special={"score": [-9]}).fit(X, y)
+        model.edit(X, y, drop=["age"], add=["age / 10"], blanks="neutral", points={"score": {"at most": 1}})
+        words = {
+            "score": {"reason": "Low", "code": "07"},
+            "score in [-inf, 550)": "It's low",
+            "region is coast": {"code": "C"},
+        }
+        model.reword(words | {"debt / income in [0.5, inf)": "Much debt"}).choose_cutoff(X, y, approval_rate=0.6)
+    elif kind == "texts":
         model, rows = StrongClassifier().fit(*purposes()[:2]), purposes(40, 1)[0]
         rows.loc[:5, "purpose"] = [None, " ", "007", "GAMBLING", "_wedding_%'", "school  fees\u3000装修赌博"]
     elif kind == "places":

@@ -16,6 +16,11 @@ from strongvar.errors import StrongvarError, StrongvarWarning
 # A module here imports what is slow to load inside its function, so that the others start quickly.
 COMMANDS = [
     "fit",
+    "edit",
+    "cutoff",
+    "compare",
+    "report",
+    "refit",
     "predict",
     "transform",
     "encode",

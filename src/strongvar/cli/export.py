@@ -11,17 +11,19 @@ from strongvar.cli.streaming import UnseenOption
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
 from strongvar.model import load
+from strongvar.model.reasons_file import write_reasons
 from strongvar.parameters.readers import named_pairs
 from strongvar.table import refuse_overwrite, write_text
 
-_ENDINGS = {".sql": "sql", ".py": "python", ".pmml": "pmml", ".xml": "pmml"}
+_ENDINGS = {".sql": "sql", ".py": "python", ".pmml": "pmml", ".xml": "pmml", ".csv": "reasons", ".xlsx": "reasons"}
 
 
 def export(
     model: ModelArgument,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write, in place of printing.")] = None,
     format: Annotated[
-        str | None, typer.Option(metavar="sql|python|pmml", help="By default, from the ending of --out, or else sql.")
+        str | None,
+        typer.Option(metavar="sql|python|pmml|reasons", help="By default, from the ending of --out, or else sql."),
     ] = None,
     dialect: Annotated[str | None, typer.Option(metavar="|".join(DIALECTS), help="For SQL; duckdb by default.")] = None,
     table: Annotated[
@@ -37,16 +39,27 @@ def export(
     ] = None,
     unseen: UnseenOption = None,
 ) -> None:
-    """Write a model as one SQL query, as a Python file that needs only the standard library, or as PMML."""
+    """Write a model as one SQL query, as a Python file that needs only the standard library, or as PMML.
+
+    With --out reasons.csv or .xlsx, write the table in which to word its reasons.
+    """
     if out:
         refuse_overwrite(out, model_path(model))
     chosen = format or _ENDINGS.get(out.suffix.lower() if out else ".sql")
     if chosen not in _ENDINGS.values():
-        raise InputError("--format must be sql, python or pmml" + (f", not {format!r}" if format else f" for {out}"))
+        raise InputError(
+            "--format must be sql, python, pmml or reasons" + (f", not {format!r}" if format else f" for {out}")
+        )
     if chosen != "sql" and (dialect or table or keep or history):
         raise InputError(f"--dialect, --table, --history and --keep are for SQL, not for {chosen}")
     scorer = load(model_path(model)).configure(unseen=unseen)  # type: ignore[arg-type]
     outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
+    if chosen == "reasons":
+        if not out:
+            raise InputError("the table of reasons needs --out")
+        write_reasons(scorer, out)
+        typer.echo(f"Wrote {out}", err=True)
+        return
     if chosen == "sql":
         kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
         text = scorer.to_sql(

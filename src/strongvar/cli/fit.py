@@ -1,6 +1,5 @@
 """`strongvar fit`."""
 
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import typer
 
 from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, Settings, with_options
+from strongvar.cli.revising import echo
 from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches, read_table, split_target
@@ -51,7 +51,7 @@ def fit(
     table = next(read_batches(data, reading)) if dataset else read_table(data, reading)
     logs = histories.to_fit(settings.given["target"])
     given = settings.resolve(table.column_names, logs)
-    target, segments = given.pop("target"), given.pop("segment", [])
+    target, segments, champion = given.pop("target"), given.pop("segment", []), given.pop("champion", None)
     measured_on = split_target(read_table(validation, reading), target) if validation else None
 
     from strongvar.datasets.sampling import target_sample
@@ -65,12 +65,14 @@ def fit(
 
     def tell(training: Any) -> None:
         told.append(training.schema)
-        _print(reading_lines(training, target, logs))
+        echo(reading_lines(training, target, logs))
 
     calls: dict[str, Any] = {"understood": tell, "progress": partial(typer.echo, err=True)}
     job = partial(streamed_job, estimator, dataset) if dataset else partial(fit_job, estimator, X, y)
-    outcome = job(out, target=target, history=logs, validation=measured_on, segments=segments, **calls)
-    _print(outcome_lines(outcome, told[0]))
+    outcome = job(
+        out, target=target, history=logs, validation=measured_on, segments=segments, champion=champion, **calls
+    )
+    echo(outcome_lines(outcome, told[0]))
     typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
 
 
@@ -82,8 +84,3 @@ def _streamed(data: Path, megabytes: int, reading: FileOptions) -> Any:
 
     dataset = ParquetDataset(data, megabytes, reading)
     return dataset if dataset.outgrows_memory else None
-
-
-def _print(lines: Iterable[str]) -> None:
-    for line in lines:
-        typer.echo(line)

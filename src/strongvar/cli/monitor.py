@@ -27,6 +27,9 @@ def monitor(
     threshold: Annotated[float, typer.Option(metavar="PSI", help="The PSI that raises the alarm.")] = 0.25,
     min_metric: Annotated[float | None, typer.Option(metavar="X", help="An AUC or R² below this does too.")] = None,
     weight_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's weight.")] = None,
+    time_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Give the figures by period of this.")
+    ] = None,
     weight_kind: Annotated[
         str, typer.Option(metavar="sampling|count", help="With count, a row stands for that many rows.")
     ] = "sampling",
@@ -43,9 +46,14 @@ def monitor(
     for file in files:
         refuse_overwrite(file, model_path(model), data, *histories.files)
     scorer = load(model_path(model))
-    watcher = Monitor(scorer, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind)
+    watcher = Monitor(
+        scorer, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind, time_column=time_column
+    )
     logs = histories.to_score(scorer.histories)
-    wanted = {*scorer.inputs(logs), *filter(None, (target, weight_column))}
+    wanted = {
+        *scorer.inputs(logs),
+        *filter(None, (target, weight_column, time_column or scorer.about.get("settings", {}).get("time_column"))),
+    }
     for batch in read_batches(data, reading, wanted):
         y = split_target(batch, target)[1] if target else None
         weight = batch[find_column(batch.column_names, weight_column, "--weight-column")] if weight_column else None
@@ -64,6 +72,14 @@ def _lines(summary: dict[str, Any]) -> list[str]:
     lines = [f"{summary['rows']:,} rows against the training rows", f"{'PSI':>7}  {'status':<12}  measure"]
     for measure in (*scores, *sorted(summary["variables"], key=lambda measure: -measure["psi"])):
         lines.append(f"{measure['psi']:7.3f}  {measure['status']:<12}  {measure['name']}")
+    moved = sorted((m for m in summary["variables"] if m["moved"]), key=lambda measure: -abs(measure["moved"]))[:3]
+    if moved:
+        words = ", ".join(f"{m['name']} by {m['moved']:+.{1 if summary['points'] else 3}f}" for m in moved)
+        lines.append(f"moved the mean {'points' if summary['points'] else 'margin'} most: {words}")
+    periods: list[dict[str, Any]] = [summary | {"label": "all rows"}, *summary["periods"]]
+    for period in periods:
+        if period["calibration"] and (test := period["calibration"]["overall"]):
+            lines.append(f"{period['label']}: predicted {test['predicted']:.4g}, actual {test['observed']:.4g}")
     if summary["metrics"]:
         at_fit = {f"{name} rows at the fit": figures for name, figures in summary["metrics_at_fit"].items()}
         for name, figures in ({"labelled rows": summary["metrics"]} | at_fit).items():

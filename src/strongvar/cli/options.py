@@ -18,6 +18,8 @@ from strongvar.parameters.options import check_given, file_options, offered
 from strongvar.parameters.readers import columns
 from strongvar.parameters.table import (
     ADDITIVE,
+    CUTOFF,
+    EDIT,
     FILE,
     HISTORY,
     INPUT,
@@ -120,5 +122,5 @@ def _read_config(path: Path, options: Mapping[str, Parameter]) -> dict[str, Any]
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     given = {key.replace("-", "_"): value for key, value in document.items()}
-    check_given(given, INPUT | ADDITIVE | LOOP | LOSSES | JOB | SCORECARD | dict(options), str(path))
+    check_given(given, EDIT | CUTOFF | INPUT | ADDITIVE | LOOP | LOSSES | JOB | SCORECARD | dict(options), str(path))
     return {name: value for name, value in given.items() if name in options}

@@ -3,7 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
 
 
-def outcome_lines(outcome: "Outcome", told: Schema) -> Iterator[str]:
+def outcome_lines(outcome: "Outcome", told: Schema | None = None) -> Iterator[str]:
     yield ""
     if outcome.variables:
         rows = [(f"{v['importance']:.1%}", str(v["round"]), v["formula"]) for v in outcome.variables]
@@ -86,10 +86,68 @@ def outcome_lines(outcome: "Outcome", told: Schema) -> Iterator[str]:
     rows_of_metrics = [[sample, *(_figure(found.get(n)) for n in names)] for sample, found in outcome.metrics.items()]
     yield from _aligned([["sample", *names], *rows_of_metrics], left=0)
     yield from textwrap.wrap(outcome.note, _WIDTH)
-    yield from (f"note: {notice}" for notice in outcome.notices if notice not in told.notices)
+    yield from (f"note: {notice}" for notice in outcome.notices if not told or notice not in told.notices)
+    yield from map(_edit_line, outcome.model.edits)
+    if before := outcome.model.about.get("before_refit"):
+        yield "before the refit, on the further rows: " + ", ".join(
+            f"{name} {_figure(x)}" for name, x in before.items()
+        )
+    if found := outcome.report.summary["comparison"]:
+        yield from comparison_lines(found)
+    for found in outcome.report.summary["fairness"]:
+        ratios = ", ".join(f"{g['label']} {g['ratio']['value']:.2f}" for g in found["groups"] if g.get("ratio"))
+        yield from [f"approval by {found['column']}, as a ratio to that of {found.get('reference')}: {ratios}"] * bool(
+            ratios
+        )
+    yield from (f"red flag: {flag['text']}" for flag in outcome.report.summary["flags"])
     for column in outcome.model.columns:
-        if told.table.columns.get(column.name, column).kind != column.kind:
+        if told and told.table.columns.get(column.name, column).kind != column.kind:
             yield f"note: without the rows set aside, {brief(column.name)} was read as a {column.kind}"
+
+
+def _edit_line(edit: Mapping[str, Any]) -> str:
+    if "before" not in edit:
+        return f"edit: {edit['edit']}"
+    change = f"{edit['after'] - edit['before']:+.4f} ± {edit['reach']:.4f}"
+    figures = f"{edit['sample']} {edit['metric']} {edit['before']:.4f} to {edit['after']:.4f}"
+    return f"edit: {edit['edit']} ({figures}, {change})"
+
+
+def cutoff_lines(found: Mapping[str, Any]) -> Iterator[str]:
+    profit = found["gain"] is not None
+    titles = [
+        "from points" if found["points"] else "up to probability",
+        "approved",
+        "bad rate",
+        *["profit"] * profit,
+        "",
+    ]
+    rows = [
+        [
+            str(row["cutoff"]),
+            _share(row["approval_rate"]),
+            _share(row["bad_rate"]),
+            *[_figure(row["profit"])] * profit,
+            row["note"],
+        ]
+        for row in found["table"]
+    ]
+    yield from _aligned([titles, *rows], left=len(titles) - 1)
+    yield from found["notes"]
+
+
+def comparison_lines(found: Mapping[str, Any]) -> Iterator[str]:
+    figures = f"{found['metric']} {found['challenger']:.4f} against {found['champion']:.4f} for {found['name']}"
+    interval = f"95% interval {found['low']:+.4f} to {found['high']:+.4f}"
+    yield f"{figures}, on {found['rows']:,} rows: {found['difference']:+.4f} ({interval})"
+    if "swaps" in found:
+        rows = [[swap["set"], _share(swap["share"]), _share(swap["bad_rate"])] for swap in found["swaps"]]
+        yield from _aligned([[f"if each approves {found['approval_rate']:.1%}", "rows", "bad rate"], *rows], left=0)
+    yield from found["notes"]
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1%}"
 
 
 def _figure(value: float | None) -> str:

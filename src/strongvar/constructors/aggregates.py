@@ -12,8 +12,8 @@ from strongvar.constructors.aggregate_space import Probe, Ratio, Space
 from strongvar.formula import Bins, Cells, Divide, Formula, Ordinary
 from strongvar.formula.aggregates import Aggregate
 from strongvar.preprocessing.binning import learn_levels, table_bins
-from strongvar.screeners.evidence import holds
 from strongvar.search.state import Candidate, State
+from strongvar.search.steadiness import holds
 from strongvar.table import Categories
 from strongvar.training.evaluation import bin_codes
 

@@ -151,10 +151,22 @@ def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
                 # The denominator is the one that keeps away from zero.
                 ratio = (right, left) if (low > 0, width) > (other_low > 0, other_width) else (left, right)
                 ratio = ratio if max(low, other_low) > 0 else ordered
-                recipes += [(*ratio, DIVIDE), (*ordered, MULTIPLY)]
+                usable = [pair for pair in (ratio, ratio[::-1]) if _divides(pair[1], state)]
+                recipes += [*((*pair, DIVIDE) for pair in usable[:1]), (*ordered, MULTIPLY)]
             elif min(low, other_low) > 1:
                 recipes.append((left, right, DIVIDE))
     return recipes
+
+
+def _divides(operand: Candidate, state: State) -> bool:
+    """Over a denominator that is often zero, a ratio is missing for ordinary rows, which then share a bin with
+    blanks.
+    """
+
+    def seldom_zero() -> bool:
+        return bool(np.mean(state.evaluate(_number(operand, state))[:_MERGER_ROWS] == 0) <= tuning.ZERO_DENOMINATORS)
+
+    return state.remember(("divides", operand), seldom_zero)
 
 
 def _with_aggregates(left: Candidate, right: Candidate, state: State) -> list[Recipe]:

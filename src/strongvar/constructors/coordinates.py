@@ -41,7 +41,9 @@ def _recognised(state: State) -> list[Pair]:
         (names, named.get(("longitude", rest), [])) for (side, rest), names in named.items() if side == "latitude"
     ]
     found_pairs = [(north[0], east[0]) for north, east in matched if len(north) == len(east) == 1]
-    return [pair for pair in found_pairs if on_globe(pair, state)] if settings.recipe else []
+    return (
+        [pair for pair in found_pairs if on_globe(pair, state)] if settings.recipe and not settings.columns_only else []
+    )
 
 
 def on_globe(pair: Pair, state: State) -> bool:

@@ -1,10 +1,10 @@
 """What every estimator of an additive model shares: the modeller's control, refitting, and scoring."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -13,21 +13,29 @@ from strongvar.datasets.joined import joined
 from strongvar.datasets.sampling import further_rows, header, rows_to_refit
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.base import TableEstimator, seed_of
+from strongvar.estimators.editing import Editor, Edits
+from strongvar.estimators.labelled import Labelled
+from strongvar.estimators.resuming import remembering
 from strongvar.estimators.stages import read_stages
 from strongvar.estimators.wishes import constrained, is_of_events
+from strongvar.fitting.baseline import at_shares
 from strongvar.fitting.bins_file import read_bins, write_bins
+from strongvar.fitting.by_hand import constraints_of
 from strongvar.fitting.controls import check_constraints
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.refitting import Refit
 from strongvar.fitting.relearning import refit_spec
-from strongvar.formula import Formula
-from strongvar.formula.parsing import parse
+from strongvar.fitting.samples import is_taught, measured
+from strongvar.formula import Formula, Source
+from strongvar.formula.aggregates import aggregate_named
+from strongvar.formula.parsing import looks_like_formula, parse
 from strongvar.gam.families import family_for
 from strongvar.history.opening import open_all
 from strongvar.model import Head, Model, Variable
 from strongvar.model.display import model_html
 from strongvar.model.unseen import Policy
+from strongvar.search.bans import among
 from strongvar.search.settings import LIMITS, Settings
 from strongvar.search.trace import Progress, Trace
 from strongvar.table import Column, Hints, Task
@@ -71,6 +79,9 @@ class AdditiveEstimator(TableEstimator):
     unseen: Policy = "neutral"
     text: Sequence[Any] | None = None
     places: Sequence[tuple[Any, Any]] | None = None
+    protected: Sequence[Any] | None = None
+    ban: Sequence[str] | None = None
+    columns_only: bool = False
 
     _task: ClassVar[Task]
 
@@ -110,6 +121,7 @@ class AdditiveEstimator(TableEstimator):
         """Learn from these rows too: new ones, the training rows again, or a mix. The formulas and their bins stay.
 
         New levels get effects of their own, and each table moves as far as the rows warrant.
+        `before_refit_` then has the old model's metrics on these rows, unless they are its training rows.
         With `model`, that one is refitted, as loaded from its file, and the estimator need not have been fitted.
         """
         self._check_parameters()
@@ -117,13 +129,61 @@ class AdditiveEstimator(TableEstimator):
             check_is_fitted(self)
         model = model or self.model_
         X = joined(X, model.histories, history)
-        spec = self.spec_ if own else self._spec_of(model, X, y, sample_weight)
+        spec = self.spec_ if own and hasattr(self, "spec_") else self._spec_of(model, X, y, sample_weight)
         needed = refit_spec(spec, model, header(X, y).names)
         others = [column for column in model.columns if column.name not in listed(self.exclude)]
         _, rows, source, notices = rows_to_refit(needed, others, X, y, sample_weight, *self._sampling())
+        before = (
+            None
+            if is_taught(model, rows)
+            else measured(model, at_shares(rows, self._class_shares(spec.classes, spec.event)))
+        )
         self._refit(model, rows, source, alone=False)
-        self.spec_, self.notices_ = spec, tuple(notices)
+        self.spec_, self.notices_, self.before_refit_ = spec, tuple(notices), before
+        if before:
+            self._adopt(replace(self.model_, about=self.model_.about | {"before_refit": before}))
         return self
+
+    def edit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        drop: Sequence[str] | None = None,
+        add: Sequence[str] | None = None,
+        bins: Mapping[str, Any] | str | Path | None = None,
+        monotone: Mapping[str, int] | None = None,
+        points: Mapping[str, Any] | None = None,
+        blanks: Literal["neutral", "capped", "worst"] | None = None,
+        model: Model | None = None,
+        history: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Change the fitted model, or `model`, with its training rows. `model_.edits` logs each change with its cost.
+
+        `drop` and `add` take variables, `bins` is as in a fit, and `monotone` maps columns or variables to 1 or -1.
+        These refit the tables, and keep the other variables' bins. `points` maps a variable to what some of its bins
+        get: `{"age": {"missing": "neutral", "[25, 40)": 12, "at most": 30}}`, and `blanks` does so for every missing
+        value and special code. Those change nothing else. If any change cannot be made, none is.
+        """
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val go together: pass both or neither")
+        given, validation = self._labelled(model, X, y, sample_weight, history), None
+        if X_val is not None:
+            validation = Labelled(self, given.model, X_val, y_val, sample_weight_val, history).judged
+        self._adopt(Editor(given, validation).edited(Edits(drop, add, bins, monotone, points, blanks)))
+        return self
+
+    def _labelled(
+        self, model: Model | None, X: Any, y: Any, weight: Any, history: Any, extra: Sequence[Any] = ()
+    ) -> Labelled:
+        self._check_parameters()
+        if model is None:
+            check_is_fitted(self)
+        return Labelled(self, model or self.model_, X, y, weight, history, extra)
 
     def _refit(self, model: Model, rows: Rows, source: RowSource | None, alone: bool) -> None:
         """For `alone`, see `Refit`."""
@@ -136,9 +196,8 @@ class AdditiveEstimator(TableEstimator):
             model = self._refitted(
                 model, Refit(rows, source or MemorySource(rows, threads), self._room(), shares, alone)
             )
-        check_constraints(
-            model, self._monotone(model.names), [given for given in listed(self.exclude) if isinstance(given, str)]
-        )
+        barred = [given for given in (*listed(self.exclude), *listed(self.protected)) if isinstance(given, str)]
+        check_constraints(model, self._monotone(model.names, model.columns) | constraints_of(model), barred)
         self._adopt(model)
 
     def contributions(self, X: Any, *, history: Any = None) -> Any:
@@ -206,8 +265,10 @@ class AdditiveEstimator(TableEstimator):
         self.trace_.leaks, self._table_notices = list(training.schema.leaks), training.schema.notices
         if keys := [column.name for column in spec.repeats.columns if column.name in self.left_out_]:
             model = replace(model, about=model.about | {"group": keys[0]})
+        weighted = bool(spec.roles.weight or np.ptp(training.rows.weight)) or None
+        model = remembering(model, self, weighted=weighted).reading(spec.histories)
         self._adopt(
-            model.reading(spec.histories).configure(configured.unseen, configured.wording, configured.reference)
+            model.configure(configured.unseen, configured.wording, configured.reference, codes=configured.codes)
         )
         if not model.variables:
             notice = _why_empty(training)
@@ -219,6 +280,9 @@ class AdditiveEstimator(TableEstimator):
     def _fitted(self, problem: Problem) -> tuple[Model, Any]:
         """The model, and whatever else a subclass wants from `_fit`. Sets `trace_`."""
         raise NotImplementedError
+
+    def _fitted_with(self, training: Training, source: RowSource, settings: Settings, threads: Threads) -> Model:
+        return self._fitted(Problem(training, source, settings, None, training.rows, threads, lambda line: None))[0]
 
     def _refitted(self, model: Model, job: Refit) -> Model:
         raise NotImplementedError
@@ -232,7 +296,13 @@ class AdditiveEstimator(TableEstimator):
         most = self.max_variables or LIMITS[getattr(self, "detail", Settings.detail)].variables
         stages = read_stages(getattr(self, "stages", None))
         return self._as(
-            Settings, max_variables=most, stages=stages, monotone=self.monotone or {}, places=(), recipe=stages is None
+            Settings,
+            max_variables=most,
+            stages=stages,
+            monotone=self.monotone or {},
+            places=(),
+            recipe=stages is None,
+            ban=(),
         )
 
     def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
@@ -256,20 +326,31 @@ class AdditiveEstimator(TableEstimator):
             found = formula(key if isinstance(key, str) else self._column(key, names, "bins"))
             forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
         most = self.max_variables or max(settings.max_variables, len(forced))
+        bans = [
+            text
+            if looks_like_formula(text, names) or aggregate_named(str(text))
+            else Source((), self._column(text, names, "ban")).text()
+            for text in listed(self.ban)
+        ]
+        for text in (text for text in forced if among(text, bans)):
+            raise InputError(f"{text} is both asked for and banned")
         return replace(
             settings,
-            monotone=self._monotone(names),
+            ban=bans,
+            monotone=self._monotone(names, whole.table.columns.values()),
             forced=tuple(forced.values()),
             places=[(self._column(a, names, "places"), self._column(b, names, "places")) for a, b in self.places or ()],
             max_variables=min(len(forced), most) if only else most,
         )
 
-    def _monotone(self, names: Sequence[str]) -> dict[str, int]:
+    def _monotone(self, names: Sequence[str], columns: Iterable[Column]) -> dict[str, int]:
         """A constraint on a history's column holds for each aggregate of it, and there may be none."""
-        signs: dict[str, int] = {}
+        signs, by_name = dict[str, int](), {column.name: column for column in columns}
         for given, sign in (self.monotone or {}).items():
             of_events = is_of_events(given, names, getattr(self, "_histories", ()))
-            meant = constrained(given, names) or ([] if of_events else [self._column(given, names, "monotone")])
+            if not (meant := constrained(given, names) or []) and not of_events:
+                formula = looks_like_formula(given, names)
+                meant = [parse(given, by_name, {}).text() if formula else self._column(given, names, "monotone")]
             signs |= dict.fromkeys(meant, int(sign))
         return signs
 

@@ -20,6 +20,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.wishes import of_rows, wishes
 from strongvar.fitting.histories import find_aggregates
 from strongvar.formula import Evaluator
+from strongvar.formula.parsing import looks_like_formula
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
 from strongvar.model import Model, Output
@@ -29,6 +30,7 @@ from strongvar.table import Frame, Hints, Task, frame_like
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name, column_names, listed
 from strongvar.table.losses import Loss, suggestion
+from strongvar.table.names import names_protected
 from strongvar.table.text import brief
 from strongvar.training.preparation import Roles, Training, prepare
 from strongvar.training.threads import Threads
@@ -100,9 +102,11 @@ class TableEstimator(Configured, BaseEstimator):
                 X = joined(X, found.histories, logs)
                 training = label(X, found.typing(hints))
             training, doubts = found.noted(training), found.warnings
-        if setting("loss") == "squared" and (notice := suggestion(training.rows.y)):
-            training = replace(training, schema=replace(training.schema, notices=(*training.schema.notices, notice)))
-        schema = training.schema
+        notices = [suggestion(training.rows.y)] if setting("loss") == "squared" else []
+        notices += [_unprotected(training)] if hasattr(self, "protected") else []
+        left_out = training.schema.left_out | dict.fromkeys(column_names(frame, setting("protected"), ""), "protected")
+        schema = replace(training.schema, notices=(*training.schema.notices, *filter(None, notices)), left_out=left_out)
+        training = replace(training, schema=schema)
         for notice in (*schema.notices[: len(schema.leaks)], *doubts):
             warnings.warn(notice, StrongvarWarning, stacklevel=3)
         self.n_features_in_ = len(frame.names)
@@ -135,7 +139,9 @@ class TableEstimator(Configured, BaseEstimator):
             column_names(frame, setting(name), name) for name in ("categorical", "numeric", "exclude")
         )
         if isinstance(monotone := setting("monotone"), Mapping):
-            numeric |= column_names(frame, list(monotone), "monotone") - categorical
+            held = [name for name in monotone if not looks_like_formula(name, frame.names)]
+            numeric |= column_names(frame, held, "monotone") - categorical
+        exclude |= column_names(frame, setting("protected"), "protected")
         numeric |= column_names(frame, [name for pair in setting("places") or () for name in pair], "places")
         text = sorted(column_names(frame, setting("text"), "text")) if hasattr(self, "text") else None
         special = setting("special")
@@ -188,6 +194,12 @@ class TableEstimator(Configured, BaseEstimator):
         if len(given) != len(names):
             raise InputError(f"input_features should have length equal to the {len(names)} columns, not {len(given)}")
         return given
+
+
+def _unprotected(training: Training) -> str:
+    names = ", ".join(map(brief, filter(names_protected, training.rows.table.columns)))
+    advice = "declared protected, a column feeds no variable, and the report compares its groups"
+    return f"by name, {names} may be protected in lending: {advice}" * bool(names and len(training.target.classes) == 2)
 
 
 def seed_of(random_state: Any) -> int:

@@ -1,7 +1,7 @@
 """The scorecard."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,9 +77,13 @@ class Scorecard(AdditiveClassifier):
         check_is_fitted(self)
         return pa.Table.from_pylist(variable_rows(self.model_))
 
-    def to_excel(self, path: str | Path) -> None:
+    def to_excel(self, path: str | Path, report: Any = None) -> None:
+        """With the card's `report`, from `make_report`, it also has the red flags, cut-offs, comparison and
+        fairness.
+        """
         check_is_fitted(self)
-        write_workbook(self.model_, path)
+        review = {} if report is None else {"review": report.summary["tables"]}
+        write_workbook(replace(self.model_, about=self.model_.about | review), path)
 
     def _fitted(self, problem: Problem) -> tuple[Model, None]:
         p, target = problem, problem.training.target

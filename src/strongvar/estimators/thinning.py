@@ -82,7 +82,7 @@ def thinned(
     stages: Sequence[Stage] | None = None, *, pool: ColumnSelector | None = None, result: ColumnSelector | None = None
 ) -> list[Stage]:
     """These stages, or the default recipe's, with a selector on the pool, on each round's variables, or on both."""
-    stages = list(default_stages(Settings.max_rounds) if stages is None else stages)
+    stages = list(default_stages(Settings()) if stages is None else stages)
     if pool is not None:
         stages = [replace(stage, constructor=ThinPool(pool, stage.constructor)) for stage in stages]
     if result is not None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from strongvar.formula import Evaluator, Formula, Lookup, is_out_of_fold, walk
+from strongvar.formula import Evaluator, Formula, Lookup, Words, is_out_of_fold, walk
 from strongvar.model import Head, Model
 
 if TYPE_CHECKING:  # Monitoring reads baselines, and must not load the kernels.
@@ -52,6 +52,11 @@ def with_baseline(model: Model, rows: "Rows", class_shares: np.ndarray | None = 
             "variables": {v.name: _shares(evaluate(v.cells), part, v.cells.size) for v in listed},
         }
     return replace(model, about=model.about | {"baseline": baseline})
+
+
+def trained_rows(model: Model) -> float:
+    """A file of format 1 tells this only up to the 8,000 rows of its baseline."""
+    return max(float(model.about.get("rows") or model.about.get("baseline", {}).get("rows", 0)), 1.0)
 
 
 def at_shares(rows: "Rows", class_shares: np.ndarray | None) -> "Rows":
@@ -101,6 +106,14 @@ def band_cuts(score: np.ndarray, weight: np.ndarray, bands: int = _BANDS) -> np.
 def out_of_fold(formulas: Sequence[Formula]) -> list[Formula]:
     """The nodes that give training rows other values than at scoring."""
     return [node for node in walk(formulas) if is_out_of_fold(node)]
+
+
+def has_lookups(formulas: Sequence[Formula]) -> bool:
+    """Whether they did when they were fitted, even if they have been saved and loaded since."""
+    return any(
+        isinstance(node, Words) or (isinstance(node, Lookup) and node.statistic and node.kind != "order")
+        for node in walk(formulas)
+    )
 
 
 def few_of(rows: "Rows") -> "Rows":

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from strongvar.table import write_text
 from strongvar.table.text import brief
 
 _SYNTAX = """\
-# Edit this file, and fit again with it as the `bins` setting. Each entry under [bins] is in the model, as written.
+# Change this file, and pass it to `edit` or `fit` as `bins`. Each entry under [bins] is in the model, as written.
 #   A number has cuts:       age = [25, 40] means below 25, from 25 to below 40, and from 40
 #   A category has groups:   region = [["north", "south"], ["east"]]; levels that are not named form one more
 #   A cross has rectangles:  {age = [25, inf], region = ["east"]}; a side that is not given spans all values
@@ -53,7 +53,7 @@ def bins_text(model: Model) -> str:
     """A scorecard's file gives the same card again. In any other model's, each entry starts as a comment."""
     card = model.head is not None and model.head.scale is not None
     dates = {column.name for column in model.columns if column.kind == "date"}
-    entries = [entry for variable in model.variables if (entry := _entry(variable.cells, dates))]
+    entries = [entry for variable in model.variables if (entry := entry_of(variable.cells, dates))]
     if not card:
         entries = ["# " + entry.replace("\n", "\n# ") for entry in entries]
     header = _SYNTAX + (_ONLY.format(str(bool(entries)).lower()) if card else _DORMANT)
@@ -65,7 +65,7 @@ def moment(seconds: float) -> str:
     return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto"))
 
 
-def _entry(cells: Cells, dates: set[str]) -> str | None:
+def entry_of(cells: Cells, dates: Collection[str] = ()) -> str | None:
     """None for a variable whose bins cannot be set by hand."""
     if any(isinstance(node, Lookup | Curve | Words) for node in walk([cells])):
         return None
@@ -85,7 +85,7 @@ def _entry(cells: Cells, dates: set[str]) -> str | None:
     return _listed(cells.text(), [f"{{{', '.join(sides)}}}" for sides in rectangles])
 
 
-def _side(axis: Cells, side: np.ndarray, dates: set[str]) -> str:
+def _side(axis: Cells, side: np.ndarray, dates: Collection[str]) -> str:
     if isinstance(axis, Groups):
         return f"{_quoted(axis.columns[0])} = {_levels(axis.levels_in(side))}"
     assert isinstance(axis, Bins)

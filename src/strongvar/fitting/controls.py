@@ -15,7 +15,7 @@ from strongvar.formula import Bins, Cells, Formula, IsLevel, Source, walk
 from strongvar.formula.parsing import Unlearned
 from strongvar.model import Model, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
-from strongvar.search.settings import MAX_GRID_CELLS
+from strongvar.search.settings import MAX_GRID_CELLS, required_ways
 from strongvar.search.state import Candidate, State
 from strongvar.table import Categories
 from strongvar.table.text import brief, nearest
@@ -34,7 +34,9 @@ def force(state: State) -> None:
     for formula in state.settings.forced:
         forced = _candidate(formula, state)
         if state.direction(forced.cells) is None:
-            held = ", ".join(repr(name) for name in forced.columns if state.settings.monotone.get(name))
+            held = ", ".join(
+                repr(n) for n in dict.fromkeys([*forced.columns, forced.text]) if state.settings.monotone.get(n)
+            )
             raise InputError(f"{forced.text} cannot be forced in: no table over it is sure to be monotone in {held}")
         forced.term.cost = -float("inf")
         state.add(forced, 1)
@@ -96,7 +98,7 @@ def _cells(keys: tuple[Formula, ...], state: State) -> Cells:
 def check_constraints(model: Model, monotone: Mapping[str, int], excluded: Collection[str]) -> None:
     """A refit changes no formula and no direction, so it cannot bring in a constraint that the fit lacked."""
     for variable in model.variables:
-        for name in variable.inputs:
+        for name in (*variable.inputs, variable.formula):
             if name in excluded:
                 fault = f"reads the excluded {brief(name)}"
             elif monotone.get(name) and not _runs(variable, name, monotone[name]):
@@ -108,6 +110,6 @@ def check_constraints(model: Model, monotone: Mapping[str, int], excluded: Colle
 
 def _runs(variable: Variable, name: str, sign: int) -> bool:
     cells = variable.cells
-    if not isinstance(cells, Bins) or not (way := sign * cells.direction(name)):
+    if not isinstance(cells, Bins) or not (way := required_ways(cells, {name: sign}).pop()):
         return False
     return bool((way * np.diff(variable.values[:, : cells.intervals]) >= -1e-12).all())

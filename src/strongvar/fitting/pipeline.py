@@ -139,7 +139,7 @@ def search(
     state = State(rows, Objective.on(rows, family), settings, threads)
     force(state)
     held_out = HeldOut(validation or aside, state)
-    trace = run(settings.stages or default_stages(settings.max_rounds), state, held_out, progress)
+    trace = run(settings.stages or default_stages(settings), state, held_out, progress)
     return Found(held_out.terms[trace.chosen], held_out.intercepts[trace.chosen], state.model.objective, trace, state)
 
 
@@ -175,7 +175,7 @@ def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, re
         fit_in_rounds(model)
     elif recruit and far_more and _may_go_on(found, settings):
         model.converge(_FULL_DATA_PASSES[0])
-        stages = default_stages(settings.max_rounds)
+        stages = default_stages(settings)
         FullDataRounds(model, found.terms, found.state, relearn).run(stages[-1].constructor, trace)
         model.converge(_FULL_DATA_PASSES[1])
     else:

@@ -15,15 +15,18 @@ from strongvar.constructors import (
 )
 from strongvar.constructors.places import Centres
 from strongvar.screeners import Evidence
+from strongvar.search.settings import Settings
 from strongvar.search.stage import Stage
 
 
-def default_stages(max_rounds: int) -> list[Stage]:
+def default_stages(settings: Settings) -> list[Stage]:
     """The simplest formula takes what it can explain: first columns and summaries, then pairs, then everything.
 
     A single round has columns, places and texts alone.
     """
-    plain = (Columns(), Summaries())
+    if settings.columns_only:
+        return [Stage(Columns(), Evidence(most=30))]
+    max_rounds, plain = settings.max_rounds, (Columns(), Summaries())
     built = (*plain, Indices(), Arithmetic(), CategoryCrosses(), GroupStatistics(), CurveProducts(), Places(), Texts())
     return [
         Stage(

@@ -1,12 +1,14 @@
 """New tables for a model's formulas and bins: from some rows alone, or from the old tables and further rows."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from strongvar.fitting.base_rate import at_base_rate
-from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.baseline import margins_of, trained_rows, with_baseline
+from strongvar.fitting.by_hand import by_hand, constraints_of
 from strongvar.fitting.coverage import covered
 from strongvar.fitting.errors import with_errors
 from strongvar.fitting.new_levels import Room, with_new_levels
@@ -55,7 +57,10 @@ class Refit:
     def finished(self, model: Model, head: Head, weight: float, update: Update | None = None) -> Model:
         """The model under this head, after rows of this weight. A few rows do not replace what describes training."""
         assert model.head is not None
-        about = {name: fact for name, fact in model.about.items() if name != "fingerprints"}
+        head = by_hand(head, constraints_of(model))
+        about = {
+            name: fact for name, fact in model.about.items() if name not in ("fingerprints", "review", "before_refit")
+        }
         about["rows"] = round(weight if update is None else max(weight, trained_rows(model)), 3)
         if update is None or update.renewed or "baseline" not in about:
             renewed = with_errors(replace(model, head=head, about=about), self.rows)
@@ -69,11 +74,6 @@ class Refit:
             head, novelty={name: model.head.novelty.get(name, share) for name, share in head.novelty.items()}
         )
         return replace(model, head=head, about=about | {"baseline": baseline})
-
-
-def trained_rows(model: Model) -> float:
-    """A file of format 1 tells this only up to the 8,000 rows of its baseline."""
-    return max(float(model.about.get("rows") or model.about.get("baseline", {}).get("rows", 0)), 1.0)
 
 
 def refit(model: Model, job: Refit) -> Model:
@@ -134,4 +134,14 @@ def fit_tables(head: Head, job: Refit, cascade: bool) -> tuple[Head, Additive]:
     fitted = {term.cells: (term, totals) for term, totals in zip(model.terms, model.totals, strict=True)}
     variables = [with_values(v, *fitted[term.cells]) for v, term in zip(head.variables, terms, strict=True)]
     variables, intercept = centred(variables, model.intercept, model.objective, job.source)
-    return replace(head, intercept=intercept, variables=tuple(variables)), model
+    head = replace(head, intercept=intercept, variables=tuple(variables))
+    if any(variable.origin is not None for variable in variables):
+        # A curve is read back from finer steps, which moves the mean prediction a little.
+        ((G, H),) = job.source.run([partial(_overall_sums, head, model.objective)])
+        head = replace(head, intercept=intercept + (G / (H + 1e-9)).clip(-1, 1) * model.objective.scale)
+    return head, model
+
+
+def _overall_sums(head: Head, objective: Objective, shard: Rows) -> np.ndarray:
+    margins = (margins_of(head, shard, shard.evaluator()) - objective.centre) / objective.scale
+    return np.asarray(objective.derivatives(shard, margins)[:2].sum(axis=2))

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -250,3 +250,13 @@ class _Parser:
         usage["mean"] = "column by category) or mean(number, number, ..."
         usage |= dict.fromkeys(_DATE_PARTS, "date") | {"cross": f"2 to {_MOST_AXES} columns or numbers"}
         raise self.fault(f"the form is {function}({usage.get(function, f'1 to {_MOST_AXES} columns or numbers')})")
+
+
+def looks_like_formula(text: Any, names: Collection[str]) -> bool:
+    """Whether it is no column's name, but has one among some operators."""
+    signs = isinstance(text, str) and text not in names and any(sign in text for sign in "+-*/(<>=")
+    return signs and any(
+        re.search(rf"(?<!\w){re.escape(Source((), name).text())}(?!\w)", text)
+        for name in names
+        if name in text or '"' in text
+    )

@@ -15,6 +15,7 @@ _NAMING = (
     "categorical",
     "numeric",
     "exclude",
+    "protected",
     "group_column",
     "time_column",
     "weight_column",

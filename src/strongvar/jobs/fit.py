@@ -10,7 +10,9 @@ import numpy as np
 from sklearn.base import clone
 
 from strongvar.errors import InputError, StrongvarWarning
+from strongvar.estimators.resuming import with_settings
 from strongvar.fitting.bins_file import read_bins
+from strongvar.fitting.samples import Sample, labelled
 from strongvar.gam.families import family_of
 from strongvar.gam.metrics import Metrics
 from strongvar.history.joining import joined
@@ -20,11 +22,11 @@ from strongvar.jobs.parts import MemoryParts, Parts
 from strongvar.model import Model
 from strongvar.report.page import Report, render
 from strongvar.report.provenance import model_hash
-from strongvar.report.samples import Sample, labelled
+from strongvar.report.review import Review
 from strongvar.report.summary import summarise
 from strongvar.search.trace import Progress
 from strongvar.table import Frame
-from strongvar.table.hints import column_name, listed
+from strongvar.table.hints import column_names, listed
 from strongvar.training.preparation import DataSpec, Training
 from strongvar.training.rows import Rows
 from strongvar.training.splits import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
@@ -73,25 +75,42 @@ def fit_job(
     history: Any = None,
     validation: tuple[Any, Any] | None = None,
     segments: Sequence[str] = (),
+    champion: str | None = None,
     understood: Callable[[Training], object] = lambda training: None,
     progress: Progress = lambda line: None,
 ) -> Outcome:
     """Fit a copy of the estimator, and write its files into the folder `out`: see `conclude`.
 
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
+    `champion` is a column of scores to compare with, and no feature.
     `understood` is shown how the whole table reads, before the search starts.
     """
     frame, logs = Frame(X), open_all(history, target)
-    segments = [column_name(frame, name, "segments") for name in listed(segments)]
+    estimator, review = reviewed(estimator, frame, segments, champion)
     with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The fit gives them again.
         whole: Training = clone(estimator)._training(X, y, None, estimator._task, estimator._folds, logs, search=False)
     understood(whole)
-    parts = MemoryParts(X, y, whole, segments, logs, split=validation is None)
-    return run_job(estimator, parts, out, target, validation, progress)
+    parts = MemoryParts(X, y, whole, review.columns, logs, split=validation is None)
+    return run_job(estimator, parts, out, target, validation, review, progress)
+
+
+def reviewed(estimator: Any, frame: Frame, segments: Sequence[str], champion: str | None) -> tuple[Any, Review]:
+    review = Review.of(frame, segments, estimator.protected, champion)
+    if review.champion:
+        estimator = clone(estimator).set_params(
+            exclude=sorted({*column_names(frame, estimator.exclude, "exclude"), review.champion})
+        )
+    return estimator, review
 
 
 def run_job(
-    estimator: Any, parts: Parts, out: str | Path, target: str, validation: tuple[Any, Any] | None, progress: Progress
+    estimator: Any,
+    parts: Parts,
+    out: str | Path,
+    target: str,
+    validation: tuple[Any, Any] | None,
+    review: Review,
+    progress: Progress,
 ) -> Outcome:
     """Fit on the training part, measure on the others, fit the tables on all rows, and write."""
     spec, aside = parts.whole.spec, " and ".join(name for name in parts.names if name != TRAINING)
@@ -135,23 +154,25 @@ def run_job(
         trace=replace(fitted.trace_, notices=notices, leaks=list(told.leaks)),
         settings=settings,
         spec=terms,
-        segments=parts.segments,
+        review=review,
         delivered=delivered,
         data_hash=parts.digest(),
         note=note,
         alike=alike,
     )
-    return conclude(summary, fitted.model_, out, estimator.bins)
+    return conclude(summary, with_settings(fitted.model_, weight_column=spec.roles.weight), out, estimator.bins)
 
 
 def conclude(summary: dict[str, Any], model: Model, out: str | Path, bins: Any = None) -> Outcome:
     """Write model.json, report.html, bins.toml and, for a scorecard, scorecard.xlsx: see `write_folder`.
 
-    The model keeps its held-out metrics, for monitoring to compare with.
+    The model keeps its held-out metrics, for monitoring to compare with. A card keeps its workbook's tables too.
     """
     unseen = {name: figures for name, figures in summary["metrics"].items() if name not in (TRAINING, GIVEN)}
     kept = {name: {key: x and round(x, 6) for key, x in figures.items()} for name, figures in unseen.items()}
-    model = replace(model, about=model.about | {"baseline": model.about["baseline"] | {"metrics": kept}})
+    baseline = model.about["baseline"] | {"metrics": kept or model.about["baseline"].get("metrics", {})}
+    review = {"review": summary["tables"]} if "points" in model.includes else {}
+    model = replace(model, about=model.about | {"baseline": baseline} | review)
     summary = summary | {"model_hash": model_hash(model)}
     report = Report(summary, render(summary))
     files, kept_files = write_folder(Path(out), model, report, bins)

@@ -9,10 +9,10 @@ from sklearn.base import clone
 
 from strongvar.errors import InputError
 from strongvar.fitting.relearning import refit_spec
+from strongvar.fitting.samples import with_segments
 from strongvar.history.joining import joined
 from strongvar.history.logs import Log
 from strongvar.report.provenance import hash_of
-from strongvar.report.samples import with_segments
 from strongvar.search.trace import Progress
 from strongvar.table import Frame
 from strongvar.table.hints import column_names

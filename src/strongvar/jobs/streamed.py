@@ -15,12 +15,12 @@ from strongvar.datasets.stores import Batch
 from strongvar.datasets.streaming import ParquetDataset
 from strongvar.datasets.survey import Sampler
 from strongvar.estimators.base import seed_of
+from strongvar.fitting.samples import with_segments
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
 from strongvar.history.relationship import Relationship
-from strongvar.jobs.fit import Outcome, run_job
+from strongvar.jobs.fit import Outcome, reviewed, run_job
 from strongvar.jobs.parts import later_rows, refit_terms
-from strongvar.report.samples import with_segments
 from strongvar.search.trace import Progress
 from strongvar.training.passes import RowSource
 from strongvar.training.preparation import Training
@@ -39,10 +39,12 @@ def streamed_job(
     understood: Callable[[Training], object],
     progress: Progress,
     history: Any = None,
+    champion: str | None = None,
 ) -> Outcome:
     """As `fit_job`: fit without some rows, measure on those, refit on all, and write."""
-    reader, frame = clone(estimator), header(dataset, target)
-    logs = open_all(history)
+    frame, logs = header(dataset, target), open_all(history)
+    estimator, review = reviewed(estimator, frame, segments, champion)
+    reader, segments = clone(estimator), review.columns
     roles, hints = reader._roles(frame, logs), reader._hints(frame, logs)
     sampler = Sampler(target, roles, reader._task != "regression", seed_of(reader.random_state))
     progress("drawing a sample, as the table is too large for the memory allowed")
@@ -50,7 +52,7 @@ def streamed_job(
     whole = sample.labelled(reader._task, getattr(reader, "pos_label", None), hints, roles, reader._folds, sampler.seed)
     understood(whole)
     parts = _StreamedParts(dataset, sample, whole, segments, logs, split=validation is None)
-    return run_job(estimator, parts, out, target, validation, progress)
+    return run_job(estimator, parts, out, target, validation, review, progress)
 
 
 class _StreamedParts:

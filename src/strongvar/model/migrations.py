@@ -8,8 +8,10 @@ from strongvar.model.fields import expect
 
 
 def from_version_1(document: dict[str, Any]) -> None:
-    """Version 2 has lookups' statistics, ratios over zero, rare levels, standard errors, losses and histories."""
-    document["histories"] = []
+    """Version 2 has lookups' statistics, ratios over zero, rare levels, errors, losses, histories, cut-offs and
+    codes.
+    """
+    document |= {"histories": [], "codes": {}}
     for node in expect(document.get("nodes"), list, "nodes"):
         if expect(node, dict, "each node").get("op") == "lookup":
             node["statistic"] = _statistic(str(node.get("label")), str(node.get("of")))
@@ -18,7 +20,7 @@ def from_version_1(document: dict[str, Any]) -> None:
         elif node.get("op") == "divide":
             node |= {"over_zero": None, "sign": 0}
     if isinstance(head := document.get("head"), dict):
-        head |= {"absent_codes": {}, "loss": {"name": "squared", "power": 1.5}, "exposure": None}
+        head |= {"absent_codes": {}, "loss": {"name": "squared", "power": 1.5}, "exposure": None, "cutoff": None}
         for variable in expect(head.get("variables"), list, "head.variables"):
             expect(variable, dict, "each variable")["errors"] = []
 

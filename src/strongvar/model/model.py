@@ -17,12 +17,14 @@ from strongvar.formula.node import Uncached
 from strongvar.history.given import named_histories
 from strongvar.history.joining import joined, made
 from strongvar.history.relationship import Relationship
+from strongvar.model.cutoff import margin_at, score_at
 from strongvar.model.display import model_html
 from strongvar.model.head import Head, Subject, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
-from strongvar.model.reasons import REASON_NAMES, Reference, can_be_worded, reasons
+from strongvar.model.reasons import CODE_NAMES, REASON_NAMES, Reference, reasons
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Policy, Watch
+from strongvar.model.wording import Wording
 from strongvar.table import Column, Frame, Table, conform, frame_like
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.losses import exposures
@@ -49,7 +51,7 @@ class Model(Uncached):
         The intercept, variables and link, which an encoder lacks, and the named formulas of a transformer.
     about
         Plain facts about the fit, which scoring ignores.
-    unseen, wording, reference
+    unseen, wording, codes, reference
         As `configure` describes them.
     histories
         How each history that it reads meets the rows, and its aggregates. Those are among the columns, by their text.
@@ -70,6 +72,7 @@ class Model(Uncached):
     wording: dict[str, str] = field(default_factory=dict)
     reference: Reference = "average"
     histories: tuple[Relationship, ...] = ()
+    codes: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, choices in (("unseen", get_args(Policy)), ("reference", get_args(Reference))):
@@ -79,28 +82,52 @@ class Model(Uncached):
             raise InputError(f"unseen={self.unseen!r} applies to a model's variables, and an encoder has none")
         if self.unseen == "worst" and not self._head().binary:
             raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
-        known = set(self.names)
-        for column, words in self.wording.items():
-            if not (isinstance(column, str) and can_be_worded(column, known)):
-                raise InputError(f"the wording of reasons names {column!r}, which is not a column of this model")
-            if not isinstance(words, str) or not words:
-                raise InputError(f"the wording for {column!r} must be text, not {words!r}")
+        Wording(self.wording, self.codes).check(set(self.names))
         origins = {str(a): known.origins(a) for known in self.histories for a in known.aggregates}
         subject = Subject(self.columns, self.head.outcomes if self.head else (), origins)
         for variable in self.variables:
             object.__setattr__(variable, "subject", subject)
 
     def configure(
-        self, unseen: Policy | None = None, wording: Mapping[str, str] | None = None, reference: Reference | None = None
+        self,
+        unseen: Policy | None = None,
+        wording: Mapping[str, str] | None = None,
+        reference: Reference | None = None,
+        *,
+        codes: Mapping[str, str] | None = None,
+        cutoff: float | None = None,
     ) -> "Model":
-        """A copy with other scoring settings, which the model file and the exports keep.
+        """A copy with other scoring settings.
 
         `unseen` is what a missing value or level that training never saw gets: the "neutral" contribution, the
-        "worst" one, or an "error". `wording` maps reasons, such as a column, to your text. `reference` is what a
-        reason's shortfall is measured from: the "average" training row, or each variable's "best" bin.
+        "worst" one, or an "error". `wording` maps reasons, such as a column, to your text, and `codes` to your codes.
+        `reference` is what a reason's shortfall is measured from: the "average" training row, or each variable's
+        "best" bin. The `label` is the event above the probability `cutoff` or, on a scorecard, below so many points.
         """
-        wording = self.wording if wording is None else dict(wording)
-        return replace(self, unseen=unseen or self.unseen, wording=wording, reference=reference or self.reference)
+        model = replace(
+            self,
+            unseen=unseen or self.unseen,
+            wording=dict(self.wording if wording is None else wording),
+            codes=dict(self.codes if codes is None else codes),
+            reference=reference or self.reference,
+        )
+        if (wording or codes) and "reasons" in model.includes:
+            model._group("reasons")  # Refuses intervals that make no sense.
+        return (
+            model
+            if cutoff is None
+            else replace(model, head=replace(self._head(), cutoff=margin_at(self._head(), cutoff)))
+        )
+
+    @property
+    def cutoff(self) -> float | None:
+        """The fewest points, or the highest probability, that is approved. None unless one was chosen."""
+        return None if self.head is None or self.head.cutoff is None else score_at(self.head, self.head.cutoff)
+
+    @property
+    def edits(self) -> list[dict[str, Any]]:
+        """What was changed since the fit, in order, each with its cost on held-out rows."""
+        return list(self.about.get("edits", ()))
 
     def reading(self, histories: Sequence[Relationship]) -> "Model":
         """A copy that knows how to get those of the histories' aggregates that it needs."""
@@ -284,7 +311,7 @@ class Model(Uncached):
         chosen = {name: self._group(name) for name in wanted}
         # A variable that is named like a fixed output gives way to it, whether or not that one is asked for.
         fixed = [output.name for name, group in self._groups.items() if name != "variables" for output in group]
-        fixed += REASON_NAMES if "reasons" in self._groups else ()
+        fixed += (*REASON_NAMES, *CODE_NAMES * bool(self.codes)) if "reasons" in self._groups else ()
         chosen["variables"] = distinct(chosen.get("variables", ()), fixed)
         return tuple(output for name in self._groups for output in chosen.get(name, ()))
 
@@ -300,7 +327,8 @@ class Model(Uncached):
 
     @cached_property
     def _reasons(self) -> tuple[Output, ...]:
-        return tuple(map(Output, REASON_NAMES, reasons(self._scores, self.needed, self.wording, self.reference)))
+        found = reasons(self._scores, self.needed, Wording(self.wording, self.codes), self.reference)
+        return tuple(map(Output, (*REASON_NAMES, *CODE_NAMES), found))
 
     @cached_property
     def _record_scorers(self) -> dict[frozenset[str] | None, Callable[[Mapping[str, Any]], dict[str, Any]]]:

@@ -15,10 +15,16 @@ _CARD_FACTS = {"rises", "trend", "flag", "coefficient", "woe", "event_rate"}
 
 def check_notes(model: Model) -> None:
     """A field may be absent, or unknown to this release. One that it knows must have its shape."""
+    cost = _record(sample=_text, metric=_text, **dict.fromkeys(("rows", "before", "after", "reach"), _number))
     checks: dict[str, Check] = {
         "form": lambda form: form in ("single", "cascade"),
         "rows": _not_negative,
         "group": _text,
+        "settings": _settings,
+        "edits": _list(lambda e: _record(edit=_text)(e) and ("before" not in e or cost(e))),
+        "stakes": _each(lambda amount: _text(amount) or _number(amount)),
+        "before_refit": _each(lambda figure: figure is None or _number(figure)),
+        "review": _each(_list(_each(lambda cell: cell is None or _text(cell) or _number(cell)))),
         "fingerprints": _list(_number),
         "baseline": lambda baseline: model.head and _baseline(baseline, model.head),
         "strategies": _each(
@@ -46,12 +52,30 @@ def _variable_checks(variable: Variable) -> dict[str, Check]:
     return {
         "direction": lambda way: ordered and type(way) is int and abs(way) == 1,
         "rises": _list(_list(lambda cell: type(cell) is int and 0 <= cell < ordinary_cells(variable.cells), 2)),
+        "by_hand": _list(lambda rule: _list(lambda _: True, 2)(rule) and _rule(variable, *rule)),
         "trend": _text,
         "flag": _text,
         "coefficient": _number,
         "woe": _list(_number, size),
         "event_rate": _list(_number, size),
     }
+
+
+def _settings(settings: Any) -> bool:
+    checks = {"monotone": _each(lambda way: way in (-1, 1)), "protected": _list(_text), "class_shares": _shares}
+    return isinstance(settings, dict) and all(
+        checks.get(name, lambda x: isinstance(x, str | int | float))(value) for name, value in settings.items()
+    )
+
+
+def _rule(variable: Variable, place: Any, action: Any) -> bool:
+    def is_cell(place: Any) -> bool:
+        size = variable.cells.size
+        return -size <= place < size if type(place) is int else place in getattr(variable.cells, "levels", ())
+
+    if place in ("at most", "at least"):
+        return _number(action)
+    return is_cell(place) and (_number(action) or action in ("neutral", "capped", "worst") or _list(is_cell, 1)(action))
 
 
 def _baseline(baseline: Any, head: Head) -> bool:

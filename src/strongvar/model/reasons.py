@@ -13,17 +13,18 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Summary
-from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.cells import exactly
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.scores import Scores
+from strongvar.model.wording import Said, Wording
 from strongvar.table import Categories, Column
 
 Reference: TypeAlias = Literal["average", "best"]
 
 REASON_NAMES = ("reason_1", "reason_2", "reason_3", "reason_4")
+CODE_NAMES = tuple(name.replace("_", "_code_") for name in REASON_NAMES)
 
 # Shortfalls are ranked in billionths of the margin, so that rounding in a sum neither makes a reason nor breaks a tie.
 _STEPS = 1e9
@@ -37,7 +38,7 @@ class _Reason:
     """It reads as the entry of `texts` at the row's `state`, or as the first without one."""
 
     shortfall: Formula
-    texts: tuple[str, ...]
+    texts: tuple[Said, ...]
     state: Formula | None = None
 
 
@@ -45,16 +46,6 @@ def absent_texts(column: Column) -> tuple[str, ...]:
     """The reasons for each of a column's special codes, and for a missing value."""
     codes = (f"{column.name} has the special code {exactly(code)}" for code in column.special)
     return (*codes, f"{column.name} is missing")
-
-
-def can_be_worded(text: str, names: Collection[str]) -> bool:
-    """Whether it is a column, or may be another reason's own text."""
-    if text in names or text.removesuffix(" is missing") in names or text.split(" has the special code ")[0] in names:
-        return True
-    if aggregate_named(text.removesuffix(" is missing")):  # Which ones a fit will find is not known.
-        return True
-    formula = any(sign in text for sign in (" + ", " - ", " * ", " / ", "(", "<", ">", "="))
-    return formula and any(Source((), name).text() in text for name in names)
 
 
 def reason_texts(scores: Scores, columns: Sequence[Column]) -> list[str]:
@@ -79,10 +70,8 @@ def _subjects(scores: Scores) -> tuple[list[str], dict[str, Formula]]:
     return list(dict.fromkeys(name for axis in axes if not is_whole(axis) for name in axis.columns)), wholes
 
 
-def reasons(
-    scores: Scores, columns: Sequence[Column], wording: Mapping[str, str], reference: Reference
-) -> list[Formula]:
-    """The first to the last reason, or nothing where no further input falls short.
+def reasons(scores: Scores, columns: Sequence[Column], wording: Wording, reference: Reference) -> list[Formula]:
+    """The first to the last reason, or nothing where no further input falls short. Then their codes, if any.
 
     A missing value or special code has a reason of its own, which also takes the shortfall of a formula that it leaves
     without a value. Inputs with the same wording count as one. Ties go to the input that the model reads first.
@@ -90,30 +79,43 @@ def reasons(
     by_name, (plain, wholes) = {column.name: column for column in columns}, _subjects(scores)
     states = {name: _state(column) for name, column in by_name.items()}
     own = {name: _shortfall(Alternatives.of(scores, name), reference) for name in plain}
-    worded: dict[str, list[Formula]] = defaultdict(list)
+    worded: dict[Said, list[Formula]] = defaultdict(list)
     absent: dict[str, list[Formula]] = defaultdict(list)
+    by_value = []
     for text, formula in wholes.items():
         shortfall = _shortfall(Alternatives.of(scores, text, formula), reference)
         needed = _needed(formula, scores.head)
         first = Derived(tuple(states[name] for name in needed), _first_absent)
-        label = _label(text, plain, wholes)
+        said = wording.say(label := _label(text, plain, wholes))
         # Columns that were given one wording were given it for their ratio too.
-        common = {wording.get(name) for name in formula.columns}
-        worded[wording.get(label) or (len(common) == 1 and common.pop()) or label].append(_when(first, 0, shortfall))
+        common, *others = {wording.say(name) if name in wording.texts else said for name in formula.columns}
+        said = said if others or label in wording.texts else (common[0], said[1] or common[1])
+        if values := wording.of_values(label, formula, None, said):
+            by_value.append(_Reason(_when(first, 0, shortfall), tuple(values[1]), values[0]))
+        else:
+            worded[said].append(_when(first, 0, shortfall))
         for place, name in enumerate(needed, 1):
             absent[name].append(_when(first, place, shortfall))
-    shared = Counter([*worded, *(wording.get(name, name) for name in plain)])
+    shared = Counter([*worded, *map(wording.say, plain)])
     found = []
     for name in dict.fromkeys([*plain, *absent]):
-        texts = tuple(wording.get(text, text) for text in (name, *absent_texts(by_name[name])))
-        parts = absent.get(name, [])
-        if name in own and shared[texts[0]] > 1:
-            worded[texts[0]].append(ordinary := _when(states[name], 0, own[name]))
+        said, state, parts = wording.say(name), states[name], absent.get(name, [])
+        texts = (said, *(wording.say(text, said[1]) for text in absent_texts(by_name[name])))
+        if name in own and (values := wording.of_values(name, Source((), name), by_name[name], said)):
+            state = Derived((state, values[0]), partial(_or_cell, range(len(texts), len(texts) + values[0].size)))
+            texts, parts = (*texts, *values[1]), [own[name], *parts]
+        elif name in own and shared[said] > 1:
+            worded[said].append(ordinary := _when(state, 0, own[name]))
             parts = [_less(own[name], ordinary), *parts]
         elif name in own:
             parts = [own[name], *parts]
-        found.append(_Reason(total(parts), texts, states[name]))
-    return _ranked([*found, *(_Reason(total(parts), (text,)) for text, parts in worded.items())])
+        found.append(_Reason(total(parts), texts, state))
+    found += [*by_value, *(_Reason(total(parts), (said,)) for said, parts in worded.items())]
+    return _ranked(found, bool(wording.codes))
+
+
+def _or_cell(places: Sequence[int], ops: Any, state: Any, cell: Any) -> Any:
+    return ops.case([(state > 0, state)], ops.element(cell, places))
 
 
 def _shortfall(alternatives: Alternatives, reference: Reference) -> Formula:
@@ -211,18 +213,24 @@ def _mean(weights: Sequence[float], _: Any, *values: Any) -> Any:
     return sum((x * weight for x, weight in zip(values[1:], weights[1:], strict=True)), values[0] * weights[0])
 
 
-def _ranked(found: Sequence[_Reason]) -> list[Formula]:
-    texts = (None, *dict.fromkeys(text for reason in found for text in reason.texts))
+def _ranked(found: Sequence[_Reason], coded: bool) -> list[Formula]:
+    texts = ((None, None), *dict.fromkeys(text for reason in found for text in reason.texts))
     numbers = {text: number for number, text in enumerate(texts)}
     said = [_number_of(reason, [numbers[text] for text in reason.texts]) for reason in found]
     shortfalls: list[Formula] = [Derived((r.shortfall,), lambda ops, x: ops.floor(x * _STEPS + 0.5)) for r in found]
-    ranked: list[Formula] = []
+    picks: list[Formula] = []
     for _ in REASON_NAMES:
         top = Derived((constant(0.0), *shortfalls), lambda ops, *values: ops.greatest(*values))
         pick = Derived((top, *shortfalls, *said), _pick)
-        ranked.append(Derived((pick,), lambda ops, number: ops.element(number, texts)))
+        picks.append(pick)
         shortfalls = [Derived((x, number, pick), _unless_said) for x, number in zip(shortfalls, said, strict=True)]
-    return ranked
+    # A last entry that nothing picks tells every engine that these are texts.
+    tables = [(*(said[side] for said in texts), *[""] * (texts[-1][side] is None)) for side in range(1 + coded)]
+    return [Derived((pick,), partial(_entry, table)) for table in tables for pick in picks]
+
+
+def _entry(table: Sequence[str | None], ops: Any, number: Any) -> Any:
+    return ops.element(number, table)
 
 
 def _number_of(reason: _Reason, numbers: list[int]) -> Formula:

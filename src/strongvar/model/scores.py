@@ -76,10 +76,12 @@ class Scores:
 
     @cached_property
     def label(self) -> Formula:
-        """The likeliest class, and the first of those that tie."""
-        classes = np.array(self.head.classes).tolist()
+        """The event above a cut-off. Without one, the likeliest class, and the first of those that tie."""
+        classes, event, cutoff = np.array(self.head.classes).tolist(), self.head.event, self.head.cutoff
 
         def binary(ops: Any, margin: Any) -> Any:
+            if cutoff is not None:
+                return ops.element(ops.case([(margin > cutoff, event)], 1 - event), classes)
             return ops.element(ops.case([(margin > 0.0 if self.head.event else margin < 0.0, 1)], 0), classes)
 
         if self.head.binary:

@@ -210,6 +210,8 @@ def _of_cells(variable: "Variable", values: np.ndarray, outcome: str) -> str:
         )
         return f"beyond what these columns do alone, {outcome} is {way} where {labels[box]}{others}"
     what = _listed([measure(axis) for axis in cells.args])
+    if values[top] == values[bottom]:
+        return f"{outcome} is the same whatever {what} is"
     return f"{outcome} depends on {what}: it is highest for {labels[top]}, and lowest for {labels[bottom]}"
 
 

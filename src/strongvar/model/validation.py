@@ -87,6 +87,7 @@ def _check_head(head: Head) -> None:
     _require(
         1 < head.loss.power < 2 and not (classes and head.exposure), "head", "its power or exposure is out of place"
     )
+    _require(head.cutoff is None or (head.binary and math.isfinite(head.cutoff)), "head", "its cut-off is out of place")
     margins = len(head.suffixes)
     _require(len(head.intercept) == margins and _bounded(head.intercept), "head", "it needs finite intercepts")
     _distinct((variable.name for variable in head.variables), "variables")

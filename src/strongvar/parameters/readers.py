@@ -1,12 +1,14 @@
 """From a flag's text, or a value in TOML or JSON, to a parameter's value. `names` are the table's columns."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.files import find_column
 from strongvar.formula.aggregates import aggregate_named, calls_in
-from strongvar.model.reasons import can_be_worded
+from strongvar.formula.parsing import looks_like_formula
+from strongvar.model.wording import can_be_worded
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
 
@@ -64,18 +66,45 @@ def special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, 
 
 
 def monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
-    directions = {}
-    for name, given in pairs(value, flag, names):
-        if name is None or str(given) not in _DIRECTIONS:
-            raise InputError(f"{flag} takes COLUMN=up or COLUMN=down (or 1 or -1), not {brief(given)}")
-        directions[name] = _DIRECTIONS[str(given)]
-    return directions
+    return {
+        name: way
+        for key, way in directions(value, flag, names).items()
+        for name in ([key] if looks_like_formula(key, names) else columns(key, flag, names))
+    }
 
 
-def reason_texts(value: Any, flag: str, names: list[str]) -> dict[str, Any]:
+def directions(value: Any, flag: str, names: list[str]) -> dict[str, int]:
+    given = value.items() if isinstance(value, Mapping) else [str(item).rpartition("=")[::2] for item in listed(value)]
+    for _, way in (pair for pair in given if not pair[0] or str(pair[1]) not in _DIRECTIONS):
+        raise InputError(f"{flag} takes COLUMN=up or COLUMN=down (or 1 or -1), not {brief(way)}")
+    return {name: _DIRECTIONS[str(way)] for name, way in given}
+
+
+def points(value: Any, flag: str, names: list[str]) -> Mapping[str, Any]:
+    """From a TOML table for each variable, or from texts such as "age: missing=0"."""
+    if isinstance(value, Mapping):
+        return value
+    found: dict[str, dict[str, str]] = {}
+    for item in map(str, listed(value)):
+        if not (parts := re.fullmatch(r"(.+?): *(.+?) *= *(with .+|[^=]+)", item)):
+            raise InputError(f"{flag} takes VARIABLE: BIN=POINTS, as in 'age: missing=0', not {brief(item)}")
+        found.setdefault(parts[1].strip(), {})[parts[2]] = parts[3].strip()
+    return found
+
+
+def amount(value: Any, flag: str, names: list[str]) -> float | str:
+    try:
+        return value if value in names else float(value)
+    except (TypeError, ValueError):
+        return one_column(value, flag, names)
+
+
+def reason_texts(value: Any, flag: str, names: list[str]) -> dict[str, Any] | str:
     """The words may hold "=" too, so a text is split after the longest column name that it starts with."""
     if isinstance(value, Mapping):
         return {name: words for given, words in value.items() for name in _reasons(given, flag, names)}
+    if len(items := listed(value)) == 1 and re.fullmatch(r"(?i)[^=]*\.(csv|tsv|txt|xlsx)", str(items[0])):
+        return str(items[0])
     wording: dict[str, str] = {}
     for item in map(str, listed(value)):
         aggregates = [call.match.group() for call in calls_in(item)]

@@ -64,8 +64,8 @@ INPUT = {
 
 ADDITIVE = {
     "monotone": Parameter(
-        "a mapping of columns to 1 (rising) or -1 (falling)",
-        "The score may move only this way as the column rises.",
+        "a mapping of columns or formulas to 1 (rising) or -1 (falling)",
+        "The score may move only this way as the column rises, or a formula's own table as that does.",
         list,
         "COLUMNS=up|down",
         readers.monotone,
@@ -80,6 +80,11 @@ ADDITIVE = {
         readers.places,
         lambda value: isinstance(value, Sequence) and all(len(listed(pair)) == 2 for pair in value),
     ).also(None),
+    "protected": columns("These feed no variable, and the report compares their groups."),
+    "ban": Parameter(
+        "a list of texts", 'Formulas that the search may not use, such as "debt / income".', list, "FORMULA"
+    ),
+    "columns_only": switch("Whether to use plain columns alone, with no ratios, crosses or other formulas."),
     "force": columns("Put these in the model, whatever their evidence."),
     "formulas": Parameter(
         "a list of texts", 'Your own formulas to put in the model, such as "debt / income".', list, "FORMULA"
@@ -95,14 +100,14 @@ ADDITIVE = {
     ),
     "unseen": choice("What a missing value or a level gets if training had none.", *get_args(Policy)),
     "wording": Parameter(
-        "a mapping of reasons to texts",
-        "Your words for a reason: columns, a ratio, or 'COLUMN is missing'.",
+        "a mapping of reasons to texts, or a path",
+        "Your words for a reason: columns, a ratio, or 'COLUMN is missing'. Or a file of words and codes.",
         list,
-        "REASON=TEXT",
+        "REASON=TEXT|FILE",
         readers.reason_texts,
     ),
     "reference": choice("What the shortfall behind a reason is measured from.", *get_args(Reference)),
-    "max_variables": whole("The most variables in the model. Unless given, 25, or 40 with fine detail.", 1).also(None),
+    "max_variables": whole("The most variables in the model. Unless given, 25, or 60 with fine detail.", 1).also(None),
     "max_levels": whole("The most entries in a lookup over categories.", 2),
     "search_rows": whole("The most rows that the search sees; the tables use all.", 100),
     "validation_fraction": number("The share of the rows that the search holds out, to know when to stop.", 0, 0.5),
@@ -158,6 +163,43 @@ SCORECARD = {
 JOB = {
     "scorecard": switch("Fit a scorecard: few variables, coarse bins, whole points."),
     "segment": columns("Break the report's metrics down by these columns."),
+    "champion": column("A score in use today. It is no feature, and the report compares the model with it."),
+}
+
+# What can be said of labelled rows that come after a fit. A model remembers the rest.
+ROWS = {
+    name: INPUT[name] for name in ("target", "group_column", "time_column", "weight_column", "weight_kind", "n_jobs")
+}
+
+REVIEW = {"protected": columns("Compare the groups of these columns."), **{n: JOB[n] for n in ("segment", "champion")}}
+
+EDIT = {
+    "drop": Parameter("a list of variables", "A variable to take out. May be repeated.", list, "VARIABLE"),
+    "add": Parameter("a list of formulas", "A column or a formula to put in. May be repeated.", list, "FORMULA"),
+    "bins": ADDITIVE["bins"],
+    "monotone": replace(ADDITIVE["monotone"], metavar="VARIABLE=up|down", read=readers.directions),
+    "points": Parameter(
+        "a mapping of variables to their bins' points",
+        "Set a bin by hand, as in 'age: missing=neutral', 'age: [25, 40)=12' or 'age: at most=30'.",
+        list,
+        "VARIABLE: BIN=POINTS",
+        readers.points,
+    ),
+    "blanks": choice("What every missing value and special code gets.", "neutral", "capped", "worst"),
+    "wording": ADDITIVE["wording"],
+}
+
+_AMOUNT = Parameter("a number or a column", "", str, "AMOUNT|COLUMN", readers.amount)
+STAKES = {
+    "gain": replace(_AMOUNT, help="What a good loan earns."),
+    "loss": replace(_AMOUNT, help="What a bad loan costs."),
+}
+CUTOFF = {
+    "score": number("Approve from so many points, or up to this probability."),
+    "approval_rate": number("Approve about this share of the rows.", 0, 1),
+    "bad_rate": number("Approve as many as keep the bad rate within this.", 0, 1),
+    "most_profit": switch("Choose the cut-off that earns most, by the gain and the loss."),
+    **STAKES,
 }
 
 HISTORY = {

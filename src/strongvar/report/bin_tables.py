@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from strongvar.fitting.by_hand import cells_by_hand
+from strongvar.fitting.samples import Sample
 from strongvar.formula import Bins, Cells, Cross, Curve, Lookup, Source, Words, is_product_of_curves, walk
 from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.smoothers import term_matrix
 from strongvar.model import Model, Variable
 from strongvar.model.labels import NAMED_LEVELS, cell_labels, level_groups, some_of
 from strongvar.model.lines import errors_of, shape_of
-from strongvar.report.samples import Sample
 from strongvar.report.words import glossary
 from strongvar.scorecard.card import information
 from strongvar.scorecard.woe import information_value, smoothed_woe
@@ -65,6 +66,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     values = head.scale.cell_points(variable.values) if head.scale else variable.values
     labels, share = cell_labels(variable.cells, model), sums.weight / sums.weight.sum()
     columns: dict[str, Any] = {"label": labels, "rows": sums.rows, "share": share, "values": values.T}
+    columns["by_hand"] = list(map(cells_by_hand(variable).get, range(variable.cells.size)))
     columns["errors"] = errors_of(variable).T * (head.scale.factor if head.scale else 1)
     columns |= {"means": sums.means.T, "events": sums.totals[0]} | _examples(variable, fitted, model)
     if head.binary:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from strongvar.fitting.samples import Sample
 from strongvar.gam.families import family_of
 from strongvar.gam.linear import Newton, minimise, newton_sums
-from strongvar.report.samples import Sample
+from strongvar.gam.metrics import Scored
 
 # With fewer rows, or rows of the rarer class, for each coefficient than this, a Wald test says nothing.
 _LEAST_FOR_EACH = 2
@@ -42,7 +43,7 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
     units = np.where(sizes > 0, sizes, 1)
     design = design / units[:, None, None]
     ridge = np.full(len(design), 1e-10 * rows.weight.sum())  # Contributions may be collinear, or constant.
-    change, hessian = minimise(partial(_newton_sums, sample, design), np.zeros(len(design)), ridge)
+    change, hessian = minimise(partial(reweighting_sums, scored, design), np.zeros(len(design)), ridge)
     margins = scored.margins + np.tensordot(change, design, 1)
     errors = rows.exposed(family_of(sample.head).derivatives(scored.y, margins)[0])
     grads = rows.independent(np.einsum("vkn,kn->vn", design, errors))
@@ -53,13 +54,13 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
     ][:count]
 
 
-def _newton_sums(sample: Sample, design: np.ndarray, change: np.ndarray) -> Newton:
+def reweighting_sums(scored: Scored, design: np.ndarray, change: np.ndarray) -> Newton:
     """With the coefficients moved by `change`. `design` has each one's contribution to each margin."""
-    scored, weight, family = sample.scored, sample.scored.weight, family_of(sample.head)
-    if not sample.head.multiclass:
+    weight, family = scored.weight, family_of(scored.head)
+    if not scored.head.multiclass:
         return newton_sums(family, design[:, 0], scored.y, weight, change, scored.margins[0])
     margins = scored.margins + np.tensordot(change, design, 1)
-    expected, flat = sample.head.expected(margins), design.reshape(len(design), -1)
+    expected, flat = scored.head.expected(margins), design.reshape(len(design), -1)
     mean = np.einsum("vkn,kn->vn", design, expected)
     hessian = (flat * (expected * weight).ravel()) @ flat.T - (mean * weight) @ mean.T
     loss = float(family.values(scored.y, margins) @ weight)

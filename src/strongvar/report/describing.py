@@ -14,7 +14,6 @@ from strongvar.history.opening import open_for
 from strongvar.model import Model
 from strongvar.report.page import Report, render
 from strongvar.table import Frame
-from strongvar.table.hints import column_name, listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
 
 if TYPE_CHECKING:
@@ -32,17 +31,21 @@ def make_report(
     sample_weight: Any = None,
     sample_weight_test: Any = None,
     segments: Sequence[str] = (),
+    protected: Sequence[str] = (),
+    champion: str | None = None,
     target: str | None = None,
 ) -> Report:
     """The report of a fitted estimator or a loaded model. It shows in a notebook, and has `save(path)`.
 
     X and y are its training rows, and `X_test` and `y_test` rows that the fit never saw. If X is not what the model
-    was fitted on, the report says so, and calls those rows "given".
+    was fitted on, the report says so, and calls those rows "given". `protected` adds to the columns whose groups it
+    compares, and `champion` is a column of scores to compare with.
     """
     # Late, as monitoring shares this package and needs none of the kernels.
     from strongvar.fitting.relearning import refit_spec
+    from strongvar.fitting.samples import labelled, with_segments
     from strongvar.report.provenance import model_hash
-    from strongvar.report.samples import labelled, with_segments
+    from strongvar.report.review import Review
     from strongvar.report.summary import summarise
     from strongvar.training.folds import Folds
     from strongvar.training.preparation import DataSpec, Roles
@@ -53,7 +56,8 @@ def make_report(
     assert head is not None
     if (X_test is None) != (y_test is None):
         raise InputError("X_test and y_test go together: pass both or neither")
-    segments = [column_name(Frame(X), name, "segments") for name in listed(segments)]
+    review = Review.of(Frame(X if X_test is None else X_test), segments, protected, champion, model)
+    segments = [name for name in review.columns if name in Frame(X).names]
     roles = Roles().under(head)
     bare = DataSpec(model.names, model.needed, head.classes, head.event, roles, Folds(), 0, histories=model.histories)
     spec = getattr(fitted, "spec_", bare)
@@ -75,7 +79,7 @@ def make_report(
     else:
         samples = {GIVEN: labelled(spec, X, y, sample_weight, segments)}
     if X_test is not None:
-        samples[HELD_OUT] = labelled(spec, X_test, y_test, sample_weight_test, segments)
+        samples[HELD_OUT] = labelled(spec, X_test, y_test, sample_weight_test, review.columns)
     if "rows" not in model.about:
         model = _with_rare_levels(model, next(iter(samples.values())))
     summary = summarise(
@@ -87,7 +91,7 @@ def make_report(
         if isinstance(fitted, Model)
         else {"estimator": type(fitted).__name__} | fitted.get_params(deep=False),
         spec=spec,
-        segments=segments,
+        review=review,
     )
     summary["model_hash"] = model_hash(model_of(fitted))
     return Report(summary, render(summary))

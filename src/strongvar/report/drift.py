@@ -8,7 +8,8 @@ import numpy as np
 from strongvar.errors import InputError, ModelFileError
 from strongvar.formula import Plan
 from strongvar.formula.cells import interval_labels
-from strongvar.model import Model
+from strongvar.formula.groups import ordinary_cells
+from strongvar.model import Model, Variable
 from strongvar.model.scores import Scores
 from strongvar.report.psi import Bands
 
@@ -62,10 +63,14 @@ class Drift:
 
     def add(self, X: Any, weight: np.ndarray | None = None) -> np.ndarray:
         """Count a batch: anything that the model scores. Returns its margins, a row per margin."""
-        values = self._plan.run(self.model.read(X), {})
-        margins = np.array(values[: len(self._cuts)])
-        self.count(margins, values[len(self._cuts) :], np.ones(margins.shape[1]) if weight is None else weight)
+        margins, cells = self.scored(X)
+        self.count(margins, cells, np.ones(margins.shape[1]) if weight is None else weight)
         return margins
+
+    def scored(self, X: Any) -> tuple[np.ndarray, list[np.ndarray]]:
+        """What `count` takes."""
+        values = self._plan.run(self.model.read(X), {})
+        return np.array(values[: len(self._cuts)]), values[len(self._cuts) :]
 
     def count(self, margins: np.ndarray, cells: Sequence[np.ndarray], weight: np.ndarray) -> None:
         """Count rows that are already scored."""
@@ -88,7 +93,8 @@ class Drift:
         """Plain data: `rows`, `alarm`, and for each of the `scores` and `variables` its `psi`, `status` and `bands`.
 
         A status is "stable", "watch", "shifted", or "too few rows" where chance would explain a large PSI.
-        `seen` is the share of the rows that are more like the training rows themselves than like new ones.
+        A variable has `moved` the mean margin, or a card's mean points, by so much. `seen` is the share of the rows
+        that are more like the training rows themselves than like new ones.
         """
         rows = self.weight if self.counted else self.weight**2 / (self._squares or 1)
         pairs = list(zip(self._bands, self._weights, strict=True))
@@ -96,6 +102,11 @@ class Drift:
         misfits = [sum(bands.compare(total, rows, seen)["psi"] for bands, total in moving) for seen in _SEEN]
         seen = float(_SEEN[np.argmin(misfits + WATCH_PSI * (_SEEN > 0))])
         found = [bands.compare(total, rows, seen) for bands, total in pairs]
+        for v, measure, (bands, total) in zip(
+            self.model.variables, found[len(self._cuts) :], pairs[len(self._cuts) :], strict=True
+        ):
+            moved = bands.moved(total, seen, _typical(v)) if rows and not self.head.multiclass else None
+            measure["moved"] = moved and moved * (-self.head.scale.factor if self.head.scale else 1)
         for measure in found:
             if rows and measure["psi"] < min(WATCH_PSI, threshold):
                 measure["status"] = "stable"
@@ -106,11 +117,21 @@ class Drift:
         return {
             "rows": self.rows,
             "seen": seen,
+            "points": bool(self.head.scale),
             "threshold": threshold,
             "alarm": any(measure["status"] == "shifted" for measure in found),
             "scores": found[: len(self._cuts)],
             "variables": found[len(self._cuts) :],
         }
+
+
+def _typical(variable: Variable) -> np.ndarray:
+    """Two rows: each cell's contribution, which on a curve is that of its middle, and its share."""
+    values = variable.values[0].copy()
+    if variable.origin is not None:
+        last = ordinary_cells(variable.cells) - 1
+        values[:last] = values[:last] / 2 + values[1 : last + 1] / 2
+    return np.asarray([values, variable.shares + 1e-12])
 
 
 def _shares(given: Any, size: int) -> np.ndarray:

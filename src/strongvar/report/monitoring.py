@@ -6,12 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
+from strongvar.fitting.baseline import trained_rows
 from strongvar.gam.metrics import Scored, headline_name
 from strongvar.history.joining import joined
+from strongvar.report.calibration import calibration
 from strongvar.report.describing import model_of
 from strongvar.report.drift import ALARM_PSI, Drift
 from strongvar.report.page import Report, render
 from strongvar.report.performance import performance, shown_classes
+from strongvar.report.timeline import Timeline
 from strongvar.table import Frame, conform_target
 from strongvar.table.losses import exposures
 from strongvar.table.scalars import BLANKS, spell
@@ -23,8 +26,7 @@ _MOST_KEPT = 1_000_000
 
 
 class Monitor:
-    """Takes any number of batches in bounded memory. `model`, `threshold`, `min_metric` and `weight_kind` are as for
-    `monitor`.
+    """Takes any number of batches in bounded memory. The settings are as for `monitor`.
 
     Examples
     --------
@@ -41,6 +43,7 @@ class Monitor:
         threshold: float = ALARM_PSI,
         min_metric: float | None = None,
         weight_kind: str = "sampling",
+        time_column: str | None = None,
     ) -> None:
         if not (isinstance(threshold, int | float | np.number) and 0 < threshold < np.inf):
             raise InputError(f"the threshold must be a PSI above 0, not {brief(threshold)}")
@@ -55,6 +58,7 @@ class Monitor:
         self._random = np.random.default_rng(0)
         # Each has a column per labelled row: its lot in the sample, its target, weight, exposure and margins.
         self._kept: list[np.ndarray] = []
+        self._timeline = Timeline(self.drift.model, time_column, self.drift.counted)
 
     def add(self, X: Any, y: Any = None, sample_weight: Any = None, *, history: Any = None) -> None:
         """Rows whose label is blank count towards the drift alone."""
@@ -73,14 +77,15 @@ class Monitor:
         target = (
             target if head.classes else head.loss.rates(target, exposure if head.exposure else None, frame.only(known))
         )
-        margins = self.drift.add(frame, weight)
+        margins, cells = self.drift.scored(frame)
+        self.drift.count(margins, cells, weight)
+        labels = np.full((2, frame.rows), np.nan)
+        labels[:, known] = target, exposure
+        self._timeline.add(frame, weight, labels, margins, cells)
         if len(known):
             self.labelled += len(known)
-            self._kept.append(
-                np.vstack(
-                    [self._random.random(len(known)), target, weight[known] * exposure, exposure, margins[:, known]]
-                )
-            )
+            lots = self._random.random(len(known))
+            self._kept.append(np.vstack([lots, target, weight[known] * exposure, exposure, margins[:, known]]))
             if sum(part.size for part in self._kept) > 8 * _MOST_KEPT:
                 self._kept = [self._sample()]
 
@@ -102,6 +107,9 @@ class Monitor:
             "headline": headline_name(head),
             "labelled": self.labelled,
             "metrics": None,
+            "calibration": None,
+            "periods": self._timeline.periods(self.threshold),
+            "time_column": self._timeline.name,
         }
         headline = None
         if self.labelled:
@@ -109,7 +117,15 @@ class Monitor:
             scored = Scored(head, kept[4:], kept[1], kept[2], self.drift.counted, kept[3])
             headline, at_fit = scored.headline, self.drift.model.about["baseline"].get("metrics", {})
             found |= {"metrics": scored.metrics(), "metrics_at_fit": at_fit, "performance": performance(scored)}
-            found["shown_classes"] = shown_classes(scored)
+            found |= {
+                "shown_classes": shown_classes(scored),
+                "calibration": calibration(scored, trained_rows(self.drift.model)),
+            }
+            alarms += found["calibration"]["alarms"]
+        # A bad month may hide among good ones.
+        latest = next((period for period in found["periods"][::-1] if period["calibration"]), None)
+        if latest and found["periods"][1:] and not found["calibration"]["alarms"]:
+            alarms += [f"in {latest['label']}, {words}" for words in latest["calibration"]["alarms"]]
         if self.min_metric is not None:
             if headline is None:
                 raise InputError(f"a least {found['headline']} needs labelled rows whose targets differ")
@@ -132,13 +148,17 @@ def monitor(
     threshold: float = ALARM_PSI,
     min_metric: float | None = None,
     weight_kind: str = "sampling",
+    time_column: str | None = None,
 ) -> Report:
     """Compare rows with the training rows of a fitted estimator or a loaded model.
 
     The report's `summary["alarm"]` is true if the PSI of the score or of a variable reaches `threshold` beyond
-    chance, or if the AUC or R² on the rows with labels is below `min_metric`.
+    chance, if the rows with labels turn out clearly unlike the prediction, or if their AUC or R² is below
+    `min_metric`. `time_column` gives the figures by period; by default it is that of the fit.
     """
-    watcher = Monitor(model, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind)
+    watcher = Monitor(
+        model, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind, time_column=time_column
+    )
     watcher.add(X, y, sample_weight, history=history)
     return watcher.report()
 

@@ -31,14 +31,14 @@ def performance(scored: Scored, design_effect: float = 1.0) -> dict[str, Any]:
     if ranking is None:
         return found
     sides = [scored.take(scored.y == side).effective_rows / design_effect for side in (1, 0)]
-    return found | {"curves": _curves(ranking), "auc_error": ranking.auc_error(*sides) if min(sides) >= 10 else None}
+    return found | {"curves": curves(ranking), "auc_error": ranking.auc_error(*sides) if min(sides) >= 10 else None}
 
 
 def shown_classes(scored: Scored) -> list[int]:
     return sorted(np.argsort(-(scored.observed * scored.weight).sum(axis=1), kind="stable")[:_MOST_CLASSES].tolist())
 
 
-def _curves(ranking: Ranking) -> dict[str, list[float]]:
+def curves(ranking: Ranking) -> dict[str, list[float]]:
     """The shares of the events, of the other rows and of all rows that lie above each of some scores."""
     rows = np.append(0, (ranking.events + ranking.others).cumsum())
     way = ranking.caught + ranking.false
@@ -86,7 +86,7 @@ def _of_classes(scored: Scored) -> dict[str, Any]:
                 "recall": float(confusion[at, at] / had) if had else None,
                 "precision": float(confusion[at, at] / called) if called else None,
                 "called": (confusion[at] / (had or 1)).tolist(),
-                "curves": _curves(ranking) if ranking else None,
+                "curves": curves(ranking) if ranking else None,
             }
         )
     # Calibration is of the predicted class: how sure the model is, against how often it is right.

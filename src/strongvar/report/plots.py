@@ -103,6 +103,22 @@ def lorenz(axes: Axes, performance: Mapping[str, Plain]) -> None:
     _legend(axes, lines, list(performance), "lower right")
 
 
+@_plot(3.7, 2.8, left=0.8)
+def trade_off(axes: Axes, curve: Sequence[Plain], key: str, label: str) -> None:
+    curve = [row for row in curve if row[key] is not None]
+    axes.plot([row["approval_rate"] for row in curve], [row[key] for row in curve], color=BLUE)
+    marked = [row for row in curve if row["note"]]
+    colours = [ORANGE if row["note"] == "chosen" else GREY for row in marked]
+    dots = [
+        axes.plot(row["approval_rate"], row[key], "o", color=colour)[0]
+        for row, colour in zip(marked, colours, strict=True)
+    ]
+    axes.set(xlim=(0, 1.01), xlabel="approval rate", ylabel=label)
+    for axis in (axes.xaxis, axes.yaxis)[: 1 + (key == "bad_rate")]:
+        axis.set_major_formatter(PercentFormatter(1))
+    _legend(axes, dots, [row["note"] for row in marked], "upper left" if key == "bad_rate" else "best")
+
+
 @_plot(3.7, 3.2)
 def errors(axes: Axes, performance: Mapping[str, Plain]) -> None:
     lines = []

@@ -49,6 +49,11 @@ class Bands:
             of_cell[group] = band
         return cls(variable.name, names, of_cell, np.array([np.bincount(of_cell, row) for row in expected]), rows)
 
+    def moved(self, weights: np.ndarray, seen: float, cells: np.ndarray) -> float:
+        """How far these weights per band move the mean contribution. `cells` has each one's value, and its share."""
+        values = np.bincount(self.of_cell, cells[0] * cells[1]) / np.bincount(self.of_cell, cells[1])
+        return float(values @ (weights / weights.sum() - (1 - seen) * self.expected[0] - seen * self.expected[1]))
+
     def compare(self, weights: np.ndarray, rows: float, seen: float) -> dict[str, Any]:
         """The PSI of these weights per band, and the p-value of the G-test that both sides are of one population.
 

@@ -5,26 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.fitting.baseline import as_if_new, band_cuts, margins_of, out_of_fold
-from strongvar.formula.cells import interval_labels
+from strongvar.fitting.baseline import as_if_new, margins_of, out_of_fold
+from strongvar.fitting.samples import Sample
 from strongvar.gam.metrics import Scored
 from strongvar.model import Model
-from strongvar.model.labels import number_labels
-from strongvar.preprocessing.binning import between
 from strongvar.report.drift import Drift
-from strongvar.report.samples import Sample
+from strongvar.report.periods import FEW_VALUES, periods, stretches
 from strongvar.table import Categories, Table
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.training.rows import Rows
 from strongvar.training.splits import TRAINING
 
 _MOST_SEGMENTS = 30
-_FEW_VALUES = 12
 _MOST_COLUMNS = 3
-_MOST_PERIODS = 18
 _MOST_DRIFT_ROWS = 100_000
-# Calendar periods, as NumPy's unit and a multiple of it.
-_PERIODS = (("m", 1), ("h", 1), ("h", 6), ("D", 1), ("D", 7), ("M", 1), ("M", 3), ("Y", 1), ("Y", 10))
 
 
 def default_segments(model: Model, table: Table) -> list[str]:
@@ -36,18 +30,18 @@ def default_segments(model: Model, table: Table) -> list[str]:
         for name in names
         if table.columns[name].kind == "category"
         and isinstance(values := table.values[name], Categories)
-        and 1 < len(np.unique(values.codes)) <= _FEW_VALUES
+        and 1 < len(np.unique(values.codes)) <= FEW_VALUES
     ]
     return (few or [name for name in names if name in read])[:_MOST_COLUMNS]
 
 
 def by_segment(sample: Sample, name: str) -> dict[str, Any]:
-    codes, labels = _segments(sample.rows, name)
+    codes, labels = segments_of(sample.rows, name)
     parts = ((labels[code], sample.scored.take(codes == code)) for code in np.unique(codes))
     return {"column": name, "parts": [{"label": label} | _figures(scored) for label, scored in parts]}
 
 
-def _segments(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
+def segments_of(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
     """Each row's segment, and their names: the commonest levels, a number's few values, or its quarters."""
     values = rows.table.values[name]
     if isinstance(values, Categories):
@@ -60,20 +54,10 @@ def _segments(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
         places[named] = np.arange(len(named))
         return places[values.codes], [*(values.levels[at] for at in named), "all other levels", "missing"]
     known, dated = ~np.isnan(values), rows.table.columns[name].kind == "date"
-    codes, labels = _stretches(values[known], dated, 4)
+    codes, labels = stretches(values[known], dated, 4)
     everywhere = np.full(len(rows), len(labels))
     everywhere[known] = codes
     return everywhere, [*labels, "missing"]
-
-
-def _stretches(values: np.ndarray, dated: bool, count: int) -> tuple[np.ndarray, list[str]]:
-    distinct = np.unique(values)
-    if len(distinct) <= _FEW_VALUES:
-        return distinct.searchsorted(values), number_labels(distinct, dated)
-    gaps = band_cuts(np.nan_to_num(values), np.ones(len(values)), count)
-    above = distinct.searchsorted(gaps).clip(1)
-    cuts = distinct[above] if dated else between(distinct[above - 1], distinct[above])
-    return cuts.searchsorted(values, side="right"), interval_labels(number_labels(cuts, dated))
 
 
 def _figures(scored: Scored) -> dict[str, Any]:
@@ -92,8 +76,8 @@ def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dat
     known = np.isfinite(whole)
     codes, labels = np.full(len(whole), -1), list[str]()
     if known.any():
-        codes[known], labels = _periods(whole[known], dated)
-    of_samples, periods = np.split(codes, np.cumsum([len(part) for part in times])[:-1]), []
+        codes[known], labels = periods(whole[known], dated)
+    of_samples, found = np.split(codes, np.cumsum([len(part) for part in times])[:-1]), []
     for code in np.unique(codes[known]):
         inside = {name: np.flatnonzero(part == code) for name, part in zip(samples, of_samples, strict=True)}
         inside = {name: at for name, at in inside.items() if len(at)}
@@ -103,26 +87,14 @@ def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dat
             # Training rows are encoded from earlier rows alone, so their encodings move though the data does not.
             encoded = {v.name for v in model.variables if out_of_fold([v.cells])}
             drift["variables"] = [measure for measure in drift["variables"] if measure["name"] not in encoded]
-        periods.append({"label": labels[code], "samples": figures, "drift": drift})
-    return {"samples": drifts, "periods": periods, "column": time}
+        found.append({"label": labels[code], "samples": figures, "drift": drift})
+    return {"samples": drifts, "periods": found, "column": time}
 
 
 def _times(rows: Rows, column: str | None) -> np.ndarray:
     if rows.time is not None:
         return rows.time
     return rows.table.numbers(column) if column is not None else np.full(len(rows), np.nan)
-
-
-def _periods(time: np.ndarray, dated: bool) -> tuple[np.ndarray, list[str]]:
-    """Calendar periods are named by their starts."""
-    for unit, length in _PERIODS if dated else ():
-        ticks = time.astype(np.int64).astype("datetime64[s]").astype(f"datetime64[{unit}]").astype(np.int64)
-        monday = 4 * (length == 7)
-        starts, codes = np.unique((ticks - monday) // length * length + monday, return_inverse=True)
-        if len(starts) <= _MOST_PERIODS:
-            names = np.datetime_as_string(starts.astype(f"datetime64[{unit}]")).tolist()
-            return codes, [name.replace("T", " ") + ":00" * (unit == "h") for name in names]
-    return _stretches(time, dated, 10)
 
 
 def _drift(model: Model, parts: Sequence[tuple[Sample, np.ndarray]]) -> dict[str, Any]:

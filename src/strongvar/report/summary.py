@@ -1,23 +1,28 @@
 """All that a report says, as plain data. No model is fitted here, and the trace is copied as it is."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from strongvar.fitting.base_rate import class_shares
-from strongvar.fitting.baseline import at_shares
+from strongvar.fitting.baseline import at_shares, trained_rows
+from strongvar.fitting.samples import Sample
 from strongvar.formula.aggregates import aggregate_named
+from strongvar.gam.comparing import headline_error
 from strongvar.gam.metrics import headline_name
 from strongvar.history.relationship import Relationship
 from strongvar.model import Model
 from strongvar.report.bin_tables import variable_summaries
+from strongvar.report.calibration import calibration
 from strongvar.report.dependence import correlations, significance
+from strongvar.report.flags import red_flags
 from strongvar.report.performance import performance, shown_classes
 from strongvar.report.provenance import hash_of, model_hash, settings_text, versions
-from strongvar.report.samples import Sample
+from strongvar.report.review import Review
 from strongvar.report.slices import by_segment, default_segments, stability
+from strongvar.report.tables import review_tables
 from strongvar.search.trace import Trace
 from strongvar.training.preparation import DataSpec
 from strongvar.training.rows import Rows
@@ -32,7 +37,7 @@ def summarise(
     trace: Trace | None = None,
     settings: Mapping[str, Any] | None = None,
     spec: DataSpec | None = None,
-    segments: Sequence[str] = (),
+    review: Review | None = None,
     delivered: tuple[Model, Rows] | None = None,
     data_hash: str | None = None,
     note: str | None = None,
@@ -42,12 +47,14 @@ def summarise(
 
     `delivered` is the model to save, with all its rows: the bin tables are then of those. If it is `alike`, it has the
     same formulas and bins. `note` says which model the figures are of, where that is not the usual one. `spec`
-    names the time column and says if it holds dates. `segments` are columns of the samples' tables.
+    names the time column and says if it holds dates. The `review`'s columns are in the samples' tables.
     """
     head = model.head
     assert head is not None
     sampled = viewed = {name: Sample(head, rows, name == TRAINING) for name, rows in samples.items()}
     shares = class_shares((settings or {}).get("base_rate"), head.classes, head.event)
+    if shares is None and (stored := model.about.get("settings", {}).get("class_shares")):
+        shares = np.array(stored)
     if shares is not None:
         viewed = {name: replace(sample, rows=at_shares(sample.rows, shares)) for name, sample in sampled.items()}
     unseen_name = next((name for name in (OUT_OF_TIME, HELD_OUT, VALIDATION) if name in viewed), None)
@@ -57,8 +64,9 @@ def summarise(
     fitted = Sample(final.head, delivered[1], True) if delivered else next(iter(sampled.values()))
     variables = variable_summaries(final, fitted, sampled.get(unseen_name or "") if alike else None)
     tested = (first.few, unseen and unseen.few) if alike else (fitted.few, None)
-    judged = unseen or first
-    return {
+    judged, review = unseen or first, review or Review()
+    effects = {name: s.rows.design_effect(s.scored.observed - s.scored.expected) for name, s in viewed.items()}
+    found = {
         "target": target,
         "link": head.link,
         "target_type": head.target_type,
@@ -87,21 +95,30 @@ def summarise(
         "note": note or _note(list(viewed), delivered is not None),
         "notices": list(trace.notices) if trace else [],
         "metrics": {name: sample.scored.metrics() for name, sample in viewed.items()},
-        "performance": {
-            name: performance(sample.scored, sample.rows.design_effect(sample.scored.observed - sample.scored.expected))
+        "errors": {name: headline_error(sample.scored, sample.rows) for name, sample in viewed.items()},
+        "performance": {name: performance(sample.scored, effects[name]) for name, sample in viewed.items()},
+        "calibration": {
+            name: calibration(sample.scored, trained_rows(model), effects[name])
             for name, sample in viewed.items()
+            if name != TRAINING
         },
+        "edits": final.edits,
+        "before_refit": final.about.get("before_refit"),
         "variables": variables,
         "column_importances": final.column_importances,
         "dependence": _dependence([variable["name"] for variable in variables], *tested),
         "stability": stability(model, viewed, *_time_column(first.rows, spec)),
-        "segments": [by_segment(judged, name) for name in segments or default_segments(model, judged.rows.table)],
+        "segments": [
+            by_segment(judged, name) for name in review.segments or default_segments(model, judged.rows.table)
+        ],
         "trace": trace and asdict(trace),
         "data_hash": data_hash or hash_of(samples.values()),
         "model_hash": model_hash(final),
         "settings": settings_text(settings or {}),
         "versions": versions(),
-    }
+    } | review.summary(judged, first if unseen else None)
+    found["flags"] = red_flags(found, final)
+    return found | {"tables": review_tables(found)}
 
 
 def _own(names: Iterable[str]) -> int:

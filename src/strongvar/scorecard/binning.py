@@ -13,6 +13,7 @@ from strongvar.gam.families import Logistic
 from strongvar.kernels.boxes import ANYHOW, EITHER_WAY, ONE_TURN, grow_boxes
 from strongvar.preprocessing.binning import heaviest, learn_bins, learn_levels
 from strongvar.scorecard.woe import smoothed_woe
+from strongvar.search.settings import required_ways
 from strongvar.table import Categories
 from strongvar.training.rows import Rows
 
@@ -238,7 +239,7 @@ def thin_bins(cells: Cells, sums: np.ndarray, limits: Limits) -> np.ndarray:
 
 def required_way(bins: Bins, monotone: Mapping[str, int]) -> int:
     """The way that the constraints make the event rate run. The search let in no formula on which they disagree."""
-    return next((bins.direction(name) * monotone[name] for name in bins.columns if monotone.get(name)), EITHER_WAY)
+    return next(iter(required_ways(bins, monotone)), EITHER_WAY)
 
 
 def _likelihood(bins: np.ndarray, sums: np.ndarray) -> float:

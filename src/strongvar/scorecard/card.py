@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.fitting.by_hand import cells_by_hand
 from strongvar.formula import Divide, walk
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model, Scale, Variable
@@ -39,6 +40,8 @@ def card_rows(model: Model) -> list[dict[str, Any]]:
             else:
                 earned = {"neutral": int(points[at]), "worst": worst, "error": None}[model.unseen]  # type: ignore[assignment]
                 rate, woe, note = None, None, f"not in training: {model.unseen}"
+            if share or model.unseen == "neutral":
+                note = cells_by_hand(variable).get(at, note)
             rows.append(_row(variable.name, words, earned, share, rate, woe, note))
         for ratio in (node for node in walk([variable.cells]) if isinstance(node, Divide) and node.sign):
             words = f"{ratio.args[1].text()} {'<' if ratio.sign > 0 else '>'} 0"

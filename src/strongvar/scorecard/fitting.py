@@ -18,7 +18,7 @@ from strongvar.gam.families import Logistic
 from strongvar.model import Head, Model, Scale, Variable
 from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
 from strongvar.scorecard.points import in_points
-from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose
+from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose, text_of
 from strongvar.scorecard.shapes import shape_of
 from strongvar.scorecard.stepwise import Choice, choose
 from strongvar.scorecard.woe import smoothed_woe
@@ -190,9 +190,7 @@ def _trials(
     position = {proposal: at for at, proposal in enumerate(pool)}
     trials = []
     for proposal in proposals:
-        texts = [axis.text() for axis in proposal.axes]
-        text = texts[0] if len(texts) == 1 else f"cross({', '.join(texts)})"
-        columns = Formula(proposal.axes).columns
+        text, columns = text_of(proposal.axes), Formula(proposal.axes).columns
         if (at := position.get(proposal)) is None:
             trials.append(Trial(text, columns, False, _UNBINNABLE))
             continue

@@ -23,10 +23,12 @@ from strongvar.formula import (
     walk,
 )
 from strongvar.gam.families import Logistic
-from strongvar.screeners.evidence import Evidence, holds
+from strongvar.screeners.evidence import Evidence
+from strongvar.search.bans import among
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Stage
 from strongvar.search.state import Candidate, State
+from strongvar.search.steadiness import holds
 from strongvar.search.trace import Progress, Trace
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -58,10 +60,20 @@ class _Simple:
         kept = []
         for candidate in self.constructor.propose(state):
             axes = _axes(candidate.formula, state)
-            if axes and state.direction(candidate.cells) is not None and _steady(candidate, state):
+            if axes and _allowed(candidate, axes, state) and _steady(candidate, state):
                 kept.append(candidate)
                 self.seen.setdefault(key(axes), Proposal(axes, max(candidate.term.cost, _LEAST_COST), state.round))
         return kept
+
+
+def _allowed(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
+    if state.direction(candidate.cells) is None or not state.settings.allows(candidate.formula):
+        return False
+    return not among(text_of(axes), state.settings.ban)
+
+
+def text_of(axes: tuple[Formula, ...]) -> str:
+    return axes[0].text() if len(axes) == 1 else f"cross({', '.join(axis.text() for axis in axes)})"
 
 
 def _steady(candidate: Candidate, state: State) -> bool:
@@ -85,7 +97,7 @@ def propose(
         settings,
         stages=[Stage(singles, Evidence(most=2 * settings.max_variables)), Stage(derived, Evidence())],
         retire="formula",
-        max_rounds=_ROUNDS if len(settings.forced) < settings.max_variables else 1,
+        max_rounds=_ROUNDS if len(settings.forced) < settings.max_variables and not settings.columns_only else 1,
         max_variables=2 * settings.max_variables,
     )
     trace = search(rows, Logistic(), settings, threads, validation, progress).trace

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from strongvar.fitting.baseline import trained_rows
 from strongvar.fitting.pipeline import one_blas_thread
-from strongvar.fitting.refitting import Refit, trained_rows
+from strongvar.fitting.refitting import Refit
 from strongvar.fitting.updating import Update
 from strongvar.model import Model, Variable
 from strongvar.scorecard.card import scale_of

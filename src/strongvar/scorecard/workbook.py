@@ -10,13 +10,13 @@ import xlsxwriter
 
 from strongvar.formula import Divide, Groups, walk
 from strongvar.model import Model
-from strongvar.model.reasons import reason_texts
-from strongvar.model.scores import Scores
+from strongvar.model.reasons_file import reason_rows
 from strongvar.scorecard.card import WOE_DEFINITION, card_rows, scale_of, variable_rows
 from strongvar.table import atomic_path
 
 _NUMBER_FORMATS = {"share": "0.0%", "event_rate": "0.00%", "importance": "0.0%"}
 _NUMBER_FORMATS |= dict.fromkeys(("woe", "iv", "coefficient"), "0.000") | {"probability": "0.000%", "odds": "0.0##"}
+_NUMBER_FORMATS |= dict.fromkeys(("approval_rate", "bad_rate", "declined_bad_rate"), "0.0%")
 _HEADINGS = {"woe": "WOE", "iv": "IV", "odds": "Odds (non-events to one event)"}
 _WIDEST = 70
 # One model always gives the same bytes, which tells a workbook that someone has edited.
@@ -31,12 +31,14 @@ def write_workbook(model: Model, path: str | Path) -> None:
 
 
 def workbook_bytes(model: Model) -> bytes:
-    """Sheets for the card, its variables, its categories' levels, its reasons, its scale and how to read it."""
+    """Sheets for the card, its variables, its categories' levels, its reasons, its edits and its review."""
     sheets = {
         "Scorecard": card_rows(model),
         "Variables": variable_rows(model),
         "Levels": _levels(model),
-        "Reasons": [{"input": text, "reason": model.wording.get(text, text)} for text in _reason_texts(model)],
+        "Reasons": reason_rows(model),
+        "Edits": model.edits,
+        **model.about.get("review", {}),
         "Scale": _scale(model),
         "About": _about(model),
     }
@@ -50,11 +52,12 @@ def workbook_bytes(model: Model) -> bytes:
 
 
 def _write_sheet(book: Any, name: str, rows: Sequence[dict[str, Any]]) -> None:
-    sheet = book.add_worksheet(name)
+    sheet, fields = book.add_worksheet(name), dict.fromkeys(field for row in rows for field in row)
+    rows = [{field: row.get(field) for field in fields} for row in rows]
     heading = book.add_format({"bold": True, "font_color": "white", "bg_color": "#1F3864"})
     for column, field in enumerate(rows[0]):
         title = _HEADINGS.get(field, field.replace("_", " ").capitalize())
-        texts = [len(row[field]) for row in rows if isinstance(row[field], str)]
+        texts = [len(cell) for row in rows if isinstance(cell := row[field], str)]
         sheet.set_column(column, column, min(max(len(title), *texts, 8) + 2, _WIDEST))
         sheet.write_string(0, column, title, heading)
         style = {"num_format": _NUMBER_FORMATS.get(field, "General"), "valign": "top", "text_wrap": bool(texts)}
@@ -73,11 +76,6 @@ def _write_sheet(book: Any, name: str, rows: Sequence[dict[str, Any]]) -> None:
     sheet.repeat_rows(0)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
-
-
-def _reason_texts(model: Model) -> list[str]:
-    assert model.head is not None
-    return reason_texts(Scores(model.head, model.unseen), model.needed)
 
 
 def _levels(model: Model) -> list[dict[str, Any]]:
@@ -113,6 +111,7 @@ def _about(model: Model) -> list[dict[str, Any]]:
     facts = {
         "Event": str(head.classes[head.event]),
         "Total": "The base points plus the points of one bin of each variable. Higher is safer.",
+        **({} if model.cutoff is None else {"Cut-off": f"A total of {model.cutoff} or more is approved."}),
         "Scale": f"{scale.points:g} points at odds of {scale.odds:g}:1, and {scale.double:g} points double the odds.",
         "Probability": f"1 / (1 + {scale.odds:g} * 2 ^ ((total - {scale.points:g}) / {scale.double:g}))",
         "Intervals": "[a, b) holds a and not b. Missing values and special codes are tested first.",

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from strongvar import tuning
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
+from strongvar.search.steadiness import holds
 
 
 def above_entry(evidence: float, cost: float) -> float:
@@ -82,21 +81,3 @@ class Evidence(Part):
                     del state.selected[candidate]
             model.sweep()
         return dict(state.selected)
-
-
-def holds(candidate: Candidate, state: State) -> bool:
-    """Whether the parts of the rows gain from it on the whole, and most of them singly."""
-    gains = candidate.trial() if candidate.trial else _gains_by_part(candidate, state)
-    return bool(gains.sum() > 0 and np.count_nonzero(gains > 0) >= tuning.HOLDING_SHARE * np.count_nonzero(gains))
-
-
-def _gains_by_part(candidate: Candidate, state: State) -> np.ndarray:
-    """What each part of the rows gains from the table that the others give the candidate."""
-    term = candidate.term
-    sums = np.array([state.part_sums(candidate.codes, term.cells.size, margin) for margin in range(len(term.values))])
-    parts, gains = np.ascontiguousarray(sums.transpose(1, 3, 0, 2)), []
-    for G, V in parts:
-        rest, mass = parts[:, 0].sum(axis=0) - G, (parts[:, 1].sum(axis=0) - V).clip(0)
-        table = term.constrain(term.solve(term.factors(mass), rest, mass), mass)
-        gains.append((table * (G - V * table / 2)).sum())
-    return np.array(gains)

@@ -37,7 +37,7 @@ def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Call
 
 
 def construct(constructor: Constructor, carried: list[Candidate], state: State) -> list[Candidate]:
-    """The candidates that are new to the model, read only the pool, and can keep the monotone constraints."""
+    """The candidates that are new to the model, read only the pool, keep the constraints and are allowed."""
     proposed: list[Candidate] = []
     margins = len(state.model.margins)
     for turn in range(min(margins, _MARGINS_A_ROUND)):
@@ -54,6 +54,7 @@ def construct(constructor: Constructor, carried: list[Candidate], state: State) 
         for candidate in fresh.values()
         if all(name in state.pool or name in state.texts for name in candidate.columns)
         and state.direction(candidate.cells) is not None
+        and state.settings.allows(candidate.formula)
     ]
 
 

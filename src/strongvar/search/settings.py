@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from strongvar.errors import InputError
 from strongvar.formula import Cells, Formula, Source
+from strongvar.search.bans import is_banned, is_plain
 
 if TYPE_CHECKING:
     from strongvar.search.stage import Stage
@@ -60,6 +61,8 @@ class Settings:
     forced: Sequence[Formula] = ()
     places: Sequence[tuple[str, str]] = ()
     recipe: bool = True
+    ban: Sequence[str] = ()
+    columns_only: bool = False
 
     def __post_init__(self) -> None:
         if self.stages is not None and not (
@@ -73,6 +76,9 @@ class Settings:
     def limits(self) -> Limits:
         return LIMITS[self.detail]
 
+    def allows(self, formula: Formula) -> bool:
+        return (is_plain(formula) or not self.columns_only) and not is_banned(formula, self.ban)
+
     @property
     def manual(self) -> list[Cells]:
         return [formula for formula in self.forced if isinstance(formula, Cells)]
@@ -85,3 +91,9 @@ class Settings:
     @property
     def retires_columns(self) -> bool:
         return self.retire == "always" or (self.retire is None and self.stages is not None)
+
+
+def required_ways(cells: Cells, monotone: Mapping[str, int]) -> set[int]:
+    """How each constraint, on a column or on this very formula, makes its table run. 0 where no way is sure to do."""
+    ways = {cells.direction(name) * monotone[name] for name in cells.columns if monotone.get(name)}
+    return ways | {monotone.get(cells.text(), 0)} - {0} if monotone else ways

@@ -16,7 +16,7 @@ from strongvar.kernels.histograms import add_table
 from strongvar.kernels.keys import fold_sums
 from strongvar.preprocessing.binning import learn_levels, table_bins
 from strongvar.preprocessing.encodings import Encoding
-from strongvar.search.settings import MAX_GRID_CELLS, Settings
+from strongvar.search.settings import MAX_GRID_CELLS, Settings, required_ways
 from strongvar.table import Categories, Column
 from strongvar.training.evaluation import bin_codes
 from strongvar.training.rows import Rows
@@ -215,10 +215,7 @@ class State:
 
     def direction(self, cells: Cells) -> int | None:
         """Which way the monotone constraints make a table over the cells run: 0 either, None if no way keeps them."""
-        if not (monotone := self.settings.monotone):
-            return 0
-        ways = {cells.direction(name) * monotone[name] for name in cells.columns if monotone.get(name)}
-        if not ways:
+        if not (ways := required_ways(cells, self.settings.monotone)):
             return 0
         return ways.pop() if isinstance(cells, Bins) and len(ways) == 1 and 0 not in ways else None
 

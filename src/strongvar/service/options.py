@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import ConfigDict, create_model
@@ -14,6 +15,7 @@ from strongvar.parameters.options import check_given, file_options, offered
 from strongvar.parameters.table import (
     ADDITIVE,
     BLANKET,
+    EDIT,
     FILE,
     INPUT,
     JOB,
@@ -27,20 +29,30 @@ from strongvar.service.records import Dataset, Settings
 from strongvar.table.text import brief
 
 
-def _inline(value: Any, name: str, names: list[str]) -> Any:
-    if not isinstance(value, Mapping):
+def _inline(read: Callable[..., Any], value: Any, name: str, names: list[str]) -> Any:
+    if not isinstance(found := read(value, name, names), Mapping):
         raise InputError(f"{name} takes an object here: a request cannot name a file on the server")
-    return value
+    return found
 
 
-def _offered(*tables: Mapping[str, Parameter]) -> dict[str, Parameter]:
+def _without_files(options: Mapping[str, Parameter]) -> dict[str, Parameter]:
     return {
-        name: replace(option, metavar="OBJECT", read=_inline) if option.metavar == "FILE" else option
-        for name, option in offered(INPUT, *tables).items()
-        if name != "scorecard"
+        name: replace(
+            option,
+            metavar=option.metavar.removesuffix("|FILE").replace("FILE", "OBJECT"),
+            read=partial(_inline, option.read),
+        )
+        if option.metavar.endswith("FILE")
+        else option
+        for name, option in options.items()
     }
 
 
+def _offered(*tables: Mapping[str, Parameter]) -> dict[str, Parameter]:
+    return {name: option for name, option in _without_files(offered(INPUT, *tables)).items() if name != "scorecard"}
+
+
+EDIT_OPTIONS = _without_files(EDIT)
 METHOD_OPTIONS = {
     "fit": _offered(ADDITIVE, LOOP, LOSSES, JOB),
     "scorecard": _offered(ADDITIVE, JOB, SCORECARD),
@@ -67,18 +79,23 @@ def reading_options(given: list[tuple[str, str]]) -> Settings:
 
 def settled(dataset: Dataset, given: Settings, options: Mapping[str, Parameter]) -> Settings:
     """The dataset's settings under the given ones, as an estimator's parameters. None unsets one."""
-    names = [column.name for column in dataset.columns]
-    changes = {name: value for name, value in given.items() if value is not None}
-    check_given(changes, options, "the request")
-    changes = {name: options[name].read(value, name, names) for name, value in changes.items()}
-    for name, value in changes.items():
-        _check_value(name, value, options[name])
+    changes = read_settings(given, options, [column.name for column in dataset.columns])
     kept = {name: value for name, value in dataset.settings.items() if name not in given}
     if "target" in given and (target := changes.get("target")) != dataset.settings.get("target"):
         kept = _for_another_target(kept, target)
     if changes.get("n_jobs", 0) > (os.cpu_count() or 1):
         changes["n_jobs"] = -1
     return kept | changes
+
+
+def read_settings(given: Settings, options: Mapping[str, Parameter], names: list[str]) -> Settings:
+    """Those that are not null, checked, for a table with these columns."""
+    changes = {name: value for name, value in given.items() if value is not None}
+    check_given(changes, options, "the request")
+    changes = {name: options[name].read(value, name, names) for name, value in changes.items()}
+    for name, value in changes.items():
+        _check_value(name, value, options[name])
+    return changes
 
 
 def _check_value(name: str, value: Any, option: Parameter) -> None:

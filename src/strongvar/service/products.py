@@ -41,9 +41,12 @@ def task_of(job: Job, store: Store, out: Path) -> tuple[str, dict[str, Any]]:
     shared["history"] = histories(store, job.history)
     if job.kind in ("fit", "scorecard"):
         return "fitting.fit", shared | {"kind": job.kind, "out": out}
-    if job.kind == "refit":
-        kind = store.get(ModelVersion, job.source or "").kind
-        return "fitting.refit", shared | {"kind": kind, "out": out, "folder": store.folder(job.source or "")}
+    if job.kind in ("refit", "edit"):
+        old = store.get(ModelVersion, job.source or "")
+        parts = store.get(Dataset, job.dataset).parts
+        seen = parts[: old.parts] if old.dataset == job.dataset and old.parts < job.parts else []
+        own = {"changes": job.changes, "new_from": sum(part.rows for part in seen)}
+        return "fitting.revise", shared | own | {"out": out, "folder": store.folder(old.id)}
     if job.kind == "metrics":
         return "selecting.measure", shared | {"groups": store.get(Groups, job.source or "").groups}
     return f"selecting.{job.kind}", shared
@@ -56,8 +59,11 @@ def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
     if job.kind in ("fit", "scorecard"):
         model = ModelVersion(**origin, **result, kind=job.kind, family="")
         return [model.model_copy(update={"family": model.id})]
-    if job.kind == "refit":
+    if job.kind in ("refit", "edit"):
         parent = store.get(ModelVersion, job.source or "")
+        if job.changes.keys() <= {"cutoff", "wording"} and job.changes:  # Its tables are still of the parent's rows.
+            origin = origin_of(parent)
+            result |= {"rows": parent.rows}
         return [ModelVersion(**origin, **result, kind=parent.kind, family=parent.family, version=_next(store, parent))]
     if job.kind == "blanket":
         return [Selection(**origin, **result, kind="blanket")]

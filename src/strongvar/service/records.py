@@ -103,11 +103,12 @@ class Derived(Record):
 
 
 class Job(Derived):
-    """`source` is the model that a refit starts from, or the groups whose metrics are wanted."""
+    """`source` is the model that a refit or an edit starts from, or the groups whose metrics are wanted."""
 
     noun = "job"
 
-    kind: Method | Literal["refit", "metrics"]
+    kind: Method | Literal["refit", "edit", "metrics"]
+    changes: Settings = Field({}, description="Those of an edit.")
     source: str | None = None
     state: Literal["queued", "running", "done", "failed", "cancelled"] = "queued"
     attempts: int = Field(0, description="How often it was started.")
@@ -126,7 +127,7 @@ class Job(Derived):
 
 
 class ModelVersion(Derived):
-    """A model never changes. A refit makes another, with the same `family` and the next `version`."""
+    """A model never changes. A refit or an edit makes another, with the same `family` and the next `version`."""
 
     noun = "model"
 
@@ -148,6 +149,10 @@ class ModelVersion(Derived):
     exports: list[str] = Field(description="The formats that it can be exported in.")
     metrics: dict[str, Any] = {}
     note: str = Field("", description="Which rows and tables the metrics are of.")
+    flags: list[str] = Field([], description="The red flags of its report.")
+    edits: list[dict[str, Any]] = Field([], description="Each change since the fit, with its cost on held-out rows.")
+    cutoff: float | None = Field(None, description="The fewest points, or the highest probability, that it approves.")
+    before_refit: dict[str, Any] | None = Field(None, description="The last version's metrics on the further rows.")
 
 
 class Groups(Derived):

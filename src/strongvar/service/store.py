@@ -18,7 +18,8 @@ from strongvar.service.records import KINDS, Record, new_id
 from strongvar.service.refusals import NotFound
 from strongvar.table.text import brief
 
-FORMAT = 1
+# Format 2 has jobs that edit. A store of format 1 needs only its number changed.
+FORMAT = 2
 
 R = TypeVar("R", bound=Record)
 
@@ -135,6 +136,8 @@ def _claim(database: sqlite3.Connection, root: Path) -> None:
         raise InputError(f"{root} holds a store.sqlite of another program: choose another folder")
     elif version > FORMAT:
         raise InputError(f"the store {root} has format {version}, and this release reads up to {FORMAT}: upgrade")
+    elif version < FORMAT:
+        database.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _flush(path: Path) -> None:

@@ -25,6 +25,12 @@ _TIMES = frozenset(
     {"time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "day", "week", "month", "quarter", "year", "period"}
     | {"vintage", "yyyymm", "yyyymmdd"}
 )
+_PEOPLE = _CUSTOMERS | {"applicant", "borrower", "person", "driver", "policy", "holder"}
+_PROTECTED = frozenset(
+    {"sex", "gender", "male", "female", "race", "ethnicity", "ethnic", "religion", "marital", "marriage", "married"}
+    | {"nationality", "citizenship", "citizen", "disability", "pregnant", "pregnancy", "sexual", "veteran", "caste"}
+    | {"nativecountry", "nationalorigin", "foreignworker", "personalstatus", "familystatus", "publicassistance"}
+)
 _SIDES = {"lat": "latitude", "latitude": "latitude"} | dict.fromkeys(("lon", "lng", "long", "longitude"), "longitude")
 
 
@@ -110,3 +116,10 @@ def names_person(name: str, length: float) -> bool:
 def names_nothing(name: str) -> bool:
     """As in x1, V17 or feature_3, whose numbers say only that they are columns."""
     return all(len(word) < 2 or word in _PLACEHOLDERS for word in words_of(name)) and name.isascii()
+
+
+def names_protected(name: str) -> bool:
+    """Whether lending law may protect it: `applicant_age` and `DAYS_BIRTH`, but not `vehicle_age`."""
+    words = {*words_of(name), "".join(words_of(name))}
+    aged = "age" in words and {*words_of(name)} <= {"age", "of", "in", "years", "group", "band", *_PEOPLE}
+    return aged or names_birth(name) or not _PROTECTED.isdisjoint(words)

@@ -102,5 +102,6 @@ export const METHODS = {
   blanket: ["Markov blanket", "Sorts the columns into strong, weak and irrelevant ones."],
   lofo: ["Leave one feature out", "Ranks the columns by what a model loses without each."],
   refit: ["Refit"],
+  edit: ["Edit"],
   metrics: ["Leave one feature out"],
 };

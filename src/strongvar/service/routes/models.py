@@ -23,7 +23,7 @@ from strongvar.table.text import brief, nearest
 
 router = APIRouter(prefix="/models", tags=["models"])
 
-_EXPORTS = {"sql": ".sql", "python": ".py", "pmml": ".pmml", "excel": ".xlsx"}
+_EXPORTS = {"sql": ".sql", "python": ".py", "pmml": ".pmml", "excel": ".xlsx", "reasons": "-reasons.csv"}
 
 IncludeQuery = Annotated[list[str] | None, Query(description="Any of the model's `includes`, with commas.")]
 KeepQuery = Annotated[list[str], Query(description="Input columns to copy, such as ids.")]
@@ -68,7 +68,7 @@ class RefitForm(Form):
     history: dict[str, str] = Field({}, description="The dataset of each history, likewise.")
 
 
-def _histories(model: ModelVersion, datasets: Mapping[str, str]) -> dict[str, HistoryTerms]:
+def histories_of(model: ModelVersion, datasets: Mapping[str, str]) -> dict[str, HistoryTerms]:
     """Those that the model reads, from these datasets or else from the ones that it was fitted with."""
     if unknown := [name for name in datasets if name not in model.history]:
         raise InputError(f"this model has no history {brief(unknown[0])}{nearest(unknown[0], model.history)}")
@@ -121,15 +121,15 @@ async def get_report(model: Chosen, service: Current) -> FileResponse:
 async def export_model(
     model: Chosen,
     service: Current,
-    format: Literal["sql", "python", "pmml", "excel"],
+    format: Literal["sql", "python", "pmml", "excel", "reasons"],
     dialect: Annotated[str, Query(description="duckdb, sqlite, postgresql or spark.")] = "duckdb",
     table: Annotated[str, Query(description="The table that the SQL reads.")] = "data",
     keep: KeepQuery = [],  # noqa: B006 (FastAPI copies it)
     history: Annotated[list[str], Query(description="NAME=TABLE, for a history's table of another name.")] = [],  # noqa: B006
     include: IncludeQuery = None,
 ) -> FileResponse:
-    """SQL, a Python module, PMML, or a scorecard's Excel workbook."""
-    if format not in model.exports:
+    """SQL, a Python module, PMML, a scorecard's Excel workbook, or the table of reasons to word."""
+    if format == "excel" and format not in model.exports:
         raise InputError(f"only a scorecard has a workbook; this model exports to {', '.join(model.exports)}")
     given: dict[str, Any] = {
         "format": format,
@@ -154,7 +154,7 @@ async def score_dataset(
 ) -> FileResponse:
     """A row for each row of a dataset, in order. These rows do not count as traffic."""
     files = sources(service.store, service.store.get(Dataset, dataset))
-    events = histories(service.store, _histories(model, named_pairs(history, "history", "DATASET")))
+    events = histories(service.store, histories_of(model, named_pairs(history, "history", "DATASET")))
     given = {"files": files, "history": events, "keep": keep, "include": included(model, include)}
     return await _made(service, model, f"-scores.{format}", "outputs.scores", given)
 
@@ -163,7 +163,11 @@ async def score_dataset(
 def refit_model(model: Chosen, service: Current, form: RefitForm | None = None) -> Job:
     """A job that fits new tables for the same formulas and bins, as a new version. This one goes on serving."""
     dataset = service.store.get(Dataset, (form and form.dataset) or model.dataset)
-    history = _histories(model, form.history if form else {})
+    if left_out := [column.name for column in model.columns if column.name in dataset.settings.get("exclude", ())]:
+        raise InputError(
+            f"the dataset leaves out {brief(left_out[0])}, which this model reads: drop it from the model, or fit anew"
+        )
+    history = histories_of(model, form.history if form else {})
     origin = origin_of(model, dataset=dataset.id, parts=len(dataset.parts), history=history)
     return service.runner.submit(Job(**origin, kind="refit", source=model.id))
 

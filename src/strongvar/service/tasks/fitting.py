@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from strongvar.history.logs import Log
 from strongvar.jobs.choosing import estimator_for
-from strongvar.jobs.fit import Outcome, conclude, fit_job
+from strongvar.jobs.fit import Outcome, fit_job
+from strongvar.jobs.revising import Revision
 from strongvar.model import load
-from strongvar.report import make_report
 from strongvar.search.trace import Progress
 from strongvar.service.tasks.tables import STAND_IN, File, column_facts, events, labelled, outcome_of
 from strongvar.table import Frame
 from strongvar.table.conforming import locate
+from strongvar.table.hints import listed
 
 
 def check(kind: str, settings: dict[str, Any]) -> None:
@@ -29,37 +30,35 @@ def fit(
     X, y = labelled(files, settings)
     estimator, segments = _estimator(kind, settings, X, y), settings.get("segment", ())
     logs = events(history)
-    outcome = fit_job(
-        estimator, X, y, out, target=settings["target"], history=logs, segments=segments, progress=progress
-    )
+    review = {"segments": segments, "champion": settings.get("champion")}
+    outcome = fit_job(estimator, X, y, out, target=settings["target"], history=logs, progress=progress, **review)
     return _record(outcome, X, logs)
 
 
-def refit(
-    files: Sequence[File],
-    settings: dict[str, Any],
-    history: dict[str, Any],
-    kind: str,
-    out: str,
-    folder: str,
-    progress: Progress,
-) -> dict[str, Any]:
-    progress("reading the table")
+def revision(folder: str, files: Sequence[File], settings: dict[str, Any], history: dict[str, Any]) -> Revision:
     model = load(Path(folder, "model.json"))
-    assert model.head is not None
     # Without the model's own types, codes that it takes for a category might be read as numbers, and respelled.
     X, y = labelled(files, settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]})
-    logs = events(history)
-    task = outcome_of(model.head.classes, model.head.event)["task"]
-    progress("refitting the tables on all rows")
-    estimator = _estimator(kind, settings | {"task": task}, X, y).refit(X, y, model=model, history=logs)
+    # Later rows need not have the columns that the first report went by.
+    present = {
+        name: [c for c in listed(settings.get(name)) if c in X.column_names] for name in ("segment", "protected")
+    }
+    champion = settings.get("champion") if settings.get("champion") in X.column_names else None
+    return Revision(model, X, y, settings | present | {"champion": champion}, events(history))
+
+
+def revise(out: str, changes: dict[str, Any], new_from: int, progress: Progress, **rows: Any) -> dict[str, Any]:
+    """An edit or, without `changes`, a refit."""
+    progress("reading the table")
+    job = revision(**rows)
+    progress("making the changes" if changes else "refitting the tables on all rows")
+    job = job.edit(changes) if changes else job.refit(new_from)
     progress("writing the report")
-    report = make_report(estimator, X, y, history=logs, segments=settings.get("segment", ()), target=settings["target"])
-    return _record(conclude(report.summary | {"notices": list(estimator.notices_)}, estimator.model_, out), X, logs)
+    return _record(job.write(out), job.X, job.history)
 
 
 def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:
-    given = {name: value for name, value in settings.items() if name not in ("target", "segment")}
+    given = {name: value for name, value in settings.items() if name not in ("target", "segment", "champion")}
     return estimator_for(given | {"scorecard": kind == "scorecard"}, settings["target"], X, y)
 
 
@@ -82,7 +81,11 @@ def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, An
         },
         "variables": outcome.variables,
         "includes": ["contributions" if name == "variables" else name for name in model.includes],
-        "exports": ["sql", "python", "pmml", *["excel"] * bool(head.scale)],
+        "exports": ["sql", "python", "pmml", *["excel"] * bool(head.scale), *["reasons"] * head.binary],
+        "flags": [flag["text"] for flag in outcome.report.summary["flags"]],
+        "edits": model.edits,
+        "cutoff": model.cutoff,
+        "before_refit": model.about.get("before_refit"),
         "metrics": outcome.metrics,
         "note": outcome.note,
         "notices": outcome.notices,

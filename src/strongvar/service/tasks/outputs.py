@@ -31,6 +31,10 @@ def export(
         from strongvar.scorecard.workbook import write_workbook
 
         write_workbook(model, out)
+    elif format == "reasons":
+        from strongvar.model.reasons_file import write_reasons
+
+        write_reasons(model, out)
     elif format == "sql":
         write_text(out, model.to_sql(table, dialect, keep, include, history=history))
     else:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.fitting.baseline import margins_of
-from strongvar.gam.metrics import Scored
-from strongvar.model import Head
+from strongvar.fitting.baseline import has_lookups, margins_of
+from strongvar.gam.metrics import Metrics, Scored
+from strongvar.model import Head, Model
 from strongvar.table import Frame, Table
 from strongvar.table.conforming import locate, read_column
 from strongvar.table.kinds import as_category, guess_kind
@@ -63,6 +63,28 @@ class Sample:
         evaluate = self.rows.evaluator(self.train)
         parts = [[evaluate(table) for table in variable.tables] for variable in self.head.variables]
         return np.array(parts).reshape(len(parts), len(self.head.intercept), len(self.rows))
+
+
+def is_taught(model: Model, rows: Rows) -> bool:
+    """Only the training rows weigh what the model records, and fill its cells in just its shares."""
+    evaluate, weight = rows.evaluator(training=False), rows.weight.sum()
+    plain = (variable for variable in model.variables if not has_lookups([variable.cells]))
+    return bool(np.isclose(weight, model.about.get("rows", weight), 0.01)) and all(
+        np.allclose(np.bincount(evaluate(v.cells), rows.weight / weight, v.cells.size), v.shares, 0, 1e-6)
+        for v in plain
+    )
+
+
+def measured(model: Model, rows: Rows) -> Metrics:
+    """The metrics on rows that the model has not seen, with the mean of the target and that of the prediction."""
+    assert model.head is not None
+    scored = Sample(model.head, rows, train=False).scored
+    means = (
+        {}
+        if model.head.multiclass
+        else {"observed": scored.mean(scored.y), "predicted": scored.mean(scored.expected[0])}
+    )
+    return {name: x and round(x, 6) for name, x in (scored.metrics() | means).items()}
 
 
 def labelled(spec: DataSpec, X: Any, y: Any, sample_weight: Any, segments: Sequence[str]) -> Rows:

@@ -1,0 +1,41 @@
+"""`strongvar cutoff`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from strongvar.cli.histories import Histories
+from strongvar.cli.options import DataArgument, ModelArgument, Settings, with_options
+from strongvar.cli.revising import check_out, conclude, echo, revision
+from strongvar.cli.summary import cutoff_lines
+from strongvar.errors import InputError
+from strongvar.files import FileOptions
+from strongvar.parameters.table import CUTOFF, REVIEW, ROWS, STAKES
+
+
+@with_options(ROWS, CUTOFF, REVIEW)
+def cutoff(
+    model: ModelArgument,
+    data: DataArgument,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the model with its cut-off.")] = None,
+    *,
+    settings: Settings,
+    reading: FileOptions,
+    histories: Histories,
+) -> None:
+    """Print the approval rate, bad rate and profit at each cut-off. Given a choice, store it in a copy of the model."""
+    from strongvar.report.review import cutoffs
+
+    if any(settings.given.get(name, False) is not False for name in CUTOFF.keys() - STAKES.keys()) != bool(out):
+        raise InputError("--out goes with one of --score, --approval-rate, --bad-rate and --most-profit")
+    if out:
+        check_out(out, model, data, settings.config)
+    job = revision(model, data, settings, reading, histories)
+    given = {name: x for name, x in job.settings.items() if name in CUTOFF}
+    if out:
+        job.edit({"cutoff": given})
+    found = cutoffs(job.estimator, job.X, job.y, gain=given.get("gain"), loss=given.get("loss"), history=job.history)
+    echo(cutoff_lines(found.summary))
+    if out:
+        conclude(job, out)

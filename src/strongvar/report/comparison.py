@@ -1,0 +1,73 @@
+"""A challenger beside the champion, on the same rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.fitting.samples import Sample
+from strongvar.gam.comparing import headline_error
+from strongvar.gam.decisions import approvals
+from strongvar.gam.metrics import Scored, headline_name
+from strongvar.model.lines import REACH
+from strongvar.report.cutoffs import working_rate
+from strongvar.report.performance import curves
+from strongvar.table.text import brief
+
+_SWAPS = ("both approve", "only the challenger approves", "only the champion approves", "both decline")
+
+
+def beside_column(sample: Sample, name: str, approval_rate: float | None = None) -> dict[str, Any]:
+    """Rows that lack the score are left out of both sides. The score runs whichever way ranks the rows better."""
+    if not sample.head.binary:
+        raise InputError("only a binary model can be compared with a column of scores: give the other model")
+    if sample.rows.table.columns[name].kind != "number":
+        raise InputError(f"the champion {brief(name)} must be a column of numbers")
+    x = sample.rows.table.numbers(name)
+    if not len(known := np.flatnonzero(np.isfinite(x))):
+        raise InputError(f"the champion {brief(name)} has no score in these rows")
+    sample = replace(sample, rows=sample.rows.take(known))
+    champion = replace(sample.scored, margins=np.unique(x[known], return_inverse=True)[1][None].astype(float))
+    safer = (champion.headline or 1) < 0.5
+    champion = replace(champion, margins=-champion.margins) if safer else champion
+    notes = [f"A higher {name} is read as {'safer' if safer else 'riskier'}."]
+    notes += [f"{len(x) - len(known):,} rows have no {name}, and are left out."] * (len(known) < len(x))
+    return beside(sample, champion, name, approval_rate) | {"notes": notes}
+
+
+def beside(sample: Sample, champion: Scored, name: str, approval_rate: float | None = None) -> dict[str, Any]:
+    ours = sample.scored
+    if ours.headline is None or champion.headline is None:
+        raise InputError("these rows all have one target, so they cannot tell two scores apart")
+    difference, reach = ours.headline - champion.headline, REACH * headline_error(ours, sample.rows, champion)
+    found: dict[str, Any] = {
+        "name": name,
+        "metric": headline_name(ours.head),
+        "rows": round(ours.counts.sum()),
+        "challenger": ours.headline,
+        "champion": champion.headline,
+        "difference": difference,
+        "low": difference - reach,
+        "high": difference + reach,
+        "notes": [],
+    }
+    if not ours.head.binary:
+        return found
+    rate, sides = approval_rate or working_rate(sample), {"challenger": ours, "champion": champion}
+    new, old = (approvals(side.margins[0], ours.weight, rate) for side in sides.values())
+    # Two scores that tie the same rows are taken to break the tie alike.
+    both = np.minimum(new, old)
+    sets = zip(_SWAPS, (both, new - both, old - both, 1 - new - old + both), strict=True)
+    return found | {
+        "approval_rate": rate,
+        "bad_rates": {side: _bad_rate(ours, share) for side, share in zip(sides, (new, old), strict=True)},
+        "swaps": [
+            {"set": words, "share": ours.mean(share), "bad_rate": _bad_rate(ours, share)} for words, share in sets
+        ],
+        "curves": {side: curves(ranking) for side, scored in sides.items() for ranking in scored.rankings if ranking},
+    }
+
+
+def _bad_rate(scored: Scored, share: np.ndarray) -> float | None:
+    return scored.mean(share * scored.y) / mean if (mean := scored.mean(share)) > 1e-12 else None

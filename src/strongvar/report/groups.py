@@ -1,0 +1,141 @@
+"""How a model treats the groups of a protected column, and which variables stand in for that column."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from strongvar.fitting.samples import Sample
+from strongvar.gam.comparing import headline_error
+from strongvar.gam.decisions import approvals
+from strongvar.gam.linear import minimise
+from strongvar.gam.metrics import Scored
+from strongvar.model.lines import REACH
+from strongvar.report.cutoffs import working_rate
+from strongvar.report.dependence import reweighting_sums
+from strongvar.report.slices import segments_of
+from strongvar.training.rows import Rows
+
+# A smaller group's rate is too noisy to measure the others by.
+_LEAST_REFERENCE_SHARE, _LEAST_ROWS = 0.05, 10
+_PROXIES = 5
+
+
+def group_summary(sample: Sample, training: Sample | None, name: str) -> dict[str, Any]:
+    """The groups are judged on the sample. Without a variable, the others' weights come from `training`, if given."""
+    scored, (codes, labels) = sample.scored, segments_of(sample.rows, name)
+    sizes = np.bincount(codes, scored.counts)
+    members = {labels[code]: codes == code for code in np.flatnonzero(sizes >= _LEAST_ROWS)}
+    groups: list[dict[str, Any]] = [
+        {"label": label} | _calibration(sample, inside) for label, inside in members.items()
+    ]
+    found: dict[str, Any] = {"column": name, "groups": groups, "unlisted": round(sizes[sizes < _LEAST_ROWS].sum())}
+    if sample.head.binary and groups:
+        rate = working_rate(sample)
+        approved = approvals(scored.margins[0], scored.weight, rate)
+        for group, inside in zip(groups, members.values(), strict=True):
+            group["approved"] = _rate(sample.rows, approved, inside)
+            group["good_declined"] = _rate(sample.rows, 1 - approved, inside & (scored.y == 0))
+            group["bad_approved"] = _rate(sample.rows, approved, inside & (scored.y == 1))
+        large = [group for group in groups if group["share"] >= _LEAST_REFERENCE_SHARE and group["label"] != "missing"]
+        reference = max(large or groups, key=lambda group: group["approved"]["value"])
+        for group in groups:
+            group["ratio"] = None if group is reference else _ratio(group["approved"], reference["approved"])
+        found |= {"approval_rate": rate, "reference": reference["label"], "by_cutoff": sample.head.cutoff is not None}
+    return found | {"proxies": _proxies(sample, training, codes, members, found) if groups[1:] else []}
+
+
+def _calibration(sample: Sample, inside: np.ndarray) -> dict[str, Any]:
+    whole = sample.scored
+    scored = whole.take(inside)
+    found = {"rows": round(scored.counts.sum()), "share": whole.mean(inside), "headline": scored.headline}
+    if scored.head.multiclass:
+        return found
+    observed, predicted = scored.mean(scored.y), scored.mean(scored.expected[0])
+    errors = sample.rows.exposed((whole.y - whole.expected[0] - (observed - predicted)) * inside)
+    reach = REACH * sample.rows.sum_variance(errors) ** 0.5 / float(scored.weight.sum())
+    gap = observed - predicted
+    return found | {"observed": observed, "predicted": predicted, "gap": _interval(gap, gap - reach, gap + reach)}
+
+
+def _interval(value: float, low: float, high: float) -> dict[str, float]:
+    return {"value": float(value), "low": float(low), "high": float(high)}
+
+
+def _rate(rows: Rows, values: np.ndarray, inside: np.ndarray) -> dict[str, float] | None:
+    """With Wilson's interval, for the number of independent rows that these are worth."""
+    if not inside.any():
+        return None
+    weight = rows.weight[inside]
+    rate = float(np.average(values[inside], weights=weight))
+    count = weight.sum() if rows.counted else weight.sum() ** 2 / (weight**2).sum()
+    count /= rows.design_effect((values - rate) * inside)
+    pull = REACH**2 / count
+    middle, reach = rate + pull / 2, (pull * rate * (1 - rate) + pull**2 / 4) ** 0.5
+    return _interval(rate, max(middle - reach, 0) / (1 + pull), min((middle + reach) / (1 + pull), 1))
+
+
+def _ratio(own: dict[str, float], base: dict[str, float]) -> dict[str, float] | None:
+    """Its interval joins those of the two rates on the log scale, by Zou and Donner's method."""
+    if not base["low"]:
+        return None
+    ratio = own["value"] / base["value"]
+    if not own["value"] or not own["low"]:
+        return _interval(ratio, 0, own["high"] / base["value"])
+    down = np.hypot(np.log(own["value"] / own["low"]), np.log(base["high"] / base["value"]))
+    up = np.hypot(np.log(own["high"] / own["value"]), np.log(base["value"] / base["low"]))
+    return _interval(ratio, ratio / np.exp(down), ratio * np.exp(up))
+
+
+def association(a: np.ndarray, b: np.ndarray, weight: np.ndarray, rows: float) -> float:
+    """Cramér's V of two sets of cells, less what chance gives in so many rows (Bergsma's correction)."""
+    a, b = (np.unique(codes, return_inverse=True)[1] for codes in (a, b))
+    high, wide = a.max() + 1, b.max() + 1
+    shares = np.bincount(a * wide + b, weight / weight.sum(), high * wide).reshape(high, wide)
+    phi = (
+        (shares**2 / np.outer(shares.sum(axis=1), shares.sum(axis=0))).sum() - 1 - (high - 1) * (wide - 1) / (rows - 1)
+    )
+    room = min(size - 1 - (size - 1) ** 2 / (rows - 1) for size in (high, wide))
+    return float(min(max(phi, 0) / room, 1) ** 0.5) if room > 0 else 0.0
+
+
+def _proxies(
+    sample: Sample, training: Sample | None, codes: np.ndarray, members: dict[str, np.ndarray], found: dict[str, Any]
+) -> list[dict[str, Any]]:
+    scored, proxies = sample.scored, []
+    strengths = [association(cells, codes, scored.weight, scored.effective_rows) for cells in sample.cells]
+    for at in np.argsort(np.negative(strengths), kind="stable")[:_PROXIES].tolist():
+        without = _without(sample, (training or sample).few, at)
+        proxy = {"name": sample.head.variables[at].name, "association": strengths[at], "cost": None}
+        if scored.headline is not None and without.headline is not None:
+            cost, reach = scored.headline - without.headline, REACH * headline_error(scored, sample.rows, without)
+            proxy["cost"] = _interval(cost, cost - reach, cost + reach)
+        if lowest := lowest_ratio(found):
+            approved = approvals(without.margins[0], scored.weight, found["approval_rate"])
+            own, base = (
+                scored.mean(approved * members[g]) / scored.mean(members[g])
+                for g in (lowest["label"], found["reference"])
+            )
+            proxy |= {"group": lowest["label"], "ratio": own / base if base else None}
+        proxies.append(proxy)
+    return proxies
+
+
+def lowest_ratio(found: dict[str, Any]) -> dict[str, Any] | None:
+    """The group whose approval rate is most surely low."""
+    return min((g for g in found["groups"] if g.get("ratio")), key=lambda group: group["ratio"]["high"], default=None)
+
+
+def _without(sample: Sample, fitted: Sample, at: int) -> Scored:
+    """With each other variable's contribution scaled anew, so that it takes over what it can."""
+    fitting, judged = (
+        np.concatenate([s.contributions, np.ones((1, *s.contributions.shape[1:]))]) for s in (fitted, sample)
+    )
+    units = np.abs(fitting).max(axis=(1, 2), keepdims=True) + 1e-300
+    others = np.delete(fitting / units, at, axis=0)
+    reduced = replace(fitted.scored, margins=fitted.scored.margins - fitting[at])
+    ridge = np.full(len(others), 1e-6 * reduced.weight.sum())
+    change, _ = minimise(partial(reweighting_sums, reduced, others), np.zeros(len(others)), ridge)
+    moved = np.tensordot(change, np.delete(judged / units, at, axis=0), 1)
+    return replace(sample.scored, margins=sample.scored.margins - judged[at] + moved)

@@ -1,0 +1,41 @@
+"""The formulas that a modeller keeps out of a search."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from strongvar.formula import Cells, Formula, Lookup, Source, walk
+from strongvar.formula.aggregates import aggregate_named
+
+_TOKENS = re.compile(r'"(?:[^"\\]|\\.)*"|\w[\w.]*|[^\s(),]')
+
+
+def is_banned(formula: Formula, bans: Sequence[str]) -> bool:
+    """A banned formula is barred inside others too. A column is only barred from a table of its own."""
+    texts = [formula.text(), *(node.text() for node in walk([formula]) if not _is_column(node))] if bans else []
+    return any(among(text, bans) for text in texts)
+
+
+def among(text: str, bans: Iterable[str]) -> bool:
+    """Whatever the order of the operands, since `income / debt` says what `debt / income` does."""
+    return _parts(text) in map(_parts, bans)
+
+
+def is_plain(formula: Formula) -> bool:
+    """Whether it is one column as it is or, for a category of many levels, encoded."""
+    encoded = isinstance(formula, Lookup) and formula.kind in ("woe", "effect")
+    return len(formula.columns) == 1 and all(
+        isinstance(n, Source | Cells) for n in walk(formula.args if encoded else [formula])
+    )
+
+
+def _is_column(node: Formula) -> bool:
+    return (
+        len(node.columns) == 1
+        and node.text() == Source((), node.columns[0]).text()
+        and not aggregate_named(node.text())
+    )
+
+
+def _parts(text: str) -> list[str]:
+    """Without learned weights, which differ from fit to fit."""
+    return sorted(token.strip('"') for token in _TOKENS.findall(text) if not re.fullmatch(r"\d*\.\d+", token))

@@ -1,0 +1,148 @@
+"""From a first draft to an approved model: edits, cut-offs, comparisons, fairness and monitoring."""
+
+import asyncio
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from pydantic import Field
+
+from strongvar.errors import InputError
+from strongvar.parameters.readers import named_pairs
+from strongvar.parameters.table import CUTOFF, STAKES
+from strongvar.service.options import EDIT_OPTIONS, read_settings
+from strongvar.service.products import histories, origin_of, sources
+from strongvar.service.records import Dataset, Job, ModelVersion, Settings
+from strongvar.service.routes.models import Chosen, RefitForm, histories_of
+from strongvar.service.state import Current, Service
+
+router = APIRouter(prefix="/models/{id}", tags=["review"])
+
+Format = Annotated[Literal["json", "html"], Query(description="The figures, or a page that stands alone.")]
+
+
+class EditForm(RefitForm):
+    dataset: str | None = Field(None, description="By default the rows that the model was fitted on.")
+    changes: Settings = Field({}, description="Any of drop, add, bins, monotone, points, blanks and wording.")
+    cutoff: Settings = Field(
+        {}, description="One of score, approval_rate, bad_rate and most_profit; any gain and loss."
+    )
+
+
+def _origin(model: ModelVersion, service: Service, id: str | None, history: dict[str, str]) -> dict[str, Any]:
+    dataset = service.store.get(Dataset, id or model.dataset)
+    parts = len(dataset.parts) if id else model.parts
+    return origin_of(model, dataset=dataset.id, parts=parts, history=histories_of(model, history))
+
+
+def _arguments(model: ModelVersion, service: Service, job: Job) -> dict[str, Any]:
+    store = service.store
+    files = sources(store, store.get(Dataset, job.dataset), job.parts)
+    return {
+        "folder": store.folder(model.id),
+        "files": files,
+        "settings": job.settings,
+        "history": histories(store, job.history),
+    }
+
+
+def _edit(model: ModelVersion, service: Service, form: EditForm) -> Job:
+    origin = _origin(model, service, form.dataset, form.history)
+    names = [column.name for column in (*service.store.get(Dataset, origin["dataset"]).columns, *model.columns)]
+    changes = read_settings(form.changes, EDIT_OPTIONS, names)
+    changes |= {"cutoff": read_settings(form.cutoff, CUTOFF, names)} if form.cutoff else {}
+    if not changes:
+        raise InputError("say what to change, in changes or cutoff")
+    return Job(**origin, kind="edit", source=model.id, changes=changes)
+
+
+@router.post("/edit", status_code=202)
+async def edit_model(model: Chosen, service: Current, form: EditForm) -> Job:
+    """A job that makes the changes in a new version. This one goes on serving."""
+    return await asyncio.to_thread(service.runner.submit, _edit(model, service, form))
+
+
+@router.post("/edit/preview")
+async def preview_edit(model: Chosen, service: Current, form: EditForm) -> dict[str, Any]:
+    """What the changes would cost on held-out rows, and the tables after them. Nothing is stored."""
+    job = _edit(model, service, form)
+    return dict(
+        (await service.chores.run("reviewing.preview", **_arguments(model, service, job), changes=job.changes)).result
+    )
+
+
+@router.get("/tables")
+async def get_tables(model: Chosen, service: Current) -> dict[str, Any]:
+    """Each variable's bins with their points, and the reasons with their words and codes."""
+    return dict((await service.chores.run("reviewing.tables", folder=service.store.folder(model.id))).result)
+
+
+async def _rows(
+    model: Chosen,
+    service: Current,
+    dataset: Annotated[str | None, Query(description="Labelled rows; by default those of the fit.")] = None,
+    history: Annotated[list[str], Query(description="NAME=DATASET; by default a history's is that of the fit.")] = [],  # noqa: B006
+) -> dict[str, Any]:
+    origin = _origin(model, service, dataset, named_pairs(history, "history", "DATASET"))
+    return _arguments(model, service, Job(**origin, kind="edit"))
+
+
+Rows = Annotated[dict[str, Any], Depends(_rows)]
+
+
+async def _answer(service: Service, task: str, format: str, **arguments: Any) -> Response:
+    found = (await service.chores.run(f"reviewing.{task}", page=format == "html", **arguments)).result
+    return HTMLResponse(found) if format == "html" else JSONResponse(found)
+
+
+@router.get("/cutoffs")
+async def get_cutoffs(
+    rows: Rows,
+    service: Current,
+    gain: Annotated[str | None, Query(description=STAKES["gain"].help)] = None,
+    loss: Annotated[str | None, Query(description=STAKES["loss"].help)] = None,
+    format: Format = "json",
+) -> Response:
+    """The approval rate, the bad rate and any profit at each cut-off."""
+    return await _answer(service, "cutoffs", format, **rows, gain=gain, loss=loss)
+
+
+@router.get("/comparison")
+async def get_comparison(
+    rows: Rows,
+    service: Current,
+    champion: Annotated[str | None, Query(description="A column of scores.")] = None,
+    champion_model: Annotated[str | None, Query(description="Or the id of another model.")] = None,
+    approval_rate: Annotated[float | None, Query(gt=0, lt=1)] = None,
+    format: Format = "json",
+) -> Response:
+    """The difference in AUC with its paired interval, the swap sets, and both curves."""
+    if (champion is None) == (champion_model is None):
+        raise InputError("give either champion, a column of scores, or champion_model")
+    other = None if champion_model is None else service.store.get(ModelVersion, champion_model)
+    if other:
+        rows["history"] = histories(service.store, histories_of(other, {})) | rows["history"]
+    given = {"column": champion, "other": other and service.store.folder(other.id), "approval_rate": approval_rate}
+    return await _answer(service, "comparison", format, **rows, **given)
+
+
+@router.get("/fairness")
+async def get_fairness(
+    rows: Rows,
+    service: Current,
+    protected: Annotated[list[str], Query(description="Columns beside those that the fit was told of.")] = [],  # noqa: B006
+    format: Format = "json",
+) -> Response:
+    """By group: approval rates and their ratios, calibration and error rates; and the variables that tell the group."""
+    return await _answer(service, "fairness", format, **rows, protected=protected)
+
+
+@router.get("/monitoring")
+async def get_monitoring(
+    rows: Rows,
+    service: Current,
+    time_column: Annotated[str | None, Query(description="Gives the figures by period.")] = None,
+    format: Format = "json",
+) -> Response:
+    """A dataset's drift and, if it has the target's column, its performance. These rows do not count as traffic."""
+    return await _answer(service, "monitoring", format, **rows, time_column=time_column)

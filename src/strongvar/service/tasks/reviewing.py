@@ -1,0 +1,113 @@
+"""Questions about a model that a request waits for. Each gives plain figures or, with `page`, HTML."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from strongvar.files import find_column, read_batches, split_target
+from strongvar.fitting.bins_file import entry_of
+from strongvar.fitting.by_hand import blank_cells, cells_by_hand, constraints_of
+from strongvar.formula import Bins, Groups, Levels
+from strongvar.formula.groups import ordinary_cells
+from strongvar.model import Model, Variable, load
+from strongvar.model.labels import cell_labels, is_date, number_labels
+from strongvar.model.reasons_file import reason_rows
+from strongvar.parameters.options import file_options
+from strongvar.parameters.readers import amount
+from strongvar.report import Monitor, Report, review
+from strongvar.service.tasks.fitting import revision
+from strongvar.service.tasks.tables import File, events, named
+
+
+def tables(folder: str) -> dict[str, Any]:
+    return _tables(load(Path(folder, "model.json")))
+
+
+def preview(changes: dict[str, Any], **rows: Any) -> dict[str, Any]:
+    job = revision(**rows)
+    before = len(job.model.edits)
+    return _tables(job.edit(changes).model) | {"edits": job.model.edits[before:]}
+
+
+def cutoffs(page: bool, gain: str | None, loss: str | None, **rows: Any) -> Any:
+    job = revision(**rows)
+    stakes = {
+        name: amount(x, name, job.X.column_names) for name, x in (("gain", gain), ("loss", loss)) if x is not None
+    }
+    return _answer(review.cutoffs(job.estimator, job.X, job.y, history=job.history, **stakes), page)
+
+
+def comparison(page: bool, column: str | None, other: str | None, approval_rate: float | None, **rows: Any) -> Any:
+    job = revision(**rows)
+    champion = column if other is None else load(Path(other, "model.json"))
+    return _answer(
+        review.compare(job.estimator, champion, job.X, job.y, approval_rate=approval_rate, history=job.history), page
+    )
+
+
+def fairness(page: bool, protected: list[str], **rows: Any) -> Any:
+    job = revision(**rows)
+    return _answer(review.fairness(job.estimator, job.X, job.y, protected=protected, history=job.history), page)
+
+
+def monitoring(
+    page: bool,
+    folder: str,
+    files: Sequence[File],
+    settings: dict[str, Any],
+    history: dict[str, Any],
+    time_column: str | None,
+) -> Any:
+    kind, logs = settings.get("weight_kind", "sampling"), events(history)
+    watcher = Monitor(load(Path(folder, "model.json")), time_column=time_column, weight_kind=kind)
+    for file in files:
+        with named(file):
+            for batch in read_batches(file["path"], file_options(file["reading"])):
+                present = {name.strip().casefold() for name in batch.column_names}
+                target, weights = (
+                    name if name and name.casefold() in present else None
+                    for name in (settings["target"], settings.get("weight_column"))
+                )
+                weight = weights and batch[find_column(batch.column_names, weights, "weight_column")]
+                watcher.add(batch, target and split_target(batch, target)[1], weight, history=logs)
+    return watcher.report().html if page else watcher.summary()
+
+
+def _answer(report: Report, page: bool) -> Any:
+    return report.html if page else report.summary
+
+
+def _tables(model: Model) -> dict[str, Any]:
+    head = model.head
+    assert head is not None
+    return {
+        "base": head.scale.base_points(head.intercept[0]) if head.scale else None,
+        "variables": [_table(variable, model) for variable in model.variables],
+        "reasons": reason_rows(model) if head.binary else [],
+    }
+
+
+def _table(variable: Variable, model: Model) -> dict[str, Any]:
+    """`cuts` or `groups` are what `bins` would take, where they can be set by hand."""
+    cells, head, blanks, by_hand = variable.cells, model.head, blank_cells(variable), cells_by_hand(variable)
+    assert head is not None
+    values = head.scale.cell_points(variable.values[0]) if head.scale else variable.values[0]
+    bins = [
+        {"label": label, "share": share, "value": None if head.multiclass else value}
+        | {"ordinary": at < ordinary_cells(cells), "blank": at in blanks, "by_hand": at in by_hand}
+        for at, (label, share, value) in enumerate(
+            zip(cell_labels(cells, model), variable.shares.tolist(), values.tolist(), strict=True)
+        )
+    ]
+    found = {"name": variable.name, "formula": variable.formula, "sentence": variable.sentence, "bins": bins}
+    table: dict[str, Any] = found | {
+        "curve": variable.origin is not None,
+        "direction": constraints_of(model).get(variable.name, 0),
+    }
+    if entry_of(cells) and isinstance(cells, Bins):
+        table["cuts"] = number_labels(cells.cuts, True) if is_date(cells.args[0], model) else cells.cuts.tolist()
+    elif isinstance(cells, Levels):
+        table["groups"] = [[level] for level in cells.levels]
+    elif isinstance(cells, Groups) and len(cells.args) == 1:
+        table["groups"] = list(map(cells.levels_in, range(cells.count)))
+    return table

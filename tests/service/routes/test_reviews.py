@@ -1,0 +1,75 @@
+import pytest
+
+from strongvar.model import loads
+from tests.service.serving import as_csv, loans, records, refusal
+
+
+@pytest.fixture(scope="module")
+def card(server, dataset):
+    return server.fit(dataset, "scorecard")
+
+
+@pytest.fixture(scope="module")
+def later(server):
+    return {"dataset": server.upload(loans(800, 1).assign(day=range(800)))["id"]}
+
+
+def test_an_edit_makes_a_version_at_the_cost_that_its_preview_gave(server, card):
+    wording = {"debt / income": {"reason": "High debt", "code": "D1"}}
+    form = {
+        "changes": {"drop": ["region"], "bins": {"debt / income": [0.3, 0.5]}, "wording": wording},
+        "cutoff": {"approval_rate": 0.5},
+    }
+    preview = server.ok("POST", f"{card}/edit/preview", json=form)
+    assert {variable["name"]: variable["cuts"] for variable in preview["variables"]}["debt / income"] == [0.3, 0.5]
+    path = f"/models/{server.result(server.ok('POST', f'{card}/edit', json=form))['model']}"
+    edited = server.ok("GET", path)
+    assert (edited["version"], edited["edits"]) == (2, preview["edits"]) and server.ok("GET", card)["edits"] == []
+    answers = server.ok("POST", f"{path}/predict", json=records(loans(50, 2)))
+    assert all((answer["label"] == "no") == (answer["points"] >= edited["cutoff"]) for answer in answers)
+    assert {answer[f"reason_code_{at}"] for answer in answers for at in (1, 2, 3)} >= {"D1"}
+    assert '"debt / income","High debt","D1"' in server.get(f"{path}/export?format=reasons").text
+    assert server.ok("GET", f"{path}/tables")["variables"] == preview["variables"]
+
+
+def test_a_refused_edit_names_its_cause_and_no_request_names_a_file(server, card, dataset):
+    assert "cannot drop 'wealth'" in refusal(
+        server.post(f"{card}/edit/preview", json={"changes": {"drop": ["wealth"]}}), 422
+    )
+    assert (
+        "cannot drop"
+        in server.ended(server.ok("POST", f"{card}/edit", json={"changes": {"drop": ["wealth"]}}))["error"]
+    )
+    for changes in ({"wording": "reasons.csv"}, {"bins": "bins.toml"}):
+        assert "cannot name a file" in refusal(server.post(f"{card}/edit", json={"changes": changes}), 422)
+        form = {"dataset": dataset["id"], "target": "bad", "settings": changes}
+        assert "cannot name a file" in refusal(server.post("/jobs", json=form), 422)
+
+
+def test_the_questions_of_a_committee(server, card, model, later):
+    assert server.ok("GET", f"{card}/cutoffs", params=later | {"gain": 100, "loss": "debt"})["table"][-1]["profit"] < 0
+    assert server.ok("GET", f"{card}/comparison", params=later | {"champion": "noise"})["low"] > 0.1
+    assert (
+        abs(
+            server.ok("GET", f"{card}/comparison", params=later | {"champion_model": model.split("/")[-1]})[
+                "difference"
+            ]
+        )
+        < 0.03
+    )
+    assert (
+        server.ok("GET", f"{card}/fairness", params=later | {"protected": "region"})["columns"][0]["proxies"][0]["name"]
+        == "region"
+    )
+    watched = server.ok("GET", f"{card}/monitoring", params=later | {"time_column": "day"})
+    assert (watched["labelled"], len(watched["periods"]), watched["alarm"]) == (800, 10, False)
+    assert "<h1>Cut-offs</h1>" in server.get(f"{card}/cutoffs?format=html").text
+
+
+def test_a_refit_measures_the_old_version_on_the_appended_rows_alone(server):
+    dataset, more = server.upload(loans()), loans(300, 3)
+    path = server.fit(dataset)
+    server.ok("POST", f"/datasets/{dataset['id']}/rows", content=as_csv(more))
+    before = server.ok("GET", f"/models/{server.result(server.ok('POST', f'{path}/refit'))['model']}")["before_refit"]
+    predicted = loads(server.get(f"{path}/download").text).predict_proba(more)[:, 1].mean()
+    assert (before["rows"], before["predicted"]) == (300, pytest.approx(predicted, abs=1e-6))
