@@ -9,6 +9,7 @@ Times are CPU times, each the least of several runs.
 
 import argparse
 import sqlite3
+import subprocess
 import time
 import tracemalloc
 import warnings
@@ -25,12 +26,28 @@ from sklearn.model_selection import train_test_split
 
 from strongvar import Model, StrongClassifier, StrongvarWarning, load
 from strongvar import formula as f
+from strongvar.export.c import literal
+from strongvar.export.program import Program
 from strongvar.model import Head, Variable
 from strongvar.table import Column
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "taiwan_credit.parquet"
 TABLES = ["adult", "amazon_access", "heloc", "hmeq", "kick"]
 BATCH = 100_000
+TIMER = r"""
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+#define STRONGVAR_DECLARATIONS
+#include "model.c"
+static const strongvar_input records[] = {RECORDS};
+int main(void) {
+    strongvar_output out;
+    clock_t start = clock();
+    for (long at = 0; at < 500000; at++) strongvar_score(records + at % (sizeof records / sizeof *records), &out);
+    printf("%f", (double)(clock() - start) / CLOCKS_PER_SEC / 500000 * 1e9);
+}
+"""
 
 
 def seconds(run: Callable[[], object], repeats: int = 5) -> float:
@@ -40,6 +57,20 @@ def seconds(run: Callable[[], object], repeats: int = 5) -> float:
         run()
         times.append(time.process_time() - start)
     return min(times)
+
+
+def in_c(model: Model, rows: pd.DataFrame, include: list[str]) -> float:
+    """Nanoseconds a record for the C export, compiled with -O2 and called from another file on each row in turn."""
+    columns = Program.of(model.needed, model.named_outputs(include)).columns
+    records = ",".join(
+        "{" + ",".join(literal(column.read_value(row[column.name])) for column in columns) + "}"
+        for row in rows.to_dict("records")
+    )
+    with TemporaryDirectory() as folder:
+        Path(folder, "model.c").write_text(model.to_c(include), "utf-8")
+        Path(folder, "main.c").write_text(TIMER.replace("RECORDS", records), "utf-8")
+        subprocess.run(["cc", "-std=c99", "-O2", "model.c", "main.c", "-lm"], cwd=folder, check=True)
+        return min(float(subprocess.check_output([f"{folder}/a.out"])) for _ in range(5))
 
 
 def compare(X: pd.DataFrame, X_test: pd.DataFrame, y: pd.Series) -> dict[str, float]:
@@ -64,6 +95,8 @@ def compare(X: pd.DataFrame, X_test: pd.DataFrame, y: pd.Series) -> dict[str, fl
         "variables": len(model.variables),
         "trees": trees.best_iteration_,
         "record, µs": seconds(lambda: list(map(model.predict_record, records))) / len(records) * 1e6,
+        "C, ns": in_c(model, batch[:5000], []),
+        "C with reasons, ns": in_c(model, batch[:5000], ["reasons"]),
         "batch, µs a row": ours / BATCH * 1e6,
         "LightGBM, µs a row": theirs / BATCH * 1e6,
         "times faster": theirs / ours,

@@ -15,7 +15,7 @@ def start_cluster(app="strongvar"):
     os.environ.update(
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_LOCAL_HOSTNAME="localhost",
-        SPARK_SCALA_VERSION="2.13",
+        SPARK_SCALA_VERSION="2.12" if pyspark.__version__ < "4" else "2.13",
         SPARK_HOME=str(Path(pyspark.__file__).parent),
         PYSPARK_PYTHON=sys.executable,
     )
@@ -36,3 +36,17 @@ def start_cluster(app="strongvar"):
     session = SparkSession.builder.master("local-cluster[2,1,2048]").appName(app).config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     return session
+
+
+def on_cluster(spark, table):
+    """An Arrow table as a DataFrame, by a way that every version has. Times without a zone stay so."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    rows = list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+    return spark.createDataFrame(rows, from_arrow_schema(table.schema, prefer_timestamp_ntz=True), verifySchema=False)
+
+
+def as_arrow(frame):
+    from strongvar.spark.columns import collected, numbered
+
+    return collected(numbered(frame)).rename_columns(frame.columns)

@@ -153,6 +153,7 @@ class _Maker:
             f.Days(dates),
             f.Multiply((self.lookup(self.levels()), self.lookup(self.cross(2)))),
             self.curve(),
+            f.Rank.over(self.source(self.pick(CATEGORIES)), LEVELS[:6]),
             *(op(self.several()) for op in (f.Min, f.Max, f.Mean, f.Spread, f.Trend, f.CountMissing)),
             f.Coalesce((*self.several(), f.Constant((), 2.5))),
             f.CountAbove(self.several(), 0.2),

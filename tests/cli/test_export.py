@@ -1,11 +1,14 @@
 import subprocess
 import sys
 
+import duckdb
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
 from strongvar import load
 from strongvar.cli import app
+from tests.export.test_fitted import case
 from tests.random_models import random_model
 
 
@@ -27,6 +30,17 @@ def test_the_ending_chooses_the_format(folder):
         assert (folder / name).read_text(encoding="utf-8") == text
 
 
+def test_check_writes_cases_and_a_query_beside_the_export(folder):
+    model, rows = case("edited card")
+    model.save("out/model.json")
+    pq.write_table(rows, "rows.parquet")
+    result = export("out", "--out", "score.sql", "--dialect", "standard", "--check", "rows.parquet")
+    assert "cases that reach" in result.stderr
+    assert {path.name for path in folder.glob("score*")} == {"score.sql", "score.cases.csv", "score.check.sql"}
+    assert duckdb.sql((folder / "score.check.sql").read_text("utf-8")).fetchall() == []
+    assert export("out", "--format", "c").stdout == model.to_c()
+
+
 def test_sql_is_printed_with_its_options(folder):
     flags = "--dialect sqlite --table risk.loans --keep id,day --include points --unseen worst"
     model = load("out/model.json").configure(unseen="worst")
@@ -46,7 +60,9 @@ def test_the_python_file_runs_with_no_packages_at_all(folder):
     ("flags", "message"),
     [
         ("--out m.txt", "--format must be"),
-        ("--out m.sql --dialect oracle", "dialect must be one of duckdb, sqlite, postgresql, spark"),
+        ("--out m.sql --dialect db2", "dialect must be one of duckdb, sqlite, postgresql, spark"),
+        ("--check rows.csv", "--check needs --out"),
+        ("--out m.sql --check rows.csv", "rows.csv"),
         ("--out m.py --table loans", "for SQL"),
         ("--out m.sql --include odds", "no 'odds'"),
         ("--out out/model.json --format sql", "would be overwritten"),

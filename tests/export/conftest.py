@@ -3,13 +3,21 @@ import pwd
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
 from tests.export import engines
 
-SQL_ENGINES = ["duckdb", "sqlite", pytest.param("postgresql", marks=pytest.mark.postgres)]
+# An engine, and after it any dialect that is not its own.
+SQL_ENGINES = [
+    *("duckdb", "duckdb-standard", "sqlite", "sqlite-standard"),
+    *(pytest.param(name, marks=pytest.mark.postgres) for name in ("postgresql", "postgresql-standard")),
+    *(pytest.param(name, marks=pytest.mark.mariadb) for name in ("mariadb-mysql", "mariadb-standard")),
+]
+OTHERS = {"python": engines.Python, "c": engines.C, "pypmml": engines.Pmml, "jpmml": engines.Jpmml}
+MARKS = {"python": (), "c": pytest.mark.c, "pypmml": pytest.mark.pmml, "jpmml": pytest.mark.pmml}
 
 
 @pytest.fixture(scope="session")
@@ -39,10 +47,39 @@ def postgres():
             control("stop", "-m", "immediate")
 
 
+@pytest.fixture(scope="session")
+def mariadb():
+    """The same for MariaDB."""
+    import pymysql
+
+    found = shutil.which("mariadbd", path=os.environ["PATH"] + ":/usr/sbin")
+    assert found, "these tests need MariaDB's server: apt-get install mariadb-server"
+    with tempfile.TemporaryDirectory(prefix="strongvar-my-") as folder:
+        options = ["--no-defaults", f"--datadir={folder}", f"--socket={folder}/socket", f"--log-error={folder}/log"]
+        options += ["--skip-networking", "--skip-grant-tables", "--skip-innodb", "--default-storage-engine=Aria"]
+        server = subprocess.Popen([found, *options, f"--user={pwd.getpwuid(os.geteuid()).pw_name}"])
+        try:
+            while not Path(folder, "socket").exists():
+                assert server.poll() is None, Path(folder, "log").read_text()
+                time.sleep(0.05)
+            with pymysql.connect(unix_socket=f"{folder}/socket", user="tester", autocommit=True) as client:
+                client.cursor().execute("CREATE DATABASE tests CHARACTER SET utf8mb4")
+                client.select_db("tests")
+                yield client
+        finally:
+            server.kill()
+            server.wait()
+
+
 def _database(request):
-    if request.param == "postgresql":
-        return engines.PostgreSQL(request.getfixturevalue("postgres"))
-    return {"duckdb": engines.DuckDB, "sqlite": engines.SQLite}[request.param]()
+    name, _, dialect = request.param.partition("-")
+    if name == "mariadb":
+        return engines.MariaDB(request.getfixturevalue("mariadb"), dialect)
+    if name == "postgresql":
+        database = engines.PostgreSQL(request.getfixturevalue("postgres"))
+    else:
+        database = {"duckdb": engines.DuckDB, "sqlite": engines.SQLite}[name]()
+    return database.speaking(dialect) if dialect else database
 
 
 @pytest.fixture(params=SQL_ENGINES)
@@ -50,7 +87,6 @@ def database(request):
     return _database(request)
 
 
-@pytest.fixture(params=[*SQL_ENGINES, "python", pytest.param("pmml", marks=pytest.mark.pmml)])
+@pytest.fixture(params=[*SQL_ENGINES, *(pytest.param(name, marks=marks) for name, marks in MARKS.items())])
 def engine(request):
-    others = {"python": engines.Python, "pmml": engines.Pmml}
-    return others[request.param]() if request.param in others else _database(request)
+    return OTHERS[request.param]() if request.param in OTHERS else _database(request)

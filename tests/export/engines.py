@@ -1,11 +1,21 @@
 """Each export on its real engine: `score(model, rows)` takes an Arrow table, and gives a list per output."""
 
 import json
+import math
 import sqlite3
+import struct
+import subprocess
+import tempfile
 from datetime import date
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from strongvar.export.c import field_names, literal
+from strongvar.export.program import Program
+from strongvar.export.spelling import stored
 
 TABLE = 'appli"cations; --'
 
@@ -22,10 +32,40 @@ def plain_records(rows):
     return [{k: v.isoformat() if isinstance(v, date) else v for k, v in row.items()} for row in rows.to_pylist()]
 
 
-class Database:
-    def score(self, model, rows, **options):
-        self.store(rows)
-        return self.query(model.to_sql(TABLE, self.name, **options))
+def moderate(rows):
+    """Without the numbers at the ends of a double's range, where the plain dialects fail rather than score."""
+    for at, column in enumerate(rows.columns):
+        if pa.types.is_floating(column.type):
+            size = pc.abs(column)
+            usual = pc.or_(pc.equal(size, 0), pc.and_(pc.greater(size, 1e-30), pc.less(size, 1e30)))
+            rows = rows.set_column(at, rows.field(at), pc.if_else(usual, column, None))
+    return rows
+
+
+class Engine:
+    """A `plain` one is given a dialect that is close to the standard."""
+
+    plain = False
+
+    def refusal(self, message):
+        """The pattern of its error where the model refuses a row."""
+        return "(?i)overflow|out of range|convert|invalid input" if self.plain else message
+
+
+class Database(Engine):
+    def speaking(self, dialect):
+        self.name, self.plain = dialect, True
+        return self
+
+    def score(self, model, rows, keep=(), **options):
+        if not self.plain:
+            self.store(rows)
+            return self.query(model.to_sql(TABLE, self.name, keep, **options))
+        # These dialects may join, and so reorder the rows.
+        self.store(rows.append_column("place", pa.array(range(len(rows)), pa.int64())))
+        found = self.query(model.to_sql(TABLE, self.name, ["place", *keep], **options))
+        order = sorted(range(len(rows)), key=found.pop("place").__getitem__)
+        return {name: [values[at] for at in order] for name, values in found.items()}
 
     def query(self, text):
         cursor = self.connection.execute(text)
@@ -86,7 +126,116 @@ class PostgreSQL(Database):
                     copy.write_row(list(record.values()))
 
 
-class Python:
+class MariaDB(Database):
+    """For the standard dialect it reads names in double quotes, and tells letter cases apart."""
+
+    plain = True
+
+    def __init__(self, connection, dialect):
+        self.connection, self.name = connection.cursor(), dialect
+
+    def store(self, rows, table=TABLE):
+        self.connection.execute("SET sql_mode = 'ANSI,STRICT_ALL_TABLES'")
+        kinds = {"double": "DOUBLE", "int64": "BIGINT", "bool": "BOOLEAN", "date32[day]": "DATE"}
+        columns = ", ".join(
+            f"{quoted(name)} {'DATETIME(6)' if pa.types.is_timestamp(kind) else kinds.get(str(kind), 'TEXT')}"
+            for name, kind in zip(rows.column_names, rows.schema.types, strict=True)
+        )
+        self.connection.execute(f"CREATE OR REPLACE TABLE {quoted(table)} ({columns})")
+        naive = [c.cast(pa.timestamp(c.type.unit)) if pa.types.is_timestamp(c.type) else c for c in rows.columns]
+        records = [
+            [x if x == x and x not in (math.inf, -math.inf) else None for x in row]
+            for row in zip(*(c.to_pylist() for c in naive), strict=True)
+        ]
+        self.connection.executemany(f"INSERT INTO {quoted(table)} VALUES ({', '.join(['%s'] * len(naive))})", records)
+
+    def query(self, text):
+        standard = self.name == "standard"
+        self.connection.execute(f"SET NAMES utf8mb4 COLLATE utf8mb4_{'bin' if standard else 'general_ci'}")
+        self.connection.execute("SET sql_mode = " + ("'ANSI'" if standard else "DEFAULT"))
+        self.connection.execute(text)
+        found = self.connection.fetchall()
+        return {column[0]: [row[at] for row in found] for at, column in enumerate(self.connection.description)}
+
+
+class C(Engine):
+    """Compiled with warnings as errors and with the sanitizers, beside a main function that holds the rows."""
+
+    name = "c"
+    flags = "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wconversion -Werror -fno-sanitize-recover=all"
+    flags += " -fsanitize=address,undefined,float-cast-overflow"
+
+    def score(self, model, rows, **options):
+        program = Program.of(model.needed, model.named_outputs(options.get("include", model.includes)))
+        columns = [stored(column) for column in program.columns]
+
+        def cell(column, value):
+            if column.kind == "category":
+                return literal(value if value is None else str(value))
+            return literal(type(column)(column.name, column.kind).read_value(value))
+
+        records = ",\n".join(
+            "{" + (", ".join(cell(c, row[c.name]) for c in columns) or "0") + "}" for row in rows.to_pylist()
+        )
+        kinds = [program.types[step] for step in program.outputs.values()]
+        prints = "".join(
+            f"{'text' if kind == 'text' else 'number'}({'' if kind == 'text' else '(double)'}out.{field});"
+            for kind, field in zip(kinds, field_names(program.outputs).values(), strict=True)
+        )
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "model.c").write_text(model.to_c(**options), "utf-8")
+            Path(folder, "main.c").write_text(_MAIN.replace("RECORDS", records).replace("PRINTS", prints), "utf-8")
+            for command in (["gcc", *self.flags.split(), "model.c", "main.c", "-lm"], ["./a.out"]):
+                done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
+                if done.returncode:
+                    raise RuntimeError(done.stderr.decode(errors="replace")[:3000])
+        cells = [bytes.fromhex(line) if line != "-" else None for line in done.stdout.decode().split("\n")[:-1]]
+        return {
+            name: [x and x.decode() if kind == "text" else struct.unpack("d", x)[0] for x in cells[at :: len(kinds)]]
+            for at, (name, kind) in enumerate(zip(program.outputs, kinds, strict=True))
+        }
+
+
+_MAIN = r"""
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#define STRONGVAR_DECLARATIONS
+#include "model.c"
+static void bytes(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at++) printf("%02x", ((const unsigned char *)start)[at]);
+    puts("");
+}
+void number(double x) { bytes(&x, sizeof x); }
+void text(const char *x) { if (x) bytes(x, strlen(x)); else puts("-"); }
+int main(void) {
+    const strongvar_input records[] = {RECORDS};
+    for (size_t at = 0; at < sizeof records / sizeof *records; at++) {
+        strongvar_output out;
+        const char *fault = strongvar_score(records + at, &out);
+        if (fault) return fputs(fault, stderr), 1;
+        PRINTS
+    }
+    return 0;
+}
+"""
+
+
+class Jpmml(Engine):
+    name = "pmml"
+
+    def score(self, model, rows, **options):
+        from jpmml_evaluator import make_evaluator
+
+        scorer = make_evaluator(model.to_pmml(**options).encode(), backend="py4j").verify()
+        names = [field.getName() for field in scorer.getOutputFields()]
+        records = [{k: v if v == v else None for k, v in record.items()} for record in plain_records(rows)]
+        got = by_column([scorer.evaluate(record) for record in records])
+        outputs = model.named_outputs(options.get("include", model.includes))
+        return {output.name: got[name] for output, name in zip(outputs, names, strict=True)}
+
+
+class Python(Engine):
     name = "python"
 
     def score(self, model, rows, **options):
@@ -95,7 +244,7 @@ class Python:
         return by_column([module["predict_record"](record) for record in rows.to_pylist()])
 
 
-class Pmml:
+class Pmml(Engine):
     name = "pmml"
 
     def score(self, model, rows, **options):

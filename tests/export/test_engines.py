@@ -11,16 +11,17 @@ from strongvar import formula as f
 from strongvar.model import Head, Model, Output, Variable, dumps, loads
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
-from tests.export.engines import TABLE, SQLite
+from tests.export.engines import TABLE, MariaDB, SQLite, moderate
 from tests.random_models import EXTREME, KINDS, NUMBERS, ORDINARY, assert_same_outputs, random_model, random_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
 
 
 def check(engine, model, rows):
+    rows = moderate(rows) if engine.plain else rows
     got, expected = engine.score(model, rows), model.predict_columns(rows, model.includes)
-    # PostgreSQL shortens long names.
-    assert all(name.startswith(given.rstrip("_")) for name, given in zip(expected, got, strict=True))
+    # PostgreSQL and MariaDB shorten long names.
+    assert all(name.startswith(given[:60].rstrip("_")) for name, given in zip(expected, got, strict=True))
     assert_same_outputs(dict(zip(expected, got.values(), strict=True)), expected)
 
 
@@ -49,6 +50,9 @@ def test_labels_of_every_type(engine, seed):
 
 def test_large_lookups(engine):
     model = random_model(4, levels=700)
+    if engine.plain:  # No more joins than a fitted model has.
+        variables = (model.variables[5], model.variables[-8])
+        model = replace(model, head=replace(model.head, variables=variables))
     check(engine, model, random_rows(4, 300, model, levels=800))
 
 
@@ -79,7 +83,7 @@ def test_codes_meet_however_they_are_spelled(engine, training):
     model = encoder([column], [f.Lookup((levels,), np.arange(levels.size, dtype=float))])
     texts = [*training, "1.0", " 20 ", "007.00", "2.50", "-03", "-0.0", "0.", "n/a", "v1", "1-1", "1.1.0", "", None]
     check(engine, model, pa.table({"code": texts}))
-    if "01" not in training and engine.name != "pmml":
+    if "01" not in training and engine.name not in ("pmml", "c"):
         for values in ([1, 20, 0, None], [1.0, 2.5, -3.0, None], [True, False]):
             check(engine, model, pa.table({"code": values}))
 
@@ -89,7 +93,12 @@ def test_dates_do_not_depend_on_the_sessions_zone(engine, kind):
     moment = f.Source((), "moment")
     model = encoder([Column("moment", "date")], [moment, f.DatePart((moment,), "hour")])
     moments = pa.array([0, 1_709_164_800, -86_400, None], pa.timestamp("s"))
-    check(engine, model, pa.table({"moment": moments.cast(kind)}))
+    rows = pa.table({"moment": moments.cast(kind)})
+    if engine.name == "standard" and getattr(kind, "tz", None) and not isinstance(engine, MariaDB):
+        with pytest.raises(Exception, match=engine.refusal("")):
+            check(engine, model, rows)
+    else:
+        check(engine, model, rows)
 
 
 def test_a_cross_whose_keys_would_overflow(engine):
@@ -132,12 +141,14 @@ def test_unseen_values_can_be_refused(engine):
     if engine.name == "pmml":
         assert {values[1] for values in engine.score(model, rows).values()} == {None}
     else:
-        with pytest.raises(Exception, match="site has a missing value or a level that training never saw"):
+        with pytest.raises(
+            Exception, match=engine.refusal("site has a missing value or a level that training never saw")
+        ):
             engine.score(model, rows)
 
 
 def test_kept_columns_come_first_and_give_way_to_outputs(database):
-    model, rows = random_model(0), random_rows(0, 20).append_column("row id", pa.array(range(20)))
+    model, rows = random_model(0), moderate(random_rows(0, 20)).append_column("row id", pa.array(range(20)))
     got = database.score(model, rows, keep=["row id", "label"], include=[])
     assert list(got) == ["row id", "label_input", "probability", "label"]
     assert (got["row id"], got["label_input"]) == (list(range(20)), rows["label"].to_pylist())
@@ -145,13 +156,13 @@ def test_kept_columns_come_first_and_give_way_to_outputs(database):
 
 def test_the_query_serves_as_a_subquery(database):
     model = random_model(0, "regression")
-    database.store(random_rows(0, 7))
+    database.store(moderate(random_rows(0, 7)))
     assert database.query(f"SELECT count(*) AS n FROM ({model.to_sql(TABLE, database.name)}) AS scored") == {"n": [7]}
 
 
 def test_an_absent_column_is_an_error(database):
     with pytest.raises(Exception, match="debt"):
-        database.score(random_model(0), random_rows(0, 3).drop_columns([NUMBERS[0]]))
+        database.score(random_model(0), moderate(random_rows(0, 3)).drop_columns([NUMBERS[0]]))
 
 
 def test_the_users_words_for_missing_stay_missing(engine):
@@ -181,3 +192,46 @@ def test_reasons_that_try_zero_inside_arithmetic(engine):
     left, right = np.meshgrid(*[[-2.0, 0.0, 0.1, 3.0, np.nan]] * 2)
     model = Model(("a", "b"), (Column("a", "number"), Column("b", "number")), head)
     check(engine, model, pa.table({"a": left.ravel(), "b": right.ravel()}))
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        (Column("x", "number"), ["1.5", " ", "True", "false", "1e3"]),
+        (Column("x", "number"), [True, False, None]),
+        (Column("x", "number"), ["1,234.50", "12%", "(3)"]),
+        (Column("x", "number", decimal=","), ["1.234", "2,5"]),
+        (Column("x", "date"), ["2024-01-02T03:04:05.25+05:30", "2024-01-02 03:04:05Z", "2024-01-02", ""]),
+        (Column("x", "date", date_order="dmy"), ["01/02/2024", "20240201", "45000"]),
+    ],
+    ids=str,
+)
+def test_a_query_reads_what_the_model_reads_or_fails(database, column, values):
+    model, read = encoder([column], [f.Source((), "x")]), 0
+    # MariaDB reads any text as a number, which only its own dialect guards against.
+    for value in values * (column.kind == "date" or database.name != "standard" or not isinstance(database, MariaDB)):
+        rows = pa.table({"x": pa.array([value], pa.array(values).type)})
+        try:
+            got = database.score(model, rows)
+        except Exception:
+            continue
+        assert_same_outputs(got, model.predict_columns(rows))
+        read += 1
+    if not database.plain and not (column.decimal or column.date_order or "12%" in values):
+        assert read == len(values)
+
+
+def test_a_level_in_another_case_and_a_spreadsheets_error(engine):
+    cells = f.Levels((f.Source((), "c"),), ("Own home", "Rent", "Öl", "a", "A"))
+    model = encoder([Column("c", "category")], [f.Lookup((cells,), np.arange(7.0))])
+    rows = pa.table({"c": ["OWN\u00a0HOME", "rent ", "öl", "ÖL", "A", "a", "#N/A", "Rental"]})
+    assert model.predict_columns(rows)["out0"].tolist() == [0, 1, 2, 2, 4, 3, 5, 6]
+    check(engine, model, rows)
+
+
+def test_percentages_and_dates_that_were_written_as_numbers(engine):
+    columns = [Column("rate", "number", percent=True, span=(0.05, 0.3)), Column("month", "date", digits=6)]
+    model = encoder(columns, [f.Source((), "rate"), f.Source((), "month")])
+    rows = pa.table({"rate": [0.12, 12.0, None], "month": [202003.0, 20200229.0, None]})
+    assert model.predict_columns(rows)["out0"][:2].tolist() == [0.12, 0.12]
+    check(engine, model, rows)

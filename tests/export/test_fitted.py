@@ -52,3 +52,10 @@ def test_so_does_a_single_record(kind):
     assert_same_outputs(
         {name: [r[name] for r in records] for name in records[0]}, model.predict_columns(rows, model.includes)
     )
+
+
+def test_a_scorecards_lines_add_up_to_its_points(engine):
+    model, rows = case("edited card")
+    got = engine.score(model, rows, include=["margin", "points", "card"])
+    lines = [got[name] for name in ("base_points", *(f"points_{v.name}" for v in model.variables))]
+    assert [sum(line) for line in zip(*lines, strict=True)] == list(got["points"]) == model.points(rows).tolist()

@@ -65,7 +65,7 @@ def test_sql_reads_the_table_of_the_history_s_name_and_refuses_an_event_without_
     database.store(arrow(log), "e")
     assert database.score(model, arrow(X), keep=["who"])["who"] == arrow(X)["who"].to_pylist()
     database.store(arrow(log.assign(when=log.when.where(log.customer != "k1"))), "e")
-    with pytest.raises(Exception, match="has no time"):
+    with pytest.raises(Exception, match=database.refusal("has no time")):
         database.score(model, arrow(X))
 
 

@@ -15,6 +15,7 @@ from strongvar.export.dialects import DIALECTS
 from strongvar.formula import scalar
 from strongvar.model import Model, Output, dumps, loads
 from strongvar.table import Column
+from tests.export.test_fitted import case
 from tests.random_models import random_model
 
 X = f.Source((), "x")
@@ -64,11 +65,11 @@ def test_an_operator_without_a_portable_form_is_refused_by_name(operators, expor
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_the_header_lists_each_input_with_its_type(dialect):
-    model = random_model(0)
+    model = case("edited card")[0]
     header = model.to_sql("t", dialect).split("\nWITH ")[0].splitlines()
     assert all(line.startswith("-- ") for line in header)
     assert header.index("-- Outputs:") - header.index("-- Inputs:") - 1 == len(model.needed)
-    assert f'--   "site" {DIALECTS[dialect].declared["category"]}' in header
+    assert f'--   "region" {DIALECTS[dialect].declared["category"]}' in header
 
 
 def test_spark_finds_no_variable_to_replace_but_the_unset_one():

@@ -1,3 +1,6 @@
+import csv
+import subprocess
+
 import numpy as np
 import openpyxl
 import pytest
@@ -36,3 +39,23 @@ def test_only_a_scorecard_has_a_workbook(tmp_path):
     with pytest.raises(InputError, match="no scorecard"):
         write_workbook(StrongClassifier(max_rounds=1).fit(*applicants(500)).model_, tmp_path / "card.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.office
+def test_libreoffice_shows_the_same_values(tmp_path):
+    X, y = applicants(3000)
+    card = Scorecard().fit(X.replace({"region": LEVELS}).rename(columns=NAMES), y)
+    card.to_excel(tmp_path / "card.xlsx")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = [
+        "soffice",
+        profile,
+        "--headless",
+        "--convert-to",
+        "csv:Text - txt - csv (StarCalc):44,34,76",
+        "card.xlsx",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=300)
+    with (tmp_path / "card.csv").open(encoding="utf-8", newline="") as file:
+        shown = [(row["Variable"], row["Bin"], int(row["Points"])) for row in csv.DictReader(file)]
+    assert shown == [(row["variable"], row["bin"], row["points"]) for row in card.card().to_pylist()]

@@ -24,6 +24,7 @@ from strongvar import (
 from strongvar.datasets.sampling import as_dataset
 from strongvar.model import dumps
 from tests.click_logs import click_log, split
+from tests.clusters import as_arrow, on_cluster
 
 pytestmark = pytest.mark.spark
 
@@ -31,7 +32,7 @@ pytestmark = pytest.mark.spark
 @pytest.fixture(scope="module")
 def log(spark):
     table = click_log(12_000)
-    return table, spark.createDataFrame(table)
+    return table, on_cluster(spark, table)
 
 
 def executor_pid(spark):
@@ -48,7 +49,7 @@ def executor_pid(spark):
 
 def test_a_fifth_of_a_real_table_comes_close_to_the_accuracy_of_memory(spark, credit, passes):
     train, test = credit
-    frame = spark.createDataFrame(train)
+    frame = on_cluster(spark, train)
     fitted = StrongClassifier(search_rows=4000).fit(frame, "y")
     assert len(passes()) <= 60
     assert fitted.trace_.search_rows <= 4000
@@ -102,7 +103,7 @@ def test_a_retried_task_counts_once_and_many_sums_are_added_on_the_workers(spark
 def test_a_table_that_the_sample_holds_gives_the_model_of_memory(log):
     table, frame = log
     features = StrongFeatures(max_variables=3)
-    found = features.fit_transform(frame, "click").toArrow()
+    found = as_arrow(features.fit_transform(frame, "click"))
     in_memory = StrongFeatures(max_variables=3)
     expected = in_memory.fit_transform(*split(table))
     order = [np.argsort(rows["noise"].to_numpy()) for rows in (found, table)]
@@ -114,7 +115,7 @@ def test_a_table_that_the_sample_holds_gives_the_model_of_memory(log):
 @pytest.mark.parametrize("encoder", [StrategyEncoder(search_rows=500), CompositeTargetEncoder(8, search_rows=3000)])
 def test_encoders_list_every_level_and_encode_training_rows_out_of_fold(log, encoder):
     table, frame = log
-    trained = encoder.fit_transform(frame, "click").toArrow()
+    trained = as_arrow(encoder.fit_transform(frame, "click"))
     name = next(output.name for output in encoder.model_.outputs if "user" in output.formula.columns)
     assert dumps(encoder.model_).count('"u') >= 600
     frozen = encoder.transform(table)[name]
@@ -136,7 +137,7 @@ def test_selectors(log, selector, passes):
 def test_a_scorecard(log):
     table, frame = log
     card = Scorecard(search_rows=3000).fit(frame, "click")
-    points = card.points(frame).toArrow()
+    points = as_arrow(card.points(frame))
     assert points["points"].to_pylist() == card.points(points).tolist()
     # The sample chose the bins. All rows gave the points, so a refit on them in memory leaves those as they are.
     np.testing.assert_allclose(card.refit(*split(table)).points(points), points["points"], atol=1)
@@ -174,7 +175,7 @@ def test_repeated_rows_are_no_evidence(spark, how, search_rows):
     if how == "customers":
         columns |= {"customer_id": [f"c{k}" for k in at], "spend": rng.normal(size=len(at))}
     estimator = StrongClassifier(search_rows=search_rows, exclude=["customer_id"] if how == "customers" else None)
-    fitted = estimator.fit(spark.createDataFrame(pa.table(columns)), "y")
+    fitted = estimator.fit(on_cluster(spark, pa.table(columns)), "y")
     assert fitted.variables_[0].formula == "x0" and len(fitted.variables_) <= 2
     assert 2300 < fitted.model_.about["rows"] < 3800
 
@@ -187,5 +188,5 @@ def test_a_fit_takes_a_loss_an_exposure_and_a_text(spark):
     factor = np.exp(margin + texts.income.to_numpy() / 2)
     X = X.assign(purpose=texts.purpose)
     regressor = StrongRegressor(loss="gamma", exposure_column="years", search_rows=2500)
-    regressor.fit(spark.createDataFrame(X.assign(claimed=y * factor)), "claimed")
+    regressor.fit(on_cluster(spark, pa.table(X.assign(claimed=y * factor))), "claimed")
     assert np.mean(np.abs(np.log(regressor.predict(X) / (truth * factor)))) < 0.3

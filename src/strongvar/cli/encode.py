@@ -52,7 +52,7 @@ def encode(
         histories.check_output(features, "features")
     elif keep:
         raise InputError("--keep copies columns into the file of --features: name that file too")
-    table, logs = read_table(data, reading), histories.to_fit(settings.given["target"])
+    table, logs = settings.labelled(read_table(data, reading)), histories.to_fit(settings.given["target"])
     given, kept = settings.resolve(table.column_names, logs), column_list(keep, "--keep", table.column_names)
     target = given.pop("target")
     X, y = split_target(table, target)

@@ -6,16 +6,19 @@ from typing import Annotated
 
 import typer
 
-from strongvar.cli.options import ModelArgument, model_path
+from strongvar.cli.options import ModelArgument, as_at_fit, model_path
 from strongvar.cli.streaming import UnseenOption
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
+from strongvar.files import FileOptions, read_table
+from strongvar.jobs.proving import check_files, write_checks
 from strongvar.model import load
 from strongvar.model.reasons_file import write_reasons
 from strongvar.parameters.readers import named_pairs
 from strongvar.table import refuse_overwrite, write_text
 
-_ENDINGS = {".sql": "sql", ".py": "python", ".pmml": "pmml", ".xml": "pmml", ".csv": "reasons", ".xlsx": "reasons"}
+_ENDINGS = {".sql": "sql", ".py": "python", ".c": "c", ".pmml": "pmml", ".xml": "pmml"}
+_ENDINGS |= {".csv": "reasons", ".xlsx": "reasons"}
 
 
 def export(
@@ -23,9 +26,11 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write, in place of printing.")] = None,
     format: Annotated[
         str | None,
-        typer.Option(metavar="sql|python|pmml|reasons", help="By default, from the ending of --out, or else sql."),
+        typer.Option(metavar="sql|python|c|pmml|reasons", help="By default, from the ending of --out, or else sql."),
     ] = None,
-    dialect: Annotated[str | None, typer.Option(metavar="|".join(DIALECTS), help="For SQL; duckdb by default.")] = None,
+    dialect: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"For SQL: {', '.join(DIALECTS)}. duckdb by default.")
+    ] = None,
     table: Annotated[
         str | None, typer.Option(metavar="NAME", help="The table that SQL reads; data by default.")
     ] = None,
@@ -35,41 +40,56 @@ def export(
     ] = None,
     include: Annotated[
         list[str] | None,
-        typer.Option(metavar="OUTPUTS", help="Any of margin, points, reasons, variables; or none. All by default."),
+        typer.Option(
+            metavar="OUTPUTS", help="Any of margin, points, reasons, variables, card; or none. All by default."
+        ),
     ] = None,
     unseen: UnseenOption = None,
+    check: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DATA", help="Also write made-up test cases for every bin. DATA shows the columns' ranges."
+        ),
+    ] = None,
 ) -> None:
-    """Write a model as one SQL query, as a Python file that needs only the standard library, or as PMML.
+    """Write a model as one SQL query, as a Python or C file that needs only the standard library, or as PMML.
 
     With --out reasons.csv or .xlsx, write the table in which to word its reasons.
     """
-    if out:
-        refuse_overwrite(out, model_path(model))
     chosen = format or _ENDINGS.get(out.suffix.lower() if out else ".sql")
     if chosen not in _ENDINGS.values():
         raise InputError(
-            "--format must be sql, python, pmml or reasons" + (f", not {format!r}" if format else f" for {out}")
+            "--format must be sql, python, c, pmml or reasons" + (f", not {format!r}" if format else f" for {out}")
         )
     if chosen != "sql" and (dialect or table or keep or history):
         raise InputError(f"--dialect, --table, --history and --keep are for SQL, not for {chosen}")
+    if not out and (check or chosen == "reasons"):
+        raise InputError(f"{'--check' if check else 'the table of reasons'} needs --out")
+    for written in [out, *check_files(out) * bool(check)] if out else ():
+        for read in filter(None, (model_path(model), check)):
+            refuse_overwrite(written, read)
     scorer = load(model_path(model)).configure(unseen=unseen)  # type: ignore[arg-type]
     outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
-    if chosen == "reasons":
-        if not out:
-            raise InputError("the table of reasons needs --out")
+    if out and chosen == "reasons":
         write_reasons(scorer, out)
         typer.echo(f"Wrote {out}", err=True)
         return
     if chosen == "sql":
+        dialect = dialect or "duckdb"
         kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
         text = scorer.to_sql(
-            table or "data", dialect or "duckdb", kept, outputs, history=named_pairs(history, "--history", "TABLE")
+            table or "data", dialect, kept, outputs, history=named_pairs(history, "--history", "TABLE")
         )
     else:
-        text = scorer.to_python(outputs) if chosen == "python" else scorer.to_pmml(outputs)
-    if out:
-        write_text(out, text)
-        typer.echo(f"Wrote {out}", err=True)
-    else:
+        text = {"python": scorer.to_python, "c": scorer.to_c, "pmml": scorer.to_pmml}[str(chosen)](outputs)
+    if not out:
         # As bytes, since the terminal's encoding could change a level.
         sys.stdout.buffer.write(text.encode())
+        return
+    said = (
+        write_checks(scorer, read_table(check, as_at_fit(FileOptions(), scorer)), out, dialect, outputs)
+        if check
+        else []
+    )
+    write_text(out, text)
+    typer.echo("\n".join([f"Wrote {out}", *said]), err=True)

@@ -12,7 +12,7 @@ from strongvar.cli.revising import echo
 from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches, read_table, split_target
-from strongvar.files.reading import file_format
+from strongvar.files.formats import file_format
 from strongvar.parameters.table import (
     ADDITIVE,
     INPUT,
@@ -48,11 +48,13 @@ def fit(
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
     dataset = _streamed(data, memory, reading)
-    table = next(read_batches(data, reading)) if dataset else read_table(data, reading)
+    if dataset and "skip_label" in settings.given:
+        raise InputError("--skip-label needs a table in memory: give those rows a weight of 0, or raise --memory")
+    table = next(read_batches(data, reading)) if dataset else settings.labelled(read_table(data, reading))
     logs = histories.to_fit(settings.given["target"])
     given = settings.resolve(table.column_names, logs)
     target, segments, champion = given.pop("target"), given.pop("segment", []), given.pop("champion", None)
-    measured_on = split_target(read_table(validation, reading), target) if validation else None
+    measured_on = split_target(settings.labelled(read_table(validation, reading)), target) if validation else None
 
     from strongvar.datasets.sampling import target_sample
     from strongvar.jobs.choosing import estimator_for

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import DataArgument, ModelArgument, model_path, with_options
+from strongvar.cli.options import DataArgument, ModelArgument, as_at_fit, model_path, with_options
 from strongvar.files import FileOptions, find_column, read_batches, split_target
 from strongvar.model import load
 from strongvar.table import refuse_overwrite, write_text
@@ -54,7 +54,7 @@ def monitor(
         *scorer.inputs(logs),
         *filter(None, (target, weight_column, time_column or scorer.about.get("settings", {}).get("time_column"))),
     }
-    for batch in read_batches(data, reading, wanted):
+    for batch in read_batches(data, as_at_fit(reading, scorer), wanted):
         y = split_target(batch, target)[1] if target else None
         weight = batch[find_column(batch.column_names, weight_column, "--weight-column")] if weight_column else None
         watcher.add(batch, y, weight, history=logs)

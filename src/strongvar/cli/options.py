@@ -3,16 +3,21 @@
 import inspect
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
+import pyarrow as pa
 import typer
 
 from strongvar.cli.histories import Histories
 from strongvar.errors import InputError
+from strongvar.files import FileOptions
+from strongvar.files.formats import FORMATS
+from strongvar.files.target_column import without_labels
 from strongvar.history.logs import Log
+from strongvar.model import Model
 from strongvar.parameters.kinds import Parameter
 from strongvar.parameters.options import check_given, file_options, offered
 from strongvar.parameters.readers import columns
@@ -33,9 +38,7 @@ from strongvar.table.hints import listed
 Command = Callable[..., None]
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json, or the folder that holds it.")]
-DataArgument = Annotated[
-    Path, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet (file or folder), Excel, JSON Lines, SQLite, DuckDB.")
-]
+DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help=f"{FORMATS}.")]
 OutOption = Annotated[
     Path, typer.Option("--out", metavar="FILE", help="Ends in .csv, .tsv, .parquet, .xlsx, .jsonl, .sqlite or .duckdb.")
 ]
@@ -51,6 +54,11 @@ def model_path(path: Path) -> Path:
     return path / "model.json" if path.is_dir() else path
 
 
+def as_at_fit(reading: FileOptions, model: Model) -> FileOptions:
+    """A file that could be in several encodings is in that of the training file."""
+    return replace(reading, usual_encoding=model.about.get("settings", {}).get("encoding"))
+
+
 def column_list(given: list[str] | None, option: str, names: list[str]) -> list[str]:
     """The columns that a repeatable flag such as --keep names."""
     return columns(given, option, names)
@@ -64,10 +72,18 @@ class Settings:
     options: Mapping[str, Parameter]
     config: Path | None = None
 
+    def labelled(self, table: pa.Table) -> pa.Table:
+        """Without the rows of any labels to skip."""
+        return without_labels(table, str(self.given["target"]), listed(self.given.get("skip_label")))
+
     def resolve(self, names: list[str], logs: Mapping[str, Log]) -> dict[str, Any]:
         """As an estimator's parameters, for a table with these columns. Settings not given are absent."""
         names = [*names, *(f"{history}.{name}" for history, log in logs.items() for name in log.names)]
-        return {name: self.options[name].read(value, flag(name), names) for name, value in self.given.items()}
+        return {
+            name: self.options[name].read(value, flag(name), names)
+            for name, value in self.given.items()
+            if name != "skip_label"
+        }
 
 
 def with_options(*tables: Mapping[str, Parameter]) -> Callable[[Command], Command]:

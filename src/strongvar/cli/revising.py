@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import Settings, model_path
+from strongvar.cli.options import Settings, as_at_fit, model_path
 from strongvar.cli.summary import outcome_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_table, split_target
@@ -28,7 +28,7 @@ def revision(
     scorer = load(model_path(model))
     if "target" not in settings.given:
         raise InputError("say which column holds the labels, with --target")
-    table = read_table(data, reading)
+    table = settings.labelled(read_table(data, as_at_fit(reading, scorer)))
     logs = histories.to_score([known for each in (scorer, *others) for known in each.histories])
     given = settings.resolve(list(dict.fromkeys([*table.column_names, *scorer.names])), logs)
 

@@ -58,7 +58,7 @@ def select(
         refuse_overwrite(path, data, *histories.files)
     table, logs = read_table(data, reading), histories.to_fit(settings.given["target"])
     given, kept = settings.resolve(table.column_names, logs), column_list(keep, "--keep", table.column_names)
-    X, y = split_target(table, given["target"])
+    X, y = split_target(settings.labelled(table), given["target"])
     selector = selector_named(given.pop("method", "blanket"), given, X, y).fit(X, y, history=logs)
     result = selector.summary()
     for line in _lines(result):

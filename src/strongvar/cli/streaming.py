@@ -10,7 +10,7 @@ import typer
 
 from strongvar.batches import scored
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import model_path
+from strongvar.cli.options import as_at_fit, model_path
 from strongvar.files import FileOptions, check_output, read_batches, write_batches
 from strongvar.model import Model, load
 from strongvar.table import refuse_overwrite
@@ -44,7 +44,7 @@ def stream(
     sizes = []
 
     def counted() -> Iterator[pa.Table]:
-        for batch in read_batches(data, reading, wanted):
+        for batch in read_batches(data, as_at_fit(reading, model), wanted):
             sizes.append(batch.num_rows)
             yield batch
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from strongvar.history.logs import Log
+from strongvar.model.labels import code_labels
 from strongvar.table import Column, Schema
 from strongvar.table.losses import suggestion
 from strongvar.table.text import brief
@@ -24,7 +25,8 @@ _MOST_NOTICES = 40
 def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) -> Iterator[str]:
     schema, roles = training.schema, training.spec.roles
     rows = getattr(training, "all_rows", len(training.rows))
-    yield f"Read {rows:,} rows and {len(schema.names):,} columns beside the target."
+    encoding = f", as {training.frame.origin.encoding} text" * bool(training.frame.origin.encoding)
+    yield f"Read {rows:,} rows and {len(schema.names):,} columns beside the target{encoding}."
     yield f"Target {brief(target)}: {_target_words(training)}"
     groups = defaultdict(list)
     for column in training.rows.table.columns.values():
@@ -63,9 +65,12 @@ def _target_words(training: "Training") -> str:
 
 
 def _kind_words(column: Column) -> str:
-    details = [f"special {', '.join(f'{code:.15g}' for code in column.special)}"] * bool(column.special)
+    details = [f"special {', '.join(code_labels(column))}"] * bool(column.special)
     details += ["decimal comma"] * (column.decimal == ",")
     details += [{"dmy": "day first", "mdy": "month first"}[column.date_order]] if column.date_order else []
+    details += (
+        [f"in {column.unit}"] * bool(column.unit) + ["percent"] * column.percent + ["ordered"] * bool(column.order)
+    )
     kind = {"free": "text", "levels": "category and text"}.get(column.prose or "", column.kind)
     return kind + (f" ({'; '.join(details)})" if details else "")
 

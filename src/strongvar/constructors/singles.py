@@ -10,6 +10,7 @@ from strongvar.constructors.coordinates import between_pairs, coordinates
 from strongvar.constructors.yardsticks import is_habit
 from strongvar.formula import DatePart, Days, Divide, Formula
 from strongvar.formula.aggregates import aggregate_named
+from strongvar.formula.groups import ordinary_cells
 from strongvar.search.state import Candidate, State
 
 _DATES_TO_PAIR = 12
@@ -31,7 +32,9 @@ def _build(state: State) -> list[Candidate]:
     habits = [(top, bottom) for bottom in filter(aggregate_named, numbers) for top in numbers if is_habit(bottom, top)]
     derived += [Divide(tuple(map(state.number, pair))) for pair in habits]
     found = state.threads.map(state.column, own) + [state.candidate(formula) for formula in derived]
-    found = [candidate for candidate in found if candidate.codes.min() < candidate.codes.max()]
+    # A part that never varies would only say again where its date is missing.
+    constant = [c for c in found if isinstance(c.formula, DatePart) and ordinary_cells(c.cells) == 1]
+    found = [c for c in found if c.codes.min() < c.codes.max() and c not in constant]
     evidence = np.array(state.threads.map(state.evidence_for, found))
     cost = max(
         odds_against(evidence), min(math.log(state.rows.weight.sum() / tuning.SMALL_TABLE), tuning.MAX_CLUTTER_COST)

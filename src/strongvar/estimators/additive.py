@@ -128,7 +128,7 @@ class AdditiveEstimator(TableEstimator):
         if own := model is None:
             check_is_fitted(self)
         model = model or self.model_
-        X = joined(X, model.histories, history)
+        X, sample_weight = joined(X, model.histories, history), self._weights(X, y, sample_weight)
         spec = self.spec_ if own and hasattr(self, "spec_") else self._spec_of(model, X, y, sample_weight)
         needed = refit_spec(spec, model, header(X, y).names)
         others = [column for column in model.columns if column.name not in listed(self.exclude)]
@@ -200,6 +200,13 @@ class AdditiveEstimator(TableEstimator):
         check_constraints(model, self._monotone(model.names, model.columns) | constraints_of(model), barred)
         self._adopt(model)
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each training column's share of the importance of the variables that read it."""
+        check_is_fitted(self)
+        shares = self.model_.column_importances
+        return np.array([shares.get(name, 0.0) for name in self.model_.names[: getattr(self, "n_features_in_", None)]])
+
     def contributions(self, X: Any, *, history: Any = None) -> Any:
         """A column per variable, or per variable and class. With `intercept_` they add up to the margin."""
         check_is_fitted(self)
@@ -266,7 +273,8 @@ class AdditiveEstimator(TableEstimator):
         if keys := [column.name for column in spec.repeats.columns if column.name in self.left_out_]:
             model = replace(model, about=model.about | {"group": keys[0]})
         weighted = bool(spec.roles.weight or np.ptp(training.rows.weight)) or None
-        model = remembering(model, self, weighted=weighted).reading(spec.histories)
+        encoding = None if (own := training.frame.origin.encoding).startswith("utf") else own
+        model = remembering(model, self, weighted=weighted, encoding=encoding).reading(spec.histories)
         self._adopt(
             model.configure(configured.unseen, configured.wording, configured.reference, codes=configured.codes)
         )

@@ -1,5 +1,6 @@
 """What every estimator shares: its input settings, the way to labelled rows, and scikit-learn's conventions."""
 
+import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -85,13 +86,15 @@ class TableEstimator(Configured, BaseEstimator):
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         if task == "auto":
             task = setting("task") or task
-        seed = seed_of(self.random_state)
+        seed, sample_weight = seed_of(self.random_state), self._weights(X, y, sample_weight)
         hints, roles = self._hints(frame, logs), self._roles(frame, logs)
 
         def label(X: Any, hints: Hints) -> Training:
             return self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
 
         X = X if as_dataset(X) else frame
+        if is_spark(X) and not history:  # Events are matched by their instants, which no clock change reorders.
+            X = spark("columns").wall_clock(X, X.columns)
         training = label(X, hints)
         doubts: list[str] = []
         if logs and search:
@@ -127,6 +130,9 @@ class TableEstimator(Configured, BaseEstimator):
         sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
         sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
         return sample.labelled(task, pos_label, hints, roles, folds, seed)
+
+    def _weights(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        return sample_weight
 
     def _sampling(self) -> tuple[int, int | None]:
         """`search_rows`, which bounds the sample of a table that is not in memory, and `n_jobs`."""
@@ -233,8 +239,13 @@ class ModelTransformer(TransformerMixin, TableEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        self._input_names(input_features)
-        return np.array([output.name for output in self._outputs()], dtype=object)
+        names = dict(zip(self._input_names(), self._input_names(input_features), strict=True))
+
+        def renamed(found: re.Match[str]) -> str:
+            return names.get(found[0], found[0])
+
+        # An array's columns are called x0, x1 and so on, and only those can be given other names.
+        return np.array([re.sub(r"\bx\d+(?![^\W_])", renamed, output.name) for output in self._outputs()], dtype=object)
 
     def save(self, path: str | Path) -> None:
         check_is_fitted(self)

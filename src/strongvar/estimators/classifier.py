@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
+from strongvar.datasets.sampling import as_dataset
+from strongvar.errors import InputError
 from strongvar.estimators.additive import AdditiveEstimator
 from strongvar.estimators.cutting import with_cutoff
 from strongvar.estimators.editing import logged
@@ -18,7 +20,9 @@ from strongvar.model import Model
 from strongvar.model.reasons import Reference
 from strongvar.model.reasons_file import read_wording, write_reasons
 from strongvar.model.wording import can_be_worded
-from strongvar.table import Frame
+from strongvar.table import Frame, read_target
+from strongvar.table.text import brief
+from strongvar.training.preparation import Roles, weighted
 
 
 @dataclass(eq=False, repr=False)
@@ -27,6 +31,7 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
 
     _: KW_ONLY
     pos_label: Any = None
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
     base_rate: float | Mapping[Any, float] | None = None
     wording: Mapping[Any, Any] | str | Path | None = None
     reference: Reference = "average"
@@ -41,6 +46,9 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         """A column per class, in the order of `classes_`."""
         check_is_fitted(self)
         return self.model_.predict_proba(X, history=history)
+
+    def predict_log_proba(self, X: Any, *, history: Any = None) -> np.ndarray:
+        return np.asarray(np.log(self.predict_proba(Frame(X), history=history)))
 
     def predict(self, X: Any, *, history: Any = None) -> Any:
         check_is_fitted(self)
@@ -112,6 +120,27 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
             for given in read_wording(self.wording)
         )
         return replace(super()._configured(model), wording=wording, codes=codes, reference=self.reference)
+
+    def _weights(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        if self.class_weight is None:
+            return sample_weight
+        if as_dataset(X) or self.weight_column is not None:
+            raise InputError("class_weight needs a table in memory and no weight_column: put it into that column")
+        frame, weight = weighted(X, sample_weight, Roles())
+        target = read_target(y, frame, "classification")
+        order = target.classes[:: 1 if target.event else -1]
+        classes = target.values.astype(np.intp)
+        if isinstance(given := self.class_weight, Mapping):
+            if not given.keys() <= {*order}:
+                raise InputError(
+                    f"class_weight names {brief(list(given))}, but the classes are {brief(list(target.classes))}"
+                )
+            factors = np.array([given.get(label, 1) for label in order], float)
+        else:
+            factors = weight.sum() / len(order) / np.bincount(classes, weight)
+        everywhere = np.zeros(frame.all_rows)
+        everywhere[slice(None) if frame.kept is None else frame.kept] = weight * factors[classes]
+        return everywhere
 
     def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
         return class_shares(self.base_rate, classes, event)

@@ -17,6 +17,7 @@ from strongvar.fitting.refitting import Refit
 from strongvar.fitting.samples import Sample, is_taught, labelled, with_segments
 from strongvar.model import Model
 from strongvar.table import Column, conform
+from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name
 from strongvar.table.text import brief
 from strongvar.training.passes import MemorySource, RowSource
@@ -33,8 +34,11 @@ class Labelled:
         self, estimator: Any, model: Model, X: Any, y: Any, sample_weight: Any, history: Any, extra: Sequence[Any] = ()
     ) -> None:
         X = joined(X if as_dataset(X) else header(X), model.histories, history)
+        if is_spark(X):
+            X = spark("columns").wall_clock(X, {column.name for column in model.columns if column.local})
         frame = header(X, y)
         self.model, self.estimator = model, resumed(estimator, model, frame.names)
+        sample_weight = self.estimator._weights(X, y, sample_weight)
         self.weighted = sample_weight is not None or self.estimator.weight_column is not None
         self.extra = [column_name(frame, name, "the review") for name in extra]
         spec = self.estimator._spec_of(model, X, y, sample_weight)

@@ -22,6 +22,7 @@ from strongvar.scorecard.card import card_rows, variable_rows
 from strongvar.scorecard.fitting import Design, fit
 from strongvar.scorecard.refitting import refit
 from strongvar.scorecard.workbook import write_workbook
+from strongvar.table.text import brief
 
 
 @documented
@@ -88,7 +89,10 @@ class Scorecard(AdditiveClassifier):
     def _fitted(self, problem: Problem) -> tuple[Model, None]:
         p, target = problem, problem.training.target
         if len(target.classes) != 2:
-            raise InputError(f"Only binary classification is supported. The target has {len(target.classes)} classes")
+            raise InputError(
+                f"Only binary classification is supported. "
+                f"The target has {brief(list(target.classes))}: give the rows of all but two a weight of 0"
+            )
         design = Design(
             self._as(Limits),
             Scale(float(self.scale_points), float(self.scale_odds), float(self.points_to_double)),

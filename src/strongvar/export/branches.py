@@ -10,7 +10,7 @@ from strongvar.formula.scalar import Term
 # A row is compared with at most this many values before a case splits into ranges, or a table is looked up.
 FEW = 24
 # A join costs SQLite more than a few levels of branches do.
-_MOST_UNJOINED = 256
+_MOST_BRANCHED = 256
 
 
 def _constant(value: object) -> Term:
@@ -53,7 +53,7 @@ def with_branches(program: Program, dialect: Dialect) -> Program:
             return scalar.case([(scalar.equal(key, _constant(known)), cell) for known, cell in data], otherwise)
         if step.op == "element":
             shared = id(data) in sharing
-            most = _MOST_UNJOINED if dialect.joins else 0 if shared else FEW
+            most = _MOST_BRANCHED if not dialect.indexes else 0 if shared else FEW
             if len(data) <= most or type(data[-1]) not in (int, float):
                 pushed = None if shared else _pushed(step.args[0], lambda cell: _constant(data[cell]))
                 return pushed or _ranges(step.args[0], range(1, len(data)), [_constant(value) for value in data])

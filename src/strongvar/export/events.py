@@ -6,6 +6,7 @@ and `position`, a number that rises with the rows.
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -27,7 +28,7 @@ def ticks(column: Column | None, whose: str) -> dict[str, Term]:
     """The output "time", if there is a column for it."""
     if column is None:
         return {}
-    time = terms_of([column], [source := Source((), column.name)])[source]
+    time = terms_of([replace(column, local=False)], [source := Source((), column.name)])[source]
     time = scalar.require(scalar.missing(time), time, f"{whose} has no time in {column.name!r}")
     return {"time": scalar.floor(time * 1e6 + 0.5) if column.kind == "date" else time}
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from strongvar.errors import InputError
-from strongvar.export.pmml_expressions import DATA_TYPES, expression, lowered, needing_fields, spell
+from strongvar.export.pmml_expressions import DATA_TYPES, expression, guarded, lowered, needing_fields, spell
 from strongvar.export.program import Program
-from strongvar.export.spelling import spelled, untranslated
+from strongvar.export.spelling import spelled, stored, untranslated
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 
@@ -24,7 +24,7 @@ def to_pmml(program: Program, head: "Head | None") -> str:
     header = SubElement(root, "Header")
     SubElement(header, "Application", name="strongvar")
     SubElement(header, "Annotation").text = "\n".join(program.header(_DECLARED))
-    program = _without_errors(program).rewritten(spelled).rewritten(untranslated).rewritten(lowered)
+    program = _without_errors(program.rewritten(spelled)).rewritten(untranslated).rewritten(lowered).rewritten(guarded)
 
     # Inputs, outputs and derived fields share one set of names.
     taken = set(program.inputs)
@@ -46,7 +46,8 @@ def to_pmml(program: Program, head: "Head | None") -> str:
         if step.op != "column":
             written[step] = expression(step, [written[arg] for arg in step.args], program.types)
             if step in fields:
-                _field(derived, "DerivedField", fields[step], program.types[step]).append(written[step])
+                kind = "number" if step.op == "pair" else program.types[step]  # An integer may have only 32 bits.
+                _field(derived, "DerivedField", fields[step], kind).append(written[step])
         if step in fields:
             written[step] = Element("FieldRef", field=fields[step])
 
@@ -70,8 +71,8 @@ def _without_errors(program: Program) -> Program:
     if not faults:
         return program
     refused = scalar.case(faults, 0.0) > 0.0
-    guarded = {name: scalar.case([(refused, Term("constant"))], step) for name, step in program.outputs.items()}
-    return Program(program.columns, guarded).rewritten(lambda step: step.args[1] if step.op == "require" else step)
+    outputs = {name: scalar.case([(refused, Term("constant"))], step) for name, step in program.outputs.items()}
+    return Program(program.columns, outputs).rewritten(lambda step: step.args[1] if step.op == "require" else step)
 
 
 def _field(parent: Element, tag: str, name: str, kind: str) -> Element:
@@ -82,7 +83,7 @@ def _field(parent: Element, tag: str, name: str, kind: str) -> Element:
 def _dictionary(program: Program, target: str, head: "Head | None") -> Element:
     dictionary = Element("DataDictionary")
     for column in program.columns:
-        _field(dictionary, "DataField", column.name, "number" if column.kind == "number" else "text")
+        _field(dictionary, "DataField", column.name, "number" if stored(column).kind == "number" else "text")
     classes = head.classes if head else ()
     field = _field(dictionary, "DataField", target, "text" if classes else "number")
     for label in classes:

@@ -8,6 +8,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from strongvar.errors import InputError
+from strongvar.export.calendar import seconds
 from strongvar.export.spelling import NUMERAL
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
@@ -15,8 +16,9 @@ from strongvar.table.scalars import BLANKS
 
 DATA_TYPES = {"number": "double", "whole": "integer", "text": "string", "flag": "boolean"}
 
-_FUNCTIONS = {"missing": "isMissing", "greatest": "max", "lower": "lowercase", "whole": "round"}
-_FUNCTIONS |= {op: op for op in ("-", "*", "/", "abs", "floor", "ln", "exp", "sin", "cos", "asin", "sqrt")}
+_FUNCTIONS = {"missing": "isMissing", "greatest": "max", "whole": "round"}
+_STRICT = ("abs", "rint", "ln", "exp", "sin", "cos", "asin", "sqrt")
+_FUNCTIONS |= {op: op for op in ("-", "*", "/", *_STRICT)}
 _RAW = {"add": "+", "subtract": "-", "multiply": "*"}
 _BLANK = "[" + "".join(f"\\x{{{ord(blank):x}}}" for blank in BLANKS) + "]*"
 _ISO_DATE = r"^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d(?:\.\d+)?))?)?(?:Z|([-+])(\d\d):?(\d\d)?)?$"
@@ -29,25 +31,28 @@ def lowered(step: Term) -> Term:
     if step.op == "find":
         found = Term("find", step.args[:1], step.data)
         return scalar.case([(scalar.missing(found), step.args[1])], found)
-    if step.op == "=" and step.args[1].data == "":
-        # Some engines read an empty text as a missing one.
-        return scalar.call("empty", step.args[0])
     if step.op == "divide":
         top, bottom = step.args
         return scalar.finite(top / scalar.case([(scalar.equal(bottom, 0.0), math.nan)], bottom))
     return _seconds(step) if step.op == "column" and step.data.kind == "date" else step
 
 
+def guarded(step: Term) -> Term:
+    """A rewriting rule: a missing number goes round the functions that cannot take one."""
+    if step.op == "floor":  # JPMML's own gives an integer of 32 bits.
+        nearest = guarded(scalar.call("rint", *step.args))
+        return scalar.case([(nearest > step.args[0], nearest - 1.0)], nearest)
+    return scalar.case([(scalar.missing(step.args[0]), math.nan)], step) if step.op in _STRICT else step
+
+
 def _seconds(text: Term) -> Term:
     """From ISO 8601 text, since scoring engines disagree about PMML's own date functions."""
+    text = scalar.call("trim", text)
+    known = scalar.case([(scalar.call("empty", text), Term("constant", data="1970-01-01"))], text)
     parts = ("$1", "$2", "$3", "0$4", "0$5", "0$6", "$70$8", "$70$9")
-    year, month, day, hour, minute, second, zone_hours, zone_minutes = (Term("digits", (text,), p) for p in parts)
-    # Counted from March, a year ends with its leap day.
-    early = scalar.case([(month < 3.0, 1.0)], 0.0)
-    years, months = year - early, month + early * 12.0 - 3.0
-    leap_days = scalar.floor(years / 4.0) - scalar.floor(years / 100.0) + scalar.floor(years / 400.0)
-    days = years * 365.0 + leap_days + scalar.floor((months * 153.0 + 2.0) / 5.0) + day - 719_469.0
-    return days * 86_400.0 + (hour - zone_hours) * 3600.0 + (minute - zone_minutes) * 60.0 + second
+    year, month, day, hour, minute, second, zone_hours, zone_minutes = (Term("digits", (known,), p) for p in parts)
+    time = seconds(year, month, day) + (hour - zone_hours) * 3600.0 + (minute - zone_minutes) * 60.0 + second
+    return scalar.case([(scalar.call("empty", text), math.nan)], time)
 
 
 def needing_fields(step: Term) -> tuple[Term, ...]:
@@ -78,24 +83,39 @@ def apply(function: str, *args: Element, **attributes: str) -> Element:
     return element
 
 
+def _test(function: str, *args: Element) -> Element:
+    """False where an argument is missing. JPMML wants to hear that before the call, and pypmml after it."""
+    return apply(function, *args, mapMissingTo="false", defaultValue="false")
+
+
+def _on_text(function: str, *args: Element) -> Element:
+    """JPMML stops on a missing text, unless it is told what that gives."""
+    return apply(function, *args, mapMissingTo="")
+
+
 def expression(step: Term, args: list[Element], types: Mapping[Term, str]) -> Element:
     op, data = step.op, step.data
     if op == "constant":
         return constant(data)
     if op in _FUNCTIONS:
-        return apply(_FUNCTIONS[op], *args)
+        return apply(_FUNCTIONS[op], *args, invalidValueTreatment="asMissing")
     if op in ("<", "="):
-        return apply("lessThan" if op == "<" else "equal", *args, defaultValue="false")
+        return _test("lessThan" if op == "<" else "equal", *args)
+    if op == "among":
+        return _test("isIn", args[0], *map(constant, data))
+    if op == "lower":
+        return _on_text("lowercase", *args)
     if op == "+":
         # PMML's sum would skip a missing number.
-        return reduce(lambda left, right: apply("+", left, right), args)
+        return reduce(lambda left, right: apply("+", left, right, invalidValueTreatment="asMissing"), args)
     if op == "pair":
         return apply("+", apply("*", args[0], constant(float(data))), args[1])
     if op == "case":
         branches = reversed(list(zip(args[:-1:2], args[1::2], strict=True)))
         return reduce(lambda otherwise, branch: apply("if", *branch, otherwise), branches, args[-1])
     if op == "finite":
-        return apply("if", apply("lessOrEqual", apply("abs", args[0]), constant(sys.float_info.max)), args[0])
+        ends = (("lessOrEqual", sys.float_info.max), ("greaterOrEqual", -sys.float_info.max))
+        return apply("if", apply("and", *(_test(side, args[0], constant(end)) for side, end in ends)), args[0])
     if op == "fill":
         return apply("if", apply("isMissing", args[0]), args[1], args[0])
     if op == "empty":
@@ -106,13 +126,13 @@ def expression(step: Term, args: list[Element], types: Mapping[Term, str]) -> El
             "bare": (NUMERAL, "$1$2$3"),
             "digits": (_ISO_DATE, data),
         }
-        return apply("replace", args[0], *map(constant, patterns[op]))
+        return _on_text("replace", args[0], *map(constant, patterns[op]))
     if op == "replace":
-        return apply("replace", args[0], constant(_literally(data[0])), constant(data[1]))
+        return _on_text("replace", args[0], constant(_literally(data[0])), constant(data[1]))
     if op == "padded":
-        return apply("concat", constant("_"), args[0], constant("_"))
+        return _on_text("concat", constant("_"), args[0], constant("_"))
     if op == "contains":
-        return apply("matches", args[0], constant(f"(?s)^.*{_literally(data)}.*$"), defaultValue="false")
+        return _test("matches", args[0], constant(f"(?s)^.*{_literally(data)}.*$"))
     if op == "interval":
         return _discretize(args[0].attrib["field"], data)
     if op == "element":

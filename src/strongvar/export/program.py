@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError
+from strongvar.export.spelling import stored
 from strongvar.formula import Formula, Levels, Source, scalar, walk
 from strongvar.formula.scalar import Term
 from strongvar.history.relationship import Relationship
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
     from strongvar.model import Output
 
 _TYPES = {bool: "flag", int: "whole", float: "number"}
+_CONDITIONS = ("<", "=", "missing", "contains", "empty", "among", "like")
+_ON_TEXT = "trim lower folded bare tailless unpadded whole_text level key translate replace padded written"
 _RESULTS = {
-    **dict.fromkeys(("<", "=", "missing", "contains"), "flag"),
+    **dict.fromkeys(_CONDITIONS, "flag"),
     **dict.fromkeys(("interval", "find", "pair", "whole"), "whole"),
-    **dict.fromkeys(("trim", "lower", "bare", "whole_text", "level", "key", "translate", "replace", "padded"), "text"),
+    **dict.fromkeys(_ON_TEXT.split(), "text"),
 }
 # Parsers bound how deep an expression may nest; some count a long sum or case as nesting.
 _DEEPEST = 8
@@ -62,19 +65,23 @@ class Program:
         the parts of a long sum, and those that the back end requires a name for.
         """
         chosen = {step for step in self.steps if step.op == "column"}
-        for step in self.steps:
-            if self.uses[step] > 1:
-                # A comparison reads better where it is used.
-                chosen.update(step.args if step.op in ("<", "=", "missing") else [step])
-            if step.op == "+" and len(step.args) > 3:
-                chosen.update(step.args)
-        chosen = {step for step in chosen if step.op != "constant"}.union(required)
+
+        def choose(*steps: Term) -> None:
+            for step in steps:
+                # A condition reads better where it is used, and some engines cannot hold one in a column.
+                chosen.update(x for x in (step.args if step.op in _CONDITIONS else [step]) if x.op != "constant")
+
+        choose(*(step for step in self.steps if self.uses[step] > 1))
+        choose(*(part for step in self.steps if step.op == "+" and len(step.args) > 3 for part in step.args))
+        for step in required:
+            choose(step) if step.op in _CONDITIONS else chosen.add(step)
         depth: dict[Term, int] = {}
         for step in self.steps:
             inner = max((depth[arg] for arg in step.args if arg not in chosen), default=0)
             depth[step] = inner + 1 + len(step.args) // _ARGUMENTS_PER_LEVEL
             if depth[step] >= _DEEPEST:
-                chosen.add(step)
+                choose(step)
+                depth[step] = 1
         ordered = (step for step in self.steps if step in chosen)
         return {step: f"v{number}" for number, step in enumerate(ordered, 1)}
 
@@ -84,14 +91,14 @@ class Program:
         """
 
         def typed(columns: Iterable[Column | None], indent: str) -> list[str]:
-            return [f"{indent}{_shown(column.name)} {declared[column.kind]}" for column in columns if column]
+            return [f"{indent}{shown(column.name)} {declared[stored(column).kind]}" for column in columns if column]
 
         made, events = {text for known in histories for text in known.formulas}, []
         for known in histories:
-            events += [f"History {_shown(known.name)}, with a delay of {known.delay}:"]
-            events += [f"  key {_shown(theirs)}, for the input {_shown(own)}" for own, theirs in known.keys]
+            events += [f"History {shown(known.name)}, with a delay of {known.delay}:"]
+            events += [f"  key {shown(theirs)}, for the input {shown(own)}" for own, theirs in known.keys]
             events += [*typed([known.event_time], "  time "), *typed(known.columns, "  ")]
-            events += [f"  gives {_shown(text)}" for text in known.formulas]
+            events += [f"  gives {shown(text)}" for text in known.formulas]
         inputs = dict.fromkeys([*(c for c in self.columns if c.name not in made), *(known.time for known in histories)])
         return [
             "A strongvar model.",
@@ -99,7 +106,7 @@ class Program:
             *typed(inputs, "  "),
             *events,
             "Outputs:",
-            *(f"  {_shown(name)}" for name in self.outputs),
+            *(f"  {shown(name)}" for name in self.outputs),
         ]
 
     def _type(self, step: Term) -> str:
@@ -131,8 +138,9 @@ def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[For
 def _input(column: Column) -> Term:
     """A number that the user called missing is so. For a category's levels, see `Levels.with_missing`."""
     cell, blanks = Term("column", data=column), () if column.kind == "category" else column.blanks
-    return scalar.case([(scalar.equal(cell, float(blank)), math.nan) for blank in blanks], cell)
+    meant = column.narrowed | dict.fromkeys(blanks, math.nan)
+    return scalar.case([(scalar.equal(cell, float(x)), meant.get(code, code)) for x, code in meant.items()], cell)
 
 
-def _shown(name: str) -> str:
+def shown(name: str) -> str:
     return json.dumps(name, ensure_ascii=not name.isprintable()).replace("${", "\\u0024{")

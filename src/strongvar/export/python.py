@@ -23,6 +23,7 @@ _TEMPLATES = {
     **{op: op + "({0})" for op in ("sin", "cos", "asin", "sqrt")},
     "translate": "({0} or '').translate({table})",
     "padded": "('_' + {0} + '_')",
+    "folded": "folded({0})",
     "whole": "int({0})",
     "level": "({0} and bare({0}))",
     "interval": "bisect_right({table}, {0})",
@@ -100,7 +101,7 @@ def _table(step: Term) -> str | None:
     """What the step needs to have made once, when the file is imported."""
     if step.op == "column" and step.data.kind == "category":
         spelling = step.data.spelling
-        return f"level_reader({spelling.width}, {spelling.kept!r}, {spelling.coded})"
+        return f"level_reader({spelling.width}, {spelling.kept!r}, {spelling.coded}, {spelling.errors})"
     if step.op == "translate":
         return f"str.maketrans{step.data!r}"
     if step.op == "find":
@@ -110,7 +111,7 @@ def _table(step: Term) -> str | None:
 
 def _reader(column: Column, table: str) -> str:
     readers = {
-        "number": f"read_number, {column.decimal!r}",
+        "number": f"read_number, {column.decimal!r}, {column.unit!r}, {column.percent}, {column.span}",
         "date": f"read_date, {column.date_order!r}, {column.first_year}",
     }
     return readers.get(column.kind, table) + f", missing={column.missing!r}" * bool(column.missing)

@@ -19,7 +19,7 @@ from strongvar.export.events import record_terms
 from strongvar.export.program import Program
 from strongvar.formula.scalar import Term
 from strongvar.history.relationship import Relationship
-from strongvar.table.scalars import bare
+from strongvar.table.scalars import bare, folded
 from strongvar.table.text import brief, nearest
 
 
@@ -48,6 +48,7 @@ _FUNCTIONS: dict[str | tuple[str, int], Callable[..., Any]] = {
     "exp": math.exp,
     **{op: getattr(math, op) for op in ("sin", "cos", "asin", "sqrt")},
     "translate": lambda table, text: (text or "").translate(table),
+    "folded": folded,
     "padded": "_{}_".format,
     "contains": lambda needle, text: needle in text,
     "whole": int,

@@ -1,42 +1,60 @@
-"""Reading a category in SQL and PMML, where `Spelling.level` is not at hand.
+"""Reading a column in SQL, PMML and C, where `Column.read_value` is not at hand.
 
-This adds four primitives on text. `trim` strips BLANKS, and gives "" for a missing value. `lower` is lower case.
-`bare` drops a numeral's needless zeros. Levels are looked up by their bare form, so "01", "1" and "1.0" meet.
-`whole_text` drops only the ".0" of a whole number, for keys.
+This adds primitives on text. `trim` strips BLANKS, and gives "" for a missing value, which `empty` tells. `among` holds
+for the texts in `data`. `lower` is lower case, and `replace` changes `data[0]` to `data[1]`. `bare` drops a numeral's
+needless zeros. Levels are looked up by their bare form, so "01", "1" and "1.0" meet. `whole_text` drops only the ".0"
+of a whole number, for keys.
 """
 
+import math
 from collections import Counter
 from dataclasses import replace
 
+from strongvar.export.calendar import seconds
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
-from strongvar.table.scalars import MISSING_WORDS, bare
+from strongvar.table import Column
+from strongvar.table.scalars import MISSING_WORDS, NO_PERCENT_SIGN, SHEET_ERRORS, bare, percent_limits
 
 # Groups 1 to 3, joined, are the bare form. It is written in what the engines' regular expressions have in common.
 NUMERAL = "^(-?)0*([1-9][0-9]*|0)(?:([.][0-9]*[1-9])0*|[.]0*)?$"
-
 _OTHER_FORMS = {"0": ("-0", "false", "False", "FALSE"), "1": ("true", "True", "TRUE")}
+_BLANK, _NOTHING = Term("constant", data=""), Term("constant", data=None)
+
+
+def stored(column: Column) -> Column:
+    """As an export takes it. A date that was written as a number, such as 202003, stays one."""
+    return replace(column, kind="number") if column.digits else column
 
 
 def spelled(step: Term) -> Term:
-    """A rewriting rule: the steps that read a category column, on its raw text."""
+    """A rewriting rule: the steps that read a column, on its raw value."""
+    if step.op == "column":
+        return _numeral_date(step.data) if step.data.digits else _percentage(step) if step.data.percent else step
     column = step.args[0].data if step.args and step.args[0].op == "column" else None
     if column is None or column.kind != "category":
         return step
     text = scalar.call("trim", step.args[0])
+    if step.op == "key":
+        return scalar.case([(scalar.call("empty", text), _NOTHING)], scalar.call("whole_text", text))
+    if column.spelling.coded:
+        absent = scalar.call("among", scalar.call("lower", text), data=tuple(sorted(MISSING_WORDS - {""})))
+        text = scalar.case([(absent, _BLANK)], text)
+    elif not column.spelling.errors:
+        text = scalar.case([(scalar.call("among", text, data=SHEET_ERRORS), _BLANK)], text)
     if step.op == "translate":
         return replace(step, args=(text,))
-    if step.op == "level":
-        return scalar.call("bare", text)
-    if step.op == "key":
-        blank, nothing = (Term("constant", data=value) for value in ("", None))
-        return scalar.case([(scalar.equal(text, blank), nothing)], scalar.call("whole_text", text))
-    if step.op == "missing" and column.spelling.coded:
-        return scalar.find(scalar.call("lower", text), dict.fromkeys(sorted(MISSING_WORDS), 1), 0) > 0
-    if step.op == "missing":
-        return scalar.equal(text, Term("constant", data=""))
+    if step.op == "folded":
+        return scalar.call("lower", scalar.call("replace", text, data=("\u00a0", " ")))
+    if step.op in ("level", "missing"):
+        return scalar.call("bare" if step.op == "level" else "empty", text)
+    return _found(step, text, column)
 
-    spellings = Counter(map(bare, column.spelling.kept))
+
+def _found(step: Term, text: Term, column: Column) -> Term:
+    spellings, otherwise = Counter(map(bare, column.spelling.kept)), step.args[1]
+    # What is looked up in small letters next need not be listed twice.
+    loose = dict(otherwise.data) if otherwise.op == "find" else {}
     by_form: dict[str, int] = {}
     as_written: dict[str, int] = {}
     for level, cell in step.data:
@@ -45,11 +63,35 @@ def spelled(step: Term) -> Term:
             as_written[level] = cell
             if level.removeprefix("-").isdigit():
                 as_written[f"{level}.0"] = cell
-        else:
+        elif form != level or not level.isascii() or loose.get(level.lower()) != cell:
             by_form |= dict.fromkeys([form, *_OTHER_FORMS.get(form, ()), *[level] * level.isalpha()], cell)
     numerals = any(form[:1] in "-0123456789" for form in by_form)
-    found = scalar.find(scalar.call("bare", text) if numerals else text, by_form, step.args[1])
-    return scalar.find(text, as_written, found)
+    return scalar.find(
+        text, as_written, scalar.find(scalar.call("bare", text) if numerals else text, by_form, otherwise)
+    )
+
+
+def _percentage(x: Term) -> Term:
+    """As `on_scale` reads a bare number in a column of percentages."""
+    if not x.data.span:
+        return x
+    (most, narrow), size = percent_limits(x.data.span), scalar.call("abs", x)
+    large = scalar.case([(size > 100.0 * most, 0.0), (size > float(most), 1.0)], 0.0) > 0.0
+    if narrow:
+        return scalar.case([(large, x / 100.0)], x)
+    return scalar.require(large, x, f"a value of {x.data.name!r} {NO_PERCENT_SIGN}")
+
+
+def _numeral_date(column: Column) -> Term:
+    given = Term("column", data=stored(column))
+    x = scalar.case([(scalar.equal(given, 0.0), math.nan), (given < 1e6, given * 100.0 + 1.0)], given)
+    year, months = scalar.floor(x / 1e4), scalar.floor(x / 100.0)
+    month, day = months - year * 100.0, x - months * 100.0
+    faults = [year < 1000.0, year > 9999.0, month < 1.0, month > 12.0, day < 1.0, day > 31.0]
+    wrong = scalar.case([(fault, 1.0) for fault in faults], 0.0) > 0.0
+    return scalar.require(
+        wrong, seconds(year, month, day), f"{column.name!r} must be a date such as 20200325 or 202003"
+    )
 
 
 def untranslated(step: Term) -> Term:

@@ -15,8 +15,8 @@ from strongvar.history.relationship import Relationship
 
 JOINED, POSITION = "strongvar_joined", "strongvar_position"
 
-# The query for a program on a table, with these of its columns kept.
-Select = Callable[[Program, str, Sequence[str]], str]
+# The steps and the SELECT for a program on a table, with these of its columns kept, and a prefix for the steps' names.
+Select = Callable[[Program, str, Sequence[str], str], list[str]]
 
 
 def joining_steps(
@@ -28,22 +28,23 @@ def joining_steps(
     select: Select,
 ) -> tuple[list[str], dict[str, str]]:
     """The last step is `JOINED`, with the kept columns, `POSITION`, and each aggregate under the name given for it."""
+    quote = dialect.identifier
     outputs, steps, joins, names = {POSITION: scalar.call("position")}, [], [], dict[str, str]()
-    items = [f"r.{dialect.identifier(name)}" for name in (*kept, POSITION)]
+    items = [f"r.{quote(name)} AS {quote(name)}" for name in (*kept, POSITION)]
     for number, known in enumerate(histories, 1):
         history = _History(known, f"strongvar_h{number}", dialect)
         own = {f"key{at}": key(name) for at, (name, _) in enumerate(known.keys)} | ticks(known.time, "a row")
         outputs |= {f"{history.name}_{part}": term for part, term in zip(history.parts, own.values(), strict=True)}
         steps += history.steps(tables[known.name], select)
         for step, columns in history.results().items():
-            same = " AND ".join(f"{step}.{part} = r.{history.name}_{part}" for part in history.parts)
+            same = " AND ".join(f"{step}.{part} = r.{quote(f'{history.name}_{part}')}" for part in history.parts)
             joins.append(f"\nLEFT JOIN {step} ON {same}")
             for text, expression in columns.items():
                 names[text] = f"strongvar_a{len(names) + 1}"
-                items.append(f"{expression} AS {names[text]}")
-    rows = f"strongvar_rows AS (\n{select(Program((), outputs), table, kept)})"
-    last = f"{JOINED} AS (\nSELECT\n{_lines(items)}\nFROM strongvar_rows AS r{''.join(joins)}\n)"
-    return [rows, *steps, last], names
+                items.append(f"{expression} AS {quote(names[text])}")
+    *reading, rows = select(Program((), outputs), table, kept, "strongvar_rows")
+    last = f"{JOINED} AS (\nSELECT\n{_lines(items)}\nFROM strongvar_rows r{''.join(joins)}\n)"
+    return [*reading, f"strongvar_rows AS (\n{rows}\n)", *steps, last], names
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,15 @@ class _History:
         outputs = {f"key{at}": key(theirs) for at, (_, theirs) in enumerate(known.keys)}
         outputs |= {"tick": terms["time"]} if known.time else {}
         outputs |= {column: terms[str(aggregate)] for aggregate, column in self.columns.items()}
-        moments = (
-            f"(SELECT DISTINCT {', '.join(f'{name}_{part} AS {part}' for part in self.parts)} FROM strongvar_rows)"
-        )
+        parts = ", ".join(f"{self.dialect.identifier(f'{name}_{part}')} AS {part}" for part in self.parts)
+        moments = f"(SELECT DISTINCT {parts} FROM strongvar_rows)"
         seen = [f"e.tick < {self._before(0.0)}"] * bool(known.time)
         seen += [f"e.tick >= {self._before(known.reach)}"] * (known.reach < float("inf"))
         totals = [f"{self._total(aggregate, f'e.{column}')} AS {column}" for aggregate, column in self.columns.items()]
-        steps = [f"{name}_events AS (\n{select(Program((), outputs), table, ())}{self.dialect.fence})"]
+        *steps, events = select(Program((), outputs), table, (), f"{name}_events")
+        # The SELECT quotes its names, which Oracle and Snowflake then tell from unquoted ones.
+        unquoted = ", ".join(f"{self.dialect.identifier(column)} AS {column}" for column in outputs)
+        steps.append(f"{name}_events AS (\nSELECT {unquoted} FROM ({events}) listed{self.dialect.fence})")
         steps.append(self._grouped(name, totals, moments, seen))
         for aggregate, column in self.columns.items():
             if aggregate.function == "last":  # So far only its time is known.
@@ -94,7 +97,7 @@ class _History:
     def _grouped(self, step: str, items: list[str], rows: str, conditions: list[str]) -> str:
         same = [f"e.key{at} = r.key{at}" for at in range(len(self.known.keys))]
         parts = ", ".join(f"r.{part}" for part in self.parts)
-        source = f"{rows} AS r\nJOIN {self.name}_events AS e ON {' AND '.join([*same, *conditions])}"
+        source = f"{rows} r\nJOIN {self.name}_events e ON {' AND '.join([*same, *conditions])}"
         return f"{step} AS (\nSELECT\n{_lines([parts, *items])}\nFROM {source}\nGROUP BY {parts}\n)"
 
     def _before(self, length: float) -> str:

@@ -1,5 +1,6 @@
 """Tables in SQLite and DuckDB files."""
 
+import re
 import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,10 @@ def _quoted(name: str) -> str:
 @contextmanager
 def _connected(path: Path, engine: str, read_only: bool) -> Iterator[Any]:
     if engine == "sqlite":
-        address = f"{path.resolve().as_uri()}?mode={'ro' if read_only else 'rwc'}"
+        # A share's server must be part of the path: SQLite takes no host in its addresses.
+        address = (
+            f"{re.sub('^file://(?=[^/])', 'file:////', path.resolve().as_uri())}?mode={'ro' if read_only else 'rwc'}"
+        )
         try:
             with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as connection:
                 yield connection
@@ -40,16 +44,35 @@ def _connected(path: Path, engine: str, read_only: bool) -> Iterator[Any]:
         raise InputError(f"DuckDB says: {str(error).splitlines()[0]}") from None
 
 
-def table_names(path: Path, engine: str) -> list[str]:
-    listing = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%' ORDER BY 1"
+def _tables(path: Path, engine: str) -> dict[str, str]:
+    """Each table's name, which outside DuckDB's main schema starts with its own, and that name in SQL."""
+    listing = "SELECT 'main', name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
+    if engine == "duckdb":
+        listing = (
+            "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = current_database()"
+        )
     with _connected(path, engine, read_only=True) as connection:
-        return [name for (name,) in connection.execute(listing).fetchall()]
+        found = connection.execute(f"{listing} ORDER BY 1, 2").fetchall()
+        catalog = connection.execute("SELECT current_database()").fetchone() if engine == "duckdb" else ()
+    return {
+        name if schema == "main" else f"{schema}.{name}": ".".join(map(_quoted, (*catalog, schema, name)))
+        for schema, name in found
+    }
+
+
+def table_names(path: Path, engine: str) -> list[str]:
+    return list(_tables(path, engine))
 
 
 def table_name(path: Path, engine: str, wanted: str | None) -> str:
     """The table that was asked for, or the only one."""
     names = table_names(path, engine)
     found = [name for name in names if wanted is None or name.casefold() == wanted.casefold()]
+    found = found or [
+        name
+        for name in names
+        if wanted and wanted.casefold() in (name.casefold().partition(".")[2], f"main.{name}".casefold())
+    ]
     if len(found) != 1:
         problem = "choose a table with --table" if wanted is None else f"it has no table {brief(wanted)}"
         raise InputError(f"{problem}; it holds {', '.join(map(brief, names[:20])) or 'none'}")
@@ -57,7 +80,7 @@ def table_name(path: Path, engine: str, wanted: str | None) -> str:
 
 
 def read_database(path: Path, engine: str, options: FileOptions) -> Iterator[pa.Table]:
-    query = f"SELECT * FROM {_quoted(table_name(path, engine, options.table))}"
+    query = f"SELECT * FROM {_tables(path, engine)[table_name(path, engine, options.table)]}"
     with _connected(path, engine, read_only=True) as connection:
         names = [column[0] for column in connection.execute(f"{query} LIMIT 0").description]
         if engine == "sqlite":
@@ -65,7 +88,11 @@ def read_database(path: Path, engine: str, options: FileOptions) -> Iterator[pa.
             connection.row_factory = lambda _, row: dict(zip(names, row, strict=True))
             yield from record_tables(lambda: connection.execute(query), names)
         else:
-            reader = connection.sql(query).to_arrow_reader(batch_rows(len(names)))
+            rows = connection.sql(query)
+            # An interval has months and days apart, and Arrow's durations have neither.
+            spans = [_quoted(name) for name, kind in zip(names, rows.types, strict=True) if str(kind) == "INTERVAL"]
+            days = ", ".join(f"epoch({name}) / 86400 AS {name}" for name in spans)
+            reader = (rows.project(f"* REPLACE ({days})") if spans else rows).to_arrow_reader(batch_rows(len(names)))
             yield reader.schema.empty_table()
             yield from (pa.table(batch) for batch in reader)
 

@@ -3,55 +3,81 @@
 import csv
 import gzip
 import io
-import math
+import re
+import warnings
+import zipfile
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import CharsetMatch, from_bytes
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.files.formats import members, not_a_table
 from strongvar.files.grid import Block, Layout, find_layout, tables, usual_width, without_empty
 from strongvar.files.options import FileOptions
 from strongvar.table.limits import MAX_LINE_LENGTH
 from strongvar.table.origin import Origin
+from strongvar.table.text import brief
 
-# From the strictest: bytes that decode under an early one hardly do so by chance. Others need --encoding.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb2312", "cp1252", "gb18030"]
+# Those that tables are usually saved in. A few accents fit several, and then Western Europe's is the likeliest.
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030", "big5hkscs"]
+_WESTERN_ODDS = 2
 _BLOCK = 1 << 23
 _HEAD_ROWS = 200
 # Spreadsheets run a cell that starts with one of these. Our writer puts an apostrophe before it, and we take it off.
 FORMULA_STARTS = "=+@\t\r-"
 
 
-def open_text(path: Path, encoding: str | None) -> IO[str]:
-    """The file as text, unpacked if it is gzipped."""
+def _open_bytes(path: Path) -> IO[bytes]:
+    """Unpacked, if it is gzipped or zipped."""
     with path.open("rb") as file:
-        opener: Any = gzip.open if file.read(2) == b"\x1f\x8b" else open
-    if encoding is None:
-        with opener(path, "rb") as file:
-            head = file.read(_BLOCK)
-            head += b"" if b"\0" in head else file.readline(_BLOCK)  # Whole characters only.
-        if not (found := from_bytes(head, threshold=math.inf, cp_isolation=_ENCODINGS)):
-            raise InputError("it is not text in UTF-8, UTF-16, Windows-1252 or GBK: pass --encoding")
-        encoding = min(found, key=_rank).encoding.replace("gb2312", "gb18030")
+        start = file.read(4)
+    if start != b"PK\x03\x04":
+        return gzip.open(path) if start[:2] == b"\x1f\x8b" else path.open("rb")  # type: ignore[return-value]
     try:
-        text: IO[str] = opener(path, "rt", encoding=encoding)
+        with zipfile.ZipFile(path) as archive:
+            return archive.open(members(archive)[0])
+    except RuntimeError as error:
+        raise InputError(f"the file in this zip archive cannot be unpacked: {error}") from None
+
+
+def open_text(path: Path, options: FileOptions) -> io.TextIOWrapper:
+    encoding, file = options.encoding or _encoding(path, options.usual_encoding), _open_bytes(path)
+    try:
+        text = io.TextIOWrapper(file, encoding)
     except LookupError:
+        file.close()
         raise InputError(f"--encoding {encoding} is not a known text encoding") from None
     if text.read(1) != "\ufeff":
         text.seek(0)
     return text
 
 
-def _rank(match: CharsetMatch) -> tuple[bool, int]:
-    """The library's own ranking suits prose: it takes a table with a few accents for Chinese."""
-    return match.encoding == "cp1252" and match.chaos > 0.3, min(map(_ENCODINGS.index, match.could_be_from_charset))
+def _encoding(path: Path, usual: str | None) -> str:
+    """The library judges the distinct cells that are not ASCII, since digits and repeats only mislead it."""
+    with _open_bytes(path) as file:
+        head = file.read(_BLOCK)
+        head += b"" if b"\0" in head else file.readline(_BLOCK)  # Whole characters only.
+    plain = b"\0" in head or head.isascii()
+    cells = [] if plain else [cell for cell in dict.fromkeys(re.split(b"[\t\r\n,;]", head)) if not cell.isascii()]
+    known = [*_UNICODE, *([usual] if usual else _CODE_PAGES)]
+    found = chardet.detect_all(b" ".join(cells) or head, True, include_encodings=known, compat_names=False)
+    odds = {one["encoding"]: one["confidence"] for one in found if one["encoding"]} or {"utf-8": 1.0}
+    best = max(odds, key=lambda name: odds[name] * (_WESTERN_ODDS if name == "cp1252" else 1))
+    for other in (name for name in odds if name != best and odds[name] >= 0.9 * odds[best] > 0):
+        pairs = ([cell.decode(name, "replace") for name in (best, other)] for cell in cells)
+        if words := next((pair for pair in pairs if pair[0] != pair[1]), None):
+            message = f"reading {brief(words[0])} as {best}; if that is {brief(words[1])}, pass --encoding {other}"
+            warnings.warn(message, StrongvarWarning, stacklevel=2)
+            break
+    return best
 
 
 def lines_of(text: IO[str]) -> Iterator[str]:
@@ -63,17 +89,19 @@ def lines_of(text: IO[str]) -> Iterator[str]:
 
 def read_delimited(path: Path, options: FileOptions) -> Iterator[pa.Table]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    with open_text(path, options.encoding) as text:
+    with open_text(path, options) as text:
         head = list(islice(lines_of(text), (options.skip_rows or 0) + _HEAD_ROWS))
-        if any("\0" in line for line in head):
-            raise InputError("it is not a table of a known format: it holds binary data")
+        if len(re.findall("[\0-\x08]", start := "".join(head))) > 2 + len(start) / 50:
+            raise not_a_table("it holds binary data")
         separator = options.separator or _separator(head[options.skip_rows or 0 :])
-        reader = _reader(head, separator)
+        reader = _reader(io.StringIO(_doubled(start, separator)), separator)
         records = [(row, reader.line_num) for row in reader]
         layout = find_layout([[_unguarded(cell) for cell in row] for row, _ in records], options)
         above = records[layout.start - 1][1] if layout.start else 0
         blocks = _blocks("".join(head[above:]), text, above, separator, layout)
-        yield from tables(blocks, layout, Origin(untyped=True, separator=separator), options)
+        yield from tables(
+            blocks, layout, Origin(untyped=True, separator=separator, encoding=text.encoding.replace("_", "-")), options
+        )
 
 
 def _reader(lines: Any, separator: str) -> Any:
@@ -89,6 +117,19 @@ def _separator(head: list[str]) -> str:
     return " " if width > 2 and rows > max(1, 0.9 * shapes[","][1]) else ","
 
 
+def _doubled(text: str, separator: str) -> str:
+    """Spark writes a quote inside a cell as \\". A cell that only makes sense in that way gets the usual "" instead."""
+    if '\\"' not in text:
+        return text
+    ends = re.escape(separator) + "\r\n"
+    cell = rf'(?<![^{ends}])(?:"(?:[^"]|"")*+"|"((?:[^"\\]|\\.)*+)")(?![^{ends}])'
+
+    def usual(found: re.Match[str]) -> str:
+        return found[0] if found[1] is None else '"' + re.sub(r'\\(["\\])', r"\1", found[1]).replace('"', '""') + '"'
+
+    return re.sub(cell, usual, text)
+
+
 def _unguarded(cell: str) -> str:
     return cell[1:] if len(cell) > 1 and cell[0] == "'" and cell[1] in FORMULA_STARTS else cell
 
@@ -96,7 +137,10 @@ def _unguarded(cell: str) -> str:
 def _blocks(start: str, text: IO[str], line: int, separator: str, layout: Layout) -> Iterator[Block]:
     """`line` lines lie above `start`, which is followed by the rest of `text`."""
     while chunk := start + text.read(_BLOCK) + next(lines_of(text), ""):
-        start = ""
+        start, chunk = "", _doubled(chunk, separator)
+        if "\0" in chunk:
+            number = line + chunk.count("\n", 0, chunk.index("\0")) + 1
+            raise InputError(f"line {number} holds a NUL character, which is no text: correct the file")
         block, used = _simple_block(chunk, line, separator, layout) or _any_block(chunk, text, line, separator, layout)
         line += used
         if "'" in chunk:

@@ -1,6 +1,5 @@
 """Finding the table in a grid of text cells, as delimited files and spreadsheets have: its header, and its end."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from strongvar.errors import InputError, StrongvarWarning
+from strongvar.files.footers import Totals, last_label
 from strongvar.files.options import FileOptions
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BLANKS, date_readings, number_readings
-from strongvar.table.text import brief, trimmed
+from strongvar.table.text import brief
 
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|summe|gesamt|合计|总计", re.IGNORECASE)
+# A row of nothing but these is a line that was drawn, and counts as empty.
+_RULES = "-=_–—"
 _REMEDY = "correct the file, or pass --drop-bad-rows"
 
 
@@ -150,7 +151,7 @@ def unique_names(header: Sequence[str]) -> tuple[str, ...]:
 
 def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: FileOptions) -> Iterator[pa.Table]:
     """The blocks without their empty rows. Rows that do not fit are an error, or are dropped on request."""
-    held, dropped, empty = Block.of([], [], layout), [], []
+    held, dropped, empty, totals = Block.of([], [], layout), [], [], Totals()
     for whole in blocks:
         block, faults = _fitting(whole, layout.names)
         dropped += _refuse(faults, options)
@@ -160,9 +161,14 @@ def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: Fil
             if len(held.lines):
                 yield _table(held, layout, origin)
             held = block
-    if footer := _footer(held):
-        dropped += _refuse([(int(held.lines[-1]), f"looks like a footer ({brief(footer)})")], options)
-        held = Block([column[:-1] for column in held.columns], held.lines[:-1])
+            totals.add(block.columns)
+    footers = dict.fromkeys(totals.rows(held.columns).tolist(), "holds the totals of the other rows")
+    if label := last_label(held.columns, _is_value):
+        footers[len(held.lines) - 1] = f"looks like a footer ({brief(label)})"
+    if footers:
+        dropped += _refuse([(int(held.lines[at]), problem) for at, problem in sorted(footers.items())], options)
+        kept = np.delete(np.arange(len(held.lines)), list(footers))
+        held = Block([column.take(kept) for column in held.columns], held.lines[kept])
     # Among the rows, an empty one may have been meant as a record whose values are all missing.
     if among := [line for line in empty if len(held.lines) and line < held.lines[-1]]:
         warnings.warn(f"skipped {len(among):,} empty row(s): {_lines(among)}", StrongvarWarning, stacklevel=2)
@@ -171,8 +177,10 @@ def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: Fil
     yield _table(held, layout, origin)
 
 
-def _has_text(column: pa.Array) -> np.ndarray:
-    return np.asarray(pc.not_equal(trimmed(column), "").fill_null(False).to_numpy(zero_copy_only=False))
+def _has_text(column: pa.Array, rules: str = "") -> np.ndarray:
+    return np.asarray(
+        pc.not_equal(pc.utf8_trim(column, BLANKS + rules), "").fill_null(False).to_numpy(zero_copy_only=False)
+    )
 
 
 def _fitting(block: Block, names: Sequence[str]) -> tuple[Block, list[tuple[int, str]]]:
@@ -181,7 +189,7 @@ def _fitting(block: Block, names: Sequence[str]) -> tuple[Block, list[tuple[int,
     header = np.full(len(lines), len(names) > 1)
     for name, column in zip(names, columns, strict=True):
         if not wanted.all():
-            wanted |= _has_text(column)
+            wanted |= _has_text(column, _RULES * (len(names) > 1))
         if header.any():
             header &= pc.equal(column, name).fill_null(False).to_numpy(zero_copy_only=False)
     for column in block.columns[len(names) :]:
@@ -204,17 +212,6 @@ def _refuse(faults: Sequence[tuple[int, str]], options: FileOptions) -> list[int
 
 def _lines(lines: Sequence[int]) -> str:
     return ", ".join(f"line {line}" for line in lines[:10]) + ", ..." * (len(lines) > 10)
-
-
-def _footer(block: Block) -> str:
-    """The label of a last row that is a total or a remark, padded to the table's width."""
-    if len(block.lines) < 2 or len(block.columns) < 2:
-        return ""
-    label, *rest = ((column[-1].as_py() or "").strip(BLANKS) for column in block.columns)
-    remark = not any(rest) and len(rest) > 1 and (" " in label or ":" in label) and not _is_value(label)
-    if not (remark or _TOTAL.fullmatch(label)):
-        return ""
-    return "" if pc.any(pc.equal(trimmed(block.columns[0][:-1]), label)).as_py() else label
 
 
 def _table(block: Block, layout: Layout, origin: Origin) -> pa.Table:

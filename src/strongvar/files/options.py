@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.table.dates import Order
@@ -17,7 +19,8 @@ class FileOptions:
     """Each option settles something that is otherwise worked out from the file.
 
     `skip_rows` counts the lines above the header. `names` names the columns of a file that has no header. `missing`
-    lists further words for a missing value. `table` is a table in a database file.
+    lists further words for a missing value. `table` is a table in a database file. `usual_encoding` settles a
+    tie between encodings.
     """
 
     separator: str | None = None
@@ -31,6 +34,7 @@ class FileOptions:
     drop_bad_rows: bool = False
     sheet: str | None = None
     table: str | None = None
+    usual_encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -45,3 +49,11 @@ class FileOptions:
 
 def batch_rows(columns: int) -> int:
     return max(256, BATCH_CELLS // max(columns, 8))
+
+
+def extra(module: str, name: str, what: str) -> Any:
+    """A library that only an extra installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f"to read {what}, install strongvar with its extra [{name}]") from None

@@ -1,5 +1,6 @@
 """Parquet: a file, or a folder of them."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,18 +9,40 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from strongvar.errors import InputError
+from strongvar.files.formats import file_format
 from strongvar.files.options import batch_rows
 from strongvar.table.text import brief
 
+_NOTE = re.compile(r"(?i)(readme|license|manifest|metadata|schema).*|.*\.(md|crc)")
+
 
 def parquet_files(path: Path) -> list[Path]:
-    """A folder's files in the order of their names, without those that writers hide behind _ or a dot."""
+    """A folder's files in the order of their names, without notes and those that writers hide behind _ or a dot."""
     if not path.is_dir():
         return [path]
-    shown = (file for file in path.rglob("*") if not any(part[0] in "._" for part in file.relative_to(path).parts))
-    if not (files := sorted(file for file in shown if file.is_file() and file.suffix in (".parquet", ".pq", ""))):
+    everything = sorted(path.rglob("*"))
+    for folder in (*path.resolve().parents, path, *filter(Path.is_dir, everything)):
+        _refuse_logged(folder)
+    shown = (file for file in everything if not any(part[0] in "._" for part in file.relative_to(path).parts))
+    files = [file for file in shown if file.is_file() and file.stat().st_size and not _NOTE.fullmatch(file.name)]
+    if not files:
         raise InputError("this folder holds no Parquet files")
+    for file in (file for file in files if file_format(file) != "parquet"):
+        raise InputError(f"this folder holds {brief(file.name)}, which is no Parquet file: move it, or name one file")
     return files
+
+
+def _refuse_logged(folder: Path) -> None:
+    """The files of such a table include rows that were deleted or replaced since."""
+    for kind, sign in {"a Delta": "_delta_log", "a Hudi": ".hoodie", "an Iceberg": "metadata/*.metadata.json"}.items():
+        if any(folder.glob(sign)):
+            remedy = "name that table's own folder" if kind == "a Delta" else "write its rows out as plain Parquet"
+            raise InputError(f"{brief(folder.name)} is {kind} table, whose files hold deleted rows too: {remedy}")
+
+
+def _open(file: Path) -> pq.ParquetFile:
+    # Spark's timestamps would otherwise be read in nanoseconds, which end in the year 2262.
+    return pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False, coerce_int96_timestamp_unit="us")
 
 
 def _partitions(file: Path, root: Path) -> dict[str, str | None]:
@@ -31,7 +54,8 @@ def _partitions(file: Path, root: Path) -> dict[str, str | None]:
 def _schema(files: list[Path], root: Path) -> pa.Schema:
     schemas = []
     for file in files:
-        fields = [field for field in pq.read_schema(file) if not field.name.startswith("__index_level_")]
+        with _open(file) as source:
+            fields = [field for field in source.schema_arrow if not field.name.startswith("__index_level_")]
         stored = {field.name for field in fields}
         schemas.append(pa.schema([*fields, *((n, pa.string()) for n in _partitions(file, root) if n not in stored)]))
         if odd := set(schemas[0].names) ^ set(schemas[-1].names):
@@ -47,7 +71,7 @@ def read_parquet(path: Path, columns: Collection[str] | None) -> Iterator[pa.Tab
         schema = pa.schema([field for field in schema if field.name in columns])
     yield schema.empty_table()
     for file in files:
-        with pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False) as source:
+        with _open(file) as source:
             stored = set(source.schema_arrow.names)
             constants = {name: value for name, value in _partitions(file, path).items() if name not in stored}
             for batch in source.iter_batches(batch_rows(len(schema)), columns=[n for n in schema.names if n in stored]):

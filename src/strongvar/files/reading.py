@@ -11,34 +11,21 @@ from pathlib import Path
 import pyarrow as pa
 
 from strongvar.errors import InputError
+from strongvar.files.columnar import read_delta, read_feather, read_orc
 from strongvar.files.databases import read_database
 from strongvar.files.delimited import read_delimited
+from strongvar.files.formats import STATISTICAL, file_format
 from strongvar.files.options import FileOptions
 from strongvar.files.parquet import read_parquet
 from strongvar.files.records import read_json_lines
+from strongvar.files.statistical import read_statistical
 from strongvar.files.workbooks import read_workbook
 from strongvar.table.numbers import Mark, Readings
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import number_readings
 from strongvar.table.text import blanked, is_text, trimmed
 
-_SIGNATURES = {b"PAR1": "parquet", b"SQLite format 3\0": "sqlite", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _MARK_ROWS = 2000
-
-
-def file_format(path: Path) -> str:
-    """Binary formats are known by their first bytes, and JSON Lines by its name."""
-    if path.is_dir():
-        return "parquet"
-    if not path.is_file():
-        raise InputError("it is not a regular file" if path.exists() else "there is no such file")
-    with path.open("rb") as file:
-        start = file.read(256)
-    if start[8:12] == b"DUCK" and b"\0" in start:
-        return "duckdb"
-    by_name = Path(path.name.lower().removesuffix(".gz")).suffix in (".jsonl", ".ndjson", ".json")
-    by_bytes = (kind for signature, kind in _SIGNATURES.items() if start.startswith(signature) and b"\0" in start)
-    return next(by_bytes, "json" if by_name else "delimited")
 
 
 def read_batches(
@@ -83,6 +70,10 @@ def _tables(path: Path, options: FileOptions, columns: Collection[str] | None) -
         return read_parquet(path, columns)
     if kind in ("sqlite", "duckdb"):
         return read_database(path, kind, options)
+    if kind in STATISTICAL:
+        return read_statistical(path, kind, options)
+    if reader := {"feather": read_feather, "orc": read_orc, "delta": read_delta}.get(kind):
+        return reader(path)
     return {"excel": read_workbook, "json": read_json_lines, "delimited": read_delimited}[kind](path, options)
 
 

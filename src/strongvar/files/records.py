@@ -59,7 +59,7 @@ def _array(values: list[Any], kind: pa.DataType) -> pa.Array:
 
 def read_json_lines(path: Path, options: FileOptions) -> Iterator[pa.Table]:
     def records() -> Iterator[dict[str, Any]]:
-        with open_text(path, options.encoding) as text:
+        with open_text(path, options) as text:
             for number, line in enumerate(lines_of(text), 1):
                 try:
                     record = json.loads(line) if line.strip() else None

@@ -1,5 +1,7 @@
 """Taking the target out of a table that was read from a file."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,8 @@ from strongvar.table.conforming import cell_error, decimal_mark
 from strongvar.table.frames import Frame
 from strongvar.table.kinds import guess_kind
 from strongvar.table.numbers import Readings
-from strongvar.table.scalars import BLANKS, MISSING_WORDS, BadCell
+from strongvar.table.origin import Origin
+from strongvar.table.scalars import BLANKS, MISSING_WORDS, BadCell, bare, folded, spell
 from strongvar.table.text import brief, distinct, is_text, matches, nearest, trimmed
 
 
@@ -37,6 +40,23 @@ def split_target(table: pa.Table, target: str) -> tuple[pa.Table, Any]:
         except BadCell as fault:
             raise cell_error(name, cells, frame, fault) from None
     return table.drop_columns([name]), cells
+
+
+def without_labels(table: pa.Table, target: str, labels: Sequence[Any]) -> pa.Table:
+    """Without the rows that have one of these targets. "blank" stands for none."""
+    if not labels:
+        return table
+    cells = Frame(table.select([find_column(table.column_names, target, "the target")])).cells(0)
+    codes, values = distinct(pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells)
+    skipped = {_form(label) for label in labels}
+    found = [_form(value) for value in (*values.to_pylist(), None)]
+    origin = replace(Origin.of(table.schema), first_line=0)
+    return origin.mark(table.filter(~np.isin(found, list(skipped))[codes]))
+
+
+def _form(label: Any) -> str:
+    text = bare(folded(spell(label)).strip(BLANKS))
+    return "blank" if text in MISSING_WORDS - {"none", "-"} else text
 
 
 def _typed(name: str, cells: pa.Array, frame: Frame) -> pa.Array:

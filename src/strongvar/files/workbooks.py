@@ -10,6 +10,7 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import fromstring
 
 import pyarrow as pa
 
@@ -22,6 +23,7 @@ from strongvar.table.scalars import spell
 from strongvar.table.text import brief
 
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
+_UNWORKED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 
@@ -31,15 +33,22 @@ def read_workbook(path: Path, options: FileOptions) -> Iterator[pa.Table]:
     _check_size(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            cells = _open(book, _sheet(book, options.sheet)).to_python(skip_empty_area=False)
+            name = _sheet(book, options.sheet)
+            sheet = book.get_sheet_by_name(name)
+            cells, merged = sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or ()
     except CalamineError as error:
         raise InputError(f"it is not a readable Excel workbook ({error})") from None
+    _check_formulas(path, name)
     margin = min((next(at for at, cell in enumerate(row) if cell != "") for row in cells if any(row)), default=0)
 
     def text(rows: list[list[Any]]) -> list[list[str]]:
         return [[str(c) if isinstance(c, str | bool) else spell(c) or "" for c in row[margin:]] for row in rows]
 
     layout = find_layout(text(cells[: (options.skip_rows or 0) + 200]), options)
+    for (top, left), (bottom, right) in merged:
+        # A title, or a remark across the whole table, stays one cell, by which it is known.
+        for row in cells[top : bottom + 1] if top >= layout.start and right - left < max(layout.width - 1, 1) else ():
+            row[left : right + 1] = cells[top][left : left + 1] * len(row[left : right + 1])
     step = batch_rows(layout.width)
     parts = (range(start, min(start + step, len(cells))) for start in range(layout.start, len(cells), step))
     blocks = (Block.of(text(cells[part.start : part.stop]), [at + 1 for at in part], layout) for part in parts)
@@ -62,14 +71,38 @@ def _check_size(path: Path) -> None:
                 raise InputError(f"a sheet reaches to cell {corner}; the limit is {MAX_SHEET_CELLS:,} cells")
 
 
+def _check_formulas(path: Path, sheet: str) -> None:
+    """A program that writes formulas does not work them out, and the reader takes their cells for empty."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return
+        sheets, links = (fromstring(archive.read(f"xl/{name}")) for name in ("workbook.xml", "_rels/workbook.xml.rels"))
+        ids = {
+            value
+            for entry in sheets.iterfind(".//{*}sheet")
+            if entry.get("name") == sheet
+            for key, value in entry.items()
+            if key.endswith("}id")
+        }
+        for target in (link.get("Target", "") for link in links if link.get("Id") in ids):
+            if found := _UNWORKED.search(archive.read(target[1:] if target[0] == "/" else f"xl/{target}")):
+                raise InputError(
+                    f"cell {found[1].decode()} has a formula with no stored value: save it from a spreadsheet"
+                )
+
+
 def _open(book: Any, name: str) -> Any:
     return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _sheet(book: Any, wanted: str | None) -> str:
-    names: list[str] = book.sheet_names
+    sheets = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith(".WorkSheet")]
+    if not (names := [str(sheet.name) for sheet in sheets]):
+        raise InputError("it has no sheet of cells")
     if wanted is None:
-        shown = [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")] or names
+        shown = [sheet.name for sheet in sheets if str(sheet.visible).endswith(".Visible")] or names
         if len(shown) == 1:
             return str(shown[0])
         sizes = [sheet.height * sheet.width for sheet in (_open(book, name) for name in shown)]
@@ -120,7 +153,10 @@ def _plain_errors() -> Iterator[None]:
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
     if value is None or value != value:
         return
-    if isinstance(value, date) or (isinstance(value, int | float | Decimal) and -(10**15) < value < 10**15):
+    # Excel's calendar is wrong before March 1900, and has no earlier years.
+    if (isinstance(value, date) and (value.year, value.month) >= (1900, 3)) or (
+        isinstance(value, int | float | Decimal) and -(10**15) < value < 10**15
+    ):
         sheet.write(row, column, value)
     elif sheet.write_string(row, column, str(value)):
         raise InputError(f"{brief(value)} is too long for a cell of a sheet: use CSV or Parquet")

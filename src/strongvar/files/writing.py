@@ -15,9 +15,9 @@ import pyarrow.csv
 from strongvar.errors import InputError
 from strongvar.files.databases import table_name, write_database
 from strongvar.files.delimited import FORMULA_STARTS
+from strongvar.files.formats import file_format
 from strongvar.files.options import FileOptions
 from strongvar.files.parquet import write_parquet
-from strongvar.files.reading import file_format
 from strongvar.files.records import write_json_lines
 from strongvar.files.workbooks import write_workbook
 from strongvar.table.atomic import atomic_path, refuse_overwrite

@@ -10,11 +10,12 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.fitting.manual_bins import axis_name
-from strongvar.formula import Bins, Cells, Curve, Groups, Levels, Lookup, Words, walk
+from strongvar.formula import Bins, Cells, Curve, Groups, Levels, Lookup, Rank, Words, walk
 from strongvar.formula.cells import exactly
 from strongvar.formula.groups import bounds, ordinary_cells
 from strongvar.model import Model
 from strongvar.table import write_text
+from strongvar.table.dates import moment
 from strongvar.table.text import brief
 
 _SYNTAX = """\
@@ -60,13 +61,11 @@ def bins_text(model: Model) -> str:
     return f"{header}\n[bins]\n" + "".join(f"{entry}\n" for entry in entries)
 
 
-def moment(seconds: float) -> str:
-    """A date's cut as ISO text, without a time of day where it has none."""
-    return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto"))
-
-
 def entry_of(cells: Cells, dates: Collection[str] = ()) -> str | None:
     """None for a variable whose bins cannot be set by hand."""
+    if isinstance(cells, Bins) and isinstance(rank := cells.args[0], Rank) and isinstance(rank.cells, Levels):
+        levels, homes = np.array(rank.cells.levels, object), cells.compute(rank.values[:-2])
+        return _listed(cells.columns[0], [_levels(levels[homes == cell].tolist()) for cell in range(cells.intervals)])
     if any(isinstance(node, Lookup | Curve | Words) for node in walk([cells])):
         return None
     if isinstance(cells, Bins):

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Boxes, Cells, Groups, Levels, Source
+from strongvar.formula import Bins, Boxes, Cells, Groups, Levels, Lookup, Source
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Head, Model, Variable
 from strongvar.model.labels import cell_labels, level_groups
@@ -185,6 +185,12 @@ def _cell(variable: Variable, given: Any) -> int:
     with suppress(InputError, ValueError, TypeError):
         if isinstance(cells, Bins) and not level_groups(cells, subject):
             return int(cells.compute(np.array([column.read_value(given) if column else float(given)]))[0])
+        if (
+            isinstance(rank := cells.args[0], Lookup)
+            and isinstance(rank.cells, Levels)
+            and given in rank.cells.positions
+        ):
+            return int(cells.compute(rank.values[[rank.cells.positions[given]]])[0])
         levels = cells.args[0] if isinstance(cells, Groups) and len(cells.args) == 1 else cells
         if column and isinstance(levels, Levels) and (at := levels.positions.get(column.read_value(given))) is not None:
             return at if levels is cells else int(cells.compute(np.array([at]))[0])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Source, walk
+from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Rank, Source, walk
 from strongvar.formula.groups import ordinary_cells
 from strongvar.formula.parsing import Unlearned
 from strongvar.preprocessing.binning import learn_levels
@@ -63,7 +63,11 @@ class _Reader:
             return self.rectangles(axes, _items(given, "a cross takes a list of rectangles"))
         if levels := self.levels(formula):
             expected = "a category (unless it is declared numeric) takes a list of groups, such as [['a', 'b'], ['c']]"
-            return self.groups(levels, [_items(group, expected) for group in _items(given, expected)])
+            groups = self.groups(levels, [_items(group, expected) for group in _items(given, expected)])
+            runs = np.flatnonzero(np.diff(groups.groups[0]))
+            if (order := self.rows.table.columns[formula.columns[0]].order) and len(runs) + 1 == groups.count:
+                return Bins((Rank.over(formula, order),), runs + 0.5)
+            return groups
         cuts = self.numbers(formula, _items(given, "a number takes a list of cuts"))
         if (np.diff(cuts) <= 0).any():
             at = int((np.diff(cuts) <= 0).argmax())
@@ -74,6 +78,8 @@ class _Reader:
         values = self.rows.table.values[formula.name] if isinstance(formula, Source) else None
         if not isinstance(values, Categories):
             return None
+        if order := self.rows.table.columns[formula.columns[0]].order:
+            return Levels((formula,), order)
         return learn_levels(formula, values, self.rows.weight, self.max_levels)
 
     def bins(self, formula: Formula, cuts: np.ndarray) -> Bins:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.fitting.relearning import lists_levels
-from strongvar.formula import Boxes, Cells, Cross, Formula, Groups, Levels, Lookup, Statistic, walk
+from strongvar.formula import Boxes, Cells, Cross, Formula, Groups, Levels, Lookup, Rank, Statistic, walk
 from strongvar.gam.terms import MOST_CELLS
 from strongvar.model import Head, Variable
 from strongvar.preprocessing.binning import heaviest
@@ -94,7 +94,7 @@ class _Extender:
         for node in (node for node in self.nodes if len(node.args) == 1 and node.args[0] in self.origin):
             if isinstance(node, Groups):
                 statistic = effect
-            elif isinstance(node, Lookup) and node.statistic and node.kind == "order":
+            elif isinstance(node, Lookup) and node.statistic and node.kind == "order" and not isinstance(node, Rank):
                 statistic = replace(node.statistic, kind="woe" if self.classes else "effect")
             else:
                 continue

@@ -147,7 +147,11 @@ def _check(sample: Rows, family: Family, settings: Settings) -> None:
     for name in (name for name, sign in settings.monotone.items() if sign):
         if family.margins > 1:
             raise InputError("monotone constraints need a binary or a numeric target, not several classes")
-        if name in sample.table.columns and sample.table.columns[name].kind == "category":
+        if (
+            name in sample.table.columns
+            and (column := sample.table.columns[name]).kind == "category"
+            and not column.order
+        ):
             raise InputError(f"monotone names {name!r}, a category, whose levels have no order")
     for name in (name for pair in settings.places for name in pair if name not in sample.table.columns):
         raise InputError(f"places names {name!r}, which is left out")

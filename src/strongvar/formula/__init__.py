@@ -7,7 +7,7 @@ from strongvar.formula.comparisons import Compare, IsLevel
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.evaluation import Evaluator, Plan
 from strongvar.formula.groups import Groups
-from strongvar.formula.lookups import Curve, Lookup, Statistic, is_product_of_curves
+from strongvar.formula.lookups import Curve, Lookup, Rank, Statistic, is_product_of_curves
 from strongvar.formula.node import OPERATORS, Formula, is_out_of_fold, rewritten, walk
 from strongvar.formula.places import Distance, Tiles
 from strongvar.formula.source import Ordinary, Source
@@ -47,6 +47,7 @@ __all__ = [
     "Multiply",
     "Ordinary",
     "Plan",
+    "Rank",
     "Source",
     "Spread",
     "Statistic",

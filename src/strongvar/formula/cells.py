@@ -1,9 +1,11 @@
 """Operators that put each row in exactly one numbered cell. Tables and lookups hold one value per cell."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -12,7 +14,9 @@ from strongvar.formula.node import Formula, Kind
 from strongvar.formula.ranks import positions, ranks
 from strongvar.formula.scalar import Term
 from strongvar.table import Categories
+from strongvar.table.scalars import folded
 
+_MOST_LOOSE = 200
 _DENSE_KEYS = 1 << 16
 # Keys stay exact in engines that hold them as floats.
 _LARGEST_KEY = 1 << 53
@@ -81,10 +85,12 @@ class Levels(Cells):
     """A category's cells: each listed level, then missing, then every other level.
 
     `rare` has the positions of the levels that few training rows held. Those may be people, so no report names them.
+    If `loose`, a level that is not listed is the one that it differs from only in its `folded` form, if just one does.
     """
 
     levels: tuple[str, ...]
     rare: tuple[int, ...] = ()
+    loose: bool = True
 
     op = "levels"
 
@@ -96,10 +102,22 @@ class Levels(Cells):
     def positions(self) -> dict[str, int]:
         return {level: cell for cell, level in enumerate(self.levels)}
 
+    @cached_property
+    def _by_form(self) -> dict[str, int]:
+        """Many levels are ids, in which letter case may count."""
+        forms = list(map(folded, self.levels)) if self.loose and len(self.levels) <= _MOST_LOOSE else []
+        counts = Counter(forms)
+        return {
+            form: cell for cell, form in enumerate(forms) if counts[form] == 1 and (form != form.upper() or " " in form)
+        }
+
     def cells_of(self, levels: Sequence[str]) -> np.ndarray:
         """The cell of each of these levels, then of missing: the table to look a column's codes up in."""
         find, missing, other = self.positions.get, self.size - 2, self.size - 1
-        return np.array([*(find(level, other) for level in levels), missing])
+        cells = np.array([*(find(level, other) for level in levels), missing])
+        for at in np.flatnonzero(cells == other).tolist() if self._by_form else ():
+            cells[at] = self._by_form.get(folded(levels[at]), other)
+        return cells
 
     def compute(self, *values: Categories) -> np.ndarray:
         (x,) = values
@@ -111,7 +129,17 @@ class Levels(Cells):
     def with_missing(self, x: Term, levels: Sequence[str]) -> Term:
         """The portable form, in which these levels are missing too."""
         cells = self.positions | dict.fromkeys(levels, self.size - 2)
-        return scalar.case([(scalar.missing(x), self.size - 2)], scalar.find(x, cells, self.size - 1))
+        # Engines fold less than Python does, and differ beyond ASCII. So they are given each usual case of a level.
+        forms = {
+            form: cell
+            for own, cell in self._by_form.items()
+            for text in (self.levels[cell], self.levels[cell].upper(), self.levels[cell].title())
+            for plain in [text.replace("\u00a0", " ")]
+            for form in (own, plain.lower(), plain.encode().lower().decode(), normalize("NFD", plain).lower())
+            if folded(form) == own
+        }
+        otherwise = scalar.find(scalar.call("folded", x), forms, self.size - 1)
+        return scalar.case([(scalar.missing(x), self.size - 2)], scalar.find(x, cells, otherwise))
 
     def takes(self) -> tuple[Kind, ...]:
         return ("category",)

@@ -1,5 +1,6 @@
 """Operators that turn cells into learned numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -8,7 +9,7 @@ import numpy as np
 
 from strongvar.formula import scalar
 from strongvar.formula.arithmetic import Multiply
-from strongvar.formula.cells import Bins, Cells, Cross
+from strongvar.formula.cells import Bins, Cells, Cross, Levels
 from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
 
@@ -88,6 +89,23 @@ class Lookup(Formula):
     def directions(self) -> tuple[int, ...]:
         (cells,) = self.args
         return (_trend(self.values[: cells.intervals]) if isinstance(cells, Bins) else 0,)
+
+
+class Rank(Lookup):
+    """A level's place in its category's own order. It reads as the column itself."""
+
+    op = "rank"
+
+    @classmethod
+    def over(cls, source: Formula, order: Sequence[str]) -> "Rank":
+        ranks = np.append(np.arange(len(order), dtype=float), [np.nan, np.nan])
+        return cls((Levels((source,), tuple(order)),), ranks, "order", statistic=Statistic("order"))
+
+    def text(self) -> str:
+        return self.cells.text()
+
+    def direction(self, column: str) -> int:
+        return 1
 
 
 @dataclass(frozen=True, eq=False)

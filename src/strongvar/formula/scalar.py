@@ -8,6 +8,7 @@ Primitives never fail, and a missing number passes through them as SQL's NULL do
     finite abs floor ln exp           `finite` turns infinities into missing
     sin cos asin sqrt
     translate             a text with each character of `data[0]` changed to that of `data[1]`
+    folded                a level in small letters, and with plain spaces
     padded, contains      the text between two "_"; the condition that it holds `data`
     < = missing           conditions; a comparison with a missing number is false
     case                  condition, value, ..., otherwise

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Boxes, Groups
+from strongvar.formula import Bins, Boxes, Groups, Rank
 from strongvar.gam.terms import Term
 from strongvar.kernels.simplifying import thinning
 from strongvar.kernels.smoothing import straighten
@@ -87,7 +87,7 @@ class NumberTable(Table):
 
     @cached_property
     def _centres(self) -> np.ndarray | None:
-        curved = self._bins.intervals >= _LEAST_CURVED_BINS
+        curved = self._bins.intervals >= _LEAST_CURVED_BINS and not isinstance(self._bins.args[0], Rank)
         return centres_of(self._bins, self.sample.x, self.sample.codes) if curved else None
 
     @cached_property

@@ -34,7 +34,10 @@ def estimator_for(settings: Mapping[str, Any], target: str, X: Any, y: Any) -> A
     task = given.pop("task", "classification" if scorecard or "pos_label" in given else implied)
     classes = read_target(y, X, task, given.get("pos_label")).classes
     if scorecard and len(classes) != 2:
-        raise InputError("a scorecard needs a target of two classes")
+        found = (
+            f"has {brief(list(classes))}: to leave out the rows of one, pass --skip-label" if classes else "is a number"
+        )
+        raise InputError(f"a scorecard needs a target of two classes, but this one {found}")
     estimator = (Scorecard if scorecard else StrongClassifier if classes else StrongRegressor)()
     if foreign := [name for name in given if name not in estimator.get_params()]:
         what = "a scorecard" if scorecard else "a classifier that is no scorecard" if classes else "regression"

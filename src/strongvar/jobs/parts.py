@@ -80,6 +80,8 @@ class MemoryParts:
 
     def fit(self, estimator: Any, progress: Progress) -> tuple[Any, dict[str, Rows]]:
         fitted, frame, terms = clone(estimator), self.frame, self.whole.spec
+        if getattr(fitted, "class_weight", None):  # The parts' weights have it already.
+            fitted.set_params(class_weight=None)
         if weight_column := terms.roles.weight:
             fitted.set_params(weight_column=None, exclude=[*column_names(frame, fitted.exclude, ""), weight_column])
         try:

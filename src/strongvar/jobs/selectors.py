@@ -19,7 +19,7 @@ def selector_named(method: str, given: Mapping[str, Any], X: Any, y: Any) -> Mar
     """An unfitted selector. `given` holds its parameters, with a word for the estimator, and may name the "target"."""
     if method not in ("blanket", "lofo"):
         raise InputError(f"method must be blanket or lofo, not {brief(method)}")
-    settings = {name: value for name, value in given.items() if name != "target"}
+    settings = {name: value for name, value in given.items() if name not in ("target", "skip_label")}
     selector = MarkovBlanketSelector(target_name=given.get("target")) if method == "blanket" else LofoSelector()
     if foreign := [name for name in settings if name not in selector.get_params()]:
         raise InputError(f"{foreign[0]} does not apply to the method {method}")

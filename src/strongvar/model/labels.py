@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from strongvar.formula import Bins, Boxes, Cells, Cross, Formula, Groups, Levels, Lookup, Ordinary, Source, walk
+from strongvar.formula import Bins, Boxes, Cells, Cross, Formula, Groups, Levels, Lookup, Ordinary, Rank, Source, walk
 from strongvar.formula.cells import exactly, interval_labels
 from strongvar.formula.groups import listing
 from strongvar.table import Column
@@ -35,7 +35,7 @@ def cell_labels(cells: Cells, model: Typed) -> list[str]:
     if not isinstance(cells, Bins):
         return cells.labels()
     (inner,) = cells.args
-    extras = [*cells.labels()[cells.intervals : -1], _missing(inner)]
+    extras = [*(f"= {code}" for code in number_labels(np.array(cells.special), is_date(inner, model))), _missing(inner)]
     if groups := level_groups(cells, model):
         return [*(some_of(names, NAMED_LEVELS) for names in groups), *extras]
     return [*interval_labels(number_labels(cells.cuts, is_date(inner, model))), *extras]
@@ -65,12 +65,18 @@ def number_labels(numbers: np.ndarray, dated: bool = False) -> list[str]:
     return [exactly(number + 0.0) for number in numbers.tolist()]
 
 
+def code_labels(column: Column) -> list[str]:
+    return number_labels(np.array(column.special), column.kind == "date")
+
+
 def is_date(formula: Formula, model: Typed) -> bool:
     source = formula.args[0] if isinstance(formula, Ordinary) else formula
     return isinstance(source, Source) and any(c.name == source.name and c.kind == "date" for c in model.columns)
 
 
 def _missing(formula: Formula) -> str:
+    if isinstance(formula, Rank):
+        return "missing"
     if isinstance(formula, Lookup) and formula.kind == "place":
         return "missing or off the map"
     if isinstance(formula, Lookup) and formula.kind in ("woe", "effect", "count", "order"):

@@ -12,11 +12,14 @@ def from_version_1(document: dict[str, Any]) -> None:
     codes.
     """
     document |= {"histories": [], "codes": {}}
+    for column in expect(document.get("columns"), list, "columns"):
+        if expect(column, dict, "each column").get("kind") == "category":
+            column["errors"] = True
     for node in expect(document.get("nodes"), list, "nodes"):
         if expect(node, dict, "each node").get("op") == "lookup":
             node["statistic"] = _statistic(str(node.get("label")), str(node.get("of")))
         elif node.get("op") == "levels":
-            node["rare"] = []
+            node |= {"rare": [], "loose": False}
         elif node.get("op") == "divide":
             node |= {"over_zero": None, "sign": 0}
     if isinstance(head := document.get("head"), dict):

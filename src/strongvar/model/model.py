@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.export import pmml, python, sql
+from strongvar.export import c, pmml, python, sql
 from strongvar.export.program import Program
 from strongvar.export.record import record_joiner, record_scorer
 from strongvar.formula import Formula, Plan
@@ -39,9 +39,9 @@ class Model(Uncached):
     `transform` gives the outputs or, where there are none, the head's contributions.
 
     Methods that take `include` give the model's answer (`probability` and `label`, `probability_<class>` and `label`,
-    or `value`), then those of "margin", "variables", "points" and "reasons" that it names. Given a Spark DataFrame,
-    a method returns that with the named outputs added. `history` maps each history's name to its `History` or its bare
-    table. Rows that have a column for each aggregate need none.
+    or `value`), then those of "margin", "variables", "points", "reasons" and "card" (each variable's points) that it
+    names. Given a Spark DataFrame, a method returns that with the named outputs added. `history` maps each history's
+    name to its `History` or its bare table. Rows that have a column for each aggregate need none.
 
     Attributes
     ----------
@@ -269,14 +269,19 @@ class Model(Uncached):
     ) -> str:
         """One query that gives a row per row of `table`: the `keep` columns, then the outputs, by default all.
 
-        `dialect` is "duckdb", "sqlite", "postgresql" or "spark". A dot in `table` ends a schema's name; pass the
-        parts as a list if one holds a dot. Each history is read from the table of its name, or the one in `history`.
+        `dialect` is "duckdb", "sqlite", "postgresql", "spark", "standard", "mysql", "sqlserver", "snowflake",
+        "bigquery" or "oracle". A dot in `table` ends a schema's name; pass the parts as a list if one holds a dot. Each
+        history is read from the table of its name, or the one in `history`.
         """
         return sql.to_sql(self._export(include), table, dialect, keep, self.histories, named_histories(history))
 
     def to_python(self, include: Include = None) -> str:
         """The source of a module with a `predict_record` function, which needs only the standard library."""
         return python.to_python(self._export(include), self.histories)
+
+    def to_c(self, include: Include = None) -> str:
+        """The text of one C99 file with a `strongvar_score` function, which allocates nothing."""
+        return c.to_c(self._export(include))
 
     def to_pmml(self, include: Include = None) -> str:
         """A PMML 4.4 document. It always gives the margin, which its regression table reads."""
@@ -343,7 +348,8 @@ class Model(Uncached):
 
     def _group(self, name: str) -> tuple[Output, ...]:
         if name not in self._groups:
-            needs = {"points": ": only a scorecard does", "reasons": ": only a binary classifier does"}
+            needs = dict.fromkeys(("points", "card"), ": only a scorecard does")
+            needs["reasons"] = ": only a binary classifier does"
             raise InputError(f"this model gives no {name!r}{needs.get(name, '')}; it gives {', '.join(self.includes)}")
         return self._reasons if name == "reasons" else self._groups[name]
 

@@ -47,4 +47,5 @@ def output_groups(scores: Scores, variables: tuple[Output, ...]) -> dict[str, tu
         groups["points"] = (Output("points", scores.points),)
     if head.binary:
         groups["reasons"] = ()
-    return groups | {"variables": variables}
+    groups["variables"] = variables
+    return groups | ({"card": tuple(Output(*line) for line in scores.card.items())} if head.scale else {})

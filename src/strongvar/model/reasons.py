@@ -13,10 +13,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Summary
-from strongvar.formula.cells import exactly
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, total
 from strongvar.model.head import Head, Variable
+from strongvar.model.labels import code_labels
 from strongvar.model.scores import Scores
 from strongvar.model.wording import Said, Wording
 from strongvar.table import Categories, Column
@@ -44,7 +44,7 @@ class _Reason:
 
 def absent_texts(column: Column) -> tuple[str, ...]:
     """The reasons for each of a column's special codes, and for a missing value."""
-    codes = (f"{column.name} has the special code {exactly(code)}" for code in column.special)
+    codes = (f"{column.name} has the special code {code}" for code in code_labels(column))
     return (*codes, f"{column.name} is missing")
 
 

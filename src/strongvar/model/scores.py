@@ -98,6 +98,17 @@ class Scores:
         )
 
     @cached_property
+    def card(self) -> dict[str, Formula]:
+        """The base points and each variable's, by name. They add up to the points."""
+        scale = self.head.scale
+        assert scale is not None
+        base = Derived((), lambda ops: ops.term(scale.base_points(self.head.intercept[0])))
+        return {"base_points": base} | {
+            f"points_{variable.name}": Derived(tables, lambda ops, x: ops.whole(ops.floor(x * -scale.factor + 0.5)))
+            for variable, tables in self.contributions.items()
+        }
+
+    @cached_property
     def _top(self) -> Formula:
         return Derived(tuple(self.margins), lambda ops, *margins: ops.greatest(*margins))
 

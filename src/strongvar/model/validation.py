@@ -70,8 +70,8 @@ def check_model(model: Model) -> None:
     if model.head:
         for name, part in (("offset", model.head.offset), ("exposure", model.head.exposure)):
             _require(part is None or _gives(part, columns) == "number", "head", f"its {name} must give numbers")
-        numbers = {name for name, column in columns.items() if column.kind == "number"}
-        _require(model.head.absent_codes.keys() <= numbers, "head", "only number columns have special codes")
+        numbers = {name for name, column in columns.items() if column.kind != "category"}
+        _require(model.head.absent_codes.keys() <= numbers, "head", "no category has special codes")
         _check_head(model.head)
 
 

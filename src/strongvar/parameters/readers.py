@@ -53,10 +53,14 @@ def places(value: Any, flag: str, names: list[str]) -> list[list[str]]:
 
 
 def special(value: Any, flag: str, names: list[str]) -> list[float] | dict[str, list[float]]:
-    codes: dict[Any, list[float]] = {}
+    codes: dict[Any, list[Any]] = {}
     for name, given in pairs(value, flag, names):
         try:
-            numbers = [float(code) for item in listed(given) for code in str(item).split(",")]
+            numbers = [
+                code if re.match(r"\d{4}-\d\d-", code) and name else float(code)
+                for item in listed(given)
+                for code in str(item).split(",")
+            ]
         except ValueError:
             raise InputError(f"{flag} takes numbers, as in -9,-8 or COLUMN=-9,-8, not {brief(given)}") from None
         codes.setdefault(name, []).extend(numbers)

@@ -41,6 +41,7 @@ INPUT = {
     "task": choice("By default, numbers with many values mean regression.", "classification", "regression").also(
         "auto"
     ),
+    "skip_label": _text("LABEL|blank", "Leave out the rows with this target, such as indeterminates.", list),
     "pos_label": Parameter(
         "a label", "The event class. By default the larger number, or the word that says so.", str, "LABEL"
     ),
@@ -63,6 +64,11 @@ INPUT = {
 }
 
 ADDITIVE = {
+    "class_weight": Parameter(
+        "'balanced' or a mapping of classes to weights",
+        "Multiplies each class's weights. The probabilities are then those of the weighted rows.",
+        accepts=lambda value: isinstance(value, Mapping) or value == "balanced",
+    ).also(None),
     "monotone": Parameter(
         "a mapping of columns or formulas to 1 (rising) or -1 (falling)",
         "The score may move only this way as the column rises, or a formula's own table as that does.",
@@ -168,7 +174,8 @@ JOB = {
 
 # What can be said of labelled rows that come after a fit. A model remembers the rest.
 ROWS = {
-    name: INPUT[name] for name in ("target", "group_column", "time_column", "weight_column", "weight_kind", "n_jobs")
+    name: INPUT[name]
+    for name in ("target", "skip_label", "group_column", "time_column", "weight_column", "weight_kind", "n_jobs")
 }
 
 REVIEW = {"protected": columns("Compare the groups of these columns."), **{n: JOB[n] for n in ("segment", "champion")}}

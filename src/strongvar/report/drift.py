@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError, ModelFileError
-from strongvar.formula import Plan
+from strongvar.formula import Cells, Groups, Levels, Plan
 from strongvar.formula.cells import interval_labels
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model, Variable
@@ -59,6 +59,8 @@ class Drift:
             self._bands.append(Bands(answer + suffix, labels, np.arange(len(labels)), shares, rows))
         for v in self.model.variables:
             shares = _shares([side["variables"].get(v.name, v.shares) for side in sides], v.cells.size)
+            if v.name not in sides[0]["variables"]:
+                shares[0] = _with_new_levels(shares[0], v.cells, self.head.novelty)
             self._bands.append(Bands.of_variable(v, shares, rows, self.model))
 
     def add(self, X: Any, weight: np.ndarray | None = None) -> np.ndarray:
@@ -123,6 +125,16 @@ class Drift:
             "scores": found[: len(self._cuts)],
             "variables": found[len(self._cuts) :],
         }
+
+
+def _with_new_levels(shares: np.ndarray, cells: Cells, novelty: Mapping[str, float]) -> np.ndarray:
+    """New rows bring new levels about as often as training had a level just once."""
+    places = [at for at, label in enumerate(cells.labels()) if at >= ordinary_cells(cells) and label.endswith("other")]
+    names = [name for name in cells.columns if name in novelty]
+    for at, name in zip(places, names, strict=False) if isinstance(cells, Groups | Levels) else ():
+        shares = shares * (1 - novelty[name])
+        shares[at] += novelty[name]
+    return shares
 
 
 def _typical(variable: Variable) -> np.ndarray:

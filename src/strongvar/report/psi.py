@@ -9,7 +9,7 @@ from scipy.special import chdtrc, xlogy
 from strongvar.formula import Bins, Cells, Cross, Levels
 from strongvar.formula.cells import interval_labels
 from strongvar.model import Model, Variable
-from strongvar.model.labels import RARE, cell_labels, is_date, number_labels, some_of
+from strongvar.model.labels import RARE, cell_labels, is_date, level_groups, number_labels, some_of
 from strongvar.table.limits import LEAST_NAMED_ROWS
 
 _LEAST_SHARE = 0.05
@@ -34,7 +34,7 @@ class Bands:
         if isinstance(cells, Levels) and "rows" not in model.about:  # A file of format 1 marks no rare levels.
             for cell in np.flatnonzero(variable.shares[:-2] * rows < LEAST_NAMED_ROWS - 0.5):
                 labels[cell] = RARE
-        if isinstance(cells, Bins):
+        if isinstance(cells, Bins) and not level_groups(cells, model):
             groups = _runs(np.arange(cells.intervals), shares)
             cuts = cells.cuts[[group[0] - 1 for group in groups[1:]]]
             names = [*interval_labels(number_labels(cuts, is_date(cells.args[0], model))), *labels[cells.intervals :]]

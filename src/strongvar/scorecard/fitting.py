@@ -12,7 +12,7 @@ from strongvar.fitting.errors import with_errors
 from strongvar.fitting.manual_bins import axes_of
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.pipeline import named, one_blas_thread
-from strongvar.formula import Bins, Cells, Formula, Groups
+from strongvar.formula import Bins, Cells, Formula, Groups, Rank, Source
 from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
 from strongvar.model import Head, Model, Scale, Variable
@@ -105,7 +105,8 @@ def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
             f"{formula.text()} cannot be on a scorecard, whose bins must go into words: "
             "it takes columns, arithmetic on them, and crosses of two that are no plain dates"
         )
-    return axes
+    order = rows.table.columns[formula.name].order if isinstance(formula, Source) else ()
+    return (Rank.over(formula, order),) if order else axes
 
 
 def _binned(proposal: Proposal, binner: Binner) -> Binned | None:

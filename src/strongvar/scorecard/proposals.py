@@ -16,6 +16,7 @@ from strongvar.formula import (
     Lookup,
     Multiply,
     Ordinary,
+    Rank,
     Source,
     Subtract,
     Summary,
@@ -106,6 +107,11 @@ def propose(
 
 def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
     """The operands to bin afresh, or None for a formula that no card could put into words."""
+    if isinstance(formula, Rank):
+        return (formula,)
+    # A rectangle's side could join levels that are no neighbours.
+    if any(state.rows.table.columns[name].order for name in formula.columns):
+        return None
     formula = _uncoded(formula)
     axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross | Boxes) else (formula,)
     if isinstance(formula, Summary | Trend | Distance):

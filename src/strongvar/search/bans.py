@@ -22,7 +22,7 @@ def among(text: str, bans: Iterable[str]) -> bool:
 
 def is_plain(formula: Formula) -> bool:
     """Whether it is one column as it is or, for a category of many levels, encoded."""
-    encoded = isinstance(formula, Lookup) and formula.kind in ("woe", "effect")
+    encoded = isinstance(formula, Lookup) and formula.kind in ("woe", "effect", "order")
     return len(formula.columns) == 1 and all(
         isinstance(n, Source | Cells) for n in walk(formula.args if encoded else [formula])
     )

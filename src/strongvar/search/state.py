@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Boxes, Cells, Formula, Ordinary, Source, Statistic
+from strongvar.formula import Bins, Boxes, Cells, Formula, Ordinary, Rank, Source, Statistic
 from strongvar.gam.backfitting import Backfitter
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
@@ -163,6 +163,8 @@ class State:
         A `direction` holds a number's table rising (1) or falling (-1).
         """
         values = self.evaluate(formula)
+        if isinstance(values, Categories) and (order := self.rows.table.columns[formula.columns[0]].order):
+            return self.candidate(Rank.over(formula, order), cost)
         if isinstance(values, Categories):
             return self.candidate(self.levels(formula.columns[0]), cost)
         if isinstance(formula, Cells):

@@ -112,7 +112,12 @@ def _check_value(name: str, value: Any, option: Parameter) -> None:
 
 def _for_another_target(settings: Settings, target: str | None) -> Settings:
     """Without what was said of the former target, and of the new one while it was a column like any other."""
-    stale = ["task", "pos_label", *(name for name in settings if name.endswith("_column") and settings[name] == target)]
+    stale = [
+        "task",
+        "pos_label",
+        "skip_label",
+        *(name for name in settings if name.endswith("_column") and settings[name] == target),
+    ]
     lists = settings.keys() & {"categorical", "numeric", "exclude"}
     settings = settings | {name: [column for column in settings[name] if column != target] for name in lists}
     if isinstance(special := settings.get("special"), Mapping):

@@ -1,11 +1,12 @@
-"""Naming a DataFrame's columns, and giving its rows keys."""
+"""Naming a DataFrame's columns, giving its rows keys, and bringing a few of them to the driver."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField
 
 
@@ -43,3 +44,23 @@ def row_keys(content: pa.Array, copy: pa.Array) -> np.ndarray:
 
 def holds_values(field: StructField) -> bool:
     return not field.dataType.simpleString().startswith(("array", "map", "struct", "vec"))
+
+
+def wall_clock(frame: DataFrame, names: Container[str]) -> DataFrame:
+    """With those of these columns that are a TIMESTAMP as the session shows them, which `toPandas` gives too."""
+    columns = [
+        F.col(f"c{at}").cast("timestamp_ntz") if field.name in names and kind == "timestamp" else F.col(f"c{at}")
+        for at, (field, (_, kind)) in enumerate(zip(frame.schema, frame.dtypes, strict=True))
+    ]
+    return numbered(frame).select(columns).toDF(*frame.columns)
+
+
+def collected(frame: DataFrame) -> pa.Table:
+    """Spark has `toArrow` only from version 4."""
+    parts = [pa.ipc.open_stream(bytes(row.part)).read_all() for row in frame.mapInArrow(_sent, "part binary").collect()]
+    return pa.concat_tables(parts) if parts else to_arrow_schema(frame.schema).empty_table()
+
+
+def _sent(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield pa.record_batch({"part": [batch.schema.serialize().to_pybytes() + batch.serialize().to_pybytes()]})

@@ -1,6 +1,6 @@
 """Events that stay on their cluster, and the aggregates of a DataFrame's rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import and_
@@ -20,7 +20,7 @@ from strongvar.history.joining import aggregates
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, MemoryLog, about, positions
 from strongvar.history.moments import BETWEEN, Moments
 from strongvar.history.relationship import Relationship
-from strongvar.spark.columns import holds_values, numbered
+from strongvar.spark.columns import collected, holds_values, numbered
 from strongvar.table import Column, Frame
 from strongvar.table.conforming import locate
 from strongvar.table.frames import Unnumbered
@@ -41,18 +41,18 @@ class SparkLog(Log):
         self.extent = MemoryLog(history, some, time).extent
 
     def counts(self, keys: pa.Array) -> np.ndarray:
-        found, counts = self._of(keys).groupBy("key").count().toArrow(), np.zeros(len(keys), np.int64)
+        found, counts = collected(self._of(keys).groupBy("key").count()), np.zeros(len(keys), np.int64)
         counts[positions(found["key"].combine_chunks(), keys)] = found["count"].to_numpy()
         return counts
 
     def fetch(self, keys: pa.Array, columns: Sequence[str]) -> Events:
         names = list(dict.fromkeys([*self.events.names, *columns]))
-        found = self._of(keys).select(self.events.columns(names)).toArrow().rename_columns(names)
+        found = collected(self._of(keys).select(self.events.columns(names))).rename_columns(names)
         return MemoryLog(self.history, Unnumbered(found), self.extent.time).fetch(keys, columns)
 
     def _of(self, keys: pa.Array) -> DataFrame:
         frame = self.events.frame
-        wanted = frame.sparkSession.createDataFrame(pa.table({"key": keys.cast(pa.string())}))
+        wanted = frame.sparkSession.createDataFrame([(key,) for key in keys.to_pylist()], "key string")
         return frame.join(F.broadcast(wanted), "key", "left_semi")
 
 
@@ -79,12 +79,12 @@ class _Keyed:
         are among those.
         """
         own = self.columns(self.names)
-        some = self.frame.select("key", *own).dropDuplicates(["key"]).limit(EXAMPLE_KEYS).select(own).toArrow()
+        some = collected(self.frame.select("key", *own).dropDuplicates(["key"]).limit(EXAMPLE_KEYS).select(own))
         totals: list[SparkColumn] = [F.count(F.lit(1))]
         if self.time:
             row, time = F.struct(*own), F.col(self.columns([self.time])[0])
             totals += [F.min_by(row, time), F.max_by(row, time), F.any_value(F.when(time.isNull(), row), True)]
-        size, *ends = self.frame.agg(*totals).toArrow().columns
+        size, *ends = collected(self.frame.agg(*totals)).columns
         tables = [
             some,
             *(pa.Table.from_struct_array(end.drop_null()).cast(some.schema) for end in ends if not end.null_count),
@@ -118,18 +118,18 @@ def _beside(frame: DataFrame, known: Relationship, log: SparkLog) -> DataFrame:
             check_matches(known, log, moments, np.array([met]))
         check_span(known, log, moments.ticks.min(), moments.ticks.max())
     own, theirs = rows.columns(rows.names), log.events.columns(known.event_columns)
-    task = F.pmod(F.xxhash64("key"), F.lit(max((log.size + size) // _TASK_EVENTS, 8))).alias("task")
     results = [
         (f"a{at}", pa.string() if known.result(a).kind == "category" else pa.float64())
         for at, a in enumerate(known.aggregates)
     ]
-    asked = rows.frame.select(*own, task).distinct()
-    schema = asked.select([F.col(name).alias(f"m{name}") for name in own]).schema
+    asked = rows.frame.select("key", *(F.col(name).alias(f"m{name}") for name in own)).distinct()
+    schema = asked.drop("key").schema
     for field in from_arrow_schema(pa.schema(results)):
         schema = schema.add(field)
     compute = partial(_aggregated, known, replace(log.history, table=None), rows.names, schema.names)
-    events = log.events.frame.select(*theirs, task)
-    found = asked.groupBy("task").cogroup(events.groupBy("task")).applyInArrow(compute, schema)
+    events = log.events.frame.select("key", F.lit(True).alias("event"), *theirs)
+    together = asked.unionByName(events, True).repartition(max((log.size + size) // _TASK_EVENTS, 8), "key")
+    found = together.drop("key").mapInArrow(compute, schema)
     same = reduce(and_, (rows.frame[name].eqNullSafe(found[f"m{name}"]) for name in own))
     kept = {f"c{at}": name for at, name in enumerate(frame.columns) if name not in known.formulas}
     kept |= {name: text for (name, _), text in zip(results, known.formulas, strict=True)}
@@ -137,9 +137,15 @@ def _beside(frame: DataFrame, known: Relationship, log: SparkLog) -> DataFrame:
 
 
 def _aggregated(
-    known: Relationship, history: History, names: list[str], outputs: list[str], rows: pa.Table, events: pa.Table
-) -> pa.Table:
-    rows, events = rows.drop_columns(["task"]), events.drop_columns(["task"])
+    known: Relationship, history: History, names: list[str], outputs: list[str], batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """The batches have the rows' columns, a mark for events, and the events' columns."""
+    if not (parts := list(batches)):
+        return
+    both = pa.Table.from_batches(parts)
+    rows = both.filter(both["event"].is_null()).select(range(len(names)))
+    events = both.filter(both["event"].is_valid()).select(range(len(names) + 1, both.num_columns))
     log = MemoryLog(history, Unnumbered(events.rename_columns(known.event_columns)), known.event_time)
-    found = aggregates(known, log, Unnumbered(rows.rename_columns(names)), checked=False).values()
-    return pa.table([*rows.columns, *(pa.array(x, pa.string() if x.dtype == object else None) for x in found)], outputs)
+    found = aggregates(known, log, Unnumbered(rows.rename_columns(names)), checked=False).values() if len(rows) else ()
+    columns = [pa.array(x, pa.string() if x.dtype == object else None) for x in found]
+    yield from pa.table([*rows.columns, *columns], outputs).to_batches() if len(rows) else ()

@@ -1,6 +1,6 @@
 """Adding a model's outputs to a DataFrame, lazily and on its workers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
 
 from strongvar.model import Model, Output
 from strongvar.spark.columns import keyed, numbered, positions, row_keys
@@ -33,7 +34,12 @@ def scored(given: DataFrame, frame: DataFrame, model: Model, outputs: Sequence[O
         return model.evaluate(Unnumbered(pa.table(cells, ["", *names]).select(range(1, len(cells)))), outputs)
 
     # The first one gives the number of rows to a model that reads no column.
-    inputs = [F.lit(0), *(F.col(f"c{at}") for at in found)]
+    local = {
+        at
+        for at, column in zip(found, model.needed, strict=True)
+        if column.local and frame.dtypes[at][1] == "timestamp"
+    }
+    inputs = [F.lit(0), *(F.col(f"c{at}").cast("timestamp_ntz") if at in local else F.col(f"c{at}") for at in found)]
     schema = arrow_table(compute([pa.nulls(0)] * len(inputs)), 0).schema
     return _beside(given, frame, numbered(frame), inputs, compute, schema)
 
@@ -56,7 +62,7 @@ def out_of_fold(
 def _beside(
     given: DataFrame, frame: DataFrame, rows: DataFrame, inputs: list[Column], compute: Compute, schema: pa.Schema
 ) -> DataFrame:
-    """`rows` has the frame's columns, `numbered`. Only the inputs go to Python."""
+    """`rows` has the frame's columns, `numbered`. From Spark 4.1 on, only the inputs go to Python."""
     if not len(schema):
         return given
     fields = [field.with_name(f"o{at}") for at, field in enumerate(schema)]
@@ -67,10 +73,19 @@ def _beside(
             [pa.array(x, field.type, from_pandas=True) for x, field in values], None, fields
         )
 
-    function = F.arrow_udf(outputs, from_arrow_schema(pa.schema(fields)))  # type: ignore[call-overload]
-    computed = function(*inputs).alias("outputs")
     own = {f"c{at}": name for at, name in enumerate(frame.columns) if name in given.columns}
-    return rows.select(*own, computed).select(*own, "outputs.*").toDF(*_apart([*own.values()], schema.names))
+    added, names = from_arrow_schema(pa.schema(fields)), _apart([*own.values()], schema.names)
+    if hasattr(F, "arrow_udf"):
+        computed = F.arrow_udf(outputs, added)(*inputs).alias("outputs")  # type: ignore[call-overload]
+        return rows.select(*own, computed).select(*own, "outputs.*").toDF(*names)
+
+    def extended(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            columns = [*batch.columns[: len(own)], *outputs(*batch.columns[len(own) :]).flatten()]
+            yield pa.record_batch(columns, [*own, *added.names])
+
+    sent = rows.select(*own, *(column.alias(f"i{at}") for at, column in enumerate(inputs)))
+    return sent.mapInArrow(extended, StructType([*sent.schema.fields[: len(own)], *added])).toDF(*names)
 
 
 def _apart(columns: list[str], outputs: list[str]) -> list[str]:

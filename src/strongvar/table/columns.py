@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -25,7 +26,10 @@ class Column:
 
     `decimal` and `date_order` say how its text was written, where the training cells showed that. A year of two
     digits is one of the hundred from `first_year`. `missing` has the user's own words for a missing value.
-    A category may be `prose`, which is read for its words.
+    A category may be `prose`, which is read for its words, or have levels in an `order`.
+    A number may be written with a `unit`, or as a `percent`. The `span` of its sizes then settles other spellings.
+    A date that was written as a number, such as 202003, has so many `digits`. Times are `local` if they were stored
+    without a zone: a Spark TIMESTAMP is then read as the session shows it.
     """
 
     name: str
@@ -37,8 +41,20 @@ class Column:
     first_year: int = FIRST_YEAR
     missing: tuple[str, ...] = ()
     prose: Prose | None = None
+    unit: str = ""
+    percent: bool = False
+    span: tuple[float, ...] = ()
+    digits: int = 0
+    order: tuple[str, ...] = ()
+    local: bool = False
 
-    @property
+    @cached_property
+    def narrowed(self) -> dict[float, float]:
+        """What a special code or a number for missing becomes in single precision, where that is another number."""
+        codes = [*self.special, *self.blanks] if self.kind == "number" else []
+        return {narrow: code for code in codes if abs(code) < 1e38 and (narrow := float(np.float32(code))) not in codes}
+
+    @cached_property
     def blanks(self) -> tuple[Any, ...]:
         """The values that those words would otherwise be, such as the number -999."""
         values = []
@@ -49,7 +65,7 @@ class Column:
 
     def read_value(self, value: Any) -> Any:
         """One value, as a batch would read it: a float with NaN for missing, or a level with None for missing."""
-        if self.kind == "number" and type(value) is float and not self.missing:
+        if self.kind == "number" and type(value) is float and not (self.missing or self.special or self.percent):
             return value
         try:
             return self.read_cell(value)
@@ -58,23 +74,25 @@ class Column:
 
     def read_cell(self, value: Any) -> Any:
         """`read_value` for callers that word the error themselves."""
-        if not self.missing:
-            return self._read(value)
-        read = self._read(None if isinstance(value, str) and value.strip(BLANKS) in self.missing else value)
+        read = self._read(
+            None if self.missing and isinstance(value, str) and value.strip(BLANKS) in self.missing else value
+        )
+        read = self.narrowed.get(read, read)
         return self._read(None) if read in self.blanks else read
 
     def _read(self, value: Any) -> Any:
         if self.kind == "category":
             return self.spelling.level(value)
         if self.kind == "number":
-            return read_number(value, self.decimal)
+            return read_number(value, self.decimal, self.unit, self.percent, self.span)
         return read_date(value, self.date_order, self.first_year)
 
     def to_json(self) -> dict[str, Any]:
         spelling = self.spelling
         details: dict[str, Any] = {"decimal": self.decimal, "date_order": self.date_order, "width": spelling.width}
         details |= {"kept": list(spelling.kept), "coded": spelling.coded, "missing": list(self.missing)}
-        details["prose"] = self.prose
+        details |= {"errors": spelling.errors, "prose": self.prose, "unit": self.unit, "percent": self.percent}
+        details |= {"span": list(self.span), "digits": self.digits, "order": list(self.order), "local": self.local}
         details["first_year"] = None if self.first_year == FIRST_YEAR else self.first_year
         entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
         return entry | {key: value for key, value in details.items() if value}
@@ -86,10 +104,12 @@ class Column:
         for key, value in entry.items():
             if key not in _VALID or not _VALID[key](value):
                 raise ModelFileError(f"column {brief(entry['name'])} cannot have {brief(key)}: {brief(value)}")
-        special = tuple(map(float, entry.get("special", ())))
-        spelling = Spelling(entry.get("width", 0), tuple(entry.get("kept", ())), entry.get("coded", False))
-        written = entry.get("decimal"), entry.get("date_order"), spelling, entry.get("first_year", FIRST_YEAR)
-        return cls(entry["name"], entry["kind"], special, *written, tuple(entry.get("missing", ())), entry.get("prose"))
+        given: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()
+        }
+        spelling = Spelling(**{key: given.pop(key) for key in ("width", "kept", "coded", "errors") if key in given})
+        given["special"] = tuple(map(float, entry.get("special", ())))
+        return cls(**given, spelling=spelling)
 
 
 def _are_codes(codes: Any) -> bool:
@@ -108,7 +128,11 @@ _VALID: dict[str, Any] = {
     "first_year": lambda year: type(year) is int and 1 <= year <= 9900,
     "missing": lambda words: isinstance(words, list) and all(isinstance(word, str) for word in words),
     "prose": lambda prose: prose in ("free", "levels"),
-    "coded": lambda coded: isinstance(coded, bool),
+    **dict.fromkeys(("coded", "errors", "percent", "local"), lambda flag: isinstance(flag, bool)),
+    "unit": lambda unit: isinstance(unit, str),
+    "span": lambda span: isinstance(span, list) and len(span) == 2 and all(_are_codes([end]) for end in span),
+    "digits": lambda digits: digits in (6, 8),
+    "order": lambda levels: _VALID["kept"](levels) and len({*levels}) == len(levels),
 }
 
 

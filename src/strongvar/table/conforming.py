@@ -1,19 +1,21 @@
 """Holding a table to the types that its columns were given."""
 
-from collections.abc import Sequence
+import warnings
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.table import dates, numbers
 from strongvar.table.columns import Categories, Column, Table, Values
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.limits import MAX_LEVELS
 from strongvar.table.origin import Origin
-from strongvar.table.scalars import BLANKS, NO_NUMBER, NO_VALUE, BadCell
-from strongvar.table.text import blanked, brief, distinct, is_text, nearest, trimmed, try_cast
+from strongvar.table.scalars import BLANKS, DURATIONS, NO_NUMBER, NO_VALUE, BadCell, folded, on_scale, percent_limits
+from strongvar.table.text import blanked, brief, distinct, is_text, matches, nearest, trimmed, try_cast
 
 
 class CellTypeError(InputError, TypeError):
@@ -41,9 +43,13 @@ def locate(frame: Frame, needed: Sequence[str], names: Sequence[str] | None = No
                     "columns without names are matched by position"
                 )
             present = {name: at for at, name in enumerate(names)}
+            if here_unnamed and not _by_position(names):
+                message = "X does not have valid feature names, but the model was fitted with feature names"
+                warnings.warn(f"{message}: its columns are matched by position", StrongvarWarning, stacklevel=2)
     if any(name not in present for name in needed):
-        loose = {name.strip(BLANKS): at for name, at in present.items() if name not in (names or needed)}
-        present = {name: loose[name.strip(BLANKS)] for name in needed if name.strip(BLANKS) in loose} | present
+        spare = {name: at for name, at in present.items() if name not in (names or needed)}
+        absent = [name for name in names or needed if name not in present]
+        present = _alike(absent, spare, _loosely) | _alike(absent, spare, lambda name: name.strip(BLANKS)) | present
     if absent := [name for name in needed if name not in present]:
         unknown = [name for name in frame.names if name not in (names or needed)]
         others = f" (also missing: {', '.join(map(brief, absent[1:6]))}{', ...' * (len(absent) > 6)})"
@@ -52,15 +58,26 @@ def locate(frame: Frame, needed: Sequence[str], names: Sequence[str] | None = No
     return [present[name] for name in needed]
 
 
+def _loosely(name: str) -> str:
+    return folded(name).strip(BLANKS)
+
+
+def _alike(wanted: Sequence[str], spare: Mapping[str, int], form: Callable[[str], str]) -> dict[str, int]:
+    """Where just one name on each side has a form."""
+    counts, places = Counter(map(form, (*wanted, *spare))), {form(name): at for name, at in spare.items()}
+    return {name: places[form(name)] for name in wanted if form(name) in places and counts[form(name)] == 2}
+
+
 def _by_position(names: Sequence[str]) -> bool:
     return all(name == f"x{at}" for at, name in enumerate(names))
 
 
 def read_column(column: Column, cells: Cells, frame: Frame) -> Values:
     try:
-        if not column.missing:
-            return _read(column, cells, frame.origin)
-        return _without_blanks(column, _read(column, blanked(cells, column.missing), frame.origin))
+        values = _read(column, blanked(cells, column.missing) if column.missing else cells, frame.origin)
+        for narrow, code in column.narrowed.items():
+            values = np.where(values == narrow, code, values)  # type: ignore[arg-type]
+        return _without_blanks(column, values) if column.missing else values
     except BadCell as fault:
         raise cell_error(column.name, cells, frame, fault) from None
 
@@ -82,10 +99,10 @@ def _read(column: Column, cells: Cells, origin: Origin) -> Values:
         if cells.dtype == object:
             return _one_by_one(column, cells)
         if column.kind == "number":
-            return cells.astype(np.float64, copy=False)
+            return _on_scale(column, cells.astype(np.float64, copy=False))
         cells = pa.array(cells.astype(np.float32) if cells.dtype == np.float16 else cells, from_pandas=True)
     if column.kind != "category" and (plain := _plain(column, cells, origin)) is not None:
-        return plain
+        return _on_scale(column, plain)
     if pa.types.is_nested(cells.type) or pa.types.is_decimal(cells.type):
         return _one_by_one(column, cells.to_pylist())
     codes, values = distinct(cells)
@@ -95,9 +112,10 @@ def _read(column: Column, cells: Cells, origin: Origin) -> Values:
         if not is_text(values.type):
             read = _one_by_one(column, values.to_pylist())
         elif column.kind == "number":
-            read = _numbers(column, numbers.Readings.of(trimmed(values)), origin)
+            read = _numbers(column, numbers.Readings.of(trimmed(values), column.unit), origin)
+            read = _on_scale(column, read, matches(values, "(?s).*[%％].*") if column.span else None)
         else:
-            found = dates.Readings.of(trimmed(values), column.first_year)
+            found = dates.Readings.of(trimmed(values), column.first_year, numerals=True)
             read = found.values(origin.date_order or column.date_order or found.order)
     except BadCell as fault:
         raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None
@@ -110,7 +128,9 @@ def _plain(column: Column, cells: pa.Array, origin: Origin) -> np.ndarray | None
     if column.kind == "date":
         return dates.array_seconds(cells) if pa.types.is_timestamp(kind) or pa.types.is_date(kind) else None
     if pa.types.is_duration(kind):
-        return np.asarray(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
+        return np.asarray(
+            cells.to_numpy(zero_copy_only=False) / np.timedelta64(int(DURATIONS.get(column.unit, 86_400)), "s")
+        )
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         parsed = cells.cast(pa.float64(), safe=False)
     elif pa.types.is_decimal(kind):
@@ -121,6 +141,20 @@ def _plain(column: Column, cells: pa.Array, origin: Origin) -> np.ndarray | None
     else:
         return None
     return None if parsed is None else np.asarray(parsed.to_numpy(zero_copy_only=False))
+
+
+def _on_scale(column: Column, x: np.ndarray, signed: np.ndarray | None = None) -> np.ndarray:
+    """`signed` marks the numbers that had a percent sign."""
+    if not column.span or (signed is None and not column.percent):
+        return x
+    signed = np.zeros(len(x), bool) if signed is None else signed
+    doubtful, x = ~signed & (np.abs(x) > percent_limits(column.span)[0]) if column.percent else signed, x.copy()
+    for at in np.flatnonzero(doubtful).tolist():
+        try:
+            x[at] = on_scale(x[at], signed[at], column.percent, column.span)
+        except BadCell as fault:
+            raise BadCell(fault.problem, at) from None
+    return x
 
 
 def _usual_mark(origin: Origin) -> numbers.Mark | None:

@@ -1,17 +1,24 @@
 """Dates as people write them, as seconds since 1970-01-01 00:00. A time with a zone is taken in UTC."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from strongvar.table.scalars import AMBIGUOUS_DATE, FIRST_YEAR, NO_DATE, BadCell, against, date_readings
+from strongvar.table.scalars import AMBIGUOUS_DATE, FIRST_YEAR, NO_DATE, BadCell, against, date_readings, numeral_date
 from strongvar.table.text import try_cast
 
 Order: TypeAlias = Literal["dmy", "mdy"]
 
 _LATEST_YEAR, _LATEST_BIRTH = 2068, 2035
+_LEAST_DATES, _MOST_PLACEHOLDERS = 3, 3
+# The first and last days of systems' calendars, and any date that is centuries away.
+_PLACEHOLDER = re.compile(
+    r"(0...|1[0-7]..|2[2-9]..|[3-9]...)-.*|(1800|1899|190[01]|19[67]0|1969|2099|2100|2199)-(01-01|12-3[01])"
+)
+_FAR = 15 * 365 * 86_400
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -49,6 +56,39 @@ def first_year(seconds: np.ndarray, short: bool, births: bool) -> int:
     return min(max((first + last) // 2 - 49, last - 99, 1), 9900)
 
 
+def moment(seconds: float) -> str:
+    """A date as ISO text, without a time of day where it has none."""
+    return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto"))
+
+
+def date_digits(x: np.ndarray) -> int:
+    """6 if these numbers are all months such as 202003, 8 if they are all days such as 20200325, and else 0."""
+    known = np.unique(x[(x != 0) & ~np.isnan(x)])
+    digits = 6 if len(known) and known[-1] <= 9999_12 else 8
+    years = known // 10 ** (digits - 4)
+    ordinary = (years > 1900) & (years < 2100)
+    if (
+        ordinary.sum() < _LEAST_DATES
+        or (~ordinary).sum() > _MOST_PLACEHOLDERS
+        or len(known) > 80_000
+        or years[0] < 1900
+    ):
+        return 0
+    return digits * all(value.is_integer() and numeral_date(f"{value:.0f}") is not None for value in known.tolist())
+
+
+def placeholders(seconds: np.ndarray) -> tuple[float, ...]:
+    """Dates that stand for "never" or "unknown", such as 9999-12-31: at a turn of the year, and decades from the
+    rest.
+    """
+    known = np.unique(seconds[np.abs(seconds) < 1e12])
+    ends = np.union1d(known[:_MOST_PLACEHOLDERS], known[-_MOST_PLACEHOLDERS:])
+    days = np.datetime_as_string(ends.astype(np.int64).astype("datetime64[s]"), "D")
+    found = [x for x, day in zip(ends, days, strict=True) if _PLACEHOLDER.fullmatch(day)]
+    rest = np.setdiff1d(known, found)
+    return tuple(float(x) for x in found if len(rest) and max(rest[0] - x, x - rest[-1]) > _FAR)
+
+
 @dataclass(frozen=True)
 class Readings:
     """Both readings of many texts, with NaN where there is none. `words` marks those that are no date at all."""
@@ -58,12 +98,15 @@ class Readings:
     words: np.ndarray
 
     @classmethod
-    def of(cls, text: pa.Array, first_year: int = FIRST_YEAR) -> "Readings":
+    def of(cls, text: pa.Array, first_year: int = FIRST_YEAR, numerals: bool = False) -> "Readings":
+        """With `numerals`, the column is known to hold dates, so that 20200325 is one too."""
         for zone in (None, "UTC"):
             if (iso := try_cast(text, pa.timestamp("us", zone))) is not None:
                 seconds = array_seconds(iso)
                 return cls(seconds, seconds, np.zeros(len(text), bool))
         pairs = [date_readings(cell or "", first_year) for cell in text.to_pylist()]
+        for at in (at for at, pair in enumerate(pairs) if numerals and pair == (None, None)):
+            pairs[at] = (numeral_date(text[at].as_py()),) * 2
         day_first, month_first = np.array(pairs, np.float64).reshape(-1, 2).T
         return cls(day_first, month_first, np.array([pair == (None, None) for pair in pairs], bool))
 

@@ -156,7 +156,9 @@ def _pandas_extension(series: Any, what: str) -> Any:
     if kind == "category":
         codes, values = series.array.codes, as_cells(series.array.categories.to_series(), what)
         if not isinstance(values, np.ndarray) or values.dtype != object:
-            return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)
+            return pa.DictionaryArray.from_arrays(
+                pa.array(codes, mask=codes < 0), values, ordered=bool(series.dtype.ordered)
+            )
     elif kind.startswith("period"):
         return series.dt.to_timestamp().to_numpy()
     elif kind.startswith("interval"):
@@ -171,6 +173,9 @@ def _arrow_cells(cells: pa.Array | pa.ChunkedArray) -> Cells:
         # Decoding drops the levels that no row has, which must not sway a guess or raise an error.
         values = cells.type.value_type
         values = pa.large_string() if pa.types.is_string_view(values) else values
+        if cells.type.ordered and is_text(values):  # Its levels are a declaration, with or without rows.
+            cells = cells.cast(pa.dictionary(pa.int32(), values, True))
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         plain = _arrow_cells(cells.cast(pa.dictionary(pa.int32(), values)).cast(values))
         return (pa.array(plain) if isinstance(plain, np.ndarray) else plain).dictionary_encode()
     if pa.types.is_string_view(cells.type) or pa.types.is_null(cells.type):

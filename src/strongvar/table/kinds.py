@@ -1,7 +1,9 @@
 """Deciding from its cells whether a column holds numbers, categories or dates."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +15,24 @@ from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import ends_in_code, names_code
+from strongvar.table.names import ends_in_code, names_code, names_quantity
 from strongvar.table.origin import Origin
-from strongvar.table.scalars import BadCell, date_readings, number_readings, spell
+from strongvar.table.scalars import BadCell, date_readings, number_readings, spell, unit_readings
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed
+from strongvar.table.units import units_of
 
 _PROBED = 16
 # Up to this many whole numbers and a word, such as 0, 1, 2 and "3+", are an ordinary category.
 _FEW_NUMBERS = 20
 _STRAY_SHARE = 0.05
 _STRAY_WORDS = 3
+_MOST_ORDERED = 100
+_UNITS_PROBED = 2000
+# A decimal or a thousands separator amid a few signs, or what has the parts of a date.
+_SHAPED = re.compile(
+    r"[^\w]{0,3}\d{1,3}([ ,.']\d{3})*[.,]\d+\D{0,6}|.*\b(19|20)\d\d\b.*\d\d:\d\d.*|\d\d?([-/. ])\w{1,9}\.?\3(19|20)\d\d"
+)
+NEARLY = "looks like numbers or dates, but not all in one known spelling: write them alike, or declare it categorical"
 
 
 @dataclass(frozen=True)
@@ -37,8 +47,41 @@ class Guess:
 
 def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -> Guess:
     """With "number" declared, dates stay dates. Whether whole numbers are codes is decided later."""
+    if order := _order(cells):
+        return replace(guess := as_category(name, cells), column=_ordered(guess.column, order))
     if declared == "category":
         return as_category(name, cells)
+    guess = _guess(name, cells, origin, declared)
+    if declared or guess.column.kind != "number" or guess.column.unit or names_code(name) or names_quantity(name):
+        return guess
+    digits = _compact_dates(guess.cells)
+    notice = "is read as dates, such as 20200325 or 202003; declare it numeric if it is a quantity"
+    return Guess(Column(name, "date", digits=digits), guess.cells, notice=notice) if digits else guess
+
+
+def _compact_dates(cells: Cells) -> int:
+    for some in (cells[:_PROBED], cells):
+        plain = some if isinstance(some, np.ndarray) and some.dtype != object else None
+        if plain is None:
+            values = distinct(_as_text(some) if isinstance(some, np.ndarray) else some)[1]
+            plain = numbers.Readings.of(trimmed(values.cast(pa.string()))).point
+        x = plain.astype(np.float64, copy=False)
+        if ((x != 0) & ((x < 19_00_01) | (x > 9999_12_31) | (x > np.floor(x)))).any():
+            return 0
+    return dates.date_digits(x)
+
+
+def _order(cells: Cells) -> list[Any]:
+    """The levels of an ordered categorical of words, from the lowest."""
+    ordered = isinstance(cells, pa.DictionaryArray) and cells.type.ordered and is_text(cells.type.value_type)
+    return cells.dictionary.to_pylist() if ordered and 1 < len(cells.dictionary) <= _MOST_ORDERED else []  # type: ignore[union-attr]
+
+
+def _ordered(column: Column, levels: list[Any]) -> Column:
+    return replace(column, order=tuple(dict.fromkeys(filter(None, map(column.read_value, levels)))))
+
+
+def _guess(name: str, cells: Cells, origin: Origin, declared: Kind | None) -> Guess:
     if isinstance(cells, np.ndarray):
         if cells.dtype != object or any(isinstance(cell, timedelta) for cell in cells[:100]):
             return Guess(Column(name, "number"), cells)
@@ -54,7 +97,7 @@ def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -
     if is_text(kind):
         return _guess_text(name, cells.dictionary_encode(), origin, declared)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return Guess(Column(name, "date"), cells)
+        return Guess(Column(name, "date", local=not getattr(kind, "tz", None)), cells)
     numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_decimal)
     if declared or pa.types.is_duration(kind) or any(test(kind) for test in numeric):
         return Guess(Column(name, "number"), cells)
@@ -92,15 +135,36 @@ def _guess_text(name: str, cells: pa.DictionaryArray, origin: Origin, declared: 
     probe = text.take(np.arange(0, len(text), len(text) // _PROBED + 1)).to_pylist()
     try:
         if _mostly([number_readings(cell) for cell in probe]):
-            return _guess_numbers(name, cells, codes, text, origin, declared)
+            return _guess_numbers(name, cells, codes, text, origin, declared, _unit(text, probe))
         if _mostly([date_readings(cell) for cell in probe]):
             found = dates.Readings.of(text)
             if declared or _are_strays(found.words, codes) or not found.words.any():
                 _refuse_strays(found.words, "dates")
                 return Guess(Column(name, "date", date_order=origin.date_order or found.order), cells)
+        elif (unit := _unit(text, probe)) and _mostly([unit_readings(cell, unit) for cell in probe]):
+            return _guess_numbers(name, cells, codes, text, origin, declared, unit)
     except BadCell as fault:
         raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None
-    return Guess(Column(name, "number"), cells) if declared else as_category(name, cells)
+    return Guess(Column(name, "number"), cells) if declared else as_category(name, cells, _nearly(text, probe))
+
+
+def _unit(text: pa.Array, probe: list[str]) -> str:
+    """The commonest, if the probed texts have any. More texts then show the shortest unit of time."""
+    if not any(units_of(probe)):
+        return ""
+    units = units_of(text.take(np.arange(0, len(text), len(text) // _UNITS_PROBED + 1)).to_pylist())
+    return max(filter(None, units), key=units.__getitem__, default="")
+
+
+def _nearly(text: pa.Array, probe: list[str]) -> str:
+    """A notice for a category that is nearly a number or a date."""
+    if len(text) <= _FEW_NUMBERS:
+        return ""
+    readable = [cell for cell in probe if "" not in units_of([cell]) or date_readings(cell) != (None, None)]
+    shaped = [cell for cell in probe if _SHAPED.fullmatch(cell)]
+    if 2 * len({*readable, *shaped}) < len(probe):
+        return ""
+    return NEARLY
 
 
 def _mostly(readings: list[tuple[float | None, float | None]]) -> bool:
@@ -110,9 +174,9 @@ def _mostly(readings: list[tuple[float | None, float | None]]) -> bool:
 
 
 def _guess_numbers(
-    name: str, cells: pa.Array, codes: np.ndarray, text: pa.Array, origin: Origin, declared: Kind | None
+    name: str, cells: pa.Array, codes: np.ndarray, text: pa.Array, origin: Origin, declared: Kind | None, unit: str
 ) -> Guess:
-    found = numbers.Readings.of(text)
+    found = numbers.Readings.of(text, unit)
     values = found.values(origin.decimal)
     present = values[~np.isnan(values)]
     whole = bool((present == np.floor(present)).all())
@@ -121,15 +185,24 @@ def _guess_numbers(
             return as_category(name, cells)
         if why := _why_spelled_codes(name, text, found.words, whole, origin):
             return as_category(name, cells, f"is read as codes, since {why}; declare it numeric if it is a quantity")
+        if unit and len(text) <= _FEW_NUMBERS and (found.words.any() or len(text) < 3):
+            return as_category(name, cells)
         if found.words.any():
             if not _are_strays(found.words, codes) or names_code(name):
-                return as_category(name, cells)
+                many = len(present) > _FEW_NUMBERS and not names_code(name) and (unit or not whole)
+                return as_category(name, cells, NEARLY * bool(many))
             if whole and (len(present) <= _FEW_NUMBERS or found.words.sum() > _FEW_NUMBERS):
                 word = _commonest(text, found.words, codes)
                 return as_category(name, cells, f"is read as a category, since it holds {word} among its numbers")
     _refuse_strays(found.words, "numbers")
     digits = whole and not origin.untyped and bool(matches(text, r"-?\d+(\.0)?|").all())
-    return Guess(Column(name, "number", decimal=decimal_mark(found, origin)), cells, digits)
+    signed = matches(text, "(?s).*[%％].*")
+    bare = np.abs(values[~signed & ~np.isnan(values)]).max(initial=0)
+    if (percent := bool(2 * signed.sum() > len(present))) and bare > 2 * max(np.abs(values[signed]).max(), 1):
+        raise BadCell(
+            "has a percent sign, which larger numbers in its column lack: write them alike", int(signed.argmax())
+        )
+    return Guess(Column(name, "number", decimal=decimal_mark(found, origin), unit=unit, percent=percent), cells, digits)
 
 
 def _why_spelled_codes(name: str, text: pa.Array, words: np.ndarray, whole: bool, origin: Origin) -> str:

@@ -34,6 +34,7 @@ class Spelling:
     width: int = 0
     kept: tuple[str, ...] = ()
     coded: bool = False
+    errors: bool = False
 
     @classmethod
     def learn(cls, values: pa.Array) -> "Spelling":
@@ -61,7 +62,7 @@ class Spelling:
 
     @cached_property
     def level(self) -> Callable[[Any], str | None]:
-        return level_reader(self.width, self.kept, self.coded)
+        return level_reader(self.width, self.kept, self.coded, self.errors)
 
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)  # Without the cached function, which does not pickle.
@@ -92,5 +93,5 @@ class Spelling:
             doubtful = ~matches(text, rf"\d{{{self.width}}}" if self.width else r"[1-9]\d*")
         else:
             numerals = NUMERAL.pattern if self.kept or self.width else ""
-            doubtful = matches(text, rf"(?s:[{BLANKS}].*|.*[{BLANKS}])||{_DRESSED}|{numerals}") | self.coded
+            doubtful = matches(text, rf"(?s:[{BLANKS}].*|.*[{BLANKS}])||#.*|{_DRESSED}|{numerals}") | self.coded
         return np.flatnonzero(doubtful | (pc.binary_length(text).to_numpy(False) > MAX_LEVEL_LENGTH))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from strongvar.table.scalars import number_readings
+from strongvar.table.scalars import unit_readings
 from strongvar.table.text import matches, try_cast
 
 Mark: TypeAlias = Literal[".", ","]
@@ -28,7 +28,7 @@ class Readings:
     words: np.ndarray
 
     @classmethod
-    def of(cls, text: pa.Array) -> "Readings":
+    def of(cls, text: pa.Array, unit: str = "") -> "Readings":
         """Plain numbers are read by Arrow, and only the others one by one."""
         point, comma = _plain_readings(text)
         words = np.zeros(len(text), bool)
@@ -36,7 +36,7 @@ class Readings:
         if len(rest):
             comma[rest], point[rest] = _plain_readings(pc.replace_substring(text.take(rest), ",", "."))
             rest = rest[np.isnan(comma[rest])]
-            pairs = [number_readings(cell or "") for cell in text.take(rest).to_pylist()]
+            pairs = [unit_readings(cell or "", unit) for cell in text.take(rest).to_pylist()]
             point[rest], comma[rest] = np.array(pairs, np.float64).reshape(-1, 2).T
             words[rest] = [pair == (None, None) for pair in pairs]
         return cls(point, comma, words)

@@ -29,6 +29,7 @@ class Origin:
     first_row: int = 0
     first_line: int = 0
     missing: Sequence[str] = ()
+    encoding: str = ""
 
     @classmethod
     def of(cls, schema: pa.Schema) -> "Origin":

@@ -15,7 +15,9 @@ import pyarrow.compute as pc
 from strongvar.table.columns import Prose
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import names_person
+from strongvar.table.scalars import date_readings
 from strongvar.table.text import distinct, is_text, trimmed
+from strongvar.table.units import units_of
 
 GAP = "_"
 SEPARATORS = string.punctuation.replace(GAP, "") + " \t\r\n\u00a0\u3000¡¿«»·–—‘’“”•…、。《》「」【】！（），：；？～"
@@ -44,6 +46,8 @@ def prose(name: str, cells: pa.Array) -> Prose | None:
     if (rare := counts[counts < LEAST_NAMED_ROWS].sum() / counts.sum()) < _SOME_RARE:
         return None
     some = trimmed(values.take(np.arange(0, len(values), len(values) // _PROBED + 1))).to_pylist()
+    if 2 * sum("" not in units_of([text]) or date_readings(text) != (None, None) for text in some) > len(some):
+        return None  # Such as "21 years and 2 months".
     words = re.findall(rf"[{_UNSPACED}]|(?<![\w@])[^\W\d_{_UNSPACED}]{{2,}}(?![\w@])", "\n".join(some).lower())
     recurring = sum(count for count in np.unique(words, return_counts=True)[1].tolist() if count > 1)
     spaced = np.mean([" " in text or bool(_HAS_UNSPACED.search(text)) for text in some])

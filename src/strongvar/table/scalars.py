@@ -6,6 +6,7 @@ It imports the standard library only, so that an exported Python scorer can carr
 import calendar
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -15,10 +16,13 @@ from uuid import UUID
 
 # Trimmed from both ends of every text cell.
 BLANKS = " \t\r\n\u00a0\u3000"
+# A spreadsheet's errors are no values, even among words.
+SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#NULL!", "#REF!", "#NAME?", "#SPILL!", "#CALC!")
 # These mean "missing", in any letter case, among numbers and dates. Among words they are words.
 MISSING_WORDS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "\\n"}
-    | {"?", ".", "-", "--", "–", "—", "#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"}
+    | {"?", ".", "-", "--", "–", "—", "0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.0000"}
+    | {error.lower() for error in SHEET_ERRORS}
 )
 MAX_LEVEL_LENGTH = 100_000
 # A year of two digits is one of the hundred from this one, unless its column has a first year of its own.
@@ -27,6 +31,7 @@ FIRST_YEAR = 1969
 NO_NUMBER = "is no number"
 NO_VALUE = "is no single value: an argument must be a string, a date or a number"
 NO_DATE = "is no date"
+NO_PERCENT_SIGN = "has no percent sign, unlike the training values: write 12% or 0.12, and not 12"
 LOST_DIGITS = "is a float, which has lost the last digits of so long an id: give it as an integer or text"
 AMBIGUOUS_DATE = "may have the day or the month first: pass --date-order dmy or mdy, or give the column as dates"
 
@@ -55,11 +60,17 @@ def _without_numpy(value: Any) -> Any:
 
 _GAPS = " \u00a0\u202f'’"
 _GAP = "[ \u00a0\u202f]?"
+_SIGN = "[$€£¥₹₽₩₺₦]"
+# Brackets, a minus on either side, or CR make it negative. 万 and 亿 are powers of ten.
 _NUMBER = re.compile(
-    rf"(\()?([-+−])?(?:[$€£¥₹]{_GAP}([-−])?)?([\d.,][\d.,{_GAPS}]{{0,400}}?)([eE][-+]?\d{{1,4}})?"
-    rf"(?:{_GAP}([%$€£¥₹]))?(-)?(?(1)\))",
+    rf"(?:{_SIGN} *(?=\())?(\()?([-+−])?(?:{_SIGN}[ \u00a0\u202f]*([-−])?)?"
+    rf"([\d.,][\d.,{_GAPS}]{{0,400}}?)([eE][-+]?\d{{1,4}})?"
+    rf"(?:{_GAP}([%万亿]|{_SIGN}))?(-| +CR| +Cr)?(?: +DR| +Dr)?(?(1)\)(%)?)",
     re.ASCII,
 )
+_POWERS = {"%": -2, "万": 4, "亿": 8}
+# The accountant's zero, and the special missing values of SAS and Stata.
+_ZERO, _SPECIAL_MISSING = re.compile(rf"{_SIGN} *[-–] *|[-–] *{_SIGN}"), re.compile(r"\.[A-Za-z_]")
 _DIGITS = {
     mark: re.compile(
         rf"(?=.*\d)(\d*|[1-9]\d{{0,2}}(?:[{group}{_GAPS}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}](\d*))?",
@@ -74,16 +85,16 @@ _NAMED = {"true": 1.0, "false": 0.0} | {
 
 def number_readings(text: str) -> tuple[float | None, float | None]:
     """The number with a decimal point, and with a decimal comma. None is no number, and NaN a missing one."""
-    text = text.strip(BLANKS)
+    text = text.strip(BLANKS) if text.isascii() else unicodedata.normalize("NFKC", text).strip(BLANKS)
     word = text.lower()
-    if word in MISSING_WORDS or word in _NAMED:
+    if word in MISSING_WORDS or word in _NAMED or _SPECIAL_MISSING.fullmatch(text):
         return (_NAMED.get(word, math.nan),) * 2
     if not (dressed := _NUMBER.fullmatch(text)):
-        return None, None
-    bracket, sign, late_sign, digits, exponent, unit, trailing = dressed.groups()
+        return (0.0, 0.0) if _ZERO.fullmatch(text) else (None, None)
+    bracket, sign, late_sign, digits, exponent, unit, trailing, late_unit = dressed.groups()
     minus = "-" if bracket or late_sign or trailing or sign in ("-", "−") else ""
     # Shifting the exponent rounds once, so 12.3% is exactly 0.123.
-    power = int((exponent or "e0")[1:]) - 2 * (unit == "%")
+    power = int((exponent or "e0")[1:]) + _POWERS.get(unit or late_unit, 0)
 
     def read(mark: str) -> float | None:
         parts = _DIGITS[mark].fullmatch(digits)
@@ -95,26 +106,94 @@ def number_readings(text: str) -> tuple[float | None, float | None]:
     return read("."), read(",")
 
 
-def _text_number(text: str, mark: str | None) -> float:
-    point, comma = number_readings(text)
+_YEAR_SECONDS = 31_557_600
+DURATIONS = {"year": _YEAR_SECONDS, "month": _YEAR_SECONDS / 12, "week": 604_800, "day": 86_400}
+DURATIONS |= {"hour": 3600, "minute": 60, "second": 1}
+_SHORT = {"yr": "year", "y": "year", "mon": "month", "mo": "month", "mth": "month", "wk": "week", "d": "day"}
+_SHORT |= {"hr": "hour", "h": "hour", "min": "minute", "sec": "second", "年": "year", "个月": "month", "天": "day"}
+_QUANTITY = re.compile(r"([-+−(]?\d(?:[\d.,' ]{0,40}\d)?\)?) ?([^\d]{0,40})")
+_BEFORE, _TIME_OF_DAY = re.compile(r"([-(]?)([^\d(+−-]{0,8})"), re.compile(r"(?<=[a-z]),? \+?(\d\d?):(\d\d):([\d.]+)$")
+
+
+def quantities(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """What stands before its first number, and each number with the unit after it: in small letters, and singular."""
+    text = unicodedata.normalize("NFKC", text[:200]).strip(BLANKS).lower()
+    text = _TIME_OF_DAY.sub(r" \1 hour \2 minute \3 second", re.sub(r"(?<=[a-z]),? \+?0?0:00:00$", "", text))
+    start = None if _QUANTITY.match(text) else _BEFORE.match(text)
+    sign, before = start.groups() if start else ("", "")
+    rest = sign + text[len(sign + before) :]
+    parts = _QUANTITY.findall(rest) if not _QUANTITY.sub("", rest) else []
+    words = (
+        re.sub(r"(?<=[a-z]{2})s$|(?<=[a-z])\(s\)$", "", re.sub(r"[.,]*( and)?$", "", unit.strip())) for _, unit in parts
+    )
+    return before.strip(" ."), [
+        (number, _SHORT.get(unit, unit)) for (number, _), unit in zip(parts, words, strict=True)
+    ]
+
+
+def unit_readings(text: str, unit: str) -> tuple[float | None, float | None]:
+    """As `number_readings`, where the number may have this currency or unit. Other units of time are converted."""
+    if (plain := number_readings(text)) != (None, None) or not unit:
+        return plain
+    before, parts = quantities(text)
+    if len(parts) == 1 and {before, parts[0][1]} == {unit, ""}:
+        return number_readings(parts[0][0])
+    if before or not parts or not all(own in DURATIONS for own in (unit, *(own for _, own in parts))):
+        return None, None
+    sides = zip(*(number_readings(number) for number, _ in parts), strict=True)
+    sizes = [DURATIONS[own] for _, own in parts]
+    point, comma = (
+        None if None in side else sum(x * n for x, n in zip(side, sizes, strict=True)) / DURATIONS[unit]
+        for side in sides
+    )
+    return point, comma
+
+
+def _text_number(text: str, mark: str | None, unit: str) -> float:
+    point, comma = unit_readings(text, unit)
     value = point if comma is None or (point is not None and mark != ",") else comma
     if value is None:
         raise BadCell(NO_NUMBER)
     return value
 
 
-def read_number(value: Any, mark: str | None = None) -> float:
+def percent_limits(span: Sequence[float]) -> tuple[float, bool]:
+    """Of a column of percentages: above what size a bare number can only be one, and whether all such are above it."""
+    return 2 * span[1], span[0] * 25 > 2 * span[1]
+
+
+def on_scale(x: float, signed: bool, percent: bool, span: Sequence[float]) -> float:
+    """A number that has a percent sign where training had none, or the reverse. `span` has the sizes in training."""
+    if not span or signed == percent or x != x or not x:
+        return x
+    most, narrow = percent_limits(span)
+    if percent and most < abs(x) <= 100 * most:
+        if not narrow:
+            raise BadCell(NO_PERCENT_SIGN)
+        return x / 100
+    if percent or span[1] <= 1.5 or abs(x) * 100 > most:
+        return x
+    if abs(x) >= span[0] / 2:
+        raise BadCell("has a percent sign, unlike the training values, and its size does not tell how to read it")
+    return float(f"{x * 100:.15g}")
+
+
+def read_number(
+    value: Any, mark: str | None = None, unit: str = "", percent: bool = False, span: Sequence[float] = ()
+) -> float:
     """NaN for a missing one. `mark` is the decimal mark in a text that allows either. A duration counts days."""
+    if isinstance(value, str):
+        return on_scale(_text_number(value, mark, unit), "%" in value or "％" in value, percent, span)
+    if percent:
+        return on_scale(read_number(value), False, percent, span)
     if type(value) is float:
         return value
-    if isinstance(value, str):
-        return _text_number(value, mark)
     if type(value) is not int:
         if is_missing(value):
             return math.nan
         value = _without_numpy(value)
         if isinstance(value, timedelta):
-            return value / timedelta(days=1)
+            return value / timedelta(seconds=DURATIONS.get(unit, 86_400))
         if not isinstance(value, Real | Decimal):
             raise BadCell(NO_NUMBER)
     try:
@@ -142,9 +221,35 @@ _FORMS = [
         rf"{_WEEKDAY}{_DAY}\.?[- /]?{_NAME},?[- /]?{_YEAR}",
         rf"{_WEEKDAY}{_NAME}[- ]{_DAY},?[- ]{_YEAR}",
         rf"{_NAME}[- ](?P<year>\d{{4}})",
-        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+        r"(?P<year>(?:19|20)\d\d)(?:[-/m]|年(?=.*月))(?P<month>\d\d|(?<=[m年])\d)月?",
+        r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
+        r"(?P<year>(?:19|20)\d\d)[- ]?Q(?P<quarter>[1-4])",
+        r"Q(?P<quarter>[1-4])[- /](?P<year>(?:19|20)\d\d)",
+        # Excel's own way to show a month.
+        r"(?P<name>[a-z]{3})-(?P<year>\d\d)",
     )
 ]
+_COMPACT = re.compile(r"(\d{4})(\d\d)(?:(\d\d)(?:T?(\d\d)(\d\d)(\d\d))?)?", re.ASCII)
+# Excel counts days from 1899-12-30. Other numbers than those of 1927 to 2118 are hardly its dates.
+_EXCEL_EPOCH, _SERIALS = 25_569, (10_000, 80_000)
+
+
+def numeral_date(text: str) -> float | None:
+    """A number in a column of dates: 202003, 20200325, 20200325143000 or an Excel serial. 0 is missing."""
+    if found := _COMPACT.fullmatch(whole_text(text)):
+        parts = [int(part) for part in found.groups() if part]
+        try:
+            return float(calendar.timegm(datetime(*(*parts, 1)[: max(len(parts), 3)]).timetuple()))  # type: ignore[arg-type]
+        except ValueError:
+            return None if any(parts) else math.nan
+    serial = float(text) if NUMERAL.fullmatch(text) else -1.0
+    return (
+        round((serial - _EXCEL_EPOCH) * 86_400.0, 0)
+        if _SERIALS[0] <= serial < _SERIALS[1]
+        else None
+        if serial
+        else math.nan
+    )
 
 
 def date_readings(text: str, first_year: int = FIRST_YEAR) -> tuple[float | None, float | None]:
@@ -158,7 +263,8 @@ def date_readings(text: str, first_year: int = FIRST_YEAR) -> tuple[float | None
             if "first" in parts:
                 first, second = int(parts["first"]), int(parts["next"])
                 return _seconds(parts, second, first, first_year), _seconds(parts, first, second, first_year)
-            month = _MONTHS.get(parts["name"].lower(), 0) if "name" in parts else int(parts["month"])
+            month = int(parts.get("month") or 3 * int(parts.get("quarter", 0)) - 2)
+            month = _MONTHS.get(parts["name"].lower(), 0) if "name" in parts else month
             return (_seconds(parts, month, int(parts.get("day", 1)), first_year),) * 2
     return None, None
 
@@ -181,7 +287,9 @@ def _seconds(parts: dict[str, str], month: int, day: int, first_year: int) -> fl
 def _text_date(text: str, order: str | None, first_year: int) -> float:
     day_first, month_first = date_readings(text, first_year)
     if day_first is None and month_first is None:
-        raise BadCell(NO_DATE)
+        if (seconds := numeral_date(text.strip(BLANKS))) is None:
+            raise BadCell(NO_DATE)
+        return seconds
     if order is None and day_first is not None and month_first is not None and abs(day_first - month_first) > 0:
         raise BadCell(AMBIGUOUS_DATE)
     value = month_first if order == "mdy" or (order is None and day_first is None) else day_first
@@ -202,6 +310,8 @@ def read_date(value: Any, order: str | None = None, first_year: int = FIRST_YEAR
     if is_missing(value):
         return math.nan
     moment = _without_numpy(value)
+    if isinstance(moment, Real | Decimal) and not isinstance(moment, bool):
+        return _text_date(spell(moment) or "", order, first_year)
     if not isinstance(moment, date):
         raise BadCell(NO_DATE)
     if not isinstance(moment, datetime):
@@ -254,12 +364,20 @@ def whole_text(text: str) -> str:
     return numeral[1] + numeral[2] if numeral and not (numeral[3] or "").strip("0") else text
 
 
-def level_reader(width: int = 0, kept: Sequence[str] = (), coded: bool = False) -> Callable[[Any], str | None]:
+def folded(level: str | None) -> str:
+    """The same for levels that differ only in letter case, in the kind of space, or in the width of their letters."""
+    return unicodedata.normalize("NFKC", level or "").casefold()
+
+
+def level_reader(
+    width: int = 0, kept: Sequence[str] = (), coded: bool = False, errors: bool = False
+) -> Callable[[Any], str | None]:
     """A function from a value to its level, or None for a missing one. By default that is its trimmed, `bare` text.
 
     `width`: whole numbers are padded with zeros to this many digits.
     `kept`: levels that stay as they were written at fit ("007", "1.10", "True"), and any that share their bare form.
     `coded`: every level was a number, so words such as NA mean "missing".
+    `errors`: a spreadsheet's errors are levels, as they are in a model file of format 1.
     """
     by_form: dict[str, list[str]] = {}
     for written in kept:
@@ -273,7 +391,7 @@ def level_reader(width: int = 0, kept: Sequence[str] = (), coded: bool = False) 
             raise BadCell(f"is longer than the limit of {MAX_LEVEL_LENGTH:,} characters for a level")
         if len(text) > 15 and isinstance(value, float) and abs(value) >= 2**53:
             raise BadCell(LOST_DIGITS)
-        if coded and text.lower() in MISSING_WORDS:
+        if (coded and text.lower() in MISSING_WORDS) or (text in SHEET_ERRORS and not errors):
             return None
         plain = text[0] not in "-0123456789tTfF" or (text[0] != "0" and text.isdigit())
         form = text if plain else bare(text)

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from strongvar.errors import InputError
 from strongvar.table.codes import is_row_id, standard_target, why_codes
 from strongvar.table.columns import Categories, Column, Kind, Prose, Table, Values
 from strongvar.table.conforming import cell_error, read_column
-from strongvar.table.dates import first_year
+from strongvar.table.dates import first_year, moment, placeholders
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, listed, special_codes
-from strongvar.table.kinds import Guess, as_category, guess_kind
+from strongvar.table.kinds import NEARLY, Guess, as_category, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.names import names_birth
@@ -24,7 +25,7 @@ from strongvar.table.prose import prose
 from strongvar.table.scalars import BadCell
 from strongvar.table.sentinels import likely_special
 from strongvar.table.target import Target
-from strongvar.table.text import brief
+from strongvar.table.text import brief, is_text
 
 # In fewer rows than this, values that are all different say nothing.
 _FEWEST_FOR_ID = 30
@@ -91,12 +92,24 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         is_id = judged and _is_id(name, read[rows], whole, y, hints.fraction)
         if name not in hints.roles and (reason := _why_flat(read) or ROW_ID * is_id):
             left_out[name] = reason
+            private += [(name, NEARLY)] * (guess.notice == NEARLY)
             continue
         columns[name] = replace(guess.column, prose=said) if guess.column.kind == "category" else guess.column
         values[name] = read
         if guess.notice:
             notices.append((name, guess.notice))
-    table = Table(_with_special(frame, columns, hints) | typed, values, frame.rows)
+    columns = _with_special(frame, columns, hints)
+    for name, column in (pair for pair in columns.items() if pair[0] not in typed):
+        if column.kind == "date" and name not in hints.roles and (codes := placeholders(np.asarray(values[name]))):
+            columns[name] = replace(column, special=tuple(sorted({*column.special, *codes})))
+            notices.append((name, f"has {', '.join(map(moment, codes))} in place of a date, which is a special code"))
+        elif column.narrowed:
+            values[name] = read_column(column, frame.cells(frame.positions[name]), frame)
+        if column.kind == "number":
+            columns[name] = column = replace(column, span=_span(np.asarray(values[name]), column))
+            if column.span and not column.percent and _has_percent_sign(cells := frame.cells(frame.positions[name])):
+                values[name] = read_column(column, cells, frame)
+    table = Table(columns | typed, values, frame.rows)
     features = [name for name in columns if name not in hints.roles]
     duplicates = _copies(
         table, sorted((name for name in features if name not in typed), key=lambda name: name not in declared)
@@ -115,7 +128,7 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         tuple(f"{brief(name)} {notice}" for name, notice in [*(n for n in notices if n[0] not in left_out), *private]),
         tuple(leaks),
         duplicates,
-        tuple(name for name, _ in private),
+        tuple(name for name, notice in private if notice != NEARLY),
     )
 
 
@@ -173,6 +186,22 @@ def as_written(guess: Guess, frame: Frame) -> Guess:
     return replace(guess, column=column)
 
 
+def _span(x: np.ndarray, column: Column) -> tuple[float, ...]:
+    """Round bounds on the sizes of its values, if those could be percentages."""
+    sizes = np.abs(x if column.percent else x[:: len(x) // 2048 + 1])
+    sizes = sizes[(sizes > 0) & np.isfinite(sizes) & ~np.isin(sizes, np.abs(column.special))]
+    if not len(sizes):
+        return ()
+    low, high = (sizes.min(), sizes.max()) if column.percent else np.quantile(sizes, [0.01, 0.99])
+    return (float(f"{low:.1g}"), float(f"{high:.2g}")) if column.percent or 1.5 < high <= 200 else ()
+
+
+def _has_percent_sign(cells: Cells) -> bool:
+    if isinstance(cells, np.ndarray):
+        return cells.dtype == object and any("%" in str(cell) for cell in cells)
+    return is_text(cells.type) and bool(pc.any(pc.match_substring(cells, "%")).as_py())
+
+
 def _are_whole(x: np.ndarray) -> bool:
     return not any((part > np.floor(part)).any() for part in (x[:_GLANCE], x))
 
@@ -201,11 +230,15 @@ def _with_special(frame: Frame, columns: dict[str, Column], hints: Hints) -> dic
     """Codes given for all columns also go to those that lack them now, as later rows may have them."""
     special = hints.special
     if isinstance(special, Mapping):
-        codes = {column_name(frame, key, "special"): special_codes(given) for key, given in special.items()}
+        named = {column_name(frame, key, "special"): given for key, given in special.items()}
+        dated = {name: columns[name] for name in named if name in columns and columns[name].kind == "date"}
+        named |= {name: list(map(column.read_value, listed(named[name]))) for name, column in dated.items()}
+        codes = {name: special_codes(given) for name, given in named.items()}
     else:
-        codes = dict.fromkeys(columns.keys() - hints.roles, special_codes(special))
+        numbers = [name for name, column in columns.items() if column.kind == "number" and name not in hints.roles]
+        codes = dict.fromkeys(numbers, special_codes(special))
     return {
-        name: replace(column, special=codes[name]) if column.kind == "number" and codes.get(name) else column
+        name: replace(column, special=codes[name]) if column.kind != "category" and codes.get(name) else column
         for name, column in columns.items()
     }
 

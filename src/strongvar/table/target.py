@@ -14,7 +14,7 @@ from strongvar.table.columns import Column
 from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.frames import Cells, Frame, as_cells
 from strongvar.table.limits import MAX_CLASSES
-from strongvar.table.scalars import BLANKS, BadCell, bare, spell
+from strongvar.table.scalars import BLANKS, BadCell, bare, folded, spell
 from strongvar.table.text import brief, distinct
 
 Task: TypeAlias = Literal["classification", "regression", "auto"]
@@ -118,7 +118,8 @@ def finite_numbers(cells: Cells, frame: Frame, name: str) -> np.ndarray:
 def _refuse_blanks(blank: np.ndarray, frame: Frame, name: str) -> None:
     if blank.any():
         what, first = "the target" if name == "y" else name, frame.row(int(blank.argmax()))
-        raise InputError(f"{what} is missing (blank or NaN) in {blank.sum():,} row(s), first in {first}: fill or drop")
+        remedy = "fill or drop" + " them, or pass --skip-label blank" * bool(name == "y" and frame.origin.first_row)
+        raise InputError(f"{what} is missing (blank or NaN) in {blank.sum():,} row(s), first in {first}: {remedy}")
 
 
 def _labels(cells: Cells, frame: Frame) -> tuple[np.ndarray, list[Any]]:
@@ -191,6 +192,8 @@ def _position(label: Any, classes: tuple[Any, ...]) -> int | None:
     if label in classes:
         return classes.index(label)
     form, *forms = (bare((spell(value) or "").strip(BLANKS)) for value in (label, *classes))
+    if form not in forms:
+        form, *forms = map(folded, (form, *forms))
     return forms.index(form) if forms.count(form) == 1 else None
 
 

@@ -58,7 +58,9 @@ def revise(out: str, changes: dict[str, Any], new_from: int, progress: Progress,
 
 
 def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:
-    given = {name: value for name, value in settings.items() if name not in ("target", "segment", "champion")}
+    given = {
+        name: value for name, value in settings.items() if name not in ("target", "skip_label", "segment", "champion")
+    }
     return estimator_for(given | {"scorecard": kind == "scorecard"}, settings["target"], X, y)
 
 

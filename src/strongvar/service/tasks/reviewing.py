@@ -7,10 +7,10 @@ from typing import Any
 from strongvar.files import find_column, read_batches, split_target
 from strongvar.fitting.bins_file import entry_of
 from strongvar.fitting.by_hand import blank_cells, cells_by_hand, constraints_of
-from strongvar.formula import Bins, Groups, Levels
+from strongvar.formula import Bins, Groups, Levels, Rank
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model, Variable, load
-from strongvar.model.labels import cell_labels, is_date, number_labels
+from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
 from strongvar.model.reasons_file import reason_rows
 from strongvar.parameters.options import file_options
 from strongvar.parameters.readers import amount
@@ -104,7 +104,9 @@ def _table(variable: Variable, model: Model) -> dict[str, Any]:
         "curve": variable.origin is not None,
         "direction": constraints_of(model).get(variable.name, 0),
     }
-    if entry_of(cells) and isinstance(cells, Bins):
+    if isinstance(cells.args[0], Rank):
+        table["groups"] = level_groups(cells, model)
+    elif entry_of(cells) and isinstance(cells, Bins):
         table["cuts"] = number_labels(cells.cuts, True) if is_date(cells.args[0], model) else cells.cuts.tolist()
     elif isinstance(cells, Levels):
         table["groups"] = [[level] for level in cells.levels]

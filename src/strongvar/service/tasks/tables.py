@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 from strongvar.errors import InputError
 from strongvar.files import read_table, split_target
 from strongvar.files.joining import join_tables
+from strongvar.files.target_column import without_labels
 from strongvar.history.given import History
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
 from strongvar.parameters.options import file_options
 from strongvar.service.wording import without_flags
 from strongvar.table import Frame, Hints, Schema, Target, conform_target, infer_schema, read_target
+from strongvar.table.hints import listed
 from strongvar.table.scalars import BadCell, spell
 from strongvar.table.schema import check_shape
 
@@ -33,7 +35,13 @@ _EXAMPLE_LENGTH = 60
 def labelled(files: Sequence[File], settings: dict[str, Any]) -> tuple[pa.Table, Any]:
     """X and y."""
     table = join_tables([(file["name"], _read(file)) for file in files], settings.get("categorical", ()))
-    return split_target(table, settings["target"])
+    return _split(table, settings)
+
+
+def _split(table: pa.Table, settings: dict[str, Any]) -> tuple[pa.Table, Any]:
+    return split_target(
+        without_labels(table, settings["target"], listed(settings.get("skip_label"))), settings["target"]
+    )
 
 
 def events(history: dict[str, dict[str, Any]], target: str | None = None) -> dict[str, Log]:
@@ -63,11 +71,11 @@ def describe(
     target = None
     if "target" in settings:
         try:
-            X, y = split_target(table, settings["target"])
+            X, y = _split(table, settings)
             target = read_target(y, X, settings.get("task", "auto"), settings.get("pos_label"))
         except InputError as error:
             facts[settings["target"]]["problem"] = without_flags(str(error))
-    found = _understood(table, [name for name in facts if name not in roles], settings, target, facts)
+    found = _understood(X if target else table, [name for name in facts if name not in roles], settings, target, facts)
     for name, column in found.table.columns.items() if found else ():
         facts[name] |= {"kind": column.kind, "special": column.special}
     for name, reason in found.left_out.items() if found else ():
@@ -112,7 +120,7 @@ def _check_appended(file: str, table: pa.Table, uses: Sequence[dict[str, Any]]) 
         if not table.num_rows:
             raise InputError("it has no rows")
         for use in uses:
-            X, y = split_target(table, use["settings"]["target"])
+            X, y = _split(table, use["settings"])
             conform_target(y, X, tuple(use["outcome"]["classes"]))
     except InputError as error:
         raise InputError(f"{file}: {error}") from None

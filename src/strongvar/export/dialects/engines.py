@@ -1,102 +1,25 @@
-"""How each database spells the portable primitives.
-
-A template's {0} and {1} are the arguments. No dialect but SQLite joins, since the others' joins reorder rows.
-"""
+"""The dialects that use their engine's own functions. Only SQLite joins, since the others' joins reorder rows."""
 
 import hashlib
 import json
 import math
-import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from strongvar.export.spelling import NUMERAL
+from strongvar.export.dialects.base import Dialect, Entries, arithmetic, digits
+from strongvar.export.program import Program
+from strongvar.export.spelling import NUMERAL, untranslated
 from strongvar.table.scalars import BLANKS, MISSING_WORDS, WHOLE
 
-Entries = Sequence[tuple[Any, int]]
-
-_MAX = repr(sys.float_info.max)
 _KEYS_PER_BUCKET = 16
+_TRANSLATE = {"translate": "translate({0}, {1}, {2})"}
+_ISO, _ZONED = "^ *[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]", ":[0-9.]+ ?(Z|UTC|[-+][0-9:]+) *$"
 
 
-def _arithmetic(checked: str) -> dict[str, str]:
-    """For engines where overflow gives infinity. `checked` turns {x} into NULL unless it is finite."""
-    results = {"finite": "{0}", "add": "{0} + {1}", "subtract": "{0} - {1}", "multiply": "{0} * {1}"}
-    return {op: checked.format(x=x) for op, x in (results | {"divide": "{0} / NULLIF({1}, 0)"}).items()}
-
-
-class Dialect:
-    """`templates` has the primitives, and under "number", "category" and "date" the way to read such a column.
-
-    A date with a zone is read in UTC, whatever the session's zone is.
-    """
-
-    name: ClassVar[str]
-    declared: ClassVar[Mapping[str, str]]
-    templates: ClassVar[Mapping[str, str]] = {
-        "-": "({0} - {1})",
-        "*": "({0} * {1})",
-        "/": "({0} / {1})",
-        "<": "{0} < {1}",
-        "=": "{0} = {1}",
-        "missing": "{0} IS NULL",
-        "fill": "COALESCE({0}, {1})",
-        "whole": "CAST({0} AS BIGINT)",
-        "position": "row_number() OVER ()",
-        # Text in the order of its code points.
-        "ordered": "{0}",
-        **{op: op + "({0})" for op in ("abs", "floor", "ln", "exp", "lower", "sin", "cos", "asin", "sqrt")},
-        # Any texts in a step's data follow its arguments.
-        "translate": "translate({0}, {1}, {2})",
-        "padded": "('_' || {0} || '_')",
-        "contains": "instr({0}, {1}) > 0",
-        **_arithmetic(f"CASE WHEN abs({{x}}) <= CAST({_MAX} AS DOUBLE) THEN {{x}} END"),
-    }
-    greatest, character = "greatest", "chr"
-    # Ends a step, so that the planner does not paste its expressions into every use.
-    fence = ""
-    most_columns = math.inf
-    # Whether large tables are joined; if not, `element` and `find` write them.
-    joins = False
-    # Whether `interval` writes a search among many cuts.
-    searches = False
-
-    def identifier(self, name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
-
-    def folded(self, name: str) -> str:
-        """Names that the engine cannot tell apart have the same folded form."""
-        return name.encode().lower().decode()
-
-    def text(self, value: str) -> str:
-        """Line ends are spelled out, since an editor or a checkout may change those of the file."""
-        parts = [
-            f"{self.character}({ord(part)})" if part in ("\r", "\n") else self.quoted(part)
-            for part in re.findall("[\r\n]|[^\r\n]+", value) or [""]
-        ]
-        return f"({' || '.join(parts)})" if parts[1:] else parts[0]
-
-    def quoted(self, value: str) -> str:
-        return "'" + value.replace("'", "''") + "'"
-
-    def number(self, value: float) -> str:
-        digits = "NULL" if math.isnan(value) else repr(value) if math.isfinite(value) else f"'{_digits(value)}'"
-        return f"CAST({digits} AS {self.declared['number']})"
-
-    def interval(self, x: str, cuts: Sequence[float]) -> str:
-        raise NotImplementedError
-
-    def element(self, cell: str, values: Sequence[float], kind: str) -> str:
-        raise NotImplementedError
-
-    def find(self, key: str, entries: Entries) -> str:
-        """The key's cell, or NULL."""
-        raise NotImplementedError
-
-
-def _digits(value: float, missing: str = "NULL") -> str:
-    return missing if math.isnan(value) else repr(value).replace("inf", "Infinity")
+def _numeral(text: str) -> str:
+    """A text as the engine casts it to a number. Blank is missing, and a boolean 0 or 1."""
+    return f"CASE lower(trim({text})) WHEN '' THEN NULL WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {text} END"
 
 
 def _hashed(key: str, entries: Entries, from_hex: str) -> tuple[list[dict[Any, int]], str]:
@@ -128,11 +51,17 @@ class DuckDB(Dialect):
     declared: ClassVar = {"number": "DOUBLE", "category": "VARCHAR", "date": "TIMESTAMP"}
     templates: ClassVar = {
         **Dialect.templates,
-        **_arithmetic("CASE WHEN isfinite({x}) THEN {x} END"),
-        "number": "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        **arithmetic("CASE WHEN isfinite({x}) THEN {x} END"),
+        **_TRANSLATE,
+        "number": f"NULLIF(CASE WHEN typeof({{0}}) = 'VARCHAR' THEN CAST({_numeral('CAST({0} AS VARCHAR)')} AS DOUBLE)"
+        " ELSE CAST({0} AS DOUBLE) END, CAST('NaN' AS DOUBLE))",
         "category": "CAST({0} AS VARCHAR)",
+        "written": "CASE WHEN typeof({0}) = 'VARCHAR' THEN CAST({0} AS VARCHAR) END",
         "date": "CASE WHEN typeof({0}) = 'TIMESTAMP WITH TIME ZONE' THEN epoch(CAST({0} AS TIMESTAMPTZ))"
-        " ELSE epoch(CAST({0} AS TIMESTAMP)) END",
+        " WHEN typeof({0}) <> 'VARCHAR' THEN epoch(CAST({0} AS TIMESTAMP))"
+        f" WHEN regexp_matches(CAST({{0}} AS VARCHAR), '{_ZONED}') THEN epoch(CAST({{0}} AS TIMESTAMPTZ))"
+        f" WHEN regexp_matches(CAST({{0}} AS VARCHAR), '{_ISO}') THEN epoch(CAST({{0}} AS TIMESTAMP))"
+        " WHEN trim(CAST({0} AS VARCHAR)) <> '' THEN error(concat({0}, ' is no ISO 8601 date')) END",
         "trim": f"COALESCE(trim({{0}}, {_blanks('chr')}), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', '\\1\\2\\3')",
         "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', '\\1')",
@@ -140,7 +69,7 @@ class DuckDB(Dialect):
     }
 
     def element(self, cell: str, values: Sequence[float], kind: str) -> str:
-        entries = ", ".join(map(_digits, values))
+        entries = ", ".join(map(digits, values))
         return f"CAST('[{entries}]' AS {'DOUBLE' if kind == 'number' else 'INTEGER'}[])[{cell} + 1]"
 
     def find(self, key: str, entries: Entries) -> str:
@@ -164,7 +93,7 @@ class SQLite(Dialect):
     declared: ClassVar = {"number": "REAL", "category": "TEXT", "date": "TEXT (ISO 8601)"}
     templates: ClassVar = {
         **Dialect.templates,
-        **_arithmetic("CASE WHEN abs({x}) < 9e999 THEN {x} END"),
+        **arithmetic("CASE WHEN abs({x}) < 9e999 THEN {x} END"),
         # A bare cast would read any text as 0.
         "number": _or_refused(
             "CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL)"
@@ -172,7 +101,7 @@ class SQLite(Dialect):
             "plain number",
         ),
         "category": "CAST({0} AS TEXT)",
-        "replace": "replace({0}, {1}, {2})",
+        "written": "CASE WHEN typeof({0}) = 'text' THEN {0} END",
         # strftime would take a number for a Julian day, and rounds a fraction of a second.
         "date": _or_refused(
             "CASE WHEN {0} GLOB '????-??-??*'"
@@ -195,20 +124,28 @@ class SQLite(Dialect):
         # SQLite cannot raise an error of its own outside a trigger, but it quotes a bad JSON path.
         "require": "CASE WHEN {0} THEN json_extract('[]', 'strongvar: ' || {2}) ELSE {1} END",
     }
-    greatest, character, fence, most_columns, joins = "max", "char", " LIMIT -1 OFFSET 0", 2000, True
+    greatest, character, fence, most_columns = "max", "char", " LIMIT -1 OFFSET 0", 2000
+    most_unjoined, indexes = 0, False
+
+    def lowered(self, program: Program) -> Program:
+        return program.rewritten(untranslated)
+
+    def moment(self, iso: str | None) -> str:
+        return self.literal(iso)
 
     def number(self, value: float) -> str:
         """SQLite can misread a number's shortest digits by one bit, and any digits of a tiny one."""
         if not math.isfinite(value):
-            return _digits(value).replace("Infinity", "9e999")
+            return digits(value).replace("Infinity", "9e999")
         if 0 < abs(value) < 2.0**-900:
             return f"({self.number(value * 2.0**300)} * {self.number(2.0**-300)})"
-        digits = f"{value:.18g}"
-        return digits if "." in digits or "e" in digits else digits + ".0"
+        written = f"{value:.18g}"
+        return written if "." in written or "e" in written else written + ".0"
 
 
 # The logarithms between which a product or quotient neither rounds to 0 nor overflows.
 _IN_RANGE = "WHEN {size} < -745.1332191019 THEN 0 WHEN {size} < 709.7827128933 THEN {x} END"
+_IS_TEXT = "pg_typeof({0}) IN ('text', 'varchar', 'bpchar')"
 _HALF_MAX = repr(sys.float_info.max / 2)
 
 
@@ -226,17 +163,23 @@ class PostgreSQL(Dialect):
         + _IN_RANGE.format(size="ln(abs({0})) + ln(abs({1}))", x="{0} * {1}"),
         "divide": "CASE WHEN {1} = 0 THEN NULL WHEN {0} = 0 THEN {0} / {1} "
         + _IN_RANGE.format(size="ln(abs({0})) - ln(abs({1}))", x="{0} / {1}"),
-        "number": "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
+        **_TRANSLATE,
+        # Through text, since a boolean has no cast to a number. A query cannot raise an error of its own, but it
+        # quotes text that it cannot cast.
+        "number": f"NULLIF(CAST({_numeral('CAST({0} AS TEXT)')} AS DOUBLE PRECISION), 'NaN')",
         "category": "CAST({0} AS TEXT)",
+        "written": f"CASE WHEN {_IS_TEXT} THEN CAST({{0}} AS TEXT) END",
         "date": "CAST(CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
+        f" OR {_IS_TEXT} AND CAST({{0}} AS TEXT) ~ '{_ZONED}' AND CAST({{0}} AS TEXT) ~ '{_ISO}'"
         " THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ))"
-        " ELSE EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) END AS DOUBLE PRECISION)",
+        f" WHEN NOT {_IS_TEXT} OR CAST({{0}} AS TEXT) ~ '{_ISO}' THEN EXTRACT(EPOCH FROM CAST({{0}} AS TIMESTAMP))"
+        " WHEN trim(CAST({0} AS TEXT)) <> '' THEN CAST(concat({0}, ' is no ISO 8601 date') AS DOUBLE PRECISION)"
+        " END AS DOUBLE PRECISION)",
         "trim": f"COALESCE(btrim({{0}}, {_blanks('chr')}), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
         "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', E'\\\\1')",
         "ordered": '{0} COLLATE "C"',
         "contains": "strpos({0}, {1}) > 0",
-        # A query cannot raise an error of its own, but it quotes text that it cannot cast.
         "require": "CASE WHEN {0} THEN CAST(concat({2}) AS DOUBLE PRECISION) ELSE {1} END",
     }
     fence, most_columns, searches = " OFFSET 0", 1664, True
@@ -249,11 +192,11 @@ class PostgreSQL(Dialect):
         return "E" + super().quoted(value.replace("\\", "\\\\")) if "\\" in value else super().quoted(value)
 
     def number(self, value: float) -> str:
-        return f"CAST('{_digits(value)}' AS DOUBLE PRECISION)" if value == value else super().number(value)
+        return f"CAST('{digits(value)}' AS DOUBLE PRECISION)" if value == value else super().number(value)
 
     def _array(self, values: Sequence[float], kind: str) -> str:
         # One NULL would make every read of the array walk through it.
-        entries = ", ".join(_digits(value, "NaN") for value in values)
+        entries = ", ".join(digits(value, "NaN") for value in values)
         return f"CAST('{{{entries}}}' AS {'DOUBLE PRECISION' if kind == 'number' else 'INTEGER'}[])"
 
     def interval(self, x: str, cuts: Sequence[float]) -> str:
@@ -267,22 +210,40 @@ class PostgreSQL(Dialect):
         return f"CAST(CAST({self.text(_json(dict(entries)))} AS JSONB) ->> CAST({key} AS TEXT) AS INTEGER)"
 
 
+def _spark_date(instant: str) -> str:
+    """`instant` starts the condition for a value that is read in UTC."""
+    return (
+        f"CASE WHEN {instant}typeof({{0}}) = 'string' AND CAST({{0}} AS STRING) RLIKE '{_ISO}.*{_ZONED}'"
+        " THEN unix_micros(CAST({0} AS TIMESTAMP))"
+        f" WHEN typeof({{0}}) IN ('date', 'timestamp', 'timestamp_ntz') OR CAST({{0}} AS STRING) RLIKE '{_ISO}'"
+        " THEN timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ))"
+        " WHEN trim(CAST({0} AS STRING)) <> ''"
+        " THEN raise_error(concat(CAST({0} AS STRING), ' is no ISO 8601 date')) END / 1e6"
+    )
+
+
 class Spark(Dialect):
     name = "spark"
     declared: ClassVar = {"number": "DOUBLE", "category": "STRING", "date": "TIMESTAMP_NTZ"}
     templates: ClassVar = {
         **Dialect.templates,
         "floor": "CAST(floor({0}) AS DOUBLE)",
-        "number": "nanvl(CAST({0} AS DOUBLE), CAST(NULL AS DOUBLE))",
-        "category": "CAST({0} AS STRING)",
-        "date": "CASE WHEN typeof({0}) = 'timestamp' THEN unix_micros(CAST({0} AS TIMESTAMP))"
-        " ELSE timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01 00:00:00', CAST({0} AS TIMESTAMP_NTZ)) END / 1e6",
+        **_TRANSLATE,
+        # Without ANSI mode a bare cast makes any other text NULL. With it, a cast ignores a text's zone.
+        "number": "nanvl(CASE WHEN typeof({0}) <> 'string' THEN CAST({0} AS DOUBLE)"
+        " WHEN trim(CAST({0} AS STRING)) <> ''"
+        f" THEN COALESCE(try_cast({_numeral('CAST({0} AS STRING)')} AS DOUBLE),"
+        " raise_error(concat(CAST({0} AS STRING), ' is no plain number'))) END, CAST(NULL AS DOUBLE))",
+        # A double of eight digits or more is written with an exponent.
+        "category": "CASE WHEN typeof({0}) IN ('double', 'float') THEN CASE WHEN CAST({0} AS STRING) RLIKE 'E[0-9]'"
+        " THEN CAST(try_cast(CAST({0} AS STRING) AS DECIMAL(38, 10)) AS STRING) ELSE CAST({0} AS STRING) END"
+        " ELSE CAST({0} AS STRING) END",
+        "written": "CASE WHEN typeof({0}) = 'string' THEN CAST({0} AS STRING) END",
+        "date": _spark_date("typeof({0}) = 'timestamp' OR "),
+        "local": _spark_date(""),
         "trim": "COALESCE(btrim({0}, '" + "".join(f"\\u{ord(blank):04x}" for blank in BLANKS) + "'), '')",
         "bare": f"regexp_replace({{0}}, '{NUMERAL}', '$1$2$3')",
-        # A double of eight digits or more is written with an exponent.
-        "whole_text": "CASE WHEN {0} RLIKE '^-?[0-9][.][0-9]+E[0-9]+$'"
-        " THEN CAST(try_cast({0} AS DECIMAL(38, 0)) AS STRING)"
-        f" ELSE regexp_replace({{0}}, '{WHOLE.pattern}', '$1') END",
+        "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', '$1')",
         "position": "monotonically_increasing_id()",
         "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
     }
@@ -293,6 +254,9 @@ class Spark(Dialect):
 
     def folded(self, name: str) -> str:
         return name.lower()
+
+    def literal(self, value: Any) -> str:
+        return "CAST(NULL AS STRING)" if value is None else super().literal(value)
 
     def quoted(self, value: str) -> str:
         return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("$", "\\u0024") + "'"
@@ -305,6 +269,3 @@ class Spark(Dialect):
         buckets, at = _hashed(key, entries, "CAST(conv({}, 16, 10) AS INT)")
         maps = f"from_json({self.text(_json(buckets))}, 'ARRAY<MAP<STRING, INT>>')"
         return f"try_element_at({maps}[{at}], CAST({key} AS STRING))"
-
-
-DIALECTS = {dialect.name: dialect for dialect in (DuckDB(), SQLite(), PostgreSQL(), Spark())}
