@@ -79,6 +79,46 @@ def test_one_word_is_enough_to_tell_the_encoding(file, rows, word, encoding):
     assert read_table(file(content.encode(encoding)))["city"][-1].as_py() == word
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "Łódź Kraków Wrocław Gdańsk Poznań"),
+        ("cp1250", "Győr Pécs Gödöllő Székesfehérvár"),
+        ("cp1251", "Москва Казань Самара"),
+        ("cp1252", "Málaga León España Cádiz"),
+        ("cp1252", "Isère Hérault propriétaire Genève"),
+        ("cp1254", "İstanbul Eskişehir Muğla Diyarbakır"),
+        ("cp932", "東京 大阪 名古屋 さいたま"),
+        ("cp949", "서울 부산 인천"),
+        ("utf-16-le", "Zürich 北京"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:reading")
+def test_the_code_pages_that_tables_are_saved_in(file, encoding, words):
+    cities = words.split() * 20
+    content = "amount,city\n" + "".join(f"{at * 1.5},{city}\n" for at, city in enumerate(cities))
+    assert read_table(file(content.encode(encoding)))["city"].to_pylist() == cities
+
+
+def test_a_word_that_two_code_pages_can_read_is_shown_both_ways(file):
+    path = file("n,city\n1,Genève\n".encode("cp1252"))
+    with pytest.warns(
+        StrongvarWarning, match="reading 'Genève' as cp1252; if that is 'Genčve', pass --encoding cp1250"
+    ):
+        read_table(path)
+    assert read_table(path, FileOptions(usual_encoding="cp1250"))["city"].to_pylist() == ["Genčve"]
+
+
+def test_sparks_quotes_a_nul_and_a_row_of_totals(file):
+    assert read_table(file('a,b\n"say \\"hi\\", ok",1\nx,2\n'))["a"].to_pylist() == ['say "hi", ok', "x"]
+    with pytest.raises(InputError, match="line 3 holds a NUL"):
+        read_table(file("a,b\nx,1\ny\0,2\n"))
+    rows = "name,amount,bad\n" + "".join(f"n{at},{at},{at % 2}\n" for at in range(40))
+    for label in ("Total", "Summe", ""):
+        with pytest.raises(InputError, match="42"):
+            read_table(file(f"{rows}{label},780,20\n"))
+
+
 def test_chinese_and_stated_encodings(file):
     assert values(file("城市,金额\n北京,1.5\n上海,2.5\n".encode("gbk"))) == {
         "城市": ["北京", "上海"],

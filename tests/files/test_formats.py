@@ -113,7 +113,7 @@ def test_oversized_workbooks_are_refused_unread(tmp_path, monkeypatch):
         read_table(tmp_path / "far.xlsx")
     monkeypatch.setattr(workbooks, "MAX_WORKBOOK_BYTES", 10**5)
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", " " * 10**6)
+        archive.writestr("xl/sheet.xml", " " * 10**6)
     with pytest.raises(InputError, match="unpacks to 1,000,000 bytes"):
         read_table(tmp_path / "big.xlsx")
 

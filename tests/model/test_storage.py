@@ -85,7 +85,7 @@ def test_infinite_cuts_and_missing_values_survive():
         (b"[1]", "not a strongvar model"),
         (b'{"format": "strongvar", "version": 3}', "version 3, from a newer strongvar"),
         (b'{"format": "strongvar", "version": "1"}', "format version"),
-        (b'{"format": "strongvar", "version": 1, "nodes": [{"op": "exec"}]}', "operator 'exec'"),
+        (b'{"format": "strongvar", "version": 1, "columns": [], "nodes": [{"op": "exec"}]}', "operator 'exec'"),
     ],
     ids=range(9),
 )

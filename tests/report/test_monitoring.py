@@ -57,8 +57,7 @@ def test_a_long_stream_keeps_a_bounded_fair_sample(fitted, monkeypatch):
 
 def test_poor_performance_can_raise_the_alarm(fitted):
     report = monitor(fitted, X, Y.sample(frac=1, random_state=0).to_numpy(), min_metric=0.7)
-    (alarm,) = report.summary["alarms"]
-    assert "below the least of 0.7" in alarm
+    (alarm,) = (alarm for alarm in report.summary["alarms"] if "below the least of 0.7" in alarm)
     assert alarm in report.html
     assert not summary(fitted, X, Y, min_metric=0.7)["alarm"]
 

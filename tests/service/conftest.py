@@ -1,6 +1,8 @@
 import pytest
 
 from strongvar.model import loads
+from tests.browsers import browser  # noqa: F401
+from tests.service.pages import visit  # noqa: F401
 from tests.service.serving import Server, loans
 
 

@@ -1,13 +1,11 @@
 import json
-import os
-from contextlib import contextmanager
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from tests.browsers import browser  # noqa: F401
+from tests.service.pages import choose_file, fetch, press, see
 from tests.service.serving import Server, as_csv, loans, records
+from tests.service.test_store import saved_store
 
 pytestmark = pytest.mark.browser
 
@@ -17,50 +15,6 @@ DROP = """([name, text]) => {
   dataTransfer.items.add(new File([text], name));
   document.querySelector(".drop").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
-
-
-@pytest.fixture
-def visit(browser):  # noqa: F811
-    """Opens a server's page, and afterwards checks that it kept to that server, without a fault or injected markup."""
-
-    @contextmanager
-    def visiting(server, route="/"):
-        page = browser.new_page(viewport={"width": 1360, "height": 900})
-        page.set_default_timeout(150_000)
-        addresses, faults = [], []
-        page.on("request", lambda request: addresses.append(request.url.removeprefix("blob:")))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Security Policy" in message.text and faults.append(message.text))
-        page.on("dialog", lambda dialog: dialog.accept())
-        page.goto(f"{server.url}/#{route}")
-        yield page
-        assert not faults and page.title() == "strongvar"
-        assert all(address.startswith(f"{server.url}/") and not address.endswith("/x") for address in addresses)
-        page.close()
-
-    return visiting
-
-
-def see(page, text, name=None):
-    """Wait for this text. With SCREENSHOTS naming a folder, also keep a picture."""
-    page.get_by_text(text).locator("visible=true").first.wait_for()
-    assert not page.locator("img").count()
-    if name and (folder := os.environ.get("SCREENSHOTS")):
-        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def fetch(page, name):
-    with page.expect_download() as started:
-        press(page, name)
-    return started.value.path()
-
-
-def choose_file(page, name, content):
-    page.get_by_label("Data file").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
 
 
 def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
@@ -82,7 +36,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         see(page, "excluded")
         page.get_by_label("Special codes of debt").fill("-999")
         page.get_by_text("More settings").click()
-        page.get_by_label("max_variables").fill("4")
+        page.get_by_label("Most variables").fill("4")
         see(page, "The most variables", "corrected")
         press(page, "Start")
         see(page, "Progress", "progress")
@@ -141,7 +95,7 @@ def test_a_scorecard_and_both_selections(visit, server, dataset):
         run(page, "Scorecard")
         press(page, "Try a record", "link")
         press(page, "Score")
-        see(page, "points", "points")
+        see(page, "Variable and bin", "points")
         press(page, "Scores and exports", "link")
         assert fetch(page, "Excel workbook").read_bytes().startswith(b"PK")
         run(page, "Markov blanket")
@@ -167,8 +121,8 @@ def test_a_token_an_unclear_file_and_a_cancelled_job(visit, tmp_path):
         choose_file(page, "large.csv", b"1," * 1_500_000)
         see(page, "limit of 2 MB")
         choose_file(page, "footed.csv", as_csv(loans(20_000)) + b"printed on Monday\n")
-        see(page, "pass drop_bad_rows", "options")
-        page.get_by_label("drop_bad_rows").select_option("true")
+        see(page, "set “Rows that do not fit” to “Drop and list them”", "options")
+        page.get_by_label("Rows that do not fit").select_option("true")
         press(page, "Read footed.csv again")
         page.get_by_label("Target", exact=True).select_option("bad")
         press(page, "Start")
@@ -179,7 +133,7 @@ def test_a_token_an_unclear_file_and_a_cancelled_job(visit, tmp_path):
         see(page, "POST /models/{id}/predict", "api")
 
 
-def test_a_page_of_another_origin_cannot_drive_the_service(browser, server):  # noqa: F811
+def test_a_page_of_another_origin_cannot_drive_the_service(browser, server):
     before = server.ok("GET", "/datasets")
     page = browser.new_page()
     page.route(f"http://localhost:{server.base_url.port}/other", lambda route: route.fulfill(body="another site"))
@@ -188,3 +142,23 @@ def test_a_page_of_another_origin_cannot_drive_the_service(browser, server):  # 
         send = "url => fetch(url, { method: 'POST', mode: 'no-cors', body: 'a\\n1\\n2' }).catch(() => null)"
         page.evaluate(send, f"{server.url}/datasets")
     assert server.ok("GET", "/datasets") == before
+
+
+def test_every_view_of_a_store_of_version_1(visit, tmp_path):
+    saved_store(tmp_path)
+    with Server(tmp_path) as server, visit(server, "/models") as page:
+        page.get_by_role("main").get_by_role("link").first.click()
+        views = {"Edit": "Drop this variable", "Reasons": "for a letter", "Cut-off": "Share to approve"}
+        views |= {
+            "Scores and exports": "C file",
+            "Drift and refit": "40 records scored",
+            "Try a record": "Leave a field",
+        }
+        for tab, text in views.items():
+            press(page, tab, "link")
+            see(page, text)
+        press(page, "Score")
+        see(page, "Variable and bin")
+        for kind, text in (("datasets", "205 rows from 2 files"), ("selections", "selected")):
+            page.goto(f"{server.url}/#/{kind}/{server.ok('GET', f'/{kind}')[0]['id']}")
+            see(page, text)

@@ -18,9 +18,13 @@ def alter(root, script):
         database.executescript(script)
 
 
+def saved_store(root):
+    shutil.copytree(VERSION_1 / "files", root / "files")
+    alter(root, (VERSION_1 / "store.sql").read_text())
+
+
 def test_a_store_of_version_1_opens(tmp_path):
-    shutil.copytree(VERSION_1 / "files", tmp_path / "files")
-    alter(tmp_path, (VERSION_1 / "store.sql").read_text())
+    saved_store(tmp_path)
     with Server(tmp_path) as server:
         kinds = ("datasets", "jobs", "models", "groups", "metrics", "selections")
         found = {kind: server.ok("GET", f"/{kind}") for kind in kinds}

@@ -136,9 +136,9 @@ def test_a_long_id_that_went_through_floats_is_an_error():
         column.read_value(float(2**60 + 1))
 
 
-def test_numbers_are_no_dates_nor_dates_numbers():
-    with pytest.raises(InputError, match="20240131 is no date"):
-        read(DATE, [20240131])
+def test_most_numbers_are_no_dates_nor_dates_numbers():
+    with pytest.raises(InputError, match="20241331 is no date"):
+        read(DATE, [20241331])
     with pytest.raises(InputError, match="is no number"):
         read(NUMBER, pd.Series([MOMENT]))
 

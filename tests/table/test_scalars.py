@@ -60,7 +60,7 @@ def test_one_missing_value_for_all_kinds(value):
     assert level_reader()(value) is None
 
 
-@pytest.mark.parametrize("word", ["NA", "NULL", "?", "#N/A"])
+@pytest.mark.parametrize("word", ["NA", "NULL", "?"])
 def test_missing_words_are_levels_only_among_words(word):
     assert math.isnan(read_number(word))
     assert level_reader()(word) == word

@@ -33,7 +33,8 @@ _ARGUMENTS_PER_LEVEL = 32
 class Program:
     """`steps` lists each distinct term once, after its arguments. `types` are "number", "whole", "text" or "flag"."""
 
-    def __init__(self, columns: Sequence[Column], outputs: Mapping[str, Term]) -> None:
+    def __init__(self, columns: Sequence[Column], outputs: Mapping[str, Term], title: str = "") -> None:
+        self.title = title
         self.types: dict[Term, str] = {}
         shared: dict[Any, Term] = {}
         same: dict[Term, Term] = {}
@@ -49,9 +50,9 @@ class Program:
         self.columns = [column for column in columns if column.name in self.inputs]
 
     @classmethod
-    def of(cls, columns: Sequence[Column], outputs: Sequence["Output"]) -> "Program":
+    def of(cls, columns: Sequence[Column], outputs: Sequence["Output"], title: str = "") -> "Program":
         terms = terms_of(columns, [output.formula for output in outputs])
-        return cls(columns, {output.name: terms[output.formula] for output in outputs})
+        return cls(columns, {output.name: terms[output.formula] for output in outputs}, title)
 
     def rewritten(self, rule: Callable[[Term], Term]) -> "Program":
         """Each step replaced by what the rule makes of it, after its arguments were."""
@@ -101,7 +102,7 @@ class Program:
             events += [f"  gives {shown(text)}" for text in known.formulas]
         inputs = dict.fromkeys([*(c for c in self.columns if c.name not in made), *(known.time for known in histories)])
         return [
-            "A strongvar model.",
+            f"A strongvar model: {shown(self.title)}" if self.title else "A strongvar model.",
             "Inputs:",
             *typed(inputs, "  "),
             *events,

@@ -15,6 +15,7 @@ from xml.etree.ElementTree import fromstring
 import pyarrow as pa
 
 from strongvar.errors import InputError, StrongvarWarning
+from strongvar.files.formats import file_format
 from strongvar.files.grid import Block, find_layout, tables
 from strongvar.files.options import FileOptions, batch_rows
 from strongvar.table.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
@@ -53,6 +54,20 @@ def read_workbook(path: Path, options: FileOptions) -> Iterator[pa.Table]:
     parts = (range(start, min(start + step, len(cells))) for start in range(layout.start, len(cells), step))
     blocks = (Block.of(text(cells[part.start : part.stop]), [at + 1 for at in part], layout) for part in parts)
     yield from tables(blocks, layout, Origin(untyped=True, decimal="."), options)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """None for a file of another format."""
+    from python_calamine import CalamineWorkbook
+
+    if file_format(path) != "excel":
+        return []
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        return [str(sheet.name) for sheet in _worksheets(book)]
+
+
+def _worksheets(book: Any) -> list[Any]:
+    return [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith(".WorkSheet")]
 
 
 def _check_size(path: Path) -> None:
@@ -98,7 +113,7 @@ def _open(book: Any, name: str) -> Any:
 
 
 def _sheet(book: Any, wanted: str | None) -> str:
-    sheets = [sheet for sheet in book.sheets_metadata if str(sheet.typ).endswith(".WorkSheet")]
+    sheets = _worksheets(book)
     if not (names := [str(sheet.name) for sheet in sheets]):
         raise InputError("it has no sheet of cells")
     if wanted is None:

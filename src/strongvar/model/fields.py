@@ -18,7 +18,14 @@ from strongvar.table import Column
 
 # Strict JSON has no spelling for these numbers.
 _NOT_FINITE = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
-_WORDS = {str: "text", int: "a whole number", float: "a number", list: "a list", dict: "an object"}
+_WORDS = {
+    bool: "true or false",
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    list: "a list",
+    dict: "an object",
+}
 
 
 @cache

@@ -344,7 +344,8 @@ class Model(Uncached):
         return record_joiner(self.histories)
 
     def _export(self, include: Include) -> Program:
-        return Program.of(self.needed, self.named_outputs(self.includes if include is None else include))
+        outputs = self.named_outputs(self.includes if include is None else include)
+        return Program.of(self.needed, outputs, str(self.about.get("title", "")))
 
     def _group(self, name: str) -> tuple[Output, ...]:
         if name not in self._groups:

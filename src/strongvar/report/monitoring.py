@@ -26,7 +26,8 @@ _MOST_KEPT = 1_000_000
 
 
 class Monitor:
-    """Takes any number of batches in bounded memory. The settings are as for `monitor`.
+    """Takes any number of batches in bounded memory. `model`, `threshold`, `min_metric`, `weight_kind` and
+    `time_column` are as for `monitor`.
 
     Examples
     --------

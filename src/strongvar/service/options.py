@@ -26,6 +26,7 @@ from strongvar.parameters.table import (
     SELECTOR,
 )
 from strongvar.service.records import Dataset, Settings
+from strongvar.table.hints import listed
 from strongvar.table.text import brief
 
 
@@ -52,6 +53,7 @@ def _offered(*tables: Mapping[str, Parameter]) -> dict[str, Parameter]:
     return {name: option for name, option in _without_files(offered(INPUT, *tables)).items() if name != "scorecard"}
 
 
+_OF_THE_TARGET = ("task", "pos_label", "skip_label", "loss")
 EDIT_OPTIONS = _without_files(EDIT)
 METHOD_OPTIONS = {
     "fit": _offered(ADDITIVE, LOOP, LOSSES, JOB),
@@ -60,6 +62,9 @@ METHOD_OPTIONS = {
     "lofo": _offered(SELECTOR, LOFO),
 }
 
+# What can be said of a dataset, for all jobs on it. A method that cannot use the first columns leaves them out.
+_NO_FEATURES = ("protected", "champion", "exposure_column")
+DATASET_OPTIONS = INPUT | {name: METHOD_OPTIONS["fit"][name] for name in (*_NO_FEATURES, "text", "places", "loss")}
 _FIELDS: dict[str, Any] = {
     name: (list[str] if option.kind is list else option.kind, None) for name, option in FILE.items()
 }
@@ -81,8 +86,8 @@ def settled(dataset: Dataset, given: Settings, options: Mapping[str, Parameter])
     """The dataset's settings under the given ones, as an estimator's parameters. None unsets one."""
     changes = read_settings(given, options, [column.name for column in dataset.columns])
     kept = {name: value for name, value in dataset.settings.items() if name not in given}
-    if "target" in given and (target := changes.get("target")) != dataset.settings.get("target"):
-        kept = _for_another_target(kept, target)
+    if "target" in given and changes.get("target") != dataset.settings.get("target"):
+        kept = {name: value for name, value in kept.items() if name not in _OF_THE_TARGET}
     if changes.get("n_jobs", 0) > (os.cpu_count() or 1):
         changes["n_jobs"] = -1
     return kept | changes
@@ -110,23 +115,23 @@ def _check_value(name: str, value: Any, option: Parameter) -> None:
         option.check(name, value)
 
 
-def _for_another_target(settings: Settings, target: str | None) -> Settings:
-    """Without what was said of the former target, and of the new one while it was a column like any other."""
-    stale = [
-        "task",
-        "pos_label",
-        "skip_label",
-        *(name for name in settings if name.endswith("_column") and settings[name] == target),
-    ]
-    lists = settings.keys() & {"categorical", "numeric", "exclude"}
+def in_force(settings: Settings, target: str | None) -> Settings:
+    """Without what was said of the target while it was a column like any other. That holds again once it is one."""
+    lists = settings.keys() & {"categorical", "numeric", "exclude", "text", "protected"}
     settings = settings | {name: [column for column in settings[name] if column != target] for name in lists}
     if isinstance(special := settings.get("special"), Mapping):
         settings["special"] = {column: codes for column, codes in special.items() if column != target}
-    return {name: value for name, value in settings.items() if name not in stale}
+    roles = [name for name in settings if name.endswith("_column") or name == "champion"]
+    return {name: value for name, value in settings.items() if not (name in roles and value == target)}
 
 
 def job_settings(dataset: Dataset, method: str, given: Settings) -> Settings:
-    settings = settled(dataset, given, METHOD_OPTIONS[method])
-    if "target" not in settings:
+    options = METHOD_OPTIONS[method]
+    if "target" not in (settings := settled(dataset, given, options)):
         raise InputError("target is missing: name the column to predict")
+    inherited = in_force({name: value for name, value in settings.items() if name not in given}, settings["target"])
+    settings = {name: value for name, value in settings.items() if name in given}
+    settings = {name: value for name, value in inherited.items() if name in options or name in INPUT} | settings
+    if unusable := [column for name in _NO_FEATURES if name not in options for column in listed(inherited.get(name))]:
+        settings["exclude"] = list(dict.fromkeys([*settings.get("exclude", ()), *unusable]))
     return settings

@@ -64,6 +64,7 @@ def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
         if job.changes.keys() <= {"cutoff", "wording"} and job.changes:  # Its tables are still of the parent's rows.
             origin = origin_of(parent)
             result |= {"rows": parent.rows}
+        origin["name"] = parent.name  # It may have been renamed meanwhile.
         return [ModelVersion(**origin, **result, kind=parent.kind, family=parent.family, version=_next(store, parent))]
     if job.kind == "blanket":
         return [Selection(**origin, **result, kind="blanket")]

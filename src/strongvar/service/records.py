@@ -39,6 +39,8 @@ class Part(BaseModel):
     file: str = Field(description="What the store calls the file.")
     reading: Settings = Field(description="The file options that it is read with.")
     rows: int = 0
+    repeated: int = Field(default=0, description="How many of its rows an earlier file has too.")
+    sheets: list[str] = Field(default=[], description="Those of a workbook.")
 
 
 class ColumnFacts(BaseModel):
@@ -53,6 +55,8 @@ class ColumnFacts(BaseModel):
     missing: int = 0
     distinct: int = 0
     examples: list[str] = []
+    prose: bool = Field(False, description="Whether it is read for its words.")
+    range: tuple[float, float] | None = Field(None, description="Its least and greatest ordinary value.")
 
 
 class Outcome(BaseModel):
@@ -61,23 +65,6 @@ class Outcome(BaseModel):
     task: Literal["classification", "regression"]
     classes: list[Any] = []
     event: Any = None
-
-
-class Dataset(Record):
-    """The uploaded file, then each appended one. `settings` are corrections, which every job on it starts from."""
-
-    noun = "dataset"
-
-    parts: list[Part]
-    settings: Settings = {}
-    rows: int
-    columns: list[ColumnFacts] = []
-    outcome: Outcome | None = None
-    notices: list[str] = []
-
-    @property
-    def folders(self) -> list[str]:
-        return [part.id for part in self.parts]
 
 
 class HistoryTerms(BaseModel):
@@ -90,6 +77,24 @@ class HistoryTerms(BaseModel):
     time: str | None = None
     delay: str | float | None = None
     until: str | float | None = None
+
+
+class Dataset(Record):
+    """The uploaded file, then each appended one. `settings` are corrections, which every job on it starts from."""
+
+    noun = "dataset"
+
+    parts: list[Part]
+    settings: Settings = {}
+    history: dict[str, HistoryTerms] = Field(default={}, description="The events that its jobs take by default.")
+    rows: int
+    columns: list[ColumnFacts] = []
+    outcome: Outcome | None = None
+    notices: list[str] = []
+
+    @property
+    def folders(self) -> list[str]:
+        return [part.id for part in self.parts]
 
 
 class Derived(Record):

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 from weakref import WeakValueDictionary
 
 from fastapi import Depends, Request
@@ -21,6 +21,7 @@ class Service:
     runner: Runner
     chores: Chores
     scorers: Scorers
+    defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def editing(self, id: str) -> asyncio.Lock:

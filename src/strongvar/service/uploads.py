@@ -43,10 +43,10 @@ OPENAPI: dict[str, Any] = {
 )
 
 
-async def receive_part(request: Request, folder: Path) -> Part:
-    """The body is the file itself, a form that holds it, or a JSON list of records."""
+async def receive_part(request: Request, folder: Path, *others: str) -> Part:
+    """The body is the file itself, a form that holds it, or a JSON list of records. `others` are no file options."""
     media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    given = request.query_params.multi_items()
+    given = [pair for pair in request.query_params.multi_items() if pair[0] not in others]
     if media == "multipart/form-data":
         async with request.form(max_files=1) as form:
             file = next((value for value in form.values() if isinstance(value, UploadFile)), None)

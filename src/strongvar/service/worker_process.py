@@ -53,7 +53,9 @@ def _perform(request: dict[str, Any], progress: Callable[[str], None]) -> dict[s
     except Exception as error:
         traceback.print_exc()
         return {"fault": f"{type(error).__name__}: {error}"}
-    notices = [str(warning.message) for warning in caught if issubclass(warning.category, StrongvarWarning)]
+    notices = [
+        without_flags(str(warning.message)) for warning in caught if issubclass(warning.category, StrongvarWarning)
+    ]
     return {"result": result, "notices": list(dict.fromkeys(notices))}
 
 

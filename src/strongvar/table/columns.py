@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -62,6 +62,9 @@ class Column:
             with suppress(BadCell):
                 values.append(self._read(word))
         return tuple(value for value in values if value is not None and value == value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # Without what is cached.
 
     def read_value(self, value: Any) -> Any:
         """One value, as a batch would read it: a float with NaN for missing, or a level with None for missing."""

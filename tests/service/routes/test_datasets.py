@@ -122,3 +122,26 @@ def test_no_append_is_lost_when_they_come_together(server):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda seed: server.ok("POST", f"{path}/rows", json=records(loans(1, seed))), range(1, 9)))
     assert [part["rows"] for part in server.ok("GET", path)["parts"]] == [60, *[1] * 8]
+
+
+def test_an_appended_file_can_be_questioned_read_again_and_removed(server):
+    path = f"/datasets/{server.upload(loans(300))['id']}"
+    again = {"files": {"file": ("again.csv", as_csv(loans(300)))}}
+    assert "300 of the 300 rows" in refusal(server.post(f"{path}/rows?repeats=false", **again), 409)
+    first, second = server.ok("POST", f"{path}/rows", **again)["parts"]
+    assert (first["repeated"], second["repeated"]) == (0, 300)
+    region = server.ok("PATCH", f"{path}/files/{first['id']}", json={"missing": ["north"]})["columns"][3]
+    assert region["missing"] >= (loans(300).region == "north").sum()
+    assert "no option" in refusal(server.patch(f"{path}/files/{first['id']}", json={"path": "x"}), 422)
+    model = server.fit({"id": path.rpartition("/")[2]})
+    assert "a model was fitted" in refusal(server.patch(f"{path}/files/{first['id']}", json={"missing": None}), 409)
+    assert "first file" in refusal(server.delete(f"{path}/files/{first['id']}"), 422)
+    assert server.ok("DELETE", f"{path}/files/{second['id']}")["rows"] == 300
+    assert server.ok("GET", model)["parts"] == 1 and not (server.store / "files" / second["id"]).exists()
+
+
+def test_a_selector_leaves_out_what_the_dataset_protects(server):
+    dataset = server.upload(loans())
+    server.ok("PATCH", f"/datasets/{dataset['id']}", json={"protected": ["region"], "exclude": ["bad"]})
+    selection = server.result(server.start(dataset, "blanket"))["selection"]
+    assert set(server.ok("GET", f"/selections/{selection}")["selected"]) == {"debt", "income"}

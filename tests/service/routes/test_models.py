@@ -32,7 +32,7 @@ def test_exports_give_the_models_scores(server, model, downloaded, tmp_path):
     predict = runpy.run_path(tmp_path / "module.py")["predict_record"]
     assert [predict(row)["probability"] for row in records(ROWS)] == expected
     assert server.get(f"{model}/export?format=pmml").text == downloaded.to_pmml()
-    for query, cause in (("format=sql&dialect=x", "dialect"), ("format=excel", "scorecard"), ("format=c", "'pmml'")):
+    for query, cause in (("format=sql&dialect=x", "dialect"), ("format=excel", "scorecard"), ("format=java", "'pmml'")):
         assert cause in refusal(server.get(f"{model}/export?{query}"), 422)
 
 

@@ -16,7 +16,6 @@ from strongvar.table.scalars import BLANKS, MISSING_WORDS
 
 _MAX = "1.7976931348623157E308"
 _MOST_COMPARED = 5
-_AS_SPACES = str.maketrans(dict.fromkeys(BLANKS, " "))
 _NUMERAL = "UPPER({0}) = LOWER({0}) AND {0} NOT LIKE '% %' AND {0} NOT LIKE '%.%.%' AND {0} NOT LIKE '_%-%'"
 _ZERO_IF = "CASE WHEN {0} THEN 0 ELSE 1 END"
 _ISO_PARTS = ((1, 4), (6, 2), (9, 2), (12, 2), (15, 2), (18, 9))
@@ -75,12 +74,7 @@ class Standard(Dialect):
             return _largest(step.args)
         if step.op == "bare":
             return scalar.call("unpadded", scalar.call("tailless", *step.args))
-        if step.op == "trim":
-            text = step.args[0]
-            for blank in BLANKS.replace(" ", ""):
-                text = scalar.call("replace", text, data=(blank, " "))
-            return scalar.call("trim", text)
-        return _with_spaces(step) if step.op == "find" and isinstance(step.data[0][0], str) else step
+        return _trimmed(step) if step.op == "trim" else step
 
     def folded(self, name: str) -> str:
         """Some engines keep only 63 bytes of a name."""
@@ -122,13 +116,14 @@ def _largest(values: Sequence[Term]) -> Term:
     return values[0]
 
 
-def _with_spaces(step: Term) -> Term:
-    """Trimming has made every blank a space, so the levels follow. One that had spaces already goes first."""
-    ordered = sorted(step.data, key=lambda entry: entry[0] != entry[0].translate(_AS_SPACES))
-    cells: dict[str, int] = {}
-    for level, cell in ordered:
-        cells.setdefault(level.translate(_AS_SPACES), cell)
-    return replace(step, data=tuple(cells.items()))
+def _trimmed(step: Term) -> Term:
+    """TRIM takes off spaces only. Where another blank is left at an end, all blanks are made spaces first."""
+    spaced = step
+    for blank in BLANKS.replace(" ", ""):
+        spaced = scalar.call("replace", spaced, data=(blank, " "))
+    return scalar.case(
+        [(scalar.call("like", spaced, data=end), scalar.call("trim", spaced)) for end in (" %", "% ")], step
+    )
 
 
 def _date(column: Term) -> Term:

@@ -11,13 +11,13 @@ export async function call(method, path, { query = {}, json, body } = {}) {
   if (sessionStorage.token) headers.Authorization = `Bearer ${sessionStorage.token}`;
   if (json !== undefined) headers["Content-Type"] = "application/json";
   const given = Object.entries(query).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
-  const address = `.${path}?${new URLSearchParams(given.filter(([, value]) => value !== undefined))}`;
+  const address = `.${path}?${new URLSearchParams(given.filter(([, value]) => value !== undefined && value !== null))}`;
   const response = await fetch(address, { method, headers, body: body ?? JSON.stringify(json) }).catch(() => {
     throw new Error("The service does not answer. Is it still running?");
   });
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({ detail: `The service failed (${response.status}).` }));
-  throw response.status === 401 ? new TokenNeeded(detail) : new Error(detail);
+  throw response.status === 401 ? new TokenNeeded(detail) : Object.assign(new Error(detail), { status: response.status });
 }
 
 export const get = async (path, query) => (await call("GET", path, { query })).json();
@@ -38,13 +38,15 @@ export function save(blob, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-// Gives the service's warning about the file, if it has one.
-export async function download(path, query) {
+// Saves it under the ending that the service gives. Gives the service's warning about the file, if it has one.
+export async function download(path, query, stem) {
   const response = await call("GET", path, { query });
-  const [, plain, encoded] = response.headers.get("Content-Disposition").match(/filename="(.*)"|utf-8''(.*)/);
-  save(await response.blob(), plain ?? decodeURIComponent(encoded));
+  const [ending] = response.headers.get("Content-Disposition").match(/\.\w+(?="?$)/);
+  save(await response.blob(), stem.replace(/[^\p{L}\p{N}]+/gu, "_") + ending);
   return JSON.parse(response.headers.get("Strongvar-Warning"));
 }
+
+export const startJob = async (path, form) => go(`/jobs/${(await send("POST", path, form)).id}`);
 
 export async function remove(path, question) {
   if (!confirm(question)) return;

@@ -1,9 +1,11 @@
-// Shows the view that the address names, beside the list of everything in the store.
+// Shows the view that the address names, beside the latest of everything in the store.
 
 import { get, go, keepToken, TokenNeeded } from "./api.js";
+import { compareView } from "./compare.js";
 import { datasetView } from "./dataset.js";
-import { alertWith, card, count, field, fill, h, heading, METHODS, table } from "./dom.js";
+import { alertWith, card, field, fill, h, heading, table } from "./dom.js";
 import { jobView } from "./job.js";
+import { listView, shelve } from "./lists.js";
 import { modelView } from "./model.js";
 import { selectionView } from "./selection.js";
 import { uploadView } from "./upload.js";
@@ -15,54 +17,37 @@ const VIEWS = {
   jobs: [jobView, 2],
   models: [modelView, 3],
   selections: [selectionView, 3],
+  compare: [compareView],
   api: [apiView],
 };
-const SHELVES = {
-  datasets: ["Datasets", (dataset) => count(dataset.rows, "row")],
-  jobs: ["Jobs", (job) => `${METHODS[job.kind][0]}, ${job.state}`],
-  models: ["Models", (model) => `${METHODS[model.kind][0]}, version ${model.version}`],
-  selections: ["Selections", (chosen) => `${METHODS[chosen.kind][0]}, ${count(chosen.selected.length, "column")}`],
-};
+const LISTED = ["datasets", "jobs", "models", "selections"];
 const SHELF_MILLISECONDS = 3000;
+const main = document.querySelector("main");
 
 let shown = 0;
-let shelved = "";
 
 async function show() {
   const turn = ++shown;
-  const [, kind = "", id, tab] = location.hash.split("/");
-  const [view, step] = Object.hasOwn(VIEWS, kind) ? VIEWS[kind] : VIEWS[""];
+  const [, kind = "", ...rest] = location.hash.split("/").map(encodeURIComponent);
+  const listing = LISTED.includes(kind) && !rest[0];
+  const [view, step] = listing ? [() => listView(kind)] : Object.hasOwn(VIEWS, kind) ? VIEWS[kind] : VIEWS[""];
   alertWith(null);
+  main.setAttribute("aria-busy", "true");
   let content;
   try {
-    [content] = await Promise.all([view(encodeURIComponent(id), tab), shelve()]);
+    [content] = await Promise.all([view(...rest), shelve()]);
   } catch (error) {
     if (error instanceof TokenNeeded) content = tokenView();
     else if (turn === shown) alertWith(error.message);
   }
   if (turn !== shown) return;
   const steps = STEPS.map((text, at) => h(at === step ? "li.current" : at < step ? "li.passed" : "li", {}, text));
+  const onTab = document.activeElement.closest(".tabs");
   fill(document.getElementById("steps"), step !== undefined && steps);
-  fill(document.querySelector("main"), content);
+  fill(main, content);
+  main.removeAttribute("aria-busy");
+  if (turn > 1) ((onTab && main.querySelector(".tabs .current")) || main).focus();
   scrollTo(0, 0);
-}
-
-async function shelve() {
-  const kinds = Object.keys(SHELVES);
-  const lists = await Promise.all(kinds.map((kind) => get(`/${kind}`)));
-  const sections = kinds.map((kind, at) => {
-    const [title, describe] = SHELVES[kind];
-    const links = lists[at].filter((record) => record.state !== "done").reverse().map((record) => {
-      const href = `#/${kind}/${record.id}`;
-      const tag = location.hash.startsWith(href) ? "a.current" : "a";
-      return h(tag, { href, title: record.name }, h("span", {}, record.name), h("small", {}, describe(record)));
-    });
-    return links.length > 0 && h("section", {}, h("h2", {}, title), links);
-  });
-  // Left alone while nothing changes, so that a link keeps the keyboard's focus.
-  const now = sections.map((section) => section.outerHTML).join();
-  if (now !== shelved) fill(document.getElementById("shelf"), sections);
-  shelved = now;
 }
 
 function tokenView() {
@@ -89,6 +74,7 @@ async function apiView() {
   return [heading("HTTP API", "Programs can read all of this from /openapi.json."), card(null, table(["Request", "What it does", "Query"], rows))];
 }
 
+document.getElementById("skip").onclick = () => main.focus();
 addEventListener("hashchange", show);
 // A file that misses the drop zone must not replace the page.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());

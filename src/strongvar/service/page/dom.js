@@ -1,5 +1,7 @@
 // Building elements. Every string becomes a text node, so no name or value is ever read as markup.
 
+import { plain } from "./words.js";
+
 export function h(tag, properties = {}, ...children) {
   const [name, ...classes] = tag.split(".");
   const element = document.createElement(name);
@@ -19,7 +21,7 @@ export function fill(element, ...children) {
 export function alertWith(message) {
   const box = document.getElementById("alert");
   box.hidden = !message;
-  box.textContent = message ?? "";
+  box.textContent = plain(message ?? "");
 }
 
 // An event handler that shows its failure, and keeps its control from being used twice meanwhile.
@@ -27,7 +29,7 @@ export function acting(work) {
   return async (event) => {
     event.preventDefault();
     const control = event.submitter ?? event.currentTarget;
-    control.disabled = true;
+    if (control.hasAttribute("aria-busy")) return; // Disabled, it would lose the keyboard's focus.
     control.setAttribute("aria-busy", "true");
     alertWith(null);
     try {
@@ -35,7 +37,6 @@ export function acting(work) {
     } catch (error) {
       alertWith(error.message);
     } finally {
-      control.disabled = false;
       control.removeAttribute("aria-busy");
     }
   };
@@ -47,7 +48,7 @@ export const card = (title, ...children) => h("section.card", {}, title && h("h2
 
 export const hint = (...text) => h("p.hint", {}, text);
 
-export const notices = (lines) => lines.length > 0 && h("ul.notices", {}, lines.map((line) => h("li", {}, line)));
+export const notices = (said) => said.length > 0 && h("ul.notices", {}, said.map((line) => h("li", {}, plain(line))));
 
 export const badge = (text, kind = text) => h("span", { className: `badge ${kind}` }, text);
 
@@ -67,20 +68,21 @@ export function heading(title, summary, ...actions) {
   return h("header", {}, h("div", {}, h("h1", {}, title), hint(summary)), h("div.actions", {}, actions));
 }
 
-// A title that starts with "#" heads a column of numbers.
-export function table(titles, rows) {
+// A title that starts with "#" heads a column of numbers. On a phone, the cells of a "flowing" table's row wrap.
+export function table(titles, rows, kind = "rigid") {
   const numeric = titles.map((title) => (title.startsWith("#") ? ".number" : ""));
   const head = h("tr", {}, titles.map((title, at) => h(`th${numeric[at]}`, {}, title.replace(/^#/, ""))));
-  const body = rows.map((cells) => h("tr", {}, cells.map((cell, at) => h(`td${numeric[at]}`, {}, cell))));
-  return h("div.scroll", {}, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
+  const body = rows.map((cells) => h("tr", {}, cells.map((cell, at) => h(`td${numeric[at]}`, { "data-title": titles[at].replace(/^#/, "") }, cell))));
+  return h("div.scroll", { tabIndex: 0 }, h(`table.${kind}`, {}, h("thead", {}, head), h("tbody", {}, body)));
 }
 
-// From the left edge, or with `signed` from the middle.
-export function bar(value, largest, signed = false) {
-  const width = (Math.abs(value) / (largest || 1)) * (signed ? 50 : 100);
-  const filled = h(signed && value > 0 ? "i.up" : "i");
-  filled.style.width = `${signed || value > 0 ? width : 0}%`;
-  filled.style.marginLeft = `${signed ? 50 - (value < 0 ? width : 0) : 0}%`;
+// From the left edge or, given which sign is the `riskier`, from the middle.
+export function bar(value, largest, riskier = 0) {
+  const centred = riskier !== 0;
+  const width = (Math.abs(value) / (largest || 1)) * (centred ? 50 : 100);
+  const filled = h(value * riskier > 0 ? "i.up" : "i");
+  filled.style.width = `${centred || value > 0 ? width : 0}%`;
+  filled.style.marginLeft = `${centred ? 50 - (value < 0 ? width : 0) : 0}%`;
   return h("div.bar", {}, filled);
 }
 
@@ -96,12 +98,37 @@ export const count = (number, noun) => `${figure(number)} ${noun}${number === 1 
 
 export const when = (moment) => new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-export const METHODS = {
-  fit: ["Strong variables", "Finds ratios and crosses, and fits a model that is their plain sum."],
-  scorecard: ["Scorecard", "A points card with reasons, for a target of two classes."],
-  blanket: ["Markov blanket", "Sorts the columns into strong, weak and irrelevant ones."],
-  lofo: ["Leave one feature out", "Ranks the columns by what a model loses without each."],
-  refit: ["Refit"],
-  edit: ["Edit"],
-  metrics: ["Leave one feature out"],
-};
+export const signed = (value, digits = 4) => `${value > 0 ? "+" : ""}${figure(value, digits)}`;
+
+export const check = (text, properties) => h("label.check", {}, h("input", { type: "checkbox", ...properties }), text);
+
+export const tile = (title, text) => h("div.tile", {}, h("small", {}, title), h("output", {}, text));
+
+// A column may be called "constructor", which every object has.
+export const entry = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
+
+export const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+
+// Draws anew, and gives the keyboard's focus back to the control of the same name.
+export function redraw(element, ...children) {
+  const name = element.contains(document.activeElement) && document.activeElement.getAttribute("aria-label");
+  fill(element, children);
+  if (name) [...element.querySelectorAll("[aria-label]")].find((control) => control.getAttribute("aria-label") === name)?.focus();
+}
+
+// What was typed and not yet sent. It outlasts a change of view and a reload, but not the browser's tab.
+export function draft(key) {
+  const values = new Map(JSON.parse(sessionStorage.getItem(key)));
+  const store = () => sessionStorage.setItem(key, JSON.stringify([...values]));
+  const self = {
+    get: (name) => values.get(name),
+    set: (name, value) => store(values.set(name, value)),
+    clear: () => store(values.clear()),
+    bind(name, control) {
+      if (values.has(name)) control.value = values.get(name);
+      control.addEventListener("input", () => self.set(name, control.value));
+      return control;
+    },
+  };
+  return self;
+}

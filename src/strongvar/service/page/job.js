@@ -1,7 +1,8 @@
 // The third step: a job's progress, until it has a result to show.
 
 import { get, remove, send } from "./api.js";
-import { badge, button, card, fill, h, heading, hint, METHODS, when } from "./dom.js";
+import { badge, button, card, fill, h, heading, hint, when } from "./dom.js";
+import { METHODS, plain } from "./words.js";
 
 const POLL_MILLISECONDS = 400;
 const WAITING = {
@@ -15,11 +16,12 @@ export async function jobView(id) {
   let job = await get(path);
   const [state, lines, actions, clock] = [h("div.actions"), h("ol.progress", { "aria-live": "polite" }), h("div.actions"), h("span.hint")];
   const cancel = button("Cancel", async () => draw((job = await send("POST", `${path}/cancel`))));
-  const back = [h("a.button", { href: `#/datasets/${job.dataset}` }, "Back to the dataset"), button("Remove", () => remove(path, "Remove this job from the list?"))];
+  const [href, origin] = ["edit", "refit"].includes(job.kind) ? [`#/models/${job.source}`, "model"] : [`#/datasets/${job.dataset}`, "dataset"];
+  const back = [h("a.button", { href }, `Back to the ${origin}`), button("Remove", () => remove(path, "Remove this job from the list?"))];
   const open = () => job.state === "queued" || job.state === "running";
 
   function draw() {
-    const message = job.error ? h("p.problem", {}, job.error) : hint(WAITING[job.state]);
+    const message = job.error ? h("p.problem", {}, plain(job.error)) : hint(WAITING[job.state]);
     fill(state, badge(job.state), message, open() && clock);
     clock.textContent = `${Math.max(0, Math.round((Date.now() - new Date(job.created)) / 1000))} s`;
     if (lines.children.length > job.progress.length) fill(lines);

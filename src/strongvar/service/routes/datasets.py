@@ -1,25 +1,29 @@
 """Uploaded tables: how their columns were understood, corrections to that, and further rows."""
 
 import asyncio
+import shutil
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Body, Query, Request
 
-from strongvar.parameters.table import (
-    INPUT,
-)
+from strongvar.errors import InputError
+from strongvar.parameters.options import check_given, file_options
+from strongvar.parameters.table import FILE
 from strongvar.service import uploads
-from strongvar.service.options import settled
+from strongvar.service.options import DATASET_OPTIONS, in_force, settled
 from strongvar.service.products import source, sources
-from strongvar.service.records import Dataset, ModelVersion, Part, Settings
+from strongvar.service.records import Dataset, Derived, HistoryTerms, ModelVersion, Part, Settings
+from strongvar.service.refusals import Conflict, NotFound
+from strongvar.service.routes.jobs import with_events
 from strongvar.service.state import Current, Service
+from strongvar.table.text import brief
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
 @router.post("", status_code=201, openapi_extra=uploads.OPENAPI)
 async def upload_dataset(request: Request, service: Current) -> Dataset:
-    """Takes CSV, TSV, Parquet, Excel, JSON Lines, SQLite and DuckDB files, and says how each column was understood."""
+    """Takes a table in any format that the command reads from one file, and says how each column was understood."""
     with service.store.scratch() as folder:
         part = await uploads.receive_part(request, folder)
         dataset = await _described(service, Dataset(name=part.name, parts=[part], rows=0), [source(part, folder)])
@@ -43,19 +47,24 @@ async def correct_dataset(id: str, settings: Annotated[Settings, Body()], servic
     """Set `target`, `categorical`, `numeric`, `exclude`, `special` and the like, or unset them with null."""
     async with service.editing(id):
         dataset = service.store.get(Dataset, id)
-        changed = dataset.model_copy(update={"settings": settled(dataset, settings, INPUT)})
+        changed = dataset.model_copy(update={"settings": settled(dataset, settings, DATASET_OPTIONS)})
         changed = await _described(service, changed, sources(service.store, dataset))
         await asyncio.to_thread(service.store.put, changed)
     return changed
 
 
 @router.post("/{id}/rows", openapi_extra=uploads.OPENAPI)
-async def append_rows(id: str, request: Request, service: Current) -> Dataset:
+async def append_rows(
+    id: str,
+    request: Request,
+    service: Current,
+    repeats: Annotated[bool, Query(description="With false, a file that mostly repeats the rows gets a 409.")] = True,
+) -> Dataset:
     """Add labelled rows, in any format. They are refused whole unless they suit its columns and its models."""
     store = service.store
     store.get(Dataset, id)
     with store.scratch() as folder:
-        part = await uploads.receive_part(request, folder)
+        part = await uploads.receive_part(request, folder, "repeats")
         async with service.editing(id):
             dataset = store.get(Dataset, id)
             models = [model for model in store.all(ModelVersion) if model.dataset == id]
@@ -63,11 +72,69 @@ async def append_rows(id: str, request: Request, service: Current) -> Dataset:
             if dataset.outcome:
                 uses.append({"settings": dataset.settings, "outcome": dataset.outcome.model_dump()})
             files = [*sources(store, dataset), source(part, folder)]
-            longer = await _described(
-                service, dataset.model_copy(update={"parts": [*dataset.parts, part]}), files, uses
-            )
+            longer = dataset.model_copy(update={"parts": [*dataset.parts, part]})
+            longer = await _described(service, longer, files, uses)
+            if (repeated := longer.parts[-1].repeated) * 2 > longer.parts[-1].rows and not repeats:
+                raise Conflict(
+                    f"{repeated:,} of the {longer.parts[-1].rows:,} rows in {part.name} are in the dataset already"
+                )
             await asyncio.to_thread(store.put, longer, folders={part.id: folder})
     return longer
+
+
+@router.patch("/{id}/files/{file}")
+async def read_again(id: str, file: str, options: Annotated[Settings, Body()], service: Current) -> Dataset:
+    """Set the file options of one of its `parts`, such as `sheet` and `missing`, or unset them with null."""
+    check_given({name: value for name, value in options.items() if value is not None}, FILE, "the request")
+    async with service.editing(id):
+        dataset = service.store.get(Dataset, id)
+        at = _position(dataset, file)
+        service.runner.refuse_if_needed(dataset)
+        if any(model.dataset == id and model.parts > at for model in service.store.all(ModelVersion)):
+            raise Conflict("a model was fitted on this file as it is read now: add it again, as a new dataset")
+        reading = {name: value for name, value in (dataset.parts[at].reading | options).items() if value is not None}
+        file_options(reading)
+        parts = [part.model_copy(update={"reading": reading}) if part.id == file else part for part in dataset.parts]
+        changed = dataset.model_copy(update={"parts": parts})
+        files = sources(service.store, changed)
+        plain = await _described(service, changed.model_copy(update={"settings": {}, "history": {}}), files)
+        # Corrections are to columns, and so go if those do.
+        same = {column.name for column in dataset.columns} <= {column.name for column in plain.columns}
+        changed = await _described(service, changed, files) if same else plain
+        await asyncio.to_thread(service.store.put, changed)
+    return changed
+
+
+@router.delete("/{id}/files/{file}")
+async def remove_rows(id: str, file: str, service: Current) -> Dataset:
+    """Take an appended file out again. Models that learned from it stay as they are."""
+    store = service.store
+    async with service.editing(id):
+        dataset = store.get(Dataset, id)
+        if not (at := _position(dataset, file)):
+            raise InputError("the first file cannot be removed: delete the dataset")
+        shorter = dataset.model_copy(update={"parts": [part for part in dataset.parts if part.id != file]})
+        shorter = await _described(service, shorter, sources(store, shorter))
+
+        def remove() -> None:
+            with store.lock:
+                service.runner.refuse_if_needed(dataset)
+                made = [record for record in store.all(Derived) if record.dataset == id and record.parts > at]
+                store.put(shorter, *(record.model_copy(update={"parts": record.parts - 1}) for record in made))
+                shutil.rmtree(store.folder(file), ignore_errors=True)
+
+        await asyncio.to_thread(remove)
+    return shorter
+
+
+@router.put("/{id}/history")
+async def set_history(id: str, history: dict[str, HistoryTerms], service: Current) -> Dataset:
+    """The tables of events, by name, that a job on this dataset takes unless it lists its own."""
+    async with service.editing(id):
+        dataset = service.store.get(Dataset, id)
+        with_events(dataset, history, service.store)
+        await asyncio.to_thread(service.store.put, changed := dataset.model_copy(update={"history": history}))
+    return changed
 
 
 @router.delete("/{id}", status_code=204)
@@ -84,11 +151,16 @@ async def delete_dataset(id: str, service: Current) -> None:
         await asyncio.to_thread(delete)
 
 
+def _position(dataset: Dataset, file: str) -> int:
+    if file not in (ids := [part.id for part in dataset.parts]):
+        raise NotFound(f"this dataset has no file with the id {brief(file)}")
+    return ids.index(file)
+
+
 async def _described(service: Service, dataset: Dataset, files: list[Any], uses: list[Any] | None = None) -> Dataset:
-    limit = service.config.max_unpacked
-    reply = await service.chores.run("tables.describe", files=files, settings=dataset.settings, limit=limit, uses=uses)
+    settings, limit = in_force(dataset.settings, dataset.settings.get("target")), service.config.max_unpacked
+    reply = await service.chores.run("tables.describe", files=files, settings=settings, limit=limit, uses=uses)
     found = reply.result
-    counts = found.pop("part_rows")
-    parts = [Part(**part.model_dump() | {"rows": rows}) for part, rows in zip(dataset.parts, counts, strict=True)]
-    notices = [*reply.notices, *found["notices"]]
-    return Dataset(**dataset.model_dump() | found | {"parts": parts, "rows": sum(counts), "notices": notices})
+    parts = [Part(**part.model_dump() | facts) for part, facts in zip(dataset.parts, found["parts"], strict=True)]
+    found |= {"parts": parts, "rows": sum(part.rows for part in parts), "notices": [*reply.notices, *found["notices"]]}
+    return Dataset(**dataset.model_dump() | found)

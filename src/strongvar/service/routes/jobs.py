@@ -32,16 +32,19 @@ class DatasetForm(Form):
     dataset: str
     target: str | None = Field(None, description="By default the dataset's.")
     settings: Settings = Field({}, description="Any that `/methods` lists. They add to those of the dataset.")
-    history: dict[str, HistoryTerms] = Field({}, description="Further datasets as tables of events, by name.")
+    history: dict[str, HistoryTerms] | None = Field(
+        None, description="Further datasets as tables of events, by name. By default the dataset's."
+    )
     name: str | None = Field(None, description="A label for the result; by default the dataset's.")
 
     def origin(self, service: Service, method: str) -> dict[str, Any]:
         """The fields of a record that is made from the dataset as it is now."""
         dataset = service.store.get(Dataset, self.dataset)
         given = self.settings if self.target is None else self.settings | {"target": self.target}
-        settings = job_settings(with_events(dataset, self.history, service.store), method, given)
+        history = dataset.history if self.history is None else self.history
+        settings = job_settings(with_events(dataset, history, service.store), method, given)
         origin = {"name": label(self.name or dataset.name), "dataset": dataset.id, "parts": len(dataset.parts)}
-        return origin | {"settings": settings, "history": self.history}
+        return origin | {"settings": settings, "history": history}
 
 
 def with_events(dataset: Dataset, history: Mapping[str, HistoryTerms], store: Store) -> Dataset:
@@ -65,12 +68,15 @@ class JobForm(DatasetForm):
 
 
 @router.get("/methods")
-async def list_methods() -> dict[str, dict[str, dict[str, Any]]]:
+async def list_methods(service: Current) -> dict[str, dict[str, dict[str, Any]]]:
     """The settings that each kind of job takes."""
+    if not service.defaults:  # Only a worker imports the estimators.
+        service.defaults.update((await service.chores.run("selecting.defaults")).result)
     return {
         method: {
-            n: {"type": o.kind and o.kind.__name__, "form": o.metavar, "choices": list(o.choices), "help": o.help}
-            for n, o in options.items()
+            name: {"type": o.kind and o.kind.__name__, "form": o.metavar, "choices": list(o.choices), "help": o.help}
+            | {"default": service.defaults[method].get(name)}
+            for name, o in options.items()
         }
         for method, options in METHOD_OPTIONS.items()
     }

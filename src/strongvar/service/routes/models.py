@@ -11,6 +11,7 @@ from pydantic import Field
 from starlette.types import Receive, Scope, Send
 
 from strongvar.errors import InputError
+from strongvar.export.dialects import DIALECTS
 from strongvar.parameters.readers import named_pairs
 from strongvar.service.bodies import warning_header
 from strongvar.service.products import family_of, histories, origin_of, sources
@@ -19,11 +20,12 @@ from strongvar.service.refusals import NotFound
 from strongvar.service.routes.jobs import Form
 from strongvar.service.state import Current, Service
 from strongvar.service.store import Store
+from strongvar.service.uploads import label
 from strongvar.table.text import brief, nearest
 
 router = APIRouter(prefix="/models", tags=["models"])
 
-_EXPORTS = {"sql": ".sql", "python": ".py", "pmml": ".pmml", "excel": ".xlsx", "reasons": "-reasons.csv"}
+_EXPORTS = {"sql": ".sql", "python": ".py", "c": ".c", "pmml": ".pmml", "excel": ".xlsx", "reasons": "-reasons.csv"}
 
 IncludeQuery = Annotated[list[str] | None, Query(description="Any of the model's `includes`, with commas.")]
 KeepQuery = Annotated[list[str], Query(description="Input columns to copy, such as ids.")]
@@ -90,6 +92,20 @@ async def get_model(model: Chosen) -> ModelVersion:
     return model
 
 
+class NameForm(Form):
+    name: str
+
+
+@router.patch("/{id}")
+def rename_model(model: Chosen, service: Current, form: NameForm) -> ModelVersion:
+    """All of its versions get the name."""
+    if not (name := label(form.name).strip()):
+        raise InputError("a name cannot be empty")
+    with service.store.lock:
+        service.store.put(*(other.model_copy(update={"name": name}) for other in family_of(model, service.store)))
+    return service.store.get(ModelVersion, model.id)
+
+
 @router.delete("/{id}", status_code=204)
 async def delete_model(model: Chosen, service: Current) -> None:
     """Other versions stay."""
@@ -121,14 +137,16 @@ async def get_report(model: Chosen, service: Current) -> FileResponse:
 async def export_model(
     model: Chosen,
     service: Current,
-    format: Literal["sql", "python", "pmml", "excel", "reasons"],
-    dialect: Annotated[str, Query(description="duckdb, sqlite, postgresql or spark.")] = "duckdb",
+    format: Literal["sql", "python", "c", "pmml", "excel", "reasons"],
+    dialect: Annotated[str, Query(description=f"One of {', '.join(DIALECTS)}.")] = "duckdb",
     table: Annotated[str, Query(description="The table that the SQL reads.")] = "data",
     keep: KeepQuery = [],  # noqa: B006 (FastAPI copies it)
     history: Annotated[list[str], Query(description="NAME=TABLE, for a history's table of another name.")] = [],  # noqa: B006
     include: IncludeQuery = None,
+    titled: Annotated[bool, Query(description="Whether its header gives the model's name and version.")] = False,
+    check: Annotated[str | None, Query(description="A dataset. Gives a zip file, with test cases too.")] = None,
 ) -> FileResponse:
-    """SQL, a Python module, PMML, a scorecard's Excel workbook, or the table of reasons to word."""
+    """SQL, a Python module, C, PMML, a scorecard's Excel workbook, or the table of reasons to word."""
     if format == "excel" and format not in model.exports:
         raise InputError(f"only a scorecard has a workbook; this model exports to {', '.join(model.exports)}")
     given: dict[str, Any] = {
@@ -139,7 +157,16 @@ async def export_model(
         "include": included(model, include),
     }
     given["history"] = named_pairs(history, "history", "TABLE")
-    return await _made(service, model, _EXPORTS[format], "outputs.export", given)
+    source = {dataset.id: dataset.name for dataset in service.store.all(Dataset)}.get(
+        model.dataset, "a deleted dataset"
+    )
+    given["title"] = f"{model.name}, version {model.version}, id {model.id}, fitted on {source}" * titled
+    if check is None:
+        return await _made(service, model, _EXPORTS[format], "outputs.export", given)
+    if format in ("excel", "reasons"):
+        raise InputError(f"test cases are for an export that scores, not for {format}")
+    given |= {"files": sources(service.store, service.store.get(Dataset, check)), "ending": _EXPORTS[format]}
+    return await _made(service, model, "-checked.zip", "outputs.checked_export", given)
 
 
 @router.get("/{id}/scores", response_class=FileResponse)

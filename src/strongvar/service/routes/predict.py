@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 
 from strongvar.errors import InputError
 from strongvar.model.model import Include
+from strongvar.service import explaining
 from strongvar.service.bodies import RECORD, RECORDS, accepts, json_line, parse, warning_header
 from strongvar.service.records import ModelVersion
 from strongvar.service.routes.models import Chosen, find_model, included
@@ -19,7 +20,7 @@ router = APIRouter(prefix="/models/{id}", tags=["predict"])
 
 # These two routes read their own query: FastAPI's way would take as long as the scoring.
 _QUERY = {
-    "include": "Any of margin, contributions, points and reasons, with commas. A scorecard's default is the last two.",
+    "include": "Any of margin, contributions, card, points and reasons, with commas. A scorecard has the last two.",
     "version": "Another version of this model: a number, or latest.",
     "drift": "With false, these records do not count as traffic.",
 }
@@ -56,6 +57,20 @@ async def predict_stream(id: str, request: Request) -> Response:
         return await service.scorers.run_batch(_lines, scorer, lines, first, include, counted)
 
     return LineByLine(answer, service, {"Strongvar-Model": model.id})
+
+
+@router.get("/levels")
+async def get_levels(model: Chosen, service: Current) -> dict[str, list[str]]:
+    """The levels of each category that a record can have."""
+    return await service.scorers.run(explaining.levels, (await service.scorers.get(model.id)).model)
+
+
+@router.post("/explain", openapi_extra=accepts({"application/json": RECORD}))
+async def explain_record(model: Chosen, service: Current, request: Request) -> Response:
+    """How each value of a record is read, its outputs, and each variable's bin and points. It is no traffic."""
+    scorer, record = await service.scorers.get(model.id), parse(await request.body())
+    found = await service.scorers.run(explaining.explain, scorer.model, model.columns, record)
+    return Response(json_line(found), media_type="application/json")
 
 
 @router.get("/drift")

@@ -95,6 +95,12 @@ async def _answer(service: Service, task: str, format: str, **arguments: Any) ->
     return HTMLResponse(found) if format == "html" else JSONResponse(found)
 
 
+@router.get("/scales")
+async def get_scales(rows: Rows, service: Current) -> dict[str, list[tuple[float, float | str]]]:
+    """For each variable with cuts, round values at which it could be cut, each after the share of the rows below it."""
+    return dict((await service.chores.run("reviewing.scales", **rows)).result)
+
+
 @router.get("/cutoffs")
 async def get_cutoffs(
     rows: Rows,

@@ -33,7 +33,7 @@ async def make_groups(form: DatasetForm, service: Current) -> Groups:
     """Part one: the columns that are left out together. It fits no model."""
     origin = form.origin(service, "lofo")
     files = sources(service.store, service.store.get(Dataset, form.dataset))
-    history = histories(service.store, form.history)
+    history = histories(service.store, origin["history"])
     reply = await service.chores.run("selecting.group", files=files, settings=origin["settings"], history=history)
     groups = Groups(**origin, **reply.result, notices=reply.notices)
     await asyncio.to_thread(service.store.put, groups)

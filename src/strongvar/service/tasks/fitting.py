@@ -12,7 +12,7 @@ from strongvar.jobs.fit import Outcome, fit_job
 from strongvar.jobs.revising import Revision
 from strongvar.model import load
 from strongvar.search.trace import Progress
-from strongvar.service.tasks.tables import STAND_IN, File, column_facts, events, labelled, outcome_of
+from strongvar.service.tasks.tables import STAND_IN, File, column_facts, events, labelled, outcome_of, typed_facts
 from strongvar.table import Frame
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
@@ -69,12 +69,12 @@ def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, An
     assert head is not None
     made = model.aggregates(X, history=logs)
     X = pa.table([*X.columns, *made.columns], [*X.column_names, *made.column_names])
-    positions = locate(Frame(X), [column.name for column in model.needed])
+    positions, read = locate(Frame(X), [column.name for column in model.needed]), model.read(X)
     return {
         "rows": X.num_rows,
         "outcome": outcome_of(head.classes, head.event),
         "columns": [
-            column_facts(column.name, X.column(at)) | {"kind": column.kind, "special": column.special}
+            column_facts(column.name, X.column(at)) | typed_facts(read, column.name)
             for column, at in zip(model.needed, positions, strict=True)
         ],
         "events": {
@@ -83,7 +83,7 @@ def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, An
         },
         "variables": outcome.variables,
         "includes": ["contributions" if name == "variables" else name for name in model.includes],
-        "exports": ["sql", "python", "pmml", *["excel"] * bool(head.scale), *["reasons"] * head.binary],
+        "exports": ["sql", "python", "c", "pmml", *["excel"] * bool(head.scale), *["reasons"] * head.binary],
         "flags": [flag["text"] for flag in outcome.report.summary["flags"]],
         "edits": model.edits,
         "cutoff": model.cutoff,

@@ -1,6 +1,8 @@
 """Files that are made from a model on request."""
 
+import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,11 @@ import pyarrow as pa
 
 from strongvar.batches import scored
 from strongvar.files import read_batches, write_batches
+from strongvar.jobs.proving import write_checks
 from strongvar.model import load
 from strongvar.model.model import Include
 from strongvar.parameters.options import file_options
-from strongvar.service.tasks.tables import File, events, named
+from strongvar.service.tasks.tables import File, events, joined_files, named
 from strongvar.table import write_text
 
 
@@ -25,8 +28,10 @@ def export(
     keep: list[str],
     include: Include,
     history: dict[str, Any],
+    title: str,
 ) -> None:
     model = load(Path(folder, "model.json"))
+    model = replace(model, about=model.about | {"title": title}) if title else model
     if format == "excel":
         from strongvar.scorecard.workbook import write_workbook
 
@@ -38,7 +43,17 @@ def export(
     elif format == "sql":
         write_text(out, model.to_sql(table, dialect, keep, include, history=history))
     else:
-        write_text(out, model.to_python(include) if format == "python" else model.to_pmml(include))
+        write_text(out, {"python": model.to_python, "c": model.to_c, "pmml": model.to_pmml}[format](include))
+
+
+def checked_export(out: str, files: Sequence[File], ending: str, **given: Any) -> None:
+    """The export with its test cases, in one archive."""
+    (folder := Path(out).with_suffix("")).mkdir()
+    export(out=str(path := folder / f"score{ending}"), **given)
+    model, dialect = load(Path(given["folder"], "model.json")), given["dialect"] if given["format"] == "sql" else None
+    said = write_checks(model, joined_files(files), path, dialect, given["include"])
+    write_text(folder / "about.txt", "\n".join([*said, ""]).replace(f"Wrote {folder}/", ""))
+    shutil.make_archive(str(folder), "zip", folder)
 
 
 def scores(

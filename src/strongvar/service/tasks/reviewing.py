@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from strongvar.files import find_column, read_batches, split_target
 from strongvar.fitting.bins_file import entry_of
 from strongvar.fitting.by_hand import blank_cells, cells_by_hand, constraints_of
-from strongvar.formula import Bins, Groups, Levels, Rank
+from strongvar.formula import Bins, Evaluator, Groups, Levels, Rank
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model, Variable, load
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
@@ -18,6 +20,8 @@ from strongvar.report import Monitor, Report, review
 from strongvar.service.tasks.fitting import revision
 from strongvar.service.tasks.tables import File, events, named
 
+_PLACES = 101
+
 
 def tables(folder: str) -> dict[str, Any]:
     return _tables(load(Path(folder, "model.json")))
@@ -27,6 +31,23 @@ def preview(changes: dict[str, Any], **rows: Any) -> dict[str, Any]:
     job = revision(**rows)
     before = len(job.model.edits)
     return _tables(job.edit(changes).model) | {"edits": job.model.edits[before:]}
+
+
+def scales(**rows: Any) -> dict[str, list[tuple[float, Any]]]:
+    job, found = revision(**rows), {}
+    evaluate = Evaluator(job.model.read(job.X, job.history))
+    for variable in (v for v in job.model.variables if "cuts" in _table(v, job.model)):
+        cells = variable.cells
+        x = np.sort(evaluate(cells.args[0])[evaluate(cells) < ordinary_cells(cells)])
+        dated, x = is_date(cells.args[0], job.model), x[np.isfinite(x)]
+        places = x[np.linspace(0, len(x) - 1, _PLACES, dtype=int)] if len(x) else x
+        # Near values need more digits to stay apart.
+        digits = 3 + int(len(x) and np.log10(1 + np.abs(np.median(x)) / (np.ptp(places[5:-5]) or np.inf)))
+        cuts = np.unique(places // 86_400 * 86_400 if dated else [float(f"{place:.{digits}g}") for place in places])
+        shares = np.searchsorted(x, cuts) / max(len(x), 1)
+        values = number_labels(cuts, True) if dated else cuts.tolist()
+        found[variable.name] = [pair for pair in zip(shares.tolist(), values, strict=True) if 0 < pair[0] < 1]
+    return found
 
 
 def cutoffs(page: bool, gain: str | None, loss: str | None, **rows: Any) -> Any:

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from strongvar.estimators.blanket import MarkovBlanketSelector
+from strongvar.estimators.lofo import LofoSelector
+from strongvar.estimators.scorecard import Scorecard
+from strongvar.estimators.strong import StrongRegressor
 from strongvar.jobs.selectors import selector_named
 from strongvar.search.trace import Progress
 from strongvar.selection.ranking import Group
@@ -54,3 +58,12 @@ def measure(
 def _selector(method: str, files: Sequence[File], settings: dict[str, Any]) -> tuple[Any, Any, Any]:
     X, y = labelled(files, settings)
     return selector_named(method, settings, X, y), X, y
+
+
+def defaults() -> dict[str, dict[str, Any]]:
+    """Those of each method's settings that are plain values."""
+    kinds = {"fit": StrongRegressor, "scorecard": Scorecard, "blanket": MarkovBlanketSelector, "lofo": LofoSelector}
+    return {
+        method: {name: value for name, value in kind().get_params().items() if isinstance(value, str | int | float)}
+        for method, kind in kinds.items()
+    }

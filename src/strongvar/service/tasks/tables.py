@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,30 +15,35 @@ from strongvar.errors import InputError
 from strongvar.files import read_table, split_target
 from strongvar.files.joining import join_tables
 from strongvar.files.target_column import without_labels
+from strongvar.files.workbooks import sheet_names
 from strongvar.history.given import History
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
 from strongvar.parameters.options import file_options
 from strongvar.service.wording import without_flags
-from strongvar.table import Frame, Hints, Schema, Target, conform_target, infer_schema, read_target
+from strongvar.table import Categories, Frame, Hints, Schema, Table, Target, conform_target, infer_schema, read_target
 from strongvar.table.hints import listed
 from strongvar.table.scalars import BadCell, spell
 from strongvar.table.schema import check_shape
+from strongvar.table.text import distinct
 
 File = dict[str, Any]
 
 # An X and a y for building an estimator whose settings are only to be checked.
 STAND_IN = {"x": [0, 1]}, [0, 1]
 
-_ROLES = ("target", "group_column", "time_column", "weight_column")
+_ROLES = ("target", "group_column", "time_column", "weight_column", "exposure_column", "champion")
 _EXAMPLES = 4
 _EXAMPLE_LENGTH = 60
 
 
 def labelled(files: Sequence[File], settings: dict[str, Any]) -> tuple[pa.Table, Any]:
     """X and y."""
-    table = join_tables([(file["name"], _read(file)) for file in files], settings.get("categorical", ()))
-    return _split(table, settings)
+    return _split(joined_files(files, settings.get("categorical", ())), settings)
+
+
+def joined_files(files: Sequence[File], categorical: Sequence[str] = ()) -> pa.Table:
+    return join_tables([(file["name"], _read(file)) for file in files], categorical)
 
 
 def _split(table: pa.Table, settings: dict[str, Any]) -> tuple[pa.Table, Any]:
@@ -50,7 +58,7 @@ def events(history: dict[str, dict[str, Any]], target: str | None = None) -> dic
     for name, given in history.items():
         files, terms = given["files"], {term: value for term, value in given.items() if term != "files"}
         with named(files[0]):
-            table = join_tables([(file["name"], _read(file)) for file in files], ()) if files[1:] else files[0]["path"]
+            table = joined_files(files) if files[1:] else files[0]["path"]
             logs |= open_all({name: History(table, **terms, options=file_options(files[0]["reading"]))}, target)
     return logs
 
@@ -72,16 +80,21 @@ def describe(
     if "target" in settings:
         try:
             X, y = _split(table, settings)
-            target = read_target(y, X, settings.get("task", "auto"), settings.get("pos_label"))
+            task = settings.get("task", "regression" if "loss" in settings else "auto")
+            _check_later_labels(tables, settings, task)
+            target = read_target(y, X, task, settings.get("pos_label"))
         except InputError as error:
             facts[settings["target"]]["problem"] = without_flags(str(error))
     found = _understood(X if target else table, [name for name in facts if name not in roles], settings, target, facts)
-    for name, column in found.table.columns.items() if found else ():
-        facts[name] |= {"kind": column.kind, "special": column.special}
+    for name in found.table.columns if found else ():
+        facts[name] |= typed_facts(found.table, name)  # type: ignore[union-attr]
     for name, reason in found.left_out.items() if found else ():
         facts[name]["left_out"] = reason
     return {
-        "part_rows": [part.num_rows for _, part in tables],
+        "parts": [
+            {"rows": part.num_rows, "repeated": repeated, "sheets": sheet_names(Path(file["path"]))}
+            for file, (_, part), repeated in zip(files, tables, _repeated(table, tables), strict=True)
+        ],
         "columns": list(facts.values()),
         "outcome": target and outcome_of(target.classes, target.event),
         "notices": found.notices if found else [],
@@ -126,6 +139,38 @@ def _check_appended(file: str, table: pa.Table, uses: Sequence[dict[str, Any]]) 
         raise InputError(f"{file}: {error}") from None
 
 
+def _check_later_labels(tables: Sequence[tuple[str, pa.Table]], settings: dict[str, Any], task: Any) -> None:
+    """Files may have been appended before there was a target. Where the first has two classes, so must they."""
+    if tables[1:]:
+        X, y = _split(tables[0][1], settings)
+        if len(classes := read_target(y, X, task, None).classes) == 2:
+            for later in tables[1:]:
+                _check_appended(*later, [{"settings": settings, "outcome": {"classes": classes}}])
+
+
+def _repeated(joined: pa.Table, tables: Sequence[tuple[str, pa.Table]]) -> list[int]:
+    """For each file, how many of its rows an earlier file has too."""
+    if not tables[1:]:
+        return [0]
+    kinds = np.zeros(joined.num_rows, np.int64)
+    for column in (column for column in joined.columns if not pa.types.is_nested(column.type)):
+        codes = distinct(column.combine_chunks())[0].astype(np.int64) + 1
+        kinds = np.unique(kinds * (codes.max() + 1) + codes, return_inverse=True)[1]
+    first = np.unique(kinds, return_index=True)[1][kinds]
+    ends = np.cumsum([0, *(part.num_rows for _, part in tables)])
+    return [int((first[start:end] < start).sum()) for start, end in pairwise(ends)]
+
+
+def typed_facts(table: Table, name: str) -> dict[str, Any]:
+    """What shows only once a column is read as its kind."""
+    column, values = table.columns[name], table.values[name]
+    facts = {"kind": column.kind, "special": column.special, "prose": bool(column.prose)}
+    if isinstance(values, Categories):
+        return facts | {"missing": int((values.codes < 0).sum())}
+    usual = values[np.isfinite(values) & ~np.isin(values, column.special)]
+    return facts | {"missing": int(np.isnan(values).sum()), "range": (usual.min(), usual.max()) if len(usual) else None}
+
+
 def column_facts(name: str, cells: pa.ChunkedArray) -> dict[str, Any]:
     cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
     cells = cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
@@ -145,11 +190,11 @@ def _understood(
     def of(chosen: list[str]) -> Schema | None:
         given: dict[str, Any] = {
             hint: [name for name in settings.get(hint, ()) if name in chosen]
-            for hint in ("categorical", "numeric", "exclude")
+            for hint in ("categorical", "numeric", "exclude", "text")
         }
         special = settings.get("special", ())
         given["special"] = {n: c for n, c in special.items() if n in chosen} if isinstance(special, dict) else special
-        return infer_schema(table.select(chosen), Hints(**given, text=()), target) if chosen else None
+        return infer_schema(table.select(chosen), Hints(**given), target) if chosen else None
 
     try:
         return of(names)

@@ -1,0 +1,100 @@
+// An analyst's words for what the service calls by its parameters' names.
+
+export const METHODS = {
+  fit: ["Strong variables", "Finds ratios and crosses, and fits a model that is their plain sum."],
+  scorecard: ["Scorecard", "A points card with reasons, for a target of two classes."],
+  blanket: ["Markov blanket", "Sorts the columns into strong, weak and irrelevant ones."],
+  lofo: ["Leave one feature out", "Ranks the columns by what a model loses without each."],
+  refit: ["Refit"],
+  edit: ["Edit"],
+  metrics: ["Leave one feature out"],
+};
+
+const LABELS = {
+  decimal: "Decimal mark",
+  date_order: "Order of dates",
+  header: "First row",
+  names: "Column names",
+  skip_rows: "Lines above the names",
+  missing: "Words for missing",
+  drop_bad_rows: "Rows that do not fit",
+  table: "Table in a database",
+  skip_label: "Leave out rows whose target is",
+  pos_label: "Event",
+  task: "It is",
+  weight_kind: "What a weight means",
+  random_state: "Seed",
+  n_jobs: "Threads",
+  max_variables: "Most variables",
+  max_levels: "Most levels in a lookup",
+  max_rounds: "Most rounds",
+  max_bins: "Most bins",
+  max_trials: "Weak columns to try",
+  max_revisions: "Most revisions",
+  min_bin_share: "Least share in a bin",
+  min_bin_events: "Fewest events in a bin",
+  monotone: "Fixed directions",
+  ban: "Banned formulas",
+  force: "Columns to put in",
+  formulas: "Your own formulas",
+  columns_only: "Plain columns only",
+  unseen: "Unseen values",
+  wording: "Words for reasons",
+  reference: "Reasons measured from",
+  search_rows: "Rows to search on",
+  validation_fraction: "Share held out in the search",
+  segment: "Report by segment",
+  scale_points: "Points at the odds",
+  scale_odds: "Odds at those points",
+  points_to_double: "Points to double the odds",
+  k: "Groups to keep",
+  cv: "Folds",
+};
+
+export const label = (name) => LABELS[name] ?? name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+const OPTIONS = "separator|encoding|decimal|date_order|header|names|skip_rows|missing|drop_bad_rows|sheet|table";
+const REPHRASED = [
+  [/fill or drop.*/, "leave those rows out with the box beside the target, or fill them in the file"],
+  [/pass header=false/g, "set “First row” to “There are no names”"],
+  [/pass header=true/g, "set “First row” to “It has the names”"],
+  [/pass drop_bad_rows/g, "set “Rows that do not fit” to “Drop and list them”"],
+  [/\(for a file: missing WORD\)/g, "(or list it under “Words for missing”)"],
+  [new RegExp(`\\b(?:pass|(with)) (${OPTIONS}|skip_label|pos_label)\\b`, "g"), (_, by, name) => `${by ?? "set"} “${label(name)}”`],
+  [/\bdeclare (it|the column) categorical\b/g, "correct it to “Category”"],
+  [/\bdeclare it numeric\b/g, "correct it to “Number or date”"],
+  [/\bjob [0-9a-f]{16}\b/g, "a job"],
+  [/ with the id '[0-9a-f]{16}'/g, " any more"],
+  // A name in quotes is one of the user's columns.
+  [/(?<!['\w])[a-z]+(?:_[a-z]+)+(?!['\w])/g, (name) => (Object.hasOwn(LABELS, name) ? `“${LABELS[name]}”` : name)],
+];
+
+export const plain = (message) => REPHRASED.reduce((text, [pattern, words]) => text.replace(pattern, words), message);
+
+export const RELATIONS = {
+  parent: "acts on it directly",
+  child: "follows from it",
+  spouse: "matters together with another column",
+  sibling: "shares a cause with it",
+  adjacent: "through a strong column",
+  linked: "through other columns",
+};
+
+export const OUTPUTS = {
+  margin: "the margin",
+  points: "points",
+  reasons: "reasons",
+  contributions: "contributions",
+  card: "each variable's points",
+};
+
+export const eventOf = ({ settings, outcome }, value = outcome.event) => `${settings.target} = ${value}`;
+
+export const titleOf = ({ name, version }) => `${name}, version ${version}`;
+
+// The figure to judge a model by: its first metric, on the rows that tell most about new ones.
+export function headline({ metrics }) {
+  const part = ["out-of-time", "validation", "held-out"].find((name) => metrics[name]) ?? Object.keys(metrics).at(-1);
+  const [name, value] = Object.entries(metrics[part] ?? {}).find(([name, value]) => name !== "rows" && value !== null) ?? [];
+  return name ? `${name} ${value.toFixed(3)}` : "";
+}

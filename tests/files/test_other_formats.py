@@ -1,0 +1,123 @@
+"""The formats of statistical packages, lakes and archives."""
+
+import zipfile
+from datetime import date, datetime
+
+import deltalake
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
+import pytest
+from pyarrow import feather, orc
+
+from strongvar import InputError
+from strongvar.files import read_table
+from strongvar.table import Hints, infer_schema
+from tests.table.cells import plain
+
+LOANS = pd.DataFrame(
+    {
+        "amount": [1.5, None, 3.25],
+        "city": ["Graz", "Linz", "Graz"],
+        "opened": [date(2024, 1, 31), date(1959, 3, 1), date(2001, 1, 1)],
+    }
+)
+EXPECTED = {
+    "amount": [1.5, None, 3.25],
+    "city": ["Graz", "Linz", "Graz"],
+    "opened": [1706659200, -342057600, 978307200],
+}
+
+
+def values(path):
+    return {name: plain(cells) for name, cells in infer_schema(read_table(path), Hints()).table.values.items()}
+
+
+def zipped(frame, path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("export/loans.csv", frame.to_csv(index=False))
+        archive.writestr("__MACOSX/._loans.csv", b"\0")
+
+
+WRITERS = {
+    "stata": pyreadstat.write_dta,
+    "spss": pyreadstat.write_sav,
+    "sas transport": pyreadstat.write_xport,
+    "feather": lambda frame, path: feather.write_feather(pa.table(frame), path),
+    "orc": lambda frame, path: orc.write_table(pa.table(frame), path),
+    "delta": lambda frame, path: deltalake.write_deltalake(path, pa.table(frame)),
+    "zip": zipped,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_gives_the_same_table_whatever_its_name(tmp_path, name):
+    WRITERS[name](LOANS, str(tmp_path / "data"))
+    assert values(tmp_path / "data") == EXPECTED
+
+
+def test_labels_and_declared_missing_values(tmp_path):
+    frame = pd.DataFrame({"grade": [3.0, 1.0, 2.0, 9.0], "income": [10.5, 999.0, 12.5, 7.0]})
+    labels = {"grade": {1: "low", 2: "middle", 3: "high", 9: "refused"}, "income": {999: "refused"}}
+    pyreadstat.write_sav(
+        frame,
+        tmp_path / "a.sav",
+        variable_value_labels=labels,
+        missing_ranges={"grade": [9], "income": [999]},
+        variable_measure={"grade": "ordinal"},
+    )
+    assert values(tmp_path / "a.sav") == {"grade": ["high", "low", "middle", None], "income": [10.5, None, 12.5, 7]}
+    columns = infer_schema(read_table(tmp_path / "a.sav"), Hints()).table.columns
+    assert columns["grade"].order[:3] == ("low", "middle", "high")
+    pyreadstat.write_dta(pd.DataFrame({"x": [1.5, "a", 2.5]}), tmp_path / "a.dta", missing_user_values={"x": ["a"]})
+    assert values(tmp_path / "a.dta") == {"x": [1.5, None, 2.5]}
+
+
+def test_a_delta_table_is_read_through_its_log(tmp_path):
+    deltalake.write_deltalake(tmp_path, pa.table({"x": [7, 8]}))
+    deltalake.write_deltalake(tmp_path, pa.table({"x": [1, 2, 3]}), mode="overwrite")
+    deltalake.DeltaTable(tmp_path).delete("x = 2")
+    assert read_table(tmp_path)["x"].to_pylist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("marker", "name"), [(".hoodie/hoodie.properties", "Hudi"), ("metadata/v1.metadata.json", "Iceberg")]
+)
+def test_other_lakes_are_refused_by_name(tmp_path, marker, name):
+    (tmp_path / marker).parent.mkdir()
+    (tmp_path / marker).touch()
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "part.parquet")
+    with pytest.raises(InputError, match=name):
+        read_table(tmp_path)
+
+
+def test_a_folder_gives_every_data_file_and_sparks_far_dates(tmp_path):
+    far = pa.table({"until": pa.array([datetime(9999, 12, 31)], pa.timestamp("us"))})
+    for name in ("a.parquet", "b.parq", "c.c000"):
+        pq.write_table(far, tmp_path / name, use_deprecated_int96_timestamps=True)
+    (tmp_path / "_SUCCESS").touch()
+    assert read_table(tmp_path)["until"].to_pylist() == [datetime(9999, 12, 31)] * 3
+
+
+@pytest.mark.parametrize(("content", "what"), [(b"%PDF-1.7\n1 0 obj", "a PDF"), (b"\x89PNG\r\n\x1a\n\0\0", "an image")])
+def test_what_is_no_table_is_told_so(tmp_path, content, what):
+    (tmp_path / "data.csv").write_bytes(content)
+    with pytest.raises(InputError, match=f"it is {what}, and not a table. A table is CSV"):
+        read_table(tmp_path / "data.csv")
+
+
+def test_merged_cells_a_chart_sheet_and_a_formula_without_a_value(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["region", "amount", "n"], ["north", 1, 5], [None, 2, 6], ["south", 3, 7]):
+        book.active.append(row)
+    sheet = book.active
+    sheet.merge_cells("A2:A3")
+    book.create_chartsheet("Chart", 0).add_chart(openpyxl.chart.BarChart())
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx")["region"].to_pylist() == ["north", "north", "south"]
+    sheet["B3"] = "=B2*2"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="cell B3 has a formula with no stored value"):
+        read_table(tmp_path / "a.xlsx")

@@ -1,0 +1,110 @@
+"""Numbers, dates and levels as lenders' systems write them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from strongvar import InputError, Scorecard, StrongClassifier
+from strongvar.files import read_table
+from strongvar.files.target_column import without_labels
+from strongvar.model import dumps, loads
+from strongvar.table import Column, Hints, conform, infer_schema
+from tests.table.cells import plain
+
+pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
+RANDOM = np.random.default_rng(0)
+RISK = RANDOM.random(800)
+Y = (RANDOM.random(800) < 1 / (1 + np.exp(-6 * (RISK - 0.6)))).astype(int)
+AMOUNTS = (RISK * 400).astype(int)
+
+
+def understood(cells, name="v"):
+    table = infer_schema(pd.DataFrame({name: cells}), Hints(text=())).table
+    return table.columns[name], plain(table.values[name])
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (lambda n: f"$({n * 10:,}.00)", lambda n: -10 * n),
+        (lambda n: f"{n * 10:,},50 EUR".replace(",", " ", n >= 100), lambda n: 10 * n + 0.5),
+        (lambda n: f"USD {n}", lambda n: n),
+        (lambda n: f"{n}.50 CR", lambda n: -n - 0.5),
+        (lambda n: f"{n} days", lambda n: n),
+        (lambda n: f"{n // 12} Years and {n % 12} Months", lambda n: n),
+        (lambda n: f"{n // 12}yrs {n % 12}mon", lambda n: n),
+        (lambda n: f"{n}万", lambda n: 10_000 * n),
+    ],
+)
+def test_a_number_with_a_currency_or_a_unit(written, meant):
+    column, found = understood([written(n) for n in AMOUNTS.tolist()])
+    assert column.kind == "number"
+    assert found == [meant(n) for n in AMOUNTS.tolist()]
+
+
+def test_a_mix_of_currencies_is_never_a_category_silently():
+    cells = [f"{n}.5 {('EUR', 'USD', 'GBP')[n % 3]}" for n in AMOUNTS.tolist()]
+    assert "looks like numbers" in " ".join(StrongClassifier(max_rounds=1).fit(pd.DataFrame({"v": cells}), Y).notices_)
+
+
+def test_ordinary_cells_of_ledgers_and_statistical_packages():
+    frame = pd.DataFrame(
+        {"x": ["$-", ".A", "#DIV/0!"], "d": ["0000-00-00", "20200325", "43915"], "c": ["#N/A", "NA", "a"]}
+    )
+    table = conform(frame, [Column("x", "number"), Column("d", "date"), Column("c", "category")])
+    assert [*map(plain, table.values.values())] == [[0, None, None], [None, 1585094400, 1585094400], [None, "NA", "a"]]
+
+
+@pytest.mark.parametrize("fitted_with_sign", [True, False])
+def test_the_other_spelling_of_a_percentage_scores_alike(fitted_with_sign):
+    bare = pd.DataFrame({"rate": (6 + 20 * RISK).round(2)})
+    signed = bare.astype(str) + "%"
+    training, other = (signed, bare) if fitted_with_sign else (bare, signed)
+    model = loads(dumps(StrongClassifier(max_rounds=1).fit(training, Y).model_))
+    np.testing.assert_allclose(model.margin(other), model.margin(training), atol=1e-9)
+
+
+def test_a_bare_number_is_refused_where_the_range_of_percentages_cannot_settle_it():
+    model = StrongClassifier(max_rounds=1).fit(pd.DataFrame({"used": [f"{100 * x:.1f}%" for x in RISK]}), Y).model_
+    with pytest.raises(InputError, match="has no percent sign"):
+        model.predict_record({"used": 40})
+
+
+def test_months_as_numbers_and_placeholder_dates():
+    column, found = understood(201801 + AMOUNTS % 12 + AMOUNTS // 100 * 100, "issued")
+    assert (column.kind, column.digits, min(found)) == ("date", 6, 1514764800)
+    days = (pd.Timestamp("2020-01-01") + pd.to_timedelta(AMOUNTS, "D")).strftime("%Y-%m-%d")
+    assert understood(np.where(AMOUNTS % 7, days, "9999-12-31"), "closed")[0].special == (253402214400.0,)
+
+
+def test_headers_and_levels_in_another_case():
+    X = pd.DataFrame({"home": np.where(RISK > 0.5, "Rents flat", "Owns"), "n": AMOUNTS % 7})
+    model = StrongClassifier(max_rounds=1).fit(X, Y).model_
+    shouted = X.assign(home=X.home.str.upper().str.replace(" ", "\u00a0")).rename(columns=str.upper)
+    assert model.margin(shouted).tolist() == model.margin(X).tolist()
+
+
+@pytest.mark.parametrize("kind", [Scorecard, StrongClassifier])
+def test_an_ordered_category_keeps_its_order_through_a_refit_and_a_file(kind):
+    grades = ["prime", "good", "fair", "weak", "poor", "bad"]
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes((RISK * 6).astype(int), grades, ordered=True)})
+    fitted = kind(monotone={"grade": 1}).fit(X, Y)
+    for model in (fitted.model_, loads(dumps(fitted.refit(X, Y).model_))):
+        margins = model.margin(pd.DataFrame({"grade": grades}))
+        assert (np.diff(margins) >= 0).all() and margins[-1] > margins[0] + 2
+
+
+def test_rows_of_one_label_can_be_left_out(tmp_path):
+    (tmp_path / "a.csv").write_text("x,status\n1,good\n2,Indeterminate\n3,\n4,bad\n")
+    kept = without_labels(read_table(tmp_path / "a.csv"), "status", ["indeterminate", "blank"])
+    assert kept["x"].to_pylist() == ["1", "4"]
+
+
+def test_scikit_learns_conventions():
+    X = pd.DataFrame({"risk": RISK, "n": AMOUNTS % 7})
+    fitted = StrongClassifier(max_rounds=1, class_weight={0: 1, 1: 3}).fit(X, Y)
+    weighted = StrongClassifier(max_rounds=1).fit(X, Y, sample_weight=1 + 2 * Y)
+    np.testing.assert_allclose(fitted.predict_log_proba(X), np.log(weighted.predict_proba(X)))
+    assert fitted.feature_importances_.tolist() == [1, 0]
+    with pytest.warns(UserWarning, match="names"):
+        fitted.predict(X.to_numpy())
