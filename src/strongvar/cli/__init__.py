@@ -1,5 +1,7 @@
 """The `strongvar` command. Each subcommand is the function of its name in the module of its name."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -77,4 +79,6 @@ def main() -> None:
     # Exit through the `finally` blocks, which remove half-written files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(20_000)  # Compiling and drawing make many small objects that last.
+    atexit.register(gc.freeze)  # The end of the process frees all, without a search for garbage.
     app(prog_name="strongvar")

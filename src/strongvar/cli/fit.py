@@ -1,5 +1,8 @@
 """`strongvar fit`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,6 +50,15 @@ def fit(
         refuse_overwrite(out / name, *inputs)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
+    with importing():
+        from strongvar.kernels.ahead import compile_ahead
+
+        compile_ahead(settings.given.get("n_jobs", -1))
+        from strongvar.datasets.sampling import target_sample
+        from strongvar.jobs.choosing import estimator_for
+        from strongvar.jobs.fit import fit_job
+        from strongvar.jobs.streamed import streamed_job
+
     dataset = _streamed(data, memory, reading)
     if dataset and "skip_label" in settings.given:
         raise InputError("--skip-label needs a table in memory: give those rows a weight of 0, or raise --memory")
@@ -55,12 +67,6 @@ def fit(
     given = settings.resolve(table.column_names, logs)
     target, segments, champion = given.pop("target"), given.pop("segment", []), given.pop("champion", None)
     measured_on = split_target(settings.labelled(read_table(validation, reading)), target) if validation else None
-
-    from strongvar.datasets.sampling import target_sample
-    from strongvar.jobs.choosing import estimator_for
-    from strongvar.jobs.fit import fit_job
-    from strongvar.jobs.streamed import streamed_job
-
     X, y = target_sample(dataset, target) if dataset else split_target(table, target)
     estimator = estimator_for(given, target, X, y)
     told: list[Schema] = []
@@ -86,3 +92,14 @@ def _streamed(data: Path, megabytes: int, reading: FileOptions) -> Any:
 
     dataset = ParquetDataset(data, megabytes, reading)
     return dataset if dataset.outgrows_memory else None
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Libraries make a million objects that are never garbage. Searching them for it would take a fifth of a fit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

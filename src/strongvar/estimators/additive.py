@@ -32,6 +32,7 @@ from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.parsing import looks_like_formula, parse
 from strongvar.gam.families import family_for
 from strongvar.history.opening import open_all
+from strongvar.kernels.ahead import compile_ahead
 from strongvar.model import Head, Model, Variable
 from strongvar.model.display import model_html
 from strongvar.model.unseen import Policy
@@ -251,6 +252,7 @@ class AdditiveEstimator(TableEstimator):
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val go together: pass both or neither")
         settings = self._settings()
+        compile_ahead(self.n_jobs)
         logs = open_all(history)
         training = self._training(X, y, sample_weight, self._task, self._folds, logs)
         self._histories = tuple(logs)

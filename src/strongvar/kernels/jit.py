@@ -11,6 +11,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 def kernel(function: F, **options: Any) -> F:
     """Serial and free of the GIL, so that threads split the work and no sum depends on their number."""
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    if function.__name__.startswith("_"):  # Only kernels call it, and they are cached with it inside.
+        return cast(F, numba.njit(**options | {"no_cpython_wrapper": True})(function))
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so this process compiles for itself.
