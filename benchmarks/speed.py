@@ -8,14 +8,18 @@ process of its own, on Linux. Peak memory is that whole process's, with the inpu
 
 import multiprocessing
 import os
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from real_tables import fitted_lightgbm, peak_gigabytes, print_table
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
 def table(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
@@ -48,20 +52,23 @@ def fit(rows: int, columns: int, threads: int, with_peer: bool = False) -> dict[
     return found
 
 
-def first_and_second_fit() -> dict[str, float]:
-    """With categories of many levels, so that every kernel of the default recipe is needed."""
-    import pandas as pd
-
-    from strongvar import StrongClassifier
-
-    X, y = table(5000, 20)
-    frame = pd.DataFrame(X).assign(site=(X[:, 5] * 100).astype(int).astype(str), kind=np.where(X[:, 6] > 0, "a", "b"))
-    seconds = []
-    for _ in range(2):
-        start = time.perf_counter()
-        StrongClassifier(n_jobs=1, categorical=["site"]).fit(frame, y)
-        seconds.append(time.perf_counter() - start)
-    return {"first fit, s": seconds[0], "second fit, s": seconds[1]}
+def commands() -> dict[str, dict[str, float]]:
+    """Wall seconds of whole processes on the example: the least of three. The peer is a script that fits LightGBM."""
+    table = str(EXAMPLES / "taiwan_credit.parquet")
+    peer = f"import pandas, real_tables; X = pandas.read_parquet({table!r}); y = X.pop(X.columns[-1])"
+    peer += "; real_tables.fitted_lightgbm(X.astype(dict.fromkeys(real_tables.categories(X), 'category')), y)"
+    fit = ["-m", "strongvar", "fit", table, "--config", EXAMPLES / "taiwan_credit.toml", "--out"]
+    seconds: dict[str, list[float]] = {"first command": [], "later command": [], "LightGBM": []}
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as folder:
+            caches = os.environ | dict.fromkeys(("NUMBA_CACHE_DIR", "MPLCONFIGDIR"), folder)
+            for name, times in seconds.items():
+                command, start = ["-c", peer] if name == "LightGBM" else [*fit, f"{folder}/out"], time.perf_counter()
+                subprocess.run(
+                    [sys.executable, *command], cwd=Path(__file__).parent, env=caches, check=True, capture_output=True
+                )
+                times.append(time.perf_counter() - start)
+    return {name: {"seconds": min(x), "/ LightGBM's": min(x) / min(seconds["LightGBM"])} for name, x in seconds.items()}
 
 
 def apart(function: Callable[..., dict[str, float]], *arguments: Any) -> dict[str, float]:
@@ -87,8 +94,7 @@ def main(parts: list[str]) -> None:
     if "columns" in parts:
         compared({f"50,000 x {columns:,}": (50_000, columns, 1) for columns in (50, 500, 5000)})
     if "compile" in parts:
-        with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
-            print_table({name: apart(first_and_second_fit) for name in ("empty cache", "filled cache")}, 1, mean=False)
+        print_table(commands(), 1, mean=False)
 
 
 if __name__ == "__main__":

@@ -219,6 +219,7 @@ class AdditiveEstimator(TableEstimator):
         return self.model_.margin(X, history=history)
 
     def save(self, path: str | Path) -> None:
+        """Write the model file, which `load` reads."""
         check_is_fitted(self)
         self.model_.save(path)
 

@@ -238,6 +238,7 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         return self.model_.transform(X, history=history)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The outputs' names."""
         check_is_fitted(self)
         names = dict(zip(self._input_names(), self._input_names(input_features), strict=True))
 
@@ -248,6 +249,7 @@ class ModelTransformer(TransformerMixin, TableEstimator):
         return np.array([re.sub(r"\bx\d+(?![^\W_])", renamed, output.name) for output in self._outputs()], dtype=object)
 
     def save(self, path: str | Path) -> None:
+        """Write the model file, which `load` reads."""
         check_is_fitted(self)
         self.model_.save(path)
 

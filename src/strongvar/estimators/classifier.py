@@ -48,9 +48,11 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         return self.model_.predict_proba(X, history=history)
 
     def predict_log_proba(self, X: Any, *, history: Any = None) -> np.ndarray:
+        """The logarithms of `predict_proba`."""
         return np.asarray(np.log(self.predict_proba(Frame(X), history=history)))
 
     def predict(self, X: Any, *, history: Any = None) -> Any:
+        """The event beyond any cut-off, or else the likeliest class."""
         check_is_fitted(self)
         return self.model_.predict(X, history=history)
 

@@ -26,6 +26,7 @@ class Encoder(ModelTransformer):
     pos_label: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> Self:
+        """Learn the encodings from these rows."""
         self._fit(X, y, sample_weight, history)
         return self
 

@@ -61,6 +61,7 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, *, history: Any = None, **fit_params: Any) -> Any:
+        """Select, and give the chosen columns of these rows."""
         logs = open_all(history)
         return self.fit(X, y, history=logs, **fit_params).transform(X, history=logs)
 
@@ -101,6 +102,7 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         return frame.with_columns(*(found[name] for name in found.columns)).to_native()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The chosen columns' names."""
         aggregates = (
             [name for name in self.spec_.names[self.n_features_in_ :] if name in self.selected_]
             if hasattr(self, "selected_")

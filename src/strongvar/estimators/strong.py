@@ -102,6 +102,7 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
     _task = "regression"
 
     def predict(self, X: Any, *, history: Any = None) -> Any:
+        """The expected value: with an exposure, the total over that."""
         check_is_fitted(self)
         return self.model_.predict(X, history=history)
 

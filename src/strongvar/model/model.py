@@ -202,6 +202,7 @@ class Model(Uncached):
         return np.column_stack(self._compute(X, self._scores.probabilities, history))
 
     def predict(self, X: Any, *, history: Any = None) -> Any:
+        """Each row's label, or its value."""
         answer = self._scores.label if self._head().classes else self._scores.value
         if is_spark(X):
             return self._frame(X, self._group("answer"), history)
@@ -212,6 +213,7 @@ class Model(Uncached):
         return self._frame(X, self.contribution_outputs, history)
 
     def transform(self, X: Any, *, history: Any = None) -> Any:
+        """An encoder's outputs, or else each variable's contribution."""
         return self._frame(X, self._group("variables"), history)
 
     def points(self, X: Any, *, history: Any = None) -> Any:
@@ -290,6 +292,7 @@ class Model(Uncached):
         return pmml.to_pmml(self._export(include), self.head)
 
     def save(self, path: str | Path) -> None:
+        """Write it as JSON, whole or not at all."""
         from strongvar.model.storage import save
 
         save(self, path)
