@@ -23,9 +23,9 @@ PUBLIC = {name: getattr(module, name) for module in (strongvar, constructors, sc
 PUBLIC["Variable"] = Variable
 OPENING = """# API reference
 
-This is what `help()` shows, on one page. Import these from `strongvar`, and the parts of a stage from `strongvar.constructors` and
-`strongvar.screeners`. In the examples, `X` is a table of `debt` and `income`, and `y` says whether the debt is the larger.
-What a class shares with an earlier one is described there."""
+This is what `help()` shows, on one page. Import these from `strongvar`, and the parts of a stage from
+`strongvar.constructors` and `strongvar.screeners`. In the examples, `X` is a table of `debt` and `income`, and `y` says
+whether the debt is the larger. What a class shares with an earlier one is described there."""
 
 
 def signature(function: Any) -> str:

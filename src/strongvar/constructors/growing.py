@@ -10,7 +10,7 @@ from strongvar.constructors.axes import Axis, grid_of, longest_first
 from strongvar.constructors.crosses import Pricing, boxed
 from strongvar.constructors.operands import sample
 from strongvar.gam.terms import MOST_CELLS
-from strongvar.kernels.grids import cell_precision, extend_grid, grid_cells, recut
+from strongvar.kernels.grids import extend_grid, grid_cells, recut
 from strongvar.search.settings import MAX_COLUMNS, MAX_GRID_CELLS
 from strongvar.search.state import Candidate, State
 
@@ -25,7 +25,10 @@ def ridge_for(
 ) -> float:
     """The penalty on a cell to cut a grid under, as `kernels.grids` describes one."""
     base, cells = grid_cells(codes, shapes, members, marks, -1)
-    return max(cell_precision(base, cells, parts), tuning.MIN_LAMBDA)
+    G, V = (np.bincount(base, part, cells) for part in parts.T[:2])
+    # One over the variance of the cells' effects, by the method of moments, and as if there were some.
+    excess = (G[V > 0] ** 2 / V[V > 0] - 1).sum()
+    return max(float(V.sum() / max(excess, 6.0)), tuning.MIN_LAMBDA)
 
 
 def grid_size(marks: np.ndarray, shapes: np.ndarray) -> int:

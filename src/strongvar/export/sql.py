@@ -184,7 +184,7 @@ class _Query:
         if op == "pair":
             return f"({dialect.templates['wide'].format(args[0])} * {data} + {args[1]})"
         if op == "among":
-            return f"{args[0]} IN ({', '.join(map(dialect.text, data))})"
+            return dialect.templates[op].format(args[0], ", ".join(map(dialect.text, data)))
         if op == "interval":
             return dialect.interval(args[0], data)
         if op in ("find", "element"):

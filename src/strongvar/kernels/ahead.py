@@ -18,10 +18,7 @@ from numba import b1, f4, f8, i8, u1
 _GRID = u1[:, ::1], i8[:, ::1], i8[::1], b1[:, ::1]
 # In the order of a default fit's calls. Each group shares much of its code.
 LATER: list[dict[str, tuple[object, ...]]] = [
-    {
-        "arithmetic.arithmetic_sums": (f4[:, ::1], i8[:, ::1], f4[:, ::1], f4[::1], f4[::1], f4[:, :, ::1]),
-        "simplifying.thinning": (f8[::1], f8[:, ::1], f8[:, ::1], b1),
-    },
+    {"simplifying.thinning": (f8[::1], f8[:, ::1], f8[:, ::1], b1)},
     {
         "grids.cross_evidence": (u1[:, ::1], i8[::1], i8[:, ::1], f4[:, ::1], f8[::1]),
         "grids.extend_grid": (u1[::1], i8, u1[:, ::1], i8[:, ::1], b1[::1], f4[:, ::1], f8, f8),

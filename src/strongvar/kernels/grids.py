@@ -185,17 +185,3 @@ def recut(
         evidence = _cut_axis(base, cells, codes[members[place]], shape, parts, ridge, most, price, marks[place])
         evidence -= price * others
     return evidence
-
-
-@kernel
-def cell_precision(base: np.ndarray, cells: int, parts: np.ndarray) -> float:
-    """One over the variance of the cells' effects, by the method of moments, and as if there were some."""
-    totals = np.zeros((cells, 2))
-    for i in range(len(base)):
-        totals[base[i], 0] += parts[i, 0]
-        totals[base[i], 1] += parts[i, 1]
-    excess = mass = 0.0
-    for j in range(cells):
-        if totals[j, 1] > 0:
-            excess, mass = excess + totals[j, 0] ** 2 / totals[j, 1] - 1, mass + totals[j, 1]
-    return mass / max(excess, 6.0)

@@ -11,7 +11,7 @@ import numpy as np
 from strongvar.kernels.jit import fast_kernel, kernel
 
 
-@kernel
+# Too little work to be worth compiling.
 def grid_band(ordered: np.ndarray, sizes: np.ndarray, links: np.ndarray, cells: int) -> tuple[np.ndarray, float]:
     """The unit-variance precision of a grid's cells and its log determinant; any cells after the grid stand alone.
 

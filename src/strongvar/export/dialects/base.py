@@ -38,6 +38,7 @@ class Dialect:
         "=": "{0} = {1}",
         "missing": "{0} IS NULL",
         "empty": "{0} = ''",
+        "among": "{0} IN ({1})",
         "fill": "COALESCE({0}, {1})",
         "whole": "CAST({0} AS BIGINT)",
         "wide": "CAST({0} AS BIGINT)",

@@ -56,6 +56,7 @@ class DuckDB(Dialect):
         "number": f"NULLIF(CASE WHEN typeof({{0}}) = 'VARCHAR' THEN CAST({_numeral('CAST({0} AS VARCHAR)')} AS DOUBLE)"
         " ELSE CAST({0} AS DOUBLE) END, CAST('NaN' AS DOUBLE))",
         "category": "CAST({0} AS VARCHAR)",
+        "among": "list_position([{1}], {0}) > 0",  # With IN, planning large lookups takes seconds.
         "written": "CASE WHEN typeof({0}) = 'VARCHAR' THEN CAST({0} AS VARCHAR) END",
         "date": "CASE WHEN typeof({0}) = 'TIMESTAMP WITH TIME ZONE' THEN epoch(CAST({0} AS TIMESTAMPTZ))"
         " WHEN typeof({0}) <> 'VARCHAR' THEN epoch(CAST({0} AS TIMESTAMP))"

@@ -2,7 +2,7 @@
 
 import { get, remove, send, startJob } from "./api.js";
 import { columnsCard } from "./columns.js";
-import { alertWith, button, card, count, fill, h, heading, notices, redraw, when } from "./dom.js";
+import { alertWith, button, card, count, fill, h, heading, notices, redraw, released, when } from "./dom.js";
 import { eventsCard } from "./events.js";
 import { filesCard } from "./files.js";
 import { methodCard } from "./method.js";
@@ -21,6 +21,7 @@ export async function datasetView(id) {
   function correct(changesTo, control) {
     page.setAttribute("aria-busy", "true");
     const mine = (saved = saved.then(async () => {
+      await released();
       try {
         dataset = await send("PATCH", path, changesTo(dataset.settings));
         refused.delete(control);

@@ -42,6 +42,17 @@ export function acting(work) {
   };
 }
 
+let pressed = Promise.resolve();
+addEventListener("pointerdown", ({ target }) => {
+  if (!target.closest("button")) return;
+  pressed = new Promise((resolve) => {
+    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => setTimeout(resolve), { once: true });
+  });
+});
+
+// Pressing a button also ends the typing in a field. What follows from that must not move the button before its click.
+export const released = () => pressed;
+
 export const button = (text, work, kind = "plain") => h(`button.${kind}`, { type: "button", onclick: acting(work) }, text);
 
 export const card = (title, ...children) => h("section.card", {}, title && h("h2", {}, title), children);

@@ -7,6 +7,8 @@ import { acting, alertWith, button, card, draft, entry, field, figure, fill, h, 
 const BLANKS = [["", "As fitted"], ["neutral", "Neutral: as the average row"], ["capped", "No better than neutral"], ["worst", "As the worst bin"]];
 const DIRECTIONS = [["0", "Free"], ["1", "Rises with it"], ["-1", "Falls with it"]];
 
+const bare = (text) => text.replace(/[\s"]/g, "");
+
 export function costTable(edits) {
   const rows = edits.map(({ edit, metric, sample, before, after, reach }) =>
     before === undefined ? [edit, "", "", ""] : [edit, `${metric}, ${sample}`, figure(after), `${signed(after - before)} ± ${figure(reach)}`]);
@@ -44,7 +46,7 @@ export async function editTab(model, path, datasets) {
 
   function draw() {
     const { changes, variables, edits } = now();
-    const variable = variables.find(({ name }) => name === chosen) ?? variables[0];
+    const variable = variables.find(({ name }) => name === chosen) ?? variables.find(({ name }) => bare(name) === bare(chosen ?? "")) ?? variables[0];
     page.removeAttribute("aria-busy");
     kept.set("changes", changes);
     fill(costs, edits.length ? costTable(edits.toReversed()) : hint("Nothing is changed yet. Each change shows its cost on held-out rows here."));
@@ -89,7 +91,6 @@ function variableEditor(variable, model, scale, change) {
   const put = (changes, part, value) => (changes[part] = { ...changes[part], [name]: value });
   const drop = button("Drop this variable", () => change((changes) => {
     for (const part of ["bins", "points", "monotone"]) delete changes[part]?.[name];
-    const bare = (text) => text.replace(/\s/g, "");
     const others = changes.add?.filter((text) => bare(text) !== bare(name));
     if (others?.length < changes.add?.length) changes.add = others;
     else changes.drop = [...(changes.drop ?? []), name];

@@ -7,6 +7,8 @@ import { label, METHODS } from "./words.js";
 const ELSEWHERE = `target task pos_label skip_label loss categorical numeric text places exclude protected special champion
   group_column time_column weight_column exposure_column`.split(/\s+/);
 
+const EXAMPLES = { COLUMNS: "income", FORMULA: "debt / income", "COLUMNS=up|down": "income=down", "REASON=TEXT": "debt=Debts are high" };
+
 export function methodCard(dataset, methods, models, start) {
   const typed = draft(`method ${dataset.id}`);
   let [kind, controls] = [typed.get("method") ?? "fit", []];
@@ -52,7 +54,7 @@ function unusedName(stem, models, number = 1) {
 function controlFor({ type, form, choices, default: usual }) {
   const unless = (shown) => (usual === null ? "Default" : `Default: ${shown}`);
   if (type === "bool") return select([["", unless(usual ? "yes" : "no")], ["true", "Yes"], ["false", "No"]]);
-  if (type === "list") return h("textarea", { rows: 2, placeholder: `None. ${form.replace("|FILE", "")}, one on each line` });
+  if (type === "list") return h("textarea", { rows: 2, placeholder: `None. One on each line, such as ${EXAMPLES[form] ?? form}` });
   if (choices.length) return select([["", unless(usual)], ...choices]);
   return h("input", { placeholder: unless(usual), ...(type !== "str" && { type: "number", step: type === "int" ? 1 : "any" }) });
 }

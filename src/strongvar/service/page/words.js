@@ -62,6 +62,7 @@ const REPHRASED = [
   [/\(for a file: missing WORD\)/g, "(or list it under “Words for missing”)"],
   [new RegExp(`\\b(?:pass|(with)) (${OPTIONS}|skip_label|pos_label)\\b`, "g"), (_, by, name) => `${by ?? "set"} “${label(name)}”`],
   [/\bdeclare (it|the column) categorical\b/g, "correct it to “Category”"],
+  [/if so, declare that/g, "if so, type that under “Special codes”"],
   [/\bdeclare it numeric\b/g, "correct it to “Number or date”"],
   [/\bjob [0-9a-f]{16}\b/g, "a job"],
   [/ with the id '[0-9a-f]{16}'/g, " any more"],
@@ -72,10 +73,10 @@ const REPHRASED = [
 export const plain = (message) => REPHRASED.reduce((text, [pattern, words]) => text.replace(pattern, words), message);
 
 export const RELATIONS = {
-  parent: "acts on it directly",
-  child: "follows from it",
+  parent: "direct",
+  child: "direct",
   spouse: "matters together with another column",
-  sibling: "shares a cause with it",
+  sibling: "through a column that both depend on",
   adjacent: "through a strong column",
   linked: "through other columns",
 };
