@@ -3,15 +3,18 @@
 import re
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from strongvar import Scorecard
 from strongvar import formula as f
 from strongvar.files import read_table
 from strongvar.jobs.proving import check_files, write_checks
 from strongvar.model.cases import make_cases
 from tests.applicants import applicants
+from tests.event_logs import borrowers, payments_history
 from tests.export.test_fitted import case
 from tests.policies import homes, policies, purposes
 from tests.random_models import random_model, random_rows
@@ -65,3 +68,13 @@ def test_the_file_of_cases_scores_as_it_says_where_unseen_values_are_refused(tmp
     assert [path.name for path in tmp_path.iterdir()] == ["scorer.cases.csv"]
     cases = read_table(tmp_path / "scorer.cases.csv")
     assert list(map(str, model.points(cases))) == cases["expected_points"].to_pylist()
+
+
+def test_a_model_of_histories_gets_its_aggregates_ready_made(tmp_path):
+    X, y, payments = borrowers(rows=800)
+    card = Scorecard(time_column="applied_at", formulas=["income / mean(payments.amount, 1y)"])
+    said = write_checks(
+        card.fit(X, y, history=payments_history(payments)).model_, X, tmp_path / "a.sql", "duckdb", None
+    )
+    assert len(said) == 3 and "ready made" in said[1]
+    assert not duckdb.sql((tmp_path / "a.check.sql").read_text("utf-8")).fetchall()

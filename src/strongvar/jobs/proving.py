@@ -43,7 +43,7 @@ def write_checks(model: Model, X: Any, export: Path, dialect: str | None, includ
 
 
 def _ranges(model: Model, frame: Frame) -> Table:
-    """The columns that the model reads. An aggregate that the rows lack is missing, and gets its values from its bins."""
+    """The columns that the model reads. An aggregate that the rows lack gets its values from its bins."""
     if not frame.rows or not model.needed:
         raise InputError("the table has no rows" if model.needed else "this model reads no column, so it has no bins")
     made = {text for known in model.histories for text in known.formulas} - set(frame.names)

@@ -20,6 +20,8 @@ from strongvar.model.model import Model
 from strongvar.table import Categories, Column, Table
 
 _DRAWS, _ROUNDS = 4000, 12
+# For a column of which the rows show nothing.
+_ROUND = [0.0, *(digit * 10.0**power for power in range(-1, 6) for digit in (1, 1.5, 2, 3, 5, 7))]
 _UNSEEN = "a new level"
 _EPOCH = datetime(1970, 1, 1)
 _DAYS = (datetime(1, 1, 2) - _EPOCH).days, (datetime(9999, 12, 31) - _EPOCH).days
@@ -105,7 +107,7 @@ def _pool(model: Model, column: Column, rows: Table, rng: np.random.Generator) -
         pool = np.array([*dict.fromkeys([*levels, *phrases, *texts]), _UNSEEN, None], object)
     else:
         known = values[np.isfinite(values) & ~np.isin(values, column.special)]
-        spread = _rounded(np.quantile(known, np.linspace(0, 1, 41)), column, 2).tolist() if len(known) else [1.0]
+        spread = _rounded(np.quantile(known, np.linspace(0, 1, 41)), column, 2).tolist() if len(known) else _ROUND
         pool = np.array([*_edges(model, column), *spread, *column.special, np.nan])
     if model.unseen == "error" or (model.head and model.head.exposure):
         # Leaves out what the model refuses, by trying it in one of the given rows.
