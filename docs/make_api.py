@@ -31,7 +31,7 @@ whether the debt is the larger. What a class shares with an earlier one is descr
 def signature(function: Any) -> str:
     found = inspect.signature(function)
     bare = [p.replace(annotation=p.empty) for name, p in found.parameters.items() if name != "self"]
-    return re.sub(r"<function (\w+) at \w+>", r"\1", str(found.replace(parameters=bare, return_annotation=found.empty)))
+    return re.sub(r"<function \S+ at \w+>", "...", str(found.replace(parameters=bare, return_annotation=found.empty)))
 
 
 def sections(thing: Any) -> dict[str, str]:

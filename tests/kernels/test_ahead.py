@@ -22,7 +22,7 @@ def test_what_a_helper_compiles_is_found_in_the_cache(tmp_path):
     script = """
 import numpy as np
 from strongvar.kernels.partitions import best_boxes
-best_boxes(np.ones((2, 3)), np.array([2]), 1.0, np.ones(2), 1.0, np.zeros((2, 1, 2), np.int64))
+best_boxes(np.ones((2, 3)), np.array([2]), 1.0, np.ones(2), 1, np.zeros((2, 1, 2), np.int64))
 print(sum(best_boxes.stats.cache_hits.values()))"""
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-m", "strongvar.kernels.ahead", "2"], env=environment, check=True)

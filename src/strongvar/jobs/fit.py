@@ -79,7 +79,7 @@ def fit_job(
     understood: Callable[[Training], object] = lambda training: None,
     progress: Progress = lambda line: None,
 ) -> Outcome:
-    """Fit a copy of the estimator, and write its files into the folder `out`: see `conclude`.
+    """Fit a copy of the estimator, and write its files into the folder `out`.
 
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
     `champion` is a column of scores to compare with, and no feature.
