@@ -4,6 +4,7 @@ import zipfile
 from datetime import date, datetime
 
 import deltalake
+import duckdb
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +14,7 @@ import pytest
 from pyarrow import feather, orc
 
 from strongvar import InputError
-from strongvar.files import read_table
+from strongvar.files import read_table, write_batches
 from strongvar.table import Hints, infer_schema
 from tests.table.cells import plain
 
@@ -121,3 +122,17 @@ def test_merged_cells_a_chart_sheet_and_a_formula_without_a_value(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="cell B3 has a formula with no stored value"):
         read_table(tmp_path / "a.xlsx")
+
+
+def test_a_duckdb_table_in_another_schema_with_an_interval(tmp_path):
+    with duckdb.connect(tmp_path / "a.duckdb") as database:
+        database.execute(
+            "CREATE SCHEMA risk; CREATE TABLE risk.loans AS SELECT to_hours(36 * range) AS term FROM range(3)"
+        )
+    assert values(tmp_path / "a.duckdb") == {"term": [0, 1.5, 3]}
+
+
+def test_the_first_day_of_1900_is_written_to_excel_as_a_date(tmp_path):
+    days = [date(1900, 1, 1), date(1899, 5, 1), date(2024, 1, 31)]
+    write_batches(tmp_path / "a.xlsx", [pa.table({"day": days})])
+    assert read_table(tmp_path / "a.xlsx")["day"].to_pylist() == list(map(str, days))

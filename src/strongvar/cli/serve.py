@@ -29,7 +29,7 @@ def serve(
     """Fit, select and score over HTTP, with a web page."""
     config = Config(store, host, port, token, tuple(allow_host or ()), workers, queue, round(max_upload * MEGABYTE))
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
-        raise InputError("the service needs its extra: pip install 'strongvar[serve]'")
+        raise InputError("the service needs its extra: in strongvar's folder, run pip install '.[serve]'")
     from strongvar.service.server import run
 
     run(config, lambda url: typer.echo(f"Serving {store} at {url}"))

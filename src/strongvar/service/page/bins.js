@@ -2,7 +2,10 @@
 
 import { bar, button, field, figure, h, hint, percent, select, table } from "./dom.js";
 
-export function binsEditor({ bins, cuts, groups, curve }, scale, points, rebin, setPoints) {
+export function binsEditor({ bins, cuts, groups, curve }, scale, points, setBins, setPoints) {
+  // A curve's last knot may lie beyond all rows, and a bin needs some.
+  const idle = cuts?.filter((_, at) => !bins[at + 1].share) ?? [];
+  const rebin = (given) => setBins(given.filter((one) => !idle.includes(one)));
   const ordinary = bins.filter((bin) => bin.ordinary).length;
   const largest = Math.max(...bins.map((bin) => Math.abs(bin.value)));
   const merged = (at) => (cuts ? cuts.toSpliced(at, 1) : groups.toSpliced(at, 2, [...groups[at], ...groups[at + 1]]));

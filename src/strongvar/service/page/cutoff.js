@@ -67,18 +67,26 @@ function shape(name, attributes, text = "") {
   return element;
 }
 
+function roundTicks(low, high) {
+  const rough = (high - low || 1) / 5;
+  const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
+  const first = Math.floor(low / step);
+  return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, at) => (first + at) * step);
+}
+
 // One measure by the approval rate. `pick` gets the rate under the pointer.
 function plot(curve, measure, title, written, pick) {
   const [left, right, top, bottom] = [56, 400, 10, 190];
   const values = curve.map((row) => row[measure]);
-  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const ticks = roundTicks(Math.min(0, ...values), Math.max(0, ...values));
+  const [low, high] = [ticks[0], ticks.at(-1)];
   const x = (rate) => left + rate * (right - left);
   const y = (value) => bottom - ((value - low) / (high - low || 1)) * (bottom - top);
   const [rule, dot] = [shape("line", { class: "chosen", y1: top, y2: bottom }), shape("circle", { r: 5 })];
   const svg = shape("svg", { viewBox: "0 0 420 230", role: "img", "aria-label": `${title}, by the share approved` });
   const steps = [0, 0.25, 0.5, 0.75, 1];
   svg.append(
-    ...steps.map((step) => low + step * (high - low)).flatMap((value) => [
+    ...ticks.flatMap((value) => [
       shape("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
       shape("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, written(value)),
     ]),

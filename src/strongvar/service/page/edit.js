@@ -47,6 +47,7 @@ export async function editTab(model, path, datasets) {
   function draw() {
     const { changes, variables, edits } = now();
     const variable = variables.find(({ name }) => name === chosen) ?? variables.find(({ name }) => bare(name) === bare(chosen ?? "")) ?? variables[0];
+    chosen = variable?.name; // A change may reorder them.
     page.removeAttribute("aria-busy");
     kept.set("changes", changes);
     fill(costs, edits.length ? costTable(edits.toReversed()) : hint("Nothing is changed yet. Each change shows its cost on held-out rows here."));
