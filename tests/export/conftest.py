@@ -56,6 +56,7 @@ def mariadb():
     assert found, "these tests need MariaDB's server: apt-get install mariadb-server"
     with tempfile.TemporaryDirectory(prefix="strongvar-my-") as folder:
         options = ["--no-defaults", f"--datadir={folder}", f"--socket={folder}/socket", f"--log-error={folder}/log"]
+        options += [f"--tmpdir={folder}"]  # A server that starts clears it of any other's files.
         options += ["--skip-networking", "--skip-grant-tables", "--skip-innodb", "--default-storage-engine=Aria"]
         server = subprocess.Popen([found, *options, f"--user={pwd.getpwuid(os.geteuid()).pw_name}"])
         try:
