@@ -66,8 +66,7 @@ def export(
     if not out and (check or chosen == "reasons"):
         raise InputError(f"{'--check' if check else 'the table of reasons'} needs --out")
     for written in [out, *check_files(out) * bool(check)] if out else ():
-        for read in filter(None, (model_path(model), check)):
-            refuse_overwrite(written, read)
+        refuse_overwrite(written, *filter(None, (model_path(model), check)))
     scorer = load(model_path(model)).configure(unseen=unseen)  # type: ignore[arg-type]
     outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
     if out and chosen == "reasons":

@@ -10,7 +10,7 @@ from strongvar.formula.groups import Groups
 from strongvar.formula.lookups import Curve, Lookup, Rank, Statistic, is_product_of_curves
 from strongvar.formula.node import OPERATORS, Formula, is_out_of_fold, rewritten, walk
 from strongvar.formula.places import Distance, Tiles
-from strongvar.formula.source import Ordinary, Source
+from strongvar.formula.source import Ordinary, Source, applied_to
 from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Summary, Trend
 from strongvar.formula.words import Contains, Words
 
@@ -56,6 +56,7 @@ __all__ = [
     "Tiles",
     "Trend",
     "Words",
+    "applied_to",
     "is_out_of_fold",
     "is_product_of_curves",
     "rewritten",

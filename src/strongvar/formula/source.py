@@ -1,6 +1,7 @@
 """The leaves of a formula: columns, as they are or without their special values."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from strongvar.formula import scalar
 from strongvar.formula.aggregates import aggregate_named
-from strongvar.formula.node import Formula, Kind
+from strongvar.formula.node import Formula, Kind, walk
 from strongvar.formula.scalar import Term
 
 
@@ -59,3 +60,8 @@ class Ordinary(Formula):
 
     def directions(self) -> tuple[int, ...]:
         return (1,)
+
+
+def applied_to(formulas: Iterable[Formula], column: str) -> list[Formula]:
+    """The nodes whose first argument is this column itself."""
+    return [n for n in walk(formulas) if n.args and isinstance(n.args[0], Source) and n.args[0].name == column]

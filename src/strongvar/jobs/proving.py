@@ -27,13 +27,14 @@ def check_files(export: Path) -> list[Path]:
 def write_checks(model: Model, X: Any, export: Path, dialect: str | None, include: Sequence[str] | None) -> list[str]:
     """The cases and, given a dialect, the query, beside the export. Gives lines that say what was written."""
     cases, (listed, query) = make_cases(model, _ranges(model, Frame(X))), check_files(export)
+    include = model.includes if include is None else include
     expected = expected_outputs(model, cases, include)
     said = [f"Wrote {listed}: {len(cases.inputs):,} cases that reach {cases.reached:,} bins"]
     said += [f"  no case reaches {name}" for name in cases.missed[:_MOST_NAMED]]
     said += [f"  nor {len(cases.missed) - _MOST_NAMED:,} more bins"] * (len(cases.missed) > _MOST_NAMED)
     said += ["  they give the aggregates ready made, and so do not test how events are joined"] * bool(model.histories)
     if dialect:
-        program = Program.of(model.needed, model.named_outputs(model.includes if include is None else include))
+        program = Program.of(model.needed, model.named_outputs(include))
         write_text(query, check_query(program, dialect, cases.inputs.to_pydict(), expected))
         said.append(f"Wrote {query}, which returns the cases that disagree")
     columns = [pa.array(range(1, len(cases.inputs) + 1)), *cases.inputs.columns, *map(pa.array, expected.values())]

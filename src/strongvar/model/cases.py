@@ -5,7 +5,7 @@ range. Records are drawn from the pools, column by column, and so are nobody's.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.formula import Bins, Contains, Evaluator, Formula, Levels, Source, Words, walk
+from strongvar.formula import Bins, Contains, Evaluator, Levels, Words, applied_to, walk
 from strongvar.formula.cells import Cells
 from strongvar.model.model import Model
 from strongvar.table import Categories, Column, Table
@@ -39,20 +39,23 @@ class Cases:
 def make_cases(model: Model, rows: Table) -> Cases:
     """`rows` show each column's range, and where to look for a bin that chance does not reach.
 
-    A model of histories gets its aggregates ready made.
+    The model must read a column. A model of histories gets its aggregates ready made.
     """
     model, rng = replace(model, histories=()), np.random.default_rng(0)
     tables = [v.cells for v in model.variables] or [n for n in walk(model.formulas) if isinstance(n, Cells)]
-    pools = {column.name: _pool(model, column, rows, rng) for column in model.needed}
+    pools = {column.name: _pool(model, column, rows) for column in model.needed}
     open_bins = {(at, cell) for at, table in enumerate(tables) for cell in range(table.size)}
     total, chosen, evaluate = len(open_bins), list[dict[str, Any]](), Evaluator(rows)
     seen = [evaluate(table) for table in tables]
+    real = set(_texts(_values(rows, name, np.arange(rows.rows)) for name in pools))
     for attempt in range(_ROUNDS):
         draws = {name: pool[rng.integers(len(pool), size=_DRAWS)] for name, pool in pools.items()}
         if attempt:
             _aim(draws, [(tables[at], seen[at] == cell) for at, cell in sorted(open_bins)], rows, attempt, rng)
-        drawn = Evaluator(_read(model, draws))
-        cells, usable = [drawn(table) for table in tables], _strangers(draws, rows)
+        drawn = Evaluator(model.read(_table(model, draws)))
+        cells = [drawn(table) for table in tables]
+        # A draw that happens to be one of the rows is the last resort, as it must be in a tiny model.
+        usable = np.array([1e-9 if draw in real else 1.0 for draw in _texts(draws.values())])
         while open_bins or not chosen:
             wanted = [np.zeros(table.size, int) for table in tables]
             for at, cell in open_bins:
@@ -64,7 +67,7 @@ def make_cases(model: Model, rows: Table) -> Cases:
             open_bins -= {(at, int(found[best])) for at, found in enumerate(cells)}
     # Every cut of a plain column gets a case on it and one below it.
     edges = {column.name: _edges(model, column) for column in model.needed}
-    for at in range(max(map(len, edges.values()), default=0)):
+    for at in range(max(map(len, edges.values()))):
         chosen.append({name: own[at] if at < len(own) else rng.choice(pools[name]) for name, own in edges.items()})
     cases = _table(model, {name: np.array([case[name] for case in chosen], pool.dtype) for name, pool in pools.items()})
     held = {id(v.cells): v.shares > 0 for v in model.variables}
@@ -74,23 +77,24 @@ def make_cases(model: Model, rows: Table) -> Cases:
         if (seen[at] == cell).any() or (id(tables[at]) in held and held[id(tables[at])][cell])
     ]
     accepted = [at for at, record in enumerate(cases.to_pylist()) if _accepts(model, record)]
-    return Cases(cases.take(accepted) if pools else cases, total - len(open_bins), missed)
-
-
-def _over(model: Model, column: Column) -> list[Formula]:
-    return [
-        n for n in walk(model.formulas) if n.args and isinstance(n.args[0], Source) and n.args[0].name == column.name
-    ]
+    return Cases(cases.take(accepted), total - len(open_bins), missed)
 
 
 def _edges(model: Model, column: Column) -> list[float]:
-    cuts = sorted({cut for node in _over(model, column) if isinstance(node, Bins) for cut in node.cuts.tolist()})
+    cuts = sorted(
+        {
+            cut
+            for node in applied_to(model.formulas, column.name)
+            if isinstance(node, Bins)
+            for cut in node.cuts.tolist()
+        }
+    )
     step = 1.0 if column.kind == "date" else 1e-6
     return [x for cut in cuts if abs(cut) < 1e300 for x in (cut, cut - step * (column.kind == "date" or abs(cut) or 1))]
 
 
-def _pool(model: Model, column: Column, rows: Table, rng: np.random.Generator) -> np.ndarray:
-    nodes, values = _over(model, column), rows.values[column.name]
+def _pool(model: Model, column: Column, rows: Table) -> np.ndarray:
+    nodes, values = applied_to(model.formulas, column.name), rows.values[column.name]
     if isinstance(values, Categories):
         levels = [level for node in nodes if isinstance(node, Levels) for level in node.levels]
         ranked = [np.array(node.terms)[node.values.argsort()] for node in nodes if isinstance(node, Words)]
@@ -156,11 +160,8 @@ def _values(rows: Table, name: str, at: np.ndarray) -> np.ndarray:
     return np.array([*values.levels, None], object)[values.codes[at]] if isinstance(values, Categories) else values[at]
 
 
-def _strangers(draws: dict[str, np.ndarray], rows: Table) -> np.ndarray:
-    """A weight that is all but 0 for a draw which happens to be one of the rows, as it must be in a tiny model."""
-    own = set(zip(*(map(str, _values(rows, name, np.arange(rows.rows))) for name in draws), strict=True))
-    drawn = zip(*(map(str, values) for values in draws.values()), strict=True)
-    return np.array([1e-9 if draw in own else 1.0 for draw in drawn] or 1.0)
+def _texts(columns: Iterable[np.ndarray]) -> Iterator[tuple[str, ...]]:
+    return zip(*(map(str, values) for values in columns), strict=True)
 
 
 def _table(model: Model, values: dict[str, np.ndarray]) -> pa.Table:
@@ -179,10 +180,6 @@ def _table(model: Model, values: dict[str, np.ndarray]) -> pa.Table:
     return pa.table({column.name: typed(column) for column in model.needed})
 
 
-def _read(model: Model, draws: dict[str, np.ndarray]) -> Table:
-    return model.read(_table(model, draws)) if draws else Table({}, {}, _DRAWS)
-
-
 def _accepts(model: Model, record: dict[str, Any]) -> bool:
     try:
         model.predict_record(record)
@@ -191,9 +188,7 @@ def _accepts(model: Model, record: dict[str, Any]) -> bool:
     return True
 
 
-def expected_outputs(model: Model, cases: Cases, include: Sequence[str] | None) -> dict[str, list[Any]]:
+def expected_outputs(model: Model, cases: Cases, include: Sequence[str]) -> dict[str, list[Any]]:
     with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # Some values are unseen on purpose.
-        found = replace(model, histories=()).predict_columns(
-            cases.inputs, model.includes if include is None else include
-        )
+        found = replace(model, histories=()).predict_columns(cases.inputs, include)
     return {name: [x if x == x else None for x in values.tolist()] for name, values in found.items()}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Evaluator, Levels, Source, walk
+from strongvar.formula import Evaluator, Levels, applied_to
 from strongvar.model import Model
 from strongvar.model.labels import cell_labels, number_labels
 from strongvar.service.records import ColumnFacts
@@ -15,8 +15,7 @@ _MOST_OFFERED = 1000
 
 
 def _level_lists(model: Model, name: str) -> list[Levels]:
-    nodes = (node for node in walk(model.formulas) if isinstance(node, Levels))
-    return [node for node in nodes if isinstance(node.args[0], Source) and node.args[0].name == name]
+    return [node for node in applied_to(model.formulas, name) if isinstance(node, Levels)]
 
 
 def levels(model: Model) -> dict[str, list[str]]:
@@ -46,7 +45,7 @@ def explain(model: Model, facts: list[ColumnFacts], record: Any) -> dict[str, An
     for variable in model.variables:
         values = [float(evaluate(next(parts).formula)[0]) for _ in head.suffixes]
         line = {"variable": variable.name, "bin": cell_labels(variable.cells, model)[evaluate(variable.cells)[0]]}
-        points = {"points": round(-head.scale.factor * values[0])} if head.scale else {}
+        points = {"points": int(head.scale.cell_points(np.array(values))[0])} if head.scale else {}
         lines.append(line | {"contributions": values} | points)
     base = {"contributions": head.intercept.tolist()}
     base |= {"points": head.scale.base_points(head.intercept[0])} if head.scale else {}

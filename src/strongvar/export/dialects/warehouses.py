@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
-from strongvar.export.dialects.base import Dialect
+from strongvar.export.dialects.base import Dialect, arithmetic
 from strongvar.export.dialects.standard import Standard
 
 _BEYOND_BASIC_PLANE = "\U00010000-\U0010ffff"
@@ -157,11 +157,7 @@ class Oracle(_Warehouse):
     name = "oracle"
     declared: ClassVar = {"number": "BINARY_DOUBLE", "category": "VARCHAR2", "date": "TIMESTAMP"}
     templates: ClassVar = _templates(
-        **{
-            op: template.replace("1.7976931348623157E308", "BINARY_DOUBLE_MAX_NORMAL")
-            for op, template in Standard.templates.items()
-            if op in ("finite", "add", "subtract", "multiply", "divide")
-        },
+        **arithmetic("CASE WHEN abs({x}) <= BINARY_DOUBLE_MAX_NORMAL THEN {x} END"),
         number="NANVL(CAST({0} AS BINARY_DOUBLE), NULL)",
         category="CAST({0} AS VARCHAR2(4000))",
         date="CAST((TRUNC(CAST({0} AS TIMESTAMP)) - DATE '1970-01-01') * 86400"
