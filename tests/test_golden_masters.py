@@ -4,6 +4,7 @@ After a change that is meant, and that the benchmarks bear out, `python -m tests
 """
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,11 @@ import pandas as pd
 import pytest
 
 import strongvar
+from tests.applicants import applicants
 from tests.click_logs import click_log, split
+from tests.event_logs import borrowers, payments_history
 from tests.planted import mixed, target
+from tests.policies import policies, purposes
 
 FOLDER = Path(__file__).parent / "golden"
 
@@ -46,6 +50,13 @@ CASES = {
     "composite_encoder": ("CompositeTargetEncoder", {"max_groups": 1, "max_recipes": 8}, lambda: clicks(5000)),
     "blanket": ("MarkovBlanketSelector", {"form": "quick"}, example),
     "lofo": ("LofoSelector", {}, lambda: planted("binary")),
+    "history": ("StrongClassifier", {"time_column": "applied_at"}, lambda: borrowers()[:2]),
+    "text": ("StrongClassifier", {}, lambda: purposes()[:2]),
+    "poisson": ("StrongRegressor", {"loss": "poisson", "exposure_column": "years"}, lambda: policies("poisson")[:2]),
+    "edit": ("StrongClassifier", {}, applicants),
+    "edited_card": ("Scorecard", {}, applicants),
+    "refit": ("StrongClassifier", {}, applicants),
+    "refitted_card": ("Scorecard", {}, applicants),
 }
 
 
@@ -53,12 +64,17 @@ def found(case):
     """The formulas or the chosen columns, and the first rows' outputs or the columns' figures."""
     name, settings, table = CASES[case]
     X, y = table()
-    fit = getattr(strongvar, name)(**settings).fit(X, y)
+    history = payments_history(borrowers()[2]) if case == "history" else None
+    fit = getattr(strongvar, name)(**settings).fit(X, y, history=history)
+    if case.startswith("edit"):
+        fit.edit(X, y, drop=["region"], bins={"age": [30, 65]}, points={"score": {"missing": 0}})
+    if case.startswith("refit"):
+        fit.refit(*applicants(4000, 1))
     if hasattr(fit, "selected_"):
         figures = getattr(fit, "importances_", None) or fit.associations_
         return {"names": fit.selected_, "values": [figures[column] for column in sorted(figures)]}
     if hasattr(fit, "variables_"):
-        names, values = [variable.formula for variable in fit.variables_], fit.margin(X.head(20))
+        names, values = [variable.formula for variable in fit.variables_], fit.margin(X.head(20), history=history)
     else:
         names, values = fit.get_feature_names_out().tolist(), fit.transform(X.head(3))
     return {"names": names, "values": np.ravel(values).tolist()}
@@ -72,7 +88,7 @@ def test_a_fit_finds_what_it_found_before(case):
 
 
 if __name__ == "__main__":
-    for case in CASES:
+    for case in sys.argv[1:] or CASES:
         result = found(case)
         result["values"] = [float(f"{value:.8g}") for value in result["values"]]
         (FOLDER / f"{case}.json").write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
