@@ -1,22 +1,25 @@
 """The folder that a fit writes. It describes one model, and nothing that a person wrote there is lost."""
 
+import json
+import shutil
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from strongvar.errors import StrongvarError
 from strongvar.fitting.bins_file import bins_text
-from strongvar.model import Model, load
+from strongvar.model import Model, load, storage
 from strongvar.report.page import Report
 from strongvar.scorecard.workbook import workbook_bytes
-from strongvar.table import atomic_path
+from strongvar.table.folders import publish, staging
 
-BINS, CARD = "bins.toml", "scorecard.xlsx"
+MODEL, REPORT, BINS, CARD = "model.json", "report.html", "bins.toml", "scorecard.xlsx"
 
 # The files that people edit, and what a model gives for each.
-_EDITABLE: dict[str, Callable[[Model], bytes]] = {BINS: lambda model: bins_text(model).encode(), CARD: workbook_bytes}
+_EDITABLE: dict[str, Callable[[Model], bytes]] = {CARD: workbook_bytes, BINS: lambda model: bins_text(model).encode()}
 
 
 def write_folder(out: Path, model: Model, report: Report, bins: Any) -> tuple[list[Path], list[str]]:
@@ -24,29 +27,35 @@ def write_folder(out: Path, model: Model, report: Report, bins: Any) -> tuple[li
 
     If the fit's `bins` came from this very bins.toml, that is the modeller's work and stays as it is.
     """
-    own = isinstance(bins, str | Path) and (out / BINS).exists() and (out / BINS).samefile(bins)
-    names = [CARD] if own else [CARD, BINS]
-    earlier = [out / name for name in names if (out / name).is_file()]
-    edited = {path: _spare_name(path) for path in earlier if _is_edited(path)}
-    wanted = [name for name in names if name == BINS or "points" in model.includes]
-    with ExitStack() as written:
-        model.save(written.enter_context(atomic_path(out / "model.json")))
-        report.save(written.enter_context(atomic_path(out / "report.html")))
+    with staging(out) as staged:
+        own = isinstance(bins, str | Path) and (out / BINS).exists() and (out / BINS).samefile(bins)
+        names = [CARD] if own else [CARD, BINS]
+        wanted = [name for name in names if name == BINS or "points" in model.includes]
+        model.save(staged / MODEL)
+        report.save(staged / REPORT)
         for name in wanted:
-            written.enter_context(atomic_path(out / name)).write_bytes(_EDITABLE[name](model))
-        for path, spare in edited.items():
-            path.rename(spare)
-    for path in (path for path in earlier if path.name not in wanted):
-        path.unlink(missing_ok=True)
-    notices = [
-        f"{path.name} was not as a fit wrote it, so it is kept as {spare.name}" for path, spare in edited.items()
-    ]
-    return [out / name for name in ("model.json", "report.html", *wanted)], notices
+            (staged / name).write_bytes(_EDITABLE[name](model))
+        notices = []
+        for path in (out / name for name in names if (out / name).is_file() and _is_edited(out / name)):
+            Path(shutil.copy2(path, staged / "edited")).rename(spare := _spare_name(path))
+            notices.append(f"{path.name} was not as a fit wrote it, so it is kept as {spare.name}")
+        publish(out, [MODEL, REPORT, *names])
+    return [out / name for name in (MODEL, REPORT, *wanted)], notices
 
 
 def _is_edited(path: Path) -> bool:
     with suppress(StrongvarError):
-        return path.read_bytes() != _EDITABLE[path.name](load(path.with_name("model.json")))
+        model = load(path.with_name(MODEL))
+        if path.name == CARD and json.loads(path.with_name(MODEL).read_bytes())["version"] < storage.VERSION:
+            return _saved_again(path)  # An earlier release wrote other sheets for the same model.
+        return path.read_bytes() != _EDITABLE[path.name](model)
+    return True
+
+
+def _saved_again(workbook: Path) -> bool:
+    """A fit dates its workbook to the year 2000, and a program that saves it writes the present time."""
+    with suppress(BadZipFile, KeyError), ZipFile(workbook) as archive:
+        return b">2000-01-01T00:00:00Z</dcterms:modified>" not in archive.read("docProps/core.xml")
     return True
 
 

@@ -28,13 +28,17 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     scratch = final.with_name(f".{secrets.token_hex(4)}.{path.name[-100:]}")
     try:
         yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        flush(scratch)
         if final.exists():
             shutil.copymode(final, scratch)
         scratch.replace(final)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
 
 
 def write_text(path: str | Path, text: str) -> None:
