@@ -15,7 +15,7 @@ def scored(
     """One row out for each row in, in order. All the batches' warnings become one, at the end."""
     rows, doubts = 0, list[str]()
     for batch in batches:
-        kept = columns(keep, "--keep", batch.column_names)
+        kept = columns(keep, "`keep`", batch.column_names)
         with warnings.catch_warnings(record=True, action="always", category=StrongvarWarning) as caught:
             outputs = compute(batch)
         doubts.extend(f"data rows {rows + 1:,} to {rows + batch.num_rows:,}: {doubt.message}" for doubt in caught)

@@ -1,4 +1,19 @@
-"""The errors and warnings that users are meant to read."""
+"""The errors and warnings that users are meant to read.
+
+A message names a setting in backticks, as in "pass `date_order` dmy" or "pass `header=false`". So the name survives
+when one message quotes another, and each front end can spell it in its own way.
+"""
+
+import re
+from collections.abc import Callable
+
+# Text in quotes is the user's own, and is passed over.
+_SETTING = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)|`([a-z_]+(?:=true|=false)?)`""")
+
+
+def spelled(message: object, spell: Callable[[str], str] = str) -> str:
+    """On one line, with each setting as `spell` gives it: by default, its bare name."""
+    return _SETTING.sub(lambda found: spell(found[2]) if found[2] else found[0], " ".join(str(message).splitlines()))
 
 
 class StrongvarError(ValueError):

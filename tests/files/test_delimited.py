@@ -103,7 +103,7 @@ def test_the_code_pages_that_tables_are_saved_in(file, encoding, words):
 def test_a_word_that_two_code_pages_can_read_is_shown_both_ways(file):
     path = file("n,city\n1,Genève\n".encode("cp1252"))
     with pytest.warns(
-        StrongvarWarning, match="reading 'Genève' as cp1252; if that is 'Genčve', pass --encoding cp1250"
+        StrongvarWarning, match="reading 'Genève' as cp1252; if that is 'Genčve', pass `encoding` cp1250"
     ):
         read_table(path)
     assert read_table(path, FileOptions(usual_encoding="cp1250"))["city"].to_pylist() == ["Genčve"]
@@ -125,12 +125,12 @@ def test_chinese_and_stated_encodings(file):
         "金额": [1.5, 2.5],
     }
     assert values(file("a,b\nŁódź,1\nx,1\n".encode("cp1250")), encoding="cp1250") == {"a": ["Łódź", "x"]}
-    with pytest.raises(InputError, match="pass --encoding"):
+    with pytest.raises(InputError, match="pass `encoding`"):
         values(file(CLEAN.encode("cp1252")), encoding="utf-8")
 
 
 def test_an_ambiguous_number_needs_other_cells_or_the_option(file):
-    with pytest.raises(InputError, match=r"column 'a', data row 1 \(line 2\): '1.001' .* --decimal"):
+    with pytest.raises(InputError, match=r"column 'a', data row 1 \(line 2\): '1.001' .* `decimal`"):
         values(file("a;b\n1.001;x\n2;y\n"))
     assert values(file("a;b\n1.001;x\n2;y\n"), decimal=",")["a"] == [1001, 2]
     assert values(file("a;b\n1.001;x\n2.5;y\n"))["a"] == [1.001, 2.5]
@@ -145,7 +145,7 @@ def test_scoring_keeps_the_models_types_and_date_order(file):
     table = conform(read_table(file("x;day;zip\n1,234;01/02/2024;1234\n0,5;2024-02-01;99501.0\n")), columns)
     assert [plain(column) for column in table.values.values()] == [["01234", "99501"], [1706745600] * 2, [1.234, 0.5]]
     american = file("zip,day,x\n1,02/01/2024,1\n1,02/13/2024,1\n")
-    with pytest.raises(InputError, match="--date-order"):
+    with pytest.raises(InputError, match="`date_order`"):
         conform(read_table(american), columns)
     assert conform(read_table(american, FileOptions(date_order="mdy")), columns).values["day"][0] == 1706745600
 
@@ -187,7 +187,7 @@ def test_what_is_no_table(file, content, message):
 
 def test_a_file_without_a_header_says_so(file):
     path = file("|a remark\n25, Private, no\n38, Public, yes\n")
-    with pytest.raises(InputError, match=r"no header, as line 2 .* --no-header"):
+    with pytest.raises(InputError, match=r"no header, as line 2 .* `header=false`"):
         read_table(path)
     assert values(path, header=False)["column_1"] == [25, 38]
     with pytest.raises(InputError, match="no header"):

@@ -99,7 +99,7 @@ def test_a_workbook_with_a_title_a_margin_and_several_sheets(tmp_path):
         [1.001, 2],
         ["01234", "99501"],
     ]
-    with pytest.warns(StrongvarWarning, match="choose another with --sheet"):
+    with pytest.warns(StrongvarWarning, match="choose another with `sheet`"):
         assert read_table(tmp_path / "t.xlsx").column_names == ["opened", "rate", "zip"]
     with pytest.raises(InputError, match="its sheets are 'Sheet', 'Loans'"):
         read_table(tmp_path / "t.xlsx", FileOptions(sheet="x"))
@@ -154,7 +154,7 @@ def test_a_database_takes_its_own_scores_but_keeps_its_input(tmp_path, ending):
     assert (read_table(path, options).shape, read_table(path, FileOptions(table="scores")).shape) == ((4, 5), (4, 1))
     with pytest.raises(InputError, match="also the input"):
         check_output(path, path, options, 'MY "loans"')
-    with pytest.raises(InputError, match="choose a table with --table"):
+    with pytest.raises(InputError, match="choose a table with `table`"):
         read_table(path)
 
 

@@ -13,7 +13,8 @@ from typing import Annotated, Any
 import typer
 
 import strongvar
-from strongvar.errors import StrongvarError, StrongvarWarning
+from strongvar.cli.options import flag
+from strongvar.errors import StrongvarError, StrongvarWarning, spelled
 
 # A module here imports what is slow to load inside its function, so that the others start quickly.
 COMMANDS = [
@@ -49,7 +50,7 @@ def _root(
 
 
 def _one_line(kind: str, message: object) -> None:
-    typer.echo(f"{kind}: {' '.join(str(message).splitlines())}", err=True)
+    typer.echo(f"{kind}: {spelled(message, flag)}", err=True)
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:

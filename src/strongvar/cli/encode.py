@@ -8,12 +8,13 @@ import typer
 
 from strongvar.batches import with_kept
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import DataArgument, KeepOption, Settings, column_list, flag, with_options
+from strongvar.cli.options import DataArgument, KeepOption, Settings, flag, with_options
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
 from strongvar.model import Model
 from strongvar.parameters.kinds import choice
 from strongvar.parameters.options import of_method
+from strongvar.parameters.readers import columns
 from strongvar.parameters.table import (
     COMPOSITE,
     ENCODER,
@@ -53,7 +54,7 @@ def encode(
     elif keep:
         raise InputError("--keep copies columns into the file of --features: name that file too")
     table, logs = settings.labelled(read_table(data, reading)), histories.to_fit(settings.given["target"])
-    given, kept = settings.resolve(table.column_names, logs), column_list(keep, "--keep", table.column_names)
+    given, kept = settings.resolve(table.column_names, logs), columns(keep, "--keep", table.column_names)
     target = given.pop("target")
     X, y = split_target(table, target)
     encoder = _encoder(given)

@@ -20,7 +20,6 @@ from strongvar.history.logs import Log
 from strongvar.model import Model
 from strongvar.parameters.kinds import Parameter
 from strongvar.parameters.options import check_given, file_options, offered
-from strongvar.parameters.readers import columns
 from strongvar.parameters.table import (
     ADDITIVE,
     CUTOFF,
@@ -47,7 +46,9 @@ KeepOption = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="C
 
 
 def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    """A setting as the command spells it. `header=false` is --no-header."""
+    name, _, value = name.replace("_", "-").partition("=")
+    return f"--no-{name}" if value == "false" else f"--{name}"
 
 
 def model_path(path: Path) -> Path:
@@ -57,11 +58,6 @@ def model_path(path: Path) -> Path:
 def as_at_fit(reading: FileOptions, model: Model) -> FileOptions:
     """A file that could be in several encodings is in that of the training file."""
     return replace(reading, usual_encoding=model.about.get("settings", {}).get("encoding"))
-
-
-def column_list(given: list[str] | None, option: str, names: list[str]) -> list[str]:
-    """The columns that a repeatable flag such as --keep names."""
-    return columns(given, option, names)
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import DataArgument, KeepOption, OutTableOption, Settings, column_list, with_options
+from strongvar.cli.options import DataArgument, KeepOption, OutTableOption, Settings, with_options
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, check_output, read_table, split_target, write_batches
 from strongvar.parameters.kinds import choice
 from strongvar.parameters.options import of_method
+from strongvar.parameters.readers import columns
 from strongvar.parameters.table import (
     BLANKET,
     INPUT,
@@ -57,7 +58,7 @@ def select(
     for path in filter(None, (summary, plot)):
         refuse_overwrite(path, data, *histories.files)
     table, logs = read_table(data, reading), histories.to_fit(settings.given["target"])
-    given, kept = settings.resolve(table.column_names, logs), column_list(keep, "--keep", table.column_names)
+    given, kept = settings.resolve(table.column_names, logs), columns(keep, "--keep", table.column_names)
     X, y = split_target(settings.labelled(table), given["target"])
     selector = selector_named(given.pop("method", "blanket"), given, X, y).fit(X, y, history=logs)
     result = selector.summary()

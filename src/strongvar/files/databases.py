@@ -74,7 +74,7 @@ def table_name(path: Path, engine: str, wanted: str | None) -> str:
         if wanted and wanted.casefold() in (name.casefold().partition(".")[2], f"main.{name}".casefold())
     ]
     if len(found) != 1:
-        problem = "choose a table with --table" if wanted is None else f"it has no table {brief(wanted)}"
+        problem = "choose a table with `table`" if wanted is None else f"it has no table {brief(wanted)}"
         raise InputError(f"{problem}; it holds {', '.join(map(brief, names[:20])) or 'none'}")
     return found[0]
 

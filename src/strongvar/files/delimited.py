@@ -54,7 +54,7 @@ def open_text(path: Path, options: FileOptions) -> io.TextIOWrapper:
         text = io.TextIOWrapper(file, encoding)
     except LookupError:
         file.close()
-        raise InputError(f"--encoding {encoding} is not a known text encoding") from None
+        raise InputError(f"`encoding` {encoding} is not a known text encoding") from None
     if text.read(1) != "\ufeff":
         text.seek(0)
     return text
@@ -74,7 +74,7 @@ def _encoding(path: Path, usual: str | None) -> str:
     for other in (name for name in odds if name != best and odds[name] >= 0.9 * odds[best] > 0):
         pairs = ([cell.decode(name, "replace") for name in (best, other)] for cell in cells)
         if words := next((pair for pair in pairs if pair[0] != pair[1]), None):
-            message = f"reading {brief(words[0])} as {best}; if that is {brief(words[1])}, pass --encoding {other}"
+            message = f"reading {brief(words[0])} as {best}; if that is {brief(words[1])}, pass `encoding` {other}"
             warnings.warn(message, StrongvarWarning, stacklevel=2)
             break
     return best

@@ -19,7 +19,7 @@ from strongvar.table.text import brief
 
 # A row of nothing but these is a line that was drawn, and counts as empty.
 _RULES = "-=_–—"
-_REMEDY = "correct the file, or pass --drop-bad-rows"
+_REMEDY = "correct the file, or pass `drop_bad_rows`"
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ def find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> Layout:
     header, *body = ([cell.strip(BLANKS) for cell in row] for row in rows[at:])
     if options.header is None and _is_data(header, [row for row in body if len(row) == len(header)]):
         raise InputError(
-            f"it seems to have no header, as line {at + 1} holds values ({brief(header[:3])}): pass --no-header "
-            "(the columns are then column_1, column_2, ...) or --names A,B,...; if these are names, pass --header"
+            f"it seems to have no header, as line {at + 1} holds values ({brief(header[:3])}): pass `header=false` "
+            "(the columns are then column_1, column_2, ...) or `names` A,B,...; if these are names, pass `header=true`"
         )
     named = max(position for position, name in enumerate(header, 1) if name)
     return Layout(at + 1, _names(options.names, header[: max(named, _used(body, len(header), 0.5))]), len(header))
@@ -132,7 +132,7 @@ def _is_data(header: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
 
 def _names(given: Sequence[str], header: Sequence[str]) -> tuple[str, ...]:
     if given and len(given) != len(header):
-        raise InputError(f"--names gives {len(given)} names, but it has {len(header)} columns")
+        raise InputError(f"`names` gives {len(given)} names, but it has {len(header)} columns")
     return unique_names(given or header)
 
 

@@ -42,7 +42,7 @@ def read_batches(
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from None
     except UnicodeError as error:
-        raise InputError(f"cannot read {path} as {getattr(error, 'encoding', 'text')}: pass --encoding") from None
+        raise InputError(f"cannot read {path} as {getattr(error, 'encoding', 'text')}: pass `encoding`") from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pa.ArrowException) as error:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from None
 

@@ -124,7 +124,7 @@ def _sheet(book: Any, wanted: str | None) -> str:
         # A cover page or a few notes often come before the table.
         first: str = next(name for name, size in zip(shown, sizes, strict=True) if size >= max(sizes) / 10)
         if sum(map(bool, sizes)) > 1:
-            message = f"reading sheet {brief(first)} of {brief(shown)}; choose another with --sheet"
+            message = f"reading sheet {brief(first)} of {brief(shown)}; choose another with `sheet`"
             warnings.warn(message, StrongvarWarning, stacklevel=2)
         return first
     if found := [name for name in names if name.casefold() == wanted.casefold()]:

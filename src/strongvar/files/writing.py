@@ -56,7 +56,7 @@ def check_output(path: str | Path, source: str | Path, options: FileOptions, tab
         engine = file_format(source)
         if engine in ("sqlite", "duckdb"):
             if table_name(source, engine, options.table).casefold() == table.casefold():
-                raise InputError(f"table {brief(table)} is also the input: choose another with --out-table")
+                raise InputError(f"table {brief(table)} is also the input: choose another with `out_table`")
             return
     refuse_overwrite(path, source)
 

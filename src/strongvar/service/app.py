@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 import strongvar
-from strongvar.errors import StrongvarError
+from strongvar.errors import StrongvarError, spelled
 from strongvar.service.config import Config
 from strongvar.service.guards import Guards
 from strongvar.service.routes import datasets, jobs, models, predict, reviews, selections
@@ -23,7 +23,6 @@ from strongvar.service.runner import Runner
 from strongvar.service.scoring import Scorers
 from strongvar.service.state import Current, Service
 from strongvar.service.store import Store
-from strongvar.service.wording import without_flags
 from strongvar.service.workers import Chores, WorkerFault
 
 _PAGE = Path(__file__).parent / "page"
@@ -82,7 +81,7 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    status, message = 422, without_flags(str(error))
+    status, message = 422, spelled(error)
     if isinstance(error, RequestValidationError | ValidationError):
         status, message = _invalid(error.errors()[0])
     elif isinstance(error, ClientDisconnect):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, spelled
 from strongvar.formula import Evaluator, Levels, applied_to
 from strongvar.model import Model
 from strongvar.model.labels import cell_labels, number_labels
@@ -57,7 +57,7 @@ def _reading(model: Model, column: Column, facts: ColumnFacts, given: Any) -> di
     try:
         value = column.read_value(given)
     except InputError as error:
-        return {"refused": str(error).rpartition(f"{column.name}': ")[2]}
+        return {"refused": spelled(error).rpartition(f"{column.name}': ")[2]}
     if value is None or value != value:
         return {"as": "missing", "doubt": "" if facts.missing else "no training row lacked it"}
     if column.kind == "category":

@@ -13,8 +13,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from strongvar.errors import StrongvarError, StrongvarWarning
-from strongvar.service.wording import without_flags
+from strongvar.errors import StrongvarError, StrongvarWarning, spelled
 
 
 def main() -> None:
@@ -47,15 +46,13 @@ def _perform(request: dict[str, Any], progress: Callable[[str], None]) -> dict[s
         with warnings.catch_warnings(record=True, action="always", category=StrongvarWarning) as caught:
             result = task(**request["arguments"], **wanted)
     except StrongvarError as error:
-        return {"error": without_flags(str(error))}
+        return {"error": spelled(error)}
     except MemoryError:
         return {"error": "there is not enough memory for this table"}
     except Exception as error:
         traceback.print_exc()
         return {"fault": f"{type(error).__name__}: {error}"}
-    notices = [
-        without_flags(str(warning.message)) for warning in caught if issubclass(warning.category, StrongvarWarning)
-    ]
+    notices = [spelled(warning.message) for warning in caught if issubclass(warning.category, StrongvarWarning)]
     return {"result": result, "notices": list(dict.fromkeys(notices))}
 
 

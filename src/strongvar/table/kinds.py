@@ -238,5 +238,5 @@ def _are_strays(words: np.ndarray, codes: np.ndarray) -> bool:
 
 def _refuse_strays(words: np.ndarray, among: str) -> None:
     if words.any():
-        remedy = "correct it, blank it (for a file: --missing WORD), or declare the column categorical"
+        remedy = "correct it, blank it (for a file: `missing` WORD), or declare the column categorical"
         raise BadCell(f"stands among {among} but is not one: {remedy}", int(words.argmax()))

@@ -16,7 +16,7 @@ from strongvar.table.text import matches, try_cast
 
 Mark: TypeAlias = Literal[".", ","]
 
-AMBIGUOUS_NUMBER = "may hold a decimal mark or a thousands separator: settle it with --decimal . or --decimal ,"
+AMBIGUOUS_NUMBER = "may hold a decimal mark or a thousands separator: settle it with `decimal` . or `decimal` ,"
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ NO_VALUE = "is no single value: an argument must be a string, a date or a number
 NO_DATE = "is no date"
 NO_PERCENT_SIGN = "has no percent sign, unlike the training values: write 12% or 0.12, and not 12"
 LOST_DIGITS = "is a float, which has lost the last digits of so long an id: give it as an integer or text"
-AMBIGUOUS_DATE = "may have the day or the month first: pass --date-order dmy or mdy, or give the column as dates"
+AMBIGUOUS_DATE = "may have the day or the month first: pass `date_order` dmy or mdy, or give the column as dates"
 
 
 class BadCell(Exception):
@@ -300,7 +300,7 @@ def _text_date(text: str, order: str | None, first_year: int) -> float:
 
 def against(order: str | None) -> str:
     first = "month" if order == "mdy" else "day"
-    return f"does not have the {first} first, as this column's dates do: if the whole file differs, pass --date-order"
+    return f"does not have the {first} first, as this column's dates do: if the whole file differs, pass `date_order`"
 
 
 def read_date(value: Any, order: str | None = None, first_year: int = FIRST_YEAR) -> float:

@@ -118,7 +118,7 @@ def finite_numbers(cells: Cells, frame: Frame, name: str) -> np.ndarray:
 def _refuse_blanks(blank: np.ndarray, frame: Frame, name: str) -> None:
     if blank.any():
         what, first = "the target" if name == "y" else name, frame.row(int(blank.argmax()))
-        remedy = "fill or drop" + " them, or pass --skip-label blank" * bool(name == "y" and frame.origin.first_row)
+        remedy = "fill or drop" + " them, or pass `skip_label` blank" * bool(name == "y" and frame.origin.first_row)
         raise InputError(f"{what} is missing (blank or NaN) in {blank.sum():,} row(s), first in {first}: {remedy}")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.exceptions import HTTPException
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, spelled
 from strongvar.model.model import Include
 from strongvar.service import explaining
 from strongvar.service.bodies import RECORD, RECORDS, accepts, json_line, parse, warning_header
@@ -116,6 +116,6 @@ def _lines(scorer: Scorer, lines: list[bytes], first: int, include: Include, cou
             answers[number] = InputError(refusal.detail)
     answers |= zip(records, scorer.each(list(records.values()), include, counted), strict=True)
     return b"".join(
-        json_line({"error": str(answer), "line": number} if isinstance(answer, InputError) else answer)
+        json_line({"error": spelled(answer), "line": number} if isinstance(answer, InputError) else answer)
         for number, answer in sorted(answers.items())
     )

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, spelled
 from strongvar.files import read_table, split_target
 from strongvar.files.joining import join_tables
 from strongvar.files.target_column import without_labels
@@ -20,7 +20,6 @@ from strongvar.history.given import History
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
 from strongvar.parameters.options import file_options
-from strongvar.service.wording import without_flags
 from strongvar.table import Categories, Frame, Hints, Schema, Table, Target, conform_target, infer_schema, read_target
 from strongvar.table.hints import listed
 from strongvar.table.scalars import BadCell, spell
@@ -84,7 +83,7 @@ def describe(
             _check_later_labels(tables, settings, task)
             target = read_target(y, X, task, settings.get("pos_label"))
         except InputError as error:
-            facts[settings["target"]]["problem"] = without_flags(str(error))
+            facts[settings["target"]]["problem"] = spelled(error)
     found = _understood(X if target else table, [name for name in facts if name not in roles], settings, target, facts)
     for name in found.table.columns if found else ():
         facts[name] |= typed_facts(found.table, name)  # type: ignore[union-attr]
@@ -203,5 +202,5 @@ def _understood(
             try:
                 of([name])
             except InputError as error:
-                facts[name]["problem"] = without_flags(str(error))
+                facts[name]["problem"] = spelled(error)
         return of([name for name in names if "problem" not in facts[name]])
