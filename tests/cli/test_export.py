@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import duckdb
+import openpyxl
 import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
@@ -41,6 +42,14 @@ def test_check_writes_cases_and_a_query_beside_the_export(folder):
     assert export("out", "--format", "c").stdout == model.to_c()
 
 
+def test_a_workbook_is_the_table_of_reasons_unless_the_card_is_asked_for(folder):
+    case("edited card")[0].save("out/model.json")
+    assert export("out", "--out", "reasons.xlsx").exit_code == 0
+    assert export("out", "--out", "card.xlsx", "--format", "excel").exit_code == 0
+    assert openpyxl.load_workbook("reasons.xlsx").active["A1"].value == "input"
+    assert "Scorecard" in openpyxl.load_workbook("card.xlsx")
+
+
 def test_sql_is_printed_with_its_options(folder):
     flags = "--dialect sqlite --table risk.loans --keep id,day --include points --unseen worst"
     model = load("out/model.json").configure(unseen="worst")
@@ -61,6 +70,7 @@ def test_the_python_file_runs_with_no_packages_at_all(folder):
     [
         ("--out m.txt", "--format must be"),
         ("--out m.sql --dialect db2", "dialect must be one of duckdb, sqlite, postgresql, spark"),
+        ("--format reasons", "needs --out"),
         ("--check rows.csv", "--check needs --out"),
         ("--out m.sql --check rows.csv", "rows.csv"),
         ("--out m.py --table loans", "for SQL"),

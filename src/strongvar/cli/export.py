@@ -11,14 +11,14 @@ from strongvar.cli.streaming import UnseenOption
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
 from strongvar.files import FileOptions, read_table
-from strongvar.jobs.proving import check_files, write_checks
+from strongvar.jobs.exporting import FORMATS, export_job, export_text
+from strongvar.jobs.proving import check_files
 from strongvar.model import load
-from strongvar.model.reasons_file import write_reasons
 from strongvar.parameters.readers import named_pairs
-from strongvar.table import refuse_overwrite, write_text
+from strongvar.table import refuse_overwrite
 
-_ENDINGS = {".sql": "sql", ".py": "python", ".c": "c", ".pmml": "pmml", ".xml": "pmml"}
-_ENDINGS |= {".csv": "reasons", ".xlsx": "reasons"}
+# A workbook is the table of reasons, which is listed last, as a fit has written the card's already.
+_ENDINGS = {ending: name for name, format in FORMATS.items() for ending in format.endings}
 
 
 def export(
@@ -26,7 +26,7 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The file to write, in place of printing.")] = None,
     format: Annotated[
         str | None,
-        typer.Option(metavar="sql|python|c|pmml|reasons", help="By default, from the ending of --out, or else sql."),
+        typer.Option(metavar="|".join(FORMATS), help="By default, from the ending of --out, or else sql."),
     ] = None,
     dialect: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"For SQL: {', '.join(DIALECTS)}. duckdb by default.")
@@ -57,38 +57,23 @@ def export(
     With --out reasons.csv or .xlsx, write the table in which to word its reasons.
     """
     chosen = format or _ENDINGS.get(out.suffix.lower() if out else ".sql")
-    if chosen not in _ENDINGS.values():
-        raise InputError(
-            "--format must be sql, python, c, pmml or reasons" + (f", not {format!r}" if format else f" for {out}")
-        )
+    if chosen is None or chosen not in FORMATS:
+        fault = f", not {format!r}" if format else f" for {out}"
+        raise InputError(f"--format must be one of {', '.join(FORMATS)}{fault}")
     if chosen != "sql" and (dialect or table or keep or history):
         raise InputError(f"--dialect, --table, --history and --keep are for SQL, not for {chosen}")
-    if not out and (check or chosen == "reasons"):
-        raise InputError(f"{'--check' if check else 'the table of reasons'} needs --out")
+    if check and not out:
+        raise InputError("--check needs --out")
     for written in [out, *check_files(out) * bool(check)] if out else ():
         refuse_overwrite(written, *filter(None, (model_path(model), check)))
     scorer = load(model_path(model)).configure(unseen=unseen)  # type: ignore[arg-type]
     outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
-    if out and chosen == "reasons":
-        write_reasons(scorer, out)
-        typer.echo(f"Wrote {out}", err=True)
-        return
-    if chosen == "sql":
-        dialect = dialect or "duckdb"
-        kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
-        text = scorer.to_sql(
-            table or "data", dialect, kept, outputs, history=named_pairs(history, "--history", "TABLE")
-        )
-    else:
-        text = {"python": scorer.to_python, "c": scorer.to_c, "pmml": scorer.to_pmml}[str(chosen)](outputs)
+    kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
+    tables = named_pairs(history, "--history", "TABLE")
+    sql = {"table": table or "data", "dialect": dialect or "duckdb", "keep": kept, "history": tables}
     if not out:
         # As bytes, since the terminal's encoding could change a level.
-        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.write(export_text(scorer, chosen, outputs, sql).encode())
         return
-    said = (
-        write_checks(scorer, read_table(check, as_at_fit(FileOptions(), scorer)), out, dialect, outputs)
-        if check
-        else []
-    )
-    write_text(out, text)
-    typer.echo("\n".join([f"Wrote {out}", *said]), err=True)
+    rows = read_table(check, as_at_fit(FileOptions(), scorer)) if check else None
+    typer.echo("\n".join([f"Wrote {out}", *export_job(scorer, chosen, out, outputs, sql, rows)]), err=True)

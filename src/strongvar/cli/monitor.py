@@ -8,7 +8,7 @@ import typer
 
 from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, ModelArgument, as_at_fit, model_path, with_options
-from strongvar.files import FileOptions, find_column, read_batches, split_target
+from strongvar.files import FileOptions
 from strongvar.model import load
 from strongvar.table import refuse_overwrite, write_text
 
@@ -38,6 +38,7 @@ def monitor(
     histories: Histories,
 ) -> None:
     """Compare a file of any size with the model's training rows. Exits with 3 on an alarm, and 1 on an error."""
+    from strongvar.jobs.monitoring import monitor_file
     from strongvar.report import Monitor
 
     files = [] if out is None else [out]
@@ -50,14 +51,7 @@ def monitor(
         scorer, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind, time_column=time_column
     )
     logs = histories.to_score(scorer.histories)
-    wanted = {
-        *scorer.inputs(logs),
-        *filter(None, (target, weight_column, time_column or scorer.about.get("settings", {}).get("time_column"))),
-    }
-    for batch in read_batches(data, as_at_fit(reading, scorer), wanted):
-        y = split_target(batch, target)[1] if target else None
-        weight = batch[find_column(batch.column_names, weight_column, "--weight-column")] if weight_column else None
-        watcher.add(batch, y, weight, history=logs)
+    monitor_file(watcher, data, as_at_fit(reading, scorer), logs, target, weight_column, time_column)
     summary = watcher.summary()
     for file in files:
         as_json = file.suffix.lower() == ".json"

@@ -54,8 +54,11 @@ class Store:
         """The oldest first."""
         return [record for record in list(self._records.values()) if isinstance(record, kind)]
 
+    def find(self, kind: type[R], id: str | None) -> R | None:
+        return record if isinstance(record := self._records.get(id), kind) else None
+
     def get(self, kind: type[R], id: str) -> R:
-        if not isinstance(record := self._records.get(id), kind):
+        if (record := self.find(kind, id)) is None:
             raise NotFound(f"there is no {kind.noun} with the id {brief(id)}")
         return record
 

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
+from strongvar.jobs.exporting import FORMATS
 from strongvar.parameters.readers import named_pairs
 from strongvar.service.bodies import warning_header
 from strongvar.service.products import family_of, histories, origin_of, sources
@@ -24,8 +25,6 @@ from strongvar.service.uploads import label
 from strongvar.table.text import brief, nearest
 
 router = APIRouter(prefix="/models", tags=["models"])
-
-_EXPORTS = {"sql": ".sql", "python": ".py", "c": ".c", "pmml": ".pmml", "excel": ".xlsx", "reasons": "-reasons.csv"}
 
 IncludeQuery = Annotated[list[str] | None, Query(description="Any of the model's `includes`, with commas.")]
 KeepQuery = Annotated[list[str], Query(description="Input columns to copy, such as ids.")]
@@ -137,7 +136,7 @@ async def get_report(model: Chosen, service: Current) -> FileResponse:
 async def export_model(
     model: Chosen,
     service: Current,
-    format: Literal["sql", "python", "c", "pmml", "excel", "reasons"],
+    format: Literal[tuple(FORMATS)],  # type: ignore[valid-type]
     dialect: Annotated[str, Query(description=f"One of {', '.join(DIALECTS)}.")] = "duckdb",
     table: Annotated[str, Query(description="The table that the SQL reads.")] = "data",
     keep: KeepQuery = [],  # noqa: B006 (FastAPI copies it)
@@ -147,26 +146,17 @@ async def export_model(
     check: Annotated[str | None, Query(description="A dataset. Gives a zip file, with test cases too.")] = None,
 ) -> FileResponse:
     """SQL, a Python module, C, PMML, a scorecard's Excel workbook, or the table of reasons to word."""
-    if format == "excel" and format not in model.exports:
-        raise InputError(f"only a scorecard has a workbook; this model exports to {', '.join(model.exports)}")
-    given: dict[str, Any] = {
+    store = service.store
+    source = dataset.name if (dataset := store.find(Dataset, model.dataset)) else "a deleted dataset"
+    given = {
         "format": format,
-        "dialect": dialect,
-        "table": table,
-        "keep": keep,
         "include": included(model, include),
+        "sql": {"table": table, "dialect": dialect, "keep": keep, "history": named_pairs(history, "history", "TABLE")},
+        "title": f"{model.name}, version {model.version}, id {model.id}, fitted on {source}" if titled else "",
+        "files": None if check is None else sources(store, store.get(Dataset, check)),
     }
-    given["history"] = named_pairs(history, "history", "TABLE")
-    source = {dataset.id: dataset.name for dataset in service.store.all(Dataset)}.get(
-        model.dataset, "a deleted dataset"
-    )
-    given["title"] = f"{model.name}, version {model.version}, id {model.id}, fitted on {source}" * titled
-    if check is None:
-        return await _made(service, model, _EXPORTS[format], "outputs.export", given)
-    if format in ("excel", "reasons"):
-        raise InputError(f"test cases are for an export that scores, not for {format}")
-    given |= {"files": sources(service.store, service.store.get(Dataset, check)), "ending": _EXPORTS[format]}
-    return await _made(service, model, "-checked.zip", "outputs.checked_export", given)
+    ending = FORMATS[format].endings[0] if check is None else "-checked.zip"
+    return await _made(service, model, ending, "outputs.export", given)
 
 
 @router.get("/{id}/scores", response_class=FileResponse)

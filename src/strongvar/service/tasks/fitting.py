@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from strongvar.history.logs import Log
 from strongvar.jobs.choosing import estimator_for
+from strongvar.jobs.exporting import formats_for
 from strongvar.jobs.fit import Outcome, fit_job
 from strongvar.jobs.revising import Revision
 from strongvar.model import load
@@ -83,7 +84,7 @@ def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, An
         },
         "variables": outcome.variables,
         "includes": ["contributions" if name == "variables" else name for name in model.includes],
-        "exports": ["sql", "python", "c", "pmml", *["excel"] * bool(head.scale), *["reasons"] * head.binary],
+        "exports": formats_for(model.includes),
         "flags": [flag["text"] for flag in outcome.report.summary["flags"]],
         "edits": model.edits,
         "cutoff": model.cutoff,

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from strongvar.batches import scored
 from strongvar.files import read_batches, write_batches
-from strongvar.jobs.proving import write_checks
+from strongvar.jobs.exporting import FORMATS, export_job
 from strongvar.model import load
 from strongvar.model.model import Include
 from strongvar.parameters.options import file_options
@@ -20,40 +20,18 @@ from strongvar.table import write_text
 
 
 def export(
-    folder: str,
-    out: str,
-    format: str,
-    dialect: str,
-    table: str,
-    keep: list[str],
-    include: Include,
-    history: dict[str, Any],
-    title: str,
+    folder: str, out: str, format: str, include: Include, sql: dict[str, Any], title: str, files: Sequence[File] | None
 ) -> None:
+    """With `files`, `out` is an archive of the export and its test cases."""
     model = load(Path(folder, "model.json"))
     model = replace(model, about=model.about | {"title": title}) if title else model
-    if format == "excel":
-        from strongvar.scorecard.workbook import write_workbook
-
-        write_workbook(model, out)
-    elif format == "reasons":
-        from strongvar.model.reasons_file import write_reasons
-
-        write_reasons(model, out)
-    elif format == "sql":
-        write_text(out, model.to_sql(table, dialect, keep, include, history=history))
-    else:
-        write_text(out, {"python": model.to_python, "c": model.to_c, "pmml": model.to_pmml}[format](include))
-
-
-def checked_export(out: str, files: Sequence[File], ending: str, **given: Any) -> None:
-    """The export with its test cases, in one archive."""
-    (folder := Path(out).with_suffix("")).mkdir()
-    export(out=str(path := folder / f"score{ending}"), **given)
-    model, dialect = load(Path(given["folder"], "model.json")), given["dialect"] if given["format"] == "sql" else None
-    said = write_checks(model, joined_files(files), path, dialect, given["include"])
-    write_text(folder / "about.txt", "\n".join([*said, ""]).replace(f"Wrote {folder}/", ""))
-    shutil.make_archive(str(folder), "zip", folder)
+    if files is None:
+        export_job(model, format, Path(out), include, sql)
+        return
+    packed = Path(out).with_suffix("")
+    said = export_job(model, format, packed / f"score{FORMATS[format].endings[0]}", include, sql, joined_files(files))
+    write_text(packed / "about.txt", "\n".join([*said, ""]).replace(f"Wrote {packed}/", ""))
+    shutil.make_archive(str(packed), "zip", packed)
 
 
 def scores(

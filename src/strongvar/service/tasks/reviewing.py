@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.files import find_column, read_batches, split_target
+from strongvar.files import read_batches
 from strongvar.fitting.bins_file import entry_of
 from strongvar.fitting.by_hand import blank_cells, cells_by_hand, constraints_of
 from strongvar.formula import Bins, Evaluator, Groups, Levels, Rank
 from strongvar.formula.groups import ordinary_cells
+from strongvar.jobs.monitoring import monitor_file
 from strongvar.model import Model, Variable, load
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
 from strongvar.model.reasons_file import reason_rows
@@ -83,14 +84,14 @@ def monitoring(
     watcher = Monitor(load(Path(folder, "model.json")), time_column=time_column, weight_kind=kind)
     for file in files:
         with named(file):
-            for batch in read_batches(file["path"], file_options(file["reading"])):
-                present = {name.strip().casefold() for name in batch.column_names}
-                target, weights = (
-                    name if name and name.casefold() in present else None
-                    for name in (settings["target"], settings.get("weight_column"))
-                )
-                weight = weights and batch[find_column(batch.column_names, weights, "weight_column")]
-                watcher.add(batch, target and split_target(batch, target)[1], weight, history=logs)
+            reading = file_options(file["reading"])
+            # Rows to monitor need have neither labels nor weights.
+            present = {name.strip().casefold() for name in next(read_batches(file["path"], reading)).column_names}
+            target, weights = (
+                name if name and name.casefold() in present else None
+                for name in (settings["target"], settings.get("weight_column"))
+            )
+            monitor_file(watcher, file["path"], reading, logs, target, weights, time_column)
     return watcher.report().html if page else watcher.summary()
 
 
