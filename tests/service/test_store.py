@@ -10,7 +10,7 @@ from strongvar.service.records import Dataset, Part
 from strongvar.service.store import FORMAT, Store
 from tests.service.serving import Server
 
-VERSION_1 = Path(__file__).parent / "saved" / "version_1"
+SAVED = Path(__file__).parent / "saved"
 
 
 def alter(root, script):
@@ -18,13 +18,13 @@ def alter(root, script):
         database.executescript(script)
 
 
-def saved_store(root):
-    shutil.copytree(VERSION_1 / "files", root / "files")
-    alter(root, (VERSION_1 / "store.sql").read_text())
+def saved_store(root, version):
+    shutil.copytree(SAVED / f"version_{version}" / "files", root / "files")
+    alter(root, (SAVED / f"version_{version}" / "store.sql").read_text())
 
 
 def test_a_store_of_version_1_opens(tmp_path):
-    saved_store(tmp_path)
+    saved_store(tmp_path, 1)
     with Server(tmp_path) as server:
         kinds = ("datasets", "jobs", "models", "groups", "metrics", "selections")
         found = {kind: server.ok("GET", f"/{kind}") for kind in kinds}

@@ -16,11 +16,14 @@ def monitor_file(
     target: str | None,
     weight_column: str | None,
     time_column: str | None,
+    optional: bool = False,
 ) -> None:
-    """Only the columns that are needed are read, a batch at a time."""
+    """Only the columns that are needed are read, a batch at a time. If `optional`, it may lack labels or weights."""
     model = watcher.drift.model
     roles = target, weight_column, time_column or model.about.get("settings", {}).get("time_column")
     for batch in read_batches(path, reading, {*model.inputs(logs), *filter(None, roles)}):
-        y = split_target(batch, target)[1] if target else None
-        weight = batch[find_column(batch.column_names, weight_column, "`weight_column`")] if weight_column else None
+        present = {name.strip().casefold() for name in batch.column_names}
+        labels, weights = (n if n and (not optional or n.casefold() in present) else None for n in roles[:2])
+        y = split_target(batch, labels)[1] if labels else None
+        weight = batch[find_column(batch.column_names, weights, "`weight_column`")] if weights else None
         watcher.add(batch, y, weight, history=logs)

@@ -1,7 +1,6 @@
 """The application: its routes behind the guards, the page, and one form for every error."""
 
 import asyncio
-import errno
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,9 +14,10 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 import strongvar
-from strongvar.errors import StrongvarError, spelled
+from strongvar.errors import StrongvarError
 from strongvar.service.config import Config
 from strongvar.service.guards import Guards
+from strongvar.service.refusals import failure
 from strongvar.service.routes import datasets, jobs, models, predict, reviews, selections
 from strongvar.service.runner import Runner
 from strongvar.service.scoring import Scorers
@@ -81,15 +81,11 @@ async def _running(app: FastAPI) -> AsyncIterator[None]:
 
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    status, message = 422, spelled(error)
+    status, message = failure(error)
     if isinstance(error, RequestValidationError | ValidationError):
         status, message = _invalid(error.errors()[0])
     elif isinstance(error, ClientDisconnect):
         status, message = 400, "the request was cut short"
-    elif isinstance(error, OSError):
-        status, message = 507 if error.errno == errno.ENOSPC else 500, f"the store failed: {error.strerror}"
-    elif isinstance(error, WorkerFault):
-        status = 500
     return JSONResponse({"detail": message.encode(errors="backslashreplace").decode()}, status)
 
 

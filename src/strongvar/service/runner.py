@@ -10,7 +10,7 @@ from strongvar.errors import StrongvarError
 from strongvar.service.config import Config
 from strongvar.service.products import products, task_of
 from strongvar.service.records import Dataset, Job, Record, now
-from strongvar.service.refusals import Conflict
+from strongvar.service.refusals import Conflict, failure
 from strongvar.service.store import Store
 from strongvar.service.workers import Worker, WorkerLost
 
@@ -31,7 +31,7 @@ class Runner:
     def start(self) -> None:
         for job in self._store.all(Job):
             if job.state == "running":
-                self._update(job, state="queued", progress=[])
+                job.state, job.progress = "queued", []  # In memory, so that a full disk does not stop the start.
         for thread in self._threads:
             thread.start()
 
@@ -117,16 +117,17 @@ class Runner:
             if not self._wanted(job):
                 return
             job = self._store.get(Job, job.id)
-            if isinstance(error, WorkerLost) and job.attempts < _MOST_ATTEMPTS:
-                self._update(job, state="queued")
-                return
-            if not isinstance(error, StrongvarError):
+            again, message = isinstance(error, WorkerLost) and job.attempts < _MOST_ATTEMPTS, failure(error)[1]
+            if not (again or isinstance(error, StrongvarError)):
                 logging.getLogger(__name__).error("job %s failed", job.id, exc_info=error)
             try:
-                self._update(job, state="failed", error=str(error), finished=now())
+                if again:
+                    self._update(job, state="queued")
+                else:
+                    self._update(job, state="failed", error=message, finished=now())
             except Exception:
                 # With a full disk the store still has the job as open, and the next start runs it again.
-                job.state, job.error = "failed", str(error)
+                job.state, job.error = "failed", message
 
     def _wanted(self, job: Job) -> bool:
         return not self._closed and any(other.id == job.id for other in self.open())

@@ -4,12 +4,13 @@ Files are written in scratch/, and moved to files/ before the transaction that n
 killed, every record has all of its files, and the next start removes the files that no record names.
 """
 
+import errno
 import os
 import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -64,21 +65,24 @@ class Store:
 
     def put(self, *records: Record, folders: Mapping[str, Path] | None = None) -> None:
         """Add or replace all of these records or none. `folders` maps ids to the scratch folders that they take."""
-        for id, folder in (folders or {}).items():
-            for path in folder.iterdir():
-                _flush(path)
-            _flush(folder.rename(self.folder(id)))
-            _flush(self._files)
         rows = [(record.id, record.noun, record.model_dump_json()) for record in records]
         upsert = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body"
-        with self.lock:
-            with self._database:
-                self._database.executemany(upsert, rows)
-            self._records.update({record.id: record for record in records})
+        with ExitStack() as undo:
+            for id, folder in (folders or {}).items():
+                for path in folder.iterdir():
+                    _flush(path)
+                undo.callback(shutil.rmtree, folder.rename(self.folder(id)), ignore_errors=True)
+                _flush(self.folder(id))
+                _flush(self._files)
+            with self.lock:
+                with _transaction(self._database):
+                    self._database.executemany(upsert, rows)
+                undo.pop_all()
+                self._records.update({record.id: record for record in records})
 
     def delete(self, record: Record) -> None:
         with self.lock:
-            with self._database:
+            with _transaction(self._database):
                 self._database.execute("DELETE FROM records WHERE id = ?", (record.id,))
             self._records.pop(record.id, None)
             for id in record.folders:
@@ -107,7 +111,8 @@ class Store:
             path.touch(0o600)
         database = sqlite3.connect(path, timeout=2, check_same_thread=False)
         try:
-            _claim(database, self.root)
+            with _transaction(database):
+                _claim(database, self.root)
         except BaseException:
             database.close()
             raise
@@ -119,6 +124,17 @@ class Store:
         named = {id for record in self._records.values() for id in record.folders}
         for folder in (*self._scratch.iterdir(), *(f for f in self._files.iterdir() if f.name not in named)):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """A failure is an OSError, like that of any other file. SQLite reports a spent quota as a failed write."""
+    try:
+        with database:
+            yield
+    except sqlite3.OperationalError as error:
+        full = error.sqlite_errorname in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+        raise OSError(errno.ENOSPC if full else errno.EIO, str(error)) from error
 
 
 def _claim(database: sqlite3.Connection, root: Path) -> None:

@@ -13,7 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from strongvar.service.bodies import json_line
 from strongvar.service.guards import MAX_JSON
-from strongvar.service.refusals import TooLarge
+from strongvar.service.refusals import TooLarge, failure
 from strongvar.service.state import Service
 
 JSON_LINES = "application/x-ndjson"
@@ -36,9 +36,10 @@ class Backlog:
         return self._end - self._start
 
     def add(self, data: bytes) -> None:
-        while data:
-            written = os.pwrite(self._file, data, self._end)
-            self._end, data = self._end + written, data[written:]
+        done = 0
+        while done < len(data):
+            done += os.pwrite(self._file, data[done:], self._end + done)
+        self._end += done  # Only now, so that a full disk leaves no half line to send.
         self._more.set()
 
     def close(self) -> None:
@@ -71,15 +72,16 @@ class LineByLine(Response):
         with self.service.store.scratch() as folder, tempfile.TemporaryFile(dir=folder) as file:
             backlog = Backlog(file)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._read(Request(scope, receive), backlog))
+                reading = tasks.create_task(self._read(Request(scope, receive), backlog))
                 # Reading comes first: a client that sent "Expect: 100-continue" must hear that before the status.
                 await asyncio.sleep(0)
                 await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
                 async for chunk in backlog.chunks():
                     await send({"type": "http.response.body", "body": chunk, "more_body": True})
-            await send({"type": "http.response.body"})
+            await send({"type": "http.response.body", "body": reading.result()})
 
-    async def _read(self, request: Request, backlog: Backlog) -> None:
+    async def _read(self, request: Request, backlog: Backlog) -> bytes:
+        """Gives the line that says why the stream ends early, if it does. The disk may have no room for that."""
         number, rest, most = 1, b"", self.service.config.max_unpacked
         try:
             with suppress(ClientDisconnect):
@@ -92,7 +94,9 @@ class LineByLine(Response):
                     if len(backlog) > most:
                         raise TooLarge("the unread part of the answer", most, "read it while sending")
                 backlog.add(await self.answer([rest], number))
-        except TooLarge as refusal:
-            backlog.add(json_line({"error": f"the stream ends here, as {refusal.detail}", "line": number}))
+        except (TooLarge, OSError) as error:
+            cause = error.detail if isinstance(error, TooLarge) else failure(error)[1]
+            return json_line({"error": f"the stream ends here, as {cause}", "line": number})
         finally:
             backlog.close()
+        return b""

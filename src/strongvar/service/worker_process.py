@@ -49,6 +49,8 @@ def _perform(request: dict[str, Any], progress: Callable[[str], None]) -> dict[s
         return {"error": spelled(error)}
     except MemoryError:
         return {"error": "there is not enough memory for this table"}
+    except OSError as error:
+        return {"errno": error.errno, "fault": error.strerror or str(error)}
     except Exception as error:
         traceback.print_exc()
         return {"fault": f"{type(error).__name__}: {error}"}

@@ -85,6 +85,8 @@ class Worker:
                 self.kill()
             if "result" in message:
                 return Reply(**message)
+            if "errno" in message:
+                raise OSError(message["errno"], message["fault"])
             raise InputError(message["error"]) if "error" in message else WorkerFault(message["fault"])
         raise WorkerLost(f"the worker process ended with status {process.wait()}; it may have run out of memory")
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.files import read_batches
 from strongvar.fitting.bins_file import entry_of
 from strongvar.fitting.by_hand import blank_cells, cells_by_hand, constraints_of
 from strongvar.formula import Bins, Evaluator, Groups, Levels, Rank
@@ -82,16 +81,10 @@ def monitoring(
 ) -> Any:
     kind, logs = settings.get("weight_kind", "sampling"), events(history)
     watcher = Monitor(load(Path(folder, "model.json")), time_column=time_column, weight_kind=kind)
+    roles = settings["target"], settings.get("weight_column"), time_column
     for file in files:
         with named(file):
-            reading = file_options(file["reading"])
-            # Rows to monitor need have neither labels nor weights.
-            present = {name.strip().casefold() for name in next(read_batches(file["path"], reading)).column_names}
-            target, weights = (
-                name if name and name.casefold() in present else None
-                for name in (settings["target"], settings.get("weight_column"))
-            )
-            monitor_file(watcher, file["path"], reading, logs, target, weights, time_column)
+            monitor_file(watcher, file["path"], file_options(file["reading"]), logs, *roles, optional=True)
     return watcher.report().html if page else watcher.summary()
 
 
