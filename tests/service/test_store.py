@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from strongvar.errors import InputError
-from strongvar.service.records import Dataset, Part
+from strongvar.service.records import Dataset, ModelVersion, Part
 from strongvar.service.store import FORMAT, Store
 from tests.service.serving import Server
 
@@ -37,6 +37,55 @@ def test_a_store_of_version_1_opens(tmp_path):
         assert scores.text.count("\n") == 1 + 205
         choice = server.ok("POST", "/selections", json={"metrics": found["metrics"][0]["id"], "k": 1})
         assert choice["selected"] == ["debt"]
+        assert found["models"][0]["exports"] == ["sql", "python", "c", "pmml", "reasons"]
+        assert found["models"][0]["parent"] is None
+        assert edited_variables(server, model, drop=["income"]) == ["debt"]
+
+
+def edited_variables(server, model, **changes):
+    made = server.result(server.ok("POST", f"{model}/edit", json={"changes": changes}))["model"]
+    found = server.ok("GET", f"/models/{made}")
+    assert f"/models/{found['parent']}" == model
+    return [variable["name"] for variable in found["variables"]]
+
+
+def test_a_store_of_version_2_opens(tmp_path):
+    saved_store(tmp_path, 2)
+    files = {path: path.read_bytes() for path in tmp_path.glob("files/*/*")}
+    with Server(tmp_path) as server:
+        datasets, jobs, models = (server.ok("GET", f"/{kind}") for kind in ("datasets", "jobs", "models"))
+        assert [dataset["rows"] for dataset in datasets] == [400]
+        assert [job["kind"] for job in jobs] == ["scorecard", "edit", "refit"]
+        assert [model["parent"] for model in models] == [None, models[0]["id"], models[1]["id"]]
+        assert [model["cutoff"] for model in models] == [None, 489, 489]
+        record = {"income": 2000, "debt": 1500, "region": "south", "noise": 0}
+        scores = [(400, 0.95344506517), (402, 0.95026982515), (399, 0.95495947045)]
+        for model, (points, probability) in zip(models, scores, strict=True):
+            answer = server.ok("POST", f"/models/{model['id']}/predict", json=record)
+            assert (answer["points"], answer["probability"]) == (points, pytest.approx(probability))
+            assert edited_variables(server, f"/models/{model['id']}", drop=["region"]) == ["debt / income"]
+    assert all(path.read_bytes() == content for path, content in files.items())
+
+
+def test_without_its_job_only_a_second_version_has_a_known_parent(tmp_path):
+    saved_store(tmp_path, 2)
+    alter(tmp_path, "DELETE FROM records WHERE noun = 'job'")
+    for _ in ("migrated", "opened again"):
+        with closing(Store(tmp_path)) as store:
+            models = store.all(ModelVersion)
+        assert [model.parent for model in models] == [None, models[0].id, None]
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (FORMAT,)
+
+
+def test_a_migration_that_is_cut_short_changes_nothing(tmp_path):
+    saved_store(tmp_path, 2)
+    failing = "SELECT RAISE(FAIL, 'cut short') WHERE json_extract(new.body, '$.version') = 3"
+    alter(tmp_path, f"CREATE TRIGGER failing BEFORE UPDATE ON records BEGIN {failing}; END")
+    before = (tmp_path / "store.sqlite").read_bytes()
+    with pytest.raises(sqlite3.Error, match="cut short"):
+        Store(tmp_path)
+    assert (tmp_path / "store.sqlite").read_bytes() == before
 
 
 def test_a_newer_store_is_refused_and_left_alone(tmp_path):

@@ -36,20 +36,31 @@ def histories(store: Store, given: Mapping[str, HistoryTerms]) -> dict[str, dict
     }
 
 
+def rows_of(record: Derived, store: Store) -> dict[str, Any]:
+    """What a worker needs to read the rows that it is made from."""
+    files = sources(store, store.get(Dataset, record.dataset), record.parts)
+    return {"files": files, "settings": record.settings, "history": histories(store, record.history)}
+
+
+def model_rows(job: Job, store: Store) -> dict[str, Any]:
+    """The same for a job that makes a model: with any validation rows that still exist, and any model to start from."""
+    validation = store.find(Dataset, job.validation)
+    rows = rows_of(job, store) | {"validation": validation and sources(store, validation, job.validation_parts)}
+    return rows | {"folder": store.folder(job.source)} if job.source else rows
+
+
 def task_of(job: Job, store: Store, out: Path) -> tuple[str, dict[str, Any]]:
-    shared = {"files": sources(store, store.get(Dataset, job.dataset), job.parts), "settings": job.settings}
-    shared["history"] = histories(store, job.history)
     if job.kind in ("fit", "scorecard"):
-        return "fitting.fit", shared | {"kind": job.kind, "out": out}
+        return "fitting.fit", model_rows(job, store) | {"kind": job.kind, "out": out}
     if job.kind in ("refit", "edit"):
         old = store.get(ModelVersion, job.source or "")
         parts = store.get(Dataset, job.dataset).parts
         seen = parts[: old.parts] if old.dataset == job.dataset and old.parts < job.parts else []
-        own = {"changes": job.changes, "new_from": sum(part.rows for part in seen)}
-        return "fitting.revise", shared | own | {"out": out, "folder": store.folder(old.id)}
+        own = {"changes": job.changes, "new_from": sum(part.rows for part in seen), "out": out}
+        return "fitting.revise", model_rows(job, store) | own
     if job.kind == "metrics":
-        return "selecting.measure", shared | {"groups": store.get(Groups, job.source or "").groups}
-    return f"selecting.{job.kind}", shared
+        return "selecting.measure", rows_of(job, store) | {"groups": store.get(Groups, job.source or "").groups}
+    return f"selecting.{job.kind}", rows_of(job, store)
 
 
 def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
@@ -65,7 +76,11 @@ def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
             origin = origin_of(parent)
             result |= {"rows": parent.rows}
         origin["name"] = parent.name  # It may have been renamed meanwhile.
-        return [ModelVersion(**origin, **result, kind=parent.kind, family=parent.family, version=_next(store, parent))]
+        if later := [str(other.version) for other in family_of(parent, store) if other.version > parent.version]:
+            lacks = f"so it lacks the changes of version {', '.join(later)}"
+            result["notices"].insert(0, f"this was made from version {parent.version}, {lacks}")
+        origin |= {"family": parent.family, "parent": parent.id, "version": _next(store, parent)}
+        return [ModelVersion(**origin, **result, kind=parent.kind)]
     if job.kind == "blanket":
         return [Selection(**origin, **result, kind="blanket")]
     if job.kind == "metrics":
@@ -77,7 +92,8 @@ def products(job: Job, reply: Reply, store: Store) -> list[Derived]:
 
 def origin_of(record: Derived, **changes: Any) -> dict[str, Any]:
     """The fields that a record passes on to one that is made from it."""
-    return record.model_dump(include={"name", "dataset", "parts", "settings", "history"}) | changes
+    passed_on = {"name", "dataset", "parts", "settings", "history", "validation", "validation_parts"}
+    return record.model_dump(include=passed_on) | changes
 
 
 def family_of(model: ModelVersion, store: Store) -> list[ModelVersion]:

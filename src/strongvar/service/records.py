@@ -107,7 +107,14 @@ class Derived(Record):
     notices: list[str] = []
 
 
-class Job(Derived):
+class Validated(Derived):
+    """A model that may be measured on the first `validation_parts` files of another dataset, or a job that makes it."""
+
+    validation: str | None = Field(None, description="The dataset whose rows measure the model. It may be deleted.")
+    validation_parts: int = 0
+
+
+class Job(Validated):
     """`source` is the model that a refit or an edit starts from, or the groups whose metrics are wanted."""
 
     noun = "job"
@@ -124,6 +131,7 @@ class Job(Derived):
 
     @property
     def datasets(self) -> list[str]:
+        """Those that it cannot run without."""
         return [self.dataset, *(terms.dataset for terms in self.history.values())]
 
     @property
@@ -131,7 +139,7 @@ class Job(Derived):
         return self.state in ("queued", "running")
 
 
-class ModelVersion(Derived):
+class ModelVersion(Validated):
     """A model never changes. A refit or an edit makes another, with the same `family` and the next `version`."""
 
     noun = "model"
@@ -139,6 +147,7 @@ class ModelVersion(Derived):
     kind: Literal["fit", "scorecard"]
     family: str
     version: int = 1
+    parent: str | None = Field(None, description="The id of the version that it was made from. It may be deleted.")
     deleted_version: int = Field(0, description="The family's highest deleted version: no number is used twice.")
     rows: int
     outcome: Outcome

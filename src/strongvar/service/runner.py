@@ -50,6 +50,8 @@ class Runner:
             # Any may have been deleted since the job was made out.
             for dataset in job.datasets:
                 self._store.get(Dataset, dataset)
+            if job.validation and not job.source:
+                self._store.get(Dataset, job.validation)
             if job.source:
                 self._store.get(Record, job.source)
             if len(self.open()) >= self._config.workers + self._config.queue:
@@ -71,7 +73,7 @@ class Runner:
         return job
 
     def refuse_if_needed(self, record: Record) -> None:
-        if waiting := [job.id for job in self.open() if record.id in (*job.datasets, job.source)]:
+        if waiting := [job.id for job in self.open() if record.id in (*job.datasets, job.validation, job.source)]:
             raise Conflict(f"job {waiting[0]} needs the {record.noun}: wait for it, or cancel it")
 
     def open(self) -> list[Job]:

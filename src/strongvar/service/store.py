@@ -5,6 +5,7 @@ killed, every record has all of its files, and the next start removes the files 
 """
 
 import errno
+import json
 import os
 import shutil
 import sqlite3
@@ -15,12 +16,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from strongvar.errors import InputError
+from strongvar.service.migrations import to_format_3
 from strongvar.service.records import KINDS, Record, new_id
 from strongvar.service.refusals import NotFound
 from strongvar.table.text import brief
 
-# Format 2 has jobs that edit. A store of format 1 needs only its number changed.
-FORMAT = 2
+FORMAT = 3
 
 R = TypeVar("R", bound=Record)
 
@@ -156,7 +157,19 @@ def _claim(database: sqlite3.Connection, root: Path) -> None:
     elif version > FORMAT:
         raise InputError(f"the store {root} has format {version}, and this release reads up to {FORMAT}: upgrade")
     elif version < FORMAT:
-        database.execute(f"PRAGMA user_version = {FORMAT}")
+        _migrate(database)
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """The records and the format's number change in one transaction."""
+    database.execute("BEGIN")
+    models, jobs = (
+        [json.loads(body) for (body,) in database.execute("SELECT body FROM records WHERE noun = ?", (noun,))]
+        for noun in ("model", "job")
+    )
+    to_format_3(models, jobs)
+    database.executemany("UPDATE records SET body = ? WHERE id = ?", [(json.dumps(m), m["id"]) for m in models])
+    database.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _flush(path: Path) -> None:

@@ -63,7 +63,7 @@ function exportCard(model, path, rows, keep) {
   }
 
   const sql = () => take("sql", { dialect: dialect.value, table: table.value, keep: keep.value || null, history: events.map(([name, { value }]) => `${name}=${value}`) });
-  const formats = Object.keys(EXPORTS).filter((format) => format === "c" || model.exports.includes(format));
+  const formats = Object.keys(EXPORTS).filter((format) => model.exports.includes(format));
   return card("Export",
     hint("Each form gives the same scores. A model may hold category values from your data, such as ids."),
     h("div.fields", {},

@@ -12,7 +12,7 @@ from strongvar.parameters.table import FILE
 from strongvar.service import uploads
 from strongvar.service.options import DATASET_OPTIONS, in_force, settled
 from strongvar.service.products import source, sources
-from strongvar.service.records import Dataset, Derived, HistoryTerms, ModelVersion, Part, Settings
+from strongvar.service.records import Dataset, Derived, HistoryTerms, ModelVersion, Part, Settings, Validated
 from strongvar.service.refusals import Conflict, NotFound
 from strongvar.service.routes.jobs import with_events
 from strongvar.service.state import Current, Service
@@ -90,8 +90,8 @@ async def read_again(id: str, file: str, options: Annotated[Settings, Body()], s
         dataset = service.store.get(Dataset, id)
         at = _position(dataset, file)
         service.runner.refuse_if_needed(dataset)
-        if any(model.dataset == id and model.parts > at for model in service.store.all(ModelVersion)):
-            raise Conflict("a model was fitted on this file as it is read now: add it again, as a new dataset")
+        if any(_without_file(model, id, at) for model in service.store.all(ModelVersion)):
+            raise Conflict("a model was fitted or measured on this file as read now: add it again, as a new dataset")
         reading = {name: value for name, value in (dataset.parts[at].reading | options).items() if value is not None}
         file_options(reading)
         parts = [part.model_copy(update={"reading": reading}) if part.id == file else part for part in dataset.parts]
@@ -119,8 +119,8 @@ async def remove_rows(id: str, file: str, service: Current) -> Dataset:
         def remove() -> None:
             with store.lock:
                 service.runner.refuse_if_needed(dataset)
-                made = [record for record in store.all(Derived) if record.dataset == id and record.parts > at]
-                store.put(shorter, *(record.model_copy(update={"parts": record.parts - 1}) for record in made))
+                changes = [(record, _without_file(record, id, at)) for record in store.all(Derived)]
+                store.put(shorter, *(record.model_copy(update=fewer) for record, fewer in changes if fewer))
                 shutil.rmtree(store.folder(file), ignore_errors=True)
 
         await asyncio.to_thread(remove)
@@ -155,6 +155,14 @@ def _position(dataset: Dataset, file: str) -> int:
     if file not in (ids := [part.id for part in dataset.parts]):
         raise NotFound(f"this dataset has no file with the id {brief(file)}")
     return ids.index(file)
+
+
+def _without_file(record: Derived, dataset: str, at: int) -> dict[str, int]:
+    """What a record's counts of files become without the dataset's file at that position. Empty if it never read it."""
+    counts = {"parts": record.parts} if record.dataset == dataset else {}
+    if isinstance(record, Validated) and record.validation == dataset:
+        counts["validation_parts"] = record.validation_parts
+    return {field: count - 1 for field, count in counts.items() if count > at}
 
 
 async def _described(service: Service, dataset: Dataset, files: list[Any], uses: list[Any] | None = None) -> Dataset:

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from strongvar.errors import InputError
 from strongvar.history.given import History, named_histories
 from strongvar.history.logs import about
 from strongvar.service.options import METHOD_OPTIONS, job_settings
@@ -65,6 +66,9 @@ def with_events(dataset: Dataset, history: Mapping[str, HistoryTerms], store: St
 
 class JobForm(DatasetForm):
     kind: Method = "fit"
+    validation: str | None = Field(
+        None, description="Another dataset. The model is fitted on all rows, and measured on that one's."
+    )
 
 
 @router.get("/methods")
@@ -86,8 +90,12 @@ async def list_methods(service: Current) -> dict[str, dict[str, dict[str, Any]]]
 async def start_job(form: JobForm, service: Current) -> Job:
     """Queues it, or answers 429 if the queue is full. The job reads the rows that the dataset has now."""
     job = Job(**form.origin(service, form.kind), kind=form.kind)
+    module = "fitting" if form.kind in ("fit", "scorecard") else "selecting"
+    if form.validation is not None:
+        if module != "fitting" or form.validation == form.dataset:
+            raise InputError("validation is for a fit or a scorecard, and names another dataset than the job's own")
+        job.validation, job.validation_parts = form.validation, len(service.store.get(Dataset, form.validation).parts)
     if form.settings:
-        module = "fitting" if form.kind in ("fit", "scorecard") else "selecting"
         await service.chores.run(f"{module}.check", kind=form.kind, settings=job.settings)
     return await asyncio.to_thread(service.runner.submit, job)
 

@@ -17,7 +17,7 @@ from strongvar.parameters.readers import named_pairs
 from strongvar.service.bodies import warning_header
 from strongvar.service.products import family_of, histories, origin_of, sources
 from strongvar.service.records import Dataset, HistoryTerms, Job, ModelVersion
-from strongvar.service.refusals import NotFound
+from strongvar.service.refusals import Conflict, NotFound
 from strongvar.service.routes.jobs import Form
 from strongvar.service.state import Current, Service
 from strongvar.service.store import Store
@@ -27,6 +27,7 @@ from strongvar.table.text import brief, nearest
 router = APIRouter(prefix="/models", tags=["models"])
 
 IncludeQuery = Annotated[list[str] | None, Query(description="Any of the model's `includes`, with commas.")]
+VersionQuery = Annotated[str | None, Query(description="Another version of this model: a number, or latest.")]
 KeepQuery = Annotated[list[str], Query(description="Input columns to copy, such as ids.")]
 
 
@@ -43,11 +44,7 @@ def find_model(store: Store, id: str, version: str | None) -> ModelVersion:
     return found[0]
 
 
-async def _chosen(
-    id: str,
-    service: Current,
-    version: Annotated[str | None, Query(description="Another version of this model: a number, or latest.")] = None,
-) -> ModelVersion:
+async def _chosen(id: str, service: Current, version: VersionQuery = None) -> ModelVersion:
     return find_model(service.store, id, version)
 
 
@@ -177,7 +174,7 @@ async def score_dataset(
 
 
 @router.post("/{id}/refit", status_code=202)
-def refit_model(model: Chosen, service: Current, form: RefitForm | None = None) -> Job:
+def refit_model(model: Chosen, service: Current, form: RefitForm | None = None, version: VersionQuery = None) -> Job:
     """A job that fits new tables for the same formulas and bins, as a new version. This one goes on serving."""
     dataset = service.store.get(Dataset, (form and form.dataset) or model.dataset)
     if left_out := [column.name for column in model.columns if column.name in dataset.settings.get("exclude", ())]:
@@ -186,7 +183,25 @@ def refit_model(model: Chosen, service: Current, form: RefitForm | None = None) 
         )
     history = histories_of(model, form.history if form else {})
     origin = origin_of(model, dataset=dataset.id, parts=len(dataset.parts), history=history)
-    return service.runner.submit(Job(**origin, kind="refit", source=model.id))
+    if dataset.id == model.validation:  # Rows that a version learns from cannot measure it.
+        origin |= {"validation": None, "validation_parts": 0}
+    return submit_version(service, Job(**origin, kind="refit", source=model.id), version)
+
+
+def submit_version(service: Service, job: Job, version: str | None) -> Job:
+    """A change to the latest version is refused if another would come first. One to an older version is deliberate."""
+    with service.store.lock:
+        source = service.store.get(ModelVersion, job.source or "")
+        family = family_of(source, service.store)
+        if version == "latest" and source.id != family[-1].id:
+            raise Conflict(f"version {family[-1].version} was saved meanwhile: make the change on that one")
+        ahead = [other.id for other in service.runner.open() if other.source in {model.id for model in family}]
+        if ahead and source.id == family[-1].id:
+            raise Conflict(
+                f"job {ahead[0]} is making a newer version than {source.version}: "
+                "wait for it, and make the change on that one"
+            )
+        return service.runner.submit(job)
 
 
 class _Once(FileResponse):

@@ -11,9 +11,9 @@ from strongvar.errors import InputError
 from strongvar.parameters.readers import named_pairs
 from strongvar.parameters.table import CUTOFF, STAKES
 from strongvar.service.options import EDIT_OPTIONS, read_settings
-from strongvar.service.products import histories, origin_of, sources
+from strongvar.service.products import histories, model_rows, origin_of
 from strongvar.service.records import Dataset, Job, ModelVersion, Settings
-from strongvar.service.routes.models import Chosen, RefitForm, histories_of
+from strongvar.service.routes.models import Chosen, RefitForm, VersionQuery, histories_of, submit_version
 from strongvar.service.state import Current, Service
 
 router = APIRouter(prefix="/models/{id}", tags=["review"])
@@ -35,17 +35,6 @@ def _origin(model: ModelVersion, service: Service, id: str | None, history: dict
     return origin_of(model, dataset=dataset.id, parts=parts, history=histories_of(model, history))
 
 
-def _arguments(model: ModelVersion, service: Service, job: Job) -> dict[str, Any]:
-    store = service.store
-    files = sources(store, store.get(Dataset, job.dataset), job.parts)
-    return {
-        "folder": store.folder(model.id),
-        "files": files,
-        "settings": job.settings,
-        "history": histories(store, job.history),
-    }
-
-
 def _edit(model: ModelVersion, service: Service, form: EditForm) -> Job:
     origin = _origin(model, service, form.dataset, form.history)
     names = [column.name for column in (*service.store.get(Dataset, origin["dataset"]).columns, *model.columns)]
@@ -57,18 +46,17 @@ def _edit(model: ModelVersion, service: Service, form: EditForm) -> Job:
 
 
 @router.post("/edit", status_code=202)
-async def edit_model(model: Chosen, service: Current, form: EditForm) -> Job:
+async def edit_model(model: Chosen, service: Current, form: EditForm, version: VersionQuery = None) -> Job:
     """A job that makes the changes in a new version. This one goes on serving."""
-    return await asyncio.to_thread(service.runner.submit, _edit(model, service, form))
+    return await asyncio.to_thread(submit_version, service, _edit(model, service, form), version)
 
 
 @router.post("/edit/preview")
 async def preview_edit(model: Chosen, service: Current, form: EditForm) -> dict[str, Any]:
     """What the changes would cost on held-out rows, and the tables after them. Nothing is stored."""
     job = _edit(model, service, form)
-    return dict(
-        (await service.chores.run("reviewing.preview", **_arguments(model, service, job), changes=job.changes)).result
-    )
+    reply = await service.chores.run("reviewing.preview", **model_rows(job, service.store), changes=job.changes)
+    return dict(reply.result)
 
 
 @router.get("/tables")
@@ -84,7 +72,7 @@ async def _rows(
     history: Annotated[list[str], Query(description="NAME=DATASET; by default a history's is that of the fit.")] = [],  # noqa: B006
 ) -> dict[str, Any]:
     origin = _origin(model, service, dataset, named_pairs(history, "history", "DATASET"))
-    return _arguments(model, service, Job(**origin, kind="edit"))
+    return model_rows(Job(**origin, kind="edit", source=model.id), service.store)
 
 
 Rows = Annotated[dict[str, Any], Depends(_rows)]

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from strongvar.selection import ranking
 from strongvar.service.options import job_settings
-from strongvar.service.products import histories, origin_of, sources
-from strongvar.service.records import Dataset, Groups, Job, Metrics, Record, Selection, Settings
+from strongvar.service.products import origin_of, rows_of
+from strongvar.service.records import Dataset, Derived, Groups, Job, Metrics, Record, Selection, Settings
 from strongvar.service.routes.jobs import DatasetForm, Form
 from strongvar.service.state import Current
 
@@ -32,9 +32,7 @@ class ChoiceForm(Form):
 async def make_groups(form: DatasetForm, service: Current) -> Groups:
     """Part one: the columns that are left out together. It fits no model."""
     origin = form.origin(service, "lofo")
-    files = sources(service.store, service.store.get(Dataset, form.dataset))
-    history = histories(service.store, origin["history"])
-    reply = await service.chores.run("selecting.group", files=files, settings=origin["settings"], history=history)
+    reply = await service.chores.run("selecting.group", **rows_of(Derived(**origin), service.store))
     groups = Groups(**origin, **reply.result, notices=reply.notices)
     await asyncio.to_thread(service.store.put, groups)
     return groups

@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from strongvar.errors import InputError
 from strongvar.history.logs import Log
 from strongvar.jobs.choosing import estimator_for
 from strongvar.jobs.exporting import formats_for
@@ -25,18 +26,31 @@ def check(kind: str, settings: dict[str, Any]) -> None:
 
 
 def fit(
-    files: Sequence[File], settings: dict[str, Any], history: dict[str, Any], kind: str, out: str, progress: Progress
+    files: Sequence[File],
+    settings: dict[str, Any],
+    history: dict[str, Any],
+    validation: Sequence[File] | None,
+    kind: str,
+    out: str,
+    progress: Progress,
 ) -> dict[str, Any]:
     progress("reading the table")
     X, y = labelled(files, settings)
     estimator, segments = _estimator(kind, settings, X, y), settings.get("segment", ())
     logs = events(history)
     review = {"segments": segments, "champion": settings.get("champion")}
+    review["validation"] = _validation_rows(validation, settings)
     outcome = fit_job(estimator, X, y, out, target=settings["target"], history=logs, progress=progress, **review)
     return _record(outcome, X, logs)
 
 
-def revision(folder: str, files: Sequence[File], settings: dict[str, Any], history: dict[str, Any]) -> Revision:
+def revision(
+    folder: str,
+    files: Sequence[File],
+    settings: dict[str, Any],
+    history: dict[str, Any],
+    validation: Sequence[File] | None,
+) -> Revision:
     model = load(Path(folder, "model.json"))
     # Without the model's own types, codes that it takes for a category might be read as numbers, and respelled.
     X, y = labelled(files, settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]})
@@ -56,6 +70,13 @@ def revise(out: str, changes: dict[str, Any], new_from: int, progress: Progress,
     job = job.edit(changes) if changes else job.refit(new_from)
     progress("writing the report")
     return _record(job.write(out), job.X, job.history)
+
+
+def _validation_rows(files: Sequence[File] | None, settings: dict[str, Any]) -> tuple[pa.Table, Any] | None:
+    try:
+        return labelled(files, settings) if files else None
+    except InputError as error:
+        raise InputError(f"in the validation rows, {error}") from None
 
 
 def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:

@@ -78,6 +78,7 @@ def monitoring(
     settings: dict[str, Any],
     history: dict[str, Any],
     time_column: str | None,
+    validation: Sequence[File] | None,
 ) -> Any:
     kind, logs = settings.get("weight_kind", "sampling"), events(history)
     watcher = Monitor(load(Path(folder, "model.json")), time_column=time_column, weight_kind=kind)
