@@ -5,7 +5,8 @@ when one message quotes another, and each front end can spell it in its own way.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 # Text in quotes is the user's own, and is passed over.
 _SETTING = re.compile(r"""(?<!\w)(['"]).*?\1(?!\w)|`([a-z_]+(?:=true|=false)?)`""")
@@ -30,3 +31,12 @@ class ModelFileError(StrongvarError):
 
 class StrongvarWarning(UserWarning):
     """Something in the data that deserves a look, though the result is defined."""
+
+
+@contextmanager
+def prefixed(words: str) -> Iterator[None]:
+    """An InputError of the block starts with these words, which say where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{words} {error}") from None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from strongvar.errors import InputError
+from strongvar.errors import prefixed
 from strongvar.table.columns import Categories, Column
 from strongvar.table.conforming import locate, read_column
 from strongvar.table.frames import Frame
@@ -24,10 +24,8 @@ def join_tables(tables: Sequence[tuple[str, pa.Table]], categorical: Sequence[st
         return first
     files = []
     for file, table in tables:
-        try:
+        with prefixed(f"{file}:"):
             files.append((file, table.select(locate(Frame(table), first.column_names))))
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
     columns = [_joined(at, name, files, name in categorical) for at, name in enumerate(first.column_names)]
     origin = replace(Origin.of(first.schema), first_line=0)
     return origin.mark(pa.table(columns, names=first.column_names))
@@ -43,10 +41,8 @@ def _joined(at: int, name: str, files: list[tuple[str, pa.Table]], categorical: 
         return exact
     read = []
     for file, table in files:
-        try:
+        with prefixed(f"{file}:"):
             read.append(_plain(column, Frame(table), at))
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from None
     return pa.chunked_array(read)
 
 

@@ -137,9 +137,6 @@ class Boxes(Cells):
     def text(self) -> str:
         return f"cross({', '.join(arg.text() for arg in self.args)})"
 
-    def directions(self) -> tuple[int, ...]:
-        return (0,) * len(self.args)
-
 
 def condition(axis: Cells, spanned: np.ndarray, numbers: Numbers) -> str:
     """One side of a box in words, or nothing where it spans the whole axis."""

@@ -233,9 +233,6 @@ class Cross(Cells):
     def text(self) -> str:
         return f"cross({', '.join(arg.text() for arg in self.args)})"
 
-    def directions(self) -> tuple[int, ...]:
-        return (0,) * len(self.args)
-
 
 def interval_labels(cuts: Iterable[str]) -> list[str]:
     return [f"[{a}, {b})" for a, b in pairwise(["-inf", *cuts, "inf"])]

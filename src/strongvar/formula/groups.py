@@ -88,13 +88,14 @@ class Groups(Cells):
         assert isinstance(levels, Levels)
         return [levels.levels[at] for at in np.flatnonzero(np.isin(self.groups[0], groups))]
 
-    def words_for(self, groups: np.ndarray | int, most: int = _NAMED_LEVELS) -> str:
+    def words_for(self, groups: np.ndarray | int) -> str:
         """Those levels in words."""
         (levels,) = self.args
         assert isinstance(levels, Levels)
         inside = np.flatnonzero(np.isin(self.groups[0], groups))
         names = (levels.levels[at] for at in np.setdiff1d(inside, levels.rare).tolist())
-        return listing([f'"{x}"' if x in ("missing", "other") or "," in x else x for x in names], most, len(inside))
+        quoted = [f'"{x}"' if x in ("missing", "other") or "," in x else x for x in names]
+        return listing(quoted, _NAMED_LEVELS, len(inside))
 
     def labels(self) -> list[str]:
         if len(self.args) == 1:

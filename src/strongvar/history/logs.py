@@ -1,8 +1,8 @@
 """A history that is open for reading: what is known of all its events, and a way to fetch those of some keys."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from strongvar.errors import InputError
+from strongvar.errors import prefixed
 from strongvar.history.given import History
 from strongvar.history.moments import Moments
 from strongvar.table import Column, Frame
@@ -92,10 +92,6 @@ def positions(texts: pa.Array, among: pa.Array) -> np.ndarray:
     return np.asarray(pc.index_in(texts, among.cast(texts.type)).fill_null(-1))
 
 
-@contextmanager
-def about(name: str) -> Iterator[None]:
+def about(name: str) -> AbstractContextManager[None]:
     """Errors say which history they are about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"history {brief(name)}: {error}") from None
+    return prefixed(f"history {brief(name)}:")

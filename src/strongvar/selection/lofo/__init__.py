@@ -1,19 +1,7 @@
 """Leave-one-feature-out selection, in three parts: making the groups, measuring them, and choosing."""
 
-from strongvar.selection.lofo.aggregator import Counts, Report
 from strongvar.selection.lofo.groups import make_groups
 from strongvar.selection.lofo.metrics import LofoSettings, measure_groups
-from strongvar.selection.ranking import Choice, Group, Metrics, Ranked, choose_groups
+from strongvar.selection.ranking import Group, Metrics, choose_groups
 
-__all__ = [
-    "Choice",
-    "Counts",
-    "Group",
-    "LofoSettings",
-    "Metrics",
-    "Ranked",
-    "Report",
-    "choose_groups",
-    "make_groups",
-    "measure_groups",
-]
+__all__ = ["Group", "LofoSettings", "Metrics", "choose_groups", "make_groups", "measure_groups"]

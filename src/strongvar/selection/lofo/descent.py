@@ -18,12 +18,12 @@ Fit: TypeAlias = Generator[tuple[np.ndarray, bool], tuple[float, np.ndarray, Sol
 class Effort:
     """A fit ends when the loss can fall by less than `tolerance` of itself, or after `passes`.
 
-    It asks for a new Hessian after `patience` steps on the old one; with None, it never does.
+    It asks for a new Hessian after `patience` steps on the old one.
     """
 
     tolerance: float
     passes: int
-    patience: int | None
+    patience: int
 
 
 def descend(start: np.ndarray, solve: Solver | None, effort: Effort) -> Fit:
@@ -40,7 +40,7 @@ def descend(start: np.ndarray, solve: Solver | None, effort: Effort) -> Fit:
         if -slope <= effort.tolerance * loss:
             return best + step
         age += 1
-        value, moved, fresh = yield best + step, effort.patience is not None and age > effort.patience
+        value, moved, fresh = yield best + step, age > effort.patience
         if value <= loss:
             if step @ (moved - gradient) > 0:
                 memory.append((step, moved - gradient))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from strongvar.errors import InputError
+from strongvar.errors import prefixed
 from strongvar.history.logs import Log
 from strongvar.jobs.choosing import estimator_for
 from strongvar.jobs.exporting import formats_for
@@ -39,7 +39,8 @@ def fit(
     estimator, segments = _estimator(kind, settings, X, y), settings.get("segment", ())
     logs = events(history)
     review = {"segments": segments, "champion": settings.get("champion")}
-    review["validation"] = _validation_rows(validation, settings)
+    with prefixed("in the validation rows,"):
+        review["validation"] = labelled(validation, settings) if validation else None
     outcome = fit_job(estimator, X, y, out, target=settings["target"], history=logs, progress=progress, **review)
     return _record(outcome, X, logs)
 
@@ -70,13 +71,6 @@ def revise(out: str, changes: dict[str, Any], new_from: int, progress: Progress,
     job = job.edit(changes) if changes else job.refit(new_from)
     progress("writing the report")
     return _record(job.write(out), job.X, job.history)
-
-
-def _validation_rows(files: Sequence[File] | None, settings: dict[str, Any]) -> tuple[pa.Table, Any] | None:
-    try:
-        return labelled(files, settings) if files else None
-    except InputError as error:
-        raise InputError(f"in the validation rows, {error}") from None
 
 
 def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:

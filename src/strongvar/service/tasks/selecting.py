@@ -19,45 +19,32 @@ def check(kind: str, settings: dict[str, Any]) -> None:
     selector_named(kind, settings, *STAND_IN)._check_parameters()
 
 
-def blanket(
-    files: Sequence[File], settings: dict[str, Any], history: dict[str, Any], progress: Progress
-) -> dict[str, Any]:
-    selector, X, y = _selector("blanket", files, settings)
-    details = selector.fit(X, y, history=events(history, settings["target"]), progress=progress).summary()
+def blanket(progress: Progress, **rows: Any) -> dict[str, Any]:
+    selector, X, y, logs = _selector("blanket", **rows)
+    details = selector.fit(X, y, history=logs, progress=progress).summary()
     return {"selected": details.pop("selected"), "notices": details.pop("notices"), "details": details}
 
 
-def lofo(
-    files: Sequence[File], settings: dict[str, Any], history: dict[str, Any], progress: Progress
-) -> dict[str, Any]:
-    selector, X, y = _selector("lofo", files, settings)
-    details = asdict(selector.fit(X, y, history=events(history, settings["target"]), progress=progress).choice_)
+def lofo(progress: Progress, **rows: Any) -> dict[str, Any]:
+    selector, X, y, logs = _selector("lofo", **rows)
+    details = asdict(selector.fit(X, y, history=logs, progress=progress).choice_)
     return selector.metrics_.to_json() | {"selected": details.pop("selected"), "details": details}
 
 
-def group(files: Sequence[File], settings: dict[str, Any], history: dict[str, Any]) -> dict[str, Any]:
-    selector, X, y = _selector("lofo", files, settings)
-    return {"groups": list(map(asdict, selector.make_groups(X, y, history=events(history, settings["target"]))))}
+def group(**rows: Any) -> dict[str, Any]:
+    selector, X, y, logs = _selector("lofo", **rows)
+    return {"groups": list(map(asdict, selector.make_groups(X, y, history=logs)))}
 
 
-def measure(
-    files: Sequence[File],
-    settings: dict[str, Any],
-    history: dict[str, Any],
-    groups: list[dict[str, Any]],
-    progress: Progress,
-) -> dict[str, Any]:
-    selector, X, y = _selector("lofo", files, settings)
-    return dict(
-        selector.measure(
-            X, y, [Group(**group) for group in groups], history=events(history, settings["target"]), progress=progress
-        ).to_json()
-    )
+def measure(groups: list[dict[str, Any]], progress: Progress, **rows: Any) -> dict[str, Any]:
+    selector, X, y, logs = _selector("lofo", **rows)
+    return selector.measure(X, y, [Group(**group) for group in groups], history=logs, progress=progress).to_json()
 
 
-def _selector(method: str, files: Sequence[File], settings: dict[str, Any]) -> tuple[Any, Any, Any]:
+def _selector(method: str, files: Sequence[File], settings: dict[str, Any], history: dict[str, Any]) -> tuple[Any, ...]:
+    """The selector, X, y and the open histories."""
     X, y = labelled(files, settings)
-    return selector_named(method, settings, X, y), X, y
+    return selector_named(method, settings, X, y), X, y, events(history, settings["target"])
 
 
 def defaults() -> dict[str, dict[str, Any]]:

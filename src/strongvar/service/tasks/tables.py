@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from strongvar.errors import InputError, spelled
+from strongvar.errors import InputError, prefixed, spelled
 from strongvar.files import read_table, split_target
 from strongvar.files.joining import join_tables
 from strongvar.files.target_column import without_labels
@@ -128,14 +128,12 @@ def _read(file: File, limit: float = math.inf) -> pa.Table:
 
 
 def _check_appended(file: str, table: pa.Table, uses: Sequence[dict[str, Any]]) -> None:
-    try:
+    with prefixed(f"{file}:"):
         if not table.num_rows:
             raise InputError("it has no rows")
         for use in uses:
             X, y = _split(table, use["settings"])
             conform_target(y, X, tuple(use["outcome"]["classes"]))
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
 
 
 def _check_later_labels(tables: Sequence[tuple[str, pa.Table]], settings: dict[str, Any], task: Any) -> None:
