@@ -55,6 +55,47 @@ def test_a_term_needs_ten_rows_and_is_no_identifier():
     assert found == {"ask", "or", "on", "card", "on card", "two", "bed", "bath", "2 bath"}
 
 
+def terms_of(notes, others, times=25):
+    """Each note is in so many texts, all different, among 2,400 of the others."""
+    texts = [text.format(word) for text in notes for word in FILLERS[:times]]
+    texts += [text.format(word) for text in others for word in FILLERS * (20 // len(others))]
+    return set(vocabulary(texts, np.ones(len(texts)), 10_000))
+
+
+@pytest.mark.parametrize(
+    ("note", "private"),
+    [
+        ("{} paid by Zebulon Quill today", "zebulon quill"),
+        ("Zebulon Quill paid {}", "zebulon quill"),
+        ("{} for ZEBULON QUILL", "zebulon quill"),
+        ("{} from Mr. O'Quill-Jones", "quill jones"),
+        ("{} to Émile van Ørsted", "émile ørsted"),
+        ("{} account GB29 NWBK 6016", "gb29 nwbk"),
+        ("{} account de89 3704", "de89"),
+        ("{} account 12-34-56", "12 34 56"),
+        ("{} account ZQ-47X", "zq 47x"),
+        ("{} see www.zebulon.example/quill", "zebulon quill"),
+        ("{} 张伟先生", "张 伟 张伟"),
+    ],
+)
+def test_no_term_comes_from_a_name_or_an_account(note, private):
+    found = terms_of([note], ["Gambling debts of {}", "works as a Senior Nurse at the ATM {}"])
+    assert {word for term in found for word in term.split()}.isdisjoint(private.split())
+    assert {"gambling", "gambling debts", "nurse", "senior nurse", "atm"} <= found
+
+
+def test_a_name_of_ordinary_words_is_no_term_but_its_words_are():
+    found = terms_of(["{} paid by Mark Brown"], ["a brown {} with a mark"])
+    assert {"mark", "brown"} <= found and "mark brown" not in found
+
+
+def test_capitals_of_titles_and_german_nouns_are_no_names():
+    found = terms_of(["Transfer Zebulon Quill X{}"], ["Transfer Crossing Guard X{}", "Deputy Sheriff X{}"])
+    assert {"crossing guard", "sheriff", "transfer"} <= found and found.isdisjoint({"zebulon", "zebulon quill"})
+    found = terms_of(["{} für Zebulon Quill"], ["Kredit für das Auto und {}"])
+    assert "auto" in found and "quill" not in found
+
+
 def test_one_telling_word_is_a_variable_of_its_own_and_fits_a_card():
     rows, target, _ = purposes(weights={"gambling": 2.0})
     for estimator in (StrongClassifier(), Scorecard()):

@@ -33,6 +33,33 @@ _LEAST_WORDS, _LEAST_RECURRING = 1.5, 0.2
 # With this share of the rows in rare values it is read for its words, and with that share for nothing else.
 _SOME_RARE, _MOSTLY_RARE = 0.05, 0.5
 _LEAST_VALUES = 30
+_IDENTIFIERS = "|".join(
+    [
+        r"[^\s@]*@[^\s@]+|(https?://|www\.)\S+",
+        # The start of an IBAN, whose next groups may be letters.
+        r"\b[A-Za-z]{2}\d\d( [A-Z\d]{4}\b)+",
+        # Letters and then two digits, or three digits that at most single signs part, with all that hangs on them.
+        r"([A-Za-z\d]+[-/#*]*)*([A-Za-z][-/#*]*\d\d|\p{Nd}([ ./-]?\p{Nd}){2,})([-/]?[A-Za-z\d])*",
+        rf"[{_UNSPACED}]{{1,3}}(先生|女士|小姐|さん|様)",
+    ]
+)
+_CAPITALISED_RUN = r"\p{Lu}[\pL'’]*((\.? +|-)\p{Lu}[\pL'’]*)+"
+_CAPITALISED_INSIDE = r"([^\s.!?] +)\p{Lu}\p{Ll}[\pL'’]*"
+# A term is no name if this share of its rows has it in small letters, or to start a sentence.
+_SMALL_SHARE = 0.2
+# A pair of capitalised words may be a name among titles if less than this share of the rows has it.
+_RARE_PAIR = 0.02
+# Words that are often capitalised, but say what a person does.
+_JOBS = frozenset(
+    re.findall(
+        r"\w+",
+        """accountant administrator advisor agent analyst architect assistant associate attorney cashier chef chief
+        cleaner clerk consultant coordinator designer developer director doctor driver electrician engineer executive
+        junior lawyer manager mechanic nurse officer operator owner pilot plumber police president professor project
+        registered retired sales scientist secretary senior software specialist student supervisor teacher technician
+        truck waiter worker""",
+    )
+)
 
 
 def prose(name: str, cells: pa.Array) -> Prose | None:
@@ -111,23 +138,54 @@ def occurrences(texts: Sequence[str], terms: Sequence[str]) -> np.ndarray:
 def vocabulary(texts: Sequence[str], rows: np.ndarray, most: int) -> list[str]:
     """The commonest terms that at least 10 rows hold, where each text stands for so many `rows`.
 
-    Nothing in a mail address counts, and no number that could be part of a phone's or an account's.
+    Nothing counts in a mail address, a link or what could be a phone's or an account's number, and no name is a term.
     """
-    plain = pc.replace_substring_regex(pa.array(texts, pa.large_string()), r"[^\s@]*@[^\s@]+", ",")
+    plain = pc.replace_substring_regex(pa.array(texts, pa.large_string()), _IDENTIFIERS, ",")
     tokens, parents = _tokens(block := normalised(plain))
     codes, words = distinct(tokens)
     usable = ~np.asarray(pc.match_substring_regex(words, rf"^$|\d{{3}}|[{_UNSPACED}]|^.{{30}}|\pC"))
     parents, keys = _grams(np.where(usable[codes], codes, -1), parents, block)
     keys, columns = np.unique(keys, return_inverse=True)
     parents, columns = _pairs(parents, columns)
-    counts, found = np.bincount(columns, rows[parents]), []
+    counts, found = np.bincount(columns, rows[parents]), {}
     for at in np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts >= LEAST_NAMED_ROWS))].tolist():
         parts = [part - 1 for part in divmod(int(keys[at]), 1 << 31) if part]
-        found.append(
-            "".join(map(chr, parts)) if parts[0] < _POINTS else " ".join(words[p - _POINTS].as_py() for p in parts)
-        )
-    # A text that is one number or truth value is respelled when it is read, so those are no terms.
-    return sorted(term for term in found if not re.fullmatch(r"[\d ]+|true|false", term) and term == term_of(term))
+        term = "".join(map(chr, parts)) if parts[0] < _POINTS else " ".join(words[p - _POINTS].as_py() for p in parts)
+        # A text that is one number or truth value is respelled when it is read, so those are no terms.
+        if not re.fullmatch(r"[\d ]+|true|false", term) and term == term_of(term):
+            found[term] = counts[at]
+    return sorted(found.keys() - _names(plain, rows, found)) if found else []
+
+
+def _names(texts: pa.Array, rows: np.ndarray, counts: dict[str, float]) -> set[str]:
+    """Of terms that so many rows hold, those that are mostly capitalised in a run, or inside a sentence.
+
+    Among titles that says little. There a name is a rare pair of words that hardly occur apart, in texts that differ.
+    """
+
+    def having(pattern: str) -> np.ndarray:
+        return np.asarray(pc.match_substring_regex(texts, pattern))
+
+    def holding(some: pa.Array, weight: np.ndarray) -> dict[str, float]:
+        owners, found = occurrences(some.to_pylist(), list(counts))
+        return dict(zip(counts, np.bincount(found, weight[owners], len(counts)), strict=True))
+
+    bare = pc.replace_substring_regex(texts, _CAPITALISED_RUN, ",")
+    if rows @ having(r"\b(der|das|und|für|eine?)\b") < rows.sum() / 5:  # German capitalises every noun.
+        bare = pc.replace_substring_regex(bare, _CAPITALISED_INSIDE, r"\1,")
+    names = {
+        term for term, left in holding(bare, rows).items() if left < max(counts[term] * _SMALL_SHARE, LEAST_NAMED_ROWS)
+    }
+    names = {term for term in names if not _JOBS.issuperset(term.split())}
+    small = having(r"(^| )\p{Ll}")
+    if rows @ small > 3 * rows @ (having(_CAPITALISED_RUN) & ~small):
+        return names
+    apart, words = holding(texts, np.ones(len(texts))), set[str]()
+    for term in names:
+        bound = all(counts.get(word, np.inf) < 1.25 * counts[term] for word in term.split())
+        if " " in term and bound and counts[term] < min(_RARE_PAIR * rows.sum(), 2 * apart[term]):
+            words.update(term.split() if _JOBS.isdisjoint(term.split()) else ())
+    return {term for term in counts if not words.isdisjoint(term.split())}
 
 
 def _tokens(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
