@@ -27,6 +27,7 @@ from strongvar.formula import (
     Tiles,
     walk,
 )
+from strongvar.formula.groups import ordinary_cells
 from strongvar.model.head import Variable
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Unseen
@@ -50,6 +51,15 @@ def is_whole(axis: Cells) -> bool:
         return False
     categories = {node.columns[0] for node in nodes if isinstance(node, Levels)}
     return categories != set(axis.columns) or any(isinstance(node, Curve) for node in nodes)
+
+
+def typical_values(variable: Variable) -> np.ndarray:
+    """Each cell's contribution, which on a curve is that of its middle."""
+    values = variable.values[0].copy()
+    if variable.origin is not None:
+        last = ordinary_cells(variable.cells) - 1
+        values[:last] = values[:last] / 2 + values[1 : last + 1] / 2
+    return np.asarray(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +94,24 @@ class Alternatives:
         """These values, equally weighted. One may be chosen twice."""
         places, counts = np.unique(chosen, return_counts=True)
         return replace(self, values=self.values[places], weights=counts / max(len(chosen), 1))
+
+    def at_cutoff(self) -> "Alternatives":
+        """With weight moved to the best value, or the worst, until the mean is that of the head's marginal applicants.
+
+        It is still a mean over ordinary values, so a row above it can still be improved by one of them.
+        """
+        marginal, shift = self.scores.head.marginal, 0.0
+        for v in (v for v in self.variables if v.name in marginal):
+            rest, table = self._table(v)
+            # A cross averages 0, and its axes share its move.
+            shift += (
+                marginal[v.name] - table[0] @ self.weights if rest is None else marginal[v.name] / len(v.cells.args)
+            )
+        if not shift:
+            return self
+        towards = np.sign(shift) * (self.effects() - self.effects() @ self.weights)
+        moved = abs(shift) / max(towards.max(), abs(shift))
+        return replace(self, weights=(1 - moved) * self.weights + moved * (np.arange(len(towards)) == towards.argmax()))
 
     @property
     def columns(self) -> tuple[str, ...]:

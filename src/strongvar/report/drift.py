@@ -9,7 +9,7 @@ from strongvar.errors import InputError, ModelFileError
 from strongvar.formula import Cells, Groups, Levels, Plan
 from strongvar.formula.cells import interval_labels
 from strongvar.formula.groups import ordinary_cells
-from strongvar.model import Model, Variable
+from strongvar.model import Model
 from strongvar.model.scores import Scores
 from strongvar.report.psi import Bands
 
@@ -107,7 +107,7 @@ class Drift:
         for v, measure, (bands, total) in zip(
             self.model.variables, found[len(self._cuts) :], pairs[len(self._cuts) :], strict=True
         ):
-            moved = bands.moved(total, seen, _typical(v)) if rows and not self.head.multiclass else None
+            moved = bands.moved(total, seen, v) if rows and not self.head.multiclass else None
             measure["moved"] = moved and moved * (-self.head.scale.factor if self.head.scale else 1)
         for measure in found:
             if rows and measure["psi"] < min(WATCH_PSI, threshold):
@@ -135,15 +135,6 @@ def _with_new_levels(shares: np.ndarray, cells: Cells, novelty: Mapping[str, flo
         shares = shares * (1 - novelty[name])
         shares[at] += novelty[name]
     return shares
-
-
-def _typical(variable: Variable) -> np.ndarray:
-    """Two rows: each cell's contribution, which on a curve is that of its middle, and its share."""
-    values = variable.values[0].copy()
-    if variable.origin is not None:
-        last = ordinary_cells(variable.cells) - 1
-        values[:last] = values[:last] / 2 + values[1 : last + 1] / 2
-    return np.asarray([values, variable.shares + 1e-12])
 
 
 def _shares(given: Any, size: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, xlogy
 from strongvar.formula import Bins, Cells, Cross, Levels
 from strongvar.formula.cells import interval_labels
 from strongvar.model import Model, Variable
+from strongvar.model.alternatives import typical_values
 from strongvar.model.labels import RARE, cell_labels, is_date, level_groups, number_labels, some_of
 from strongvar.table.limits import LEAST_NAMED_ROWS
 
@@ -49,9 +50,10 @@ class Bands:
             of_cell[group] = band
         return cls(variable.name, names, of_cell, np.array([np.bincount(of_cell, row) for row in expected]), rows)
 
-    def moved(self, weights: np.ndarray, seen: float, cells: np.ndarray) -> float:
-        """How far these weights per band move the mean contribution. `cells` has each one's value, and its share."""
-        values = np.bincount(self.of_cell, cells[0] * cells[1]) / np.bincount(self.of_cell, cells[1])
+    def moved(self, weights: np.ndarray, seen: float, variable: Variable) -> float:
+        """How far these weights per band move the mean contribution."""
+        shares = variable.shares + 1e-12
+        values = np.bincount(self.of_cell, typical_values(variable) * shares) / np.bincount(self.of_cell, shares)
         return float(values @ (weights / weights.sum() - (1 - seen) * self.expected[0] - seen * self.expected[1]))
 
     def compare(self, weights: np.ndarray, rows: float, seen: float) -> dict[str, Any]:
