@@ -112,7 +112,8 @@ class Head:
 
     `offset` is a formula whose value is added to the margin, with 0 for missing. A head with a `scale` is a
     scorecard: see `in_points`. A regression has a `loss`, and its value is multiplied by any `exposure`.
-    Above the margin `cutoff`, the label is the event.
+    Above the margin `cutoff`, the label is the event. `marginal` has each variable's mean contribution among the
+    applicants who are only just approved. A regression's `dispersion` is its mean squared Pearson residual, or 0.
 
     Three fields say what training never had, where the tables cannot tell: a ratio's cell for missing holds
     other rows too, and a nested lookup keeps no shares. `complete` lists the columns that were never missing, and
@@ -133,6 +134,8 @@ class Head:
     loss: Loss = Loss()  # noqa: RUF009 (it is frozen)
     exposure: Formula | None = None
     cutoff: float | None = None
+    marginal: dict[str, float] = field(default_factory=dict)
+    dispersion: float = 0.0
 
     def __post_init__(self) -> None:
         if self.scale and (not self.binary or self.offset or any(v.origin is not None for v in self.variables)):

@@ -17,7 +17,7 @@ from strongvar.formula.node import Uncached
 from strongvar.history.given import named_histories
 from strongvar.history.joining import joined, made
 from strongvar.history.relationship import Relationship
-from strongvar.model.cutoff import margin_at, score_at
+from strongvar.model.cutoff import margin_at, score_at, with_marginal
 from strongvar.model.display import model_html
 from strongvar.model.head import Head, Subject, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
@@ -116,7 +116,7 @@ class Model(Uncached):
         return (
             model
             if cutoff is None
-            else replace(model, head=replace(self._head(), cutoff=margin_at(self._head(), cutoff)))
+            else replace(model, head=with_marginal(replace(self._head(), cutoff=margin_at(self._head(), cutoff))))
         )
 
     @property

@@ -97,6 +97,8 @@ def loads(content: str | bytes, name: str = "the model") -> Model:
             raise ModelFileError("its format version is not a positive whole number")
         if version == 1:
             from_version_1(document)
+        if isinstance(head := document.get("head"), dict):
+            document["head"] = {"marginal": {}, "dispersion": 0.0} | head
         with np.errstate(all="ignore"):
             return _model(document)
     except (StrongvarError, OverflowError) as error:
