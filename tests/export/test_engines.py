@@ -38,6 +38,13 @@ def test_random_models(engine, kind, seed):
     check(engine, model, random_rows(seed, 400, model))
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_every_decline_has_the_same_reason(engine, seed):
+    model = random_model(seed)
+    model = replace(model, head=replace(model.head, variables=(*model.variables[:2], model.variables[-8])))
+    check(engine, model.configure(cutoff=0.01), random_rows(seed, 400, model))
+
+
 def test_random_models_use_every_operator():
     assert {node.op for node in f.walk(random_model(0).formulas)} == set(f.OPERATORS)
 

@@ -8,7 +8,8 @@ import pytest
 
 from strongvar import InputError, Scorecard, StrongClassifier
 from strongvar import formula as f
-from strongvar.model import Head, Model, Variable
+from strongvar.model import Head, Model, Variable, dumps, loads
+from strongvar.model.cutoff import with_marginal
 from strongvar.model.scores import Scores
 from strongvar.table import Categories, Column, Table
 from tests.applicants import applicants
@@ -137,3 +138,64 @@ def test_blanks_with_one_wording_are_one_reason():
     said = StrongClassifier(force=["score", "age"], wording=wording).fit(X, y).reasons(X[X.score.isna()])
     counts = (said == "No file").sum(axis=1)
     assert counts.max() == 1 and counts.mean() > 0.9
+
+
+def assert_declines_have_reasons(model, rows):
+    found = model.predict_columns(rows, ["margin", "reasons"])
+    declined = found["margin"] > model.head.cutoff
+    assert declined.any() and None not in found["reason_1"][declined]
+    return found["reason_1"]
+
+
+@pytest.mark.parametrize("reference", ["average", "best"])
+@pytest.mark.parametrize("make", [StrongClassifier, Scorecard])
+def test_under_a_cutoff_every_decline_has_a_true_reason(make, reference):
+    X, y = applicants()
+    fit = make(special={"score": [-9]}, reference=reference).fit(X, y)
+    for rate in (0.02, 0.25, 0.9):
+        chosen = fit.choose_cutoff(X, y, approval_rate=rate).model_
+        estimated = chosen.configure(cutoff=chosen.cutoff)
+        assert estimated.head.marginal == pytest.approx(chosen.head.marginal, abs=0.3)
+        for model in (loads(dumps(chosen)), estimated):
+            said = assert_declines_have_reasons(model, X)
+            closest = np.argsort(np.where(model.predict(X) == 1, model.margin(X), np.inf))[:10]
+            assert_true_reasons(model, X.iloc[closest])
+            records = X.iloc[closest].to_dict("records")
+            assert [model.predict_record(row, ["reasons"])["reason_1"] for row in records] == said[closest].tolist()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_models_give_every_decline_a_reason(seed):
+    model = random_model(seed)
+    for cutoff in (1e-30, 0.01):
+        assert_declines_have_reasons(model.configure(cutoff=cutoff), random_rows(seed, 200, model))
+
+
+def steps(offset=None, **tables):
+    """Each column has the values 0 and 1, and then blanks."""
+    variables = tuple(
+        Variable(name, f.Bins((f.Source((), name),), np.array([0.5])), np.array([table]), np.full(3, 1 / 3))
+        for name, table in tables.items()
+    )
+    names = (*tables, "prior")
+    head = Head("logit", np.zeros(1), variables, (0, 1), offset=offset)
+    return Model(names, tuple(Column(name, "number") for name in names), head)
+
+
+def test_shortfalls_are_measured_from_the_applicants_just_above_the_cutoff():
+    model, row = steps(late=[-2.0, 0.5, 1.5], debt=[-1.0, 1.0, 0.0]), {"late": 1, "debt": 1}
+    applicants_ = np.array([[-2, -2, 0.5, 0.5], [-1, 1, -1, 1]])
+    head = with_marginal(replace(model.head, cutoff=-0.8), applicants_)
+    assert head.marginal == {"late": -2, "debt": 1} and not with_marginal(replace(head, cutoff=None)).marginal
+    said = [replace(model, head=own).predict_record(row, ["reasons"]) for own in (replace(head, marginal={}), head)]
+    assert [(found["reason_1"], found["reason_2"]) for found in said] == [("debt", "late"), ("late", None)]
+
+
+def test_a_decline_that_no_single_change_would_help_names_what_costs_it_most():
+    cross = two_by_two([-3, 1, 1, 1]).configure(cutoff=0.5)
+    assert cross.predict_record({"inquiries": 1, "debt": 1}, ["reasons"])["reason_1"] == "inquiries"
+    blank = steps(debt=[-0.1, 0.1, 0.0], late=[0.5, 1.5, -2.0]).configure(cutoff=0.3)
+    assert blank.predict_record({"debt": 0, "late": 0}, ["reasons"])["reason_1"] == "late"
+    offset = steps(f.Source((), "prior"), debt=[-1.0, 1.0, 0.0]).configure(cutoff=0.4)
+    said = offset.predict_columns({"debt": [0, 0, 1], "prior": [0, 3, 3]}, ["reasons"])["reason_1"]
+    assert said.tolist() == [None, "prior", "debt"]

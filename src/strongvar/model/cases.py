@@ -72,7 +72,7 @@ def make_cases(model: Model, rows: Table) -> Cases:
     cases = _table(model, {name: np.array([case[name] for case in chosen], pool.dtype) for name, pool in pools.items()})
     held = {id(v.cells): v.shares > 0 for v in model.variables}
     missed = [
-        f"{tables[at].text()}: {tables[at].labels()[cell]}" + ", nor does a row of the table" * (cell not in seen[at])
+        f"{tables[at].text()}: {tables[at].labels()[cell]}{'' if cell in seen[at] else ', nor does a row of the table'}"
         for at, cell in sorted(open_bins)
         if (seen[at] == cell).any() or (id(tables[at]) in held and held[id(tables[at])][cell])
     ]

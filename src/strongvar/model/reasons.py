@@ -1,11 +1,12 @@
 """Reason codes: the inputs that cost a row the most.
 
 An input's shortfall is how far the row's margin would fall, on average, if that input alone took other ordinary values.
-So an input is only ever named if some other value of it would improve this very row's score.
+So an input is only ever named if some other value of it would improve this very row's score. The one
+exception is a declined row that no single change would help: it is told of the variable that costs it most.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -13,8 +14,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Summary
+from strongvar.formula.lookups import LARGEST
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
-from strongvar.model.derived import Derived, constant, total
+from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.labels import code_labels
 from strongvar.model.scores import Scores
@@ -53,7 +55,8 @@ def reason_texts(scores: Scores, columns: Sequence[Column]) -> list[str]:
     (plain, wholes), by_name = _subjects(scores), {column.name: column for column in columns}
     needed = dict.fromkeys([*plain, *(name for formula in wholes.values() for name in _needed(formula, scores.head))])
     labels = [_label(text, plain, wholes) for text in wholes]
-    return [*plain, *labels, *(text for name in needed for text in absent_texts(by_name[name]))]
+    offset = scores.head.offset.columns if scores.head.offset and scores.head.marginal else ()
+    return [*plain, *labels, *offset, *(text for name in needed for text in absent_texts(by_name[name]))]
 
 
 def _label(text: str, plain: Collection[str], wholes: Mapping[str, Formula]) -> str:
@@ -71,19 +74,62 @@ def _subjects(scores: Scores) -> tuple[list[str], dict[str, Formula]]:
 
 
 def reasons(scores: Scores, columns: Sequence[Column], wording: Wording, reference: Reference) -> list[Formula]:
-    """The first to the last reason, or nothing where no further input falls short. Then their codes, if any.
+    """The first to the last reason, or nothing where no further input falls short. Then their codes, if any."""
+    head, worded = scores.head, partial(_worded, scores, columns, wording)
+    found, spares = worded(partial(_shortfall, reference=reference)), []
+    if head.cutoff is not None and head.marginal:
+        furthest = _furthest(scores, head.cutoff)
+        spares = worded(partial(_last_resort, furthest))
+        if head.offset:
+            blamed = _when(furthest, len(head.variables), constant(1 / _STEPS))
+            spares.append(_Reason(blamed, (wording.say(head.offset.columns[0]),)))
+    texts = ((None, None), *dict.fromkeys(text for reason in (*found, *spares) for text in reason.texts))
+    picks = _ranked(found, texts)
+    if spares:
+        picks[0] = Derived((picks[0], scores.margins[0], _ranked(spares, texts)[0]), partial(_or_spare, head.cutoff))
+    # A last entry that nothing picks tells every engine that these are texts.
+    sides = list(zip(*texts, strict=True))[: 2 if wording.codes else 1]
+    tables = [(*side, "") if side[-1] is None else side for side in sides]
+    return [Derived((pick,), partial(_entry, table)) for table in tables for pick in picks]
+
+
+def _furthest(scores: Scores, cutoff: float) -> Formula:
+    """The place of the variable that falls furthest below the marginal applicants'. An offset comes after the last."""
+    marginal = scores.head.marginal
+    gaps = [_less(table, constant(marginal.get(v.name, 0.0))) for v, (table,) in scores.contributions.items()]
+    if scores.head.offset:
+        gaps.append(_less(scores.margins[0], total([constant(cutoff), *gaps])))
+    return Derived((constant(-LARGEST), *gaps), lambda ops, *x: first_equal(ops, ops.greatest(*x), x[1:]))
+
+
+def _last_resort(furthest: Formula, alternatives: Alternatives) -> Formula:
+    """The shortfall from the best value, and at least one step for an input of the `furthest` variable."""
+    steps = [*(alternatives.reads(v.cells) / _STEPS for v in alternatives.scores.head.variables), 0.0]
+    return Derived(
+        (_shortfall(alternatives, "best"), furthest), lambda ops, x, at: ops.greatest(x, ops.element(at, steps))
+    )
+
+
+def _or_spare(cutoff: float | None, ops: Any, pick: Any, margin: Any, spare: Any) -> Any:
+    return ops.case([(pick > 0, pick), (margin > cutoff, spare)], 0)
+
+
+def _worded(
+    scores: Scores, columns: Sequence[Column], wording: Wording, shortfall_of: Callable[[Alternatives], Formula]
+) -> list[_Reason]:
+    """The inputs' shortfalls, by what is said of them.
 
     A missing value or special code has a reason of its own, which also takes the shortfall of a formula that it leaves
     without a value. Inputs with the same wording count as one. Ties go to the input that the model reads first.
     """
     by_name, (plain, wholes) = {column.name: column for column in columns}, _subjects(scores)
     states = {name: _state(column) for name, column in by_name.items()}
-    own = {name: _shortfall(Alternatives.of(scores, name), reference) for name in plain}
+    own = {name: shortfall_of(Alternatives.of(scores, name)) for name in plain}
     worded: dict[Said, list[Formula]] = defaultdict(list)
     absent: dict[str, list[Formula]] = defaultdict(list)
     by_value = []
     for text, formula in wholes.items():
-        shortfall = _shortfall(Alternatives.of(scores, text, formula), reference)
+        shortfall = shortfall_of(Alternatives.of(scores, text, formula))
         needed = _needed(formula, scores.head)
         first = Derived(tuple(states[name] for name in needed), _first_absent)
         said = wording.say(label := _label(text, plain, wholes))
@@ -110,8 +156,7 @@ def reasons(scores: Scores, columns: Sequence[Column], wording: Wording, referen
         elif name in own:
             parts = [own[name], *parts]
         found.append(_Reason(total(parts), texts, state))
-    found += [*by_value, *(_Reason(total(parts), (said,)) for said, parts in worded.items())]
-    return _ranked(found, bool(wording.codes))
+    return [*found, *by_value, *(_Reason(total(parts), (said,)) for said, parts in worded.items())]
 
 
 def _or_cell(places: Sequence[int], ops: Any, state: Any, cell: Any) -> Any:
@@ -124,6 +169,7 @@ def _shortfall(alternatives: Alternatives, reference: Reference) -> Formula:
     joint = {variable: axes for variable in scores.head.variables if (axes := alternatives.joint_axes(variable.cells))}
     if not len(alternatives.values):
         return constant(0.0)
+    alternatives = alternatives if reference == "best" else alternatives.at_cutoff()
     if not joint:
         return _on_own_axes(alternatives, reference)
     few = _best(alternatives) if reference == "best" else _typical(alternatives)
@@ -156,13 +202,11 @@ def _on_own_axes(alternatives: Alternatives, reference: Reference) -> Formula:
 
 
 def _baseline(alternatives: Alternatives, variable: Variable, reference: Reference) -> Formula:
-    """A table of one axis is measured from no less than the average training row, which may have had no value."""
+    """A table of one axis is measured from no less than the average or marginal row, which may have had no value."""
     expected = alternatives.expected(variable)
-    return (
-        Constant((), max(expected.value, 0.0))
-        if reference == "average" and isinstance(expected, Constant)
-        else expected
-    )
+    if reference == "best" or not isinstance(expected, Constant):
+        return expected
+    return Constant((), max(expected.value, alternatives.scores.head.marginal.get(variable.name, 0.0)))
 
 
 def _best(alternatives: Alternatives) -> Alternatives:
@@ -213,8 +257,8 @@ def _mean(weights: Sequence[float], _: Any, *values: Any) -> Any:
     return sum((x * weight for x, weight in zip(values[1:], weights[1:], strict=True)), values[0] * weights[0])
 
 
-def _ranked(found: Sequence[_Reason], coded: bool) -> list[Formula]:
-    texts = ((None, None), *dict.fromkeys(text for reason in found for text in reason.texts))
+def _ranked(found: Sequence[_Reason], texts: Sequence[tuple[str | None, str | None]]) -> list[Formula]:
+    """For each rank, the place among the `texts` of what is said."""
     numbers = {text: number for number, text in enumerate(texts)}
     said = [_number_of(reason, [numbers[text] for text in reason.texts]) for reason in found]
     shortfalls: list[Formula] = [Derived((r.shortfall,), lambda ops, x: ops.floor(x * _STEPS + 0.5)) for r in found]
@@ -224,9 +268,7 @@ def _ranked(found: Sequence[_Reason], coded: bool) -> list[Formula]:
         pick = Derived((top, *shortfalls, *said), _pick)
         picks.append(pick)
         shortfalls = [Derived((x, number, pick), _unless_said) for x, number in zip(shortfalls, said, strict=True)]
-    # A last entry that nothing picks tells every engine that these are texts.
-    tables = [(*(said[side] for said in texts), *[""] * (texts[-1][side] is None)) for side in range(1 + coded)]
-    return [Derived((pick,), partial(_entry, table)) for table in tables for pick in picks]
+    return picks
 
 
 def _entry(table: Sequence[str | None], ops: Any, number: Any) -> Any:

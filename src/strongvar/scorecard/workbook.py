@@ -21,7 +21,6 @@ _HEADINGS = {"woe": "WOE", "iv": "IV", "odds": "Odds (non-events to one event)"}
 _WIDEST = 70
 # One model always gives the same bytes, which tells a workbook that someone has edited.
 _CREATED = datetime(2000, 1, 1)
-_REFERENCES = {"average": "those of an average value", "best": "those of the best value"}
 
 
 def write_workbook(model: Model, path: str | Path) -> None:
@@ -108,6 +107,8 @@ def _over_zero(model: Model) -> dict[str, str]:
 def _about(model: Model) -> list[dict[str, Any]]:
     scale, head = scale_of(model), model.head
     assert head is not None
+    usual = "the applicants just above the cut-off" if head.marginal else "an average value"
+    reference = "the best value" if model.reference == "best" else usual
     facts = {
         "Event": str(head.classes[head.event]),
         "Total": "The base points plus the points of one bin of each variable. Higher is safer.",
@@ -120,6 +121,6 @@ def _about(model: Model) -> list[dict[str, Any]]:
         "Summaries": "min, max, mean, spread and count_above pass over missing and special values, unless all are.",
         "Crosses": "If neither column has an ordinary value, the first column decides the bin.",
         "WOE": WOE_DEFINITION,
-        "Reasons": f"The inputs whose points fall furthest below {_REFERENCES[model.reference]}.",
+        "Reasons": f"The inputs whose points fall furthest below those of {reference}.",
     }
     return [{"topic": topic, "meaning": meaning} for topic, meaning in facts.items()]
