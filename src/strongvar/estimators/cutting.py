@@ -10,7 +10,7 @@ from strongvar.estimators.labelled import Labelled, amounts
 from strongvar.fitting.samples import Sample
 from strongvar.gam.decisions import Decisions
 from strongvar.model import Model
-from strongvar.model.cutoff import check_binary
+from strongvar.model.cutoff import check_binary, with_marginal
 from strongvar.table.text import brief
 
 
@@ -41,6 +41,9 @@ def with_cutoff(given: Labelled, choices: dict[str, Any], gain: Any, loss: Any) 
             else {"approval_rate": found.nearest, "bad_rate": found.widest}[by](wanted)
         )
         model = model.configure(cutoff=found.score(at))
+    assert model.head is not None and model.head.cutoff is not None
+    few = given.sample(model).few
+    model = replace(model, head=with_marginal(model.head, few.contributions[:, 0], few.rows.weight, few.rows.offset))
     assert model.head is not None and model.head.cutoff is not None
     row = found.row(found.position(model.head.cutoff))
     rule = f"from {model.cutoff:g} points" if model.head.scale else f"up to a probability of {model.cutoff:g}"
