@@ -190,7 +190,7 @@ def family_for(classes: int, loss: Loss | None = None) -> Family:
         return Logistic() if classes == 2 else Softmax(classes)
     if loss is None or loss.name == "squared":
         return Squared()
-    return Fraction() if loss.name == "fraction" else Tweedie({"poisson": 1, "gamma": 2}.get(loss.name, loss.power))
+    return Fraction() if loss.name == "fraction" else Tweedie(loss.variance_power)
 
 
 def family_of(head: Head) -> Family:

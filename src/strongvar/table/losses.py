@@ -24,6 +24,14 @@ class Loss:
     name: LossName = "squared"
     power: float = 1.5
 
+    @property
+    def variance_power(self) -> float:
+        return {"squared": 0, "poisson": 1, "gamma": 2}.get(self.name, self.power)
+
+    def variance(self, mean: np.ndarray) -> np.ndarray:
+        """That of a target with this mean, for each unit of dispersion."""
+        return mean * (1 - mean) if self.name == "fraction" else mean**self.variance_power
+
     def rates(self, y: np.ndarray, exposure: np.ndarray | None, frame: Frame) -> np.ndarray:
         """The target for each unit of exposure. Refuses one that this loss cannot have."""
         rates = y if exposure is None else y / exposure
@@ -32,7 +40,7 @@ class Loss:
             if wrong.any():
                 at = int(wrong.argmax())
                 over = "" if exposure is None else f" over an exposure of {exposure[at]:.10g}"
-                hint = "; with zeros, use 'tweedie'" * bool(self.name == "gamma" and not rates[at])
+                hint = "; with zeros, use 'tweedie'" if self.name == "gamma" and not rates[at] else ""
                 raise InputError(
                     f"the target is {y[at]:.10g}{over} in {frame.row(at)}, but loss={self.name!r} needs it to be "
                     f"{_RANGES[self.name]}{hint}"
@@ -60,11 +68,12 @@ def suggestion(y: np.ndarray) -> str:
     positive = y[y > 0]
     skewed = positive.mean() > 1.3 * np.median(positive)
     if y.max() <= 1:
-        looks, loss = "fractions", "fraction" * (not whole)
+        looks, loss, clearly = "fractions", "fraction", not whole
     elif whole and (np.median(positive) <= 20 or (zeros and y.max() < 1000 and skewed)):
-        looks, loss = "counts", "poisson" * bool(zeros and (skewed or zeros > 0.3))
+        looks, loss, clearly = "counts", "poisson", bool(zeros and (skewed or zeros > 0.3))
     elif zeros:
-        looks, loss = "amounts with many zeros", "tweedie" * (zeros > 0.1)
+        looks, loss, clearly = "amounts with many zeros", "tweedie", zeros > 0.1
     else:
-        looks, loss = "amounts with a long tail", "gamma" * bool(skewed)
-    return f"the target looks like {looks}: regression with loss={loss!r} keeps predictions in their range" * bool(loss)
+        looks, loss, clearly = "amounts with a long tail", "gamma", skewed
+    notice = f"the target looks like {looks}: regression with loss={loss!r} keeps predictions in their range"
+    return notice if clearly else ""

@@ -55,10 +55,13 @@ class Fence:
 
     def notices(self, y: np.ndarray, frame: Frame) -> list[str]:
         rows = np.flatnonzero(self.outside(y)).tolist()
-        return self.notice([(float(y[at]), frame.row(at)) for at in rows[:_NAMED_ROWS]], len(rows))
+        found = self.notice([(float(y[at]), frame.row(at)) for at in rows[:_NAMED_ROWS]], len(rows))
+        if found and y.min() >= 0 and (kept := self.applied(y, frame).sum() / y.sum()) < 0.99:
+            found[0] += f", so predictions add up to {kept:.0%} of the total. For real amounts, use loss='tweedie'"
+        return found
 
     def notice(self, named: list[tuple[float, str]], count: int) -> list[str]:
         listed = ", ".join(f"{value:.10g} in {row}" for value, row in named)
-        more = f" and as extreme in {count - len(named):,} more rows" * (count > len(named))
+        more = f" and as extreme in {count - len(named):,} more rows" if count > len(named) else ""
         others = f"all other values ({self.lowest:.6g} to {self.highest:.6g})"
-        return [f"the target is {listed}{more}, far from {others}: it counts as the nearest of those"] * bool(count)
+        return [f"the target is {listed}{more}, far from {others}: it counts as the nearest of those"] if count else []
