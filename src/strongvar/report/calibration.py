@@ -16,6 +16,8 @@ _FALSE_ALARMS = 0.001
 OFF_OVERALL, OFF_IN_A_BAND = 1.25, 2.0
 # With fewer rows, or fewer that are not 0, a mean of numbers is too far from normal to test.
 _LEAST_ROWS = 30
+# A fall counts at most this many times a like rise, as amounts that are mostly tiny do fall far.
+_MOST_SKEW = 1.5
 
 
 def calibration(scored: Scored, trained: float, design_effect: float = 1.0) -> dict[str, Any]:
@@ -25,19 +27,40 @@ def calibration(scored: Scored, trained: float, design_effect: float = 1.0) -> d
         tests = [_test(scored, y, p, trained, design_effect) | {"label": f"class {label}"} for label, y, p in sides]
         return {"overall": None, "bands": tests, "alarms": _alarms(tests, OFF_OVERALL, True)}
     expected, spread = scored.expected[0], scored.mean((scored.y - scored.mean(scored.y)) ** 2) ** 0.5
-    overall = _test(scored, scored.y, expected, trained, design_effect, spread) | {"label": ""}
-    band, bands = band_cuts(expected, scored.weight).searchsorted(expected, side="right"), []
-    for number, code in enumerate(np.unique(band)[::-1], 1):
-        part = scored.take(band == code)
-        test = _test(part, part.y, part.expected[0], trained * scored.mean(band == code), design_effect, spread)
-        bands.append(test | {"label": f"band {number}"})
+    noise = _noise(scored)
+
+    def test(inside: np.ndarray, label: str) -> dict[str, Any]:
+        part, learned = scored.take(inside), trained * scored.mean(inside)
+        return _test(part, part.y, expected[inside], learned, design_effect, spread, noise[inside]) | {"label": label}
+
+    band = band_cuts(expected, scored.weight).searchsorted(expected, side="right")
+    overall = test(band >= 0, "")
+    bands = [test(band == code, f"band {number}") for number, code in enumerate(np.unique(band)[::-1], 1)]
     rates = bool(scored.head.classes)
     alarms = _alarms([overall], OFF_OVERALL, rates), _alarms(bands, OFF_IN_A_BAND, rates)
     return {"overall": overall, "bands": bands, "alarms": alarms[0] or alarms[1]}
 
 
+def _noise(scored: Scored) -> np.ndarray:
+    """Each row's variance if a regression is right. A batch that lacks a large claim would show far less."""
+    head, (expected,) = scored.head, scored.expected
+    exposure = 1.0 if scored.exposure is None else scored.exposure / scored.exposure.mean()
+    shape = head.loss.variance(expected).clip(1e-300) / exposure
+    if head.dispersion or head.link != "log":
+        return np.asarray(head.dispersion * shape)
+    # An older file has no dispersion. The batch's own is taken, at no less than the level that is predicted.
+    level = min(scored.mean(scored.y) / scored.mean(expected), 1) or 1
+    return np.asarray(np.mean((scored.y / level - expected) ** 2 / shape) * shape)
+
+
 def _test(
-    scored: Scored, y: np.ndarray, expected: np.ndarray, trained: float, design_effect: float, spread: float = 0
+    scored: Scored,
+    y: np.ndarray,
+    expected: np.ndarray,
+    trained: float,
+    design_effect: float,
+    spread: float = 0,
+    noise: np.ndarray | float = 0,
 ) -> dict[str, Any]:
     """`off` is the logarithm of the factor by which the prediction is wrong."""
     observed, predicted, link = scored.mean(y), scored.mean(expected), scored.head.link
@@ -49,11 +72,12 @@ def _test(
         p = min(max(predicted, 1e-12), 1 - 1e-12)
         z = max(2 * rows * (xlogy(observed, observed / p) + xlogy(1 - observed, (1 - observed) / (1 - p))), 0) ** 0.5
     else:
-        # The errors' squares are no less than the model itself expects of a count.
-        variance = max(
-            squares @ (y - expected) ** 2 / squares.sum(), (link == "log") * predicted * np.min(y[y > 0], initial=0)
-        )
-        z = abs(observed - predicted) * (rows / (variance or np.inf)) ** 0.5 * (np.count_nonzero(y) >= _LEAST_ROWS)
+        variance = max(squares @ (y - expected) ** 2, (squares * noise).sum()) / squares.sum()
+        gap = abs(observed - predicted)
+        if link != "fraction" and y.min() >= 0 and 0 < observed < predicted:
+            # A mean of amounts seldom falls as far as it rises: this is the likelihood ratio of an inverse Gaussian.
+            gap *= min((predicted / observed) ** 0.5, _MOST_SKEW)
+        z = gap * (rows / variance) ** 0.5 if variance and np.count_nonzero(y) >= _LEAST_ROWS else 0
     ends = np.array([observed, predicted])
     with np.errstate(all="ignore"):
         scaled = (
@@ -66,12 +90,12 @@ def _test(
 
 def _alarms(tests: Sequence[dict[str, Any]], factor: float, rates: bool) -> list[str]:
     """Marks each test, too."""
-    alarms = []
+    alarms, (what, style) = [], ("rate", ".1%") if rates else ("mean", ".4g")
     for test in tests:
         test["alarm"] = bool(test["p_value"] < _FALSE_ALARMS / len(tests) and abs(test["off"]) > np.log(factor))
-        observed, predicted = (f"{test[side]:{'.1%' if rates else '.4g'}}" for side in ("observed", "predicted"))
-        where = f" in {test['label']}" * bool(test["label"])
-        alarms += [
-            f"the actual {'rate' if rates else 'mean'}{where} is {observed}, against {predicted} predicted"
-        ] * test["alarm"]
+        if test["alarm"]:
+            subject = f"{what} in {test['label']}" if test["label"] else what
+            alarms.append(
+                f"the actual {subject} is {test['observed']:{style}}, against {test['predicted']:{style}} predicted"
+            )
     return alarms
