@@ -14,7 +14,7 @@ from strongvar.report.describing import model_of
 from strongvar.report.drift import ALARM_PSI, Drift
 from strongvar.report.page import Report, render
 from strongvar.report.performance import performance, shown_classes
-from strongvar.report.timeline import Timeline
+from strongvar.report.timeline import Timeline, latest, shifts
 from strongvar.table import Frame, conform_target
 from strongvar.table.losses import exposures
 from strongvar.table.scalars import BLANKS, spell
@@ -99,9 +99,8 @@ class Monitor:
         if not self.drift.weight:
             raise InputError("there are no rows to monitor, or every weight is zero")
         found, head = self.drift.result(self.threshold), self.drift.head
-        scores = [score | {"name": f"the score ({score['name']})"} for score in found["scores"]]
-        shifted = [m for m in (*scores, *found["variables"]) if m["status"] == "shifted"]
-        alarms = [f"{m['name']} has shifted: its PSI is {m['psi']:.3f}" for m in shifted]
+        shifted = shifts(found)
+        alarms = list(shifted.values())
         found |= {
             "link": head.link,
             "target_type": head.target_type,
@@ -124,9 +123,14 @@ class Monitor:
             }
             alarms += found["calibration"]["alarms"]
         # A bad month may hide among good ones.
-        latest = next((period for period in found["periods"][::-1] if period["calibration"]), None)
-        if latest and found["periods"][1:] and not found["calibration"]["alarms"]:
-            alarms += [f"in {latest['label']}, {words}" for words in latest["calibration"]["alarms"]]
+        periods = found["periods"] if found["periods"][1:] else []
+        for period in latest(periods, "rows"):
+            alarms += [
+                f"in {period['label']}, {words}" for name, words in period["shifts"].items() if name not in shifted
+            ]
+        if self.labelled and not found["calibration"]["alarms"]:
+            for period in latest(periods, "labelled"):
+                alarms += [f"in {period['label']}, {words}" for words in period["calibration"]["alarms"]]
         if self.min_metric is not None:
             if headline is None:
                 raise InputError(f"a least {found['headline']} needs labelled rows whose targets differ")
@@ -155,7 +159,7 @@ def monitor(
 
     The report's `summary["alarm"]` is true if the PSI of the score or of a variable reaches `threshold` beyond
     chance, if the rows with labels turn out clearly unlike the prediction, or if their AUC or R² is below
-    `min_metric`. `time_column` gives the figures by period; by default it is that of the fit.
+    `min_metric`. `time_column`, by default the fit's, gives the figures by period, and the latest is tested too.
     """
     watcher = Monitor(
         model, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind, time_column=time_column

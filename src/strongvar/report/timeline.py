@@ -19,6 +19,20 @@ from strongvar.table.text import brief
 _MOST_ROWS = 200_000
 
 
+def shifts(drift: dict[str, Any]) -> dict[str, str]:
+    """An alarm for each measure of `Drift.result` that has shifted, by its name."""
+    scores = [score | {"name": f"the score ({score['name']})"} for score in drift["scores"]]
+    shifted = (m for m in (*scores, *drift["variables"]) if m["status"] == "shifted")
+    return {m["name"]: f"{m['name']} has shifted: its PSI is {m['psi']:.3f}" for m in shifted}
+
+
+def latest(periods: Sequence[dict[str, Any]], count: str) -> list[dict[str, Any]]:
+    """The last period that has such rows. If it has few, as when it has just begun, those back to a full one too."""
+    held = [period for period in periods if period[count]]
+    full = [at for at, period in enumerate(held) if 2 * period[count] >= np.median([other[count] for other in held])]
+    return held[max(full, default=0) :]
+
+
 class Timeline:
     """Without a `name` it takes the fit's time column, if the rows have it, and otherwise keeps nothing."""
 
@@ -59,7 +73,8 @@ class Timeline:
         kept = self._sample()
         codes, labels = periods(kept[1], self._column.kind == "date")
         found = [{"label": labels[code]} | self._period(kept[:, codes == code], threshold) for code in np.unique(codes)]
-        return [period | {"rows": round(period["rows"] * self.rows / kept.shape[1])} for period in found]
+        scale = self.rows / kept.shape[1]
+        return [period | {count: round(period[count] * scale) for count in ("rows", "labelled")} for period in found]
 
     def _period(self, kept: np.ndarray, threshold: float) -> dict[str, Any]:
         drift = Drift(self.model, counted=self.counted)
@@ -68,7 +83,11 @@ class Timeline:
         result, known = drift.result(threshold), ~np.isnan(y)
         worst = {side: max(result[side], key=lambda m: m["psi"], default=None) for side in ("scores", "variables")}
         score, variable = (m and {key: m[key] for key in ("name", "psi", "status")} for m in worst.values())
-        found = {"rows": len(y), "score": score, "variable": variable, "metrics": None, "calibration": None}
+        found = {"rows": len(y), "labelled": int(known.sum()), "score": score, "variable": variable}
+        # One period is never like all of them in a variable of the time itself, nor then in the score.
+        timed = [v.name for v in self.model.variables if self.name in v.inputs]
+        timeless = {"scores": [], "variables": [m for m in result["variables"] if m["name"] not in timed]}
+        found |= {"shifts": shifts(timeless if timed else result), "metrics": None, "calibration": None}
         if known.any():
             scored = Scored(drift.head, margins, y, weight * exposure, self.counted, exposure).take(known)
             found |= {"metrics": scored.metrics(), "calibration": calibration(scored, trained_rows(self.model))}
