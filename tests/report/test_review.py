@@ -220,3 +220,52 @@ def test_a_bad_last_month_raises_the_alarm_and_the_moves_add_up():
     assert sum(moved.values()) == pytest.approx(
         card.points(rows.assign(debt=rows.debt * 1.5)).mean() - card.points(X).mean()
     )
+
+
+def ratios(rows, name):
+    (found,) = fairness(fitted(Scorecard), rows, TRUTH, protected=[name]).summary["columns"]
+    return {group["label"]: (group["rows"], group["approved"]["value"]) for group in found["groups"]}
+
+
+@pytest.mark.parametrize("count", [14, 60])
+def test_each_code_and_each_level_is_a_group(count):
+    codes = np.arange(len(NEW)) % count
+    found = ratios(NEW.assign(origin=codes), "origin")
+    assert len(found) == count and found == ratios(NEW.assign(origin=pd.Categorical(codes.astype(str))), "origin")
+
+
+def test_an_age_has_a_band_from_62_however_it_is_written():
+    years = np.arange(len(NEW)) % 60 + 18
+    born = pd.Timestamp.now() - pd.to_timedelta(years * 365.25 + 100, "D")
+    for name, values in (("ApplicantAge", years), ("dob", born), ("DAYS_BIRTH", -(years * 365.25 + 100).round())):
+        assert ratios(NEW.assign(**{name: values}), name)["age [62, inf)"][0] == (years >= 62).sum()
+    assert len(ratios(NEW.assign(birth_country=np.arange(len(NEW)) % 60), "birth_country")) == 60
+    assert len(ratios(NEW.assign(age_band=years // 10), "age_band")) == 7
+
+
+def test_every_group_with_a_low_ratio_is_flagged():
+    card, random = fitted(Scorecard), np.random.default_rng(0)
+    risky = card.margin(NEW) > np.median(card.margin(NEW))
+    race = np.where(risky, random.choice(list("abc"), len(NEW), p=[0.3, 0.6, 0.1]), "a")
+    flags = make_report(card, X.assign(race="a"), y, NEW.assign(race=race), TRUTH, protected=["race"]).summary["flags"]
+    assert [flag["text"].split()[4] for flag in flags if flag["kind"] == "fairness"] == ["b", "c"]
+
+
+@pytest.mark.parametrize("begun", [0, 3])
+def test_a_shift_in_the_latest_month_raises_the_alarm_even_if_the_next_has_begun(begun):
+    card, rows = fitted(Scorecard), applicants(12_000, 2)[0]
+    rows["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(len(rows)) % 365, "D")
+    rows.loc[rows.index < begun, "day"] = pd.Timestamp("2026-01-01")
+
+    def alarms(month):
+        cents = rows.income * np.where(rows.day.dt.month == month, 100, 1)
+        return monitor(card, rows.assign(income=cents), time_column="day").summary["alarms"]
+
+    assert not alarms(6) and any(alarm.startswith("in 2025-12, debt / income has shifted") for alarm in alarms(12))
+
+
+def test_a_variable_of_the_time_itself_raises_no_alarm_in_the_latest_month():
+    rows = X.assign(day=pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(len(X)) % 365, "D"))
+    card = Scorecard(formulas=["month(day)"]).fit(rows, y | (rows.day.dt.month == 12) & (X.noise > 0))
+    found = monitor(card, rows, time_column="day").summary
+    assert found["periods"][-1]["variable"]["status"] == "shifted" and not found["alarm"]

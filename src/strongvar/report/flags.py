@@ -10,7 +10,6 @@ from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model
 from strongvar.model.labels import cell_labels
 from strongvar.model.lines import REACH
-from strongvar.report.groups import lowest_ratio
 from strongvar.training.splits import HELD_OUT, OUT_OF_TIME
 
 HIGH_VIF, LEAST_RATIO, STRONG_PROXY, LEAST_FALL = 5.0, 0.8, 0.5, 0.02
@@ -38,11 +37,8 @@ def _over_time(s: dict[str, Any]) -> Iterator[Flag]:
     for sample, drift in s["stability"]["samples"].items():
         scores = [score | {"name": "The score"} for score in drift["scores"]]
         for measure in (m for m in (*scores, *drift["variables"]) if m["status"] == "shifted"):
-            yield (
-                "shift",
-                f"{measure['name']} has shifted in the {sample} rows: its PSI is {measure['psi']:.2f}.",
-                "stability",
-            )
+            words = f"has shifted in the {sample} rows: its PSI is {measure['psi']:.2f}."
+            yield "shift", f"{measure['name']} {words}", "stability"
 
 
 def _blanks(s: dict[str, Any], model: Model) -> Iterator[Flag]:
@@ -56,21 +52,15 @@ def _blanks(s: dict[str, Any], model: Model) -> Iterator[Flag]:
         best = min(values[others].min(initial=0), -_LEAST_REWARD)
         if rewarded := [cell_labels(v.cells, model)[at] for at in blanks if values[at] <= best]:
             what = "points" if s["scale"] else "contribution"
-            yield (
-                "blank",
-                f"{v.name} gives its best {what} to a blank or a special code ({'; '.join(rewarded)}).",
-                f"variable-{places[v.name]}",
-            )
+            words = f"gives its best {what} to a blank or a special code ({'; '.join(rewarded)})."
+            yield "blank", f"{v.name} {words}", f"variable-{places[v.name]}"
 
 
 def _dependence(s: dict[str, Any]) -> Iterator[Flag]:
     for variable, row in zip(s["variables"], s["dependence"]["rows"] if s["dependence"] else (), strict=False):
         if (row["vif"] or 0) >= HIGH_VIF:
-            yield (
-                "vif",
-                f"{variable['name']} largely repeats other variables: its VIF is {row['vif']:.1f}.",
-                "dependence",
-            )
+            words = f"largely repeats other variables: its VIF is {row['vif']:.1f}."
+            yield "vif", f"{variable['name']} {words}", "dependence"
         # Its weight there is no more than 0, and clearly not the 1 that the model gives it.
         if (test := row["unseen"]) and test["coefficient"] <= min(0, 1 - REACH * test["error"]):
             words = (
@@ -81,15 +71,13 @@ def _dependence(s: dict[str, Any]) -> Iterator[Flag]:
 
 def _review(s: dict[str, Any]) -> Iterator[Flag]:
     if (found := s["comparison"]) and found["high"] < 0:
-        yield (
-            "champion",
-            f"The champion, {found['name']}, has a better {found['metric']}, by {-found['difference']:.3f}.",
-            "comparison",
-        )
+        words = f"has a better {found['metric']}, by {-found['difference']:.3f}."
+        yield "champion", f"The champion, {found['name']}, {words}", "comparison"
     for found in s["fairness"]:
-        if (group := lowest_ratio(found)) and group["ratio"]["value"] < LEAST_RATIO and group["ratio"]["high"] < 1:
-            words = f"is approved {group['ratio']['value']:.2f} times as often as {found['reference']}."
-            yield "fairness", f"By {found['column']}, the group {group['label']} {words}", "fairness"
+        for group in found["groups"]:
+            if (ratio := group.get("ratio")) and ratio["value"] < LEAST_RATIO and ratio["high"] < 1:
+                words = f"is approved {ratio['value']:.2f} times as often as {found['reference']}."
+                yield "fairness", f"By {found['column']}, the group {group['label']} {words}", "fairness"
         for proxy in (proxy for proxy in found["proxies"] if proxy["association"] >= STRONG_PROXY):
             words = f"stands in for {found['column']}: their Cramér's V is {proxy['association']:.2f}."
             yield "proxy", f"{proxy['name']} {words}", "fairness"

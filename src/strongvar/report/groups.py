@@ -1,5 +1,6 @@
 """How a model treats the groups of a protected column, and which variables stand in for that column."""
 
+import time
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,30 +8,43 @@ from typing import Any
 import numpy as np
 
 from strongvar.fitting.samples import Sample
+from strongvar.formula.cells import interval_labels
 from strongvar.gam.comparing import headline_error
 from strongvar.gam.decisions import approvals
 from strongvar.gam.linear import minimise
 from strongvar.gam.metrics import Scored
+from strongvar.model.labels import number_labels
 from strongvar.model.lines import REACH
 from strongvar.report.cutoffs import working_rate
 from strongvar.report.dependence import reweighting_sums
 from strongvar.report.slices import segments_of
+from strongvar.table import Categories
+from strongvar.table.limits import LEAST_NAMED_ROWS
+from strongvar.table.names import names_birth, names_code, names_quantity, words_of
 from strongvar.training.rows import Rows
 
 # A smaller group's rate is too noisy to measure the others by.
-_LEAST_REFERENCE_SHARE, _LEAST_ROWS = 0.05, 10
+_LEAST_REFERENCE_SHARE = 0.05
 _PROXIES = 5
+# The most groups that are listed: enough for every nationality.
+_MOST_GROUPS = 250
+# Where the bands of an age start. Regulation B protects applicants from 62.
+_AGES = np.array([25.0, 35, 45, 55, 62])
+# A greater age stands for an unknown one.
+_OLDEST = 120
+_YEAR_DAYS = 365.2425
 
 
 def group_summary(sample: Sample, training: Sample | None, name: str) -> dict[str, Any]:
     """The groups are judged on the sample. Without a variable, the others' weights come from `training`, if given."""
-    scored, (codes, labels) = sample.scored, segments_of(sample.rows, name)
+    scored, (codes, labels) = sample.scored, _groups_of(sample.rows, name)
     sizes = np.bincount(codes, scored.counts)
-    members = {labels[code]: codes == code for code in np.flatnonzero(sizes >= _LEAST_ROWS)}
+    listed = (sizes >= LEAST_NAMED_ROWS) & (np.argsort(np.argsort(-sizes, kind="stable")) < _MOST_GROUPS)
+    members = {labels[code]: codes == code for code in np.flatnonzero(listed)}
     groups: list[dict[str, Any]] = [
         {"label": label} | _calibration(sample, inside) for label, inside in members.items()
     ]
-    found: dict[str, Any] = {"column": name, "groups": groups, "unlisted": round(sizes[sizes < _LEAST_ROWS].sum())}
+    found: dict[str, Any] = {"column": name, "groups": groups, "unlisted": round(sizes[~listed].sum())}
     if sample.head.binary and groups:
         rate = working_rate(sample)
         approved = approvals(scored.margins[0], scored.weight, rate)
@@ -44,6 +58,38 @@ def group_summary(sample: Sample, training: Sample | None, name: str) -> dict[st
             group["ratio"] = None if group is reference else _ratio(group["approved"], reference["approved"])
         found |= {"approval_rate": rate, "reference": reference["label"], "by_cutoff": sample.head.cutoff is not None}
     return found | {"proxies": _proxies(sample, training, codes, members, found) if groups[1:] else []}
+
+
+def _groups_of(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's group, and their names: levels, bands of age, whole-number codes, or else quarters."""
+    values = rows.table.values[name]
+    if isinstance(values, Categories):
+        mass = np.bincount(values.codes + 1, rows.weight, len(values.levels) + 1)[1:]
+        order = np.lexsort((np.array(values.levels, object), -mass))
+        return np.append(order.argsort(), len(order))[values.codes], [*(values.levels[at] for at in order), "missing"]
+    if (ages := _ages(rows, name)) is not None:
+        labels = [f"age {band}" for band in interval_labels(number_labels(_AGES))]
+        possible = (ages >= 0) & (ages <= _OLDEST)
+        return np.where(possible, _AGES.searchsorted(ages, side="right"), len(labels)), [*labels, "missing"]
+    codes = np.unique(values[~np.isnan(values)])
+    coded = names_code(name) or (len(codes) <= _MOST_GROUPS and not names_quantity(name))
+    if coded and (codes == codes.round()).all() and rows.table.columns[name].kind == "number":
+        return codes.searchsorted(values), [*number_labels(codes), "missing"]
+    return segments_of(rows, name)
+
+
+def _ages(rows: Rows, name: str) -> np.ndarray | None:
+    """In years, from an age, or a date, year or days of birth. Those count to the row's date, or else to today."""
+    values, born, year = rows.table.numbers(name), names_birth(name), _YEAR_DAYS * 86_400
+    if not (born or "age" in words_of(name)) or np.isnan(values).all():
+        return None
+    # A time that is no date is a far smaller number.
+    now = rows.time if rows.time is not None and np.median(rows.time) > 10 * year else time.time()
+    if rows.table.columns[name].kind == "date":
+        return (now - values) / year
+    readings = [np.abs(values) / _YEAR_DAYS, 1970 + now // year - values, *([] if born else [values, values / 12])]
+    # Codes, as for a country of birth or a band of age, are no adults' ages by any reading.
+    return next((ages for ages in readings if 18 <= np.nanmedian(ages) <= 100), None)
 
 
 def _calibration(sample: Sample, inside: np.ndarray) -> dict[str, Any]:
@@ -104,6 +150,8 @@ def _proxies(
     sample: Sample, training: Sample | None, codes: np.ndarray, members: dict[str, np.ndarray], found: dict[str, Any]
 ) -> list[dict[str, Any]]:
     scored, proxies = sample.scored, []
+    # The group whose approval rate is most surely low.
+    lowest = min((g for g in found["groups"] if g.get("ratio")), key=lambda group: group["ratio"]["high"], default=None)
     strengths = [association(cells, codes, scored.weight, scored.effective_rows) for cells in sample.cells]
     for at in np.argsort(np.negative(strengths), kind="stable")[:_PROXIES].tolist():
         without = _without(sample, (training or sample).few, at)
@@ -111,7 +159,7 @@ def _proxies(
         if scored.headline is not None and without.headline is not None:
             cost, reach = scored.headline - without.headline, REACH * headline_error(scored, sample.rows, without)
             proxy["cost"] = _interval(cost, cost - reach, cost + reach)
-        if lowest := lowest_ratio(found):
+        if lowest:
             approved = approvals(without.margins[0], scored.weight, found["approval_rate"])
             own, base = (
                 scored.mean(approved * members[g]) / scored.mean(members[g])
@@ -120,11 +168,6 @@ def _proxies(
             proxy |= {"group": lowest["label"], "ratio": own / base if base else None}
         proxies.append(proxy)
     return proxies
-
-
-def lowest_ratio(found: dict[str, Any]) -> dict[str, Any] | None:
-    """The group whose approval rate is most surely low."""
-    return min((g for g in found["groups"] if g.get("ratio")), key=lambda group: group["ratio"]["high"], default=None)
 
 
 def _without(sample: Sample, fitted: Sample, at: int) -> Scored:
