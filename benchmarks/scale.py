@@ -69,7 +69,7 @@ def run_one(engine: str, folder: Path) -> dict[str, float]:
         def emit(self, record: logging.LogRecord) -> None:
             lines.append(record.getMessage())
             if spark and len(lines) % 5 == 0:
-                runtime = spark.sparkContext._jvm.java.lang.Runtime.getRuntime()
+                runtime = spark.sparkContext._jvm.java.lang.Runtime.getRuntime()  # noqa: SLF001
                 runtime.gc()
                 heaps.append(runtime.totalMemory() - runtime.freeMemory())
 

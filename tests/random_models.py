@@ -214,4 +214,4 @@ class _Maker:
         curved = curves and isinstance(cells, f.Bins) and len(cells.cuts) and self.rng.random() < 0.4
         origin = float(cells.cuts[0] - abs(cells.cuts[0]) - 1) if curved else None
         name = cells.text() if at < len(NUMBERS) + len(CATEGORIES) else f"{at} {cells.text()}"
-        return Variable(name, cells, values, shares / shares.sum(), 1 + at % 3, 0.03, origin, {"scale": 2.5})
+        return Variable(name, cells, values, shares / shares.sum(), 1 + at % 3, 0.03, origin)

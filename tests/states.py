@@ -7,11 +7,16 @@ from strongvar.gam.objective import Objective
 from strongvar.screeners import Evidence
 from strongvar.search.settings import Settings
 from strongvar.search.state import State
+from strongvar.steps.reading import Reader
 from strongvar.training.threads import Threads
 
 
+def training_of(estimator, X, y, weight=None):
+    return Reader(estimator.options(), X, y, weight).training()
+
+
 def rows_of(X, y, task="auto"):
-    training = StrongFeatures()._training(X, y, None, task, 10)
+    training = training_of(StrongFeatures(task=task), X, y)
     return training.rows, family_for(len(training.target.classes))
 
 

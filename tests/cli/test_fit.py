@@ -86,7 +86,9 @@ def test_a_scorecard_and_its_edited_bins(folder):
 
 def test_a_leak_is_one_warning_and_validation_rows_are_measured():
     X.assign(paid=1 - y, bad=y).to_parquet("leaky.parquet")
-    result = run("fit", "leaky.parquet", "--target", "bad", "--validation", "leaky.parquet", *QUICK)
+    later, truth = loans(800, 1)
+    later.assign(paid=1 - truth, bad=truth).to_parquet("later.parquet")
+    result = run("fit", "leaky.parquet", "--target", "bad", "--validation", "later.parquet", *QUICK)
     assert result.stderr.count("warning: 'paid' alone gives the target away") == 1
     assert re.search(r"validation +800 +1\.0000", result.stdout)
 

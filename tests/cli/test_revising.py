@@ -27,7 +27,7 @@ def test_an_edit_is_measured_on_the_rows_that_the_fit_held_out(folder, tmp_path)
     flags = ["--drop", "region", "--points", "score: missing=neutral", "--monotone", "debt / income=up"]
     printed = run(*command(folder, "edit", *flags, "--wording", "score=Low score", "--out", tmp_path)).output
     old, new = load(folder / "first/model.json"), load(tmp_path / "model.json")
-    held = [model.about["baseline"]["metrics"]["held-out"]["AUC"] for model in (old, new)]
+    held = [model.record.figures["held-out"]["AUC"] for model in (old, new)]
     assert [new.edits[0]["before"], new.edits[2]["after"]] == pytest.approx(held, abs=1e-5)
     assert "edit: dropped region (held-out AUC" in printed and "approval by age" in printed
     assert new.wording == {"score": "Low score"} and not {"today", "age"} & old.column_importances.keys()
@@ -49,14 +49,14 @@ def test_a_cutoff_is_listed_and_then_chosen(folder, tmp_path):
     assert "--out goes with" in refusal(*command(folder, "cutoff", "--approval-rate", "0.8"))
     run(*command(folder, "cutoff", *stakes, "--most-profit", "--out", tmp_path, data="new.csv"))
     model = load(tmp_path / "model.json")
-    assert model.cutoff == int(best.split()[0]) and "held-out" in model.about["baseline"]["metrics"]
+    assert model.cutoff == int(best.split()[0]) and "held-out" in model.record.figures
 
 
 def test_a_refit_is_compared_with_the_model_that_it_came_from(folder, tmp_path):
     assert "before the refit" in run(*command(folder, "refit", "--out", tmp_path, data="new.csv")).output
     run(*command(folder, "compare", "--champion-model", tmp_path, "--out", tmp_path / "both.json", data="new.csv"))
     found = json.loads((tmp_path / "both.json").read_text())
-    assert found["challenger"] == pytest.approx(load(tmp_path / "model.json").about["before_refit"]["AUC"], abs=1e-6)
+    assert found["challenger"] == pytest.approx(load(tmp_path / "model.json").record.before_refit["AUC"], abs=1e-6)
 
 
 def test_a_report_on_other_rows_leaves_the_scores_alone(folder, tmp_path):

@@ -5,10 +5,11 @@ import pytest
 from strongvar import InputError, StrongClassifier
 from strongvar.datasets.sampling import BASE_BYTES
 from tests.click_logs import click_log
+from tests.states import training_of
 
 
 def training(dataset, search_rows=1000, **settings):
-    return StrongClassifier(search_rows=search_rows, **settings)._training(dataset, "click", None, "classification", 5)
+    return training_of(StrongClassifier(search_rows=search_rows, **settings), dataset, "click")
 
 
 def weight_and_events(shard):
@@ -20,7 +21,7 @@ def test_the_sample_is_bounded_and_unbiased_though_the_table_is_sorted(streamed)
     rows = training(streamed(table)).rows
     assert 1100 < len(rows) < 1300
     assert rows.y.mean() == pytest.approx(table["click"].to_numpy().mean(), abs=0.04)
-    assert np.bincount(rows.fold).min() > 180
+    assert np.bincount(rows.fold % 5).min() > 180
 
 
 def test_memory_bounds_the_sample(streamed):

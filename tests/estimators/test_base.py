@@ -7,12 +7,13 @@ from scipy import sparse
 
 from strongvar import InputError
 from tests.inputs.loans import loans, make
+from tests.states import training_of
 
 X, y = loans(400)
 
 
 def training(X=X, y=y, weights=None, **settings):
-    return make("StrongClassifier", **settings)._training(X, y, weights, "classification")
+    return training_of(make("StrongClassifier", **settings), X, y, weights)
 
 
 def test_role_columns_are_read_but_are_no_features():
@@ -27,7 +28,7 @@ def test_groups_share_a_fold_and_rows_without_one_do_not():
     group = np.where(np.arange(400) < 200, np.arange(400) // 10, np.nan)
     folds = training(X.assign(g=group), group_column="g").rows.fold
     assert (folds[:200].reshape(20, 10).std(axis=1) == 0).all()
-    assert len(set(folds[200:])) == 5
+    assert len(set(folds[200:])) == 10
 
 
 def test_folds_follow_time():
@@ -48,7 +49,7 @@ def test_a_shard_is_labelled_on_the_first_rows_terms():
     for part in ("y", "weight", "fold"):
         assert_array_equal(getattr(shard, part), getattr(first.rows, part)[:49])
     assert len(spec.shard(frame[:0], y[:0])) == 0
-    assert set(spec.only(["income"]).rows(frame[["income", "g"]], y, np.full(400, 9.0)).weight) == {1}
+    assert set(spec.rows(frame, y, np.full(400, 9.0)).weight) == {1}
 
 
 def test_fit_transform_also_returns_rows_of_weight_zero():

@@ -40,7 +40,7 @@ def test_dropping_keeps_the_other_bins_and_logs_the_cost(kind):
     assert bins(model) == {name: labels for name, labels in before.items() if name != "region"}
     (entry,), (fresh, truth) = model.model_.edits, applicants(20_000, 1)
     real = np.subtract(*(roc_auc_score(truth, m.margin(fresh)) for m in (model, fitted(kind))))
-    assert (entry["edit"], entry["sample"]) == ("dropped region", "held-out")
+    assert (entry["edit"], entry["sample"]) == ("dropped region", "training")
     assert real < -0.01 and abs(entry["after"] - entry["before"] - real) < entry["reach"]
     assert model.predict_proba(X.drop(columns="region"))[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
 

@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from strongvar import CompositeTargetEncoder, StrategyEncoder, StrongFeatures, load
 from strongvar.model.storage import dumps
 from tests.source_of_shards import StatelessShards
+from tests.states import training_of
 
 OUT_OF_FOLD = "fit_transform is out-of-fold, unlike transform: see test_training_values_are_out_of_fold"
 EXPECTED_FAILURES = {
@@ -96,7 +97,7 @@ def test_only_earlier_rows_teach(make):
 def test_all_rows_of_a_stateless_source_fit_what_a_sample_found(make, table):
     X, y = table
     encoder = make(smoothing=5)
-    training = encoder._training(X, y, None, "auto")
+    training = training_of(encoder, X, y)
     source = StatelessShards(training.rows)
     sample = training.rows.take(np.flatnonzero(X.site != "s1")[:1000])
     encoder._fit_source(replace(training, rows=sample), source)

@@ -26,7 +26,6 @@ from strongvar.datasets.streaming import ParquetDataset
 from strongvar.fitting import histories
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.history import opening
-from strongvar.jobs.streamed import streamed_job
 from strongvar.model import dumps
 from tests.event_logs import LATE, borrowers, card_log, payments_history
 
@@ -109,7 +108,7 @@ def test_rows_that_differ_only_in_their_key_are_no_copies():
     rows = X[["customer_id"]].assign(applied_at=X.applied_at, serial=np.arange(len(X)) / 7)
     rows.iloc[1:20, 1:] = rows.iloc[0, 1:]
     model = StrongClassifier(time_column="applied_at").fit(rows, y.where(y.index >= 20, 0), history=HISTORY)
-    assert model.model_.about["rows"] == len(X)
+    assert model.model_.record.rows == len(X)
 
 
 def test_settings_reach_the_events_columns():
@@ -203,7 +202,7 @@ def test_the_search_takes_some_of_the_keys_where_events_are_many(monkeypatch):
 @pytest.mark.parametrize("validation", [None, (X[:600], y[:600])])
 def test_the_fit_job_measures_out_of_time_and_saves_a_model_of_all_rows(tmp_path, validation):
     outcome = fit_job(
-        StrongClassifier(time_column="applied_at"), X, y, tmp_path, history=HISTORY, validation=validation
+        StrongClassifier(time_column="applied_at"), X[600:], y[600:], tmp_path, history=HISTORY, validation=validation
     )
     assert 0.75 < outcome.metrics["validation" if validation else "out-of-time"]["AUC"] < 0.9
     assert roc_auc_score(y_new, load(tmp_path / "model.json").margin(X_NEW, history=NEW)) > 0.78
@@ -215,13 +214,12 @@ def test_rows_and_events_may_both_be_beyond_memory(tmp_path, monkeypatch):
     PAYMENTS.to_parquet(tmp_path / "payments.parquet")
     rows, history = ParquetDataset(tmp_path / "rows.parquet"), payments_history(tmp_path / "payments.parquet")
     estimator = StrongClassifier(time_column="applied_at", search_rows=1500)
-    quiet = {"validation": None, "segments": (), "understood": lambda _: None, "progress": lambda _: None}
-    outcome = streamed_job(estimator, rows, tmp_path, target="bad", history=history, **quiet)
+    outcome = fit_job(estimator, rows, "bad", tmp_path, history=history)
     for model in (
         outcome.model,
         estimator.fit(rows, "bad", history=history).refit(rows, "bad", history=history).model_,
     ):
-        assert model.variables[0].formula == LATE and model.about["rows"] >= len(X) - 1
+        assert model.variables[0].formula == LATE and model.record.rows >= len(X) - 1
         assert roc_auc_score(y_new, model.margin(X_NEW, history=NEW)) > 0.78
 
 

@@ -17,10 +17,12 @@ from strongvar.gam.families import family_for
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
 from strongvar.model import dumps, loads
+from strongvar.table.losses import Loss
 from strongvar.training.passes import MemorySource
 from strongvar.training.threads import Threads
 from tests.cli.running import run
 from tests.policies import LOSSES, POWERS, policies
+from tests.states import training_of
 
 
 def fitted(loss, rows=6000, **settings):
@@ -44,8 +46,8 @@ def test_given_bins_without_a_penalty_it_is_scikit_learns_glm(loss, monkeypatch)
     monkeypatch.setattr(additive, "_TOLERANCE", 0)
     X, y, _ = policies(loss, 2000)
     X = X[["region", "years"]].assign(band=pd.cut(X.age, 4).cat.codes.map("b{}".format))
-    rows = StrongRegressor(loss=loss, exposure_column="years")._training(X, y, None, "regression").rows
-    objective = Objective.on(rows, family_for(0, rows_loss := StrongRegressor(loss=loss)._roles(None).loss))
+    rows = training_of(StrongRegressor(loss=loss, exposure_column="years"), X, y).rows
+    objective = Objective.on(rows, family_for(0, rows_loss := Loss(loss)))
     cells = [Levels((Source((), name),), tuple(sorted(set(X[name])))) for name in ("region", "band")]
     terms = [Term(c, np.zeros((1, c.size)), lambda_=1e-9, trend_variances=np.zeros(1)) for c in cells]
     model = additive.Additive(MemorySource(rows, Threads(1)), objective, terms, np.zeros(1))

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from strongvar import InputError, Scorecard, StrongClassifier, StrongvarWarning, load
+from strongvar import InputError, Scorecard, StrongClassifier, StrongvarWarning, fit_job, load
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import dumps
 from tests.applicants import applicants, draw, named
@@ -193,10 +193,11 @@ def test_rows_that_stand_for_many_give_the_card_of_those_many():
     assert card.variables_ and card.card() == Scorecard().fit(X[["region"]], y).card()
 
 
-def test_bins_suit_the_rows_that_a_refit_will_add():
-    card = Scorecard()
-    card._fit(X, y, X.score.fillna(0) < 650, refit_weight=np.ones(len(X)))
-    assert all(bins_of(card, variable, X, y)[0].min() >= 0.05 for variable in card.variables_)
+def test_bins_suit_the_rows_that_are_set_aside_too(tmp_path):
+    rows = X.assign(t=np.arange(len(X)) % 10 + 10 * (X.score.fillna(0) >= 650))
+    card = fit_job(Scorecard(time_column="t", bins={"age": [40]}), rows, y, tmp_path, out_of_time=10)
+    assert card.metrics["out-of-time"]["rows"] == (X.score >= 650).sum()
+    assert all(v.shares[: ordinary_cells(v.cells)].min() >= 0.05 for v in card.model.variables)
 
 
 @pytest.mark.parametrize("kind", ["plain", "weighted", "grouped", "timed"])

@@ -1,13 +1,13 @@
 """The end of a fit goes through summed passes, as it would on a cluster."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from strongvar import StrongClassifier, StrongRegressor
-from strongvar.fitting.pipeline import fit
-from strongvar.search.settings import Settings
-from strongvar.training.passes import MemorySource
-from strongvar.training.threads import Threads
+from strongvar.steps.fit import fit
+from strongvar.steps.reading import Reader
 from tests.planted import mixed, target
 from tests.source_of_shards import StatelessShards
 
@@ -16,18 +16,13 @@ from tests.source_of_shards import StatelessShards
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_two_shards_without_state_give_the_same_model_in_few_passes(task, search_rows):
     X, margin = mixed(6000)
-    estimator = StrongRegressor() if task == "regression" else StrongClassifier()
-    training, settings = (
-        estimator._training(X, target(task, margin), None, estimator._task),
-        Settings(search_rows=search_rows),
-    )
-    shards = StatelessShards(training.rows, 2)
-    sharded, whole = (
-        fit(training, source, settings, Threads()) for source in (shards, MemorySource(training.rows, Threads()))
-    )
+    estimator = (StrongRegressor if task == "regression" else StrongClassifier)(search_rows=search_rows, n_jobs=1)
+    reader = Reader(estimator.options(), X, target(task, margin))
+    shards = StatelessShards(reader.plain.rows, 2)
+    (sharded, _), (whole, _) = (fit(reader, replace(reader.plain, source=source), print) for source in (shards, None))
     assert 5 < shards.passes <= 60
-    assert [v.formula for v in sharded.model.variables] == [v.formula for v in whole.model.variables]
-    assert np.abs(sharded.model.margin(X) - whole.model.margin(X)).max() < 1e-3 * whole.model.margin(X).std()
+    assert [v.formula for v in sharded.variables] == [v.formula for v in whole.variables]
+    assert np.abs(sharded.margin(X) - whole.margin(X)).max() < 1e-3 * whole.margin(X).std()
 
 
 def test_the_trace_accounts_for_every_column_and_round():

@@ -10,6 +10,7 @@ from strongvar.gam.terms import Term
 from strongvar.preprocessing.binning import learn_cells
 from tests.planted import noise, target
 from tests.source_of_shards import StatelessShards
+from tests.states import training_of
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
@@ -17,7 +18,7 @@ def test_passes_reach_the_penalised_optimum_of_correlated_terms(task):
     rng = np.random.default_rng(0)
     X = noise(rng, 1500, 2, 1).assign(near=lambda X: X.n0 + 0.3 * rng.normal(size=1500))
     estimator = StrongRegressor() if task == "regression" else StrongClassifier()
-    training = estimator._training(X, target(task, (X.n0 + X.near - X.n1).to_numpy()), None, estimator._task)
+    training = training_of(estimator, X, target(task, (X.n0 + X.near - X.n1).to_numpy()))
     rows, loss = training.rows, family_for(len(training.target.classes))
     cells = [learn_cells(column, rows.table.values[name], None, 5, 10) for name, column in rows.table.columns.items()]
     terms = [

@@ -64,7 +64,7 @@ def scores(fit, X):
 def learned(fit):
     """All that a fit learned, in a form that can be compared."""
     if hasattr(fit, "model_"):
-        return strongvar.model.dumps(fit.model_)
+        return strongvar.model.dumps(fit.model_.recording(notices=()))
     return fit.get_support().tolist(), repr(getattr(fit, "importances_", None))
 
 

@@ -11,11 +11,11 @@ from sklearn.metrics import roc_auc_score
 
 from strongvar import Scorecard, StrongClassifier, StrongRegressor, fit_job, make_report
 from strongvar.datasets.streaming import ParquetDataset
-from strongvar.jobs.streamed import streamed_job
 from strongvar.model import dumps
 from tests.click_logs import click_log, split
 from tests.inputs.loans import ESTIMATORS, learned, loans, make, used
 from tests.planted import events
+from tests.states import training_of
 
 
 def people(rows, seed):
@@ -125,7 +125,7 @@ def test_rows_that_recur_by_nature_all_count():
     few = pd.DataFrame(np.random.default_rng(0).integers(0, 8, (4000, 3))).astype(str).add_prefix("c")
     amounts = pd.DataFrame({"amount": np.random.default_rng(0).integers(0, 800, 4000)})
     for rows, labels in [(X, y), (few, few.c0 > few.c1), (amounts, amounts.amount > 500)]:
-        training = StrongClassifier()._training(rows, labels, None, "classification")
+        training = training_of(StrongClassifier(), rows, labels)
         assert len(training.rows) == len(labels) and not training.rows.grouped
 
 
@@ -133,7 +133,7 @@ def test_a_heap_of_empty_records_keeps_its_weight_among_copies():
     X, y = people(1000, 0)
     X.iloc[:200], y[:200] = 0.0, 0
     at = np.append(np.arange(1000), np.random.default_rng(0).integers(200, 1000, 800))
-    assert len(StrongClassifier()._training(X.iloc[at], y[at], None, "classification").rows) == 1000
+    assert len(training_of(StrongClassifier(), X.iloc[at], y[at]).rows) == 1000
 
 
 @pytest.mark.parametrize("search_rows", [3000, 200_000])
@@ -142,11 +142,10 @@ def test_a_streamed_table_keeps_them_on_one_side(how, search_rows, tmp_path):
     X, y = people(3000, 0)
     X, y = (pd.concat([X] * 4), np.tile(y, 4)) if how == "copies" else visits(X, y, KEYS["text"])
     pq.write_table(pa.Table.from_pandas(X.assign(y=y), preserve_index=False), tmp_path / "rows.parquet")
-    quiet = {"validation": None, "segments": (), "understood": lambda _: None, "progress": lambda _: None}
     estimator, dataset = StrongClassifier(search_rows=search_rows), ParquetDataset(tmp_path / "rows.parquet")
-    outcome = streamed_job(estimator, dataset, tmp_path, target="y", **quiet)
+    outcome = fit_job(estimator, dataset, "y", tmp_path)
     assert_honest(outcome)
-    assert 2000 < outcome.model.about["rows"] < 3500
+    assert 2000 < outcome.model.record.rows < 3500
 
 
 def test_a_refit_counts_copies_once():

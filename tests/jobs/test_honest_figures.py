@@ -10,17 +10,13 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from strongvar import Scorecard, StrongClassifier, StrongRegressor, StrongvarWarning, fit_job, make_report
 from strongvar.datasets.streaming import ParquetDataset
-from strongvar.jobs.streamed import streamed_job
 from tests.applicants import applicants
 from tests.planted import events
 
 
 def streamed(estimator, X, y, out):
     pq.write_table(pa.Table.from_pandas(X.assign(y=np.asarray(y)), preserve_index=False), out / "rows.parquet")
-    quiet = {"validation": None, "segments": (), "understood": lambda _: None, "progress": lambda _: None}
-    return streamed_job(
-        estimator.set_params(search_rows=3000), ParquetDataset(out / "rows.parquet"), out, target="y", **quiet
-    )
+    return fit_job(estimator.set_params(search_rows=3000), ParquetDataset(out / "rows.parquet"), "y", out)
 
 
 @pytest.mark.parametrize("job", [fit_job, streamed])

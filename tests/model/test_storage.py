@@ -83,7 +83,7 @@ def test_infinite_cuts_and_missing_values_survive():
         (b'{"format": "strongvar", "version": 1, "about": NaN}', "holds NaN"),
         (b'{"format": "strongvar", "version": 1, "about": "\\ud800"}', "not valid JSON"),
         (b"[1]", "not a strongvar model"),
-        (b'{"format": "strongvar", "version": 3}', "version 3, from a newer strongvar"),
+        (b'{"format": "strongvar", "version": 4}', "version 4, from a newer strongvar"),
         (b'{"format": "strongvar", "version": "1"}', "format version"),
         (b'{"format": "strongvar", "version": 1, "columns": [], "nodes": [{"op": "exec"}]}', "operator 'exec'"),
     ],
@@ -211,7 +211,7 @@ def test_a_fitted_version_1_model_keeps_its_scores_and_can_be_refitted(name):
     [
         lambda model: model["about"].update(form=3),
         lambda model: model["about"].update(rows="many"),
-        lambda model: model["about"].update(fingerprints=7),
+        lambda model: model["about"].update(edits=7),
         lambda model: model["about"].update(baseline=[]),
         lambda model: model["about"]["baseline"].pop("new"),
         lambda model: model["about"]["baseline"]["new"]["scores"][0].pop(),
@@ -224,5 +224,5 @@ def test_a_fitted_version_1_model_keeps_its_scores_and_can_be_refitted(name):
 def test_damaged_facts_about_the_fit_are_refused_at_load(damage):
     document = json.loads((SAVED / "version_1_scorecard.json").read_text(encoding="utf-8"))
     damage(document)
-    with pytest.raises(ModelFileError, match=r"damaged: .*(about|smoothing)\."):
+    with pytest.raises(ModelFileError, match=r"damaged: .*(about|record|card|direction)"):
         loads(json.dumps(document))

@@ -6,8 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from strongvar import InputError, StrongClassifier, StrongRegressor, load
-from strongvar.report import make_report
+from strongvar import InputError, StrongClassifier, StrongRegressor, load, make_report
 from tests.report.tables import clicks, loans
 
 (X, Y), (X_TEST, Y_TEST) = loans(3000), loans(1500, 1)

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -94,9 +93,10 @@ def test_batches_and_a_stored_state_add_up(model):
 
 @pytest.mark.parametrize("damage", [None, [], {"rows": "many"}, {"cuts": [[]]}, {"new": {"scores": [[-1]]}}])
 def test_a_damaged_baseline_is_named(model, damage):
-    baseline = model.about["baseline"] | damage if isinstance(damage, dict) else damage
-    with pytest.raises(ModelFileError, match="training scores is missing or damaged"):
-        Drift(replace(model, about={"baseline": baseline}))
+    document = json.loads(dumps(model))
+    document["record"]["baseline"] = document["record"]["baseline"] | damage if isinstance(damage, dict) else damage
+    with pytest.raises(ModelFileError, match=r"no record of its training scores|record\.baseline"):
+        Drift(loads(json.dumps(document)))
 
 
 def test_counting_loads_nothing_heavy():

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from strongvar import Scorecard, StrongClassifier
+from strongvar import Scorecard, StrongClassifier, make_report, monitor
 from strongvar.jobs.fit import fit_job
-from strongvar.report import make_report, monitor
 from strongvar.report.page import figure
 from tests.browsers import browser  # noqa: F401
 from tests.random_models import random_model, random_rows

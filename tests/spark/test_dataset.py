@@ -177,7 +177,7 @@ def test_repeated_rows_are_no_evidence(spark, how, search_rows):
     estimator = StrongClassifier(search_rows=search_rows, exclude=["customer_id"] if how == "customers" else None)
     fitted = estimator.fit(on_cluster(spark, pa.table(columns)), "y")
     assert fitted.variables_[0].formula == "x0" and len(fitted.variables_) <= 2
-    assert 2300 < fitted.model_.about["rows"] < 3800
+    assert 2300 < fitted.model_.record.rows < 3800
 
 
 def test_a_fit_takes_a_loss_an_exposure_and_a_text(spark):

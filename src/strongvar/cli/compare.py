@@ -39,9 +39,9 @@ def compare(
     if out:
         refuse_overwrite(out, model_path(model), data, *paths, *histories.files)
     others = list(map(load, paths))
-    job = revision(model, data, settings, reading, histories, *others)
+    job = revision(model, data, None, settings, reading, histories, *others)
     champion, rate = others[0] if others else job.settings["champion"], job.settings.get("approval_rate")
-    found = review.compare(job.estimator, champion, job.X, job.y, approval_rate=rate, history=job.history)
+    found = review.compare(job.model, champion, job.rows, None, approval_rate=rate)
     if out:
         write_text(
             out,

@@ -1,24 +1,28 @@
 """`strongvar cutoff`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import DataArgument, ModelArgument, Settings, with_options
-from strongvar.cli.revising import check_out, conclude, echo, revision
+from strongvar.cli.options import DataArgument, ModelArgument, Settings, model_path, with_options
+from strongvar.cli.revising import ValidationOption, check_out, conclude, echo, revision
 from strongvar.cli.summary import cutoff_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions
-from strongvar.parameters.table import CUTOFF, REVIEW, ROWS, STAKES
+from strongvar.parameters.table import CUTOFF, INPUT, REVIEW, ROWS, STAKES
 
 
-@with_options(ROWS, CUTOFF, REVIEW)
+@with_options(
+    ROWS, CUTOFF, REVIEW, {"pos_label": replace(INPUT["pos_label"], help="Confirms that the event is the bad class.")}
+)
 def cutoff(
     model: ModelArgument,
     data: DataArgument,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder for the model with its cut-off.")] = None,
+    validation: ValidationOption = None,
     *,
     settings: Settings,
     reading: FileOptions,
@@ -30,12 +34,12 @@ def cutoff(
     if any(settings.given.get(name, False) is not False for name in CUTOFF.keys() - STAKES.keys()) != bool(out):
         raise InputError("--out goes with one of --score, --approval-rate, --bad-rate and --most-profit")
     if out:
-        check_out(out, model, data, settings.config)
-    job = revision(model, data, settings, reading, histories)
+        check_out(out, model_path(model), data, validation, settings.config)
+    job = revision(model, data, validation, settings, reading, histories)
     given = {name: x for name, x in job.settings.items() if name in CUTOFF}
     if out:
-        job.edit({"cutoff": given})
-    found = cutoffs(job.estimator, job.X, job.y, gain=given.get("gain"), loss=given.get("loss"), history=job.history)
+        job = job.edit({"cutoff": given})
+    found = cutoffs(job.model, job.rows, None, gain=given.get("gain"), loss=given.get("loss"))
     echo(cutoff_lines(found.summary))
     if out:
         conclude(job, out)

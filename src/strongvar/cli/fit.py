@@ -11,7 +11,7 @@ import typer
 
 from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, Settings, with_options
-from strongvar.cli.revising import echo
+from strongvar.cli.revising import check_out, echo, path_from
 from strongvar.cli.summary import outcome_lines, reading_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches, read_table, split_target
@@ -24,8 +24,7 @@ from strongvar.parameters.table import (
     LOSSES,
     SCORECARD,
 )
-from strongvar.table import Schema, refuse_overwrite
-from strongvar.table.atomic import check_folder
+from strongvar.table import Schema
 
 
 @with_options(INPUT, ADDITIVE, LOOP, LOSSES, JOB, SCORECARD)
@@ -44,10 +43,7 @@ def fit(
     histories: Histories,
 ) -> None:
     """Find a few strong variables, and write the model and its report."""
-    check_folder(out)
-    inputs = [path for path in (data, validation, settings.config, *histories.files) if path]
-    for name in ("model.json", "report.html", "bins.toml", "scorecard.xlsx"):
-        refuse_overwrite(out / name, *inputs)
+    check_out(out, data, validation, settings.config, *histories.files)
     if "target" not in settings.given:
         raise InputError("say which column to predict, with --target")
     with importing():
@@ -55,9 +51,8 @@ def fit(
 
         compile_ahead(settings.given.get("n_jobs", -1))
         from strongvar.datasets.sampling import target_sample
-        from strongvar.jobs.choosing import estimator_for
+        from strongvar.jobs.choosing import estimator_for, job_settings
         from strongvar.jobs.fit import fit_job
-        from strongvar.jobs.streamed import streamed_job
 
     dataset = _streamed(data, memory, reading)
     if dataset and "skip_label" in settings.given:
@@ -65,7 +60,7 @@ def fit(
     table = next(read_batches(data, reading)) if dataset else settings.labelled(read_table(data, reading))
     logs = histories.to_fit(settings.given["target"])
     given = settings.resolve(table.column_names, logs)
-    target, segments, champion = given.pop("target"), given.pop("segment", []), given.pop("champion", None)
+    target, job = given.pop("target"), job_settings(given)
     measured_on = split_target(settings.labelled(read_table(validation, reading)), target) if validation else None
     X, y = target_sample(dataset, target) if dataset else split_target(table, target)
     estimator = estimator_for(given, target, X, y)
@@ -75,12 +70,11 @@ def fit(
         told.append(training.schema)
         echo(reading_lines(training, target, logs))
 
-    calls: dict[str, Any] = {"understood": tell, "progress": partial(typer.echo, err=True)}
-    job = partial(streamed_job, estimator, dataset) if dataset else partial(fit_job, estimator, X, y)
-    outcome = job(
-        out, target=target, history=logs, validation=measured_on, segments=segments, champion=champion, **calls
-    )
-    echo(outcome_lines(outcome, told[0]))
+    job["origin"] = {"skip_label": settings.skipped, "validation": validation and path_from(data, validation)}
+    job |= {"target": target, "history": logs, "validation": measured_on}
+    X, y = (dataset, target) if dataset else (X, y)
+    outcome = fit_job(estimator, X, y, out, understood=tell, progress=partial(typer.echo, err=True), **job)
+    echo(outcome_lines(outcome, told[0].notices))
     typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
 
 

@@ -57,7 +57,7 @@ def model_path(path: Path) -> Path:
 
 def as_at_fit(reading: FileOptions, model: Model) -> FileOptions:
     """A file that could be in several encodings is in that of the training file."""
-    return replace(reading, usual_encoding=model.about.get("settings", {}).get("encoding"))
+    return replace(reading, usual_encoding=model.record.spec.encoding)
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,10 @@ class Settings:
     given: Mapping[str, Any]
     options: Mapping[str, Parameter]
     config: Path | None = None
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        return tuple(map(str, listed(self.given.get("skip_label"))))
 
     def labelled(self, table: pa.Table) -> pa.Table:
         """Without the rows of any labels to skip."""

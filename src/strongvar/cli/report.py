@@ -1,7 +1,7 @@
 """`strongvar report`."""
 
 from strongvar.cli.histories import Histories
-from strongvar.cli.options import DataArgument, ModelArgument, Settings, with_options
+from strongvar.cli.options import DataArgument, ModelArgument, Settings, model_path, with_options
 from strongvar.cli.revising import FolderOption, check_out, conclude, revision
 from strongvar.files import FileOptions
 from strongvar.parameters.table import REVIEW, ROWS
@@ -18,5 +18,5 @@ def report(
     histories: Histories,
 ) -> None:
     """Write the report of a model on labelled rows, with any protected groups and any champion. Its scores stay."""
-    check_out(out, model, data, settings.config)
-    conclude(revision(model, data, settings, reading, histories), out)
+    check_out(out, model_path(model), data, settings.config)
+    conclude(revision(model, data, None, settings, reading, histories), out)

@@ -1,6 +1,8 @@
 """What the commands that take a model and labelled rows share."""
 
+import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +11,7 @@ import typer
 from strongvar.cli.histories import Histories
 from strongvar.cli.options import Settings, as_at_fit, model_path
 from strongvar.cli.summary import outcome_lines
-from strongvar.errors import InputError
+from strongvar.errors import InputError, prefixed
 from strongvar.files import FileOptions, read_table, split_target
 from strongvar.model import Model, load
 from strongvar.table import refuse_overwrite
@@ -19,29 +21,55 @@ if TYPE_CHECKING:
     from strongvar.jobs.revising import Revision
 
 FolderOption = Annotated[Path, typer.Option("--out", metavar="DIR", help="A folder for the new model and its report.")]
+ValidationOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Rows to measure on, from now on. By default any that the model has."),
+]
 
 
 def revision(
-    model: Path, data: Path, settings: Settings, reading: FileOptions, histories: Histories, *others: Model
+    model: Path,
+    data: Path,
+    validation: Path | None,
+    settings: Settings,
+    reading: FileOptions,
+    histories: Histories,
+    *others: Model,
 ) -> "Revision":
-    """`others` are further models that will score the rows."""
+    """The model fills in its target, its skipped labels and its validation file. `others` will score the rows too."""
+    from strongvar.jobs.revising import Revision
+    from strongvar.steps.rows import Labelled
+
     scorer = load(model_path(model))
-    if "target" not in settings.given:
+    spec, reading = scorer.record.spec, as_at_fit(reading, scorer)
+    settings = replace(settings, given={"target": spec.target, "skip_label": spec.skip_label, **settings.given})
+    if settings.given["target"] is None:
         raise InputError("say which column holds the labels, with --target")
-    table = settings.labelled(read_table(data, as_at_fit(reading, scorer)))
+    table = settings.labelled(read_table(data, reading))
     logs = histories.to_score([known for each in (scorer, *others) for known in each.histories])
     given = settings.resolve(list(dict.fromkeys([*table.column_names, *scorer.names])), logs)
+    rows = Labelled(*split_target(table, given["target"]), history=logs)
+    if validation:
+        given["validation"] = path_from(data, validation)
+    remembered = data.parent / spec.validation if spec.validation and scorer.record.validation else None
+    if path := validation or (remembered if remembered and remembered.exists() else None):
+        with prefixed(f"in the validation file {path},"):
+            X, y = split_target(settings.labelled(read_table(path, reading)), given["target"])
+        rows = replace(rows, validation=Labelled(X, y, history=logs, remembered=not validation))
+    return Revision.of(scorer, rows, given)
 
-    from strongvar.jobs.revising import Revision
 
-    return Revision(scorer, *split_target(table, given["target"]), given, logs)
+def path_from(data: Path, file: Path) -> str:
+    """From the folder of the data, so that the two can move together. On another drive, there is only its name."""
+    same_drive = file.resolve().anchor == data.resolve().anchor
+    return Path(os.path.relpath(file.absolute(), data.absolute().parent)).as_posix() if same_drive else file.name
 
 
-def check_out(out: Path, model: Path, *inputs: Path | None) -> None:
-    """The model that was given stays as it is."""
+def check_out(out: Path, *inputs: Path | None) -> None:
+    """The inputs, such as the model that was given, stay as they are."""
     check_folder(out)
     for name in ("model.json", "report.html", "bins.toml", "scorecard.xlsx"):
-        refuse_overwrite(out / name, model_path(model), *filter(None, inputs))
+        refuse_overwrite(out / name, *filter(None, inputs))
 
 
 def conclude(job: "Revision", out: Path, bins: Any = None) -> None:

@@ -2,14 +2,15 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from strongvar.errors import spelled
 from strongvar.history.logs import Log
 from strongvar.model.labels import code_labels
-from strongvar.table import Column, Schema
+from strongvar.table import Column
 from strongvar.table.losses import suggestion
 from strongvar.table.text import brief
 
@@ -79,7 +80,7 @@ def _wrapped(text: str) -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
 
 
-def outcome_lines(outcome: "Outcome", told: Schema | None = None) -> Iterator[str]:
+def outcome_lines(outcome: "Outcome", told: Collection[str] = ()) -> Iterator[str]:
     yield ""
     if outcome.variables:
         rows = [(f"{v['importance']:.1%}", str(v["round"]), v["formula"]) for v in outcome.variables]
@@ -88,12 +89,13 @@ def outcome_lines(outcome: "Outcome", told: Schema | None = None) -> Iterator[st
         yield "No column earned a variable: the model gives every row the same score."
     yield ""
     names = list(next(iter(outcome.metrics.values())))
-    rows_of_metrics = [[sample, *(_figure(found.get(n)) for n in names)] for sample, found in outcome.metrics.items()]
+    metrics = outcome.metrics | outcome.model.record.earlier
+    rows_of_metrics = [[sample, *(_figure(found.get(n)) for n in names)] for sample, found in metrics.items()]
     yield from _aligned([["sample", *names], *rows_of_metrics], left=0)
     yield from textwrap.wrap(outcome.note, _WIDTH)
-    yield from (f"note: {notice}" for notice in outcome.notices if not told or notice not in told.notices)
+    yield from (f"note: {notice}" for notice in outcome.notices if notice not in map(spelled, told))
     yield from map(_edit_line, outcome.model.edits)
-    if before := outcome.model.about.get("before_refit"):
+    if before := outcome.model.record.before_refit:
         yield "before the refit, on the further rows: " + ", ".join(
             f"{name} {_figure(x)}" for name, x in before.items()
         )
@@ -105,9 +107,6 @@ def outcome_lines(outcome: "Outcome", told: Schema | None = None) -> Iterator[st
             ratios
         )
     yield from (f"red flag: {flag['text']}" for flag in outcome.report.summary["flags"])
-    for column in outcome.model.columns:
-        if told and told.table.columns.get(column.name, column).kind != column.kind:
-            yield f"note: without the rows set aside, {brief(column.name)} was read as a {column.kind}"
 
 
 def _edit_line(edit: Mapping[str, Any]) -> str:
@@ -115,6 +114,8 @@ def _edit_line(edit: Mapping[str, Any]) -> str:
         return f"edit: {edit['edit']}"
     change = f"{edit['after'] - edit['before']:+.4f} ± {edit['reach']:.4f}"
     figures = f"{edit['sample']} {edit['metric']} {edit['before']:.4f} to {edit['after']:.4f}"
+    for rate in (rate for rate in ("approval_rate", "bad_rate") if f"{rate}_before" in edit):
+        change += f"; {rate.replace('_', ' ')} {_share(edit[f'{rate}_before'])} to {_share(edit[f'{rate}_after'])}"
     return f"edit: {edit['edit']} ({figures}, {change})"
 
 

@@ -100,6 +100,8 @@ class Aggregates:
             values: Any = formula.compute(above, below)
         else:
             formula, values = state.source(str(probe)), self._values(probe)
+        if not state.settings.allows(formula):
+            return None
         if isinstance(values, Categories):
             cells = learn_levels(formula, values, state.rows.weight, _BINS)
             codes = cells.compute(values).astype(np.uint8)

@@ -14,7 +14,8 @@ from strongvar.datasets.survey import Bounds, DatasetStats, Sampler
 from strongvar.errors import InputError
 from strongvar.formula import Evaluator
 from strongvar.model import Output
-from strongvar.table import Column, Frame, Hints, Task, conform
+from strongvar.model.record import FitSpec
+from strongvar.table import Frame, Hints, Task, conform
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name
 from strongvar.table.names import may_be_key
@@ -22,7 +23,7 @@ from strongvar.training.passes import RowSource
 from strongvar.training.preparation import DataSpec, Roles, Training, prepare, weighted
 from strongvar.training.rows import Rows
 
-SEARCH_ROWS = 200_000
+SEARCH_ROWS = FitSpec.search_rows
 # The sample also holds the rows that a search holds out.
 _SAMPLED_PER_SEARCHED = 1.2
 # A fit's memory in bytes: what the libraries and a pass take, and what a search takes for each row and each cell.
@@ -183,47 +184,11 @@ def target_sample(dataset: Dataset, target: str) -> tuple[Frame, Any]:
     return Sample.draw(dataset, Sampler(target, Roles(), True, 0), (), SEARCH_ROWS, 1).split()
 
 
-def further_rows(
-    spec: DataSpec, X: Any, y: Any, sample_weight: Any, search_rows: int, n_jobs: int | None
-) -> tuple[Rows, RowSource | None]:
-    """Other rows on a fit's terms, to validate on: all of them, or a sample and the source of all."""
+def in_memory(
+    X: Any, y: Any, weight: Any, columns: Collection[str], roles: Roles, classified: bool, seed: int, *sampling: Any
+) -> tuple[Frame, Any, Sample | None]:
+    """X and y as they are. Of a dataset, these columns of a sample, which is given too unless it has all rows."""
     if (dataset := as_dataset(X)) is None:
-        return spec.rows(X, y, sample_weight), None
-    sample = _sample_of(dataset, y, sample_weight, spec, (), search_rows, n_jobs)
-    return (spec.rows(*sample.split()), None) if sample.whole else sample.under(spec)[1:]
-
-
-def rows_to_refit(
-    spec: DataSpec,
-    others: Sequence[Column],
-    X: Any,
-    y: Any,
-    sample_weight: Any,
-    search_rows: int,
-    n_jobs: int | None,
-) -> tuple[DataSpec, Rows, RowSource | None, list[str]]:
-    """As `further_rows`, but with these rows' own repeats and outliers: see `DataSpec.again`."""
-    if (dataset := as_dataset(X)) is None:
-        spec, _, rows, notices = spec.again(X, y, sample_weight, others)
-        return spec, rows, None, notices
-    sample = _sample_of(dataset, y, sample_weight, spec, others, search_rows, n_jobs)
-    spec, _, rows, notices = spec.again(*sample.split(), None, others, sample.fraction)
-    if sample.whole:
-        return spec, rows, None, notices
-    return spec, *sample.under(spec)[1:], notices + sample.outliers(spec, notices)
-
-
-def _sample_of(
-    dataset: Dataset,
-    y: Any,
-    sample_weight: Any,
-    spec: DataSpec,
-    others: Sequence[Column],
-    search_rows: int,
-    n_jobs: int | None,
-) -> Sample:
-    target = target_name(dataset, y, sample_weight)
-    conform(header(dataset, y), spec.columns, spec.names)  # Names a missing column before any pass.
-    features = [column.name for column in (*spec.columns, *spec.repeats.columns, *others)]
-    sampler = Sampler(target, spec.roles, bool(spec.classes), spec.seed)
-    return Sample.draw(dataset, sampler, features, search_rows, n_jobs)
+        return header(X), y, None
+    sample = Sample.draw(dataset, Sampler(target_name(dataset, y, weight), roles, classified, seed), columns, *sampling)
+    return *sample.split(), None if sample.whole else sample

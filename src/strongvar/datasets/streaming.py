@@ -6,12 +6,11 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import IO, Any
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -49,7 +48,6 @@ class ParquetDataset(Dataset):
             raise InputError(f"a fit needs at least {_LEAST_MEGABYTES} megabytes of memory, not {megabytes}")
         self.path, self.memory, self.options = Path(path), megabytes * 10**6, options
         self.names = tuple(next(read_batches(path, options)).column_names)
-        self._sieve: Callable[[Batch], Batch] = lambda batch: batch
 
     @property
     def outgrows_memory(self) -> bool:
@@ -61,12 +59,6 @@ class ParquetDataset(Dataset):
         searched = min(rows, SEARCH_ROWS) * search_bytes(len(self.names), 0)
         return BASE_BYTES + searched + rows * len(self.names) * _WHOLE_CELL_BYTES + size > self.memory
 
-    def through(self, sieve: Callable[[Batch], Batch]) -> Self:
-        """The dataset of the rows that the sieve leaves of each batch."""
-        part = copy(self)
-        part._sieve = sieve
-        return part
-
     def digest(self) -> str:
         """SHA-256 over the files' bytes."""
         digest = hashlib.sha256()
@@ -77,7 +69,7 @@ class ParquetDataset(Dataset):
 
     def batches(self, columns: Sequence[str], n_jobs: int | None) -> "LocalStore":
         threads = min(Threads(n_jobs).count, self.memory // _THREAD_BYTES)
-        return LocalStore(partial(self._read, list(columns)), self._sieve, threads)
+        return LocalStore(partial(self._read, list(columns)), lambda batch: batch, threads)
 
     def _read(self, columns: list[str]) -> Iterator[Batch]:
         tables = (table.select(columns) for table in read_batches(self.path, self.options, columns))

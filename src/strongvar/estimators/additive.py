@@ -1,72 +1,37 @@
 """What every estimator of an additive model shares: the modeller's control, refitting, and scoring."""
 
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.datasets.joined import joined
-from strongvar.datasets.sampling import further_rows, header, rows_to_refit
-from strongvar.errors import InputError, StrongvarWarning
-from strongvar.estimators.base import TableEstimator, seed_of
-from strongvar.estimators.editing import Editor, Edits
-from strongvar.estimators.labelled import Labelled
-from strongvar.estimators.resuming import remembering
+from strongvar.errors import InputError
+from strongvar.estimators.base import TableEstimator
 from strongvar.estimators.stages import read_stages
-from strongvar.estimators.wishes import constrained, is_of_events
-from strongvar.fitting.baseline import at_shares
-from strongvar.fitting.bins_file import read_bins, write_bins
-from strongvar.fitting.by_hand import constraints_of
-from strongvar.fitting.controls import check_constraints
-from strongvar.fitting.manual_bins import manual_cells
-from strongvar.fitting.new_levels import Room
-from strongvar.fitting.refitting import Refit
-from strongvar.fitting.relearning import refit_spec
-from strongvar.fitting.samples import is_taught, measured
-from strongvar.formula import Formula, Source
-from strongvar.formula.aggregates import aggregate_named
-from strongvar.formula.parsing import looks_like_formula, parse
-from strongvar.gam.families import family_for
-from strongvar.history.opening import open_all
+from strongvar.fitting.bins_file import write_bins
+from strongvar.fitting.pipeline import Fitted
 from strongvar.kernels.ahead import compile_ahead
-from strongvar.model import Head, Model, Variable
+from strongvar.model import Model, Variable
 from strongvar.model.display import model_html
 from strongvar.model.unseen import Policy
-from strongvar.search.bans import among
-from strongvar.search.settings import LIMITS, Settings
+from strongvar.search.settings import Settings
 from strongvar.search.trace import Progress, Trace
-from strongvar.table import Column, Hints, Task
-from strongvar.table.hints import column_among, listed
-from strongvar.table.text import brief
-from strongvar.training.passes import MemorySource, RowSource
-from strongvar.training.preparation import DataSpec, Training
-from strongvar.training.repeats import Repeats
-from strongvar.training.rows import Rows
-from strongvar.training.threads import Threads
-
-_FEW_ROWS = 50
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """What a fit starts from. `whole` has the training rows and any that a refit is going to add."""
-
-    training: Training
-    source: RowSource
-    settings: Settings
-    validation: Rows | None
-    whole: Rows
-    threads: Threads
-    progress: Progress
+from strongvar.steps.changes import Edits
+from strongvar.steps.editing import edit
+from strongvar.steps.fit import fit, having_seen
+from strongvar.steps.options import Options, search_settings
+from strongvar.steps.reading import Reader
+from strongvar.steps.refit import refit
+from strongvar.steps.rows import Labelled
+from strongvar.training.preparation import Training
 
 
 @dataclass(eq=False, repr=False)
 class AdditiveEstimator(TableEstimator):
-    """A subclass says how its model is fitted and refitted."""
+    """It holds a model, and hands its parameters and that model to the functions in `steps`."""
 
     max_variables: int | None = None
     _: KW_ONLY
@@ -84,8 +49,6 @@ class AdditiveEstimator(TableEstimator):
     ban: Sequence[str] | None = None
     columns_only: bool = False
 
-    _task: ClassVar[Task]
-
     _attributes: ClassVar = {
         "variables_": "The most important first. Each has a name, formula, columns, importance and table.",
         "intercept_": "The margin before any variable's contribution.",
@@ -94,7 +57,8 @@ class AdditiveEstimator(TableEstimator):
     }
     if TYPE_CHECKING:
         trace_: Trace = field(init=False)
-    _folds: ClassVar[int] = 10
+    _folds = 10
+    _validation = None
 
     def fit(
         self,
@@ -113,7 +77,7 @@ class AdditiveEstimator(TableEstimator):
         `progress` is called with a line of text after each round. X may be a Spark DataFrame, and y its target's name.
         `history` maps names to a `History` each, whose best aggregates join the columns.
         """
-        self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val, progress, history=history)
+        self._fit(X, y, sample_weight, X_val, y_val, sample_weight_val, progress, history)
         return self
 
     def refit(
@@ -122,28 +86,17 @@ class AdditiveEstimator(TableEstimator):
         """Learn from these rows too: new ones, the training rows again, or a mix. The formulas and their bins stay.
 
         New levels get effects of their own, and each table moves as far as the rows warrant.
-        `before_refit_` then has the old model's metrics on these rows, unless they are its training rows.
+        `before_refit_` then has the old model's metrics on those of the rows that were new to it, if any were.
         With `model`, that one is refitted, as loaded from its file, and the estimator need not have been fitted.
         """
-        self._check_parameters()
-        if own := model is None:
-            check_is_fitted(self)
-        model = model or self.model_
-        X, sample_weight = joined(X, model.histories, history), self._weights(X, y, sample_weight)
-        spec = self.spec_ if own and hasattr(self, "spec_") else self._spec_of(model, X, y, sample_weight)
-        needed = refit_spec(spec, model, header(X, y).names)
-        others = [column for column in model.columns if column.name not in listed(self.exclude)]
-        _, rows, source, notices = rows_to_refit(needed, others, X, y, sample_weight, *self._sampling())
-        before = (
-            None
-            if is_taught(model, rows)
-            else measured(model, at_shares(rows, self._class_shares(spec.classes, spec.event)))
-        )
-        self._refit(model, rows, source, alone=False)
-        self.spec_, self.notices_, self.before_refit_ = spec, tuple(notices), before
-        if before:
-            self._adopt(replace(self.model_, about=self.model_.about | {"before_refit": before}))
-        return self
+        model, labelled = self._later(model, X, y, sample_weight, history)
+        if bool(scale := model.additive.scale) != hasattr(self, "scale_points"):
+            raise InputError(
+                "this model is a scorecard: refit it with Scorecard" if scale else "this model is no scorecard"
+            )
+        model, notices = refit(model, labelled)
+        self.notices_, self.before_refit_ = tuple(notices), model.record.before_refit
+        return self._adopt(model)
 
     def edit(
         self,
@@ -169,37 +122,37 @@ class AdditiveEstimator(TableEstimator):
         These refit the tables, and keep the other variables' bins. `points` maps a variable to what some of its bins
         get: `{"age": {"missing": "neutral", "[25, 40)": 12, "at most": 30}}`, and `blanks` does so for every missing
         value and special code. Those change nothing else. If any change cannot be made, none is.
+        `X_val` and `y_val` measure this edit, and every later step of this estimator.
         """
-        if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val go together: pass both or neither")
-        given, validation = self._labelled(model, X, y, sample_weight, history), None
-        if X_val is not None:
-            validation = Labelled(self, given.model, X_val, y_val, sample_weight_val, history).judged
-        self._adopt(Editor(given, validation).edited(Edits(drop, add, bins, monotone, points, blanks)))
+        model, labelled = self._later(model, X, y, sample_weight, history)
+        labelled = labelled.validated_by(X_val, y_val, sample_weight_val)
+        self._adopt(edit(model, Edits(drop, add, bins, monotone, points, blanks), labelled))
+        self._validation = labelled.validation
         return self
 
-    def _labelled(
-        self, model: Model | None, X: Any, y: Any, weight: Any, history: Any, extra: Sequence[Any] = ()
-    ) -> Labelled:
+    def options(self) -> Options:
+        """Its parameters, checked, as the functions of a fit take them."""
+        options = super().options()
+        options = options.but(stages=read_stages(options("stages")))
+        search_settings(options)
+        return options
+
+    def _later(self, model: Model | None, X: Any, y: Any, weight: Any, history: Any) -> tuple[Model, Labelled]:
+        """A model knows its settings. Only those set since its fit, or beside a model passed in, overrule them."""
         self._check_parameters()
         if model is None:
             check_is_fitted(self)
-        return Labelled(self, model or self.model_, X, y, weight, history, extra)
+        else:
+            self._settled, self._validation = {field.name: field.default for field in fields(self)}, None
+        head, own = (model := model or self.model_).additive, self.get_params(deep=False)
+        settings = {name: x for name, x in own.items() if repr(x) != repr(self._settled[name])}
+        if self._task not in ("auto", "classification" if head.classes else "regression"):
+            raise InputError(f"a {type(self).__name__} cannot refit this model, which is of another kind")
+        return model, Labelled(X, y, weight, history, settings | {"n_jobs": self.n_jobs}, self._validation)
 
-    def _refit(self, model: Model, rows: Rows, source: RowSource | None, alone: bool) -> None:
-        """For `alone`, see `Refit`."""
-        head = model.head
-        assert head is not None
-        if head.classes and rows.y.min() == rows.y.max():
-            raise InputError("the target has only one class in these rows, so no table can be refitted")
-        shares = self._class_shares(head.classes, head.event)
-        with Threads(self.n_jobs) as threads:
-            model = self._refitted(
-                model, Refit(rows, source or MemorySource(rows, threads), self._room(), shares, alone)
-            )
-        barred = [given for given in (*listed(self.exclude), *listed(self.protected)) if isinstance(given, str)]
-        check_constraints(model, self._monotone(model.names, model.columns) | constraints_of(model), barred)
-        self._adopt(model)
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no validation rows."""
+        return {name: x for name, x in super().__getstate__().items() if name != "_validation"}
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -246,182 +199,23 @@ class AdditiveEstimator(TableEstimator):
         y_val: Any = None,
         sample_weight_val: Any = None,
         progress: Progress | None = None,
-        refit_weight: Any = None,
         history: Any = None,
-    ) -> tuple[Training, Any]:
-        """`refit_weight` has the weights that a refit on X is going to use, so that the bins can suit those too."""
-        if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val go together: pass both or neither")
-        settings = self._settings()
+    ) -> tuple[Training, Fitted]:
+        given, options = Labelled(X, y).validated_by(X_val, y_val, sample_weight_val), self.options()
         compile_ahead(self.n_jobs)
-        logs = open_all(history)
-        training = self._training(X, y, sample_weight, self._task, self._folds, logs)
-        self._histories = tuple(logs)
-        spec, target = training.spec, training.target
-        validation = None
-        if X_val is not None:
-            X_val = joined(X_val, spec.histories, logs)
-            validation, _ = further_rows(spec.as_given(), X_val, y_val, sample_weight_val, *self._sampling())
-        whole = training.rows if refit_weight is None else spec.rows(training.joined, y, refit_weight)
-        settings = self._controlled(settings, training, whole)
-        # Settings that apply only once the model is there are tried first on an empty one.
-        head = Head(family_for(len(target.classes)).link, np.zeros(1), (), target.classes, target.event)
-        configured = self._configured(Model(spec.names, (), head))
-        self._class_shares(target.classes, target.event)
-        with Threads(self.n_jobs) as threads:
-            source = training.source or MemorySource(training.rows, threads)
-            problem = Problem(training, source, settings, validation, whole, threads, progress or (lambda line: None))
-            model, details = self._fitted(problem)
-        self.trace_.leaks, self._table_notices = list(training.schema.leaks), training.schema.notices
-        if keys := [column.name for column in spec.repeats.columns if column.name in self.left_out_]:
-            model = replace(model, about=model.about | {"group": keys[0]})
-        weighted = bool(spec.roles.weight or np.ptp(training.rows.weight)) or None
-        encoding = None if (own := training.frame.origin.encoding).startswith("utf") else own
-        model = remembering(model, self, weighted=weighted, encoding=encoding).reading(spec.histories)
-        self._adopt(
-            model.configure(configured.unseen, configured.wording, configured.reference, codes=configured.codes)
-        )
-        if not model.variables:
-            notice = _why_empty(training)
-            self.notices_ = (*self.notices_, notice)
-            self.trace_.notices.append(notice)
-            warnings.warn(notice, StrongvarWarning, stacklevel=3)
-        return training, details
+        training = self._training(reader := Reader(options, X, y, sample_weight, history))
+        validation = reader.further(training, X_val, y_val, sample_weight_val) if given.validation else None
+        model, fitted = fit(reader, training, progress or (lambda line: None), validation=validation)
+        self.trace_, self.notices_ = fitted.trace, tuple(fitted.trace.notices)
+        self._settled, self._validation = self.get_params(deep=False), None
+        model = having_seen(model, validation) if validation else model
+        self._adopt(having_seen(model, training.rows, training.source))
+        return training, fitted
 
-    def _fitted(self, problem: Problem) -> tuple[Model, Any]:
-        """The model, and whatever else a subclass wants from `_fit`. Sets `trace_`."""
-        raise NotImplementedError
-
-    def _fitted_with(self, training: Training, source: RowSource, settings: Settings, threads: Threads) -> Model:
-        return self._fitted(Problem(training, source, settings, None, training.rows, threads, lambda line: None))[0]
-
-    def _refitted(self, model: Model, job: Refit) -> Model:
-        raise NotImplementedError
-
-    def _room(self) -> Room:
-        return Room(self.max_levels)
-
-    def _settings(self) -> Settings:
-        """Those that do not depend on the table, checked."""
-        self._check_parameters()
-        most = self.max_variables or LIMITS[getattr(self, "detail", Settings.detail)].variables
-        stages = read_stages(getattr(self, "stages", None))
-        return self._as(
-            Settings,
-            max_variables=most,
-            stages=stages,
-            monotone=self.monotone or {},
-            places=(),
-            recipe=stages is None,
-            ban=(),
-        )
-
-    def _controlled(self, settings: Settings, training: Training, whole: Rows) -> Settings:
-        """With the constraints and the forced formulas, now that the columns are known."""
-        names, roles = training.spec.names, training.spec.roles
-        left_out = training.schema.left_out | dict.fromkeys(roles.names, "it is no feature")
-
-        def formula(text: Any) -> Formula:
-            return parse(text, whole.table.columns, left_out)
-
-        force = [
-            g if is_of_events(g, names, self._histories) else self._column(g, names, "force")
-            for g in listed(self.force)
-        ]
-        asked = [*force, *listed(self.formulas)]
-        forced = {found.text(): found for found in map(formula, asked)}
-        bins, only = read_bins(self.bins)
-        if only and not bins:
-            raise InputError(f"the bins file {self.bins} has only = true, but lists no variable")
-        for key, given in bins.items():
-            found = formula(key if isinstance(key, str) else self._column(key, names, "bins"))
-            forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
-        most = self.max_variables or max(settings.max_variables, len(forced))
-        bans = [
-            text
-            if looks_like_formula(text, names) or aggregate_named(str(text))
-            else Source((), self._column(text, names, "ban")).text()
-            for text in listed(self.ban)
-        ]
-        for text in (text for text in forced if among(text, bans)):
-            raise InputError(f"{text} is both asked for and banned")
-        return replace(
-            settings,
-            ban=bans,
-            monotone=self._monotone(names, whole.table.columns.values()),
-            forced=tuple(forced.values()),
-            places=[(self._column(a, names, "places"), self._column(b, names, "places")) for a, b in self.places or ()],
-            max_variables=min(len(forced), most) if only else most,
-        )
-
-    def _monotone(self, names: Sequence[str], columns: Iterable[Column]) -> dict[str, int]:
-        """A constraint on a history's column holds for each aggregate of it, and there may be none."""
-        signs, by_name = dict[str, int](), {column.name: column for column in columns}
-        for given, sign in (self.monotone or {}).items():
-            of_events = is_of_events(given, names, getattr(self, "_histories", ()))
-            if not (meant := constrained(given, names) or []) and not of_events:
-                formula = looks_like_formula(given, names)
-                meant = [parse(given, by_name, {}).text() if formula else self._column(given, names, "monotone")]
-            signs |= dict.fromkeys(meant, int(sign))
-        return signs
-
-    def _column(self, given: Any, names: Sequence[str], setting: str) -> str:
-        """The training column that a setting gives by name or by position, as a later X may lack it."""
-        return column_among(names, hasattr(self, "feature_names_in_"), given, setting)
-
-    def _configured(self, model: Model) -> Model:
-        return replace(model, unseen=self.unseen)
-
-    def _class_shares(self, classes: tuple[Any, ...], event: int) -> np.ndarray | None:
-        return None
-
-    def _spec_of(self, model: Model, X: Any, y: Any, sample_weight: Any) -> DataSpec:
-        """A saved model's columns and classes, with this estimator's group, time and weight columns."""
-        head = model.head
-        if head is None or self._task not in ("auto", "classification" if head.classes else "regression"):
-            raise InputError(f"a {type(self).__name__} cannot refit this model, which is of another kind")
-        frame = header(X, y)
-        roles = self._roles(frame).under(head)
-        keys = [own for known in model.histories for own, _ in known.keys if own in frame.names]
-        roles = replace(
-            roles, keys=tuple(key for key in keys if key not in (*roles.names, *(c.name for c in model.columns)))
-        )
-        roles = replace(roles, as_of=roles.time if model.histories else None)
-        hints = Hints(exclude=[name for name in frame.names if name not in (*roles.names, *roles.keys)])
-        task: Task = "classification" if head.classes else "regression"
-        seed = seed_of(self.random_state)
-        bare = self._label(X, y, sample_weight, task, None, hints, roles, self._folds, seed).spec
-        columns = {column.name: column for column in (*bare.columns, *model.needed)}
-        key = (Column(model.about["group"], "category"),) if "group" in model.about else ()
-        spec = replace(bare, names=model.names, columns=tuple(columns.values()), repeats=Repeats(key))
-        return replace(spec, classes=head.classes, event=head.event, histories=model.histories)
-
-    def _adopt(self, model: Model) -> None:
-        assert model.head is not None
-        self.model_ = model
+    def _adopt(self, model: Model) -> Self:
+        head, self.model_ = model.additive, model
         self.variables_: list[Variable] = list(model.variables)
-        self.intercept_ = model.head.intercept if model.head.multiclass else float(model.head.intercept[0])
-        if model.head.classes:
-            self.classes_ = np.array(model.head.classes)
-
-
-def _why_empty(training: Training) -> str:
-    rows, classes = training.rows, len(training.target.classes)
-    evidence = float(rows.weight.sum())
-    rarest = int(np.bincount(rows.y.astype(np.intp)).min()) if classes else len(rows)
-    if not rows.table.columns:
-        reasons = list(training.schema.left_out.items())
-        why = "every column is left out (" + "; ".join(f"{brief(n)}: {reason}" for n, reason in reasons[:3]) + ")"
-    elif not classes and rows.y.min() == rows.y.max():
-        why = "the target never varies"
-    elif not rows.counted and rows.weight.min() < rows.weight.max():
-        why = (
-            f"as sampling weights, the weights leave the evidence of {evidence:,.0f} rows, and no column stands out in "
-            "those. If a weight is the number of rows that its row stands for, set weight_kind to 'count'"
-        )
-    elif not rows.counted and rarest < _FEW_ROWS:
-        of = f", {rarest} of them in the rarest class," if classes else ""
-        why = f"{len(rows):,} rows{of} are too few for any column to stand out from chance"
-    else:
-        why = "no column, ratio or cross predicts the target better than chance"
-    return f"the model is empty, and gives every row the same score: {why}"
+        self.intercept_ = head.intercept if head.multiclass else float(head.intercept[0])
+        if head.classes:
+            self.classes_ = np.array(head.classes)
+        return self

@@ -1,49 +1,34 @@
 """What every estimator shares: its input settings, the way to labelled rows, and scikit-learn's conventions."""
 
 import re
-import warnings
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from numbers import Integral
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.datasets.joined import joined
-from strongvar.datasets.sampling import SEARCH_ROWS, Sample, SampledTraining, as_dataset, header, target_name
-from strongvar.datasets.survey import Sampler
-from strongvar.errors import InputError, StrongvarWarning
-from strongvar.estimators.wishes import of_rows, wishes
-from strongvar.fitting.histories import find_aggregates
+from strongvar.datasets.sampling import SampledTraining
+from strongvar.errors import InputError
 from strongvar.formula import Evaluator
-from strongvar.formula.parsing import looks_like_formula
-from strongvar.history.logs import Log
-from strongvar.history.opening import open_all
 from strongvar.model import Model, Output
 from strongvar.parameters import table as parameters
 from strongvar.parameters.kinds import Configured
-from strongvar.table import Frame, Hints, Task, frame_like
+from strongvar.steps.options import Options, seed_of
+from strongvar.steps.reading import Reader
+from strongvar.table import Task, frame_like
 from strongvar.table.engines import is_spark, spark
-from strongvar.table.hints import column_name, column_names, listed
-from strongvar.table.losses import Loss, suggestion
-from strongvar.table.names import names_protected
-from strongvar.table.text import brief
-from strongvar.training.preparation import Roles, Training, prepare
-from strongvar.training.threads import Threads
+from strongvar.training.preparation import Training
 
 _OUTPUTS_AT_ONCE = 128
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TableEstimator(Configured, BaseEstimator):
-    """Beside its own parameters, it reads those of these that a subclass has: `pos_label`, `offset_column`,
-    `search_rows`, `task`, which settles a task that is left open, and `monotone`, whose columns are never codes.
-    """
+    """Reads a table with those of the input parameters that a subclass has."""
 
     categorical: Sequence[Any] | None = None
     numeric: Sequence[Any] | None = None
@@ -57,6 +42,8 @@ class TableEstimator(Configured, BaseEstimator):
     random_state: Any = 0
 
     _parameters = parameters.INPUT
+    _task: ClassVar[Task] = "auto"
+    _folds: ClassVar[int] = 5
     _attributes: ClassVar = {
         "columns_": "How each usable column was read: its kind and its special codes.",
         "left_out_": "The other columns, each with the reason.",
@@ -70,123 +57,24 @@ class TableEstimator(Configured, BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _training(
-        self, X: Any, y: Any, sample_weight: Any, task: Task, folds: int = 5, history: Any = None, search: bool = True
-    ) -> Training:
-        """Understand X, warn of leaks, and set the attributes that say how the table was read.
-
-        Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample. With `search`, they
-        get the histories' best aggregates as further columns.
-        """
+    def options(self) -> Options:
+        """Its parameters, checked, as the functions of a fit take them."""
         self._check_parameters()
-        setting = self.get_params(deep=False).get
-        frame, logs = header(X, y), open_all(history, y if isinstance(y, str) else getattr(y, "name", None))
-        if getattr(y, "shape", ())[1:] == (1,):
-            message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
-        if task == "auto":
-            task = setting("task") or task
-        seed, sample_weight = seed_of(self.random_state), self._weights(X, y, sample_weight)
-        hints, roles = self._hints(frame, logs), self._roles(frame, logs)
+        values = self.get_params(deep=False) | {"random_state": seed_of(self.random_state)}
+        return Options(values | {"estimator": type(self).__name__}, values.get("task", self._task), self._folds)
 
-        def label(X: Any, hints: Hints) -> Training:
-            return self._label(X, y, sample_weight, task, setting("pos_label"), hints, roles, folds, seed)
-
-        X = X if as_dataset(X) else frame
-        if is_spark(X) and not history:  # Events are matched by their instants, which no clock change reorders.
-            X = spark("columns").wall_clock(X, X.columns)
-        training = label(X, hints)
-        doubts: list[str] = []
-        if logs and search:
-            asked = wishes(self.get_params(deep=False), frame, hints, [*listed(roles.weight)], logs)
-            with Threads(self.n_jobs) as threads:
-                found = find_aggregates(training, logs, asked, threads)
-            if found.histories:
-                X = joined(X, found.histories, logs)
-                training = label(X, found.typing(hints))
-            training, doubts = found.noted(training), found.warnings
-        notices = [suggestion(training.rows.y)] if setting("loss") == "squared" else []
-        notices += [_unprotected(training)] if hasattr(self, "protected") else []
-        left_out = training.schema.left_out | dict.fromkeys(column_names(frame, setting("protected"), ""), "protected")
-        schema = replace(training.schema, notices=(*training.schema.notices, *filter(None, notices)), left_out=left_out)
-        training = replace(training, schema=schema)
-        for notice in (*schema.notices[: len(schema.leaks)], *doubts):
-            warnings.warn(notice, StrongvarWarning, stacklevel=3)
+    def _training(self, reader: Reader) -> Training:
+        """The rows with any aggregates. Sets the attributes that say how the table was read."""
+        training, frame = reader.training(), reader.frame
         self.n_features_in_ = len(frame.names)
         if frame.named:
             self.feature_names_in_ = np.array(frame.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.columns_ = {name: c for name, c in schema.table.columns.items() if name not in training.spec.roles.keys}
+        schema, self.spec_ = training.schema, training.spec
+        self.columns_ = {name: c for name, c in schema.table.columns.items() if name not in self.spec_.roles.keys}
         self.left_out_, self.notices_ = schema.left_out, schema.notices
-        self.spec_ = training.spec
-        return replace(training, joined=X)
-
-    def _label(
-        self, X: Any, y: Any, weight: Any, task: Task, pos_label: Any, hints: Hints, roles: Roles, folds: int, seed: int
-    ) -> Training:
-        if (dataset := as_dataset(X)) is None:
-            return prepare(X, y, weight, task, pos_label, hints, roles, folds, seed, self.n_jobs)
-        sampler = Sampler(target_name(dataset, y, weight), roles, task != "regression", seed)
-        sample = Sample.draw(dataset, sampler, set(dataset.names).difference(hints.exclude), *self._sampling())
-        return sample.labelled(task, pos_label, hints, roles, folds, seed)
-
-    def _weights(self, X: Any, y: Any, sample_weight: Any) -> Any:
-        return sample_weight
-
-    def _sampling(self) -> tuple[int, int | None]:
-        """`search_rows`, which bounds the sample of a table that is not in memory, and `n_jobs`."""
-        setting = self.get_params(deep=False).get
-        return setting("search_rows") or SEARCH_ROWS, self.n_jobs
-
-    def _hints(self, frame: Frame, histories: Collection[str] = ()) -> Hints:
-        setting = of_rows(self.get_params(deep=False), frame.names, histories).get
-        categorical, numeric, exclude = (
-            column_names(frame, setting(name), name) for name in ("categorical", "numeric", "exclude")
-        )
-        if isinstance(monotone := setting("monotone"), Mapping):
-            held = [name for name in monotone if not looks_like_formula(name, frame.names)]
-            numeric |= column_names(frame, held, "monotone") - categorical
-        exclude |= column_names(frame, setting("protected"), "protected")
-        numeric |= column_names(frame, [name for pair in setting("places") or () for name in pair], "places")
-        text = sorted(column_names(frame, setting("text"), "text")) if hasattr(self, "text") else None
-        special = setting("special")
-        return Hints(
-            sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric), text=text
-        )
-
-    def _roles(self, frame: Frame, logs: Mapping[str, Log] | None = None) -> Roles:
-        """A history's key is a feature only where the user declares it one."""
-        setting = self.get_params(deep=False).get
-        given = {
-            f"{role}_column": setting(f"{role}_column") for role in ("group", "time", "offset", "weight", "exposure")
-        }
-        group, time, offset, weight, exposure = (
-            None if c is None else column_name(frame, c, name) for name, c in given.items()
-        )
-        keys = [
-            column_name(frame, own, f"the key of the history {brief(name)}")
-            for name, log in (logs or {}).items()
-            for own, _ in log.history.keys
-        ]
-        declared = [
-            group,
-            time,
-            *(key for name in ("categorical", "numeric", "force") for key in listed(setting(name))),
-        ]
-        keys = [key for key in dict.fromkeys(keys) if key not in declared]
-        loss = Loss(setting("loss") or "squared", float(setting("power") or Loss.power))
-        return Roles(
-            group,
-            time,
-            offset,
-            weight,
-            self.weight_kind == "count",
-            tuple(keys),
-            time if logs else None,
-            exposure,
-            loss,
-        )
+        return training
 
     def _input_names(self, input_features: Any = None) -> tuple[str, ...]:
         """The training columns' names, or `input_features` if that agrees with them."""
@@ -200,23 +88,6 @@ class TableEstimator(Configured, BaseEstimator):
         if len(given) != len(names):
             raise InputError(f"input_features should have length equal to the {len(names)} columns, not {len(given)}")
         return given
-
-
-def _unprotected(training: Training) -> str:
-    names = ", ".join(map(brief, filter(names_protected, training.rows.table.columns)))
-    advice = "declared protected, a column feeds no variable, and the report compares its groups"
-    return f"by name, {names} may be protected in lending: {advice}" * bool(names and len(training.target.classes) == 2)
-
-
-def seed_of(random_state: Any) -> int:
-    """None is 0: the same data and settings always give the same model."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    if random_state is None or (isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63):
-        return int(random_state or 0)
-    raise InputError(f"random_state must be None, a whole number from 0, or a RandomState, not {brief(random_state)}")
 
 
 class ModelTransformer(TransformerMixin, TableEstimator):

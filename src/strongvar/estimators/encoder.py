@@ -10,6 +10,7 @@ from strongvar.errors import InputError
 from strongvar.estimators.base import ModelTransformer
 from strongvar.model import Model
 from strongvar.search.state import Candidate, State
+from strongvar.steps.reading import Reader
 from strongvar.table import Task
 from strongvar.training.passes import RowSource, Unsharded
 from strongvar.training.preparation import DataSpec, Training
@@ -47,10 +48,10 @@ class Encoder(ModelTransformer):
             raise InputError(f"in a stage, {type(self).__name__} takes neither smoothing nor prior_weight")
         encoder = clone(self).set_params(n_jobs=state.threads.count, max_levels=state.settings.max_levels)
         key = (id(self), state.focus, *state.pool)
-        return state.remember(key, lambda: candidates(encoder._encode, state))
+        return state.remember(key, lambda: candidates(encoder._encode, state))  # noqa: SLF001 (its own copy)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
-        training = self._training(X, y, sample_weight, "auto", self.cv, history)
+        training = self._training(Reader(replace(self.options(), folds=self.cv), X, y, sample_weight, history))
         with Threads(self.n_jobs) as threads:
             self._fit_source(training, training.source or Unsharded(training.rows, threads))
         return training

@@ -1,7 +1,7 @@
 """The leave-one-feature-out selector."""
 
-from collections.abc import Mapping, Sequence
-from copy import copy
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -62,8 +62,8 @@ class LofoSelector(ColumnSelector):
 
     def make_groups(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> list[Group]:
         """The first part alone: the groups that `fit` would measure. The selector stays as it is."""
-        probe = copy(self)
-        return probe._groups(probe._prepare(X, y, sample_weight, history))
+        with self._unchanged():
+            return self._groups(self._prepare(X, y, sample_weight, history))
 
     def measure(
         self,
@@ -76,17 +76,12 @@ class LofoSelector(ColumnSelector):
         progress: Progress | None = None,
     ) -> Metrics:
         """The second part alone, for `choose_groups`. Columns in no group are in no model."""
-        probe = copy(self)
-        training = probe._prepare(X, y, sample_weight, history)
-        if unknown := sorted({name for group in groups for name in group.columns} - set(probe._candidates())):
-            raise InputError(f"a group holds {brief(unknown[0])}, which is no column on offer")
-        with Threads(self.n_jobs) as threads:
-            return probe._measure(
-                training,
-                training.source or MemorySource(training.rows, threads),
-                groups,
-                progress or (lambda line: None),
-            )
+        with self._unchanged(), Threads(self.n_jobs) as threads:
+            training = self._prepare(X, y, sample_weight, history)
+            if unknown := sorted({name for group in groups for name in group.columns} - set(self._candidates())):
+                raise InputError(f"a group holds {brief(unknown[0])}, which is no column on offer")
+            source = training.source or MemorySource(training.rows, threads)
+            return self._measure(training, source, groups, progress or (lambda line: None))
 
     def reselect(self, k: int | None = None, threshold: float | None = None, metric: str | None = None) -> Self:
         """Choose again from the metrics of the last fit. The metric stays as it is unless one is given."""
@@ -123,6 +118,15 @@ class LofoSelector(ColumnSelector):
         about = {"method": "lofo", "metric": choice.metric, "baseline": choice.baseline}
         return about | {"columns": columns, "metrics": self.metrics_.to_json()}
 
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """Reading a table sets attributes, which only a fit may keep."""
+        before = dict(vars(self))
+        try:
+            yield
+        finally:
+            self.__dict__ = before
+
     def _prepare(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
         training, frame = super()._prepare(X, y, sample_weight, history), header(X, y)
         check_metric(self.metric, metric_names(len(training.target.classes)))
@@ -139,7 +143,7 @@ class LofoSelector(ColumnSelector):
         return make_groups(training.rows, self._candidates(), self._named, similarity, training.schema.duplicates)
 
     def _measure(self, training: Training, source: RowSource, groups: Sequence[Group], progress: Progress) -> Metrics:
-        settings = self._as(LofoSettings, problem=self._problem, cv=self._folds(training))
+        settings = self._as(LofoSettings, problem=self._problem, cv=self._splits(training))
         return measure_groups(training.rows, source, groups, settings, progress)
 
     def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:
@@ -147,7 +151,7 @@ class LofoSelector(ColumnSelector):
         self.metrics_ = self._measure(training, source, self.groups_, progress)
         return self.reselect(self.k, self.threshold).selected_
 
-    def _folds(self, training: Training) -> int | list[tuple[np.ndarray, np.ndarray]]:
+    def _splits(self, training: Training) -> int | list[tuple[np.ndarray, np.ndarray]]:
         """Their number, or their positions among the rows of positive weight."""
         rows = training.rows
         if isinstance(self.cv, Integral):

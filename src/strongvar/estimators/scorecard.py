@@ -1,7 +1,6 @@
 """The scorecard."""
 
-import warnings
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,20 +8,13 @@ import pyarrow as pa
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.errors import InputError, StrongvarWarning
-from strongvar.estimators.additive import Problem
 from strongvar.estimators.classifier import AdditiveClassifier
-from strongvar.fitting.new_levels import Room
-from strongvar.fitting.refitting import Refit
-from strongvar.model import Model, Scale
+from strongvar.model import Scale
 from strongvar.parameters import table as parameters
 from strongvar.parameters.kinds import documented
 from strongvar.scorecard.binning import Limits
 from strongvar.scorecard.card import card_rows, variable_rows
-from strongvar.scorecard.fitting import Design, fit
-from strongvar.scorecard.refitting import refit
 from strongvar.scorecard.workbook import write_workbook
-from strongvar.table.text import brief
 
 
 @documented
@@ -83,31 +75,4 @@ class Scorecard(AdditiveClassifier):
         fairness.
         """
         check_is_fitted(self)
-        review = {} if report is None else {"review": report.summary["tables"]}
-        write_workbook(replace(self.model_, about=self.model_.about | review), path)
-
-    def _fitted(self, problem: Problem) -> tuple[Model, None]:
-        p, target = problem, problem.training.target
-        if len(target.classes) != 2:
-            raise InputError(
-                f"Only binary classification is supported. "
-                f"The target has {brief(list(target.classes))}: give the rows of all but two a weight of 0"
-            )
-        design = Design(
-            self._as(Limits),
-            Scale(float(self.scale_points), float(self.scale_odds), float(self.points_to_double)),
-            self._class_shares(target.classes, target.event),
-            p.whole,
-        )
-        model, self.trace_, breaches = fit(
-            p.training, p.source, p.settings, design, p.threads, p.validation, p.progress
-        )
-        for breach in breaches:
-            warnings.warn(breach, StrongvarWarning, stacklevel=4)
-        return model, None
-
-    def _refitted(self, model: Model, job: Refit) -> Model:
-        return refit(model, job)
-
-    def _room(self) -> Room:
-        return Room(self.max_levels, self.max_bins, self.min_bin_share)
+        write_workbook(self.model_ if report is None else self.model_.recording(review=report.summary["tables"]), path)

@@ -1,7 +1,7 @@
 """What the selectors share: choosing among the user's own columns, and handing those back unchanged."""
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import narwhals as nw
@@ -20,6 +20,7 @@ from strongvar.history.opening import open_all
 from strongvar.search.trace import Progress
 from strongvar.selection.design import Library
 from strongvar.selection.predictor import Problem, steps
+from strongvar.steps.reading import Reader
 from strongvar.table import Task, frame_like
 from strongvar.table.conforming import locate
 from strongvar.table.engines import is_spark, spark
@@ -130,13 +131,13 @@ class ColumnSelector(SelectorMixin, TableEstimator):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
         """Label the rows. The kind of the estimator, if there is one, settles the task."""
-        self._check_parameters()
+        options = self.options()
         kind = None if self.estimator is None else get_tags(steps(self.estimator)[-1]).estimator_type
         implied: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
         task = implied.get(kind, self.task)
         if self.task not in (task, "auto"):
             raise InputError(f"the task is {self.task}, but the estimator is a {kind}")
-        training = self._training(X, y, sample_weight, task, history=history)
+        training = self._training(Reader(replace(options, task=task), X, y, sample_weight, history))
         polars = libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X)
         library: Library = "pandas" if libraries.is_pandas_dataframe(X) else "polars" if polars else "pyarrow"
         spec = training.spec

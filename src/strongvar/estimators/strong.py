@@ -1,31 +1,25 @@
 """The three estimators of the weak-to-strong loop: the classifier, the regressor and the transformer."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal
 
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from strongvar.errors import InputError
-from strongvar.estimators.additive import AdditiveEstimator, Problem
+from strongvar.estimators.additive import AdditiveEstimator
 from strongvar.estimators.base import ModelTransformer
 from strongvar.estimators.classifier import AdditiveClassifier
-from strongvar.fitting.base_rate import at_base_rate
-from strongvar.fitting.baseline import with_baseline
-from strongvar.fitting.features import out_of_fold_contributions, value_outputs
-from strongvar.fitting.pipeline import Fitted, fit
-from strongvar.fitting.refitting import Refit, refit
-from strongvar.model import Model, Output
+from strongvar.fitting.features import out_of_fold_contributions
+from strongvar.model import Output
 from strongvar.parameters import table as parameters
 from strongvar.parameters.kinds import documented
 from strongvar.search.settings import Detail, Settings
 from strongvar.search.stage import Stage
 from strongvar.search.trace import Round
 from strongvar.table.losses import Loss, LossName
-from strongvar.training.passes import MemorySource, RowSource
-from strongvar.training.rows import Rows
+from strongvar.training.passes import MemorySource
 from strongvar.training.threads import Threads
 
 
@@ -43,26 +37,6 @@ class StrongEstimator(AdditiveEstimator):
     offset_column: Any = None
 
     _parameters = parameters.INPUT | parameters.ADDITIVE | parameters.LOOP | parameters.LOSSES | parameters.FEATURES
-
-    def _fitted(self, problem: Problem) -> tuple[Model, Fitted]:
-        p = problem
-        fitted = fit(p.training, p.source, p.settings, p.threads, p.validation, p.progress)
-        self.trace_ = fitted.trace
-        return self._at_base_rate(fitted.model, p.training.rows, p.source), fitted
-
-    def _refitted(self, model: Model, job: Refit) -> Model:
-        assert model.head is not None
-        if model.head.scale:
-            raise InputError("this model is a scorecard: refit it with Scorecard, which keeps its points whole")
-        return refit(model, job)
-
-    def _at_base_rate(self, model: Model, rows: Rows, source: RowSource) -> Model:
-        head = model.head
-        assert head is not None
-        shares = self._class_shares(head.classes, head.event)
-        if shares is None:
-            return model
-        return with_baseline(replace(model, head=at_base_rate(head, shares, source)), rows, shares)
 
 
 @documented
@@ -131,18 +105,14 @@ class StrongFeatures(ModelTransformer, StrongEstimator):
     task: Literal["auto", "classification", "regression"] = "auto"
     pos_label: Any = None
 
-    _task = "auto"
-    _attributes: ClassVar = AdditiveClassifier._attributes
+    _attributes: ClassVar = {"classes_": "The target's labels, sorted."}
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Any:
         """Fit, and give each training row its outputs from lookups and tables that did not see its fold."""
         training, fitted = self._fit(X, y, sample_weight, **fit_params)
-        if self.output == "value":
+        if self.output == "value" or fitted.additive is None:
             return self._out_of_fold(X, training)
         with Threads(self.n_jobs) as threads:
             source = training.source or MemorySource(training.rows, threads)
-            formulas = out_of_fold_contributions(fitted, training.rows, source)
+            formulas = out_of_fold_contributions(fitted.additive, training.rows, source)
         return self._out_of_fold(X, training, list(map(Output, self.get_feature_names_out(), formulas)))
-
-    def _adopt(self, model: Model) -> None:
-        super()._adopt(replace(model, outputs=value_outputs(model)) if self.output == "value" else model)

@@ -1,15 +1,18 @@
 """What a model's scores look like on rows like its training rows, kept in the model for monitoring."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from strongvar.formula import Evaluator, Formula, Lookup, Words, is_out_of_fold, walk
-from strongvar.model import Head, Model
+from strongvar.model import Head
+from strongvar.model.record import Baseline, FitSpec, Shares
 
-if TYPE_CHECKING:  # Monitoring reads baselines, and must not load the kernels.
+if TYPE_CHECKING:  # Monitoring cuts scores into bands, and must not load the kernels.
     from strongvar.training.rows import Rows
 
 # Deciles from this many rows are off by a PSI of about 0.001.
@@ -19,70 +22,78 @@ _COMMON_LEVEL = 10
 _LATEST = 0.25
 
 
-def with_baseline(model: Model, rows: "Rows", class_shares: np.ndarray | None = None) -> Model:
-    """The model with `about["baseline"]`, from its training rows or a sample of them.
+def baseline_of(head: Head, rows: Rows, spec: FitSpec, like: tuple[Head, Baseline] | None = None) -> Baseline:
+    """From its training rows or a sample of them. Other rows are weighted to be `like` an earlier head's baseline.
 
     `cuts` are the deciles of each expectation. `new` has the shares that new rows will have between them, and in the
     cells of the variables whose own `shares` do not tell. New rows differ from the training rows where the model has
-    learned lookups, as some levels are new to it, and where the population has other `class_shares`. `seen` then has
-    the same for the training rows themselves, scored again.
+    learned lookups, as some levels are new to it, and where the classes were weighted. `seen` then has the same for
+    the training rows themselves, scored again.
     """
-    head = model.head
-    assert head is not None
     learned = [variable for variable in head.variables if out_of_fold([variable.cells])]
-    listed = learned if class_shares is None else head.variables
+    listed = head.variables if spec.class_shares or spec.class_weights else learned
     few = latest = few_of(rows)
     if learned and rows.time is not None:
         # Early rows had little to learn from, so most levels were new to them.
         latest = few_of(rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True))
-    latest = at_shares(latest, class_shares)
-    views = {"new": (latest, as_if_new(latest, model.formulas))}
+    latest = _like(population(latest, spec), *like) if like else population(latest, spec)
+    views = [(latest, as_if_new(latest, head))]
     if listed:
-        views["seen"] = (few, few.evaluator(training=False))
-    scores = {name: head.expected(margins_of(head, *view)) for name, view in views.items()}
-    cuts, weight = [band_cuts(score, latest.weight) for score in scores["new"]], latest.weight
-    baseline: dict[str, Any] = {
-        "rows": round(weight.sum() if rows.counted else weight.sum() ** 2 / (weight**2).sum()),
-        "cuts": [deciles.tolist() for deciles in cuts],
-    }
-    for name, (part, evaluate) in views.items():
-        bands = zip(cuts, scores[name], strict=True)
-        baseline[name] = {
-            "scores": [_shares(at.searchsorted(score, side="right"), part, len(at) + 1) for at, score in bands],
-            "variables": {v.name: _shares(evaluate(v.cells), part, v.cells.size) for v in listed},
-        }
-    return replace(model, about=model.about | {"baseline": baseline})
+        views.append((unweighted(few, spec), few.evaluator(training=False)))
+    scores, weight = [head.expected(margins_of(head, *view)) for view in views], latest.weight
+    cuts = [band_cuts(score, weight) for score in scores[0]]
+    sides = (
+        Shares(
+            tuple(
+                _shares(at.searchsorted(x, side="right"), part, len(at) + 1) for at, x in zip(cuts, score, strict=True)
+            ),
+            {v.name: _shares(evaluate(v.cells), part, v.cells.size) for v in listed},
+        )
+        for (part, evaluate), score in zip(views, scores, strict=True)
+    )
+    evidence = round(weight.sum() if rows.counted else weight.sum() ** 2 / (weight**2).sum())
+    return Baseline(evidence, tuple(tuple(deciles.tolist()) for deciles in cuts), *sides)
 
 
-def trained_rows(model: Model) -> float:
-    """A file of format 1 tells this only up to the 8,000 rows of its baseline."""
-    return max(float(model.about.get("rows") or model.about.get("baseline", {}).get("rows", 0)), 1.0)
+def _like(rows: Rows, head: Head, baseline: Baseline) -> Rows:
+    score = head.expected(margins_of(head, rows, as_if_new(rows, head)))[0]
+    return _at_shares(rows, np.searchsorted(baseline.cuts[0], score, side="right"), baseline.new.scores[0])
 
 
-def at_shares(rows: "Rows", class_shares: np.ndarray | None) -> "Rows":
-    """The rows, weighted so that each class has its share of the population."""
-    if class_shares is None:
+def unweighted(rows: Rows, spec: FitSpec) -> Rows:
+    """Without any class weights, which steer a fit and stand for nobody."""
+    if not spec.class_weights:
         return rows
-    classes = rows.y.astype(np.intp)
-    sampled = np.bincount(classes, rows.weight)[classes] / rows.weight.sum()
-    return replace(rows, weight=rows.weight * class_shares[classes] / sampled)
+    weight = rows.weight / np.take(spec.class_weights, rows.y.astype(np.intp))
+    return replace(rows, weight=weight if rows.counted else weight * weight.sum() / (weight**2).sum() / rows.repeats)
 
 
-def as_if_new(rows: "Rows", formulas: Sequence[Formula]) -> Evaluator:
+def population(rows: Rows, spec: FitSpec) -> Rows:
+    """The rows as the applicants that they stand for: under a base rate, each class has its share."""
+    rows = unweighted(rows, spec)
+    return _at_shares(rows, rows.y.astype(np.intp), spec.class_shares) if spec.class_shares else rows
+
+
+def _at_shares(rows: Rows, codes: np.ndarray, shares: Sequence[float]) -> Rows:
+    sampled = np.bincount(codes, rows.weight)[codes] / rows.weight.sum()
+    return replace(rows, weight=rows.weight * np.take(shares, codes).clip(1e-12) / sampled)
+
+
+def as_if_new(rows: Rows, head: Head) -> Evaluator:
     """Gives training rows the values that new rows like them will get.
 
     For a rare level that is the out-of-fold value. A common level's rows will all get its one frozen value, whereas
     its out-of-fold values scatter over the bins nearby.
     """
     evaluate = rows.evaluator()
-    for lookup in (node for node in out_of_fold(formulas) if isinstance(node, Lookup)):
+    for lookup in (node for node in out_of_fold([v.cells for v in head.variables]) if isinstance(node, Lookup)):
         cells, held_out = evaluate(lookup.args[0]), evaluate(lookup)
         common = np.bincount(cells, rows.weight if rows.counted else None)[cells] >= _COMMON_LEVEL
         evaluate.known[lookup] = np.where(common & (rows.counted | ~np.isnan(held_out)), lookup.values[cells], held_out)
     return evaluate
 
 
-def margins_of(head: Head, rows: "Rows", evaluate: Evaluator) -> np.ndarray:
+def margins_of(head: Head, rows: Rows, evaluate: Evaluator) -> np.ndarray:
     """A row per margin."""
     margins = head.intercept[:, None] + (np.zeros(len(rows)) if rows.offset is None else rows.offset)
     for variable in head.variables:
@@ -116,11 +127,11 @@ def has_lookups(formulas: Sequence[Formula]) -> bool:
     )
 
 
-def few_of(rows: "Rows") -> "Rows":
+def few_of(rows: Rows) -> Rows:
     if len(rows) <= _ROWS or rows.grouped or rows.counted:
         return rows
     return rows.take(np.flatnonzero(rows.draw <= np.partition(rows.draw, _ROWS)[_ROWS]), lazily=True)
 
 
-def _shares(cells: np.ndarray, rows: "Rows", size: int) -> list[float]:
-    return list((np.bincount(cells, rows.weight, size) / rows.weight.sum()).round(6).tolist())
+def _shares(cells: np.ndarray, rows: Rows, size: int) -> tuple[float, ...]:
+    return tuple((np.bincount(cells, rows.weight, size) / rows.weight.sum()).round(6).tolist())

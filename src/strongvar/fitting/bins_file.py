@@ -43,6 +43,8 @@ def read_bins(given: Any) -> tuple[Mapping[Any, Any], bool]:
     if content or not isinstance(bins, dict) or not isinstance(only, bool):
         stray = f", but has {brief(next(iter(content)))} outside it" if content else ""
         raise InputError(f"the bins file {given} must hold only = true or false, and a [bins] table{stray}")
+    if only and not bins:
+        raise InputError(f"the bins file {given} has only = true, but lists no variable")
     return bins, only
 
 

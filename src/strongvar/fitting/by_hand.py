@@ -1,27 +1,21 @@
-"""Points that a modeller set by hand. A variable keeps them as rules, which hold again after every refit.
-
-A rule is a place and an action. The place is a cap's name, a level, or a cell's number: from the end, for a cell that
-is not ordinary, since a refit may add levels. The action is a number, a word, or a list of the one place to merge with.
-"""
+"""Points that a modeller set by hand. A variable keeps them as overrides, which hold again after every refit."""
 
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Boxes, Cells, Groups, Levels, Lookup, Source
 from strongvar.formula.groups import ordinary_cells
-from strongvar.model import Head, Model, Variable
+from strongvar.model import Head, Variable
+from strongvar.model.head import Override
 from strongvar.model.labels import cell_labels, level_groups
 from strongvar.search.settings import required_ways
 from strongvar.table.text import brief, nearest
-
-Rule: TypeAlias = list[Any]
 
 AT_MOST, AT_LEAST = "at most", "at least"
 WORDS = ("neutral", "capped", "worst")
@@ -52,18 +46,18 @@ def cell_at(cells: Cells, place: int | str) -> int:
 
 def cells_by_hand(variable: Variable) -> dict[int, str]:
     """The cells that have a rule, each with a note."""
-    return {
-        cell_at(variable.cells, place): "merged"
-        if isinstance(action, list)
-        else action
-        if action in WORDS
-        else "set by hand"
-        for place, action in variable.smoothing.get("by_hand", ())
-        if place not in (AT_MOST, AT_LEAST)
-    }
+    return {cell: "set by hand" if rule.action == "set" else rule.action for cell, rule in _by_cell(variable).items()}
 
 
-def read_rules(variable: Variable, given: Any, head: Head) -> list[Rule]:
+def _by_cell(variable: Variable) -> dict[int, Override]:
+    return {cell_at(variable.cells, rule.place): rule for rule in variable.overrides if rule.place is not None}
+
+
+def blank_rules(variable: Variable, word: Any) -> list[Override]:
+    return [Override(word, place_of(variable.cells, cell)) for cell in blank_cells(variable)] if word else []
+
+
+def read_rules(variable: Variable, given: Any, head: Head) -> list[Override]:
     """`given` maps bins and caps to what they get, or lists the ordinary bins' points."""
     cells = variable.cells
     if isinstance(given, list | tuple | np.ndarray) and len(given) in (ordinary_cells(cells), cells.size):
@@ -76,77 +70,90 @@ def read_rules(variable: Variable, given: Any, head: Head) -> list[Rule]:
         )
     rules = []
     for cell, action in asked:
-        if isinstance(cell, str):
-            rules.append([cell, _number(action, head)])
-            continue
-        if variable.origin is not None and cell < ordinary_cells(cells):
+        if cell in (AT_MOST, AT_LEAST):
+            rules.append(Override(cell, value=_number(action, head)))
+        elif variable.origin is not None and cell < ordinary_cells(cells):
             raise InputError("it is a curve: give it bins first, or cap it")
-        if isinstance(action, str) and action.startswith("with "):
-            action = [place_of(cells, _cell(variable, action.removeprefix("with ")))]
-        elif action not in WORDS:
-            action = _number(action, head)
-        elif action != "neutral" and not head.binary:
-            raise InputError(f"{action!r} needs a binary model, where the worst bin is the likeliest event")
-        rules.append([place_of(cells, cell), action])
+        elif isinstance(action, str) and action.startswith("with "):
+            other = place_of(cells, _cell(variable, action.removeprefix("with ")))
+            rules.append(Override("merged", place_of(cells, cell), other=other))
+        elif action in WORDS:
+            rules.append(Override(action, place_of(cells, cell)))
+        else:
+            rules.append(Override("set", place_of(cells, cell), _number(action, head)))
     return rules
 
 
-def with_rules(variable: Variable, rules: Sequence[Rule]) -> Variable:
-    """A new rule for a place replaces the old."""
-    known = dict([*map(tuple, variable.smoothing.get("by_hand", ())), *map(tuple, rules)])
-    if known.get(AT_LEAST, -math.inf) > known.get(AT_MOST, math.inf):
-        raise InputError(f"at least {known[AT_LEAST]:g} and at most {known[AT_MOST]:g} cannot both hold")
-    return (
-        replace(variable, smoothing=variable.smoothing | {"by_hand": list(map(list, known.items()))})
-        if known
-        else variable
-    )
+def with_rules(variable: Variable, rules: Sequence[Override]) -> Variable:
+    """A new rule for a place, or a new cap, replaces the old."""
+    known = {(rule.action,) if rule.place is None else rule.place: rule for rule in (*variable.overrides, *rules)}
+    variable = replace(variable, overrides=tuple(known.values()))
+    low, high = _caps(variable)
+    if low > high:
+        raise InputError(f"at least {low:g} and at most {high:g} cannot both hold")
+    return variable
 
 
-def lasting_rules(variable: Variable) -> list[Rule]:
-    """Those that still mean the same under other bins."""
-    single = len(variable.cells.args) == 1
-    return [
-        [place, action]
-        for place, action in variable.smoothing.get("by_hand", ())
-        if place in (AT_MOST, AT_LEAST)
-        or (single and isinstance(place, int) and place < 0 and not isinstance(action, list))
-    ]
+def _caps(variable: Variable) -> tuple[float, float]:
+    caps: dict[str, float] = {rule.action: rule.value for rule in variable.overrides}
+    return caps.get(AT_LEAST, -math.inf), caps.get(AT_MOST, math.inf)
+
+
+def lasting_rules(old: Variable, cells: Cells) -> list[Override]:
+    """Its caps, and its rules for the bins that these other cells have too."""
+    labels = cell_labels(old.cells, old.subject)
+    places = {label: place_of(cells, cell) for cell, label in enumerate(cell_labels(cells, old.subject))}
+    lasting = []
+    for rule in old.overrides:
+        with suppress(KeyError):
+            place, other = (
+                at if at is None else places[labels[cell_at(old.cells, at)]] for at in (rule.place, rule.other)
+            )
+            lasting.append(replace(rule, place=place, other=other))
+    return lasting
+
+
+def as_fitted(variable: Variable) -> Variable:
+    """With the table that the rows gave. It keeps its rules, for `by_hand` to apply again."""
+    return replace(variable, values=variable.fitted[None], fitted=np.zeros(0)) if len(variable.fitted) else variable
 
 
 def by_hand(head: Head, monotone: Mapping[str, int]) -> Head:
     """The tables under their rules. Other bins give way where a constraint would be broken."""
-    if not any("by_hand" in variable.smoothing for variable in head.variables):
+    rules = [rule for variable in head.variables for rule in variable.overrides]
+    if not rules:
         return head
-    tables = [_table(v, head, monotone) if "by_hand" in v.smoothing else v.values[0] for v in head.variables]
-    sizes = np.array(
-        [
-            v.importance * new / old if old else new
-            for v, table in zip(head.variables, tables, strict=True)
-            for old, new in [np.abs([v.values[0], table]) @ v.shares]
-        ]
-    )
-    changed = zip(head.variables, tables, (sizes / (sizes.sum() or 1)).tolist(), strict=True)
-    return replace(head, variables=tuple(replace(v, values=table[None], importance=size) for v, table, size in changed))
+    if head.multiclass:
+        raise InputError("a model of several classes has a table for each, and none can be set by hand")
+    if not head.binary and (words := [rule.action for rule in rules if rule.action in ("capped", "worst")]):
+        raise InputError(f"{words[0]!r} needs a binary model, where the worst bin is the likeliest event")
+    return with_tables(head, [_ruled(as_fitted(v), head, monotone) if v.overrides else v for v in head.variables])
 
 
-def _table(variable: Variable, head: Head, monotone: Mapping[str, int]) -> np.ndarray:
-    cells, unit = variable.cells, -head.scale.factor if head.scale else 1.0
-    rules = dict(map(tuple, variable.smoothing["by_hand"]))
-    low, high = rules.pop(AT_LEAST, -np.inf), rules.pop(AT_MOST, np.inf)
-    actions = {cell_at(cells, place): action for place, action in rules.items()}
-    numbers = {cell: action for cell, action in actions.items() if isinstance(action, Real)}
+def with_tables(head: Head, variables: Sequence[Variable]) -> Head:
+    """With its variables' successors, whose importance grows as their tables have."""
+    sizes = []
+    for before, after in zip(head.variables, variables, strict=True):
+        old, new = (np.abs(variable.values).sum(axis=0) @ variable.shares for variable in (before, after))
+        sizes.append(before.importance * new / old if old and before.importance else new)
+    shares = (float(size / (sum(sizes) or 1)) for size in sizes)
+    return replace(head, variables=tuple(replace(v, importance=next(shares)) for v in variables))
+
+
+def _ruled(variable: Variable, head: Head, monotone: Mapping[str, int]) -> Variable:
+    cells, unit, rules = variable.cells, -head.scale.factor if head.scale else 1.0, _by_cell(variable)
+    numbers = {cell: rule.value for cell, rule in rules.items() if rule.action == "set"}
     table, count = variable.values[0] * unit, ordinary_cells(cells)
     together = np.arange(cells.size)
-    for cell, action in actions.items():
-        if isinstance(action, list):
-            together[together == together[cell]] = together[cell_at(cells, action[0])]
+    for cell, rule in rules.items():
+        if rule.other is not None:
+            together[together == together[cell]] = together[cell_at(cells, rule.other)]
     for members in (np.flatnonzero(together == group) for group in np.unique(together)):
         if variable.origin is not None and members[0] < count:  # A curve stays as it is.
             table[members[1:]] = table[members[0] : min(members[0] + 2, count)].mean()
         elif len(members) > 1:
             table[members] = np.average(table[members], weights=variable.shares[members] + 1e-12)
-    table = table.clip(low, high)
+    table = table.clip(*_caps(variable))
     for cell, number in numbers.items():
         table[together == together[cell]] = number
     for way in required_ways(cells, monotone):
@@ -155,12 +162,11 @@ def _table(variable: Variable, head: Head, monotone: Mapping[str, int]) -> np.nd
             table[:count] = np.where((table[:count] - table[cell]) * sign < 0, table[cell], table[:count])
     table = (np.rint(table) if head.scale else table) / unit
     known = table[(variable.shares > 0) | (np.arange(cells.size) < count * (variable.origin is not None))]
-    for cell, action in actions.items():
-        if action in WORDS:
-            table[together == together[cell]] = {"neutral": 0.0, "capped": max(table[cell], 0.0), "worst": known.max()}[
-                action
-            ]
-    return table + 0.0
+    for cell, rule in rules.items():
+        if rule.action in WORDS:
+            meanings = {"neutral": 0.0, "capped": max(table[cell], 0.0), "worst": known.max()}
+            table[together == together[cell]] = meanings[rule.action]
+    return replace(variable, values=table[None] + 0.0, fitted=variable.values[0])
 
 
 def _number(given: Any, head: Head) -> float:
@@ -197,13 +203,13 @@ def _cell(variable: Variable, given: Any) -> int:
     raise InputError(f"it has no bin {brief(given)}{nearest(str(given), labels) or f'; its bins are {brief(labels)}'}")
 
 
-def rule_words(variable: Variable, rule: Rule) -> str:
-    labels, (place, action) = cell_labels(variable.cells, variable.subject), rule
-    if place in (AT_MOST, AT_LEAST):
-        return f"{place} {action:g}"
-    what = f"merged with {labels[cell_at(variable.cells, action[0])]}" if isinstance(action, list) else action
-    return f"{labels[cell_at(variable.cells, place)]} is {what:{'' if isinstance(what, str) else 'g'}}"
-
-
-def constraints_of(model: Model) -> dict[str, int]:
-    return dict(model.about.get("settings", {}).get("monotone", {}))
+def rule_words(variable: Variable, rule: Override) -> str:
+    if rule.place is None:
+        return f"{rule.action} {rule.value:g}"
+    labels, what = (
+        cell_labels(variable.cells, variable.subject),
+        f"{rule.value:g}" if rule.action == "set" else rule.action,
+    )
+    if rule.other is not None:
+        what = f"merged with {labels[cell_at(variable.cells, rule.other)]}"
+    return f"{labels[cell_at(variable.cells, rule.place)]} is {what}"

@@ -13,7 +13,7 @@ from strongvar.constructors.texts import words
 from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Formula, IsLevel, Source, walk
 from strongvar.formula.parsing import Unlearned
-from strongvar.model import Model, Variable
+from strongvar.model import Head, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
 from strongvar.search.settings import MAX_GRID_CELLS, required_ways
 from strongvar.search.state import Candidate, State
@@ -95,9 +95,9 @@ def _cells(keys: tuple[Formula, ...], state: State) -> Cells:
     return learn_cross(axes, [state.evaluate(axis) for axis in axes], rows.weight, state.settings.max_levels)[0]
 
 
-def check_constraints(model: Model, monotone: Mapping[str, int], excluded: Collection[str]) -> None:
+def check_constraints(head: Head, monotone: Mapping[str, int], excluded: Collection[str]) -> None:
     """A refit changes no formula and no direction, so it cannot bring in a constraint that the fit lacked."""
-    for variable in model.variables:
+    for variable in head.variables:
         for name in (*variable.inputs, variable.formula):
             if name in excluded:
                 fault = f"reads the excluded {brief(name)}"

@@ -65,7 +65,9 @@ class _Survey:
             values, (amount, divisor) = evaluate(node), map(evaluate, node.args)
             low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
             zeros = ((divisor == 0) & (np.abs(amount) > 0)) * (1 if counts is None else counts)
-            ratios.append(_Ratios(low, high, zeros.sum(), int((divisor < 0).sum()), int((divisor > 0).sum())))
+            ratios.append(
+                _Ratios(float(low), float(high), zeros.sum(), int((divisor < 0).sum()), int((divisor > 0).sum()))
+            )
         return columns, [np.bincount(evaluate(node), counts, node.size) for node in self.levels], ratios
 
 

@@ -1,26 +1,28 @@
 """The standard error of each value in a model's tables."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from strongvar.fitting.base_rate import base_rate_shift
 from strongvar.fitting.baseline import as_if_new, few_of, margins_of
 from strongvar.formula import Bins
 from strongvar.gam.families import family_of
-from strongvar.model import Model, Variable
+from strongvar.model import Head, Variable
+from strongvar.training.passes import Unsharded
 from strongvar.training.rows import Rows
 
 # A cell's rows are taken to be as noisy as all rows, as far as so many of them would show.
 _PRIOR_ROWS = 5
 
 
-def with_errors(model: Model, rows: Rows) -> Model:
+def with_errors(head: Head, rows: Rows, evidence: float, class_shares: Sequence[float]) -> Head:
     """From its training rows or a sample of them. Each is a sandwich estimate, given the other variables."""
-    head = model.head
-    assert head is not None
     few = few_of(rows)
-    evaluate = as_if_new(few, model.formulas)
-    residuals, curvature = map(few.exposed, family_of(head).derivatives(few.y, margins_of(head, few, evaluate)))
+    evaluate = as_if_new(few, head)
+    margins = margins_of(head, few, evaluate) - base_rate_shift(head, class_shares, Unsharded(rows))[:, None]
+    residuals, curvature = map(few.exposed, family_of(head).derivatives(few.y, margins))
     unit = float(np.abs(residuals).max()) or 1.0  # Squares of a regression's residuals could overflow.
     residuals = residuals / unit
     noise = (residuals**2 + curvature / unit**2) / 2 if head.classes else residuals**2
@@ -31,12 +33,11 @@ def with_errors(model: Model, rows: Rows) -> Model:
         cells, size = evaluate(variable.cells), variable.cells.size
         sums = np.array([np.bincount(cells, part, size) + _PRIOR_ROWS * part.mean() for part in parts])
         mass, (H, V) = sums[0], np.split(sums[1:] + 1e-300, 2)
-        information = H**2 / (V * mass) * variable.shares * model.about["rows"]
+        information = H**2 / (V * mass) * variable.shares * evidence
         found = np.sqrt([_variances(variable, row) for row in information]) * unit
         return np.array([[float(f"{error:.3g}") for error in row] for row in found.tolist()])
 
-    variables = tuple(replace(variable, errors=errors(variable)) for variable in head.variables)
-    return replace(model, head=replace(head, variables=variables))
+    return replace(head, variables=tuple(replace(variable, errors=errors(variable)) for variable in head.variables))
 
 
 def _variances(variable: Variable, information: np.ndarray) -> np.ndarray:

@@ -4,11 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from strongvar.fitting.pipeline import Fitted
 from strongvar.formula import Bins, Formula, Lookup
 from strongvar.gam.additive import Additive
 from strongvar.gam.terms import Term
-from strongvar.model import Model, Output
+from strongvar.model import Head, Output
 from strongvar.training.lockstep import in_step
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
@@ -16,7 +15,7 @@ from strongvar.training.rows import Rows
 _PASSES = 14
 
 
-def value_outputs(model: Model) -> tuple[Output, ...]:
+def value_outputs(head: Head) -> tuple[Output, ...]:
     """Each formula's own value: a number, or the number of the row's level or cell."""
     return tuple(
         Output(
@@ -25,13 +24,13 @@ def value_outputs(model: Model) -> tuple[Output, ...]:
             if isinstance(v.cells, Bins)
             else Lookup((v.cells,), np.arange(v.cells.size, dtype=float), "cell"),
         )
-        for v in model.variables
+        for v in head.variables
     )
 
 
-def out_of_fold_contributions(fitted: Fitted, rows: Rows, source: RowSource) -> list[Formula]:
+def out_of_fold_contributions(whole: Additive, rows: Rows, source: RowSource) -> list[Formula]:
     """For each variable and margin, a lookup whose held-out tables were each fitted without their fold."""
-    whole, evaluate = fitted.additive, rows.evaluator()
+    evaluate = rows.evaluator()
     codes = [evaluate(term.cells) for term in whole.terms]
     found = [np.zeros((len(whole.intercept), rows.folds.count, term.cells.size)) for term in whole.terms]
     teaching = rows.folds.train_masks()[:, rows.fold] * rows.weight

@@ -22,6 +22,7 @@ from strongvar.history.learning import Meeting, check_met, checked, meet, relati
 from strongvar.history.logs import Log, about
 from strongvar.history.moments import Moments
 from strongvar.history.relationship import Relationship
+from strongvar.model.record import Notice
 from strongvar.preprocessing.binning import learn_bins
 from strongvar.screeners import Evidence
 from strongvar.search.settings import Settings
@@ -43,7 +44,7 @@ _PLACE = "\0place"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class EventSettings:
     """What the user's settings say of one history: of its columns, and which aggregates they name."""
 
     hints: Hints = field(default_factory=Hints)
@@ -58,7 +59,7 @@ class Findings:
     histories: tuple[Relationship, ...]
     left_out: dict[str, str]
     notices: list[str]
-    warnings: list[str]
+    warnings: list[Notice]
 
     def typing(self, hints: Hints) -> Hints:
         """With the aggregates' kinds, which are known. The user's special codes are the events', and none of theirs."""
@@ -67,16 +68,20 @@ class Findings:
 
     def noted(self, training: Training) -> Training:
         schema, spec = training.schema, replace(training.spec, histories=self.histories)
-        notices = (*schema.notices, *self.warnings, *self.notices)
-        return replace(
-            training, spec=spec, schema=replace(schema, left_out=schema.left_out | self.left_out, notices=notices)
-        )
+        notices = (*schema.notices, *(warning.text for warning in self.warnings), *self.notices)
+        schema = replace(schema, left_out=schema.left_out | self.left_out, notices=notices)
+        return replace(training, spec=spec, schema=schema, warnings=(*training.warnings, *self.warnings))
 
 
 def find_aggregates(
-    training: Training, logs: Mapping[str, Log], wishes: Mapping[str, Wishes], threads: Threads
+    training: Training,
+    logs: Mapping[str, Log],
+    asked: Mapping[str, EventSettings],
+    settings: Settings,
+    threads: Threads,
 ) -> Findings:
     """The training rows are as they read without any aggregate."""
+    settings = replace(settings, max_variables=tuning.MOST_AGGREGATES)
     spec, known, moments, sizes = training.spec, {}, {}, []
     time = next((column for column in spec.columns if column.name == spec.roles.as_of), None)
     for name, log in logs.items():
@@ -90,40 +95,42 @@ def find_aggregates(
     target, meetings = replace(training.target, values=rows.y), {}
     for name, log in logs.items():
         with about(name):
-            meetings[name] = meet(known[name], log, moments[name].take(places), wishes[name].hints, target)
-        for aggregate in wishes[name].named:
+            meetings[name] = meet(known[name], log, moments[name].take(places), asked[name].hints, target)
+        for aggregate in asked[name].named:
             try:
                 checked(aggregate, meetings[name])
             except InputError as error:
                 raise InputError(f"cannot use {brief(str(aggregate))}: {error}") from None
     with one_blas_thread():
         objective = Objective.on(rows, family_for(len(spec.classes), spec.roles.loss))
-        found = _search(
-            State(rows, objective, Settings(max_variables=tuning.MOST_AGGREGATES), threads), meetings, wishes
-        )
+        found = _search(State(rows, objective, settings, threads), meetings, asked)
     for meeting in meetings.values():
         meeting.windows.forget()
     histories = (
-        m.known.giving([*wishes[name].named, *(a for a in found if a.history == name)]) for name, m in meetings.items()
+        m.known.giving([*asked[name].named, *(a for a in found if a.history == name)]) for name, m in meetings.items()
     )
     return Findings(
         tuple(history for history in histories if history.formulas),
         {f"{name}.{column}": why for name, m in meetings.items() for column, why in m.left_out.items()},
         [f"history {brief(name)}: {notice}" for name, m in meetings.items() for notice in m.notices],
-        [f"history {brief(name)}: {doubt}" for name, m in meetings.items() for doubt in m.warnings],
+        [
+            Notice(f"history {brief(name)}: {doubt}", "history", name)
+            for name, m in meetings.items()
+            for doubt in m.warnings
+        ],
     )
 
 
-def _search(state: State, meetings: Mapping[str, Meeting], wishes: Mapping[str, Wishes]) -> list[Aggregate]:
+def _search(state: State, meetings: Mapping[str, Meeting], asked: Mapping[str, EventSettings]) -> list[Aggregate]:
     """Columns and aggregates compete for an additive model, whose residual says where to look next."""
     amounts = [name for name in state.pool if is_amount(name, state)]
-    spaces = {name: Space(meeting, amounts, wishes[name].held) for name, meeting in meetings.items()}
+    spaces = {name: Space(meeting, amounts, asked[name].held) for name, meeting in meetings.items()}
     if state.rows.time is not None:
         _add_periods(state)
     aggregates, thin = Aggregates(spaces, state), information(state) < tuning.THIN
     for state.round in range(1, tuning.AGGREGATE_ROUNDS + 1):
         state.focus, before = (state.round - 1) % len(state.model.margins), set(state.selected)
-        columns = [column for column in Columns().propose(state) if column not in state.selected]
+        columns = [c for c in Columns().propose(state) if c not in state.selected and state.settings.allows(c.formula)]
         state.select(Evidence(most=tuning.AGGREGATES_A_ROUND).screen([*columns, *aggregates.propose(state)], state))
         if before >= set(state.selected) and state.round >= len(state.model.margins):
             break

@@ -137,10 +137,12 @@ class _Extender:
             return replace(variable, cells=self.new.get(old, old))
         shares = np.zeros(len(origin) if len(variable.shares) else 0)  # A fit under way has none yet.
         shares[self.moved[old][: len(shares)]] = variable.shares
-        facts = variable.smoothing
-        facts = facts | {name: np.take(facts[name], origin).tolist() for name in ("woe", "event_rate") if name in facts}
+        if (card := variable.card) and card.woe:
+            card = replace(
+                card, woe=tuple(np.take(card.woe, origin)), event_rate=tuple(np.take(card.event_rate, origin))
+            )
         values, errors = variable.values[:, origin], variable.errors[:, origin if variable.errors.size else slice(0)]
-        return replace(variable, cells=self.new[old], values=values, shares=shares, smoothing=facts, errors=errors)
+        return replace(variable, cells=self.new[old], values=values, shares=shares, card=card, errors=errors)
 
     def _spare(self, node: Cells) -> int:
         listed = node.size - (2 if isinstance(node, Levels) else 1)

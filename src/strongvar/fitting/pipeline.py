@@ -1,6 +1,6 @@
-"""One fit, top down: search on rows in memory, fit the tables on all rows, and make the model."""
+"""One fit, top down: search on rows in memory, and fit the tables on all rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
@@ -9,22 +9,22 @@ from threadpoolctl import ThreadpoolController
 
 from strongvar import tuning
 from strongvar.errors import InputError
-from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.base_rate import at_base_rate
 from strongvar.fitting.controls import force
 from strongvar.fitting.coverage import covered
-from strongvar.fitting.errors import with_errors
 from strongvar.fitting.full_data import FullDataRounds, carried_over, trial
 from strongvar.fitting.lines import variables_of
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.recipe import default_stages
 from strongvar.fitting.relearning import Relearner
-from strongvar.formula import Bins, Boxes, Cells, Source
+from strongvar.formula import Bins, Boxes, Cells, Formula, Source
 from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
 from strongvar.gam.families import Family, family_for
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
-from strongvar.model import Head, Model, Variable
+from strongvar.model import Head, Variable
+from strongvar.model.record import Notice
 from strongvar.search.held_out import HeldOut
 from strongvar.search.loop import run
 from strongvar.search.settings import Settings
@@ -41,17 +41,21 @@ _LIBRARIES = ThreadpoolController()
 # Passes to converge before the terms are confirmed, and after.
 _PASSES = (6, 16)
 _FULL_DATA_PASSES = (3, 10)
-# A longer formula, such as a principal component's, is cut short to serve as a name.
-_LONGEST_NAME = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """`additive` has the unsimplified term behind each of the model's variables, in their order."""
+    """A search's head, from `rows` that are or stand for this much `evidence`.
 
-    model: Model
+    `additive` has the unsimplified term behind each of its variables, in their order. A scorecard has none.
+    """
+
+    head: Head
+    rows: Rows
+    evidence: float
     trace: Trace
-    additive: Additive
+    additive: Additive | None = None
+    warnings: tuple[Notice, ...] = ()
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
@@ -64,8 +68,8 @@ def fit(
     source: RowSource,
     settings: Settings,
     threads: Threads,
-    validation: Rows | None = None,
-    progress: Progress = lambda line: None,
+    validation: Rows | None,
+    progress: Progress,
 ) -> Fitted:
     """Search on the training rows, which are all of the source's or a sample of them, and finish on the source."""
     sample, target, roles = training.rows, training.target, training.spec.roles
@@ -90,25 +94,25 @@ def fit(
         )
         head = covered(head, sample, source, Room(settings.max_levels))
         variables, intercept = centred(head.variables, additive.intercept, additive.objective, source)
-    variables = named(variables)
     order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
     additive.terms = [additive.terms[i] for i in order]
     head = replace(head, intercept=intercept, variables=tuple(variables[i] for i in order))
-    columns = [
-        c for c in training.spec.columns if c.name in sample.table.columns or c.name in (roles.offset, roles.exposure)
-    ]
-    about = {"form": settings.form, "rows": round(additive.weight, 3)}
-    model = Model(training.spec.names, tuple(columns), head, about=about)
-    found.trace.notices += training.schema.notices
-    found.trace.unused = training.schema.left_out | _unused(sample.table.columns, model, found.trace)
-    return Fitted(with_baseline(with_errors(model, sample), sample), found.trace, additive)
+    found.trace.unused = _unused(sample.table.columns, head, found.trace)
+    return Fitted(at_base_rate(head, settings.class_shares, source), sample, additive.weight, found.trace, additive)
 
 
-def _unused(columns: Iterable[str], model: Model, trace: Trace) -> dict[str, str]:
+def bin_formula(formula: Formula, rows: Rows, family: Family, settings: Settings, threads: Threads) -> Variable:
+    """The formula's cells, and a first table. The rows have its columns alone, and other variables as their offset."""
+    settings = replace(settings, forced=(formula,), max_variables=1, max_rounds=1)
+    found = search(rows, family, settings, threads)
+    return variables_of(finish(found, rows, MemorySource(rows, threads), settings), rows, settings)[0]
+
+
+def _unused(columns: Iterable[str], head: Head, trace: Trace) -> dict[str, str]:
     """For each column that no variable reads, what last became of it on its own."""
     trials = [*(trial for step in trace.rounds for trial in step.trials), *trace.unconfirmed]
     last = {trial.columns[0]: trial for trial in trials if len(trial.columns) == 1}
-    read = {column.name for column in model.needed}
+    read = {name for variable in head.variables for name in variable.inputs}
     reasons = {name: "did not help on held-out rows" if trial.kept else trial.reason for name, trial in last.items()}
     return {name: reasons.get(name, "adds too little") for name in columns if name not in read}
 
@@ -224,19 +228,3 @@ def fit_in_rounds(model: Additive) -> None:
     if not done:
         model.converge(4)
     model.terms, model.fixed, model.totals = done, [], totals
-
-
-def named(variables: Sequence[Variable]) -> list[Variable]:
-    """A column's table takes the column's name, and any other its formula, numbered where those repeat."""
-    names: dict[str, Variable] = {}
-    for variable in sorted(variables, key=lambda variable: -variable.importance):
-        column = variable.inputs[0]
-        short = variable.formula if len(variable.formula) <= _LONGEST_NAME else f"{variable.formula[:50].rstrip()} ..."
-        name = text = column if variable.formula == Source((), column).text() else short
-        copies = 1
-        while name.casefold() in map(str.casefold, names):
-            copies += 1
-            name = f"{text} #{copies}"
-        names[name] = variable
-    given = {variable: name for name, variable in names.items()}
-    return [replace(variable, name=given[variable]) for variable in variables]

@@ -7,13 +7,11 @@ import numpy as np
 
 from strongvar.formula import Bins, Cells, Cross, Formula, Levels, Lookup, Ordinary, Source, walk
 from strongvar.gam.terms import MOST_CELLS
-from strongvar.model import Model
 from strongvar.preprocessing.binning import between
 from strongvar.preprocessing.encodings import Encoding
 from strongvar.preprocessing.levels import widen
 from strongvar.table import Column
 from strongvar.training.passes import RowSource, run_in_batches
-from strongvar.training.preparation import DataSpec
 from strongvar.training.rows import Rows
 
 
@@ -36,15 +34,6 @@ def _request(lookup: Lookup, columns: Collection[Column]) -> Encoding | None:
         if statistic.kind == "rate" or np.isnan(lookup.values[-1])
         else None
     )
-
-
-def refit_spec(spec: DataSpec, model: Model, present: Collection[str]) -> DataSpec:
-    """The terms that a refit reads on: the model's columns, and those present of which it keeps only groups' means."""
-    requests = learned_lookups(model.formulas, [column for column in model.columns if column.name in present])
-    averaged = {request.statistic.column for request in requests.values()}
-    read = [*model.needed, *(column for column in model.columns if column.name in averaged)]
-    columns = {column.name: column for column in (*spec.columns, *read)}
-    return replace(spec, columns=tuple(columns.values())).only([column.name for column in read])
 
 
 def lists_levels(cells: Formula) -> bool:

@@ -1,20 +1,13 @@
 """A model's view of labelled rows: their margins, their cells and their contributions."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from strongvar.fitting.baseline import has_lookups, margins_of
-from strongvar.gam.metrics import Metrics, Scored
-from strongvar.model import Head, Model
-from strongvar.table import Frame, Table
-from strongvar.table.conforming import locate, read_column
-from strongvar.table.kinds import as_category, guess_kind
-from strongvar.table.scalars import BadCell
-from strongvar.training.preparation import DataSpec, weighted
+from strongvar.fitting.baseline import margins_of
+from strongvar.gam.metrics import Scored
+from strongvar.model import Head
 from strongvar.training.rows import Rows
 
 _BLOCK = 1 << 16
@@ -24,11 +17,15 @@ _MOST_CONTRIBUTIONS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`train` rows are those that the model was fitted on. They get its lookups' out-of-fold values."""
+    """`train` rows are those that the model was fitted on. They get its lookups' out-of-fold values.
+
+    Where the head only stands in for a model that has seen these rows, `saved` is that one.
+    """
 
     head: Head
     rows: Rows
     train: bool
+    saved: Head | None = None
 
     @cached_property
     def _evaluated(self) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -44,6 +41,19 @@ class Sample:
     def scored(self) -> Scored:
         rows = self.rows
         return Scored(self.head, self._evaluated[0], rows.y, rows.exposed(rows.weight), rows.counted, rows.exposure)
+
+    @cached_property
+    def decided(self) -> Scored:
+        """The saved model's scores, dealt out in the order in which the head ranks the rows.
+
+        So a cut-off approves as many as it really will, and which ones it approves owes nothing to their outcomes.
+        """
+        if self.saved is None:
+            return self.scored
+        own, saved = self.scored, Sample(self.saved, self.rows, True).scored
+        ours, theirs = np.lexsort((self.rows.draw, own.margins[0])), np.argsort(saved.margins[0])
+        places = own.weight[theirs].cumsum().searchsorted(own.weight[ours].cumsum() - own.weight[ours] / 2)
+        return replace(saved, margins=saved.margins[:, theirs[places[np.argsort(ours)]]])
 
     @property
     def cells(self) -> list[np.ndarray]:
@@ -63,43 +73,3 @@ class Sample:
         evaluate = self.rows.evaluator(self.train)
         parts = [[evaluate(table) for table in variable.tables] for variable in self.head.variables]
         return np.array(parts).reshape(len(parts), len(self.head.intercept), len(self.rows))
-
-
-def is_taught(model: Model, rows: Rows) -> bool:
-    """Only the training rows weigh what the model records, and fill its cells in just its shares."""
-    evaluate, weight = rows.evaluator(training=False), rows.weight.sum()
-    plain = (variable for variable in model.variables if not has_lookups([variable.cells]))
-    return bool(np.isclose(weight, model.about.get("rows", weight), 0.01)) and all(
-        np.allclose(np.bincount(evaluate(v.cells), rows.weight / weight, v.cells.size), v.shares, 0, 1e-6)
-        for v in plain
-    )
-
-
-def measured(model: Model, rows: Rows) -> Metrics:
-    """The metrics on rows that the model has not seen, with the mean of the target and that of the prediction."""
-    assert model.head is not None
-    scored = Sample(model.head, rows, train=False).scored
-    means = (
-        {}
-        if model.head.multiclass
-        else {"observed": scored.mean(scored.y), "predicted": scored.mean(scored.expected[0])}
-    )
-    return {name: x and round(x, 6) for name, x in (scored.metrics() | means).items()}
-
-
-def labelled(spec: DataSpec, X: Any, y: Any, sample_weight: Any, segments: Sequence[str]) -> Rows:
-    rows = spec.as_given().rows(X, y, sample_weight)
-    return with_segments(rows, weighted(X, sample_weight, spec.roles, spec.names)[0], segments)
-
-
-def with_segments(rows: Rows, frame: Frame, segments: Sequence[str]) -> Rows:
-    """With those of these columns that the fit left out, as it should the ones that tell protected groups apart."""
-    columns, values = dict(rows.table.columns), dict(rows.table.values)
-    absent = [name for name in segments if name not in columns]
-    for name, at in zip(absent, locate(frame, absent), strict=True):
-        try:
-            guess = guess_kind(name, frame.cells(at), frame.origin, None)
-        except BadCell:
-            guess = as_category(name, frame.cells(at))
-        columns[name], values[name] = guess.column, read_column(guess.column, guess.cells, frame)
-    return replace(rows, table=Table(columns, values, len(rows)))

@@ -50,7 +50,7 @@ class Update:
         share: float,
         objective: Objective,
         source: RowSource,
-        class_shares: np.ndarray | None,
+        class_shares: Sequence[float],
     ) -> "Update":
         """`share` is that of the source's rows among all that have taught the model."""
         count, margins = len(old.variables), len(old.intercept)

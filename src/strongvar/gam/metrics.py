@@ -2,17 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.gam.families import Softmax, family_of
 from strongvar.model import Head
-
-# None where the rows cannot tell, as with the AUC of one class.
-Metrics: TypeAlias = dict[str, float | None]
-
+from strongvar.model.record import Figures
 
 BINARY_METRICS = ("auc", "ks", "f1", "average_precision")
 MULTICLASS_METRICS = ("log_loss", "accuracy")
@@ -148,8 +144,8 @@ class Scored:
         weight, total = (np.append(0, np.bincount(rank, x).cumsum()) for x in (self.weight, self.weight * self.y))
         return weight / weight[-1], total / (total[-1] or 1)
 
-    def metrics(self) -> Metrics:
-        first: Metrics = {"rows": round(self.counts.sum()), headline_name(self.head): self.headline}
+    def metrics(self) -> Figures:
+        first: Figures = {"rows": round(self.counts.sum()), headline_name(self.head): self.headline}
         if not self.head.classes:
             error = self.expected[0] - self.y
             if self.head.link != "identity":

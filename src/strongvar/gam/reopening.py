@@ -26,7 +26,7 @@ def term_of(variable: Variable, scale: float) -> Term:
         cells = replace(
             cells, cuts=np.unique(np.maximum(points[:-1] / 2 + points[1:] / 2, np.nextafter(points[:-1], np.inf)))
         )
-    return Term(cells, np.ascontiguousarray(values), variable.smoothing.get("direction", 0), -np.inf, variable.round)
+    return Term(cells, np.ascontiguousarray(values), variable.direction, -np.inf, variable.round)
 
 
 def keep_pure(term: Term, totals: np.ndarray, rows: Rows) -> Term:

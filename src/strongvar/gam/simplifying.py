@@ -20,8 +20,7 @@ _LEAST_CURVED_BINS, _FEW_LEVELS = 14, 8
 
 def variable_of(term: Term, origin: float | None = None) -> Variable:
     """Not yet named, centred or weighed."""
-    smoothing = {"direction": term.direction} if term.direction else {}
-    return Variable("", term.cells, term.values, np.zeros(0), term.round, origin=origin, smoothing=smoothing)
+    return Variable("", term.cells, term.values, np.zeros(0), term.round, origin=origin, direction=term.direction)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,12 @@ _NAMING = (
 )
 
 
+def job_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Takes those out that `fit_job` has as its own keywords."""
+    own = {name: settings.pop(name, None) for name in ("champion", "out_of_time")}
+    return own | {"segments": settings.pop("segment", ())}
+
+
 def estimator_for(settings: Mapping[str, Any], target: str, X: Any, y: Any) -> Any:
     """Unfitted. `settings` are its parameters, and may also hold `task` and `scorecard`."""
     given = dict(settings)
@@ -35,7 +41,7 @@ def estimator_for(settings: Mapping[str, Any], target: str, X: Any, y: Any) -> A
     classes = read_target(y, X, task, given.get("pos_label")).classes
     if scorecard and len(classes) != 2:
         found = (
-            f"has {brief(list(classes))}: to leave out the rows of one, pass --skip-label" if classes else "is a number"
+            f"has {brief(list(classes))}: to leave out the rows of one, pass `skip_label`" if classes else "is a number"
         )
         raise InputError(f"a scorecard needs a target of two classes, but this one {found}")
     estimator = (Scorecard if scorecard else StrongClassifier if classes else StrongRegressor)()

@@ -20,7 +20,7 @@ def monitor_file(
 ) -> None:
     """Only the columns that are needed are read, a batch at a time. If `optional`, it may lack labels or weights."""
     model = watcher.drift.model
-    roles = target, weight_column, time_column or model.about.get("settings", {}).get("time_column")
+    roles = target, weight_column, time_column or model.record.spec.time_column
     for batch in read_batches(path, reading, {*model.inputs(logs), *filter(None, roles)}):
         present = {name.strip().casefold() for name in batch.column_names}
         labels, weights = (n if n and (not optional or n.casefold() in present) else None for n in roles[:2])

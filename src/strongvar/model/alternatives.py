@@ -87,7 +87,7 @@ class Alternatives:
             values = _within([*curves, *(node for node in nodes if isinstance(node, Bins) and node.text() == text)])
         every = cls(scores, name, whole, values, np.ones(len(values)))
         known = every.only(np.flatnonzero(~every._unseen()))
-        weights = known._training_weights(nodes)
+        weights = known.training_weights(nodes)
         return replace(known, weights=weights / (weights.sum() or 1))
 
     def only(self, chosen: np.ndarray) -> "Alternatives":
@@ -172,7 +172,7 @@ class Alternatives:
     def substituted(self, formula: Formula) -> list[Formula]:
         """The formula with the input at each of the values, wherever it is read."""
         if not self.whole:
-            return [self.only(np.array([at]))._fixed(formula, {}) for at in range(len(self.values))]
+            return [self.only(np.array([at])).fixed(formula, {}) for at in range(len(self.values))]
         assert isinstance(self.values, np.ndarray)
         constants = (Constant((), value) for value in self.values.tolist())
         return [_replaced(formula, dict.fromkeys(self._copies, constant)) for constant in constants]
@@ -190,7 +190,7 @@ class Alternatives:
                 flagged |= unseen.cells[self._evaluate(unseen.axis)]
         return flagged
 
-    def _training_weights(self, nodes: Sequence[Formula]) -> np.ndarray:
+    def training_weights(self, nodes: Sequence[Formula]) -> np.ndarray:
         """From the axis that tells most values apart or, lacking one, from how many combinations list each."""
         masses = [(axis, _shares(v, axis)) for v in self.variables for axis in self.own_axes(v.cells)]
         for cross in (node for node in nodes if isinstance(node, Cross) and not masses):
@@ -227,7 +227,7 @@ class Alternatives:
         table = values[cells.compute(*(codes[at] for at in range(len(axes))))].reshape(len(keys), len(self.values))
         return Cross(tuple(axes[at] for at in rest), keys), np.vstack([table, np.full(len(self.values), values[-1])])
 
-    def _fixed(self, node: Formula, done: dict[Formula, Formula]) -> Formula:
+    def fixed(self, node: Formula, done: dict[Formula, Formula]) -> Formula:
         if self.name not in node.columns:
             return node
         if node not in done:
@@ -236,9 +236,9 @@ class Alternatives:
                 done[node] = Constant((), float(self._evaluate(node)[0]))
             elif isinstance(node, Lookup) and (own := [axis for axis in axes if axis.columns == self.columns]):
                 rest, table = self._sliced(node.cells, node.values, own)
-                done[node] = Lookup((self._fixed(rest, done),), table[:, 0])
+                done[node] = Lookup((self.fixed(rest, done),), table[:, 0])
             else:
-                done[node] = replace(node, args=tuple(self._fixed(arg, done) for arg in node.args))
+                done[node] = replace(node, args=tuple(self.fixed(arg, done) for arg in node.args))
         return done[node]
 
 

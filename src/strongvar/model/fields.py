@@ -5,10 +5,11 @@ An operator is saved and validated from its fields alone, so a new one needs no 
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import Field, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -101,8 +102,14 @@ def _typed(hint: Any, value: Any, nodes: Sequence[Formula], where: str) -> Any:
         if value not in args:
             raise ModelFileError(f"{where} must be one of {', '.join(args)}")
         return value
-    if origin is UnionType:
-        return None if value is None else _typed(args[0], value, nodes, where)
+    if origin in (Union, UnionType):
+        if value is None:
+            return None
+        *others, last = (arg for arg in args if arg is not NoneType)
+        for other in others:
+            with suppress(ModelFileError):
+                return _typed(other, value, nodes, where)
+        return _typed(last, value, nodes, where)
     if origin is dict:
         return {key: _typed(args[1], item, nodes, where) for key, item in expect(value, dict, where).items()}
     if origin is tuple:

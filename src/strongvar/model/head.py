@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,14 +27,39 @@ class Subject:
     origins: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
 
+@dataclass(frozen=True)
+class CardStats:
+    """`rises` has each pair of neighbouring bins, the safer first. `trend` is in words, and a turn gets a `flag`."""
+
+    rises: tuple[tuple[int, int], ...]
+    trend: str
+    flag: str
+    coefficient: float = 0.0
+    woe: tuple[float, ...] = ()
+    event_rate: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Override:
+    """A rule set by hand. A cap has a `value` alone. A bin's `place` is its level or its cell's number: from the end,
+    for a cell that is not ordinary, since a refit may add levels. It is "set" to the value, or "merged" with `other`.
+    """
+
+    action: Literal["set", "merged", "neutral", "capped", "worst", "at most", "at least"]
+    place: int | str | None = None
+    value: float = 0.0
+    other: int | str | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Variable(Uncached):
     """A formula, and the table that turns its value into a contribution.
 
     `values` has a row per margin (one, or one per class) and a column per cell. It is centred on the training rows,
     and 0 in cells for missing and unseen values that no training row fell in. `shares` is the training weight in
-    each cell, adding up to 1. With an `origin` the table is a curve (see `Curve`), else steps. `smoothing` has the
-    table's `direction` and, on a scorecard, its bins' statistics, for a refit and the card; scoring ignores it.
+    each cell, adding up to 1. With an `origin` the table is a curve (see `Curve`), else steps. Scoring ignores the
+    rest. A `direction` of 1 or -1 is the way that the table must run, and `card` has a scorecard's statistics.
+    With `overrides`, which are rules set by hand, `fitted` has the table that the rows gave.
     `errors` has each value's standard error given the other variables, or is empty. Its model sets the `subject`.
 
     Examples
@@ -50,7 +75,10 @@ class Variable(Uncached):
     round: int = 1
     importance: float = 0.0
     origin: float | None = None
-    smoothing: dict[str, Any] = field(default_factory=dict)
+    direction: int = 0
+    card: CardStats | None = None
+    overrides: tuple[Override, ...] = ()
+    fitted: np.ndarray = field(default_factory=lambda: np.zeros(0))
     errors: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)), metadata={"array": (float, 2)})
     subject: Subject = field(default=Subject(), metadata={"saved": False})
 

@@ -4,10 +4,70 @@ import json
 import re
 from typing import Any
 
-from strongvar.model.fields import expect
+from strongvar.errors import ModelFileError
+from strongvar.model.fields import expect, plain_fields
+from strongvar.model.record import UNRECORDED, FitRecord
+
+_CARD = ("rises", "trend", "flag", "coefficient", "woe", "event_rate")
+_COST = ("sample", "rows", "metric", "before", "after", "reach")
 
 
-def from_version_1(document: dict[str, Any]) -> None:
+def migrate(document: dict[str, Any], version: int) -> None:
+    if version < 2:
+        _from_version_1(document)
+    if version < 3:
+        try:
+            _from_version_2(document)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise ModelFileError("its facts in about or smoothing are not what a fit writes there") from None
+
+
+def _from_version_2(document: dict[str, Any]) -> None:
+    """Version 3 has a record in place of the facts in `about`, and fields in place of a variable's `smoothing`."""
+    about, record = document.get("about", {}), plain_fields(FitRecord(seen=(UNRECORDED,)), {})
+    head = document.get("head")
+    stakes, settings = about.pop("stakes", {}), about.pop("settings", {})
+    record["spec"] |= settings | stakes | {"form": about.pop("form", "single"), "found_group": about.pop("group", None)}
+    figures = about.get("baseline", {}).pop("metrics", {})
+    if "baseline" in about:
+        record["baseline"] = {"seen": None} | about.pop("baseline")
+    record["marks_rare_levels"] = "rows" in about or not head
+    # Version 1 tells its rows only up to the 8,000 of its baseline.
+    record["rows"] = about.pop("rows", record["baseline"]["rows"] if record["baseline"] else 1)
+    record |= {name: about.pop(name) for name in ("before_refit", "review") if name in about}
+    for entry in about.pop("edits", ()):
+        if blanks := re.fullmatch("made missing values and special codes (.*)", entry["edit"]):
+            record["spec"]["blanks"] = blanks[1]
+        cost = {name: entry.pop(name) for name in _COST if name in entry}
+        record["edits"].append({"edit": entry.pop("edit"), "cost": cost | {"further": entry} if cost else None})
+    record["refits"] = int(record["before_refit"] is not None)
+    # Later steps measured anew on rows that may have chosen the variables, so only a first fit's figures are sure.
+    if not record["edits"] and not record["refits"]:
+        record["figures"] = figures
+    about.pop("fingerprints", None)
+    document["record"] = record
+    if head:
+        head |= {"marginal": {}, "dispersion": 0}
+    for variable in head["variables"] if head else ():
+        facts = variable.pop("smoothing")
+        variable["overrides"] = [_override(*rule) for rule in facts.pop("by_hand", ())]
+        variable["fitted"] = variable["values"][0] if variable["overrides"] else []
+        variable |= {
+            "direction": facts.get("direction", 0),
+            "card": {name: facts[name] for name in _CARD} if "rises" in facts else None,
+        }
+
+
+def _override(place: Any, action: Any) -> dict[str, Any]:
+    rule = {"action": action, "place": place, "value": 0, "other": None}
+    if place in ("at most", "at least"):
+        return rule | {"action": place, "place": None, "value": action}
+    if isinstance(action, list):
+        return rule | {"action": "merged", "other": action[0]}
+    return rule if isinstance(action, str) else rule | {"action": "set", "value": action}
+
+
+def _from_version_1(document: dict[str, Any]) -> None:
     """Version 2 has lookups' statistics, ratios over zero, rare levels, errors, losses, histories, cut-offs and
     codes.
     """

@@ -22,6 +22,7 @@ from strongvar.model.display import model_html
 from strongvar.model.head import Head, Subject, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
 from strongvar.model.reasons import CODE_NAMES, REASON_NAMES, Reference, reasons
+from strongvar.model.record import FitRecord, Notice
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Policy, Watch
 from strongvar.model.wording import Wording
@@ -49,8 +50,10 @@ class Model(Uncached):
         Every column of the training table, in order, and the types of those that were usable.
     head, outputs
         The intercept, variables and link, which an encoder lacks, and the named formulas of a transformer.
+    record
+        How it was made: its version, settings, figures and edits, and what its rows are recognised by.
     about
-        Plain facts about the fit, which scoring ignores.
+        An encoder's choices in words, and any `title` for the header of an export.
     unseen, wording, codes, reference
         As `configure` describes them.
     histories
@@ -73,6 +76,7 @@ class Model(Uncached):
     reference: Reference = "average"
     histories: tuple[Relationship, ...] = ()
     codes: dict[str, str] = field(default_factory=dict)
+    record: FitRecord = field(default_factory=FitRecord)
 
     def __post_init__(self) -> None:
         for name, choices in (("unseen", get_args(Policy)), ("reference", get_args(Reference))):
@@ -80,7 +84,7 @@ class Model(Uncached):
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
         if self.unseen != "neutral" and self.head is None:
             raise InputError(f"unseen={self.unseen!r} applies to a model's variables, and an encoder has none")
-        if self.unseen == "worst" and not self._head().binary:
+        if self.unseen == "worst" and not self.additive.binary:
             raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
         Wording(self.wording, self.codes).check(set(self.names))
         origins = {str(a): known.origins(a) for known in self.histories for a in known.aggregates}
@@ -112,11 +116,11 @@ class Model(Uncached):
             reference=reference or self.reference,
         )
         if (wording or codes) and "reasons" in model.includes:
-            model._group("reasons")  # Refuses intervals that make no sense.
+            model.named_outputs("reasons")  # Refuses intervals that make no sense.
         return (
             model
             if cutoff is None
-            else replace(model, head=with_marginal(replace(self._head(), cutoff=margin_at(self._head(), cutoff))))
+            else replace(model, head=with_marginal(replace(self.additive, cutoff=margin_at(self.additive, cutoff))))
         )
 
     @property
@@ -126,8 +130,23 @@ class Model(Uncached):
 
     @property
     def edits(self) -> list[dict[str, Any]]:
-        """What was changed since the fit, in order, each with its cost on held-out rows."""
-        return list(self.about.get("edits", ()))
+        """What was changed since the fit, in order, each with its cost."""
+        return [change.plain() for change in self.record.edits]
+
+    @property
+    def notices(self) -> list[Notice]:
+        """What its fit noticed, as far as that still applies. Warnings come first."""
+        subjects = {
+            "leak": {column.name for column in self.needed},
+            "history": {known.name for known in self.histories},
+            "variable": {variable.formula for variable in self.variables} or {""},
+        }
+        applying = (notice for notice in self.record.notices if notice.subject in subjects.get(notice.kind, {""}))
+        return sorted(applying, key=lambda notice: not notice.warns)
+
+    def recording(self, **facts: Any) -> "Model":
+        """A copy with these fields of its record."""
+        return replace(self, record=replace(self.record, **facts))
 
     def reading(self, histories: Sequence[Relationship]) -> "Model":
         """A copy that knows how to get those of the histories' aggregates that it needs."""
@@ -191,11 +210,11 @@ class Model(Uncached):
         if is_spark(X):
             return self._frame(X, self._group("margin"), history)
         margins = self.margins(X, history=history)
-        return margins.T if self._head().multiclass else margins[0]
+        return margins.T if self.additive.multiclass else margins[0]
 
     def predict_proba(self, X: Any, *, history: Any = None) -> Any:
         """A column per class, in the order of `head.classes`."""
-        if not self._head().classes:
+        if not self.additive.classes:
             raise InputError("this model is a regression: it predicts a value, and has no probabilities")
         if is_spark(X):
             return self._frame(X, self._group("answer")[:-1], history)
@@ -203,7 +222,7 @@ class Model(Uncached):
 
     def predict(self, X: Any, *, history: Any = None) -> Any:
         """Each row's label, or its value."""
-        answer = self._scores.label if self._head().classes else self._scores.value
+        answer = self._scores.label if self.additive.classes else self._scores.value
         if is_spark(X):
             return self._frame(X, self._group("answer"), history)
         return self._compute(X, [answer], history)[0]
@@ -300,7 +319,7 @@ class Model(Uncached):
     @cached_property
     def contribution_outputs(self) -> tuple[Output, ...]:
         """One per variable, or per variable and class."""
-        suffixes = self._head().suffixes
+        suffixes = self.additive.suffixes
         return distinct(
             Output(variable.name + suffix, table)
             for variable, tables in self._scores.contributions.items()
@@ -325,7 +344,7 @@ class Model(Uncached):
 
     @cached_property
     def _scores(self) -> Scores:
-        return Scores(self._head(), self.unseen)
+        return Scores(self.additive, self.unseen)
 
     @cached_property
     def _groups(self) -> dict[str, tuple[Output, ...]]:
@@ -377,7 +396,9 @@ class Model(Uncached):
         rows = X if isinstance(X, Table | Frame) else Frame(X)
         return frame_like(X, self.evaluate(rows, outputs, history=history), rows.rows)
 
-    def _head(self) -> Head:
+    @property
+    def additive(self) -> Head:
+        """The `head`, of a model that must have one."""
         if self.head is None:
             raise InputError("this model is an encoder: it can transform, but not predict")
         return self.head

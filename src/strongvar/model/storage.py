@@ -9,15 +9,14 @@ import numpy as np
 from strongvar.errors import ModelFileError, StrongvarError
 from strongvar.formula import OPERATORS, Formula, walk
 from strongvar.model.fields import build, expect, plain_fields
-from strongvar.model.migrations import from_version_1
+from strongvar.model.migrations import migrate
 from strongvar.model.model import Model
-from strongvar.model.notes import check_notes
 from strongvar.model.validation import check_model, check_nodes
 from strongvar.table import write_text
 from strongvar.table.text import brief
 
 FORMAT = "strongvar"
-VERSION = 2
+VERSION = 3
 LARGEST_FILE = 256 * 2**20
 
 _WIDTH = 120
@@ -44,7 +43,8 @@ def dumps(model: Model) -> str:
     numbers: dict[Formula, int] = {}
     known: dict[str, int] = {}
     nodes: list[dict[str, Any]] = []
-    for node in walk(model.formulas):
+    measuring = model.record.split.head.variables if model.record.split else ()
+    for node in walk([*model.formulas, *(variable.cells for variable in measuring)]):
         entry = {"op": node.op, **plain_fields(node, numbers)}
         numbers[node] = known.setdefault(json.dumps(entry), len(nodes))
         if numbers[node] == len(nodes):
@@ -95,10 +95,7 @@ def loads(content: str | bytes, name: str = "the model") -> Model:
     try:
         if type(version) is not int or version < 1:
             raise ModelFileError("its format version is not a positive whole number")
-        if version == 1:
-            from_version_1(document)
-        if isinstance(head := document.get("head"), dict):
-            document["head"] = {"marginal": {}, "dispersion": 0.0} | head
+        migrate(document, version)
         with np.errstate(all="ignore"):
             return _model(document)
     except (StrongvarError, OverflowError) as error:
@@ -127,5 +124,4 @@ def _model(document: dict[str, Any]) -> Model:
     model: Model = build(Model, document, nodes, "model")
     check_nodes(nodes, {column.name: column for column in model.columns})
     check_model(model)
-    check_notes(model)
     return model

@@ -7,10 +7,12 @@ import numpy as np
 
 from strongvar.errors import ModelFileError
 from strongvar.formula import Bins, Formula, Source
+from strongvar.formula.groups import ordinary_cells
 from strongvar.formula.lookups import LARGEST
 from strongvar.model.head import Head, Variable
 from strongvar.model.links import LINK_OF, LINKS
 from strongvar.model.model import Model
+from strongvar.model.record import Baseline, FitRecord
 from strongvar.table import Column
 
 DEEPEST = 64
@@ -73,6 +75,34 @@ def check_model(model: Model) -> None:
         numbers = {name for name, column in columns.items() if column.kind != "category"}
         _require(model.head.absent_codes.keys() <= numbers, "head", "no category has special codes")
         _check_head(model.head)
+        _check_record(model.record, model.head)
+
+
+def _check_record(record: FitRecord, head: Head) -> None:
+    spec = record.spec
+    _require(0 <= record.rows < math.inf and spec.random_state >= 0, "record", "its rows or seed are out of range")
+    _require({*spec.monotone.values()} <= {-1, 1}, "record.spec", "a direction is 1 or -1")
+    for factors in (spec.class_shares, spec.class_weights):
+        fits = len(factors) in (0, len(head.classes)) and all(0 <= x < math.inf for x in factors)
+        _require(fits, "record.spec", "it needs a share or a weight for each class")
+    _check_baseline(record.baseline, head)
+    if record.split:
+        _require(record.seen and record.split.head.link == head.link, "record.split", "it is not of this model")
+        _check_head(record.split.head)
+        _check_baseline(record.split.baseline, record.split.head)
+
+
+def _check_baseline(baseline: Baseline | None, head: Head) -> None:
+    if baseline is None:
+        return
+    sizes, bands = {v.name: v.cells.size for v in head.variables}, [len(cuts) + 1 for cuts in baseline.cuts]
+    for side in filter(None, (baseline.new, baseline.seen)):
+        fits = len(bands) == len(head.intercept) and bands == list(map(len, side.scores))
+        fits &= all(sizes.get(name) == len(shares) for name, shares in side.variables.items())
+        whole = all(
+            abs(sum(shares) - 1) < 0.01 and min(shares) >= 0 for shares in (*side.scores, *side.variables.values())
+        )
+        _require(fits and whole and baseline.rows >= 0, "record.baseline", "it needs a share for each band and cell")
 
 
 def _check_head(head: Head) -> None:
@@ -88,6 +118,8 @@ def _check_head(head: Head) -> None:
         1 < head.loss.power < 2 and not (classes and head.exposure), "head", "its power or exposure is out of place"
     )
     _require(head.cutoff is None or (head.binary and math.isfinite(head.cutoff)), "head", "its cut-off is out of place")
+    sound = 0 <= head.dispersion < math.inf and all(map(math.isfinite, head.marginal.values()))
+    _require(sound, "head", "its dispersion or marginal applicants are out of range")
     margins = len(head.suffixes)
     _require(len(head.intercept) == margins and _bounded(head.intercept), "head", "it needs finite intercepts")
     _distinct((variable.name for variable in head.variables), "variables")
@@ -107,6 +139,20 @@ def _check_variable(variable: Variable, margins: int) -> None:
     _require(len(shares) == size and ((shares >= 0) & (shares <= 1.001)).all(), where, "each cell needs a share")
     _require(variable.errors.size == 0 or variable.errors.shape == values.shape, where, "each value needs an error")
     _require(math.isfinite(variable.importance), where, "its importance must be finite")
+    _require(
+        variable.direction in ((-1, 0, 1) if isinstance(variable.cells, Bins) else (0,)),
+        where,
+        "its direction is out of place",
+    )
+    if card := variable.card:
+        ordered = all(0 <= cell < ordinary_cells(variable.cells) for pair in card.rises for cell in pair)
+        _require(ordered and len(card.woe) == len(card.event_rate) == size, where, "its card is not of its bins")
+    _require(len(variable.fitted) == size * bool(variable.overrides), where, "its overrides need its fitted table")
+    places = (*range(-size, size), *getattr(variable.cells, "levels", ())) if variable.overrides else ()
+    for rule in variable.overrides:
+        named = [rule.place, rule.other] if rule.action == "merged" else [rule.place]
+        known = rule.action in ("at most", "at least") or all(place in places for place in named)
+        _require(known and math.isfinite(rule.value), where, "an override names no bin")
     if variable.origin is not None:
         _require(isinstance(variable.cells, Bins), where, "a curve needs bins")
         if fault := variable.tables[0].fault():

@@ -91,8 +91,12 @@ class Configured:
 
     def _as(self, settings: type[T], **others: Any) -> T:
         """A method's own dataclass of settings, from the parameters of the same names and these others."""
-        shared = inspect.signature(settings).parameters.keys() & self._parameters.keys() & vars(self).keys()
-        return settings(**{name: getattr(self, name) for name in shared} | others)
+        return built_from(settings, {name: x for name, x in vars(self).items() if name in self._parameters} | others)
+
+
+def built_from(kind: type[T], values: Mapping[str, Any]) -> T:
+    """A dataclass from those of the values that it has fields for."""
+    return kind(**{name: values[name] for name in inspect.signature(kind).parameters if name in values})
 
 
 class Part(Configured):

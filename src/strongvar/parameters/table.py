@@ -169,6 +169,7 @@ SCORECARD = {
 JOB = {
     "scorecard": switch("Fit a scorecard: few variables, coarse bins, whole points."),
     "segment": columns("Break the report's metrics down by these columns."),
+    "out_of_time": _text("TIME", "Set aside the rows from this time on, by the time column, to measure on."),
     "champion": column("A score in use today. It is no feature, and the report compares the model with it."),
 }
 

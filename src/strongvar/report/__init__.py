@@ -1,7 +1,6 @@
-"""Measuring a model and showing it: the fit job, the report, and monitoring."""
+"""Measuring a model and showing it: the report, and monitoring. Only the report loads the kernels."""
 
-from strongvar.report.describing import make_report
 from strongvar.report.monitoring import Monitor, monitor
 from strongvar.report.page import Report
 
-__all__ = ["Monitor", "Report", "make_report", "monitor"]
+__all__ = ["Monitor", "Report", "monitor"]

@@ -70,8 +70,8 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     columns["errors"] = errors_of(variable).T * (head.scale.factor if head.scale else 1)
     columns |= {"means": sums.means.T, "events": sums.totals[0]} | _examples(variable, fitted, model)
     if head.binary:
-        card = "woe" in variable.smoothing
-        woe, iv = (variable.smoothing["woe"], information(variable)) if card else sums.evidence(fitted.rows)
+        card = variable.card
+        woe, iv = (np.array(card.woe), information(variable)) if card else sums.evidence(fitted.rows)
         columns["woe"], columns["iv"] = np.where((variable.shares if card else share) > 0, [woe, iv], np.nan)
     if unseen:
         # The lookups of the refit have seen these rows. Where it listed new levels instead, it has cells for them.
@@ -111,7 +111,7 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
         "decimals": 0 if head.scale else _decimals(largest) if head.link == "identity" else 3,
         "round": variable.round,
         "importance": variable.importance,
-        "flag": variable.smoothing.get("flag", ""),
+        "flag": variable.card.flag if variable.card else "",
         "glossary": glossary(variable.cells, model),
         "iv": sum(filter(None, columns["iv"])) if "iv" in columns else None,
         "gain": _gain(unseen.few, at) if unseen else None,

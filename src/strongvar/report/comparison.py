@@ -1,5 +1,6 @@
 """A challenger beside the champion, on the same rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +11,12 @@ from strongvar.fitting.samples import Sample
 from strongvar.gam.comparing import headline_error
 from strongvar.gam.decisions import approvals
 from strongvar.gam.metrics import Scored, headline_name
+from strongvar.model import Head
 from strongvar.model.lines import REACH
 from strongvar.report.cutoffs import working_rate
 from strongvar.report.performance import curves
 from strongvar.table.text import brief
+from strongvar.training.rows import Rows
 
 _SWAPS = ("both approve", "only the challenger approves", "only the champion approves", "both decline")
 
@@ -33,14 +36,35 @@ def beside_column(sample: Sample, name: str, approval_rate: float | None = None)
     champion = replace(champion, margins=-champion.margins) if safer else champion
     notes = [f"A higher {name} is read as {'safer' if safer else 'riskier'}."]
     notes += [f"{len(x) - len(known):,} rows have no {name}, and are left out."] * (len(known) < len(x))
-    return beside(sample, champion, name, approval_rate) | {"notes": notes}
+    return _beside(sample.scored, champion, sample.rows, name, approval_rate or working_rate(sample)) | {"notes": notes}
 
 
-def beside(sample: Sample, champion: Scored, name: str, approval_rate: float | None = None) -> dict[str, Any]:
-    ours = sample.scored
+def beside_model(
+    sample: Sample, other: Head, margins: np.ndarray, exposures: Sequence[np.ndarray], approval_rate: float | None
+) -> dict[str, Any]:
+    """`margins` are the other head's. Where the two have other `exposures`, they are compared by each row's total."""
+    ours, rows = sample.scored, sample.rows
+    theirs = replace(ours, margins=margins if other.event == ours.head.event else -margins)
+    if not (exposures[0] == exposures[1]).all():
+        if other.link == "fraction":
+            raise InputError("the two models have other exposures, so their fractions are not of the same whole")
+        rows = replace(rows, y=rows.y * exposures[0], exposure=None)
+        totals = (
+            side.margins + np.log(exposure) if other.link == "log" else side.margins * exposure
+            for side, exposure in zip((ours, theirs), exposures, strict=True)
+        )
+        ours, theirs = (Scored(ours.head, total, rows.y, rows.weight, rows.counted) for total in totals)
+    return _beside(ours, theirs, rows, "the other model", approval_rate or _rate(sample))
+
+
+def _rate(sample: Sample) -> float:
+    return working_rate(sample) if sample.head.binary else 0.0
+
+
+def _beside(ours: Scored, champion: Scored, rows: Rows, name: str, rate: float) -> dict[str, Any]:
     if ours.headline is None or champion.headline is None:
         raise InputError("these rows all have one target, so they cannot tell two scores apart")
-    difference, reach = ours.headline - champion.headline, REACH * headline_error(ours, sample.rows, champion)
+    difference, reach = ours.headline - champion.headline, REACH * headline_error(ours, rows, champion)
     found: dict[str, Any] = {
         "name": name,
         "metric": headline_name(ours.head),
@@ -54,7 +78,7 @@ def beside(sample: Sample, champion: Scored, name: str, approval_rate: float | N
     }
     if not ours.head.binary:
         return found
-    rate, sides = approval_rate or working_rate(sample), {"challenger": ours, "champion": champion}
+    sides = {"challenger": ours, "champion": champion}
     new, old = (approvals(side.margins[0], ours.weight, rate) for side in sides.values())
     # Two scores that tie the same rows are taken to break the tie alike.
     both = np.minimum(new, old)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.estimators.cutting import decisions
 from strongvar.fitting.samples import Sample
 from strongvar.model.cutoff import score_at
+from strongvar.steps.cutting import decisions
 
 _TABLE, _CURVE = np.arange(1, 21) / 20, np.arange(2, 101) / 100
 
@@ -36,5 +36,5 @@ def cutoff_summary(sample: Sample, gain: Any = None, loss: Any = None) -> dict[s
 
 def working_rate(sample: Sample) -> float:
     """The share of the rows that the cut-off approves or, without one, the share that are no events."""
-    scored, cutoff = sample.scored, sample.head.cutoff
+    scored, cutoff = sample.decided, sample.head.cutoff
     return scored.mean(1 - scored.y if cutoff is None else scored.margins[0] <= cutoff)

@@ -10,6 +10,7 @@ from strongvar.formula import Cells, Groups, Levels, Plan
 from strongvar.formula.cells import interval_labels
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model
+from strongvar.model.record import Baseline
 from strongvar.model.scores import Scores
 from strongvar.report.psi import Bands
 
@@ -17,7 +18,7 @@ ALARM_PSI = 0.25
 WATCH_PSI = 0.1
 # How often rows like the training rows may be called shifted or worth watching, all measures together.
 _FALSE_ALARMS = 0.001
-# A file may hold training rows, which differ from new ones: see `with_baseline`. Their share is one of these.
+# A file may hold training rows, which differ from new ones: see `baseline_of`. Their share is one of these.
 _SEEN = np.arange(11) / 10
 
 
@@ -38,28 +39,27 @@ class Drift:
         if model.head is None:
             raise InputError("this model is an encoder: it has no score to monitor")
         self.model, self.head, self.counted = model, model.head, counted
-        try:
-            self._read_baseline(model.about["baseline"])
-        except (LookupError, TypeError, ValueError, AttributeError):
-            raise ModelFileError("the model's record of its training scores is missing or damaged: refit it") from None
+        if model.record.baseline is None:
+            raise ModelFileError("the model has no record of its training scores: refit it")
+        self._read_baseline(model.record.baseline)
         margins = Scores(self.head, "worst" if model.unseen == "worst" else "neutral").margins
         self._plan = Plan([*margins, *(variable.cells for variable in model.variables)])
         state = state or {"rows": 0, "squares": 0.0, "weights": [np.zeros(len(b.labels)) for b in self._bands]}
         self.rows, self._squares = state["rows"], state["squares"]
         self._weights = [np.array(weights, float) for weights in state["weights"]]
 
-    def _read_baseline(self, baseline: Mapping[str, Any]) -> None:
-        rows, answer = max(float(baseline["rows"]), 1.0), "value" if not self.head.classes else "probability"
-        sides = (baseline["new"], baseline.get("seen", baseline["new"]))
+    def _read_baseline(self, baseline: Baseline) -> None:
+        rows, answer = max(baseline.rows, 1.0), "value" if not self.head.classes else "probability"
+        sides = (baseline.new, baseline.seen or baseline.new)
         self._cuts, self._bands = [], []
         for at, suffix in enumerate(self.head.suffixes):
-            cuts = np.array(baseline["cuts"][at], float).reshape(-1)
-            shares, labels = _shares([side["scores"][at] for side in sides], len(cuts) + 1), _labels(cuts)
+            cuts = np.array(baseline.cuts[at])
+            shares, labels = _shares([side.scores[at] for side in sides]), _labels(cuts)
             self._cuts.append(cuts)
             self._bands.append(Bands(answer + suffix, labels, np.arange(len(labels)), shares, rows))
         for v in self.model.variables:
-            shares = _shares([side["variables"].get(v.name, v.shares) for side in sides], v.cells.size)
-            if v.name not in sides[0]["variables"]:
+            shares = _shares([side.variables.get(v.name, v.shares) for side in sides])
+            if v.name not in sides[0].variables:
                 shares[0] = _with_new_levels(shares[0], v.cells, self.head.novelty)
             self._bands.append(Bands.of_variable(v, shares, rows, self.model))
 
@@ -137,10 +137,8 @@ def _with_new_levels(shares: np.ndarray, cells: Cells, novelty: Mapping[str, flo
     return shares
 
 
-def _shares(given: Any, size: int) -> np.ndarray:
-    shares = np.array(given, float).reshape(2, size)
-    if shares.min() < 0 or not np.allclose(shares.sum(axis=1), 1, atol=0.01):
-        raise ValueError
+def _shares(given: Any) -> np.ndarray:
+    shares = np.array(given, float)
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 

@@ -10,7 +10,7 @@ from strongvar.formula.groups import ordinary_cells
 from strongvar.model import Model
 from strongvar.model.labels import cell_labels
 from strongvar.model.lines import REACH
-from strongvar.training.splits import HELD_OUT, OUT_OF_TIME
+from strongvar.model.record import HELD_OUT, OUT_OF_TIME
 
 HIGH_VIF, LEAST_RATIO, STRONG_PROXY, LEAST_FALL = 5.0, 0.8, 0.5, 0.02
 # In log-odds: about three points of the usual scale.
@@ -27,8 +27,10 @@ def red_flags(summary: dict[str, Any], model: Model) -> list[dict[str, str]]:
 def _over_time(s: dict[str, Any]) -> Iterator[Flag]:
     name, metrics, errors = s["headline"], s["metrics"], s["errors"]
     held, late = (metrics.get(sample, {}).get(name) for sample in (HELD_OUT, OUT_OF_TIME))
-    if None not in (held, late) and held - late > max(
-        LEAST_FALL, REACH * np.hypot(errors[HELD_OUT], errors[OUT_OF_TIME])
+    if (
+        None not in (held, late)
+        and HELD_OUT in errors
+        and held - late > max(LEAST_FALL, REACH * np.hypot(errors[HELD_OUT], errors[OUT_OF_TIME]))
     ):
         yield "fall", f"The {name} falls from {held:.3f} on held-out rows to {late:.3f} out of time.", "performance"
     for sample, calibration in s["calibration"].items():
@@ -64,7 +66,7 @@ def _dependence(s: dict[str, Any]) -> Iterator[Flag]:
         # Its weight there is no more than 0, and clearly not the 1 that the model gives it.
         if (test := row["unseen"]) and test["coefficient"] <= min(0, 1 - REACH * test["error"]):
             words = (
-                f"has no support in the {s['unseen']} rows: its coefficient there is {test['coefficient']:.2f}, not 1."
+                f"has no support in the {s['judged']} rows: its coefficient there is {test['coefficient']:.2f}, not 1."
             )
             yield "support", f"{variable['name']} {words}", "dependence"
 

@@ -6,13 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
-from strongvar.fitting.baseline import trained_rows
 from strongvar.gam.metrics import Scored, headline_name
 from strongvar.history.joining import joined
 from strongvar.report.calibration import calibration
-from strongvar.report.describing import model_of
 from strongvar.report.drift import ALARM_PSI, Drift
-from strongvar.report.page import Report, render
+from strongvar.report.page import Report, model_of, render
 from strongvar.report.performance import performance, shown_classes
 from strongvar.report.timeline import Timeline, latest, shifts
 from strongvar.table import Frame, conform_target
@@ -115,11 +113,11 @@ class Monitor:
         if self.labelled:
             kept = self._sample()
             scored = Scored(head, kept[4:], kept[1], kept[2], self.drift.counted, kept[3])
-            headline, at_fit = scored.headline, self.drift.model.about["baseline"].get("metrics", {})
+            headline, at_fit = scored.headline, self.drift.model.record.unseen or self.drift.model.record.earlier
             found |= {"metrics": scored.metrics(), "metrics_at_fit": at_fit, "performance": performance(scored)}
             found |= {
                 "shown_classes": shown_classes(scored),
-                "calibration": calibration(scored, trained_rows(self.drift.model)),
+                "calibration": calibration(scored, self.drift.model.record.rows),
             }
             alarms += found["calibration"]["alarms"]
         # A bad month may hide among good ones.

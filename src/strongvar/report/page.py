@@ -9,6 +9,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader
 
+from strongvar.errors import InputError
+from strongvar.model import Model
 from strongvar.model.links import LARGEST_EXPONENT
 from strongvar.table import write_text
 
@@ -29,6 +31,15 @@ class Report:
         # A frame keeps the styles apart. Without the base, its links would lead to the notebook's address.
         page = html.escape(self.html.replace("<head>", '<head><base href="about:srcdoc">', 1))
         return f'<iframe sandbox title="strongvar" style="width:100%;height:800px;border:0" srcdoc="{page}"></iframe>'
+
+
+def model_of(fitted: Any) -> Model:
+    model = getattr(fitted, "model_", fitted)
+    if not isinstance(model, Model):
+        raise InputError(f"this {type(fitted).__name__} is neither a fitted strongvar estimator nor a loaded model")
+    if model.head is None:
+        raise InputError("this model is an encoder: it has no score to measure")
+    return model
 
 
 def render(summary: dict[str, Any], template: str = "report.html") -> str:

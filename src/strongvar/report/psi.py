@@ -32,7 +32,7 @@ class Bands:
     def of_variable(cls, variable: Variable, expected: np.ndarray, rows: float, model: Model) -> "Bands":
         """Small cells are pooled: a number's with their neighbours, and others with those of like contribution."""
         cells, labels, shares = variable.cells, cell_labels(variable.cells, model), expected[0]
-        if isinstance(cells, Levels) and "rows" not in model.about:  # A file of format 1 marks no rare levels.
+        if isinstance(cells, Levels) and not model.record.marks_rare_levels:
             for cell in np.flatnonzero(variable.shares[:-2] * rows < LEAST_NAMED_ROWS - 0.5):
                 labels[cell] = RARE
         if isinstance(cells, Bins) and not level_groups(cells, model):

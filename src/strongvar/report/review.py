@@ -4,22 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from strongvar.datasets.sampling import header
 from strongvar.errors import InputError
-from strongvar.estimators.labelled import Labelled
-from strongvar.estimators.resuming import estimator_of
 from strongvar.fitting.samples import Sample
 from strongvar.gam.metrics import headline_name
+from strongvar.history.joining import joined
 from strongvar.model import Model
-from strongvar.report.comparison import beside, beside_column
+from strongvar.model.record import GIVEN, TRAINING, UNSEEN, VALIDATION, FitSpec
+from strongvar.report.comparison import beside_column, beside_model
 from strongvar.report.cutoffs import cutoff_summary
-from strongvar.report.describing import model_of
 from strongvar.report.groups import group_summary
-from strongvar.report.page import Report, render
-from strongvar.table import Frame
+from strongvar.report.page import Report, model_of, render
+from strongvar.steps.cutting import check_event
+from strongvar.steps.measuring import as_saved, judged_name, samples_of, whole_sample
+from strongvar.steps.rows import ROW_NUMBER, Given, Labelled, read_rows
+from strongvar.table import Frame, conform
 from strongvar.table.hints import column_name, listed
 from strongvar.table.text import brief
-
-_FLATTERED = "These are the {}'s training rows, which flatter it. Rows that it has not seen are a fairer test."
 
 
 @dataclass(frozen=True)
@@ -33,19 +36,24 @@ class Review:
     loss: Any = None
 
     @classmethod
-    def of(
-        cls, frame: Frame, segments: Any = (), protected: Any = (), champion: Any = None, model: Model | None = None
-    ) -> "Review":
-        """With what the model remembers, as far as the frame has those columns."""
-        about = model.about if model else {}
-        known = [name for name in about.get("settings", {}).get("protected", ()) if name in frame.names]
-        stakes = about.get("stakes", {})
+    def of(cls, frame: Frame, spec: FitSpec, segments: Any = (), protected: Any = (), champion: Any = None) -> "Review":
+        """With what the model remembers."""
         return cls(
-            [column_name(frame, name, "segments") for name in listed(segments)],
-            list(dict.fromkeys([*known, *(column_name(frame, name, "protected") for name in listed(protected))])),
-            None if champion is None else column_name(frame, champion, "champion"),
-            **stakes if all(x in frame.names or not isinstance(x, str) for x in stakes.values()) else {},
+            [column_name(frame, name, "segments") for name in listed(segments)] or spec.segments,
+            list(dict.fromkeys([*spec.protected, *(column_name(frame, n, "protected") for n in listed(protected))])),
+            spec.champion if champion is None else column_name(frame, champion, "champion"),
+            spec.gain,
+            spec.loss,
         )
+
+    def within(self, sample: Sample) -> "Review":
+        """As far as these rows have its columns."""
+        columns = sample.rows.table.columns
+        stakes = (
+            (self.gain, self.loss) if all(x in columns for x in (self.gain, self.loss) if isinstance(x, str)) else ()
+        )
+        segments, protected = ([name for name in names if name in columns] for names in (self.segments, self.protected))
+        return Review(segments, protected, self.champion if self.champion in columns else None, *stakes)
 
     @property
     def columns(self) -> list[str]:
@@ -72,9 +80,11 @@ def cutoffs(
     >>> cutoffs(StrongClassifier().fit(X, y), X, y).summary["table"][-1]["approval_rate"]
     1.0
     """
-    given = _labelled(fitted, X, y, sample_weight, history, Review(gain=gain, loss=loss).columns)
-    found = cutoff_summary(given.sample(given.model), gain, loss)
-    return _page("cutoffs", found, [_FLATTERED.format("model")] * given.taught)
+    labelled = _labelled(X, y, sample_weight, history)
+    extra = [column_name(header(labelled.X), name, "the review") for name in (gain, loss) if isinstance(name, str)]
+    given, name, sample = _judged(fitted, labelled, extra)
+    check_event(given.model, given.rows, labelled.settings)
+    return _page("cutoffs", cutoff_summary(sample, gain, loss), given, name)
 
 
 def compare(
@@ -100,23 +110,33 @@ def compare(
     """
     if approval_rate is not None and not (isinstance(approval_rate, float) and 0 < approval_rate < 1):
         raise InputError(f"approval_rate must be a share between 0 and 1, such as 0.8, not {brief(approval_rate)}")
-    column = isinstance(champion, str | int)
-    given = _labelled(
-        fitted, X, y, sample_weight, history, Review.of(Frame(X), champion=champion).columns if column else ()
-    )
-    notes = [_FLATTERED.format("challenger")] * given.taught
-    if column:
-        return _page("comparison", beside_column(given.sample(given.model), given.extra[0], approval_rate), notes)
-    old, sample = model_of(champion), given.sample(given.model)
-    assert old.head is not None
-    if any(getattr(old.head, part) != getattr(sample.head, part) for part in ("classes", "loss")):
+    labelled = _labelled(X, y, sample_weight, history)
+    if isinstance(champion, str | int):
+        given, name, sample = _judged(
+            fitted, labelled, [column := column_name(header(labelled.X), champion, "champion")]
+        )
+        return _page("comparison", beside_column(sample, column, approval_rate), given, name, "challenger")
+    given, name, sample = _judged(fitted, labelled, ())
+    other = model_of(champion).additive
+    if (other.classes, other.loss) != (sample.head.classes, sample.head.loss):
         raise InputError("the two models differ in their classes or their loss, so they cannot be compared")
-    theirs = _labelled(champion, X, y, sample_weight, history, ())
-    margins = theirs.margins_at(given.positions) * (1 if old.head.event == sample.head.event else -1)
-    notes += [_FLATTERED.format("champion")] * theirs.taught
-    return _page(
-        "comparison", beside(sample, replace(sample.scored, margins=margins), "the other model", approval_rate), notes
-    )
+    rows = labelled.validation if labelled.validation and given.own and name in (VALIDATION, GIVEN) else labelled
+    theirs = read_rows(as_saved(model_of(champion)), replace(rows, validation=None))
+    numbers, whole = sample.rows.table.numbers(ROW_NUMBER), whole_sample(theirs)
+    # Its own measuring head scores these rows, if it has set aside the same ones.
+    covering = [
+        s
+        for n, s in samples_of(theirs, whole).items()
+        if n in UNSEEN and np.isin(numbers, s.rows.table.numbers(ROW_NUMBER)).all()
+    ]
+    frame = joined(header(rows.X), theirs.model.histories, rows.history)
+    margins, scorer = theirs.model.margins(frame), covering[0] if covering else whole
+    margins[:, scorer.rows.table.numbers(ROW_NUMBER)] = scorer.scored.margins
+    exposures = [_exposures(model, frame)[numbers] for model in (given.model, theirs.model)]
+    found = beside_model(sample, other, margins[:, numbers], exposures, approval_rate)
+    if theirs.novelty[0] and not covering:
+        found["notes"].append("The champion has seen these rows, or some of them, which flatters it.")
+    return _page("comparison", found, given, name, "challenger")
 
 
 def fairness(
@@ -130,20 +150,51 @@ def fairness(
     >>> fairness(model, X, y).summary["columns"][0]["column"]
     'income'
     """
-    if not (names := Review.of(Frame(X), protected=protected, model=model_of(fitted)).protected):
+    labelled, spec = _labelled(X, y, sample_weight, history), model_of(fitted).record.spec
+    review = Review.of(header(labelled.X), spec, protected=protected)
+    given, name, sample = _judged(fitted, labelled, review.protected)
+    if not (names := review.within(sample).protected):
         raise InputError("say which of these rows' columns are protected")
-    given = _labelled(fitted, X, y, sample_weight, history, names)
-    sample = given.sample(given.model)
     found = {"columns": [group_summary(sample, None, name) for name in names]}
     facts = {"target_type": sample.head.target_type, "headline": headline_name(sample.head)}
-    return _page("fairness", found | facts, [_FLATTERED.format("model")] * given.taught)
+    return _page("fairness", found | facts, given, name)
 
 
-def _labelled(fitted: Any, X: Any, y: Any, weight: Any, history: Any, extra: Sequence[str]) -> Labelled:
-    model = model_of(fitted)
-    return Labelled(estimator_of(fitted), model, Frame(X), y, weight, history, extra)
+def seen_words(given: Given) -> str:
+    if (share := given.novelty[0]) is None:
+        return "The given rows are not known to be the model's training rows. Any that its fit saw flatter the model."
+    if not share or given.parts:
+        return "The model has not seen the given rows."
+    return (
+        f"{'All' if share == 1 else f'About {share:.0%}'} of the given rows are training rows, which flatter the model."
+    )
 
 
-def _page(part: str, found: dict[str, Any], notes: list[str]) -> Report:
-    found["notes"] = [*notes, *found.get("notes", ())]
+def _exposures(model: Model, frame: Frame) -> np.ndarray:
+    if (exposure := model.additive.exposure) is None:
+        return np.ones(frame.rows)
+    return conform(frame, [c for c in model.columns if c.name in exposure.columns], model.names).numbers(
+        exposure.columns[0]
+    )
+
+
+def _labelled(X: Any, y: Any, weight: Any, history: Any) -> Labelled:
+    """The jobs pass their rows ready made, with any settings and validation rows."""
+    return X if isinstance(X, Labelled) else Labelled(X, y, weight, history)
+
+
+def _judged(fitted: Any, labelled: Labelled, extra: Sequence[str]) -> tuple[Given, str, Sample]:
+    """Of the model's own table, the sample that measures it. Of any other, all rows."""
+    given = read_rows(as_saved(model_of(fitted)), labelled, extra)
+    samples = samples_of(given, whole_sample(given))
+    return given, (name := judged_name(samples)), samples[name]
+
+
+def _page(part: str, found: dict[str, Any], given: Given, name: str, who: str = "model") -> Report:
+    notes = [f"The figures are of the {name} rows, which chose nothing in the {who}."] if name in UNSEEN else []
+    if name == TRAINING:
+        notes = [f"These are the {who}'s training rows, which flatter it. Rows that it has not seen are a fairer test."]
+    elif name == GIVEN and given.novelty[0]:
+        notes = [seen_words(given)]
+    found |= {"sample": name, "notes": [*notes, *found.get("notes", ())]}
     return Report(found, render({part: found}, "review.html"))

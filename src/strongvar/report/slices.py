@@ -1,6 +1,7 @@
 """Metrics by segment, and stability by period."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,12 @@ from strongvar.fitting.baseline import as_if_new, margins_of, out_of_fold
 from strongvar.fitting.samples import Sample
 from strongvar.gam.metrics import Scored
 from strongvar.model import Model
+from strongvar.model.record import TRAINING
 from strongvar.report.drift import Drift
 from strongvar.report.periods import FEW_VALUES, periods, stretches
 from strongvar.table import Categories, Table
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.training.rows import Rows
-from strongvar.training.splits import TRAINING
 
 _MOST_SEGMENTS = 30
 _MOST_COLUMNS = 3
@@ -68,8 +69,10 @@ def _figures(scored: Scored) -> dict[str, Any]:
 
 def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dated: bool) -> dict[str, Any]:
     """The PSI of each unseen sample, and the figures of each period of the rows' times or of the column `time`."""
-    if "baseline" not in model.about:
+    if model.record.baseline is None:
         return {"samples": {}, "periods": []}
+    if TRAINING in samples:  # Its head has their out-of-fold values.
+        model = replace(model, head=samples[TRAINING].head)
     drifts = {name: _drift(model, [(s, np.arange(len(s.rows)))]) for name, s in samples.items() if not s.train}
     times = [_times(sample.rows, time) for sample in samples.values()]
     whole = np.concatenate(times)
@@ -94,7 +97,7 @@ def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dat
 def _times(rows: Rows, column: str | None) -> np.ndarray:
     if rows.time is not None:
         return rows.time
-    return rows.table.numbers(column) if column is not None else np.full(len(rows), np.nan)
+    return rows.table.numbers(column) if column in rows.table.columns and column else np.full(len(rows), np.nan)
 
 
 def _drift(model: Model, parts: Sequence[tuple[Sample, np.ndarray]]) -> dict[str, Any]:
@@ -102,6 +105,8 @@ def _drift(model: Model, parts: Sequence[tuple[Sample, np.ndarray]]) -> dict[str
     step = -(-sum(len(at) for _, at in parts) // _MOST_DRIFT_ROWS)
     for sample, at in parts:
         rows = sample.rows.take(at[::step], lazily=True)
-        evaluate = as_if_new(rows, model.formulas) if sample.train else rows.evaluator(training=False)
-        drift.count(margins_of(sample.head, rows, evaluate), [evaluate(v.cells) for v in model.variables], rows.weight)
+        evaluate = as_if_new(rows, model.additive) if sample.train else rows.evaluator(training=False)
+        drift.count(
+            margins_of(model.additive, rows, evaluate), [evaluate(v.cells) for v in model.variables], rows.weight
+        )
     return drift.result()

@@ -6,68 +6,58 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.fitting.base_rate import class_shares
-from strongvar.fitting.baseline import at_shares, trained_rows
+from strongvar.errors import spelled
+from strongvar.fitting.baseline import unweighted
 from strongvar.fitting.samples import Sample
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.gam.comparing import headline_error
 from strongvar.gam.metrics import headline_name
 from strongvar.history.relationship import Relationship
 from strongvar.model import Model
+from strongvar.model.record import GIVEN, OUT_OF_TIME, TRAINING, UNSEEN, VALIDATION
 from strongvar.report.bin_tables import variable_summaries
 from strongvar.report.calibration import calibration
 from strongvar.report.dependence import correlations, significance
 from strongvar.report.flags import red_flags
 from strongvar.report.performance import performance, shown_classes
-from strongvar.report.provenance import hash_of, model_hash, settings_text, versions
-from strongvar.report.review import Review
+from strongvar.report.provenance import hash_of, versions
+from strongvar.report.review import Review, seen_words
 from strongvar.report.slices import by_segment, default_segments, stability
 from strongvar.report.tables import review_tables
 from strongvar.search.trace import Trace
-from strongvar.training.preparation import DataSpec
-from strongvar.training.rows import Rows
-from strongvar.training.splits import GIVEN, HELD_OUT, OUT_OF_TIME, TRAINING, VALIDATION
+from strongvar.steps.measuring import figures_of, judged_name
+from strongvar.steps.rows import Given
 
 
 def summarise(
-    model: Model,
-    samples: Mapping[str, Rows],
-    *,
-    target: str = "the target",
-    trace: Trace | None = None,
-    settings: Mapping[str, Any] | None = None,
-    spec: DataSpec | None = None,
-    review: Review | None = None,
-    delivered: tuple[Model, Rows] | None = None,
-    data_hash: str | None = None,
-    note: str | None = None,
-    alike: bool = True,
+    given: Given,
+    samples: Mapping[str, Sample],
+    whole: Sample,
+    measuring: Model | None,
+    alike: bool,
+    review: Review,
+    target: str,
+    trace: Trace | None,
 ) -> dict[str, Any]:
-    """The model was fitted on the sample called "training", or on rows that it was drawn from, and on no other.
+    """The figures are those that the model keeps, and those of any further `samples`. All else is of the samples.
 
-    `delivered` is the model to save, with all its rows: the bin tables are then of those. If it is `alike`, it has the
-    same formulas and bins. `note` says which model the figures are of, where that is not the usual one. `spec`
-    names the time column and says if it holds dates. The `review`'s columns are in the samples' tables.
+    The bin tables are of the saved model, on the `whole` of the rows. Where another model is `measuring` some samples,
+    only one that is `alike` has the same formulas and bins.
     """
-    head = model.head
-    assert head is not None
-    sampled = viewed = {name: Sample(head, rows, name == TRAINING) for name, rows in samples.items()}
-    shares = class_shares((settings or {}).get("base_rate"), head.classes, head.event)
-    if shares is None and (stored := model.about.get("settings", {}).get("class_shares")):
-        shares = np.array(stored)
-    if shares is not None:
-        viewed = {name: replace(sample, rows=at_shares(sample.rows, shares)) for name, sample in sampled.items()}
-    unseen_name = next((name for name in (OUT_OF_TIME, HELD_OUT, VALIDATION) if name in viewed), None)
-    first, unseen = next(iter(viewed.values())), viewed.get(unseen_name or "")
-    final = delivered[0] if delivered else model
-    assert final.head is not None
-    fitted = Sample(final.head, delivered[1], True) if delivered else next(iter(sampled.values()))
-    variables = variable_summaries(final, fitted, sampled.get(unseen_name or "") if alike else None)
-    tested = (first.few, unseen and unseen.few) if alike else (fitted.few, None)
-    judged, review = unseen or first, review or Review()
-    effects = {name: s.rows.design_effect(s.scored.observed - s.scored.expected) for name, s in viewed.items()}
+    model, head, record, spec = given.model, given.model.additive, given.model.record, given.spec
+    name, first = judged_name(samples), next(iter(samples.values()))
+    judged, fitted = samples[name], replace(whole, rows=unweighted(given.rows if whole.train else given.judged, spec))
+    unseen = judged if name in UNSEEN and (alike or judged.head is whole.head) else None
+    variables = variable_summaries(model, fitted, unseen)
+    further = {name: sample for name, sample in samples.items() if name not in record.figures}
+    metrics = record.figures | {name: figures_of(sample) for name, sample in further.items()}
+    metrics = dict(sorted(metrics.items(), key=lambda item: item[0] != TRAINING))
+    notices = model.notices
+    effects = {name: s.rows.design_effect(s.scored.observed - s.scored.expected) for name, s in samples.items()}
     found = {
         "target": target,
+        "version": record.version,
+        "parent": record.parent,
         "link": head.link,
         "target_type": head.target_type,
         "classes": [str(label) for label in head.classes],
@@ -75,49 +65,54 @@ def summarise(
         "event": str(head.classes[head.event]) if head.binary else None,
         "mean": fitted.scored.mean(fitted.rows.y),
         "rows": round(fitted.scored.counts.sum()),
-        "weighted": bool(np.ptp(fitted.rows.weight)) and not fitted.rows.counted,
-        "base_rate": shares is not None,
-        "columns": {"all": _own(final.names), "read": _own(column.name for column in final.needed)},
-        "histories": list(map(_history, final.histories)),
-        "intercept": final.head.intercept.tolist(),
-        "loss": head.loss.name + f" (power {head.loss.power:g})" * (head.loss.name == "tweedie"),
+        "weighted": bool(np.ptp(fitted.rows.weight) > 1e-6 * fitted.rows.weight.max()) and not fitted.rows.counted,
+        "base_rate": bool(spec.class_shares),
+        "columns": {"all": _own(model.names), "read": _own(column.name for column in model.needed)},
+        "histories": list(map(_history, model.histories)),
+        "intercept": head.intercept.tolist(),
+        "loss": f"tweedie (power {head.loss.power:g})" if head.loss.name == "tweedie" else head.loss.name,
         "exposure": head.exposure.text() if head.exposure else None,
-        "base": float(head.expected(final.head.intercept[:, None])[0, 0]),
+        "base": float(head.expected(head.intercept[:, None])[0, 0]),
         "offset": head.offset.text() if head.offset else None,
-        "scale": head.scale and asdict(head.scale) | {"base": head.scale.base_points(final.head.intercept[0])},
-        "unseen_policy": final.unseen,
+        "scale": head.scale and asdict(head.scale) | {"base": head.scale.base_points(head.intercept[0])},
+        "unseen_policy": model.unseen,
         "headline": headline_name(head),
-        "unseen": unseen_name,
-        "refitted": delivered is not None,
+        "unseen": next((name for name in UNSEEN if name in metrics), None),
+        "judged": name,
+        "first": next(iter(samples)),
+        "refitted": measuring is not None and judged.head is not whole.head,
         "alike": alike,
-        "lifts": alike and unseen is not None,
-        "leaks": list(trace.leaks) if trace else [],
-        "note": note or _note(list(viewed), delivered is not None),
-        "notices": list(trace.notices) if trace else [],
-        "metrics": {name: sample.scored.metrics() for name, sample in viewed.items()},
-        "errors": {name: headline_error(sample.scored, sample.rows) for name, sample in viewed.items()},
-        "performance": {name: performance(sample.scored, effects[name]) for name, sample in viewed.items()},
+        "lifts": unseen is not None,
+        "leaks": [notice.subject for notice in notices if notice.kind == "leak"],
+        "warnings": [spelled(notice.text) for notice in notices if notice.warns],
+        "note": _note(given, list(metrics)),
+        "notices": list(dict.fromkeys(map(spelled, [*(notice.text for notice in notices), *given.notices]))),
+        "metrics": metrics,
+        "earlier": record.earlier,
+        "errors": record.errors | {name: headline_error(s.scored, s.rows) for name, s in further.items()},
+        "performance": {name: performance(sample.scored, effects[name]) for name, sample in samples.items()},
         "calibration": {
-            name: calibration(sample.scored, trained_rows(model), effects[name])
-            for name, sample in viewed.items()
-            if name != TRAINING
+            name: calibration(sample.scored, record.rows, effects[name])
+            for name, sample in samples.items()
+            if not sample.train
         },
-        "edits": final.edits,
-        "before_refit": final.about.get("before_refit"),
+        "edits": model.edits,
+        "before_refit": record.before_refit,
         "variables": variables,
-        "column_importances": final.column_importances,
-        "dependence": _dependence([variable["name"] for variable in variables], *tested),
-        "stability": stability(model, viewed, *_time_column(first.rows, spec)),
+        "column_importances": model.column_importances,
+        "dependence": _dependence(
+            [v["name"] for v in variables], (first if alike else fitted).few, unseen and unseen.few
+        ),
+        "stability": stability(measuring or replace(model, head=whole.head), samples, *_time_column(given)),
         "segments": [
-            by_segment(judged, name) for name in review.segments or default_segments(model, judged.rows.table)
+            by_segment(judged, n) for n in review.within(judged).segments or default_segments(model, judged.rows.table)
         ],
         "trace": trace and asdict(trace),
-        "data_hash": data_hash or hash_of(samples.values()),
-        "model_hash": model_hash(final),
-        "settings": settings_text(settings or {}),
+        "data_hash": hash_of(given.rows),
+        "settings": record.spec.parameters,
         "versions": versions(),
-    } | review.summary(judged, first if unseen else None)
-    found["flags"] = red_flags(found, final)
+    } | review.within(judged).summary(judged, first if unseen else None)
+    found["flags"] = red_flags(found, model)
     return found | {"tables": review_tables(found)}
 
 
@@ -131,19 +126,24 @@ def _history(known: Relationship) -> dict[str, Any]:
     return {"name": known.name, "keys": dict(known.keys), **times, "delay": delay, "aggregates": list(known.formulas)}
 
 
-def _note(names: list[str], refitted: bool) -> str:
-    unseen = " and ".join(name for name in names if name != TRAINING)
+def _note(given: Given, names: list[str]) -> str:
+    record, unseen = given.model.record, [name for name in names if name in UNSEEN]
+    notes = [record.note] if unseen and record.note else []
+    if own := " and ".join(
+        name for name in unseen if not record.note or name == VALIDATION or name not in record.figures
+    ):
+        notes.append(f"The {own} figures are of the model as saved. Its fit did not see those rows.")
+    if OUT_OF_TIME in names:
+        notes.append("Expect the out-of-time figures of later rows.")
     if GIVEN in names:
-        return "The given rows are not known to be the model's training rows. Any that its fit saw flatter the model."
-    if not unseen:
-        return "No rows were held out, so these figures are of the training rows, and flatter the model."
-    later = " Expect the out-of-time figures of later rows." * (OUT_OF_TIME in names)
-    if not refitted:
-        return f"These figures are of the model as saved. Its fit did not see the {unseen} rows."
-    return (
-        f"These figures are of the model as fitted on the training rows alone: its column types, search and tables did "
-        f"not see the {unseen} rows. The saved model has the same formulas and bins, refitted on all rows."
-    ) + later
+        notes.append(
+            seen_words(
+                given if given.validation is None or not given.taught else replace(given.validation, model=given.model)
+            )
+        )
+    elif not unseen:
+        notes.append("No rows were held out: the model has seen all of these training rows, so the figures flatter it.")
+    return " ".join(notes)
 
 
 def _dependence(names: list[str], fitted: Sample, unseen: Sample | None) -> dict[str, Any] | None:
@@ -156,9 +156,8 @@ def _dependence(names: list[str], fitted: Sample, unseen: Sample | None) -> dict
     return {"correlations": matrix[np.ix_(order, order)].tolist(), "rows": rows}
 
 
-def _time_column(rows: Rows, spec: DataSpec | None) -> tuple[str | None, bool]:
+def _time_column(given: Given) -> tuple[str | None, bool]:
     """The column that tells the periods, and whether it holds dates. Without a time column, any date will do."""
-    if rows.time is None:
-        return next((name for name, column in rows.table.columns.items() if column.kind == "date"), None), True
-    name = spec.roles.time if spec else None
-    return name, any(c.name == name and c.kind == "date" for c in (spec.columns if spec else ()))
+    if (name := given.terms.roles.time) is None:
+        return next((name for name, column in given.rows.table.columns.items() if column.kind == "date"), None), True
+    return name, any(column.name == name and column.kind == "date" for column in given.terms.columns)

@@ -5,9 +5,9 @@ from typing import Any
 _ENDS = ("value", "low", "high")
 
 
-def review_tables(summary: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+def review_tables(summary: dict[str, Any]) -> dict[str, tuple[dict[str, Any], ...]]:
     """By the title of their sheet."""
-    rows = {"rows": summary["unseen"] or next(iter(summary["metrics"]))}
+    rows = {"rows": summary["judged"]}
     found, fairness = summary["comparison"], summary["fairness"]
     figures = ("name", "metric", "challenger", "champion", "difference", "low", "high", "approval_rate")
     tables = {
@@ -18,7 +18,7 @@ def review_tables(summary: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
         "Fairness": [{"column": f["column"]} | group for f in fairness for group in f["groups"]],
         "Proxies": [{"column": f["column"]} | proxy for f in fairness for proxy in f["proxies"]],
     }
-    return {title: list(map(_flat, table)) for title, table in tables.items() if table}
+    return {title: tuple(map(_flat, table)) for title, table in tables.items() if table}
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

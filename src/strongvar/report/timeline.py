@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.fitting.baseline import trained_rows
 from strongvar.gam.metrics import Scored
 from strongvar.model import Model
 from strongvar.report.calibration import calibration
@@ -46,7 +45,7 @@ class Timeline:
     def add(
         self, frame: Frame, weight: np.ndarray, labels: np.ndarray, margins: np.ndarray, cells: Sequence[np.ndarray]
     ) -> None:
-        if self.name is None and (own := self.model.about.get("settings", {}).get("time_column")) in frame.names:
+        if self.name is None and (own := self.model.record.spec.time_column) in frame.names:
             self.name = own
         if self.name is None or not frame.rows:
             return
@@ -90,5 +89,5 @@ class Timeline:
         found |= {"shifts": shifts(timeless if timed else result), "metrics": None, "calibration": None}
         if known.any():
             scored = Scored(drift.head, margins, y, weight * exposure, self.counted, exposure).take(known)
-            found |= {"metrics": scored.metrics(), "calibration": calibration(scored, trained_rows(self.model))}
+            found |= {"metrics": scored.metrics(), "calibration": calibration(scored, self.model.record.rows)}
         return found

@@ -11,6 +11,7 @@ from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
 from strongvar.kernels.boxes import ANYHOW, EITHER_WAY, ONE_TURN, grow_boxes
+from strongvar.model.record import FitSpec
 from strongvar.preprocessing.binning import heaviest, learn_bins, learn_levels
 from strongvar.scorecard.woe import smoothed_woe
 from strongvar.search.settings import required_ways
@@ -32,10 +33,10 @@ _SAMPLE_ERRORS = 4
 class Limits:
     """What every ordinary bin must meet. `turns` allows one turn where held-out rows bear it out."""
 
-    max_bins: int = 8
-    min_bin_share: float = 0.05
-    min_bin_events: int = 5
-    turns: bool = True
+    max_bins: int = FitSpec.max_bins
+    min_bin_share: float = FitSpec.min_bin_share
+    min_bin_events: int = FitSpec.min_bin_events
+    turns: bool = FitSpec.turns
 
     def for_sample(self, sample: Rows) -> "Limits":
         """With room for the error of a share that is measured on a sample."""

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.fitting.baseline import with_baseline
+from strongvar.fitting.baseline import margins_of
 from strongvar.fitting.coverage import covered
-from strongvar.fitting.errors import with_errors
 from strongvar.fitting.manual_bins import axes_of
 from strongvar.fitting.new_levels import Room
-from strongvar.fitting.pipeline import named, one_blas_thread
+from strongvar.fitting.pipeline import Fitted, one_blas_thread
 from strongvar.formula import Bins, Cells, Formula, Groups, Rank, Source
 from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
-from strongvar.model import Head, Model, Scale, Variable
+from strongvar.model import Head, Scale, Variable
+from strongvar.model.record import Notice
 from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
+from strongvar.scorecard.card import stats_of
 from strongvar.scorecard.points import in_points
 from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose, text_of
 from strongvar.scorecard.shapes import shape_of
@@ -24,6 +25,7 @@ from strongvar.scorecard.stepwise import Choice, choose
 from strongvar.scorecard.woe import smoothed_woe
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Pick, Progress, Round, Trace, Trial
+from strongvar.table.text import brief
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.counts import dealt_into_folds, divisible
 from strongvar.training.folds import lowest
@@ -40,14 +42,10 @@ _LEAST_FINAL_EVIDENCE = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """What makes a model a card. `class_shares` are the population's, where a base rate is given.
-
-    The bins meet their least share in `whole` too: the training rows, with any that a refit is going to add.
-    """
+    """What makes a model a card. Its bins meet their least share in `whole` too, which has any rows set aside."""
 
     limits: Limits
     scale: Scale
-    class_shares: np.ndarray | None
     whole: Rows
 
 
@@ -59,9 +57,14 @@ def fit(
     threads: Threads,
     validation: Rows | None,
     progress: Progress,
-) -> tuple[Model, Trace, list[str]]:
-    """The card, its trace, and sentences on where the modeller's own variables break the card's rules."""
+) -> Fitted:
+    """Its warnings say where the modeller's own variables break the card's rules."""
     rows, target = training.rows, training.target
+    if len(target.classes) != 2:
+        raise InputError(
+            f"Only binary classification is supported. "
+            f"The target has {brief(list(target.classes))}: give the rows of all but two a weight of 0"
+        )
     if divisible(rows):
         rows = dealt_into_folds(rows, training.spec.seed)
     forced = [Proposal(_axes(formula, rows), -np.inf, 1) for formula in settings.forced]
@@ -71,31 +74,41 @@ def fit(
         proposals = forced + [p for p in found if key(p.axes) not in taken and len(forced) < settings.max_variables]
         progress(f"binning {len(proposals)} candidates")
         limits = design.limits if training.source is None else design.limits.for_sample(rows)
-        rows, before = replace(rows, weight=rows.weight / ClassWeights.of(2, rows).dispersion), rows
+        rows, before = _as_evidence(rows), rows
         whole = rows if design.whole is before else design.whole
         binner = Binner(rows, whole, limits, settings.monotone, settings.max_levels)
         results = threads.map(lambda proposal: _binned(proposal, binner), proposals)
         pool = {p: binned for p, binned in zip(proposals, results, strict=True) if binned}
         choice = _choose(pool, rows, settings)
         entries = list(pool.items())
-        variables = [_variable(*entries[at], binner) for at in choice.chosen]
+        variables = [_variable(entries[at][1], binner, entries[at][0].round) for at in choice.chosen]
         head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
         head = covered(head, rows, source, Room(settings.max_levels, bins=0))
         fixed = [variable.cells for variable in head.variables[: len(forced)]]
         proposed = {new.cells: old.cells for new, old in zip(head.variables, variables, strict=True)}
-        head, loss, weight = _without_idle(head, fixed, design, source)
-    head = replace(head, variables=tuple(named(sorted(head.variables, key=lambda variable: -variable.importance))))
-    columns = tuple(column for column in training.spec.columns if column.name in rows.table.columns)
-    model = Model(training.spec.names, columns, head, about={"rows": round(weight, 3)})
-    breaches = [sentence for v in head.variables if v.cells in fixed for sentence in _breaches(v, binner)]
+        head, loss, weight = _without_idle(head, fixed, design.scale, source, settings)
+    head = replace(head, variables=tuple(sorted(head.variables, key=lambda variable: -variable.importance)))
+    breaches = [notice for v in head.variables if v.cells in fixed for notice in _breaches(v, binner)]
     trials = _trials(proposals, pool, choice, {proposed[variable.cells] for variable in head.variables}, settings)
-    _record(trace, trials, model, loss, validation)
-    trace.notices += [*training.schema.notices, *breaches]
+    _record(trace, trials, head, loss, validation)
     reasons = {trial.columns[0]: trial.reason for trial in reversed(trials) if len(trial.columns) == 1}
     otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
-    unread = rows.table.columns.keys() - {column.name for column in model.needed}
-    trace.unused = training.schema.left_out | {name: reasons.get(name, otherwise) for name in sorted(unread)}
-    return with_baseline(with_errors(model, training.rows), training.rows, design.class_shares), trace, breaches
+    unread = rows.table.columns.keys() - {name for variable in head.variables for name in variable.inputs}
+    trace.unused = {name: reasons.get(name, otherwise) for name in sorted(unread)}
+    return Fitted(head, training.rows, weight, trace, warnings=tuple(breaches))
+
+
+def bin_formula(formula: Formula, rows: Rows, limits: Limits, settings: Settings) -> Variable:
+    """The formula's bins and their shape, still without points."""
+    evidence = _as_evidence(rows)
+    binner = Binner(evidence, evidence, limits, settings.monotone, settings.max_levels)
+    if (binned := _binned(Proposal(_axes(formula, rows), -np.inf, 1), binner)) is None:
+        raise InputError(_UNBINNABLE)
+    return _variable(binned, binner)
+
+
+def _as_evidence(rows: Rows) -> Rows:
+    return replace(rows, weight=rows.weight / ClassWeights.of(2, rows).dispersion)
 
 
 def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
@@ -146,43 +159,48 @@ def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Cho
     return replace(choice, chosen=[choice.chosen[at] for at in sorted(confirmed)])
 
 
-def _variable(proposal: Proposal, binned: Binned, binner: Binner) -> Variable:
+def _variable(binned: Binned, binner: Binner, round: int = 1) -> Variable:
     cells = binned.cells
     sums = bin_sums(cells, binner.rows, binner.parts[:2])
     rates = sums[:, 1] / (sums[:, 0] + 1e-300)
     required = required_way(cells, binner.monotone) if isinstance(cells, Bins) else 0
     shape = shape_of(cells, rates, required)
-    for safer, riskier in shape["rises"]:
+    for safer, riskier in shape.rises:
         if (riskier - safer) * required < 0:
             labels = cells.labels()
             raise InputError(
                 f"the bins of {cells.text()} are refused: the event rate is {rates[safer]:.2%} in {labels[safer]} and "
                 f"{rates[riskier]:.2%} in {labels[riskier]}, against the monotone constraint; merge the two"
             )
-    return Variable("", cells, np.zeros((1, cells.size)), np.zeros(cells.size), proposal.round, smoothing=shape)
+    return Variable("", cells, np.zeros((1, cells.size)), np.zeros(cells.size), round, card=shape)
 
 
-def _without_idle(head: Head, fixed: Sequence[Cells], design: Design, source: RowSource) -> tuple[Head, float, float]:
+def _without_idle(
+    head: Head, fixed: Sequence[Cells], scale: Scale, source: RowSource, settings: Settings
+) -> tuple[Head, float, float]:
     """The card in points, less any variable that all rows leave with the same points in every bin."""
     while True:
-        head, loss, weight = in_points(head, design.scale, source, design.class_shares)
+        head, loss, weight = in_points(head, scale, source, settings.class_shares)
         working = tuple(v for v in head.variables if v.cells in fixed or np.ptp(v.learned_values) > 0)
         if len(working) == len(head.variables):
             return head, loss, weight
         head = replace(head, variables=working)
 
 
-def _breaches(variable: Variable, binner: Binner) -> list[str]:
-    cells, limits, found = variable.cells, binner.limits, []
+def _breaches(variable: Variable, binner: Binner) -> list[Notice]:
+    cells, stats, limits, found = variable.cells, stats_of(variable), binner.limits, []
     if ordinary_cells(cells) > limits.max_bins:
         found.append(f"has {ordinary_cells(cells)} bins, more than max_bins")
     if (thin := thin_bins(cells, bin_sums(cells, binner.rows, binner.parts), limits)).any():
         found.append(f"has a bin below min_bin_share or min_bin_events: {cells.labels()[thin.argmax()]}")
-    if "several turns" in variable.smoothing["trend"] or (variable.smoothing["flag"] and not limits.turns):
-        found.append(f"is {variable.smoothing['flag']}")
+    if "several turns" in stats.trend or (stats.flag and not limits.turns):
+        found.append(f"is {stats.flag}")
     if not np.ptp(variable.learned_values):
         found.append("earns no points beside the other variables")
-    return [f"{variable.formula} is on the card as you asked, but {breach}" for breach in found]
+    return [
+        Notice(f"{variable.formula} is on the card as you asked, but {breach}", "variable", variable.formula)
+        for breach in found
+    ]
 
 
 def _trials(
@@ -204,15 +222,14 @@ def _trials(
     return trials
 
 
-def _record(trace: Trace, trials: list[Trial], model: Model, loss: float, validation: Rows | None) -> None:
+def _record(trace: Trace, trials: list[Trial], head: Head, loss: float, validation: Rows | None) -> None:
     """The card is the last round. It is fitted on all rows, so only validation rows give it a held-out loss."""
     picks = tuple(
-        Pick(v.formula, v.inputs, v.round, v.smoothing["coefficient"], v.importance, v.importance)
-        for v in model.variables
+        Pick(v.formula, v.inputs, v.round, stats_of(v).coefficient, v.importance, v.importance) for v in head.variables
     )
     held_out = None
     if validation:
-        losses = Logistic().values(validation.y, model.margins(validation.table))
+        losses = Logistic().values(validation.y, margins_of(head, validation, validation.evaluator(training=False)))
         held_out = float(np.average(losses, weights=validation.weight))
     trace.chosen = len(trace.rounds) + 1
     trace.rounds.append(

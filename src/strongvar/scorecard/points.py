@@ -13,6 +13,7 @@ from strongvar.gam.additive import cell_codes
 from strongvar.gam.families import Logistic
 from strongvar.gam.linear import Newton, newton_sums
 from strongvar.model import Head, Scale, Variable
+from strongvar.scorecard.card import stats_of, with_stats
 from strongvar.scorecard.woe import in_order, regress, smoothed_woe
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.passes import RowSource
@@ -46,22 +47,17 @@ class _Gradients:
         return newton_sums(Logistic(), design, shard.y, shard.weight / self.dispersion, self.coefficients)
 
 
-def in_points(
-    head: Head, scale: Scale, source: RowSource, class_shares: np.ndarray | None
-) -> tuple[Head, float, float]:
-    """The head with new tables over its bins, its mean log loss before any base-rate correction, and the rows' weight.
-
-    Each variable's `smoothing` gains its `coefficient`, and per bin its `woe` and its `event_rate`.
-    """
+def in_points(head: Head, scale: Scale, source: RowSource, class_shares: Sequence[float]) -> tuple[Head, float, float]:
+    """The head with new tables, its mean log loss before any base-rate correction, and the rows' weight."""
     cells = [variable.cells for variable in head.variables]
     ((weight, events), counts), by_class = source.run([_Counts(cells), partial(ClassWeights.of, 2)])
     woes = [
-        in_order(smoothed_woe(*count / by_class.dispersion), count[0], variable.smoothing["rises"])
+        in_order(smoothed_woe(*count / by_class.dispersion), count[0], stats_of(variable).rises)
         for variable, count in zip(head.variables, counts, strict=True)
     ]
     # Bins for what training never showed are neutral. An ordinary bin that a refit finds empty keeps its place.
     tables = [
-        np.where((count[0] > 0) | np.isin(np.arange(len(woe)), v.smoothing["rises"]), woe - woe @ count[0] / weight, 0)
+        np.where((count[0] > 0) | np.isin(np.arange(len(woe)), stats_of(v).rises), woe - woe @ count[0] / weight, 0)
         for v, woe, count in zip(head.variables, woes, counts, strict=True)
     ]
     start = np.append(np.log(events / (weight - events)), np.zeros(len(cells)))
@@ -85,11 +81,5 @@ def _with_table(
     variable: Variable, table: np.ndarray, count: np.ndarray, woe: np.ndarray, coefficient: float, importance: float
 ) -> Variable:
     weight, events = count
-    facts = {"coefficient": coefficient, "woe": woe, "event_rate": events / (weight + 1e-300)}
-    return replace(
-        variable,
-        values=table[None],
-        shares=weight / weight.sum(),
-        importance=float(importance),
-        smoothing=variable.smoothing | {name: np.round(fact, 9).tolist() for name, fact in facts.items()},
-    )
+    variable = with_stats(variable, coefficient, woe, events / (weight + 1e-300))
+    return replace(variable, values=table[None], shares=weight / weight.sum(), importance=float(importance))

@@ -1,17 +1,13 @@
 """How the event rate runs over a variable's bins. A refit keeps that shape, and the card flags its turns."""
 
-from typing import Any
-
 import numpy as np
 
 from strongvar.formula import Bins, Cells, Groups
+from strongvar.model.head import CardStats
 
 
-def shape_of(cells: Cells, rates: np.ndarray, required: int) -> dict[str, Any]:
-    """`rises` has each pair of neighbouring bins, the safer first. `trend` is in words, and a turn gets a `flag`.
-
-    `required` is the way of a monotone constraint, or 0. It settles bins whose rates are equal.
-    """
+def shape_of(cells: Cells, rates: np.ndarray, required: int) -> CardStats:
+    """`required` is the way of a monotone constraint, or 0. It settles bins whose rates are equal."""
     grid = cells.groups if isinstance(cells, Groups) else np.arange(getattr(cells, "intervals", 0))[:, None]
     axes = cells.args if len(cells.args) == 2 else (cells,)
     rises, trends = set(), {}
@@ -28,7 +24,7 @@ def shape_of(cells: Cells, rates: np.ndarray, required: int) -> dict[str, Any]:
     turns = any(trend not in ("rising", "falling", "flat") for trend in trends.values())
     words = ", ".join(trends.values() if len(axes) == 1 else (f"{trend} in {text}" for text, trend in trends.items()))
     flag = f"not monotone: {words}" if turns else ""
-    return {"rises": [list(pair) for pair in sorted(rises)], "trend": words, "flag": flag}
+    return CardStats(tuple(sorted(rises)), words, flag)
 
 
 def _trend(lines: list[np.ndarray]) -> str:

@@ -37,7 +37,7 @@ def workbook_bytes(model: Model) -> bytes:
         "Levels": _levels(model),
         "Reasons": reason_rows(model),
         "Edits": model.edits,
-        **model.about.get("review", {}),
+        **model.record.review,
         "Scale": _scale(model),
         "About": _about(model),
     }

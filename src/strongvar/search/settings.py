@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from strongvar.errors import InputError
 from strongvar.formula import Cells, Formula, Source
+from strongvar.model.record import FitSpec
 from strongvar.search.bans import is_banned, is_plain
 
 if TYPE_CHECKING:
@@ -50,8 +51,8 @@ class Settings:
     max_variables: int = LIMITS["plain"].variables
     detail: Detail = "plain"
     max_rounds: int = 20
-    max_levels: int = 20_000
-    search_rows: int = 200_000
+    max_levels: int = FitSpec.max_levels
+    search_rows: int = FitSpec.search_rows
     validation_fraction: float = 0.05
     stages: "Sequence[Stage] | None" = None
     form: Literal["single", "cascade"] = "single"
@@ -63,6 +64,7 @@ class Settings:
     recipe: bool = True
     ban: Sequence[str] = ()
     columns_only: bool = False
+    class_shares: Sequence[float] = ()
 
     def __post_init__(self) -> None:
         if self.stages is not None and not (

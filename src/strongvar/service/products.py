@@ -53,11 +53,7 @@ def task_of(job: Job, store: Store, out: Path) -> tuple[str, dict[str, Any]]:
     if job.kind in ("fit", "scorecard"):
         return "fitting.fit", model_rows(job, store) | {"kind": job.kind, "out": out}
     if job.kind in ("refit", "edit"):
-        old = store.get(ModelVersion, job.source or "")
-        parts = store.get(Dataset, job.dataset).parts
-        seen = parts[: old.parts] if old.dataset == job.dataset and old.parts < job.parts else []
-        own = {"changes": job.changes, "new_from": sum(part.rows for part in seen), "out": out}
-        return "fitting.revise", model_rows(job, store) | own
+        return "fitting.revise", model_rows(job, store) | {"changes": job.changes, "out": out}
     if job.kind == "metrics":
         return "selecting.measure", rows_of(job, store) | {"groups": store.get(Groups, job.source or "").groups}
     return f"selecting.{job.kind}", rows_of(job, store)

@@ -162,6 +162,7 @@ class ModelVersion(Validated):
     includes: list[str] = Field(description="What `include` can ask of it.")
     exports: list[str] = Field(description="The formats that it can be exported in.")
     metrics: dict[str, Any] = {}
+    earlier_metrics: dict[str, Any] = Field({}, description="Those that a later step outdated, and could not renew.")
     note: str = Field("", description="Which rows and tables the metrics are of.")
     flags: list[str] = Field([], description="The red flags of its report.")
     edits: list[dict[str, Any]] = Field([], description="Each change since the fit, with its cost on held-out rows.")

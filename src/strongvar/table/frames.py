@@ -30,7 +30,7 @@ class Frame:
         self.origin = Origin()
         self.kept: np.ndarray | None = None
         self.index: Any = None
-        labels, self.all_rows, self._column = self._open(X)
+        labels, self.all_rows, self.column = self._open(X)
         self.named = not all(isinstance(label, Integral) for label in labels)
         self.names = tuple(map(str, labels)) if self.named else tuple(f"x{label}" for label in labels)
         self.rows = self.all_rows
@@ -38,8 +38,13 @@ class Frame:
     def only(self, kept: np.ndarray) -> "Frame":
         """The rows at these positions among its own. Messages still number them as the user does."""
         frame = copy(self)
-        frame.kept, frame.rows = kept if self.kept is None else self.kept[kept], len(kept)
+        frame.kept, frame.rows = self.row_numbers[kept], len(kept)
         return frame
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Where its rows are in the user's table."""
+        return np.arange(self.rows) if self.kept is None else self.kept
 
     def beside(self, columns: Mapping[str, Any]) -> "Frame":
         """With further columns, which take the place of any that have their names. It must still have all its rows."""
@@ -52,7 +57,7 @@ class Frame:
     def reading(self, wrap: Callable[[Callable[[int], Any]], Callable[[int], Any]]) -> "Frame":
         """A copy that reads its columns through this wrapper, such as a cache."""
         frame = copy(self)
-        frame._column = wrap(lambda at: as_cells(self._column(at), f"column {brief(self.names[at])}"))
+        frame.column = wrap(lambda at: as_cells(self.column(at), f"column {brief(self.names[at])}"))
         return frame
 
     def _open(self, X: Any) -> tuple[Sequence[Any], int, Callable[[int], Any]]:
@@ -95,7 +100,7 @@ class Frame:
     def cells(self, at: int) -> Cells:
         if self.names[at] in self.repeated:
             raise InputError(f"two columns are called {brief(self.names[at])}: rename or drop one")
-        cells = as_cells(self._column(at), f"column {brief(self.names[at])}")
+        cells = as_cells(self.column(at), f"column {brief(self.names[at])}")
         return cells if self.kept is None else cells.take(self.kept)
 
     def row(self, at: int) -> str:

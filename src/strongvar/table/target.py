@@ -70,6 +70,11 @@ def read_target(y: Any, X: Any, task: Task, pos_label: Any = None, weight: np.nd
     return Target(_encoded(codes, labels, classes, event), classes, event)
 
 
+def in_target_order(classes: tuple[Any, ...], event: int) -> tuple[Any, ...]:
+    """The classes as `Target.values` numbers them."""
+    return (classes[1 - event], classes[event]) if len(classes) == 2 else classes
+
+
 def conform_target(y: Any, X: Any, classes: tuple[Any, ...], event: int = 1) -> np.ndarray:
     """Further rows' target as `Target.values`, under classes that are already fixed."""
     frame = X if isinstance(X, Frame) else Frame(X)
@@ -176,6 +181,11 @@ def _event(classes: tuple[Any, ...], weights: np.ndarray) -> int:
         return int(float(classes[1]) >= float(classes[0]))
     first, second = map(_alarm, classes)
     return int(second > first if first != second else weights[1] <= weights[0])
+
+
+def names_harm(label: Any) -> bool:
+    """Whether the label itself says that it is the bad outcome. A yes or a 1 may be the answer to any question."""
+    return isinstance(label, str) and _alarm(label) > 0 and label.strip().lower() not in ("y", "t", "yes", "true")
 
 
 def _alarm(label: str) -> int:

@@ -93,6 +93,11 @@ class Folds:
         cuts = cuts[cuts > time.min()]
         return cls(len(cuts) + 1, tuple(cuts.tolist()))
 
+    def over(self, time: np.ndarray) -> "Folds":
+        """For rows at these times: twice as many periods as a fit has plain folds, unless the time hardly varies."""
+        periods = Folds.over_time(time, self.count if self.periods else 2 * self.count)
+        return periods if periods.count > 1 else Folds(self.count)
+
     def assign(self, draw: np.ndarray, time: np.ndarray | None) -> np.ndarray:
         if self.periods is None or time is None:
             # Low digits, so that the rows under any bound on the draw still spread over all folds.

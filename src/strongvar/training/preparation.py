@@ -1,7 +1,6 @@
 """From a user's X, y and weights to labelled rows: the first ones, and further ones on the same terms."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.history.relationship import Relationship
-from strongvar.model import Head
 from strongvar.model.links import LINK_OF
+from strongvar.model.record import Notice
 from strongvar.table import (
     Categories,
     Column,
@@ -65,11 +64,6 @@ class Roles:
     exposure: str | None = None
     loss: Loss = field(default_factory=Loss)
 
-    def under(self, head: Head) -> "Roles":
-        """With those that a fitted model settles."""
-        offset, exposure = (part.columns[0] if part else None for part in (head.offset, head.exposure))
-        return replace(self, offset=offset, exposure=exposure, loss=head.loss)
-
     @property
     def names(self) -> list[str]:
         return [name for name in (self.group, self.time, self.offset, self.weight, self.exposure) if name is not None]
@@ -101,40 +95,44 @@ class DataSpec:
 
     def rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         """Other rows on the same terms. Their sampling weights may have any scale of their own."""
-        frame, weight = self._weighted(X, sample_weight)
-        return self._scaled_to(weight)._read(frame, y, weight)
-
-    def treating(self, whole: "DataSpec") -> "DataSpec":
-        """The terms that a part settled on, with the repeats and outliers of the whole table."""
-        return replace(self, repeats=whole.repeats, fence=whole.fence)
+        return self._scaled_to(self._weighted(X, sample_weight)[1]).shard(X, y, sample_weight)
 
     def as_given(self) -> "DataSpec":
         """For rows that the user brought to measure on: their targets stay as they are."""
         return replace(self, fence=Fence())
 
     def again(
-        self, X: Any, y: Any, sample_weight: Any, others: Sequence[Column], fraction: float = 1.0
+        self, X: Any, y: Any, sample_weight: Any, read: Collection[str], fraction: float = 1.0
     ) -> tuple["DataSpec", Frame, Rows, list[str]]:
-        """Rows to learn from, as a fit would take them: the terms for their repeats and outliers, the rows that are
-        left, as a frame and labelled, and notices. `others` are further columns that help to tell rows apart.
+        """Rows to learn from, as a fit would take them: the terms for their repeats, outliers and folds, the rows
+        that are left, as a frame and labelled, and notices. The columns that a model has `read` as levels are no keys.
         """
         frame, weight = self._weighted(X, sample_weight)
         table = conform(frame, self.columns, self.names)
-        columns, values = dict(table.columns), dict(table.values)
-        for column in (c for c in others if c.name not in columns and c.name in frame.names):
-            with suppress(InputError):  # No variable reads it.
-                values |= conform(frame, [column]).values
-                columns[column.name] = column
         target = Target(conform_target(y, frame, self.classes, self.event), self.classes, self.event)
         keys = {column.name for column in self.repeats.columns}
-        spare = [n for n in frame.names if n not in columns and n != self.roles.weight and (n in keys or may_be_key(n))]
-        read = {column.name for column in self.columns if column.kind == "category"}
-        found = _examined(frame, Table(columns, values, frame.rows), target, self.roles, read, spare, fraction)
+        spare = [
+            n for n in frame.names if n not in table.columns and n != self.roles.weight and (n in keys or may_be_key(n))
+        ]
+        found = _examined(frame, table, target, self.roles, read, spare, fraction)
         frame, target, weight, notices = _without_copies(frame, target, weight, found)
-        fence = _fence(target, self.roles)
-        spec = replace(self, repeats=found.repeats, fence=fence)._scaled_to(weight)
-        rows = spec._rows(frame, table if found.kept is None else table.take(found.kept), target.values, weight)
-        return spec, frame, rows, notices + fence.notices(target.values, frame)
+        fence, table = _fence(target, self.roles), table if found.kept is None else table.take(found.kept)
+        spec = replace(self, repeats=found.repeats, fence=fence).settled(frame, table, weight)
+        return (
+            spec,
+            frame,
+            spec.labelled(frame, table, target.values, weight),
+            notices + fence.notices(target.values, frame),
+        )
+
+    def settled(self, frame: Frame, table: Table, weight: np.ndarray) -> "DataSpec":
+        """With the periods, the usual exposure and the scale of the weights that suit these rows."""
+        roles, spec = self.roles, self._scaled_to(weight)
+        if roles.time is not None:
+            spec = replace(spec, folds=self.folds.over(_times(table, roles.time, frame)))
+        if roles.exposure is not None:
+            spec = replace(spec, mean_exposure=float(exposures(table, roles.exposure, frame.row).mean()))
+        return spec
 
     def _weighted(self, X: Any, sample_weight: Any) -> tuple[Frame, np.ndarray]:
         frame, weight = weighted(X, sample_weight, self.roles, self.names)
@@ -148,23 +146,17 @@ class DataSpec:
         `keys` tell the rows apart across all parts, and then take the place of their content in the draws.
         """
         frame, weight = weighted(X, sample_weight, self.roles, self.names)
-        return self._read(frame, y, weight, keys if keys is None or frame.kept is None else keys[frame.kept])
-
-    def only(self, features: Sequence[str]) -> "DataSpec":
-        """The same terms for tables that may lack all other features. Draws then depend on these columns alone."""
-        wanted = {*features, *self.roles.names, *self.roles.keys}
-        return replace(self, columns=tuple(column for column in self.columns if column.name in wanted))
+        table, target = conform(frame, self.columns, self.names), conform_target(y, frame, self.classes, self.event)
+        return self.labelled(
+            frame, table, target, weight, keys if keys is None or frame.kept is None else keys[frame.kept]
+        )
 
     def _scaled_to(self, weight: np.ndarray) -> "DataSpec":
         """So that these weights add up to their effective sample size."""
         shares = _rounded(weight / weight.max())
         return replace(self, heaviest=float(weight.max()), scale=float(shares.sum() / (shares**2).sum()))
 
-    def _read(self, frame: Frame, y: Any, weight: np.ndarray, keys: np.ndarray | None = None) -> Rows:
-        table = conform(frame, self.columns, self.names)
-        return self._rows(frame, table, conform_target(y, frame, self.classes, self.event), weight, keys)
-
-    def _rows(
+    def labelled(
         self,
         frame: Frame,
         whole: Table,
@@ -214,6 +206,7 @@ class Training:
     places: np.ndarray | None = None
     source: RowSource | None = None
     joined: Any = None
+    warnings: tuple[Notice, ...] = ()
 
 
 def prepare(
@@ -248,17 +241,13 @@ def prepare(
     whole = schema.table
     roles = replace(roles, keys=tuple(name for name in roles.keys if _are_ids(name, frame, whole, hints)))
     schema = replace(schema, left_out=schema.left_out | dict.fromkeys(roles.keys, "the key of a history"))
-    dealing = Folds(folds) if roles.time is None else Folds.over_time(_times(whole, roles.time, frame), 2 * folds)
-    if dealing.count < 2 and roles.as_of is not None:
-        roles, dealing = replace(roles, time=None, keys=(*roles.keys, roles.as_of)), Folds(folds)
-    if dealing.count < 2:
-        raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
-    columns = tuple(whole.columns.values())
-    spec = DataSpec(frame.names, columns, target.classes, target.event, roles, dealing, seed)._scaled_to(weight)
-    spec = replace(spec, repeats=found.repeats, fence=fence)
-    if roles.exposure is not None:
-        spec = replace(spec, mean_exposure=float(exposures(whole, roles.exposure, frame.row).mean()))
-    rows = spec._rows(frame, whole, target.values, weight, n_jobs=n_jobs)
+    spec = DataSpec(frame.names, tuple(whole.columns.values()), target.classes, target.event, roles, Folds(folds), seed)
+    spec = replace(spec, repeats=found.repeats, fence=fence).settled(frame, whole, weight)
+    if roles.time is not None and spec.folds.periods is None:
+        if roles.as_of is None:
+            raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
+        spec = replace(spec, roles=replace(roles, time=None, keys=(*roles.keys, roles.as_of)))
+    rows = spec.labelled(frame, whole, target.values, weight, n_jobs=n_jobs)
     if LINK_OF[roles.loss.name] != "identity" and rows.y.min() == rows.y.max():
         raise InputError(f"the target is {rows.y[0]:.10g} in every row, so there is nothing to fit")
     if roles.group is not None and rows.draw.min() == rows.draw.max():

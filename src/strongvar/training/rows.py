@@ -1,7 +1,7 @@
 """Labelled rows: what every method fits on, whole or as one shard."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -93,6 +93,11 @@ class Rows:
         time, offset, exposure = (None if x is None else x[rows] for x in (self.time, self.offset, self.exposure))
         parts = (table, y, self.weight[rows], self.draw[rows], self.folds, time, offset)
         return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure)
+
+    def part(self, marks: np.ndarray) -> "Rows":
+        """The marked rows, to learn from on their own: any periods are cut anew."""
+        rows = self.take(np.flatnonzero(marks))
+        return rows if rows.time is None else replace(rows, folds=rows.folds.over(rows.time))
 
     def exposed(self, values: np.ndarray) -> np.ndarray:
         """Each row's value times its exposure."""

@@ -7,16 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.errors import InputError, StrongvarWarning
+from strongvar.model.record import HELD_OUT, OUT_OF_TIME, TRAINING
 from strongvar.table import Column, Table
 from strongvar.table.names import names_time
 from strongvar.table.text import brief
 from strongvar.training.counts import dealt, divisible
 from strongvar.training.folds import Folds, draws, lowest, oversampling_rates, value_keys
 from strongvar.training.rows import Rows
-
-TRAINING, HELD_OUT, OUT_OF_TIME, VALIDATION = "training", "held-out", "out-of-time", "validation"
-# Rows that a caller brought, which the fit may or may not have seen.
-GIVEN = "given"
 
 _SHARE = 0.2
 _SHARE_OF_EACH = 0.125
@@ -25,7 +22,7 @@ _STREAMED_SHARE, _LEAST_STREAMED_CLASS = 0.15, 20
 # More rows would hardly sharpen a metric, and the search has a use for them.
 _MOST_ROWS = 200_000
 # Fewer rows could tell no two models apart.
-_LEAST_ROWS = 10
+LEAST_ROWS = 10
 # Fewer held-out events could undo a round by chance alone.
 _LEAST_EVENTS = 5
 _GLANCE, _LEAST_ORDERED, _SORTED = 10_000, 50, 0.95
@@ -38,7 +35,7 @@ _LEAST_PER_CLASS = 3
 
 def search_split(rows: Rows, share: float, most: int, classes: bool) -> tuple[Rows, Rows]:
     """At most `most` rows to search on, in random order, and about `share` of the whole to hold out."""
-    aside = rows.last(share) if share * len(rows) >= _LEAST_ROWS else np.zeros(len(rows), bool)
+    aside = rows.last(share) if share * len(rows) >= LEAST_ROWS else np.zeros(len(rows), bool)
     if aside.mean() > 0.7:  # One group or one time is most of the table.
         aside[:] = False
     if classes and aside.any() and not rows.counted:
@@ -116,14 +113,14 @@ def set_aside(rows: Rows, classified: bool, seed: int, order: Order | None = Non
     training, aside = np.ones(len(rows), bool), {}
     for name, marks in wanted.items():
         marks = marks & training
-        if marks.sum() >= _LEAST_ROWS and _enough(drawn, training & ~marks, classified):
+        if marks.sum() >= LEAST_ROWS and _enough(drawn, training & ~marks, classified):
             aside[name], training = marks, training & ~marks
     return {TRAINING: training} | aside if aside or not order else set_aside(rows, classified, seed)
 
 
 def _is_period(marks: np.ndarray, latest: np.ndarray) -> bool:
     """With only a few times, there may be none to spare between the latest and those to fit on."""
-    return bool((marks & ~latest).sum() >= _LEAST_ROWS and marks.mean() <= 0.5)
+    return bool((marks & ~latest).sum() >= LEAST_ROWS and marks.mean() <= 0.5)
 
 
 def _is_sorted(time: np.ndarray) -> bool:
@@ -169,6 +166,17 @@ class RowRule:
             rules.insert(0, cls(seed, share, late, spared, order, lately if order and lately < late else np.inf))
         return next((rule for rule in rules if _enough(rows, rule.parts(rows)[TRAINING], classified)), cls(seed))
 
+    @classmethod
+    def since(cls, start: float, sample: Rows, classified: bool, seed: int) -> "RowRule":
+        """With the out-of-time period that the user chose."""
+        rule = cls(seed, _SHARE_OF_EACH, start)
+        parts = rule.parts(sample)
+        if (late := np.count_nonzero(parts[OUT_OF_TIME])) < LEAST_ROWS:
+            raise InputError(f"`out_of_time` leaves {late} rows to measure on: choose an earlier time")
+        if not _enough(sample, parts[TRAINING], classified, 0.1):
+            raise InputError("`out_of_time` leaves too few rows, classes or times to fit on: choose a later time")
+        return rule
+
     def parts(self, rows: Rows) -> dict[str, np.ndarray]:
         rows = self.order.timed(rows) if self.order else rows
         free = ~np.isin(rows.y, self.spared)
@@ -182,9 +190,9 @@ class RowRule:
         return {TRAINING: ~held & ~late, OUT_OF_TIME: late & unmet, HELD_OUT: held & ~late}
 
 
-def _enough(rows: Rows, left: np.ndarray, classified: bool) -> bool:
-    """Whether these rows can stand in for all in a fit: half of them, every class, and some groups and times."""
-    if left.mean() < 0.5 or (classified and len(np.unique(rows.y[left])) < len(np.unique(rows.y))):
+def _enough(rows: Rows, left: np.ndarray, classified: bool, least: float = 0.5) -> bool:
+    """Whether these rows can stand in for all in a fit: the `least` share, every class, and some groups and times."""
+    if left.mean() < least or (classified and len(np.unique(rows.y[left])) < len(np.unique(rows.y))):
         return False
     return all(np.ptp(values[left]) > 0 for values in (rows.draw, rows.time) if values is not None)
 

@@ -2,7 +2,7 @@
 
 import { get, send, startJob } from "./api.js";
 import { binsEditor } from "./bins.js";
-import { acting, alertWith, button, card, draft, entry, field, figure, fill, h, hint, redraw, select, signed, table } from "./dom.js";
+import { acting, alertWith, button, card, draft, entry, field, figure, fill, h, hint, percent, redraw, select, signed, table } from "./dom.js";
 
 const BLANKS = [["", "As fitted"], ["neutral", "Neutral: as the average row"], ["capped", "No better than neutral"], ["worst", "As the worst bin"]];
 const DIRECTIONS = [["0", "Free"], ["1", "Rises with it"], ["-1", "Falls with it"]];
@@ -10,9 +10,12 @@ const DIRECTIONS = [["0", "Free"], ["1", "Rises with it"], ["-1", "Falls with it
 const bare = (text) => text.replace(/[\s"]/g, "");
 
 export function costTable(edits) {
-  const rows = edits.map(({ edit, metric, sample, before, after, reach }) =>
-    before === undefined ? [edit, "", "", ""] : [edit, `${metric}, ${sample}`, figure(after), `${signed(after - before)} ± ${figure(reach)}`]);
-  return table(["Change", "Measured by", "#After", "#Difference"], rows, "flowing");
+  const rates = edits.some((edit) => "approval_rate_before" in edit) ? { approval_rate: "#Approved", bad_rate: "#Bad rate" } : {};
+  const moved = (edit, rate) => (`${rate}_before` in edit ? `${percent(edit[`${rate}_before`])} to ${percent(edit[`${rate}_after`])}` : "");
+  const cost = ({ metric, sample, before, after, reach }) =>
+    before === undefined ? ["", "", ""] : [`${metric}, ${sample}`, figure(after), `${signed(after - before)} ± ${figure(reach)}`];
+  const rows = edits.map((edit) => [edit.edit, ...cost(edit), ...Object.keys(rates).map((rate) => moved(edit, rate))]);
+  return table(["Change", "Measured by", "#After", "#Difference", ...Object.values(rates)], rows, "flowing");
 }
 
 export async function editTab(model, path, datasets) {

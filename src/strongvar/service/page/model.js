@@ -54,15 +54,15 @@ export function metricsTable(metrics) {
   return table(["", ...names.map((name) => `#${name}`)], parts.map(([part, values]) => [h("b", {}, part), ...names.map((name) => figure(values[name]))]));
 }
 
-function overviewTab({ kind, metrics, variables, note, flags, edits, cutoff, before_refit: before, notices: warnings }) {
+function overviewTab({ kind, metrics, earlier_metrics: earlier, variables, note, flags, edits, cutoff, before_refit: before, notices: warnings }) {
   const largest = Math.max(...variables.map((variable) => variable.importance));
   const rows = variables.map(({ formula, importance }) => [h("code", {}, formula), percent(importance), bar(importance, largest)]);
   const approves = cutoff !== null && h("p", {}, kind === "scorecard" ? `It approves from ${cutoff} points.` : `It approves up to a probability of ${cutoff}.`);
   return [
     flags.length > 0 && card("Red flags", notices(flags)),
     notices(warnings),
-    card("How well it predicts", metricsTable(metrics), hint(note.replaceAll("`", "")), approves),
-    before && card("Before this refit", metricsTable({ "the last version, on the further rows": before })),
+    card("How well it predicts", metricsTable({ ...metrics, ...earlier }), hint(note.replaceAll("`", "")), approves),
+    before && !metrics.new && card("Before this refit", metricsTable({ "the last version, on the further rows": before })),
     card(count(variables.length, "variable"), rows.length ? table(["Formula", "#Importance", ""], rows) : hint("No column predicts this target better than chance.")),
     edits.length > 0 && card("Changes since the fit", costTable(edits)),
   ];

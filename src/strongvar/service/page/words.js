@@ -93,9 +93,9 @@ export const eventOf = ({ settings, outcome }, value = outcome.event) => `${sett
 
 export const titleOf = ({ name, version }) => `${name}, version ${version}`;
 
-// The figure to judge a model by: its first metric, on the rows that tell most about new ones.
+// The figure to judge a model by: its first metric, on rows that chose nothing in it.
 export function headline({ metrics }) {
-  const part = ["out-of-time", "validation", "held-out"].find((name) => metrics[name]) ?? Object.keys(metrics).at(-1);
+  const part = ["out-of-time", "validation", "held-out", "new"].find((name) => metrics[name]);
   const [name, value] = Object.entries(metrics[part] ?? {}).find(([name, value]) => name !== "rows" && value !== null) ?? [];
-  return name ? `${name} ${value.toFixed(3)}` : "";
+  return name ? `${name} ${value.toFixed(3)}, ${part}` : "none left";
 }

@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from strongvar.errors import prefixed
 from strongvar.history.logs import Log
-from strongvar.jobs.choosing import estimator_for
+from strongvar.jobs.choosing import estimator_for, job_settings
 from strongvar.jobs.exporting import formats_for
 from strongvar.jobs.fit import Outcome, fit_job
 from strongvar.jobs.revising import Revision
 from strongvar.model import load
 from strongvar.search.trace import Progress
 from strongvar.service.tasks.tables import STAND_IN, File, column_facts, events, labelled, outcome_of, typed_facts
+from strongvar.steps.rows import Labelled
 from strongvar.table import Frame
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
@@ -22,7 +23,7 @@ from strongvar.table.hints import listed
 
 def check(kind: str, settings: dict[str, Any]) -> None:
     """Refuse settings that would suit no table."""
-    _estimator(kind, {name: value for name, value in settings.items() if name != "pos_label"}, *STAND_IN)._settings()
+    _estimator(kind, {name: value for name, value in settings.items() if name != "pos_label"}, *STAND_IN)[0].options()
 
 
 def fit(
@@ -36,12 +37,11 @@ def fit(
 ) -> dict[str, Any]:
     progress("reading the table")
     X, y = labelled(files, settings)
-    estimator, segments = _estimator(kind, settings, X, y), settings.get("segment", ())
-    logs = events(history)
-    review = {"segments": segments, "champion": settings.get("champion")}
+    (estimator, job), logs = _estimator(kind, settings, X, y), events(history)
+    job["origin"] = {"skip_label": tuple(map(str, listed(settings.get("skip_label"))))}
     with prefixed("in the validation rows,"):
-        review["validation"] = labelled(validation, settings) if validation else None
-    outcome = fit_job(estimator, X, y, out, target=settings["target"], history=logs, progress=progress, **review)
+        job["validation"] = labelled(validation, settings) if validation else None
+    outcome = fit_job(estimator, X, y, out, target=settings["target"], history=logs, progress=progress, **job)
     return _record(outcome, X, logs)
 
 
@@ -54,35 +54,39 @@ def revision(
 ) -> Revision:
     model = load(Path(folder, "model.json"))
     # Without the model's own types, codes that it takes for a category might be read as numbers, and respelled.
-    X, y = labelled(files, settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]})
+    typed, logs = settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]}, events(history)
+    X, y = labelled(files, typed)
+    with prefixed("in the validation rows,"):
+        further = Labelled(*labelled(validation, typed), history=logs) if validation else None
     # Later rows need not have the columns that the first report went by.
     present = {
         name: [c for c in listed(settings.get(name)) if c in X.column_names] for name in ("segment", "protected")
     }
     champion = settings.get("champion") if settings.get("champion") in X.column_names else None
-    return Revision(model, X, y, settings | present | {"champion": champion}, events(history))
+    return Revision.of(
+        model, Labelled(X, y, history=logs, validation=further), settings | present | {"champion": champion}
+    )
 
 
-def revise(out: str, changes: dict[str, Any], new_from: int, progress: Progress, **rows: Any) -> dict[str, Any]:
+def revise(out: str, changes: dict[str, Any], progress: Progress, **rows: Any) -> dict[str, Any]:
     """An edit or, without `changes`, a refit."""
     progress("reading the table")
     job = revision(**rows)
     progress("making the changes" if changes else "refitting the tables on all rows")
-    job = job.edit(changes) if changes else job.refit(new_from)
+    job = job.edit(changes) if changes else job.refit()
     progress("writing the report")
-    return _record(job.write(out), job.X, job.history)
+    return _record(job.write(out), job.rows.X, job.rows.history)
 
 
-def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> Any:
-    given = {
-        name: value for name, value in settings.items() if name not in ("target", "skip_label", "segment", "champion")
-    }
-    return estimator_for(given | {"scorecard": kind == "scorecard"}, settings["target"], X, y)
+def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> tuple[Any, dict[str, Any]]:
+    """With the job's own settings."""
+    given = {name: value for name, value in settings.items() if name not in ("target", "skip_label")}
+    job = job_settings(given)
+    return estimator_for(given | {"scorecard": kind == "scorecard"}, settings["target"], X, y), job
 
 
 def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, Any]:
-    model, head = outcome.model, outcome.model.head
-    assert head is not None
+    model, head = outcome.model, outcome.model.additive
     made = model.aggregates(X, history=logs)
     X = pa.table([*X.columns, *made.columns], [*X.column_names, *made.column_names])
     positions, read = locate(Frame(X), [column.name for column in model.needed]), model.read(X)
@@ -103,8 +107,9 @@ def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, An
         "flags": [flag["text"] for flag in outcome.report.summary["flags"]],
         "edits": model.edits,
         "cutoff": model.cutoff,
-        "before_refit": model.about.get("before_refit"),
+        "before_refit": model.record.before_refit,
         "metrics": outcome.metrics,
+        "earlier_metrics": model.record.earlier,
         "note": outcome.note,
         "notices": outcome.notices,
     }

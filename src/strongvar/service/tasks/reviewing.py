@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.fitting.bins_file import entry_of
-from strongvar.fitting.by_hand import blank_cells, cells_by_hand, constraints_of
+from strongvar.fitting.by_hand import blank_cells, cells_by_hand
 from strongvar.formula import Bins, Evaluator, Groups, Levels, Rank
 from strongvar.formula.groups import ordinary_cells
 from strongvar.jobs.monitoring import monitor_file
@@ -29,13 +29,13 @@ def tables(folder: str) -> dict[str, Any]:
 
 def preview(changes: dict[str, Any], **rows: Any) -> dict[str, Any]:
     job = revision(**rows)
-    before = len(job.model.edits)
-    return _tables(job.edit(changes).model) | {"edits": job.model.edits[before:]}
+    model = job.edit(changes).model
+    return _tables(model) | {"edits": model.edits[len(job.model.edits) :]}
 
 
 def scales(**rows: Any) -> dict[str, list[tuple[float, Any]]]:
     job, found = revision(**rows), {}
-    evaluate = Evaluator(job.model.read(job.X, job.history))
+    evaluate = Evaluator(job.model.read(job.rows.X, job.rows.history))
     for variable in (v for v in job.model.variables if "cuts" in _table(v, job.model)):
         cells = variable.cells
         x = np.sort(evaluate(cells.args[0])[evaluate(cells) < ordinary_cells(cells)])
@@ -53,22 +53,20 @@ def scales(**rows: Any) -> dict[str, list[tuple[float, Any]]]:
 def cutoffs(page: bool, gain: str | None, loss: str | None, **rows: Any) -> Any:
     job = revision(**rows)
     stakes = {
-        name: amount(x, name, job.X.column_names) for name, x in (("gain", gain), ("loss", loss)) if x is not None
+        name: amount(x, name, job.rows.X.column_names) for name, x in (("gain", gain), ("loss", loss)) if x is not None
     }
-    return _answer(review.cutoffs(job.estimator, job.X, job.y, history=job.history, **stakes), page)
+    return _answer(review.cutoffs(job.model, job.rows, None, **stakes), page)
 
 
 def comparison(page: bool, column: str | None, other: str | None, approval_rate: float | None, **rows: Any) -> Any:
     job = revision(**rows)
     champion = column if other is None else load(Path(other, "model.json"))
-    return _answer(
-        review.compare(job.estimator, champion, job.X, job.y, approval_rate=approval_rate, history=job.history), page
-    )
+    return _answer(review.compare(job.model, champion, job.rows, None, approval_rate=approval_rate), page)
 
 
 def fairness(page: bool, protected: list[str], **rows: Any) -> Any:
     job = revision(**rows)
-    return _answer(review.fairness(job.estimator, job.X, job.y, protected=protected, history=job.history), page)
+    return _answer(review.fairness(job.model, job.rows, None, protected=protected), page)
 
 
 def monitoring(
@@ -118,7 +116,7 @@ def _table(variable: Variable, model: Model) -> dict[str, Any]:
     found = {"name": variable.name, "formula": variable.formula, "sentence": variable.sentence, "bins": bins}
     table: dict[str, Any] = found | {
         "curve": variable.origin is not None,
-        "direction": constraints_of(model).get(variable.name, 0),
+        "direction": model.record.spec.monotone.get(variable.name, 0),
     }
     if isinstance(cells.args[0], Rank):
         table["groups"] = level_groups(cells, model)

@@ -16,7 +16,7 @@ from strongvar.service.tasks.tables import STAND_IN, File, events, labelled
 
 def check(kind: str, settings: dict[str, Any]) -> None:
     """Refuse settings that would suit no table."""
-    selector_named(kind, settings, *STAND_IN)._check_parameters()
+    selector_named(kind, settings, *STAND_IN).options()
 
 
 def blanket(progress: Progress, **rows: Any) -> dict[str, Any]:

@@ -1,11 +1,11 @@
-"""Those of an estimator's settings that are about its histories: they name `payments.amount`, or an aggregate."""
+"""Those of a fit's settings that are about its histories: they name `payments.amount`, or an aggregate."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.fitting.bins_file import read_bins
-from strongvar.fitting.histories import Wishes
+from strongvar.fitting.histories import EventSettings
 from strongvar.formula.aggregates import OF_NUMBERS, Aggregate, aggregate_named, calls_in
 from strongvar.history.logs import Log
 from strongvar.table import Frame, Hints
@@ -33,17 +33,17 @@ def of_rows(settings: Mapping[str, Any], names: Collection[str], histories: Coll
     return own
 
 
-def wishes(
+def event_settings(
     settings: Mapping[str, Any], frame: Frame, rows: Hints, barred: Collection[str], logs: Mapping[str, Log]
-) -> dict[str, Wishes]:
+) -> dict[str, EventSettings]:
     """What is said of one of the `rows`' columns holds for the events' column of its name too. So do `barred` names."""
     texts = [*listed(settings.get("formulas")), *listed(settings.get("force")), *read_bins(settings.get("bins"))[0]]
     texts += listed(settings.get("monotone"))
     named = [a for text in texts if isinstance(text, str) for a in _aggregates(text, frame.names, logs)]
-    return {name: _wishes(name, log, settings, frame, rows, barred, named) for name, log in logs.items()}
+    return {name: _of_history(name, log, settings, frame, rows, barred, named) for name, log in logs.items()}
 
 
-def _wishes(
+def _of_history(
     history: str,
     log: Log,
     settings: Mapping[str, Any],
@@ -51,7 +51,7 @@ def _wishes(
     rows: Hints,
     barred: Collection[str],
     aggregates: list[Aggregate],
-) -> Wishes:
+) -> EventSettings:
     def own(setting: str) -> dict[str, str]:
         entries = [key for key in listed(settings.get(setting)) if isinstance(key, str) and key not in frame.names]
         found = {key.removeprefix(f"{history}."): key for key in entries if key.startswith(f"{history}.")}
@@ -74,7 +74,7 @@ def _wishes(
     categorical = {*own("categorical"), *(name for name in shared(rows.categorical) if name not in numeric)}
     numeric = {*numeric, *shared(rows.numeric)} - categorical
     exclude = sorted({*own("exclude"), *shared([*rows.exclude, *barred])})
-    return Wishes(Hints(sorted(categorical), special, exclude, sorted(numeric)), held, named)
+    return EventSettings(Hints(sorted(categorical), special, exclude, sorted(numeric)), held, named)
 
 
 def _aggregates(text: str, names: Collection[str], histories: Collection[str]) -> list[Aggregate]:

@@ -1,0 +1,86 @@
+"""Choosing a model's cut-off on labelled rows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.fitting.baseline import population
+from strongvar.fitting.samples import Sample
+from strongvar.gam.decisions import Decisions
+from strongvar.model import Model
+from strongvar.model.cutoff import check_binary, margin_at
+from strongvar.steps.measuring import judged_name, samples_of, whole_sample
+from strongvar.steps.reading import which_is_bad
+from strongvar.steps.rows import Given
+from strongvar.steps.tables import with_marginal_applicants
+from strongvar.table.text import brief
+from strongvar.training.rows import Rows
+
+
+def check_event(model: Model, rows: Rows, settings: Mapping[str, Any]) -> None:
+    """Points and cut-offs take the event for the bad outcome."""
+    head, spec = model.additive, model.record.spec
+    told = settings.get("pos_label") is not None or spec.parameters.get("pos_label", "None") != "None"
+    if head.binary and not told and (doubt := which_is_bad(head.classes[head.event], population(rows, spec))):
+        other = brief(head.classes[1 - head.event])
+        raise InputError(
+            f"{doubt}. If {other} is the bad one, fit with that as `pos_label`; if not, give the event as that"
+        )
+
+
+def decisions(sample: Sample, gain: Any, loss: Any) -> Decisions:
+    check_binary(sample.head, "a cut-off")
+    if (gain is None) != (loss is None):
+        raise InputError("gain and loss go together: give both or neither")
+    stakes = () if gain is None else (_amounts(sample.rows, gain, "gain"), _amounts(sample.rows, loss, "loss"))
+    return Decisions.of(sample.decided, *stakes)
+
+
+def with_cutoff(given: Given, choice: Mapping[str, Any], settings: Mapping[str, Any]) -> tuple[Model, str]:
+    """The model, and its cut-off in words. `choice` has the keywords of `choose_cutoff`, and may have `most_profit`.
+
+    An approval rate needs no outcomes, so all of the rows decide it. Outcomes are read where the model is measured.
+    """
+    model, gain, loss = given.model, choice.get("gain"), choice.get("loss")
+    asked = [name for name in ("score", "approval_rate", "bad_rate") if choice.get(name) is not None]
+    if choice.get("most_profit") and (asked or gain is None):
+        raise InputError("the most profit is chosen by a gain and a loss, and by nothing else")
+    if len(asked) > 1 or not (asked or gain is not None or loss is not None):
+        raise InputError("choose a cut-off by one of score, approval_rate and bad_rate, or give gain and loss alone")
+    check_event(model, given.rows, settings)
+    whole, by = whole_sample(given), next(iter(asked), "profit")
+    samples, wanted = samples_of(given, whole), choice.get(by, 0.0)
+    found = decisions(samples[name := judged_name(samples)], gain, loss)
+    if by.endswith("rate") and not (isinstance(wanted, Real) and 0 < float(wanted) <= 1):
+        raise InputError(f"{by} must be a share above 0 and up to 1, such as 0.8, not {brief(wanted)}")
+    if by == "approval_rate":
+        everyone = decisions(whole, None, None)
+        wanted = everyone.score(everyone.nearest(wanted))
+    elif by != "score":
+        wanted = found.score(found.widest(wanted) if by == "bad_rate" else found.most_profitable())
+    cutoff = margin_at(model.additive, wanted)
+    marginal = with_marginal_applicants(replace(whole.head, cutoff=cutoff), given).marginal
+    model = replace(model, head=replace(model.additive, cutoff=cutoff, marginal=marginal))
+    if gain is not None:
+        gain, loss = (x if isinstance(x, str) else float(x) for x in (choice["gain"], choice["loss"]))
+        model = model.recording(spec=replace(model.record.spec, gain=gain, loss=loss))
+    row = found.row(found.position(cutoff))
+    rule = f"from {model.cutoff:g} points" if model.additive.scale else f"up to a probability of {model.cutoff:g}"
+    words = f"approve {rule}, chosen by {by.replace('_', ' ')}: {row['approval_rate']:.1%} of the {name} rows"
+    return model, words if row["bad_rate"] is None else f"{words}, with a bad rate of {row['bad_rate']:.1%}"
+
+
+def _amounts(rows: Rows, given: Any, what: str) -> Any:
+    """A gain or a loss: one number, or the name of a column of them."""
+    if isinstance(given, str) and (given not in rows.table.columns or rows.table.columns[given].kind != "number"):
+        raise InputError(f"the {what} {brief(given)} must be a column of numbers")
+    x = rows.table.numbers(given) if isinstance(given, str) else given
+    if not (isinstance(x, int | float | np.number) or isinstance(given, str)) or not np.all(np.isfinite(x) & (x >= 0)):
+        raise InputError(
+            f"the {what} must be a number from 0, or a column of such with none missing, not {brief(given)}"
+        )
+    return x

@@ -1,0 +1,228 @@
+"""A fit that is measured: it sets rows aside, searches the others, and then fits the tables on all."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from strongvar.datasets.source import StoredSource
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.fitting.baseline import population
+from strongvar.fitting.bins_file import read_bins
+from strongvar.fitting.samples import Sample
+from strongvar.gam.families import family_of
+from strongvar.model import Model
+from strongvar.model.record import GIVEN, OUT_OF_TIME, TRAINING, Notice, Split
+from strongvar.search.trace import Progress, Trace
+from strongvar.steps.fit import fit, having_seen
+from strongvar.steps.measuring import judged_name, split_samples, validation_sample, with_figures
+from strongvar.steps.options import Options
+from strongvar.steps.reading import Reader
+from strongvar.steps.rows import Given, Labelled, read_validation, with_columns
+from strongvar.steps.tables import by_importance, concluded, fit_tables
+from strongvar.table.hints import listed
+from strongvar.training.fingerprints import Marks, packed_parts
+from strongvar.training.folds import Folds
+from strongvar.training.passes import Unsharded
+from strongvar.training.preparation import Training
+from strongvar.training.rows import Rows
+from strongvar.training.splits import Order, RowRule, set_aside
+
+# A search on all rows replaces the measured formulas if it gains this many standard errors, and this share of the loss.
+_CLEARLY, _WORTHWHILE = 3, 0.01
+# Smoothing leaves a large table no freer than so many cells.
+_FREE_CELLS = 20
+# The parts of a longer streamed table would not fit in memory.
+_MOST_STREAMED_PARTS = 3_000_000
+
+_REFITTED = (
+    "These figures are of the model as fitted on the training rows alone: its search and tables did not see the "
+    "{aside} rows. The saved model has the same formulas and bins, refitted on all rows."
+)
+_SEARCHED = "These figures are of a fit on the training rows alone, which did not see the {aside} rows."
+_SEARCHED_AGAIN = (
+    " The latest rows hold something that its variables cannot express, so the saved model is a new search on all rows."
+)
+_GIVEN_BINS = (
+    "The given bins may have been chosen with the {aside} rows in view. These figures are of those bins, with tables "
+    "from the training rows alone: the same variables do no worse when the training rows cut them afresh."
+)
+RECUT_BINS = (
+    "The given bins may have been chosen with the {aside} rows in view, which would flatter them. So these figures are "
+    "of the same variables, cut afresh on the training rows alone. The saved model has the given bins."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Developed:
+    """All rows with the saved model, its samples, any other model that measures them, and the search's trace."""
+
+    given: Given
+    samples: dict[str, Sample]
+    measuring: Model | None
+    alike: bool
+    trace: Trace
+
+
+class _Parts:
+    """The samples of a table, which stay the same when aggregates join its columns."""
+
+    def __init__(self, table: Training, start: Any, split: bool) -> None:
+        rows, terms, classified = table.rows, table.spec, bool(table.spec.classes)
+        self.order = Order.of(rows.table) if split and rows.time is None else None
+        self.rule, self._marks = None, {}
+        if start is not None:
+            if terms.roles.time is None:
+                raise InputError("`out_of_time` needs a `time_column`, whose times it divides")
+            time = next(column for column in terms.columns if column.name == terms.roles.time)
+            self.rule = RowRule.since(time.read_value(start), rows, classified, terms.seed)
+        elif split and table.source:
+            self.rule = RowRule.on(rows, classified, terms.seed, self.order)
+        marks = {TRAINING: np.ones(len(rows), bool)}
+        if self.rule or split:
+            marks = self.rule.parts(rows) if self.rule else set_aside(rows, classified, terms.seed, self.order)
+        for name in (name for name in marks if marks[name].any()):
+            self._marks[name] = np.zeros(table.frame.all_rows, bool)
+            self._marks[name][table.frame.row_numbers] = marks[name]
+        self.aside = " and ".join(name for name in self._marks if name != TRAINING)
+
+    def marks(self, table: Training) -> Marks:
+        return {name: marks[table.frame.row_numbers] for name, marks in self._marks.items()}
+
+    def training(self, table: Training) -> Training:
+        if not self.aside:
+            return table
+        marks, source = self.marks(table)[TRAINING], table.source
+        rows = table.rows.part(marks)
+        if isinstance(source, StoredSource) and self.rule:
+            source = StoredSource(source.batches, partial(_training_shard, source.label, self.rule, rows.folds))
+        frame, target = table.frame.only(np.flatnonzero(marks)), replace(table.target, values=rows.y)
+        return replace(table, rows=rows, frame=frame, target=target, source=source)
+
+    def packed(self, model: Model, table: Training) -> str | None:
+        known = model.record.seen[-1]
+        if table.source and self.rule:
+            return packed_parts(known, table.source, self.rule.parts) if known.rows <= _MOST_STREAMED_PARTS else None
+        return packed_parts(known, Unsharded(table.rows), lambda rows: self.marks(table))
+
+    def latest(self, model: Model, table: Training) -> Sample:
+        """The out-of-time rows, and any others after the last training row, under a model that learned from all."""
+        marks, time = self.marks(table), (self.order.timed(table.rows) if self.order else table.rows).time
+        assert time is not None
+        late = np.flatnonzero(marks[OUT_OF_TIME] | (time > time[marks[TRAINING]].max()))
+        return Sample(model.additive, table.rows.take(late), train=True)
+
+
+def _training_shard(label: Callable[[Any], Rows], rule: RowRule, folds: Folds, batch: Any) -> Rows:
+    rows = label(batch)
+    return replace(rows.take(np.flatnonzero(rule.parts(rows)[TRAINING])), folds=folds)
+
+
+def develop(reader: Reader, validation: Labelled | None, start: Any, progress: Progress) -> Developed:
+    """The out-of-time period begins at `start`. Without that, `validation` rows take the place of any set aside."""
+    parts = _Parts(reader.plain, start, split=validation is None)
+    table = reader.training(parts.training(reader.plain))
+    training, marks, aside = parts.training(table), parts.marks(table), parts.aside
+    model, fitted = fit(reader, training, progress, whole=table.rows)
+    given, measuring, note, alike = _given(reader, table, model), model, _REFITTED, True
+
+    def samples_under(measuring: Model) -> dict[str, Sample]:
+        return split_samples(measuring.additive, model.additive, given, marks)
+
+    if aside and reader.options("bins"):
+        progress("measuring with the given bins cut afresh, as the rows set aside may have chosen them")
+        recut, note = _quietly(fit, reader, training, _silent, options=_unbinned(reader.options, model))[0], _GIVEN_BINS
+        headlines = [samples_under(each)[judged_name(marks)].scored.headline or 0 for each in (recut, model)]
+        if headlines[0] < headlines[1]:
+            measuring, note, alike = recut, RECUT_BINS, False
+    if aside:
+        progress("refitting the tables on all rows")
+        tables = fit_tables(model.additive, given)
+        model = concluded(model, tables._replace(head=by_importance(tables.head)), given)
+    samples = (
+        samples_under(measuring)
+        if aside
+        else {TRAINING: Sample(model.additive, population(given.rows, given.spec), True)}
+    )
+    if OUT_OF_TIME in marks:
+        progress("searching all rows, for anything that only the latest ones hold")
+        whole = _quietly(reader.training) if reader.logs else table
+        fresh, refound = _quietly(fit, reader, whole, _silent)
+        if _clearly_better(parts.latest(fresh, whole), parts.latest(model, table), table.rows):
+            model, fitted, table, alike = fresh, refound, whole, False
+            note = (_SEARCHED if note == _REFITTED else note) + _SEARCHED_AGAIN
+            samples = {name: replace(sample, saved=None) for name, sample in samples.items()}
+    model = _with_split(having_seen(model, table.rows, table.source), measuring, parts, table, alike).recording(
+        note=note.format(aside=aside) if aside else ""
+    )
+    given = _given(reader, table, model)
+    if validation:
+        given = replace(given, validation=read_validation(model, validation, reader.extra))
+        samples |= validation_sample(given)
+        if GIVEN in samples:
+            warnings.warn(
+                "the validation rows are among the training rows, so they flatter the model",
+                StrongvarWarning,
+                stacklevel=3,
+            )
+    return Developed(
+        replace(given, model=with_figures(given, samples)), samples, measuring if aside else None, alike, fitted.trace
+    )
+
+
+def _given(reader: Reader, table: Training, model: Model) -> Given:
+    rows = with_columns(table.rows, table.frame, reader.extra)
+    return Given(rows, table.source, model.record.spec, reader.options("n_jobs"), model, rows, table.spec)
+
+
+def _with_split(model: Model, measuring: Model, parts: _Parts, table: Training, alike: bool) -> Model:
+    """It keeps the head that measures it, unless that reads an aggregate which later rows will not have."""
+    notices = [parts.order.notice] if parts.order and OUT_OF_TIME in parts.marks(table) else []
+    if table.source:
+        notices.append(
+            f"All {model.record.seen[-1].rows:,} rows fitted the tables. A sample of {len(table.rows):,} measured it."
+        )
+    model = model.recording(notices=(*model.record.notices, *map(Notice, notices)))
+    made, kept = ({text for known in each.histories for text in known.formulas} for each in (measuring, model))
+    if (
+        parts.aside
+        and made <= kept
+        and {*measuring.needed} <= {*model.columns}
+        and (packed := parts.packed(model, table))
+    ):
+        return model.recording(split=Split(packed, measuring.additive, measuring.record.baseline, alike))
+    return model
+
+
+def _silent(line: str) -> None:
+    pass
+
+
+def _quietly(step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    with warnings.catch_warnings(action="ignore", category=StrongvarWarning):  # The first fit gave them.
+        return step(*arguments, **keywords)
+
+
+def _unbinned(options: Options, model: Model) -> Options:
+    """With the variables of its manual bins forced in, and their cuts left to the fit."""
+    bins, only = read_bins(options("bins"))
+    formulas = [key if isinstance(key, str) else model.names[key] for key in bins]
+    most = len(model.variables) if only else options("max_variables")
+    return options.but(bins=None, formulas=[*listed(options("formulas")), *formulas], max_variables=most)
+
+
+def _clearly_better(fresh: Sample, refitted: Sample, whole: Rows) -> bool:
+    """On the latest rows. Both fitted their tables to those, but the fresh model chose its cuts with them too."""
+    new, old, rows = fresh.scored, refitted.scored, refitted.rows
+    # In units of log-likelihood, where a free cell gains about 1 by luck.
+    unit = (
+        1.0 if old.head.classes else 2 * old.mean(rows.exposed(family_of(old.head).spreads(old.y, old.margins))) or 1.0
+    )
+    gains = rows.exposed(old.losses - new.losses) / unit
+    cells = sum(min(int(np.count_nonzero(variable.shares)), _FREE_CELLS) for variable in new.head.variables)
+    luck = cells * rows.weight.sum() / whole.weight.sum()
+    error = rows.sum_variance(gains) ** 0.5
+    return bool(gains @ rows.weight - luck > max(_CLEARLY * error, _WORTHWHILE * old.loss * rows.weight.sum() / unit))

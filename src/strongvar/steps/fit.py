@@ -1,0 +1,140 @@
+"""A fit: a search of the training rows, and a model that remembers it."""
+
+import re
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import StrongvarWarning
+from strongvar.fitting import pipeline
+from strongvar.fitting.features import value_outputs
+from strongvar.fitting.loading import with_loading
+from strongvar.fitting.pipeline import Fitted
+from strongvar.gam.families import family_for
+from strongvar.model import Head, Model, Scale
+from strongvar.model.reasons_file import read_wording
+from strongvar.model.record import FitRecord, FitSpec, Notice
+from strongvar.model.wording import can_be_worded
+from strongvar.parameters.kinds import built_from
+from strongvar.scorecard import fitting as scorecard
+from strongvar.scorecard.binning import Limits
+from strongvar.search.settings import Settings
+from strongvar.search.trace import Progress
+from strongvar.steps.cutting import check_event
+from strongvar.steps.options import Options, controlled, specified, texts_of
+from strongvar.steps.reading import Reader
+from strongvar.steps.tables import Data, Tables, concluded
+from strongvar.table.hints import column_name
+from strongvar.table.text import brief
+from strongvar.training.fingerprints import fingerprint
+from strongvar.training.passes import MemorySource, RowSource
+from strongvar.training.preparation import Training
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
+
+_FEW_ROWS = 50
+
+
+def fit(
+    reader: Reader,
+    training: Training,
+    progress: Progress,
+    *,
+    options: Options | None = None,
+    whole: Rows | None = None,
+    validation: Rows | None = None,
+) -> tuple[Model, Fitted]:
+    """`whole` has the training rows and any that were set aside. `validation` rows tell the search when to stop."""
+    options, terms, whole = options or reader.options, training.spec, whole or training.rows
+    settings = controlled(options, reader.frame, training, whole, reader.logs)
+    # Settings that apply only once the model is there are tried first on an empty one.
+    model = _empty(reader, training, settings)
+    if options.scorecard:
+        check_event(model, whole, options.values)
+    with Threads(options("n_jobs")) as threads:
+        source = training.source or MemorySource(training.rows, threads)
+        if options.scorecard:
+            scale = Scale(*(float(options(name)) for name in ("scale_points", "scale_odds", "points_to_double")))
+            design = scorecard.Design(built_from(Limits, options.values), scale, whole)
+            fitted = scorecard.fit(training, source, settings, design, threads, validation, progress)
+        else:
+            fitted = pipeline.fit(training, source, settings, threads, validation, progress)
+        head, loading = with_loading(fitted.head, source)
+    data = Data(fitted.rows, training.source, model.record.spec, options("n_jobs"))
+    own = fitted.warnings if head.variables else (Notice(_why_empty(training), "variable"),)
+    for notice in own:
+        warnings.warn(notice.text, StrongvarWarning, stacklevel=4)
+    trace, schema = fitted.trace, training.schema
+    trace.notices += [*schema.notices, *(notice.text for notice in own)]
+    trace.leaks, trace.unused = list(schema.leaks), schema.left_out | trace.unused
+    told = {notice.text: notice for notice in (*training.warnings, *own)}
+    # A row's label in the user's index may be a person's id.
+    notices = tuple(told.get(text) or Notice(re.sub(r" \(index .*?\)", "", text)) for text in trace.notices)
+    trace.notices += filter(None, [loading])
+    model = replace(model, histories=terms.histories).recording(notices=notices)
+    model = concluded(model, Tables(head, fitted.evidence, loading), data)
+    model = replace(model, outputs=value_outputs(model.additive)) if options("output") == "value" else model
+    return model.configure(wording=model.wording, codes=model.codes), fitted
+
+
+def having_seen(model: Model, rows: Rows, source: RowSource | None = None) -> Model:
+    """With the fingerprint of a further table that taught it, or chose anything in it."""
+    known = fingerprint([column.name for column in model.needed], rows, source)
+    return model.recording(seen=(*model.record.seen, known))
+
+
+def _empty(reader: Reader, training: Training, settings: Settings) -> Model:
+    options, frame, terms, roles = reader.options, reader.frame, training.spec, training.spec.roles
+    head = Head(family_for(len(terms.classes)).link, np.zeros(1), (), terms.classes, terms.event)
+    keys = [column.name for column in terms.repeats.columns if column.name in training.schema.left_out]
+    encoding = training.frame.origin.encoding
+    spec = replace(
+        specified(FitSpec(), options.values, frame, head),
+        encoding=None if not encoding or encoding.startswith("utf") else encoding,
+        time_column=roles.time,
+        weighted=reader.weighted,
+        role_columns=tuple(column for column in terms.columns if column.name in (roles.group, roles.time)),
+        found_group=keys[0] if keys else None,
+        class_weights=reader.class_weights,
+        monotone=dict(settings.monotone),
+        ban=tuple(settings.ban),
+        parameters=texts_of(options.values),
+    )
+    usable = (*training.rows.table.columns, roles.offset, roles.exposure)
+    columns = tuple(column for column in terms.columns if column.name in usable)
+
+    def worded(given: dict[Any, str]) -> dict[str, str]:
+        return {
+            key
+            if isinstance(key, str) and can_be_worded(key, terms.names)
+            else column_name(frame, key, "wording"): words
+            for key, words in given.items()
+        }
+
+    wording, codes = map(worded, read_wording(options("wording")))
+    scoring = {"unseen": options("unseen"), "reference": options("reference") or "average"}
+    return Model(terms.names, columns, head, wording=wording, codes=codes, record=FitRecord(spec=spec), **scoring)
+
+
+def _why_empty(training: Training) -> str:
+    rows, classes = training.rows, len(training.target.classes)
+    evidence = float(rows.weight.sum())
+    rarest = int(np.bincount(rows.y.astype(np.intp)).min()) if classes else len(rows)
+    if not rows.table.columns:
+        reasons = list(training.schema.left_out.items())
+        why = "every column is left out (" + "; ".join(f"{brief(n)}: {reason}" for n, reason in reasons[:3]) + ")"
+    elif not classes and rows.y.min() == rows.y.max():
+        why = "the target never varies"
+    elif not rows.counted and rows.weight.min() < rows.weight.max():
+        why = (
+            f"as sampling weights, the weights leave the evidence of {evidence:,.0f} rows, and no column stands out in "
+            "those. If a weight is the number of rows that its row stands for, set weight_kind to 'count'"
+        )
+    elif not rows.counted and rarest < _FEW_ROWS:
+        of = f", {rarest} of them in the rarest class," if classes else ""
+        why = f"{len(rows):,} rows{of} are too few for any column to stand out from chance"
+    else:
+        why = "no column, ratio or cross predicts the target better than chance"
+    return f"the model is empty, and gives every row the same score: {why}"

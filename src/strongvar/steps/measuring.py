@@ -1,0 +1,124 @@
+"""Which rows measure a model, which of its heads scores them, and the figures that it keeps."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import sha256
+
+import numpy as np
+
+from strongvar.errors import StrongvarWarning
+from strongvar.fitting.baseline import population
+from strongvar.fitting.samples import Sample
+from strongvar.gam.comparing import headline_error
+from strongvar.model import Head, Model, dumps, loads
+from strongvar.model.record import GIVEN, NEW, TRAINING, UNSEEN, VALIDATION, Figures
+from strongvar.steps.rows import Given
+from strongvar.steps.tables import Data, unflattered, with_variables
+from strongvar.training.fingerprints import Marks, fingerprint
+from strongvar.training.splits import LEAST_ROWS
+
+
+def as_saved(model: Model) -> Model:
+    """As its file has it, so that a step gives the same whether or not the model was saved in between."""
+    return loads(dumps(model))
+
+
+def next_version(model: Model) -> Model:
+    text = dumps(model)
+    return loads(text).recording(version=model.record.version + 1, parent=sha256(text.encode()).hexdigest(), review={})
+
+
+def whole_sample(given: Given) -> Sample:
+    """All of the rows under the saved model."""
+    head = given.model.additive
+    if given.taught:
+        return Sample(unflattered(head, given), population(given.rows, given.spec), train=True)
+    return Sample(head, population(given.judged, given.spec), train=False)
+
+
+def split_samples(head: Head, saved: Head, data: Data, parts: Marks) -> dict[str, Sample]:
+    """`head` learned from the training part alone. Its variables take the order of the saved ones."""
+    places, samples = {variable.name: at for at, variable in enumerate(saved.variables)}, {}
+    head = with_variables(head, sorted(head.variables, key=lambda variable: places.get(variable.name, 0)))
+    for name, marks in parts.items():
+        part = data.part(marks)
+        if name == TRAINING:
+            samples[name] = Sample(unflattered(head, part), population(part.rows, data.spec), train=True)
+        else:
+            samples[name] = Sample(head, population(data.rows.take(np.flatnonzero(marks)), data.spec), False, saved)
+    return samples
+
+
+def validation_sample(given: Given) -> dict[str, Sample]:
+    """Those of the validation rows that the model has not seen. If it has seen them all, they are merely given."""
+    if given.validation is None:
+        return {}
+    validation = replace(given.validation, model=given.model)
+    new = validation.novelty[1]
+    if new.sum() < min(LEAST_ROWS, len(new)):
+        return {GIVEN: Sample(given.model.additive, population(validation.rows, given.spec), train=False)}
+    rows = validation.rows.take(np.flatnonzero(new))
+    return {VALIDATION: Sample(given.model.additive, population(rows, given.spec), train=False)}
+
+
+def samples_of(given: Given, whole: Sample) -> dict[str, Sample]:
+    """The model's own samples, if these are its rows. Any other rows are a sample for themselves."""
+    record = given.model.record
+    if given.parts and given.measuring:
+        samples = split_samples(given.measuring.additive, whole.head, given, given.parts)
+        if not given.exact:
+            further = np.delete(np.arange(len(given.rows)), given.own or slice(0))
+            samples[GIVEN] = Sample(whole.head, population(given.rows.take(further), given.spec), train=False)
+        return samples | validation_sample(given)
+    if given.exact or (given.taught and TRAINING not in record.figures):
+        return {TRAINING: whole} | validation_sample(given)
+    return {VALIDATION if given.is_validation(given.judged) and not given.novelty[0] else GIVEN: whole}
+
+
+def judged_name(samples: Mapping[str, object]) -> str:
+    """The sample that tells most of rows to come."""
+    return next(name for name in (*UNSEEN, *samples) if name in samples)
+
+
+def figures_of(sample: Sample) -> Figures:
+    return {
+        name: x if x is None or isinstance(x, int) else float(f"{x:.10g}")
+        for name, x in sample.scored.metrics().items()
+    }
+
+
+def with_figures(given: Given, samples: Mapping[str, Sample], before: Model | None = None) -> Model:
+    """The model with the figures that it lacks of these samples. It warns of any that it had `before`, and has lost."""
+    model, record = given.model, given.model.record
+    if given.validation and VALIDATION in samples:
+        if not given.is_validation(given.validation.rows):
+            record = record.outdated("other rows took its place", VALIDATION)
+        record = replace(
+            record, validation=fingerprint([column.name for column in model.needed], given.validation.rows)
+        )
+    if any(name in UNSEEN for name in samples):
+        fresh = {name: sample for name, sample in samples.items() if name not in (*record.figures, GIVEN)}
+        figures = record.figures | {name: figures_of(sample) for name, sample in fresh.items()}
+        errors = record.errors | {n: float(f"{headline_error(s.scored, s.rows):.6g}") for n, s in fresh.items()}
+        record = replace(record, figures=figures, errors=errors)
+    if before:
+        renewed = tuple(f"{name}," for name in before.record.unseen if name in record.figures and name != NEW)
+        earlier = {
+            key: x for key, x in record.earlier.items() if key in before.record.earlier or not key.startswith(renewed)
+        }
+        record = replace(record, earlier=earlier)
+    if before and (
+        lost := [
+            name
+            for name in before.record.unseen
+            if name not in record.figures and (name == VALIDATION or NEW not in samples)
+        ]
+    ):
+        warnings.warn(
+            f"the scores have changed, so the {' and '.join(lost)} figures are now those of an earlier version: "
+            + ("give the validation rows too" if VALIDATION in lost else "only the table of the fit can renew them"),
+            StrongvarWarning,
+            stacklevel=4,
+        )
+    return replace(model, record=record)

@@ -1,0 +1,157 @@
+"""An estimator's parameters as plain values, and what they come to once the columns are known."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.fitting.base_rate import class_shares
+from strongvar.fitting.bins_file import read_bins
+from strongvar.fitting.manual_bins import manual_cells
+from strongvar.formula import Formula, Source
+from strongvar.formula.aggregates import aggregate_named
+from strongvar.formula.parsing import looks_like_formula, parse
+from strongvar.model import Head
+from strongvar.model.record import FitSpec
+from strongvar.parameters.kinds import built_from
+from strongvar.search.bans import among
+from strongvar.search.settings import LIMITS, Settings
+from strongvar.steps.event_settings import constrained, is_of_events
+from strongvar.table import Column, Frame, Task
+from strongvar.table.hints import column_name, column_names, listed
+from strongvar.table.text import brief
+from strongvar.training.preparation import Training
+from strongvar.training.rows import Rows
+
+ROLES = ("group_column", "time_column", "weight_column")
+# The parameters that a model keeps as they were given.
+_PLAIN = {"weight_kind": str, "form": str, "detail": str, "turns": bool, "min_bin_share": float}
+_PLAIN |= dict.fromkeys(("max_levels", "search_rows", "max_bins", "min_bin_events"), int)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The checked `values` of an estimator's parameters."""
+
+    values: Mapping[str, Any]
+    task: Task
+    folds: int
+
+    def __call__(self, name: str) -> Any:
+        """None for a parameter that this kind of estimator lacks."""
+        return self.values.get(name)
+
+    def but(self, **changes: Any) -> "Options":
+        return replace(self, values={**self.values, **changes})
+
+    @property
+    def scorecard(self) -> bool:
+        return "scale_points" in self.values
+
+
+def seed_of(random_state: Any) -> int:
+    """None is 0: the same data and settings always give the same model."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if random_state is None or (isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63):
+        return int(random_state or 0)
+    raise InputError(f"random_state must be None, a whole number from 0, or a RandomState, not {brief(random_state)}")
+
+
+def search_settings(options: Options) -> Settings:
+    """Those that do not depend on the table, checked."""
+    most = options("max_variables") or LIMITS[options("detail") or Settings.detail].variables
+    own: dict[str, Any] = {
+        "max_variables": most,
+        "monotone": {},
+        "places": (),
+        "ban": (),
+        "recipe": options("stages") is None,
+    }
+    return built_from(Settings, {**options.values, **own})
+
+
+def controlled(options: Options, frame: Frame, training: Training, whole: Rows, logs: Collection[str]) -> Settings:
+    """With the constraints and the forced formulas. Manual bins must suit the `whole`, which has any rows set aside."""
+    settings, spec = search_settings(options), training.spec
+    left_out = training.schema.left_out | dict.fromkeys(spec.roles.names, "it is no feature")
+
+    def formula(text: Any) -> Formula:
+        return parse(text, whole.table.columns, left_out)
+
+    force = [
+        g if is_of_events(g, frame.names, logs) else column_name(frame, g, "force") for g in listed(options("force"))
+    ]
+    forced = {found.text(): found for found in map(formula, [*force, *listed(options("formulas"))])}
+    bins, only = read_bins(options("bins"))
+    for key, given in bins.items():
+        found = formula(key if isinstance(key, str) else column_name(frame, key, "bins"))
+        forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
+    most, bans = options("max_variables") or max(settings.max_variables, len(forced)), banned(options, frame, logs)
+    for text in (text for text in forced if among(text, bans)):
+        raise InputError(f"{text} is both asked for and banned")
+    return replace(
+        settings,
+        ban=bans,
+        monotone=directions(options("monotone"), frame, whole.table.columns.values(), logs),
+        forced=tuple(forced.values()),
+        places=[(column_name(frame, a, "places"), column_name(frame, b, "places")) for a, b in options("places") or ()],
+        max_variables=min(len(forced), most) if only else most,
+        class_shares=class_shares(options("base_rate"), spec.classes, spec.event),
+    )
+
+
+def banned(options: Options, frame: Frame, logs: Collection[str]) -> tuple[str, ...]:
+    return tuple(
+        text
+        if looks_like_formula(text, frame.names) or is_of_events(text, frame.names, logs) or aggregate_named(str(text))
+        else Source((), column_name(frame, text, "ban")).text()
+        for text in listed(options("ban"))
+    )
+
+
+def directions(monotone: Any, frame: Frame, columns: Iterable[Column], histories: Collection[str]) -> dict[str, int]:
+    """A constraint on a history's column holds for each aggregate of it, and there may be none."""
+    signs, by_name = dict[str, int](), {column.name: column for column in columns}
+    names = [*frame.names, *by_name]
+    for given, sign in (monotone or {}).items():
+        if not (meant := constrained(given, names) or []) and not is_of_events(given, names, histories):
+            if looks_like_formula(given, names):
+                meant = [parse(given, by_name, {}).text()]
+            else:
+                meant = [given if given in by_name else column_name(frame, given, "monotone")]
+        signs |= dict.fromkeys(meant, int(sign))
+    return {name: sign for name, sign in signs.items() if sign}
+
+
+def specified(spec: FitSpec, given: Mapping[str, Any], frame: Frame, head: Head) -> FitSpec:
+    """With those of these parameters that a model keeps, but for the ones that need the rows."""
+    changes = {name: kind(given[name]) for name, kind in _PLAIN.items() if name in given}
+    for name in (name for name in ROLES if name in given):
+        changes[name] = None if given[name] is None else column_name(frame, given[name], name)
+    if "base_rate" in given:
+        changes["class_shares"] = class_shares(given["base_rate"], head.classes, head.event)
+    if "random_state" in given:
+        changes["random_state"] = seed_of(given["random_state"])
+    protected = {*spec.protected, *column_names(frame, given.get("protected"), "protected")}
+    return replace(spec, protected=tuple(sorted(protected)), **changes)
+
+
+def texts_of(given: Mapping[str, Any]) -> dict[str, str]:
+    """The same from run to run and by every route: without threads, folders and objects' addresses."""
+
+    def text(name: str, value: Any) -> str:
+        if name in ("bins", "wording") and isinstance(value, str | Path):
+            value = Path(value).name
+        if isinstance(value, tuple | set | frozenset):
+            value = list(value) if isinstance(value, tuple) else sorted(value, key=repr)
+        return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+    return {name: text(name, value) for name, value in sorted(given.items()) if name != "n_jobs"}

@@ -1,0 +1,224 @@
+"""From a user's table to training rows: its columns typed once, and the histories' best aggregates beside them."""
+
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from strongvar.datasets.joined import joined
+from strongvar.datasets.sampling import SEARCH_ROWS, Sample, as_dataset, header, in_memory, target_name
+from strongvar.datasets.survey import Sampler
+from strongvar.errors import InputError, StrongvarWarning
+from strongvar.fitting.baseline import unweighted
+from strongvar.fitting.histories import find_aggregates
+from strongvar.formula.parsing import looks_like_formula
+from strongvar.history.logs import Log
+from strongvar.history.opening import open_all
+from strongvar.model.record import FitSpec, Notice
+from strongvar.search.settings import Settings
+from strongvar.steps.event_settings import event_settings, of_rows
+from strongvar.steps.options import Options, banned
+from strongvar.table import Frame, Hints, Target, conform_target, read_target
+from strongvar.table.engines import is_spark, spark
+from strongvar.table.hints import column_name, column_names, listed
+from strongvar.table.losses import Loss, suggestion
+from strongvar.table.names import names_protected
+from strongvar.table.target import in_target_order, names_harm
+from strongvar.table.text import brief
+from strongvar.training.preparation import Roles, Training, prepare, weighted
+from strongvar.training.rows import Rows
+from strongvar.training.threads import Threads
+
+# An event of more than this share of at least so many rows is more likely the good outcome than the bad one.
+_MAJORITY, _LEAST_ROWS = 2 / 3, 100
+
+
+class Reader:
+    """Of a Spark DataFrame or a streamed table, where y names the target, the rows are a sample.
+
+    That sample also has the `extra` columns, whether or not they are excluded. `target` is y's name.
+    """
+
+    def __init__(
+        self,
+        options: Options,
+        X: Any,
+        y: Any,
+        weight: Any = None,
+        history: Any = None,
+        extra: Sequence[str] = (),
+        target: str | None = None,
+    ) -> None:
+        self.options, self.y, self.weight, self.extra, self.frame = options, y, weight, extra, header(X, y)
+        self.logs = open_all(history, target or (y if isinstance(y, str) else getattr(y, "name", None)))
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+        self.hints, self.roles = _hints(options, self.frame, self.logs), _roles(options, self.frame, self.logs)
+        self.class_weights: tuple[float, ...] = ()
+        self.pos_label = options("pos_label")
+        if options("class_weight") is not None:
+            frame, own = _rows_to_weigh(X, weight, self.roles)
+            labels = read_target(y, frame, "classification", self.pos_label, own)
+            self.weight, self.class_weights = _class_weighted(options("class_weight"), frame, own, labels)
+            # Which label is the rarer must not depend on these weights.
+            self.pos_label = labels.classes[labels.event] if len(labels.classes) == 2 else None
+        self.X = X if as_dataset(X) else self.frame
+        if is_spark(X) and not history:  # Events are matched by their instants, which no clock change reorders.
+            self.X = spark("columns").wall_clock(X, X.columns)
+        self._doubts: tuple[Notice, ...] = ()
+        self.plain = self._labelled(self.X, self.hints)
+        # A base rate or a direction is said of the event, so with one of those only the user can choose another.
+        if options.scorecard and all(options(name) is None for name in ("pos_label", "base_rate", "monotone")):
+            self._turn_to_the_rarer()
+        self.weighted = bool(self.roles.weight or (weight is not None and np.ptp(weighted(X, weight, Roles())[1])))
+
+    def training(self, searched: Training | None = None) -> Training:
+        """All rows, with the aggregates that a search of these finds, by default of all. It warns of any leak."""
+        training, options = self.plain, self.options
+        if self.logs:
+            asked = event_settings(options.values, self.frame, self.hints, listed(self.roles.weight), self.logs)
+            limits = Settings(ban=banned(options, self.frame, self.logs), columns_only=bool(options("columns_only")))
+            with Threads(options("n_jobs")) as threads:
+                found = find_aggregates(searched or training, self.logs, asked, limits, threads)
+            if found.histories:
+                training = self._labelled(joined(self.X, found.histories, self.logs), found.typing(self.hints))
+            training = found.noted(training)
+        for notice in training.warnings:
+            warnings.warn(notice.text, StrongvarWarning, stacklevel=4)
+        return training
+
+    def _turn_to_the_rarer(self) -> None:
+        classes, event = self.plain.target.classes, self.plain.target.event
+        rows = unweighted(self.plain.rows, FitSpec(class_weights=self.class_weights))
+        if len(classes) == 2 and (doubt := which_is_bad(classes[event], rows)):
+            self.pos_label, self.class_weights = classes[1 - event], self.class_weights[::-1]
+            words = (
+                f"{doubt}, so the card takes {brief(self.pos_label)} for bad. Give either as `pos_label` to say which"
+            )
+            self._doubts = (Notice(words, "event"),)
+            self.plain = self._labelled(self.X, self.hints)
+
+    def further(self, training: Training, X: Any, y: Any, weight: Any) -> Rows:
+        """Other rows on the same terms, or a sample of them, with their targets as they are."""
+        terms, options = training.spec.as_given(), self.options
+        X, names = (
+            joined(X, terms.histories, self.logs),
+            [column.name for column in (*terms.columns, *terms.repeats.columns)],
+        )
+        sampling = bool(terms.classes), terms.seed, options("search_rows"), options("n_jobs")
+        frame, y, sample = in_memory(X, y, weight, names, terms.roles, *sampling)
+        if self.class_weights:
+            weight, _ = reweighted(self.class_weights, frame, y, weight, terms.roles, terms.classes, terms.event)
+        return sample.under(terms)[1] if sample else terms.rows(frame, y, weight)
+
+    def _labelled(self, X: Any, hints: Hints) -> Training:
+        options, roles, seed = self.options, self.roles, self.options("random_state")
+        if (dataset := as_dataset(X)) is None:
+            terms = (options.task, self.pos_label, hints, roles, options.folds, seed)
+            training = prepare(X, self.y, self.weight, *terms, options("n_jobs"))
+        else:
+            sampler = Sampler(target_name(dataset, self.y, self.weight), roles, options.task != "regression", seed)
+            features = {*dataset.names} - {*hints.exclude} | {*self.extra}
+            sample = Sample.draw(dataset, sampler, features, options("search_rows") or SEARCH_ROWS, options("n_jobs"))
+            training = sample.labelled(options.task, self.pos_label, hints, roles, options.folds, seed)
+        schema, notices = training.schema, [doubt.text for doubt in self._doubts]
+        if options("loss") == "squared":
+            notices.append(suggestion(training.rows.y))
+        if "protected" in options.values and len(training.target.classes) == 2:
+            notices.append(_unprotected(training))
+        reasons = dict.fromkeys(listed(roles.weight), "holds the weights")
+        reasons |= dict.fromkeys(column_names(self.frame, options("protected"), "protected"), "protected")
+        schema = replace(schema, notices=(*schema.notices, *filter(None, notices)), left_out=schema.left_out | reasons)
+        leaks = tuple(Notice(text, "leak", name) for name, text in zip(schema.leaks, schema.notices, strict=False))
+        return replace(training, schema=schema, joined=X, warnings=(*leaks, *self._doubts))
+
+
+def which_is_bad(event: Any, applicants: Rows) -> str | None:
+    """The question, where the event is the clear majority and its label does not say that it is bad."""
+    share, enough = (
+        np.average(applicants.y, weights=applicants.weight),
+        applicants.counted or len(applicants) >= _LEAST_ROWS,
+    )
+    if share > _MAJORITY and enough and not names_harm(event):
+        return f"which class is bad? {share:.0%} of the rows are {brief(event)}"
+    return None
+
+
+def _rows_to_weigh(X: Any, weight: Any, roles: Roles) -> tuple[Frame, np.ndarray]:
+    if as_dataset(X) or roles.weight is not None:
+        raise InputError("class_weight needs a table in memory and no weight_column: put it into that column")
+    return weighted(X, weight, roles)
+
+
+def reweighted(
+    given: Any, X: Any, y: Any, weight: Any, roles: Roles, classes: tuple[Any, ...], event: int
+) -> tuple[np.ndarray, tuple[float, ...]]:
+    """As `_class_weighted`, under classes that are already fixed."""
+    frame, weight = _rows_to_weigh(X, weight, roles)
+    return _class_weighted(given, frame, weight, Target(conform_target(y, frame, classes, event), classes, event))
+
+
+def _class_weighted(
+    given: Any, frame: Frame, weight: np.ndarray, target: Target
+) -> tuple[np.ndarray, tuple[float, ...]]:
+    """A weight for each row of X, and the classes' factors. `given` is "balanced", a mapping, or those factors."""
+    order, classes = in_target_order(target.classes, target.event), target.values.astype(np.intp)
+    if isinstance(given, Mapping):
+        if not given.keys() <= {*order}:
+            raise InputError(
+                f"class_weight names {brief(list(given))}, but the classes are {brief(list(target.classes))}"
+            )
+        given = [given.get(label, 1) for label in order]
+    elif given == "balanced":
+        given = weight.sum() / len(order) / np.bincount(classes, weight, len(order)).clip(weight.min())
+    everywhere = np.zeros(frame.all_rows)
+    everywhere[frame.row_numbers] = weight * np.take(given, classes)
+    return everywhere, tuple(map(float, given))
+
+
+def _hints(options: Options, frame: Frame, histories: Collection[str]) -> Hints:
+    setting = of_rows(options.values, frame.names, histories).get
+    categorical, numeric, exclude = (
+        column_names(frame, setting(name), name) for name in ("categorical", "numeric", "exclude")
+    )
+    if isinstance(monotone := setting("monotone"), Mapping):
+        held = [name for name in monotone if not looks_like_formula(name, frame.names)]
+        numeric |= column_names(frame, held, "monotone") - categorical
+    exclude |= column_names(frame, setting("protected"), "protected")
+    numeric |= column_names(frame, [name for pair in setting("places") or () for name in pair], "places")
+    text = sorted(column_names(frame, setting("text"), "text")) if "text" in options.values else None
+    special = setting("special")
+    return Hints(sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric), text=text)
+
+
+def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:
+    """A history's key is a feature only where the user declares it one."""
+    given = {
+        name: options(name)
+        for name in ("group_column", "time_column", "offset_column", "weight_column", "exposure_column")
+    }
+    group, time, offset, weight, exposure = (
+        None if c is None else column_name(frame, c, name) for name, c in given.items()
+    )
+    keys = [
+        column_name(frame, own, f"the key of the history {brief(name)}")
+        for name, log in logs.items()
+        for own, _ in log.history.keys
+    ]
+    declared = [group, time, *(key for name in ("categorical", "numeric", "force") for key in listed(options(name)))]
+    undeclared = tuple(key for key in dict.fromkeys(keys) if key not in declared)
+    loss, counted = (
+        Loss(options("loss") or "squared", float(options("power") or Loss.power)),
+        options("weight_kind") == "count",
+    )
+    return Roles(group, time, offset, weight, counted, undeclared, time if logs else None, exposure, loss)
+
+
+def _unprotected(training: Training) -> str:
+    names = ", ".join(map(brief, filter(names_protected, training.rows.table.columns)))
+    advice = "declared protected, a column feeds no variable, and the report compares its groups"
+    return names and f"by name, {names} may be protected in lending: {advice}"

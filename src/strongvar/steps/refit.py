@@ -1,0 +1,80 @@
+"""A refit: measuring a model on further rows, and then letting its tables learn from them."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from strongvar.datasets.sampling import header
+from strongvar.errors import StrongvarWarning
+from strongvar.fitting.baseline import population
+from strongvar.fitting.controls import check_constraints
+from strongvar.fitting.samples import Sample
+from strongvar.model import Model
+from strongvar.model.record import NEW, TRAINING, VALIDATION, Figures, Split
+from strongvar.steps.fit import having_seen
+from strongvar.steps.measuring import figures_of, next_version, validation_sample, with_figures
+from strongvar.steps.options import directions
+from strongvar.steps.rows import Given, Labelled, read_rows
+from strongvar.steps.tables import concluded, fit_tables
+from strongvar.table.hints import listed
+from strongvar.training.fingerprints import located, packed_parts
+from strongvar.training.passes import Unsharded
+from strongvar.training.splits import LEAST_ROWS
+
+_BEFORE = "These figures are of the model before it learned from the new rows. The saved model has learned from them."
+
+
+def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
+    """The next version, and notices of what these rows held."""
+    given = read_rows(old := next_version(model), labelled)
+    if given.unweighed:
+        message = "the model was fitted with weights, and these rows have none, so each counts once"
+        warnings.warn(message, StrongvarWarning, stacklevel=3)
+    tables = fit_tables(old.additive, given, 0.0 if given.alone else old.record.rows)
+    new = concluded(old.recording(spec=given.spec), tables, given)
+    _check(new, labelled)
+    seen, fresh = given.novelty
+    record = replace(new.record, refits=old.record.refits + (not given.alone), before_refit=None)
+    samples, step = {}, f"refit {old.record.refits + 1}"
+    if fresh.any():
+        sample = Sample(old.additive, population(given.rows.take(np.flatnonzero(fresh)), given.spec), train=False)
+        record = replace(record.outdated(step), before_refit=_with_means(sample), split=None, note="")
+        new = learned_from(replace(new, record=record), given)
+        if seen is not None and fresh.sum() >= LEAST_ROWS:
+            samples, new = {NEW: sample}, new.recording(note=_BEFORE, split=_split(new, given, fresh))
+    else:
+        new = replace(new, record=record.outdated(step, VALIDATION, *[] if record.split else [TRAINING]))
+    given = replace(given, model=new)
+    return with_figures(given, samples | validation_sample(given), old), list(given.notices)
+
+
+def learned_from(model: Model, given: Given) -> Model:
+    """With these rows among those that it has seen. They stand for any table that they hold, and are no validation."""
+    record = model.record
+    earlier = tuple(known for known in record.seen if not located(known, given.rows))
+    validation = None if record.validation and located(record.validation, given.judged) else record.validation
+    return having_seen(model.recording(seen=earlier, validation=validation), given.rows, given.source)
+
+
+def _split(model: Model, given: Given, fresh: np.ndarray) -> Split | None:
+    """The version before measures the new rows from now on. Its training rows are those of its last table."""
+    if given.source:
+        return None
+    marks = {NEW: fresh, TRAINING: np.isin(np.arange(len(fresh)), np.arange(len(fresh))[given.own or slice(0)])}
+    parts = packed_parts(model.record.seen[-1], Unsharded(given.rows), lambda rows: marks)
+    return Split(parts, given.model.additive, given.model.record.baseline, alike=True)
+
+
+def _with_means(sample: Sample) -> Figures:
+    scored = sample.scored
+    means = {"observed": scored.y, "predicted": scored.expected[0]} if not sample.head.multiclass else {}
+    return figures_of(sample) | {name: float(f"{scored.mean(x):.10g}") for name, x in means.items()}
+
+
+def _check(model: Model, labelled: Labelled) -> None:
+    """Against its own constraints, and any that came with these rows."""
+    setting, histories = labelled.settings.get, [known.name for known in model.histories]
+    asked = directions(setting("monotone"), header(labelled.X, labelled.y), model.columns, histories)
+    barred = [name for name in (*listed(setting("exclude")), *listed(setting("protected"))) if isinstance(name, str)]
+    check_constraints(model.additive, asked | model.record.spec.monotone, barred)
