@@ -8,12 +8,12 @@ from typing import Any
 from strongvar.errors import InputError
 from strongvar.jobs.fit import Outcome, conclude
 from strongvar.model import Model
+from strongvar.model.storage import as_saved
 from strongvar.report.describing import described
 from strongvar.report.page import model_of
 from strongvar.report.review import Review
 from strongvar.steps.changes import Edits
 from strongvar.steps.editing import edit
-from strongvar.steps.measuring import as_saved
 from strongvar.steps.options import ROLES
 from strongvar.steps.refit import refit
 from strongvar.steps.rows import Labelled, read_rows

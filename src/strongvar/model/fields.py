@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import Field, fields, is_dataclass
 from functools import cache
+from itertools import chain
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -37,8 +38,8 @@ def _saved(kind: Any) -> list[tuple[Field[Any], Any]]:
 
 def plain(value: Any, numbers: Mapping[Formula, int]) -> Any:
     """The value in JSON's types. A formula is its node's number."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "if" and np.isfinite(value).all():
-        return value.tolist()
+    if isinstance(value, np.ndarray) and value.dtype.kind in "if" and not np.isinf(value).any():
+        return (np.where(np.isnan(value), None, value) if np.isnan(value).any() else value).tolist()  # type: ignore[call-overload]
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
@@ -46,7 +47,7 @@ def plain(value: Any, numbers: Mapping[Formula, int]) -> Any:
     if isinstance(value, str | int | NoneType):
         return value
     if isinstance(value, list | tuple):
-        return [plain(item, numbers) for item in value]
+        return list(value) if {*map(type, value)} == {str} else [plain(item, numbers) for item in value]
     if isinstance(value, Formula):
         return numbers[value]
     if isinstance(value, Column):
@@ -117,6 +118,8 @@ def _typed(hint: Any, value: Any, nodes: Sequence[Formula], where: str) -> Any:
         hints = [args[0]] * len(items) if args[-1] is ... else args
         if len(hints) != len(items):
             raise ModelFileError(f"{where} must have {len(hints)} entries")
+        if {*hints} == {*map(type, items)} == {str}:  # A lookup's levels are many.
+            return tuple(items)
         return tuple(_typed(hints[at], item, nodes, f"{where}[{at}]") for at, item in enumerate(items))
     if hint is Column:
         return Column.from_json(value)
@@ -138,6 +141,8 @@ def _array(value: Any, dtype: type, dimensions: int, where: str) -> np.ndarray:
     if len({len(row) for row in rows}) > 1:
         raise ModelFileError(f"the rows of {where} must be equally long")
     place = f"each entry of {where}"
-    flat = [_number(x, place) if dtype is float else expect(x, int, place) for row in rows for x in row]
+    flat = list(chain.from_iterable(rows))
+    if not {*map(type, flat)} <= ({float, NoneType} if dtype is float else {int}):
+        flat = [_number(x, place) if dtype is float else expect(x, int, place) for x in flat]
     array: np.ndarray = np.array(flat, dtype)
     return array.reshape(len(rows), len(rows[0]) if rows else 0) if dimensions == 2 else array

@@ -1,6 +1,8 @@
 """The model file: versioned JSON that a person can read, and that is checked in full before it scores."""
 
 import json
+import marshal
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -40,21 +42,40 @@ def load(path: str | Path) -> Model:
 
 
 def dumps(model: Model) -> str:
+    return _text(_document(model))
+
+
+def as_saved(model: Model) -> Model:
+    """As it would be after a save and a load, so that a later step gives the same by every route."""
+    return _model(_document(model))
+
+
+def next_version(model: Model) -> Model:
+    """The same as the start of its next version."""
+    document = _document(model)
+    parent = sha256(_text(document).encode()).hexdigest()
+    return _model(document).recording(version=model.record.version + 1, parent=parent, review={})
+
+
+def _text(document: dict[str, Any]) -> str:
+    return _layout({"format": FORMAT, "version": VERSION} | document, "") + "\n"
+
+
+def _document(model: Model) -> dict[str, Any]:
     numbers: dict[Formula, int] = {}
-    known: dict[str, int] = {}
+    known: dict[bytes, int] = {}
     nodes: list[dict[str, Any]] = []
     measuring = model.record.split.head.variables if model.record.split else ()
     for node in walk([*model.formulas, *(variable.cells for variable in measuring)]):
         entry = {"op": node.op, **plain_fields(node, numbers)}
-        numbers[node] = known.setdefault(json.dumps(entry), len(nodes))
+        numbers[node] = known.setdefault(marshal.dumps(entry, 2), len(nodes))  # Version 2 depends on the values alone.
         if numbers[node] == len(nodes):
             nodes.append({"id": len(nodes), **entry})
     body = plain_fields(model, numbers)
     if model.head:
         body["head"]["variables"] = _with_text(body["head"]["variables"], [v.cells for v in model.variables])
     body["outputs"] = _with_text(body["outputs"], [output.formula for output in model.outputs])
-    first = {"format": FORMAT, "version": VERSION, "head": None, "outputs": None}
-    return _layout(first | body | {"nodes": nodes}, "") + "\n"
+    return {"head": None, "outputs": None} | body | {"nodes": nodes}
 
 
 def _with_text(entries: list[dict[str, Any]], formulas: list[Formula]) -> list[dict[str, Any]]:

@@ -11,11 +11,12 @@ from strongvar.errors import InputError
 from strongvar.formula import Formula, Levels, walk
 from strongvar.model import Model
 from strongvar.model.record import GIVEN, HELD_OUT, VALIDATION
+from strongvar.model.storage import as_saved
 from strongvar.report.page import Report, model_of, render
 from strongvar.report.provenance import model_hash
 from strongvar.report.review import Review
 from strongvar.report.summary import summarise
-from strongvar.steps.measuring import as_saved, samples_of, validation_sample, whole_sample
+from strongvar.steps.measuring import samples_of, validation_sample, whole_sample
 from strongvar.steps.rows import Given, Labelled, read_rows
 from strongvar.steps.tables import rewritten_head
 from strongvar.table.limits import LEAST_NAMED_ROWS

@@ -13,12 +13,13 @@ from strongvar.gam.metrics import headline_name
 from strongvar.history.joining import joined
 from strongvar.model import Model
 from strongvar.model.record import GIVEN, TRAINING, UNSEEN, VALIDATION, FitSpec
+from strongvar.model.storage import as_saved
 from strongvar.report.comparison import beside_column, beside_model
 from strongvar.report.cutoffs import cutoff_summary
 from strongvar.report.groups import group_summary
 from strongvar.report.page import Report, model_of, render
 from strongvar.steps.cutting import check_event
-from strongvar.steps.measuring import as_saved, judged_name, samples_of, whole_sample
+from strongvar.steps.measuring import judged_name, samples_of, whole_sample
 from strongvar.steps.rows import ROW_NUMBER, Given, Labelled, read_rows
 from strongvar.table import Frame, conform
 from strongvar.table.hints import column_name, listed

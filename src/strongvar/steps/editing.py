@@ -17,18 +17,12 @@ from strongvar.model import Head, Model, Variable
 from strongvar.model.lines import REACH
 from strongvar.model.reasons_file import read_wording
 from strongvar.model.record import GIVEN, TRAINING, Change, Cost, Figures, Split
+from strongvar.model.storage import next_version
 from strongvar.steps.changes import Changes, Edits, Step
 from strongvar.steps.cutting import with_cutoff
 from strongvar.steps.developing import RECUT_BINS
 from strongvar.steps.fit import having_seen
-from strongvar.steps.measuring import (
-    judged_name,
-    next_version,
-    samples_of,
-    validation_sample,
-    whole_sample,
-    with_figures,
-)
+from strongvar.steps.measuring import judged_name, samples_of, validation_sample, whole_sample, with_figures
 from strongvar.steps.refit import learned_from
 from strongvar.steps.rows import Given, Labelled, read_rows
 from strongvar.steps.tables import Data, Tables, by_importance, concluded, fit_tables, unflattered, with_variables
@@ -38,6 +32,8 @@ from strongvar.training.splits import Order, set_aside
 
 # New tables from a smaller share of the training rows would quietly make a worse model.
 _LEAST_SHARE = 0.5
+# A model that only measures one edit takes no more rows than this, so that the edit is quicker than a fit.
+_MOST_MEASURED = 120_000
 
 
 def edit(model: Model, edits: Edits, labelled: Labelled | None) -> Model:
@@ -138,7 +134,10 @@ class _Editor:
         elif self.refits and given.validation is None:
             order = Order.of(given.rows.table) if given.rows.time is None else None
             self.parts = set_aside(given.rows, bool(given.terms.classes), given.spec.random_state, order)
-            if len(self.parts) > 1:
+            if len(given.rows) > _MOST_MEASURED:
+                few = given.rows.draw <= np.partition(given.rows.draw, _MOST_MEASURED)[_MOST_MEASURED]
+                self.parts = {name: marks & few for name, marks in self.parts.items() if (marks & few).any()}
+            if len(self.parts) > 1 and TRAINING in self.parts:
                 self.measuring = _Track(model, given.part(self.parts[TRAINING]), True, True, model.additive).settled(
                     True
                 )

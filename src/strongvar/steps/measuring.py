@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from hashlib import sha256
 
 import numpy as np
 
@@ -11,22 +10,12 @@ from strongvar.errors import StrongvarWarning
 from strongvar.fitting.baseline import population
 from strongvar.fitting.samples import Sample
 from strongvar.gam.comparing import headline_error
-from strongvar.model import Head, Model, dumps, loads
+from strongvar.model import Head, Model
 from strongvar.model.record import GIVEN, NEW, TRAINING, UNSEEN, VALIDATION, Figures
 from strongvar.steps.rows import Given
 from strongvar.steps.tables import Data, unflattered, with_variables
 from strongvar.training.fingerprints import Marks, fingerprint
 from strongvar.training.splits import LEAST_ROWS
-
-
-def as_saved(model: Model) -> Model:
-    """As its file has it, so that a step gives the same whether or not the model was saved in between."""
-    return loads(dumps(model))
-
-
-def next_version(model: Model) -> Model:
-    text = dumps(model)
-    return loads(text).recording(version=model.record.version + 1, parent=sha256(text.encode()).hexdigest(), review={})
 
 
 def whole_sample(given: Given) -> Sample:

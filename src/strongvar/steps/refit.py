@@ -12,8 +12,9 @@ from strongvar.fitting.controls import check_constraints
 from strongvar.fitting.samples import Sample
 from strongvar.model import Model
 from strongvar.model.record import NEW, TRAINING, VALIDATION, Figures, Split
+from strongvar.model.storage import next_version
 from strongvar.steps.fit import having_seen
-from strongvar.steps.measuring import figures_of, next_version, validation_sample, with_figures
+from strongvar.steps.measuring import figures_of, validation_sample, with_figures
 from strongvar.steps.options import directions
 from strongvar.steps.rows import Given, Labelled, read_rows
 from strongvar.steps.tables import concluded, fit_tables
