@@ -60,7 +60,7 @@ def test_a_folds_effects_come_from_its_training_folds(rng, over_time):
         rng.integers(0, 4, 100).astype(np.uint8),
         rng.random(100),
     )
-    effects = smoothed_effects(fold_sums(cells, 30, fold, 4, np.ones(100), y), over_time, 0.5, 2.0)
+    effects = smoothed_effects(fold_sums(cells, 30, fold, 4, np.ones(100), y), np.arange(4 * over_time), 0.5, 2.0)
     for k, cell in np.ndindex(5, 30):
         train = y[(cells == cell) & (fold < k if over_time else fold != k)]
         expected = (train - 0.5).sum() / (len(train) + 2) if len(train) else np.nan

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from strongvar.cli.options import flag
 from strongvar.errors import spelled
 from strongvar.history.logs import Log
 from strongvar.model.labels import code_labels
@@ -31,7 +32,8 @@ def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) ->
     yield f"Target {brief(target)}: {_target_words(training)}"
     groups = defaultdict(list)
     for column in training.rows.table.columns.values():
-        groups[_kind_words(column)].append(column.name)
+        if column.name != roles.time:
+            groups[_kind_words(column)].append(column.name)
     for role in ("group", "time", "offset", "weight", "exposure"):
         if (name := getattr(roles, role)) is not None:
             groups[role].append(name)
@@ -48,7 +50,7 @@ def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) ->
         yield from _wrapped(f"history {name}: for each {keys}, {seen}")
     # The leaks have been warnings already.
     notices = schema.notices[len(schema.leaks) :]
-    yield from (f"  note: {notice}" for notice in notices[:_MOST_NOTICES])
+    yield from (f"  note: {spelled(notice, flag)}" for notice in notices[:_MOST_NOTICES])
     if len(notices) > _MOST_NOTICES:
         yield f"  and {len(notices) - _MOST_NOTICES:,} more notes, which the report lists"
     yield "To overrule any of this, pass --categorical, --numeric, --special, --exclude, --task or --pos-label.\n"

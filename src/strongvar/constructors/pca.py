@@ -62,7 +62,11 @@ class DecorrelatedPCA(Part):
         """The columns whose components are this round's candidates."""
         read = {name for candidate in state.selected for name in candidate.columns}
         used = sorted(name for name in state.rows.table.columns if name in read or name not in state.pool)
-        unused = [name for name in state.pool if name not in read and not state.settings.monotone.get(name)]
+        unused = [
+            name
+            for name in state.pool
+            if name not in (*read, *state.settings.calendar) and not state.settings.monotone.get(name)
+        ]
         if not unused:
             return []
         y = state.rows.y[:_ROWS]

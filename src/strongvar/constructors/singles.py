@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from strongvar.constructors.coordinates import between_pairs, coordinates
 from strongvar.constructors.yardsticks import is_habit
 from strongvar.formula import DatePart, Days, Divide, Formula
 from strongvar.formula.aggregates import aggregate_named
+from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
 from strongvar.search.state import Candidate, State
 
 _DATES_TO_PAIR = 12
+_CYCLE_DAYS = {"month": 365, "day": 30, "weekday": 7, "hour": 1}
+_LEAST_CYCLES = 1.9
 
 
 def singles(state: State) -> list[Candidate]:
@@ -23,11 +27,12 @@ def singles(state: State) -> list[Candidate]:
 
 
 def _build(state: State) -> list[Candidate]:
-    dates = [state.number(name) for name, column in state.pool.items() if column.kind == "date"]
-    derived: list[Formula] = [DatePart((date,), part) for date in dates for part in ("month", "day", "weekday", "hour")]
-    derived += [Days(pair) for pair in combinations(dates[:_DATES_TO_PAIR], 2)]
+    calendar = [name for name in state.settings.calendar if name in state.pool]
+    dates = list(dict.fromkeys([*calendar, *(name for name, column in state.pool.items() if column.kind == "date")]))
+    derived: list[Formula] = [DatePart((state.number(name),), part) for name in dates for part in _parts(name, state)]
+    derived += [Days(pair) for pair in combinations(map(state.number, dates[:_DATES_TO_PAIR]), 2)]
     derived += between_pairs(state)
-    own = [name for name in state.pool if name not in coordinates(state)]
+    own = [name for name in state.pool if name not in (*coordinates(state), *calendar)]
     numbers = [name for name, column in state.pool.items() if column.kind == "number"]
     habits = [(top, bottom) for bottom in filter(aggregate_named, numbers) for top in numbers if is_habit(bottom, top)]
     derived += [Divide(tuple(map(state.number, pair))) for pair in habits]
@@ -42,6 +47,23 @@ def _build(state: State) -> list[Candidate]:
     for candidate in found:
         candidate.term.cost = -math.inf if candidate.term.forced else cost
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
+
+
+def _parts(name: str, state: State) -> list[Any]:
+    """A part must have come round twice, and say more than the trend does. Else it only tells how late the row is."""
+    if name not in state.settings.calendar:
+        return list(_CYCLE_DAYS)
+    times = state.evaluate(date := state.number(name))
+    if not (known := ~np.isnan(times)).any():
+        return []
+    times, residual = times[known], state.residual[known]
+    parts = [part for part, cycle in _CYCLE_DAYS.items() if np.ptp(times) >= _LEAST_CYCLES * cycle * DAY]
+    if "month" in parts:
+        month = DatePart((date,), "month").compute(times).astype(np.intp)
+        detrended = residual - np.polynomial.Polynomial.fit(times, residual, 2)(times)
+        raw, own = ((np.bincount(month, x) ** 2 / np.bincount(month).clip(1)).sum() for x in (residual, detrended))
+        return parts if own > raw / 2 else parts[1:]
+    return parts
 
 
 def odds_against(evidence: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -36,6 +37,7 @@ class TableEstimator(Configured, BaseEstimator):
     exclude: Sequence[Any] | None = None
     group_column: Any = None
     time_column: Any = None
+    label_delay: str | timedelta | float | None = None
     weight_column: Any = None
     weight_kind: Literal["sampling", "count"] = "sampling"
     n_jobs: int | None = -1

@@ -19,20 +19,22 @@ _MOST_CONTRIBUTIONS = 100_000
 class Sample:
     """`train` rows are those that the model was fitted on. They get its lookups' out-of-fold values.
 
-    Where the head only stands in for a model that has seen these rows, `saved` is that one.
+    Where the head only stands in for a model that has seen these rows, `saved` is that one. `lagged` rows lie among the
+    training rows in time, and get the same values, which know only the outcomes that were in by then.
     """
 
     head: Head
     rows: Rows
     train: bool
     saved: Head | None = None
+    lagged: bool = False
 
     @cached_property
     def _evaluated(self) -> tuple[np.ndarray, list[np.ndarray]]:
         margins, cells = [], []
         for start in range(0, len(self.rows), _BLOCK):
             block = self.rows.take(slice(start, start + _BLOCK))
-            evaluate = block.evaluator(self.train)
+            evaluate = block.evaluator(self.train or self.lagged)
             margins.append(margins_of(self.head, block, evaluate))
             cells.append([evaluate(v.cells).astype(np.min_scalar_type(v.cells.size)) for v in self.head.variables])
         return np.hstack(margins), [np.concatenate(blocks) for blocks in zip(*cells, strict=True)]
@@ -65,11 +67,11 @@ class Sample:
         """These rows, or a bounded number spread evenly over them."""
         most = _MOST_CONTRIBUTIONS // len(self.head.intercept)
         spread = np.linspace(0, len(self.rows) - 1, most).astype(np.intp)
-        return self if len(self.rows) <= most else Sample(self.head, self.rows.take(spread, lazily=True), self.train)
+        return self if len(self.rows) <= most else replace(self, rows=self.rows.take(spread, lazily=True))
 
     @cached_property
     def contributions(self) -> np.ndarray:
         """By variable, margin and row."""
-        evaluate = self.rows.evaluator(self.train)
+        evaluate = self.rows.evaluator(self.train or self.lagged)
         parts = [[evaluate(table) for table in variable.tables] for variable in self.head.variables]
         return np.array(parts).reshape(len(parts), len(self.head.intercept), len(self.rows))

@@ -39,7 +39,9 @@ class Parts:
     @property
     def masks(self) -> np.ndarray:
         """A row for each part with the parts that it may learn from, and then one with all."""
-        return np.vstack([replace(self.folds, count=self.count).train_masks(), np.ones(self.count)])
+        members = np.eye(self.count)[self.of_fold]
+        barred = members.T @ (1 - self.folds.train_masks()) @ members
+        return np.vstack([barred == 0, np.ones(self.count)])
 
 
 def _best(penalties: Sequence[float], gain: Callable[[float], float]) -> float:

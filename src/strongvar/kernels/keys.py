@@ -40,21 +40,23 @@ def fold_sums(
 
 
 @kernel
-def smoothed_effects(sums: np.ndarray, over_time: bool, prior: float, smoothing: float) -> np.ndarray:
+def smoothed_effects(sums: np.ndarray, known: np.ndarray, prior: float, smoothing: float) -> np.ndarray:
     """Each cell's mean less the prior, shrunk: a row per fold from the other or the earlier folds, then one from all.
 
-    It is NaN where those folds have no rows.
+    Over time, `known` has for each fold how many of the first it learns from. It is NaN where they have no rows.
     """
     size, folds = sums.shape[0], sums.shape[1]
     effects = np.empty((folds + 1, size))
     for cell in range(size):
         mass = total = 0.0
+        served = 0
         for k in range(folds):
-            if over_time:
-                effects[k, cell] = (total - prior * mass) / (mass + smoothing) if mass > 0 else np.nan
+            while served < len(known) and known[served] == k:
+                effects[served, cell] = (total - prior * mass) / (mass + smoothing) if mass > 0 else np.nan
+                served += 1
             mass, total = mass + sums[cell, k, 0], total + sums[cell, k, 1]
         effects[folds, cell] = (total - prior * mass) / (mass + smoothing) if mass > 0 else np.nan
-        for k in range(0 if over_time else folds):
+        for k in range(0 if len(known) else folds):
             rest = mass - sums[cell, k, 0]
             effects[k, cell] = (total - sums[cell, k, 1] - prior * rest) / (rest + smoothing) if rest > 0 else np.nan
     return effects

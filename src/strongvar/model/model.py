@@ -137,7 +137,7 @@ class Model(Uncached):
     def notices(self) -> list[Notice]:
         """What its fit noticed, as far as that still applies. Warnings come first."""
         subjects = {
-            "leak": {column.name for column in self.needed},
+            "leak": {*(column.name for column in self.needed), *(variable.formula for variable in self.variables)},
             "history": {known.name for known in self.histories},
             "variable": {variable.formula for variable in self.variables} or {""},
         }

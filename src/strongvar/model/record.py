@@ -36,6 +36,7 @@ class FitSpec:
     validation: str | None = None
     group_column: str | None = None
     time_column: str | None = None
+    label_delay: str | None = None
     weight_column: str | None = None
     weight_kind: Literal["sampling", "count"] = "sampling"
     weighted: bool = False
@@ -114,13 +115,13 @@ class Split:
 
 @dataclass(frozen=True)
 class Notice:
-    """It applies while the model reads its `subject`: a column for a leak, else a history or a variable's formula.
+    """A leak, or a warning of a history or a variable, applies while the model reads that `subject`.
 
-    A note and a doubt about the event always apply, and that of a loading until the tables are fitted again.
+    Others always apply. That of a loading is replaced whenever the tables are fitted.
     """
 
     text: str
-    kind: Literal["note", "loading", "event", "leak", "history", "variable"] = "note"
+    kind: Literal["note", "loading", "event", "time", "leak", "history", "variable"] = "note"
     subject: str = ""
 
     @property
@@ -157,6 +158,7 @@ class FitRecord:
     """`parent` is the SHA-256 of the model file of the version before, and `rows` the evidence behind the tables.
 
     `seen` has each table that taught or chose anything, the latest last. The tables were blended by so many `refits`.
+    Under a label delay, all outcomes that it learned from are known by the time `live_from`.
     `figures` and their headlines' standard `errors` are of the present scores, by sample, and `note` says how they
     were measured. `earlier` has those that a later step outdated, and could not measure again.
     `review` has the workbook's further sheets.
@@ -167,6 +169,7 @@ class FitRecord:
     spec: FitSpec = field(default_factory=FitSpec)
     rows: float = 1.0
     refits: int = 0
+    live_from: float | None = None
     notices: tuple[Notice, ...] = ()
     figures: dict[str, Figures] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)

@@ -45,6 +45,13 @@ def named_pairs(value: Any, flag: str, what: str) -> dict[str, str]:
     return {name: right for name, _, right in split}
 
 
+def class_weight(value: Any, flag: str, names: list[str]) -> Any:
+    if listed(value) == ["balanced"]:
+        return "balanced"
+    pairs = value if isinstance(value, Mapping) else named_pairs(value, flag, "WEIGHT")
+    return {label: number_or_word(weight, flag, names) for label, weight in pairs.items()}
+
+
 def places(value: Any, flag: str, names: list[str]) -> list[list[str]]:
     found = [columns(pair, flag, names) for pair in listed(value)]
     if any(len(pair) != 2 for pair in found):

@@ -56,7 +56,10 @@ INPUT = {
         readers.special,
     ),
     "group_column": column("Rows that share its value stay on one side of every split."),
-    "time_column": column("Learn from earlier rows, and measure on later ones."),
+    "time_column": column("Learn from earlier rows, and measure on later ones. By default, the row's own date."),
+    "label_delay": Parameter(
+        "a length of time", "How long after its row's time an outcome is known, such as 30d.", str, "LENGTH"
+    ),
     "weight_column": column("Each row's weight."),
     "weight_kind": choice("With count, a row stands for that many rows.", "sampling", "count"),
     "random_state": Parameter("a whole number or a RandomState", "The seed of the folds and held-out rows.", int, "N"),
@@ -67,6 +70,9 @@ ADDITIVE = {
     "class_weight": Parameter(
         "'balanced' or a mapping of classes to weights",
         "Multiplies each class's weights. The probabilities are then those of the weighted rows.",
+        list,
+        "balanced|LABEL=WEIGHT",
+        readers.class_weight,
         accepts=lambda value: isinstance(value, Mapping) or value == "balanced",
     ).also(None),
     "monotone": Parameter(

@@ -112,7 +112,8 @@ class CellSums:
         There is a row for each fold, from its training folds alone, and then one from all folds.
         """
         smoothing *= self.class_weights.dispersion
-        return smoothed_effects(self.sums, self.folds.periods is not None, centre, smoothing)
+        known = self.folds.train_masks().sum(axis=1) if self.folds.periods is not None else np.zeros(0)
+        return smoothed_effects(self.sums, known.astype(np.int64), centre, smoothing)
 
     def means(self, smoothing: float | None, prior_weight: float | None = None) -> np.ndarray:
         """λ·P(label) + (1 − λ)·P(label | cell), in rows as `effects` has them. An empty cell gets P(label).

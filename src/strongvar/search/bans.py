@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from strongvar.formula import Cells, Formula, Lookup, Source, walk
+from strongvar.formula import Cells, DatePart, Days, Formula, Lookup, Source, walk
 from strongvar.formula.aggregates import aggregate_named
 
 _TOKENS = re.compile(r'"(?:[^"\\]|\\.)*"|\w[\w.]*|[^\s(),]')
@@ -13,6 +13,13 @@ def is_banned(formula: Formula, bans: Sequence[str]) -> bool:
     """A banned formula is barred inside others too. A column is only barred from a table of its own."""
     texts = [formula.text(), *(node.text() for node in walk([formula]) if not _is_column(node))] if bans else []
     return any(among(text, bans) for text in texts)
+
+
+def reads_dates(formula: Formula, dates: Sequence[str]) -> bool:
+    """Whether it reads any of them as it is, and not by a part or by the days to another."""
+    if isinstance(formula, DatePart | Days) or {*dates}.isdisjoint(formula.columns):
+        return False
+    return isinstance(formula, Source) or any(reads_dates(arg, dates) for arg in formula.args)
 
 
 def among(text: str, bans: Iterable[str]) -> bool:

@@ -14,7 +14,8 @@ class HeldOut:
 
     def __init__(self, rows: Rows, state: State) -> None:
         self.rows, self.state = rows, state
-        self.evaluate = rows.evaluator(training=False)
+        # Under a delay, the search's latest outcomes are unknown to these rows too.
+        self.evaluate = rows.evaluator(training=bool(rows.folds.delay))
         self.terms: list[list[Term]] = []
         self.intercepts: list[np.ndarray] = []
         self.losses: list[np.ndarray] = []

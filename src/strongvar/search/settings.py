@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from strongvar.errors import InputError
-from strongvar.formula import Cells, Formula, Source
+from strongvar.formula import Cells, Days, Formula, Source
 from strongvar.model.record import FitSpec
-from strongvar.search.bans import is_banned, is_plain
+from strongvar.search.bans import is_banned, is_plain, reads_dates
 
 if TYPE_CHECKING:
     from strongvar.search.stage import Stage
@@ -45,7 +45,8 @@ class Settings:
     """The estimators document these. `forced` has formulas that enter the model whatever their evidence.
 
     Those of them that are cells are manual bins, which stay as they are. With `recipe`, the stages are the library's
-    own, which look after any places that they recognise.
+    own, which look after any places that they recognise. The `calendar` has the row's own date, and then other dates.
+    Later rows lie beyond those, so a formula reads only their parts and the days between them.
     """
 
     max_variables: int = LIMITS["plain"].variables
@@ -65,6 +66,7 @@ class Settings:
     ban: Sequence[str] = ()
     columns_only: bool = False
     class_shares: Sequence[float] = ()
+    calendar: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.stages is not None and not (
@@ -79,7 +81,9 @@ class Settings:
         return LIMITS[self.detail]
 
     def allows(self, formula: Formula) -> bool:
-        return (is_plain(formula) or not self.columns_only) and not is_banned(formula, self.ban)
+        aged = isinstance(formula, Days) and formula.columns[0] in self.calendar[:1]
+        plain = not self.columns_only or is_plain(formula) or aged
+        return plain and not is_banned(formula, self.ban) and not reads_dates(formula, self.calendar)
 
     @property
     def manual(self) -> list[Cells]:

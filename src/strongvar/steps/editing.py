@@ -21,7 +21,7 @@ from strongvar.model.storage import next_version
 from strongvar.steps.changes import Changes, Edits, Step
 from strongvar.steps.cutting import with_cutoff
 from strongvar.steps.developing import RECUT_BINS
-from strongvar.steps.fit import having_seen
+from strongvar.steps.fit import having_seen, leaks_among
 from strongvar.steps.measuring import judged_name, samples_of, validation_sample, whole_sample, with_figures
 from strongvar.steps.refit import learned_from
 from strongvar.steps.rows import Given, Labelled, read_rows
@@ -221,7 +221,9 @@ class _Editor:
             split=None,
             note="",
         )
-        model = replace(model, record=record)
+        added = [v for v in model.variables if v.formula not in {old.formula for old in start.variables}]
+        leaks = leaks_among(added, model.additive, given.rows, [notice.subject for notice in record.notices])
+        model = replace(model, record=replace(record, notices=(*record.notices, *leaks)))
         if self.refits and not given.taught:
             return learned_from(model.recording(refits=record.refits + 1), given)
         if given.own and (start.needed != model.needed or not record.seen[-1].rows):

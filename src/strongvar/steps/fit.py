@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +13,9 @@ from strongvar.fitting import pipeline
 from strongvar.fitting.features import value_outputs
 from strongvar.fitting.loading import with_loading
 from strongvar.fitting.pipeline import Fitted
+from strongvar.fitting.samples import Sample
 from strongvar.gam.families import family_for
-from strongvar.model import Head, Model, Scale
+from strongvar.model import Head, Model, Scale, Variable
 from strongvar.model.reasons_file import read_wording
 from strongvar.model.record import FitRecord, FitSpec, Notice
 from strongvar.model.wording import can_be_worded
@@ -25,8 +27,10 @@ from strongvar.search.trace import Progress
 from strongvar.steps.cutting import check_event
 from strongvar.steps.options import Options, controlled, specified, texts_of
 from strongvar.steps.reading import Reader
-from strongvar.steps.tables import Data, Tables, concluded
+from strongvar.steps.tables import Data, Tables, concluded, with_variables
+from strongvar.table import Column, Table, Target
 from strongvar.table.hints import column_name
+from strongvar.table.leaks import find_leaks
 from strongvar.table.text import brief
 from strongvar.training.fingerprints import fingerprint
 from strongvar.training.passes import MemorySource, RowSource
@@ -35,6 +39,7 @@ from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
 _FEW_ROWS = 50
+_LEAK = "gives the target away, and is a suspected leak: exclude any column of it that is unknown at scoring"
 
 
 def fit(
@@ -64,14 +69,20 @@ def fit(
         head, loading = with_loading(fitted.head, source)
     data = Data(fitted.rows, training.source, model.record.spec, options("n_jobs"))
     own = fitted.warnings if head.variables else (Notice(_why_empty(training), "variable"),)
+    own += leaks_among(head.variables, head, fitted.rows, training.schema.leaks)
     for notice in own:
         warnings.warn(notice.text, StrongvarWarning, stacklevel=4)
     trace, schema = fitted.trace, training.schema
     trace.notices += [*schema.notices, *(notice.text for notice in own)]
-    trace.leaks, trace.unused = list(schema.leaks), schema.left_out | trace.unused
+    trace.leaks, trace.unused = (
+        [*schema.leaks, *(n.subject for n in own if n.kind == "leak")],
+        schema.left_out | trace.unused,
+    )
     told = {notice.text: notice for notice in (*training.warnings, *own)}
     # A row's label in the user's index may be a person's id.
     notices = tuple(told.get(text) or Notice(re.sub(r" \(index .*?\)", "", text)) for text in trace.notices)
+    if terms.roles.time in trace.unused:
+        trace.unused[terms.roles.time] = "the row's time"
     trace.notices += filter(None, [loading])
     model = replace(model, histories=terms.histories).recording(notices=notices)
     model = concluded(model, Tables(head, fitted.evidence, loading), data)
@@ -82,7 +93,24 @@ def fit(
 def having_seen(model: Model, rows: Rows, source: RowSource | None = None) -> Model:
     """With the fingerprint of a further table that taught it, or chose anything in it."""
     known = fingerprint([column.name for column in model.needed], rows, source)
-    return model.recording(seen=(*model.record.seen, known))
+    live_from = model.record.live_from
+    if rows.folds.delay and rows.time is not None:
+        live_from = max(float(rows.time.max()) + rows.folds.delay, live_from or -np.inf)
+    return model.recording(seen=(*model.record.seen, known), live_from=live_from)
+
+
+def leaks_among(variables: Sequence[Variable], head: Head, rows: Rows, known: Collection[str]) -> tuple[Notice, ...]:
+    """Warnings of the formulas that give the target away, though none of their columns is `known` to on its own."""
+    derived = [v for v in variables if len(v.inputs) > 1 and {v.formula, *v.inputs}.isdisjoint(known)]
+    few = Sample(with_variables(head, derived), rows, train=True).few
+    values = {f"{v.formula}\0": x[0] for v, x in zip(derived, few.contributions, strict=True)}
+    for v in derived:  # Bins may blur what a plain ratio of their two columns tells.
+        if [few.rows.table.columns[name].kind for name in v.inputs] == ["number"] * 2:
+            with np.errstate(all="ignore"):
+                values[f"{v.formula}\0ratio"] = np.divide(*map(few.rows.table.numbers, v.inputs))
+    table = Table({name: Column(name, "number") for name in values}, values, len(few.rows))
+    found = dict.fromkeys(name.rpartition("\0")[0] for name in find_leaks(table, Target(few.rows.y, head.classes)))
+    return tuple(Notice(f"{name} {_LEAK}", "leak", name) for name in found)
 
 
 def _empty(reader: Reader, training: Training, settings: Settings) -> Model:
@@ -94,6 +122,7 @@ def _empty(reader: Reader, training: Training, settings: Settings) -> Model:
         specified(FitSpec(), options.values, frame, head),
         encoding=None if not encoding or encoding.startswith("utf") else encoding,
         time_column=roles.time,
+        label_delay=roles.label_delay,
         weighted=reader.weighted,
         role_columns=tuple(column for column in terms.columns if column.name in (roles.group, roles.time)),
         found_group=keys[0] if keys else None,

@@ -11,7 +11,7 @@ from strongvar.fitting.baseline import population
 from strongvar.fitting.samples import Sample
 from strongvar.gam.comparing import headline_error
 from strongvar.model import Head, Model
-from strongvar.model.record import GIVEN, NEW, TRAINING, UNSEEN, VALIDATION, Figures
+from strongvar.model.record import GIVEN, HELD_OUT, NEW, TRAINING, UNSEEN, VALIDATION, Figures
 from strongvar.steps.rows import Given
 from strongvar.steps.tables import Data, unflattered, with_variables
 from strongvar.training.fingerprints import Marks, fingerprint
@@ -31,11 +31,16 @@ def split_samples(head: Head, saved: Head, data: Data, parts: Marks) -> dict[str
     places, samples = {variable.name: at for at, variable in enumerate(saved.variables)}, {}
     head = with_variables(head, sorted(head.variables, key=lambda variable: places.get(variable.name, 0)))
     for name, marks in parts.items():
-        part = data.part(marks)
         if name == TRAINING:
-            samples[name] = Sample(unflattered(head, part), population(part.rows, data.spec), train=True)
-        else:
-            samples[name] = Sample(head, population(data.rows.take(np.flatnonzero(marks)), data.spec), False, saved)
+            part = data.part(marks)
+            head, folds = unflattered(head, part), part.rows.folds
+            samples[name] = Sample(head, population(part.rows, data.spec), train=True)
+            continue
+        rows = population(data.rows.take(np.flatnonzero(marks)), data.spec)
+        lagged = name == HELD_OUT and rows.folds.delay > 0 and TRAINING in samples
+        samples[name] = (
+            Sample(head, replace(rows, folds=folds), False, lagged=True) if lagged else Sample(head, rows, False, saved)
+        )
     return samples
 
 
@@ -44,7 +49,7 @@ def validation_sample(given: Given) -> dict[str, Sample]:
     if given.validation is None:
         return {}
     validation = replace(given.validation, model=given.model)
-    new = validation.novelty[1]
+    new = validation.fresh
     if new.sum() < min(LEAST_ROWS, len(new)):
         return {GIVEN: Sample(given.model.additive, population(validation.rows, given.spec), train=False)}
     rows = validation.rows.take(np.flatnonzero(new))

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, prefixed
 from strongvar.fitting.base_rate import class_shares
 from strongvar.fitting.bins_file import read_bins
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.formula import Formula, Source
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.parsing import looks_like_formula, parse
+from strongvar.history.given import History
 from strongvar.model import Head
 from strongvar.model.record import FitSpec
 from strongvar.parameters.kinds import built_from
@@ -50,6 +51,11 @@ class Options:
         return replace(self, values={**self.values, **changes})
 
     @property
+    def additive(self) -> bool:
+        """Whether it fits a model of variables, unlike an encoder or a selector."""
+        return "formulas" in self.values
+
+    @property
     def scorecard(self) -> bool:
         return "scale_points" in self.values
 
@@ -81,7 +87,9 @@ def search_settings(options: Options) -> Settings:
 def controlled(options: Options, frame: Frame, training: Training, whole: Rows, logs: Collection[str]) -> Settings:
     """With the constraints and the forced formulas. Manual bins must suit the `whole`, which has any rows set aside."""
     settings, spec = search_settings(options), training.spec
-    left_out = training.schema.left_out | dict.fromkeys(spec.roles.names, "it is no feature")
+    left_out = training.schema.left_out | {
+        n: "it is no feature" for n in spec.roles.names if n not in whole.table.columns
+    }
 
     def formula(text: Any) -> Formula:
         return parse(text, whole.table.columns, left_out)
@@ -100,12 +108,46 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     return replace(
         settings,
         ban=bans,
+        calendar=calendar_of(options, frame, training),
         monotone=directions(options("monotone"), frame, whole.table.columns.values(), logs),
         forced=tuple(forced.values()),
         places=[(column_name(frame, a, "places"), column_name(frame, b, "places")) for a, b in options("places") or ()],
         max_variables=min(len(forced), most) if only else most,
         class_shares=class_shares(options("base_rate"), spec.classes, spec.event),
     )
+
+
+def declared_dates(options: Options, frame: Frame) -> set[str]:
+    """The columns that the user wants read as they are, were they dates."""
+    named = [
+        *listed(options("numeric")),
+        *listed(options("force")),
+        *listed(options("monotone")),
+        *read_bins(options("bins"))[0],
+    ]
+    return {
+        column_name(frame, n, "")
+        for n in named
+        if n in frame.names or (isinstance(n, Integral) and 0 <= int(n) < len(frame.names))
+    }
+
+
+def calendar_of(options: Options, frame: Frame, training: Training) -> tuple[str, ...]:
+    """The row's own date, and then the others, which enter as ages at that one."""
+    time, columns = training.spec.roles.time, training.rows.table.columns
+    if time is None or time not in columns:
+        return ()
+    as_they_are = {time, *declared_dates(options, frame)}
+    return (
+        time,
+        *sorted(name for name, column in columns.items() if column.kind == "date" and name not in as_they_are),
+    )
+
+
+def delay_text(delay: Any) -> str | None:
+    with prefixed("`label_delay`:"):
+        span = History(None, "key", "time", delay).span
+    return None if span is None else str(span)
 
 
 def banned(options: Options, frame: Frame, logs: Collection[str]) -> tuple[str, ...]:
@@ -138,6 +180,8 @@ def specified(spec: FitSpec, given: Mapping[str, Any], frame: Frame, head: Head)
         changes[name] = None if given[name] is None else column_name(frame, given[name], name)
     if "base_rate" in given:
         changes["class_shares"] = class_shares(given["base_rate"], head.classes, head.event)
+    if "label_delay" in given:
+        changes["label_delay"] = delay_text(given["label_delay"])
     if "random_state" in given:
         changes["random_state"] = seed_of(given["random_state"])
     protected = {*spec.protected, *column_names(frame, given.get("protected"), "protected")}

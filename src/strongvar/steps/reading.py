@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from strongvar.datasets.joined import joined
 from strongvar.datasets.sampling import SEARCH_ROWS, Sample, as_dataset, header, in_memory, target_name
 from strongvar.datasets.survey import Sampler
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.fitting.baseline import unweighted
+from strongvar.fitting.baseline import population
 from strongvar.fitting.histories import find_aggregates
 from strongvar.formula.parsing import looks_like_formula
 from strongvar.history.logs import Log
@@ -20,17 +21,18 @@ from strongvar.history.opening import open_all
 from strongvar.model.record import FitSpec, Notice
 from strongvar.search.settings import Settings
 from strongvar.steps.event_settings import event_settings, of_rows
-from strongvar.steps.options import Options, banned
+from strongvar.steps.options import Options, banned, calendar_of, declared_dates, delay_text
 from strongvar.table import Frame, Hints, Target, conform_target, read_target
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.hints import column_name, column_names, listed
 from strongvar.table.losses import Loss, suggestion
 from strongvar.table.names import names_protected
-from strongvar.table.target import in_target_order, names_harm
+from strongvar.table.target import in_target_order, names_harm, position_of
 from strongvar.table.text import brief
 from strongvar.training.preparation import Roles, Training, prepare, weighted
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
+from strongvar.training.timing import immaturity, own_date
 
 # An event of more than this share of at least so many rows is more likely the good outcome than the bad one.
 _MAJORITY, _LEAST_ROWS = 2 / 3, 100
@@ -69,8 +71,12 @@ class Reader:
         self.X = X if as_dataset(X) else self.frame
         if is_spark(X) and not history:  # Events are matched by their instants, which no clock change reorders.
             self.X = spark("columns").wall_clock(X, X.columns)
-        self._doubts: tuple[Notice, ...] = ()
+        self._found: tuple[Notice, ...] = ()
         self.plain = self._labelled(self.X, self.hints)
+        if options.additive and self.roles.time is None and not any(log.history.time for log in self.logs.values()):
+            self._find_the_time()
+        if self.roles.label_delay and self.plain.spec.roles.time is None and not self.logs:
+            raise InputError("`label_delay` counts from each row's time, so name that in `time_column`")
         # A base rate or a direction is said of the event, so with one of those only the user can choose another.
         if options.scorecard and all(options(name) is None for name in ("pos_label", "base_rate", "monotone")):
             self._turn_to_the_rarer()
@@ -82,6 +88,7 @@ class Reader:
         if self.logs:
             asked = event_settings(options.values, self.frame, self.hints, listed(self.roles.weight), self.logs)
             limits = Settings(ban=banned(options, self.frame, self.logs), columns_only=bool(options("columns_only")))
+            limits = replace(limits, calendar=calendar_of(options, self.frame, training))
             with Threads(options("n_jobs")) as threads:
                 found = find_aggregates(searched or training, self.logs, asked, limits, threads)
             if found.histories:
@@ -91,15 +98,22 @@ class Reader:
             warnings.warn(notice.text, StrongvarWarning, stacklevel=4)
         return training
 
+    def _find_the_time(self) -> None:
+        if name := own_date(self.plain.rows.table, declared_dates(self.options, self.frame)):
+            self.roles = replace(self.roles, time=name, as_of=name if self.logs else None, every_time=False)
+            words = "is taken for the row's time, and is no variable: name another `time_column`, or make it `numeric`"
+            self._found += (Notice(f"{brief(name)} {words}"),)
+            self.plain = self._labelled(self.X, self.hints)
+
     def _turn_to_the_rarer(self) -> None:
         classes, event = self.plain.target.classes, self.plain.target.event
-        rows = unweighted(self.plain.rows, FitSpec(class_weights=self.class_weights))
+        rows = population(self.plain.rows, FitSpec(class_weights=self.class_weights))
         if len(classes) == 2 and (doubt := which_is_bad(classes[event], rows)):
             self.pos_label, self.class_weights = classes[1 - event], self.class_weights[::-1]
             words = (
                 f"{doubt}, so the card takes {brief(self.pos_label)} for bad. Give either as `pos_label` to say which"
             )
-            self._doubts = (Notice(words, "event"),)
+            self._found += (Notice(words, "event"),)
             self.plain = self._labelled(self.X, self.hints)
 
     def further(self, training: Training, X: Any, y: Any, weight: Any) -> Rows:
@@ -125,7 +139,12 @@ class Reader:
             features = {*dataset.names} - {*hints.exclude} | {*self.extra}
             sample = Sample.draw(dataset, sampler, features, options("search_rows") or SEARCH_ROWS, options("n_jobs"))
             training = sample.labelled(options.task, self.pos_label, hints, roles, options.folds, seed)
-        schema, notices = training.schema, [doubt.text for doubt in self._doubts]
+        schema, found = training.schema, self._found
+        if options.additive and len(training.target.classes) == 2:
+            rows = population(training.rows, FitSpec(class_weights=self.class_weights))
+            if words := immaturity(rows):
+                found += (Notice(f"by {brief(roles.time)}, {words}", "time"),)
+        notices = [notice.text for notice in found]
         if options("loss") == "squared":
             notices.append(suggestion(training.rows.y))
         if "protected" in options.values and len(training.target.classes) == 2:
@@ -134,7 +153,9 @@ class Reader:
         reasons |= dict.fromkeys(column_names(self.frame, options("protected"), "protected"), "protected")
         schema = replace(schema, notices=(*schema.notices, *filter(None, notices)), left_out=schema.left_out | reasons)
         leaks = tuple(Notice(text, "leak", name) for name, text in zip(schema.leaks, schema.notices, strict=False))
-        return replace(training, schema=schema, joined=X, warnings=(*leaks, *self._doubts))
+        return replace(
+            training, schema=schema, joined=X, warnings=(*leaks, *(notice for notice in found if notice.warns))
+        )
 
 
 def which_is_bad(event: Any, applicants: Rows) -> str | None:
@@ -168,11 +189,12 @@ def _class_weighted(
     """A weight for each row of X, and the classes' factors. `given` is "balanced", a mapping, or those factors."""
     order, classes = in_target_order(target.classes, target.event), target.values.astype(np.intp)
     if isinstance(given, Mapping):
-        if not given.keys() <= {*order}:
+        factors = {(position_of(label, order)): factor for label, factor in given.items()}
+        if None in factors or not all(isinstance(x, Real) and 0 <= float(x) < np.inf for x in factors.values()):
             raise InputError(
-                f"class_weight names {brief(list(given))}, but the classes are {brief(list(target.classes))}"
+                f"class_weight must give weights from 0 to any of {brief(list(target.classes))}, not {brief(given)}"
             )
-        given = [given.get(label, 1) for label in order]
+        given = [factors.get(at, 1) for at in range(len(order))]
     elif given == "balanced":
         given = weight.sum() / len(order) / np.bincount(classes, weight, len(order)).clip(weight.min())
     everywhere = np.zeros(frame.all_rows)
@@ -215,7 +237,8 @@ def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:
         Loss(options("loss") or "squared", float(options("power") or Loss.power)),
         options("weight_kind") == "count",
     )
-    return Roles(group, time, offset, weight, counted, undeclared, time if logs else None, exposure, loss)
+    roles = Roles(group, time, offset, weight, counted, undeclared, time if logs else None, exposure, loss)
+    return replace(roles, label_delay=delay_text(options("label_delay")), calendar=options.additive)
 
 
 def _unprotected(training: Training) -> str:

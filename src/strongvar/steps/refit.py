@@ -35,14 +35,16 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
     tables = fit_tables(old.additive, given, 0.0 if given.alone else old.record.rows)
     new = concluded(old.recording(spec=given.spec), tables, given)
     _check(new, labelled)
-    seen, fresh = given.novelty
+    seen, novel = given.novelty
+    timely = given.fresh.sum() >= LEAST_ROWS
+    fresh = given.fresh if timely else novel
     record = replace(new.record, refits=old.record.refits + (not given.alone), before_refit=None)
     samples, step = {}, f"refit {old.record.refits + 1}"
     if fresh.any():
         sample = Sample(old.additive, population(given.rows.take(np.flatnonzero(fresh)), given.spec), train=False)
         record = replace(record.outdated(step), before_refit=_with_means(sample), split=None, note="")
         new = learned_from(replace(new, record=record), given)
-        if seen is not None and fresh.sum() >= LEAST_ROWS:
+        if seen is not None and timely:
             samples, new = {NEW: sample}, new.recording(note=_BEFORE, split=_split(new, given, fresh))
     else:
         new = replace(new, record=record.outdated(step, VALIDATION, *[] if record.split else [TRAINING]))

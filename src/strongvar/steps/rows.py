@@ -112,6 +112,14 @@ class Given(Data):
         """Whether the model has seen all of these rows."""
         return self.novelty[0] == 1
 
+    @property
+    def fresh(self) -> np.ndarray:
+        """Marks on the new rows that could have been scored live: by their time, its lookups' outcomes were all in."""
+        start, time = self.model.record.live_from, self.rows.time
+        if start is None or time is None or not has_lookups(self.model.formulas):
+            return self.novelty[1]
+        return np.asarray(self.novelty[1] & (time >= start))
+
     def is_validation(self, rows: Rows) -> bool:
         return is_table(self.model.record.validation, rows)
 
@@ -196,7 +204,11 @@ def _roles(model: Model, spec: FitSpec, frame: Frame, weight: Any) -> Roles:
     roles = Roles(group, time, offset, weights if weight is None else None, counted, exposure=exposure, loss=head.loss)
     taken = {*roles.names, *(column.name for column in model.columns)}
     keys = (own for known in model.histories for own, _ in known.keys if own in frame.names and own not in taken)
-    return replace(roles, keys=tuple(dict.fromkeys(keys)))
+    timing: dict[str, Any] = {
+        "label_delay": spec.label_delay,
+        "calendar": any(column.name == time for column in model.columns),
+    }
+    return replace(roles, keys=tuple(dict.fromkeys(keys)), every_time=False, **timing)
 
 
 def _terms(model: Model, spec: FitSpec, roles: Roles, frame: Frame, wanted: Sequence[str]) -> DataSpec:

@@ -64,7 +64,7 @@ def read_target(y: Any, X: Any, task: Task, pos_label: Any = None, weight: np.nd
     elif pos_label is not None:
         if len(classes) > 2:
             raise InputError(f"pos_label needs a target of two classes, but this one has {len(classes)}")
-        if (found := _position(pos_label, classes)) is None:
+        if (found := position_of(pos_label, classes)) is None:
             raise InputError(f"pos_label {brief(pos_label)} is not among the classes {brief(list(classes))}")
         event = found
     return Target(_encoded(codes, labels, classes, event), classes, event)
@@ -197,7 +197,7 @@ def _alarm(label: str) -> int:
     return -says if {"no", "non", "not", "never"} & set(words) else int(says)
 
 
-def _position(label: Any, classes: tuple[Any, ...]) -> int | None:
+def position_of(label: Any, classes: tuple[Any, ...]) -> int | None:
     """Of the class that is equal, or else the only one that is spelled alike, as "1" and 1.0 are."""
     if label in classes:
         return classes.index(label)
@@ -208,7 +208,7 @@ def _position(label: Any, classes: tuple[Any, ...]) -> int | None:
 
 
 def _encoded(codes: np.ndarray, labels: list[Any], classes: tuple[Any, ...], event: int) -> np.ndarray:
-    positions = [_position(label, classes) for label in labels]
+    positions = [position_of(label, classes) for label in labels]
     if None in positions:
         unknown = brief(labels[positions.index(None)])
         raise InputError(f"the target holds {unknown}, which is not among the classes {brief(list(classes))}")

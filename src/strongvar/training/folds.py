@@ -82,20 +82,24 @@ def draws(keys: np.ndarray, seed: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Folds:
-    """How rows are dealt into folds: by their draws or, with `periods` (the cuts between folds), by their time."""
+    """How rows are dealt into folds: by their draws or, with `periods` (the cuts between folds), by their time.
+
+    An outcome is known this `delay` after its row's time.
+    """
 
     count: int = 5
     periods: tuple[float, ...] | None = None
+    delay: float = 0.0
 
     @classmethod
-    def over_time(cls, time: np.ndarray, count: int) -> "Folds":
+    def over_time(cls, time: np.ndarray, count: int, delay: float = 0.0) -> "Folds":
         cuts = np.unique(np.quantile(time, np.arange(1, count) / count, method="higher"))
         cuts = cuts[cuts > time.min()]
-        return cls(len(cuts) + 1, tuple(cuts.tolist()))
+        return cls(len(cuts) + 1, tuple(cuts.tolist()), delay)
 
     def over(self, time: np.ndarray) -> "Folds":
         """For rows at these times: twice as many periods as a fit has plain folds, unless the time hardly varies."""
-        periods = Folds.over_time(time, self.count if self.periods else 2 * self.count)
+        periods = Folds.over_time(time, self.count if self.periods else 2 * self.count, self.delay)
         return periods if periods.count > 1 else Folds(self.count)
 
     def assign(self, draw: np.ndarray, time: np.ndarray | None) -> np.ndarray:
@@ -110,5 +114,8 @@ class Folds:
         return (np.floor((folds + 0.5) / self.count**2 * 2**40) * self.count + folds) / 2**40
 
     def train_masks(self) -> np.ndarray:
-        """Entry [k, j] is 1 where fold k may learn from fold j: any other fold or, over time, any earlier one."""
-        return 1 - np.eye(self.count) if self.periods is None else np.tri(self.count, k=-1)
+        """Entry [k, j] is 1 where fold k may learn from fold j: any other, or one whose outcomes are in as k begins."""
+        if self.periods is None:
+            return 1 - np.eye(self.count)
+        starts, ends = np.append(-np.inf, self.periods), np.append(self.periods, np.inf)
+        return np.asarray(ends + self.delay <= starts[:, None], float)

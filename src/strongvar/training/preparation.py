@@ -38,6 +38,7 @@ from strongvar.training.outliers import Fence
 from strongvar.training.passes import RowSource
 from strongvar.training.repeats import Findings, Repeats, examine, missing
 from strongvar.training.rows import Rows
+from strongvar.training.timing import delay_of, known_times
 
 # Sampling weights are rounded to this many bits, so that multiplying them all by any number changes none.
 _WEIGHT_BITS = 30
@@ -51,7 +52,9 @@ class Roles:
 
     The `keys` of histories are typed like any column, and help to tell rows apart, but are no features either.
     With histories the time is also `as_of`. If all rows are one snapshot it orders nothing, and counts as a key.
-    The `loss` says how a number, over its `exposure`, is read as the target.
+    The `loss` says how a number, over its `exposure`, is read as the target. An outcome is known `label_delay` after
+    its row's time. With `calendar`, a time of dates stays among the features, for its hour and for other dates' ages.
+    Unless `every_time` must be given, a row without one counts as the earliest.
     """
 
     group: str | None = None
@@ -63,6 +66,9 @@ class Roles:
     as_of: str | None = None
     exposure: str | None = None
     loss: Loss = field(default_factory=Loss)
+    label_delay: str | None = None
+    calendar: bool = False
+    every_time: bool = True
 
     @property
     def names(self) -> list[str]:
@@ -129,7 +135,8 @@ class DataSpec:
         """With the periods, the usual exposure and the scale of the weights that suit these rows."""
         roles, spec = self.roles, self._scaled_to(weight)
         if roles.time is not None:
-            spec = replace(spec, folds=self.folds.over(_times(table, roles.time, frame)))
+            folds = replace(self.folds, delay=delay_of(roles.label_delay, table.columns[roles.time]))
+            spec = replace(spec, folds=folds.over(_times(table, roles, frame)))
         if roles.exposure is not None:
             spec = replace(spec, mean_exposure=float(exposures(table, roles.exposure, frame.row).mean()))
         return spec
@@ -166,8 +173,11 @@ class DataSpec:
         n_jobs: int | None = 1,
     ) -> Rows:
         roles = self.roles
-        table = whole.select([name for name in whole.columns if name not in (*roles.names, *roles.keys)])
-        time = None if roles.time is None else _times(whole, roles.time, frame)
+        dated = roles.time if roles.calendar and roles.time and whole.columns[roles.time].kind == "date" else None
+        table = whole.select(
+            [name for name in whole.columns if name == dated or name not in (*roles.names, *roles.keys)]
+        )
+        time = None if roles.time is None else _times(whole, roles, frame)
         offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
         groups = self.repeats.keys(frame, whole)
         if roles.group is not None:
@@ -359,11 +369,11 @@ def _rounded(weight: np.ndarray) -> np.ndarray:
     return np.asarray(np.ldexp(np.round(fraction * 2.0**_WEIGHT_BITS), exponent - _WEIGHT_BITS))
 
 
-def _times(table: Table, name: str, frame: Frame) -> np.ndarray:
-    time = table.numbers(name)
-    if not np.isfinite(time).all():
-        raise InputError(f"time_column {brief(name)} has no time in {frame.row(int(np.isfinite(time).argmin()))}")
-    return time
+def _times(table: Table, roles: Roles, frame: Frame) -> np.ndarray:
+    time = known_times(table, roles.time or "")
+    if (unknown := np.isnan(time)).any() and roles.every_time:
+        raise InputError(f"time_column {brief(roles.time)} has no time in {frame.row(int(unknown.argmax()))}")
+    return np.where(unknown, np.fmin.reduce(time, initial=np.finfo(np.float32).max), time)
 
 
 def _offsets(table: Table, name: str, frame: Frame) -> np.ndarray:

@@ -23,6 +23,8 @@ _STREAMED_SHARE, _LEAST_STREAMED_CLASS = 0.15, 20
 _MOST_ROWS = 200_000
 # Fewer rows could tell no two models apart.
 LEAST_ROWS = 10
+# The share of the rows that must be left to fit on: as a rule, and where the user's date or delay decides it.
+_LEAST_SHARE, _LEAST_SHARE_OF_A_PERIOD = 0.5, 0.1
 # Fewer held-out events could undo a round by chance alone.
 _LEAST_EVENTS = 5
 _GLANCE, _LEAST_ORDERED, _SORTED = 10_000, 50, 0.95
@@ -113,8 +115,13 @@ def set_aside(rows: Rows, classified: bool, seed: int, order: Order | None = Non
     training, aside = np.ones(len(rows), bool), {}
     for name, marks in wanted.items():
         marks = marks & training
-        if marks.sum() >= LEAST_ROWS and _enough(drawn, training & ~marks, classified):
-            aside[name], training = marks, training & ~marks
+        left, least = training & ~marks, _LEAST_SHARE
+        if rows.folds.delay and rows.time is not None and marks.any():
+            least = _LEAST_SHARE_OF_A_PERIOD
+            if name == OUT_OF_TIME:  # Outcomes that are not in as the period begins teach nothing.
+                left &= rows.time + rows.folds.delay <= rows.time[marks].min()
+        if marks.sum() >= LEAST_ROWS and _enough(drawn, left, classified, least):
+            aside[name], training = marks, left
     return {TRAINING: training} | aside if aside or not order else set_aside(rows, classified, seed)
 
 
@@ -164,7 +171,8 @@ class RowRule:
         if rows.time is not None:
             late, lately = np.quantile(rows.time, [1 - share, 1 - 2 * share], method="higher").tolist()
             rules.insert(0, cls(seed, share, late, spared, order, lately if order and lately < late else np.inf))
-        return next((rule for rule in rules if _enough(rows, rule.parts(rows)[TRAINING], classified)), cls(seed))
+        least = _LEAST_SHARE_OF_A_PERIOD if rows.folds.delay else _LEAST_SHARE
+        return next((rule for rule in rules if _enough(rows, rule.parts(rows)[TRAINING], classified, least)), cls(seed))
 
     @classmethod
     def since(cls, start: float, sample: Rows, classified: bool, seed: int) -> "RowRule":
@@ -173,7 +181,7 @@ class RowRule:
         parts = rule.parts(sample)
         if (late := np.count_nonzero(parts[OUT_OF_TIME])) < LEAST_ROWS:
             raise InputError(f"`out_of_time` leaves {late} rows to measure on: choose an earlier time")
-        if not _enough(sample, parts[TRAINING], classified, 0.1):
+        if not _enough(sample, parts[TRAINING], classified, _LEAST_SHARE_OF_A_PERIOD):
             raise InputError("`out_of_time` leaves too few rows, classes or times to fit on: choose a later time")
         return rule
 
@@ -187,10 +195,11 @@ class RowRule:
             lately = free & (rows.time >= self.lately)
             training = ~lately & ~held if rows.grouped else ~lately
             return {TRAINING: training, OUT_OF_TIME: late & unmet, HELD_OUT: lately & ~late & unmet}
-        return {TRAINING: ~held & ~late, OUT_OF_TIME: late & unmet, HELD_OUT: held & ~late}
+        early = ~late if rows.time is None or not rows.folds.delay else rows.time + rows.folds.delay <= self.late
+        return {TRAINING: ~held & early, OUT_OF_TIME: late & unmet, HELD_OUT: held & early}
 
 
-def _enough(rows: Rows, left: np.ndarray, classified: bool, least: float = 0.5) -> bool:
+def _enough(rows: Rows, left: np.ndarray, classified: bool, least: float) -> bool:
     """Whether these rows can stand in for all in a fit: the `least` share, every class, and some groups and times."""
     if left.mean() < least or (classified and len(np.unique(rows.y[left])) < len(np.unique(rows.y))):
         return False
@@ -216,14 +225,16 @@ class Splits:
         """Folds that any shard can work out. Over time, each holds out one period and trains on the earlier ones."""
         if sample.time is None:
             return cls(~np.eye(count, dtype=bool), np.eye(count, dtype=bool), Folds(count))
-        folds = Folds.over_time(sample.time, count + 1)
+        folds = Folds.over_time(sample.time, count + 1, sample.folds.delay)
         if folds.count < 2:
             raise InputError("the time column hardly varies, so it cannot order the rows")
         sets = _GROUP_SETS if sample.grouped else 1
         period, own = np.divmod(np.arange(folds.count * sets), sets)
-        fold = np.arange(1, folds.count)[:, None]
+        known = folds.train_masks().astype(bool)
+        if not len(fold := np.flatnonzero(known.any(axis=1))[:, None]):
+            raise InputError("`label_delay` is so long that no period's outcomes are known before a later one begins")
         apart = own == fold % sets
-        return cls((period < fold) & (~apart | (sets == 1)), (period == fold) & apart, folds)
+        return cls(known[fold, period] & (~apart | (sets == 1)), (period == fold) & apart, folds)
 
     @property
     def columns(self) -> list[str]:

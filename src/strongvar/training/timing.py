@@ -1,0 +1,80 @@
+"""The row's own time: which date that is, what may be read from dates beside it, and whether outcomes have matured."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.formula.aggregates import Span
+from strongvar.table import Column, Table
+from strongvar.table.names import names_birth, words_of
+from strongvar.table.text import brief
+from strongvar.training.folds import Folds
+from strongvar.training.rows import Rows
+
+_OWN = frozenset(
+    {"issue", "issued", "application", "applied", "apply", "origination", "originated", "decision", "approved"}
+    | {"disbursed", "disbursal", "funded", "transaction", "trans", "purchase", "purch", "order", "booking", "click"}
+    | {"snapshot", "observation", "event", "timestamp", "as"}
+)
+# Dates of something that happened earlier, or is still to come.
+_OTHER = frozenset(
+    {"first", "earliest", "oldest", "last", "latest", "previous", "prev", "since", "next", "until", "due", "maturity"}
+    | {"expiry", "expires", "expiration", "end", "ended", "closed", "close", "updated", "modified", "hire", "hired"}
+    | {"built", "founded", "registered", "registration", "signup", "joined"}
+)
+# The row's own date is missing in no more than this share of at least so many rows.
+_MOST_MISSING, _LEAST_ROWS = 0.05, 50
+# The latest outcomes are immature if this last share of the rows has under that share of the earlier half's rate, by
+# so many standard errors.
+_LATEST, _FALL, _CLEARLY = 0.1, 0.6, 4
+
+
+def own_date(table: Table, declared: Collection[str]) -> str | None:
+    """Of the dates that could be the row's own, one that is named so, or else the one that spreads least.
+
+    Another date is the row's own plus or minus an age, which spreads it further.
+    """
+    found = []
+    for name, column in table.columns.items():
+        words = {*words_of(name)}
+        if column.kind != "date" or name in declared or names_birth(name) or words & _OTHER:
+            continue
+        time = known_times(table, name)
+        usual = time[~np.isnan(time)]
+        if len(usual) >= max(_LEAST_ROWS, (1 - _MOST_MISSING) * len(time)) and Folds().over(usual).periods:
+            found.append((not words & _OWN, float(usual.std()), name))
+    return min(found)[2] if found else None
+
+
+def known_times(table: Table, name: str) -> np.ndarray:
+    """NaN where the time is missing or a special code."""
+    time = table.numbers(name)
+    return np.where(np.isfinite(time) & ~np.isin(time, table.columns[name].special), time, np.nan)
+
+
+def delay_of(text: str | None, time: Column) -> float:
+    """In the units of the times: seconds, or their plain numbers."""
+    if text is None:
+        return 0.0
+    span = Span.read(text)
+    if span.count and bool(span.unit) != (time.kind == "date"):
+        like = "a date, so give a length such as 30d" if time.kind == "date" else "a plain number, so give one too"
+        raise InputError(f"`label_delay` is {brief(text)}, but the time {brief(time.name)} is {like}")
+    return span.ticks / 1e6 if span.unit else span.count
+
+
+def immaturity(rows: Rows) -> str | None:
+    """A warning where the event rate falls away in the latest rows, as it does before their outcomes are in."""
+    if rows.time is None:
+        return None
+    middle, late = np.quantile(rows.time, [0.5, 1 - _LATEST])
+    latest, earlier = rows.time >= late, rows.time <= middle
+    now, before = (float(np.average(rows.y[part], weights=rows.weight[part])) for part in (latest, earlier))
+    error = (before * (1 - before) * sum(1 / rows.weight[part].sum() for part in (latest, earlier))) ** 0.5
+    if now >= _FALL * before or before - now <= _CLEARLY * error:
+        return None
+    return (
+        f"the event rate falls from {before:.1%} in the earlier half of the rows to {now:.1%} in the latest tenth. "
+        "If those outcomes are immature, the model's probabilities are too low: leave out the rows that are too young"
+    )
