@@ -228,3 +228,27 @@ def test_a_card_of_format_2_is_edited_with_all_that_it_had():
     assert (model.cutoff, model.wording, model.edits[:3]) == (550, approved.wording, approved.edits)
     assert max(row["points"] for row in card.card().to_pylist() if row["variable"] == "score") <= 20
     assert card.predict_proba(X)[:, 1].mean() == pytest.approx(approved.predict_proba(X)[:, 1].mean(), abs=0.01)
+
+
+def test_monitoring_takes_the_fits_target_weights_and_skipped_labels(tmp_path):
+    for name, seed in (("old", 0), ("new", 1)):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame({"x": rng.normal(size=6000)})
+        bad = draw(rows.x - 1, rng)
+        rows = rows.assign(w=np.where(bad, 1, 5), bad=np.where(rng.random(6000) < 0.05, "indet", bad.astype(str)))
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    flags = "--target", "bad", "--skip-label", "indet", "--weight-column", "w"
+    run("fit", tmp_path / "old.csv", *flags, "--out", tmp_path / "out")
+    printed = run("monitor", tmp_path / "out", tmp_path / "new.csv").output
+    assert "labelled rows" in printed and printed.endswith("no alarm\n")
+    rows = rows[rows.bad != "indet"]
+    assert not monitor(load(tmp_path / "out/model.json"), rows, rows.bad.astype(int)).summary["alarm"]
+
+
+def test_words_are_learned_again_where_the_search_tried_more_than_it_kept(tmp_path):
+    rng = np.random.default_rng(0)
+    words, effects = np.array(["".join(w) for w in rng.choice([*"abcdefghiklmnop"], (900, 6))]), rng.normal(0, 0.6, 900)
+    said = rng.integers(0, 900, (6000, 12))
+    rows, bad = pd.DataFrame({"note": [" ".join(row) for row in words[said]]}), draw(effects[said].sum(axis=1), rng)
+    model = fit_job(StrongClassifier(), rows[:5000], bad[:5000], tmp_path).model
+    assert roc_auc_score(bad[5000:], model.margin(rows[5000:])) > 0.72

@@ -223,3 +223,49 @@ def test_an_exposure_on_one_side_decides_no_comparison():
     for way in (1, -1):
         found = compare(*pair[::way], rows[4000:], claims[4000:]).summary
         assert [found["challenger"], found["champion"]] == pytest.approx(truths[::way])
+
+
+@pytest.mark.parametrize("other", ["labels", "rows", "weights"])
+def test_a_refit_on_seen_rows_keeps_the_figures_only_if_it_learns_nothing(draft, other):
+    assert Scorecard().refit(X, y, model=draft).model_.record.figures == draft.record.figures
+    rows = {
+        "labels": (X, np.where(X.b0 < -1, 1, y)),
+        "rows": (X[:1200], y[:1200]),
+        "weights": (X, y, np.where(X.b0 > 0, 9, 1)),
+    }
+    with pytest.warns(StrongvarWarning, match="held-out figures are now those of an earlier version"):
+        record = Scorecard().refit(*rows[other], model=draft).model_.record
+    assert not record.unseen and [*record.earlier] == ["held-out, before refit 1"]
+
+
+def test_an_edit_leaves_appended_rows_to_the_next_refit(draft):
+    both, drop = (pd.concat([X, LATER]), np.append(y, later_y)), [draft.variables[0].name]
+    card, alone = (Scorecard().edit(*rows, drop=drop, model=draft) for rows in (both, (X, y)))
+    assert card.model_.record.figures["held-out"] == pytest.approx(alone.model_.record.figures["held-out"], rel=1e-3)
+    assert card.refit(*both).model_.record.figures["new"]["rows"] == len(LATER)
+
+
+def test_an_edit_renews_the_figure_of_a_refit_on_the_new_rows_alone(draft):
+    both, drop = (pd.concat([X, LATER]), np.append(y, later_y)), [draft.variables[0].name]
+    found = [
+        Scorecard().refit(*rows, model=draft).edit(*both, drop=drop).model_.record.figures["new"]
+        for rows in (both, (LATER, later_y))
+    ]
+    assert found[1] == pytest.approx(found[0], rel=1e-3) and found[1]["rows"] == len(LATER)
+    with pytest.warns(StrongvarWarning, match="on the earlier rows followed by those of the refit"):
+        Scorecard().refit(LATER, later_y, model=draft).edit(X, y, drop=drop)
+
+
+def test_the_validation_file_is_found_from_a_later_months_folder(tmp_path):
+    (tmp_path / "may").mkdir()
+    for name, rows in (
+        ("a", X.assign(bad=y)),
+        ("v", LATER.assign(bad=later_y)[:3000]),
+        ("may/b", LATER.assign(bad=later_y)[3000:]),
+    ):
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    run("fit", tmp_path / "a.csv", "--target", "bad", "--validation", tmp_path / "v.csv", "--out", tmp_path / "1")
+    assert (
+        line("validation", run("refit", tmp_path / "1", tmp_path / "may/b.csv", "--out", tmp_path / "2").output)[0]
+        == "3,000"
+    )

@@ -23,7 +23,7 @@ def monitor(
     out: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A .html report, a .json file, or a folder for both.")
     ] = None,
-    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels. Blank ones are skipped.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels, by default the fit's.")] = None,
     threshold: Annotated[float, typer.Option(metavar="PSI", help="The PSI that raises the alarm.")] = 0.25,
     min_metric: Annotated[float | None, typer.Option(metavar="X", help="An AUC or R² below this does too.")] = None,
     weight_column: Annotated[str | None, typer.Option(metavar="COLUMN", help="Each row's weight.")] = None,
@@ -31,8 +31,8 @@ def monitor(
         str | None, typer.Option(metavar="COLUMN", help="Give the figures by period of this.")
     ] = None,
     weight_kind: Annotated[
-        str, typer.Option(metavar="sampling|count", help="With count, a row stands for that many rows.")
-    ] = "sampling",
+        str | None, typer.Option(metavar="sampling|count", help="With count, a row stands for that many rows.")
+    ] = None,
     *,
     reading: FileOptions,
     histories: Histories,

@@ -51,8 +51,9 @@ def revision(
     rows = Labelled(*split_target(table, given["target"]), history=logs)
     if validation:
         given["validation"] = path_from(data, validation)
-    remembered = data.parent / spec.validation if spec.validation and scorer.record.validation else None
-    if path := validation or (remembered if remembered and remembered.exists() else None):
+    folders = (data.parent, *data.absolute().parent.parents[:1], Path()) if scorer.record.validation else ()
+    remembered = (folder / spec.validation for folder in folders if spec.validation)
+    if path := validation or next(filter(Path.exists, remembered), None):
         with prefixed(f"in the validation file {path},"):
             X, y = split_target(settings.labelled(read_table(path, reading)), given["target"])
         rows = replace(rows, validation=Labelled(X, y, history=logs, remembered=not validation))

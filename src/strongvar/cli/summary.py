@@ -11,6 +11,7 @@ from strongvar.cli.options import flag
 from strongvar.errors import spelled
 from strongvar.history.logs import Log
 from strongvar.model.labels import code_labels
+from strongvar.model.record import NEW
 from strongvar.table import Column
 from strongvar.table.losses import suggestion
 from strongvar.table.text import brief
@@ -98,9 +99,8 @@ def outcome_lines(outcome: "Outcome", told: Collection[str] = ()) -> Iterator[st
     yield from (f"note: {notice}" for notice in outcome.notices if notice not in map(spelled, told))
     yield from map(_edit_line, outcome.model.edits)
     if before := outcome.model.record.before_refit:
-        yield "before the refit, on the further rows: " + ", ".join(
-            f"{name} {_figure(x)}" for name, x in before.items()
-        )
+        which = "the further rows" if NEW in outcome.metrics else "the given rows, of which it may have seen some"
+        yield f"before the refit, on {which}: " + ", ".join(f"{name} {_figure(x)}" for name, x in before.items())
     if found := outcome.report.summary["comparison"]:
         yield from comparison_lines(found)
     for found in outcome.report.summary["fairness"]:

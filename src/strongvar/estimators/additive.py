@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from strongvar.errors import InputError
@@ -59,6 +60,7 @@ class AdditiveEstimator(TableEstimator):
         trace_: Trace = field(init=False)
     _folds = 10
     _validation = None
+    _routed = None
 
     def fit(
         self,
@@ -151,8 +153,12 @@ class AdditiveEstimator(TableEstimator):
         return model, Labelled(X, y, weight, history, settings | {"n_jobs": self.n_jobs}, self._validation)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds no validation rows."""
-        return {name: x for name, x in super().__getstate__().items() if name != "_validation"}
+        """A pickle holds no validation rows and no events."""
+        return {name: x for name, x in super().__getstate__().items() if name not in ("_validation", "_routed")}
+
+    def _events(self, history: Any) -> Any:
+        """scikit-learn's scorers route nothing to `predict`. Where it asks for `history`, the fit's stands in."""
+        return self._routed if history is None else history
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -169,7 +175,7 @@ class AdditiveEstimator(TableEstimator):
     def margin(self, X: Any, *, history: Any = None) -> Any:
         """The log-odds of the event class, or the value; for several classes, a column each."""
         check_is_fitted(self)
-        return self.model_.margin(X, history=history)
+        return self.model_.margin(X, history=self._events(history))
 
     def save(self, path: str | Path) -> None:
         """Write the model file, which `load` reads."""
@@ -208,6 +214,10 @@ class AdditiveEstimator(TableEstimator):
         model, fitted = fit(reader, training, progress or (lambda line: None), validation=validation)
         self.trace_, self.notices_ = fitted.trace, tuple(fitted.trace.notices)
         self._settled, self._validation = self.get_params(deep=False), None
+        routed = get_config()["enable_metadata_routing"] and self.get_metadata_routing().consumes(
+            "predict", ["history"]
+        )
+        self._routed = history if routed else None
         model = having_seen(model, validation) if validation else model
         self._adopt(having_seen(model, training.rows, training.source))
         return training, fitted

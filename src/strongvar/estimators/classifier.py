@@ -39,7 +39,7 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     def predict_proba(self, X: Any, *, history: Any = None) -> Any:
         """A column per class, in the order of `classes_`."""
         check_is_fitted(self)
-        return self.model_.predict_proba(X, history=history)
+        return self.model_.predict_proba(X, history=self._events(history))
 
     def predict_log_proba(self, X: Any, *, history: Any = None) -> np.ndarray:
         """The logarithms of `predict_proba`."""
@@ -48,7 +48,7 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
     def predict(self, X: Any, *, history: Any = None) -> Any:
         """The event beyond any cut-off, or else the likeliest class."""
         check_is_fitted(self)
-        return self.model_.predict(X, history=history)
+        return self.model_.predict(X, history=self._events(history))
 
     def decision_function(self, X: Any, *, history: Any = None) -> np.ndarray:
         """The margin, but for a binary target always in favour of the last of `classes_`, as scikit-learn expects."""

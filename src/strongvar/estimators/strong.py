@@ -78,7 +78,7 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
     def predict(self, X: Any, *, history: Any = None) -> Any:
         """The expected value: with an exposure, the total over that."""
         check_is_fitted(self)
-        return self.model_.predict(X, history=history)
+        return self.model_.predict(X, history=self._events(history))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> float:
         """R²."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from strongvar.files import FileOptions, find_column, read_batches, split_target
+from strongvar.files.target_column import without_labels
 from strongvar.history.logs import Log
 from strongvar.report import Monitor
 
@@ -18,12 +19,18 @@ def monitor_file(
     time_column: str | None,
     optional: bool = False,
 ) -> None:
-    """Only the columns that are needed are read, a batch at a time. If `optional`, it may lack labels or weights."""
-    model = watcher.drift.model
-    roles = target, weight_column, time_column or model.record.spec.time_column
+    """Only the columns that are needed are read, a batch at a time.
+
+    It may lack the labels and weights that the model remembers and, if `optional`, those that are named here.
+    """
+    model, asked = watcher.drift.model, () if optional else (target, weight_column)
+    spec = model.record.spec
+    roles = target or spec.target, weight_column or spec.weight_column, time_column or spec.time_column
     for batch in read_batches(path, reading, {*model.inputs(logs), *filter(None, roles)}):
         present = {name.strip().casefold() for name in batch.column_names}
-        labels, weights = (n if n and (not optional or n.casefold() in present) else None for n in roles[:2])
+        labels, weights = (n if n and (n in asked or n.casefold() in present) else None for n in roles[:2])
+        if labels:  # The fit's baseline is without those rows too.
+            batch = without_labels(batch, labels, [label for label in spec.skip_label if label != "blank"])
         y = split_target(batch, labels)[1] if labels else None
         weight = batch[find_column(batch.column_names, weights, "`weight_column`")] if weights else None
         watcher.add(batch, y, weight, history=logs)

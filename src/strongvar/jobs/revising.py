@@ -8,6 +8,7 @@ from typing import Any
 from strongvar.errors import InputError
 from strongvar.jobs.fit import Outcome, conclude
 from strongvar.model import Model
+from strongvar.model.record import UNRECORDED
 from strongvar.model.storage import as_saved
 from strongvar.report.describing import described
 from strongvar.report.page import model_of
@@ -60,8 +61,10 @@ class Revision:
         return self._with(refit(self.model, self.rows)[0])
 
     def _with(self, model: Model) -> "Revision":
-        """It remembers the path of any validation file that was named."""
-        spec = replace(model.record.spec, validation=self.settings.get("validation", model.record.spec.validation))
+        """It remembers the path of any validation file that was named, and its target, if its format had none."""
+        spec, setting = model.record.spec, self.settings.get
+        target = setting("target") if UNRECORDED in self.model.record.seen else spec.target
+        spec = replace(spec, validation=setting("validation", spec.validation), target=target)
         rows = self.rows if model.record.validation else replace(self.rows, validation=None)
         return replace(self, model=model.recording(spec=spec), rows=rows)
 

@@ -44,6 +44,10 @@ def _from_version_2(document: dict[str, Any]) -> None:
     # Later steps measured anew on rows that may have chosen the variables, so only a first fit's figures are sure.
     if not record["edits"] and not record["refits"]:
         record["figures"] = figures
+        if {"held-out", "out-of-time"} & {*figures}:
+            record["note"] = (
+                "These figures are of a fit without the rows set aside. The saved model then learned from all."
+            )
     about.pop("fingerprints", None)
     document["record"] = record
     if head:

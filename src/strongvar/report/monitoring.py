@@ -41,7 +41,7 @@ class Monitor:
         *,
         threshold: float = ALARM_PSI,
         min_metric: float | None = None,
-        weight_kind: str = "sampling",
+        weight_kind: str | None = None,
         time_column: str | None = None,
     ) -> None:
         if not (isinstance(threshold, int | float | np.number) and 0 < threshold < np.inf):
@@ -50,9 +50,10 @@ class Monitor:
             isinstance(min_metric, int | float | np.number) and -np.inf < min_metric <= 1
         ):
             raise InputError(f"the least AUC or R² must be a number up to 1, not {brief(min_metric)}")
-        if weight_kind not in ("sampling", "count"):
+        model = model_of(model)
+        if (weight_kind := weight_kind or model.record.spec.weight_kind) not in ("sampling", "count"):
             raise InputError(f"weight_kind must be 'sampling' or 'count', not {brief(weight_kind)}")
-        self.drift = Drift(model_of(model), counted=weight_kind == "count")
+        self.drift = Drift(model, counted=weight_kind == "count")
         self.threshold, self.min_metric, self.labelled = threshold, min_metric, 0
         self._random = np.random.default_rng(0)
         # Each has a column per labelled row: its lot in the sample, its target, weight, exposure and margins.
@@ -62,7 +63,9 @@ class Monitor:
     def add(self, X: Any, y: Any = None, sample_weight: Any = None, *, history: Any = None) -> None:
         """Rows whose label is blank count towards the drift alone."""
         frame, head = joined(Frame(X), self.drift.model.histories, history), self.drift.head
-        weight = np.ones(frame.rows)
+        weight, column = np.ones(frame.rows), self.drift.model.record.spec.weight_column
+        if sample_weight is None and column in frame.names:
+            sample_weight = frame.cells(frame.positions[column])
         if sample_weight is not None:
             weight = finite_numbers(beside(sample_weight, frame, "the weight"), frame, "the weight")
             if (weight < 0).any():
@@ -150,7 +153,7 @@ def monitor(
     history: Any = None,
     threshold: float = ALARM_PSI,
     min_metric: float | None = None,
-    weight_kind: str = "sampling",
+    weight_kind: str | None = None,
     time_column: str | None = None,
 ) -> Report:
     """Compare rows with the training rows of a fitted estimator or a loaded model.
@@ -158,6 +161,7 @@ def monitor(
     The report's `summary["alarm"]` is true if the PSI of the score or of a variable reaches `threshold` beyond
     chance, if the rows with labels turn out clearly unlike the prediction, or if their AUC or R² is below
     `min_metric`. `time_column`, by default the fit's, gives the figures by period, and the latest is tested too.
+    Without `sample_weight` and `weight_kind`, the fit's weight column and kind apply, if X has that column.
     """
     watcher = Monitor(
         model, threshold=threshold, min_metric=min_metric, weight_kind=weight_kind, time_column=time_column

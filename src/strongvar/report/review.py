@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from strongvar.datasets.sampling import header
+from strongvar.datasets.sampling import as_dataset, header
 from strongvar.errors import InputError
 from strongvar.fitting.samples import Sample
 from strongvar.gam.metrics import headline_name
@@ -117,6 +117,10 @@ def compare(
             fitted, labelled, [column := column_name(header(labelled.X), champion, "champion")]
         )
         return _page("comparison", beside_column(sample, column, approval_rate), given, name, "challenger")
+    if as_dataset(X):
+        raise InputError(
+            "two models are compared on a table in memory; a streamed or Spark table may hold a champion's scores"
+        )
     given, name, sample = _judged(fitted, labelled, ())
     other = model_of(champion).additive
     if (other.classes, other.loss) != (sample.head.classes, sample.head.loss):

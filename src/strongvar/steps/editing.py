@@ -42,10 +42,14 @@ def edit(model: Model, edits: Edits, labelled: Labelled | None) -> Model:
     if labelled:
         stakes = [x for name, x in (edits.cutoff or {}).items() if name in ("gain", "loss") and isinstance(x, str)]
         given = read_rows(new, labelled, stakes, wide=bool(edits.add or edits.bins))
-        steps = list(Changes(given).steps(edits))
+        # Rows that were appended to its table are for a refit to learn from.
+        own = given
+        if given.parts and not given.recorded.all():
+            own = replace(given, rows=given.rows.take(np.flatnonzero(given.recorded)))
+        steps = list(Changes(own).steps(edits))
         if given.unweighed and (given.taught or any(step.refits for step in steps)):
             raise InputError("the model was fitted with weights, so give these rows theirs")
-        new = _Editor(given, steps).edited() if steps else new
+        new = _Editor(own, steps).edited() if steps else new
     if edits.wording is not None:
         texts, codes = read_wording(edits.wording)
         new.named_outputs("reasons")  # Refuses a model that has none.

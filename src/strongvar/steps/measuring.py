@@ -1,7 +1,7 @@
 """Which rows measure a model, which of its heads scores them, and the figures that it keeps."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from strongvar.fitting.baseline import population
 from strongvar.fitting.samples import Sample
 from strongvar.gam.comparing import headline_error
 from strongvar.model import Head, Model
-from strongvar.model.record import GIVEN, HELD_OUT, NEW, TRAINING, UNSEEN, VALIDATION, Figures
+from strongvar.model.record import GIVEN, HELD_OUT, NEW, TRAINING, UNSEEN, VALIDATION, Figures, FitRecord
 from strongvar.steps.rows import Given
 from strongvar.steps.tables import Data, unflattered, with_variables
 from strongvar.training.fingerprints import Marks, fingerprint
@@ -61,8 +61,7 @@ def samples_of(given: Given, whole: Sample) -> dict[str, Sample]:
     record = given.model.record
     if given.parts and given.measuring:
         samples = split_samples(given.measuring.additive, whole.head, given, given.parts)
-        if not given.exact:
-            further = np.delete(np.arange(len(given.rows)), given.own or slice(0))
+        if len(further := np.flatnonzero(~given.recorded)):
             samples[GIVEN] = Sample(whole.head, population(given.rows.take(further), given.spec), train=False)
         return samples | validation_sample(given)
     if given.exact or (given.taught and TRAINING not in record.figures):
@@ -109,10 +108,18 @@ def with_figures(given: Given, samples: Mapping[str, Sample], before: Model | No
             if name not in record.figures and (name == VALIDATION or NEW not in samples)
         ]
     ):
-        warnings.warn(
-            f"the scores have changed, so the {' and '.join(lost)} figures are now those of an earlier version: "
-            + ("give the validation rows too" if VALIDATION in lost else "only the table of the fit can renew them"),
-            StrongvarWarning,
-            stacklevel=4,
-        )
+        changed = f"the scores have changed, so the {' and '.join(lost)} figures are now those of an earlier version"
+        warnings.warn(f"{changed}: {_remedy(before.record, record, lost)}", StrongvarWarning, stacklevel=4)
     return replace(model, record=record)
+
+
+def _remedy(before: FitRecord, after: FitRecord, lost: Collection[str]) -> str:
+    if VALIDATION in lost:
+        path = before.spec.validation
+        return (
+            f"{path} is not beside these rows, so give it as `validation`" if path else "give the validation rows too"
+        )
+    if before.split is None or len(after.edits) == len(before.edits):
+        return "validation rows would measure this one"
+    table = "the earlier rows followed by those of the refit" if NEW in lost else "the table of the fit"
+    return f"give validation rows, or make this edit on {table}"

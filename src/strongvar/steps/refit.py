@@ -46,8 +46,10 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
         new = learned_from(replace(new, record=record), given)
         if seen is not None and timely:
             samples, new = {NEW: sample}, new.recording(note=_BEFORE, split=_split(new, given, fresh))
-    else:
+    elif given.exact and given.spec == old.record.spec and np.isclose(tables.evidence, old.record.rows, rtol=1e-3):
         new = replace(new, record=record.outdated(step, VALIDATION, *[] if record.split else [TRAINING]))
+    else:  # Seen rows, but fewer, or with other labels or weights.
+        new = learned_from(replace(new, record=replace(record.outdated(step), split=None, note="")), given)
     given = replace(given, model=new)
     return with_figures(given, samples | validation_sample(given), old), list(given.notices)
 

@@ -15,7 +15,7 @@ from strongvar.errors import InputError, StrongvarWarning, prefixed
 from strongvar.fitting.baseline import has_lookups
 from strongvar.formula import Lookup, walk
 from strongvar.model import Model
-from strongvar.model.record import UNRECORDED, FitSpec
+from strongvar.model.record import NEW, TRAINING, UNRECORDED, FitSpec
 from strongvar.steps.options import ROLES, specified
 from strongvar.steps.reading import reweighted
 from strongvar.steps.tables import Data
@@ -79,6 +79,14 @@ class Given(Data):
             return slice(len(self.rows)) if _fill_the_shares(self.model, self.rows) else None
         return located(seen[-1], self.rows)
 
+    @cached_property
+    def recorded(self) -> np.ndarray:
+        """Marks on the whole tables among the rows that the model has learned from."""
+        marks = np.zeros(len(self.rows), bool)
+        for at in (self.own, *(located(known, self.rows) for known in self.model.record.seen[:-1])):
+            marks[at or slice(0)] = True
+        return marks
+
     @property
     def exact(self) -> bool:
         return self.own is not None and len(self.rows.y[self.own]) == len(self.rows)
@@ -95,7 +103,7 @@ class Given(Data):
         Where seen rows are scattered among the others, the marks are on a random part of those.
         """
         new, shares = np.ones(len(self.rows), bool), list[float | None]()
-        if self.exact:
+        if self.exact or self.recorded.all():
             return 1.0, ~new
         for known in self.model.record.seen:
             if at := located(known, self.rows):
@@ -142,6 +150,10 @@ class Given(Data):
             ).items():
                 marks[name] = np.zeros(len(self.rows), bool)
                 marks[name][self.own] = found
+            earlier = self.recorded.copy()
+            earlier[self.own] = False
+            if NEW in marks and TRAINING not in marks and earlier.any():  # The refit had the new rows alone.
+                marks = {TRAINING: earlier} | marks
         return marks
 
 

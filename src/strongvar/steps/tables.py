@@ -22,7 +22,7 @@ from strongvar.fitting.relearning import Relearner
 from strongvar.fitting.resmoothing import resmoothed
 from strongvar.fitting.samples import Sample
 from strongvar.fitting.updating import Update
-from strongvar.formula import Cells, Cross, Formula, Levels, Lookup, Source, rewritten, walk
+from strongvar.formula import Cells, Cross, Formula, Levels, Lookup, Source, Words, rewritten, walk
 from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
 from strongvar.gam.families import family_of
@@ -87,7 +87,10 @@ def fit_tables(head: Head, data: Data, earlier: float = 0.0) -> Tables:
         raise InputError("this scorecard lacks the statistics of its bins, so it can only score")
     room = Room(spec.max_levels, spec.max_bins, spec.min_bin_share) if scale else Room(spec.max_levels)
     # Any out-of-fold values are for other rows.
-    old = rewritten_head(head, {node: {"held_out": None} for node in out_of_fold([v.cells for v in head.variables])})
+    learned = out_of_fold([v.cells for v in head.variables])
+    old = rewritten_head(
+        head, {n: {"held_out": None} | ({"tried": ()} if isinstance(n, Words) else {}) for n in learned}
+    )
     old = replace(old, variables=tuple(map(as_fitted, old.variables)))
     with data.passes() as source:
         old = covered(with_new_levels(old, rows, source, room), rows, source, room, again=True)

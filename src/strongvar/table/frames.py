@@ -86,6 +86,11 @@ class Frame:
             return list(X), lengths.pop(), columns.__getitem__
         if is_spark(X):
             raise InputError("this needs a table in memory, not a Spark DataFrame: pass X.toArrow() if it is small")
+        if hasattr(X, "outgrows_memory"):
+            raise InputError(
+                "this needs a table in memory, not a ParquetDataset: pass pyarrow.parquet.read_table(path). "
+                "The commands `predict` and `monitor` read a file of any size"
+            )
         matrix = _matrix(X)
         return range(matrix.shape[1]), len(matrix), lambda at: matrix[:, at]
 

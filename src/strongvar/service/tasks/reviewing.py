@@ -78,7 +78,7 @@ def monitoring(
     time_column: str | None,
     validation: Sequence[File] | None,
 ) -> Any:
-    kind, logs = settings.get("weight_kind", "sampling"), events(history)
+    kind, logs = settings.get("weight_kind"), events(history)
     watcher = Monitor(load(Path(folder, "model.json")), time_column=time_column, weight_kind=kind)
     roles = settings["target"], settings.get("weight_column"), time_column
     for file in files:
