@@ -14,10 +14,9 @@ from strongvar.export.calendar import seconds
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 from strongvar.table import Column
-from strongvar.table.scalars import MISSING_WORDS, NO_PERCENT_SIGN, SHEET_ERRORS, bare, percent_limits
+from strongvar.table.scalars import BARE, MISSING_WORDS, NO_PERCENT_SIGN, SHEET_ERRORS, bare, percent_limits
 
-# Groups 1 to 3, joined, are the bare form. It is written in what the engines' regular expressions have in common.
-NUMERAL = "^(-?)0*([1-9][0-9]*|0)(?:([.][0-9]*[1-9])0*|[.]0*)?$"
+NUMERAL = BARE.pattern
 _OTHER_FORMS = {"0": ("-0", "false", "False", "FALSE"), "1": ("true", "True", "TRUE")}
 _BLANK, _NOTHING = Term("constant", data=""), Term("constant", data=None)
 

@@ -406,15 +406,23 @@ def level_reader(
     return level
 
 
+# Groups 1 to 3, joined, are the bare form. It is written in what the engines' regular expressions have in common.
+BARE = re.compile("^(-?)0*([1-9][0-9]*|0)(?:([.][0-9]*[1-9])0*|[.]0*)?$")
 WHOLE = re.compile(r"^(-?[0-9]+)[.]0*$")
 ZONE = re.compile(r"(?i):\d\d(?:[.,]\d+)?\s?(?:[ap]m)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)\s*$")
 
 
-def key_text(value: Any) -> str | None:
-    """A key as rows and events are matched by it: trimmed, and without ".0". Leading zeros count."""
+def key_text(value: Any, zeros: bool = True, words: bool = True) -> str | None:
+    """A key as rows and events are matched by it: trimmed, and without ".0".
+
+    With `zeros` a numeral's other needless zeros count, and with `words` a word for a missing value is a key.
+    """
     if isinstance(value, float) and 2**53 <= abs(value) < math.inf:
         raise BadCell(LOST_DIGITS)
-    return WHOLE.sub(r"\1", (spell(value) or "").strip(BLANKS)) or None
+    text = (spell(value) or "").strip(BLANKS)
+    if not text or (not words and text.lower() in MISSING_WORDS):
+        return None
+    return WHOLE.sub(r"\1", text) if zeros else BARE.sub(r"\1\2\3", text)
 
 
 def has_zone(value: Any) -> bool:
