@@ -1,13 +1,18 @@
 """Generated rows with their events, and each aggregate as a naive filter gives it."""
 
 import operator
+import re
 import warnings
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from strongvar import History, StrongFeatures
 from strongvar.formula.aggregates import CLOCKS, SECONDS, aggregate_named
+from strongvar.model import dumps, loads
 
 START = pd.Timestamp("2024-01-01")
 RELATIONS = {
@@ -168,3 +173,94 @@ def payments_history(payments, **terms):
 
 
 LATE = 'count(payments where status = "late", 90d)'
+
+
+def spells(seed=0, rows=4000):
+    """Each shop has spells of fraud that last five days."""
+    rng = np.random.default_rng(seed)
+    day, shop = np.sort(rng.uniform(0, 100, rows)), rng.integers(0, 8, rows)
+    X = pd.DataFrame({"at": START + pd.to_timedelta(day, "D").round("s"), "shop": shop})
+    hot = (rng.random((8, 20)) < 0.15)[shop, (day // 5).astype(int)]
+    y = pd.Series(rng.random(rows) < np.where(hot, 0.4, 0.01), name="fraud").astype(int)
+    return X.assign(amount=rng.lognormal(3, 1, rows).round(2)), y
+
+
+def counting_model(row_keys, event_keys, quiet=True):
+    rng = np.random.default_rng(0)
+    X, events = (
+        pd.DataFrame({"id": row_keys}),
+        pd.DataFrame({"id": event_keys}).sample(900, replace=True, random_state=0),
+    )
+    features = StrongFeatures(output="value", formulas=["count(e)"], max_variables=1, max_rounds=1)
+    with warnings.catch_warnings(action="ignore" if quiet else "always"):
+        return features.fit(X, rng.random(len(X)) < 0.5, history={"e": History(events, "id")}).model_
+
+
+OF_OUTCOMES = ["mean(e.y, 3d)", "share(e where y = 1)", "trend(e.y, 4d)", "last(e.y)", "days_since(e where y = 1)"]
+_OUTCOME_DELAY = pd.Timedelta("2D")
+_PERIODS = {"known_on": "D", "day": "D", "month": "M"}
+
+
+@dataclass
+class LateCase:
+    """A model of every aggregate, with further rows and events. `kind` says what about those is known late."""
+
+    kind: str
+    model: Any
+    rows: pd.DataFrame
+    events: pd.DataFrame
+
+    def horizon(self, now):
+        return now.to_period(_PERIODS[self.kind]).start_time if self.kind in _PERIODS else now
+
+    def known(self, events, now):
+        return (events.when < now) & (events.get("told", events.when) < self.horizon(now))
+
+    @cached_property
+    def _seen(self):
+        events = self.events.replace(np.inf, np.nan)
+        return [
+            (row, events[self.known(events, row["at"]) & (events.customer == row["who"])].to_dict("records"))
+            for row in self.rows.to_dict("records")
+        ]
+
+    def naive(self, text):
+        aggregate, found = aggregate_named(text), []
+        for row, events in self._seen:
+            delay = _OUTCOME_DELAY if "y" in aggregate.columns else row["at"] - self.horizon(row["at"])
+            found.append(_naive(aggregate, row, events, History(None, {"who": "customer"}, "when", delay)))
+        return found
+
+    def rewritten(self, now, seed):
+        """The events, with all that was unknown at this time drawn again."""
+        other = _late_tables(self.kind, 100 + seed)[2]
+        events = pd.concat([self.events[self.known(self.events, now)], other[~self.known(other, now)]])
+        if self.kind == "outcome":
+            events["y"] = events.y.where(events.when < now - _OUTCOME_DELAY, 1 - events.y)
+        return events.sample(frac=1, random_state=seed)
+
+
+def _late_tables(kind, seed):
+    X, y, log = tied_tables(seed)
+    rng = np.random.default_rng(seed)
+    if kind == "month":
+        X["at"], log["when"] = (START + (times - START) * 17 for times in (X["at"], log.when))
+    if kind in ("day", "month"):
+        log["when"] = log.when.dt.to_period(_PERIODS[kind]).dt.start_time
+    if kind in ("known_at", "known_on"):
+        told = (log.when + pd.to_timedelta(rng.integers(0, 8, len(log)) * 12, "h")).where(rng.random(len(log)) < 0.9)
+        log["told"] = told.dt.normalize() if kind == "known_on" else told
+    if kind == "outcome":
+        log["y"] = rng.integers(0, 2, len(log))
+    return X, y, log
+
+
+@cache
+def late_case(kind):
+    X, y, log = _late_tables(kind, 1)
+    delay, formulas = ("2d", DATED + OF_OUTCOMES) if kind == "outcome" else (None, DATED)
+    if kind == "month":  # Such short windows hold a month's events or none.
+        formulas = [re.sub(r", (\d+)[dhw]\)", r", \g<1>5d)", text) for text in formulas]
+    history = History(log, {"who": "customer"}, "when", delay, known_at="told" if "told" in log else None)
+    rows, _, events = _late_tables(kind, 2)
+    return LateCase(kind, loads(dumps(with_every_aggregate(X, y, history, formulas))), rows[:50], events)

@@ -65,6 +65,17 @@ def test_a_toml_file_names_a_table_of_a_database_with_another_key(model):
     )
 
 
+def test_known_at_is_a_flag_that_the_model_remembers_and_the_events_columns_are_listed(folder):
+    events = PAYMENTS.assign(booked=PAYMENTS.paid_at + pd.to_timedelta(PAYMENTS.index % 9, "D"), source="bank")
+    events.to_csv("booked.csv", index=False)
+    said = run(*FIT, "--history", "payments=booked.csv", *FLAGS[2:], "--history-known-at", "booked").output
+    for words in ("after the day of its 'booked'", "category: status", "left out (constant): source"):
+        assert words in said
+    run("predict", "out", "loans.csv", "--history", "payments=booked.csv", "--out", "scores.csv")
+    expected = load("out/model.json").predict_proba(X, history={"payments": events})[:, 1]
+    np.testing.assert_allclose(pd.read_csv("scores.csv").probability, expected, 1e-12)
+
+
 def test_select_writes_the_aggregates_that_it_keeps(model):
     run("select", *FIT[1:-1], "selected.csv", *FLAGS)
     expected = model.aggregates(X, history={"payments": PAYMENTS})[LATE]

@@ -1,16 +1,29 @@
 """Every export computes a model's aggregates as the library does."""
 
 import json
+import math
 import subprocess
 import sys
+from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 from strongvar import History, InputError, ModelFileError, Scorecard
 from strongvar.model import dumps, loads
-from tests.event_logs import DATED, UNDATED, assert_same, borrowers, payments_history, tied_tables, with_every_aggregate
+from tests.event_logs import (
+    DATED,
+    UNDATED,
+    assert_same,
+    borrowers,
+    counting_model,
+    late_case,
+    payments_history,
+    tied_tables,
+    with_every_aggregate,
+)
 from tests.export import engines
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
@@ -33,7 +46,7 @@ def case(request):
     history = {
         "dated": History(log, {"who": "customer"}, "when"),
         "delayed": History(log, {"who": "customer", "shop": "shop"}, "when", "12h"),
-        "undated": History(log, {"who": "customer"}),
+        "undated": History(log.drop(columns="when"), {"who": "customer"}),
     }[request.param]
     X_new, _, new = tied_tables(2)
     # The rows repeat, and the events' keys have passed through floats.
@@ -89,6 +102,65 @@ def test_records_take_their_events_in_each_form(case):
         assert_same_outputs(engines.by_column([predict(a | b) for a, b in zip(records, made, strict=True)]), case)
     framed = [model.predict_record(record, model.includes, history={name: events}) for record in records[:12]]
     assert_same_outputs(engines.by_column(framed), (model, X[:12], name, events))
+
+
+@pytest.mark.parametrize("kind", ["known_at", "known_on", "day", "month", "outcome"])
+def test_changing_what_was_unknown_at_a_row_s_time_changes_nothing_for_it(database, kind):
+    late, module = late_case(kind), {}
+    exec(late.model.to_python(), module)
+    for seed in range(2):
+        now = late.rows["at"].sample(random_state=seed).iloc[0]
+        rows, events = late.rows[late.rows["at"] <= now], late.rewritten(now, seed)
+        case, history = (late.model, rows, "e", late.events), {"e": engines.plain_records(arrow(events))}
+        margins = [late.model.predict_frame(rows, late.model.includes, history={"e": e}) for e in (events, late.events)]
+        pd.testing.assert_frame_equal(*margins, check_exact=True)
+        database.store(arrow(events), "e")
+        assert_same_outputs(database.score(late.model, arrow(rows)), case)
+        records = engines.plain_records(arrow(rows[:3]))
+        for predict in (module["predict_record"], partial(late.model.predict_record, include=late.model.includes)):
+            found = engines.by_column([predict(record, history=history) for record in records])
+            assert_same_outputs(found, (late.model, rows[:3], "e", late.events))
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs", "expected"),
+    [
+        (["000042", "0042.0", "A042", "420"], [42, 42, 7], [2, 2, 0, 0]),
+        (["042", "0", "A042"], ["42", "00042", "000", "A42"], [2, 1, 0]),
+        ([math.nan, 1.0, None], [math.nan, 1.0, None], [0, 1, 0]),
+        (["NULL", "nan", " n/a", "x"], ["NULL", "nan", "n/a", "x"], [0, 0, 0, 1]),
+        ([4e15 + 7, 4e15, 1e15 + 1], [4 * 10**15 + 7, 4 * 10**15, 4 * 10**15], [1, 2, 0]),
+    ],
+)
+def test_keys_match_by_one_rule_everywhere(database, own, theirs, expected):
+    model, rows, events = counting_model(range(200), range(200)), pa.table({"id": own}), pa.table({"id": theirs})
+    database.store(events, "e")
+    if database.name == "standard" and own[0] == 4e15 + 7:  # It cannot ask for a column's type.
+        with pytest.raises(Exception, match=database.refusal("lost the last digits")):
+            database.score(model, pa.table({"id": [4.5e16]}))
+    else:
+        assert database.score(model, rows)["count(e)"] == expected
+    records = [model.joined_record({"id": key, "e": events.to_pylist()}) for key in own]
+    assert [record["count(e)"] for record in records] == expected
+    if "A042" not in own or isinstance(theirs[0], str):  # A batch is refused where only one side has words.
+        assert model.aggregates(rows, history={"e": events})["count(e)"].to_pylist() == expected
+
+
+def test_a_birth_date_in_a_lookup_table_is_used(database):
+    rng = np.random.default_rng(0)
+    age = rng.integers(18, 75, 1200)
+    people = pd.DataFrame({"id": range(1200), "born": pd.Timestamp("2024-01-01") - pd.to_timedelta(age * 365, "D")})
+    X = pd.DataFrame({"id": range(1200), "at": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(1200), "h")})
+    y, history = rng.logistic(size=1200) > 0.1 * (age - 45), {"e": History(people[20:], "id")}
+    model = loads(dumps(Scorecard(time_column="at", n_jobs=1).fit(X, y, history=history).model_))
+    assert "e.born" in model.variables[0].columns
+    case, module = (model, X[:40], "e", people[20:40]), {}
+    database.store(arrow(people[20:40]), "e")
+    assert_same_outputs(database.score(model, arrow(X[:40])), case)
+    exec(model.to_python(), module)
+    listed = {"e": engines.plain_records(arrow(people[20:40]))}
+    found = [module["predict_record"](record, listed) for record in engines.plain_records(arrow(X[:40]))]
+    assert_same_outputs(engines.by_column(found), case)
 
 
 @pytest.mark.pmml

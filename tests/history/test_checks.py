@@ -1,11 +1,15 @@
 """Bad input names its cause."""
 
 import re
+import warnings
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_score
 
 from strongvar import History, InputError, StrongClassifier, StrongvarWarning
 from tests.event_logs import LATE, borrowers, card_log, payments_history
@@ -127,9 +131,39 @@ def test_an_undated_history_cannot_hold_the_target_and_its_dates_are_pointed_out
         StrongClassifier(max_rounds=1).fit(X, y, history={"payments": History(PAYMENTS, "customer_id")})
 
 
-def test_events_without_a_time_of_day_are_pointed_out_where_rows_have_one():
-    with pytest.warns(StrongvarWarning, match="pass delay='1d'"):
-        fit(X.assign(applied_at=X.applied_at + pd.Timedelta("9h")))
+@pytest.mark.parametrize(
+    ("events", "message"),
+    [
+        (PAYMENTS.assign(status=None), "column 'status' is blank in 100% of the events"),
+        (
+            PAYMENTS.replace({"status": {"late": "overdue"}}),
+            "'status' has a level that the fit never saw, such as 'over",
+        ),
+        (PAYMENTS[PAYMENTS.customer_id < "C00800"], "only 32% of the rows' keys have events, against 95% at fit"),
+        (pd.concat([PAYMENTS, PAYMENTS]), "it may hold them twice"),
+        (pd.concat([PAYMENTS, PAYMENTS[::4]]), "it may hold them twice"),
+    ],
+)
+def test_events_unlike_those_of_the_fit_are_pointed_out(model, events, message):
+    with pytest.warns(StrongvarWarning, match=message):
+        model.predict(X, history={"payments": events})
+
+
+def test_one_customer_s_blank_column_is_pointed_out_and_sound_batches_of_any_size_are_not(model):
+    with pytest.warns(StrongvarWarning, match="column 'status' is blank"):
+        model.predict(X[:1], history={"payments": PAYMENTS.assign(status=None)})
+    rows, _, events = borrowers(1)
+    with warnings.catch_warnings(action="error"):
+        for seed, size in enumerate((1, 2, 5, 20, 50, 500) * 5):
+            model.predict(rows.sample(size, random_state=seed), history={"payments": events})
+
+
+def test_cross_validation_works_with_a_scorer_that_passes_the_history():
+    history, estimator = payments_history(PAYMENTS), StrongClassifier(time_column="applied_at", max_rounds=1)
+    validated = partial(cross_val_score, estimator, X, y, cv=2, params={"history": history}, error_score="raise")
+    with pytest.raises(InputError, match="give scoring a function"):
+        validated(scoring="roc_auc")
+    assert validated(scoring=lambda model, X, y: roc_auc_score(y, model.margin(X, history=history))).min() > 0.75
 
 
 @pytest.mark.parametrize(

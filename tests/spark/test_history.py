@@ -4,8 +4,17 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from strongvar import History, InputError, StrongClassifier
-from tests.event_logs import DATED, LATE, assert_same, borrowers, payments_history, tied_tables, with_every_aggregate
+from strongvar import History, InputError, StrongClassifier, StrongvarWarning
+from tests.event_logs import (
+    DATED,
+    LATE,
+    assert_same,
+    borrowers,
+    late_case,
+    payments_history,
+    tied_tables,
+    with_every_aggregate,
+)
 from tests.spark.test_scoring import framed, outputs
 
 pytestmark = [pytest.mark.spark, pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")]
@@ -32,6 +41,21 @@ def test_every_aggregate_in_the_model_and_in_its_sql(spark):
     ):
         for name, values in expected.items():
             assert_same(found[name], values, name)
+
+
+def test_late_events_and_padded_keys_give_the_same_on_the_cluster(spark):
+    case = late_case("known_on")
+    rows = case.rows.assign(who=case.rows.who.str.replace("k", "00").fillna("NULL"))
+    events = case.events.assign(customer=case.events.customer.str[1:].fillna("NULL"))
+    expected = case.model.predict_columns(case.rows, ["variables"], history={"e": case.events})
+    on(spark, rows).createOrReplaceTempView("applications")
+    on(spark, events).createOrReplaceTempView("e")
+    scored = case.model.predict_frame(on(spark, rows), ["variables"], history={"e": on(spark, events)})
+    for found in (scored, spark.sql(case.model.to_sql("applications", "spark", ["row"], ["variables"]))):
+        for name, values in outputs(found, expected).items():
+            assert_same(values, expected[name], name)
+    with pytest.warns(StrongvarWarning, match="'rate' is blank"):
+        case.model.predict_frame(on(spark, rows), history={"e": on(spark, events.assign(rate=float("nan")))})
 
 
 def test_a_fit_leaves_rows_and_events_on_the_cluster_and_names_their_faults(spark):

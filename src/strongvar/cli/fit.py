@@ -12,7 +12,7 @@ import typer
 from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, Settings, with_options
 from strongvar.cli.revising import check_out, echo, path_from
-from strongvar.cli.summary import outcome_lines, reading_lines
+from strongvar.cli.summary import history_lines, outcome_lines, reading_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches, read_table, split_target
 from strongvar.files.formats import file_format
@@ -68,12 +68,13 @@ def fit(
 
     def tell(training: Any) -> None:
         told.append(training.schema)
-        echo(reading_lines(training, target, logs))
+        echo(reading_lines(training, target))
 
     job["origin"] = {"skip_label": settings.skipped, "validation": validation and path_from(data, validation)}
     job |= {"target": target, "history": logs, "validation": measured_on}
     X, y = (dataset, target) if dataset else (X, y)
     outcome = fit_job(estimator, X, y, out, understood=tell, progress=partial(typer.echo, err=True), **job)
+    echo(history_lines(logs))
     echo(outcome_lines(outcome, told[0].notices))
     typer.echo(f"\nWrote {', '.join(map(str, outcome.files))}")
 

@@ -15,7 +15,7 @@ from strongvar.parameters.options import check_given, file_options
 from strongvar.parameters.table import FILE
 from strongvar.table.text import brief, nearest
 
-_TERMS = ("key", "time", "delay", "until")
+_TERMS = ("key", "time", "delay", "known_at", "until")
 # How the rows' file spells its values is likely to be how the events' does. Its layout is its own.
 _SHARED = ("encoding", "decimal", "date_order", "missing")
 
@@ -41,7 +41,8 @@ class Histories:
                 name, _, value = item.partition("=") if "=" in item else ("", "", item)
                 if not given or (name and name not in given):
                     raise InputError(
-                        f"--history-{term} {item} is for no history that --history names{nearest(name, given)}"
+                        f"--history-{term.replace('_', '-')} {item} is for no history that --history names"
+                        f"{nearest(name, given)}"
                     )
                 for table in [given[name]] if name else given.values():
                     table[term] = _keys(value) if term == "key" else value

@@ -25,7 +25,7 @@ _MOST_NAMES = 200
 _MOST_NOTICES = 40
 
 
-def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) -> Iterator[str]:
+def reading_lines(training: "Training", target: str) -> Iterator[str]:
     schema, roles = training.schema, training.spec.roles
     rows = getattr(training, "all_rows", len(training.rows))
     encoding = f", as {training.frame.origin.encoding} text" * bool(training.frame.origin.encoding)
@@ -41,20 +41,32 @@ def reading_lines(training: "Training", target: str, logs: Mapping[str, Log]) ->
     for name, reason in schema.left_out.items():
         if name != roles.weight:
             groups[f"left out ({reason})"].append(name)
-    for title, names in groups.items():
-        shown = [name if name.isprintable() and "," not in name else brief(name) for name in names[:_MOST_NAMES]]
-        more = [f"and {len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
-        yield from _wrapped(f"{title}: {', '.join([*shown, *more])}")
-    for name, log in logs.items():
-        keys, time, delay = ", ".join(own for own, _ in log.history.keys), log.history.time, log.history.span
-        seen = f"events before the row's time, by {time}" + f", less {delay}" * bool(delay) if time else "all events"
-        yield from _wrapped(f"history {name}: for each {keys}, {seen}")
+    yield from _group_lines(groups)
     # The leaks have been warnings already.
     notices = schema.notices[len(schema.leaks) :]
     yield from (f"  note: {spelled(notice, flag)}" for notice in notices[:_MOST_NOTICES])
     if len(notices) > _MOST_NOTICES:
         yield f"  and {len(notices) - _MOST_NOTICES:,} more notes, which the report lists"
     yield "To overrule any of this, pass --categorical, --numeric, --special, --exclude, --task or --pos-label.\n"
+
+
+def history_lines(logs: Mapping[str, Log]) -> Iterator[str]:
+    """How the fit read each history, which it settles on the events that the rows can see."""
+    for known, left_out in (log.reading for log in logs.values() if log.reading):
+        keys, groups = ", ".join(own for own, _ in known.keys), defaultdict(list)
+        yield from textwrap.wrap(f"history {known.name}: for each {keys}, {known.timing}", _WIDTH)
+        for column in known.columns:
+            groups[_kind_words(column)].append(column.name)
+        for name, reason in left_out.items():
+            groups[f"left out ({reason})"].append(name)
+        yield from _group_lines(groups)
+
+
+def _group_lines(groups: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    for title, names in groups.items():
+        shown = [name if name.isprintable() and "," not in name else brief(name) for name in names[:_MOST_NAMES]]
+        more = [f"and {len(names) - _MOST_NAMES:,} more"] if len(names) > _MOST_NAMES else []
+        yield from _wrapped(f"{title}: {', '.join([*shown, *more])}")
 
 
 def _target_words(training: "Training") -> str:

@@ -1,15 +1,16 @@
 """The aggregates that one history could give: a few to start from, and each one's neighbours."""
 
-from collections.abc import Collection, Iterator, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.yardsticks import are_alike
-from strongvar.formula.aggregates import Aggregate, Condition, Span
+from strongvar.formula.aggregates import SECONDS, Aggregate, Condition, Span
 from strongvar.history.learning import Meeting
-from strongvar.history.relationship import DAY
+from strongvar.history.stamps import DAY
 from strongvar.preprocessing.binning import between
 from strongvar.table import Categories
 
@@ -21,6 +22,16 @@ _CLOCKS = {"seconds": 120, "minutes": 7200, "hours": 86_400, "days": np.inf}
 _FEW_LEVELS, _MOST_NAMED, _COMMON_SHARE, _LEAST_EVENTS = 30, 8, 0.1, 20
 _THRESHOLD_EVENTS, _QUANTILES = 50_000, (0.1, 0.5, 0.9)
 _BUNCHED = 0.8
+# A key that is this share of the log's age was probably there before the log.
+_AS_OLD = 0.8
+# The log cuts off the keys' past if more than this share of the later rows have such a key.
+_OLD_SHARE = 0.1
+# The log starts at this quantile of its times, as a few may be stray.
+_START = 0.01
+# A round window stands for the log's age if it is this share of it.
+_NEARLY = 0.8
+# These do not rise or fall with the number of events.
+_LEVEL = ("mean", "share", "last")
 # These rise with their column, as a monotone constraint on it needs.
 RISING = ("sum", "mean", "min", "max", "last", "value")
 
@@ -37,28 +48,33 @@ Probe = Aggregate | Ratio
 
 
 class Space:
-    """`amounts` are the rows' number columns, and `held` the events' columns under a monotone constraint."""
+    """`amounts` are the rows' number columns, and `held` the events' columns under a monotone constraint.
 
-    def __init__(self, meeting: Meeting, amounts: Sequence[str], held: Collection[str]) -> None:
+    It is `shadowed` if the rows have a column of the history's name.
+    """
+
+    def __init__(self, meeting: Meeting, amounts: Sequence[str], held: Collection[str], shadowed: bool) -> None:
+        self.shadowed = shadowed
         self.known, self.windows, self.amounts, self.held = meeting.known, meeting.windows, amounts, held
         self.numbers = [column.name for column in self.known.columns if column.kind == "number"]
         self.categories = [column.name for column in self.known.columns if column.kind == "category"]
         self.conditions = [
             condition
             for column in self.known.columns
-            if column.name not in (*meeting.private, *held)
+            if column.name not in (*meeting.private, *held) and column.kind != "date"
             for condition in (self._thresholds if column.kind == "number" else self._levels)(column.name)
         ]
         self.few = [name for name in self.categories if name not in meeting.private and self._has_few_levels(name)]
         # Days say more than a count where events come in bunches, as the lines of an invoice do.
         self.daily = ["active_days"] * (self.known.dated and self._bunched())
         self._clocks: dict[Aggregate, str] = {}
-        self.ladder: list[Span | None] = [*(self._windows() if self.known.time else ()), None]
+        self._usual_age, self._greatest_age = self._ages()
+        self.ladder = self._ladder()
         # A table to look things up in has one row a key, and so nothing to add up.
         self.lookup = not self.known.time and np.max(np.asarray(self.windows(self._of("count")))) <= 1
 
     def seeds(self) -> list[Probe]:
-        return [probe for probe in dict.fromkeys(self._seeds()) if self._allowed(probe)]
+        return self._usable(self._seeds())
 
     def plainest(self) -> list[Aggregate]:
         """What a modeller would take without a look at the target, the most obvious first."""
@@ -66,17 +82,77 @@ class Space:
         found = [self._of("count", None, window), *([self._since(())] if self.known.time else ())]
         found += [self._of(function, name, window) for function in ("mean", "min", "max") for name in self.numbers]
         found += [replace(self._of("share", None, window), where=(c,)) for c in self.conditions if c.column in self.few]
-        return [seed for seed in self.seeds() if isinstance(seed, Aggregate)] if self.lookup else found
+        if self.lookup:
+            return [seed for seed in self.seeds() if isinstance(seed, Aggregate)]
+        return [self._bounded(aggregate) for aggregate in found]
 
     def neighbours(self, probe: Probe, narrowing: bool) -> list[Probe]:
         """It with another window, function or threshold, as a ratio and, with `narrowing`, under each condition."""
         found = self._other_ratios(probe) if isinstance(probe, Ratio) else self._around(probe, narrowing)
-        return [] if self.lookup else [other for other in found if self._allowed(other)]
+        return [] if self.lookup else self._usable(found)
+
+    def _usable(self, probes: Iterable[Probe]) -> list[Probe]:
+        bounded = (
+            Ratio(p.top if isinstance(p.top, str) else self._bounded(p.top), self._bounded(p.bottom))
+            if isinstance(p, Ratio)
+            else self._bounded(p)
+            for p in probes
+        )
+        return [probe for probe in dict.fromkeys(bounded) if self._allowed(probe)]
+
+    def _bounded(self, aggregate: Aggregate) -> Aggregate:
+        """With a window that the log already fills, where it would otherwise grow as the log does."""
+        window = aggregate.window
+        if self.ladder[-1]:
+            # A count must be complete for most training rows. A mean means the same over a window that is half full.
+            age = self._greatest_age if aggregate.function in _LEVEL else self._usual_age
+            room = min(age - self.known.lag(aggregate), window.ticks if window else math.inf)
+            window = next((span for span in self.ladder[::-1] if span and span.ticks <= room), self.ladder[0])
+        aggregate = replace(aggregate, window=window, starred=False)
+        return replace(aggregate, starred=self.shadowed and aggregate == self._of("count"))
+
+    def _ages(self) -> tuple[float, float]:
+        """The log's at the median row and at the last, in ticks. They are infinite if it has the keys' whole past."""
+        if self.known.time is None:
+            return math.inf, math.inf
+        first = self._of(f"{'seconds' if self.known.dated else 'time'}_since_first")
+        of_keys = np.asarray(self.windows(first)) * self.known.scale(first)
+        ages = self.windows.ticks - np.quantile(self.windows.moments.imag, _START, method="lower")
+        seen = ~np.isnan(of_keys)
+        if not seen.any() or (usual := float(np.median(ages[seen]))) <= 0:
+            return math.inf, math.inf
+        later = seen & (ages >= usual)
+        cut = np.mean(of_keys[later] > _AS_OLD * ages[later]) > _OLD_SHARE
+        return (usual, float(ages.max())) if cut else (math.inf, math.inf)
+
+    def _ladder(self) -> list[Span | None]:
+        """The windows from the shortest. The last is none, or where the log cuts off the keys' past, about its age."""
+        if self._usual_age == math.inf:
+            return [*(self._windows() if self.known.time else ()), None]
+        usual, greatest = self._within(self._usual_age), self._within(self._greatest_age)
+        shorter = (span for span in self._windows() if span.ticks < _NEARLY * usual.ticks)
+        return [*shorter, usual, *([greatest] if usual.ticks < _NEARLY * greatest.ticks else ())]
+
+    def _within(self, age: float) -> Span:
+        """A window of nearly this length."""
+        for span in (span for span in self._round_spans() if _NEARLY * age <= span.ticks <= age):
+            return span
+        if not self.known.dated:
+            step = 10.0 ** (math.floor(math.log10(age)) - 1)
+            return Span(float(f"{age // step * step:.2g}"))
+        unit = next((unit for unit in ("d", "h", "min") if age >= 2e6 * SECONDS[unit]), "s")
+        return Span(float(max(age // (1e6 * SECONDS[unit]), 1)), unit)
+
+    def _round_spans(self) -> list[Span]:
+        return [*map(Span.read, _ROUND_WINDOWS.split())] if self.known.dated else [*map(Span, _ROUND_NUMBERS)]
 
     def _of(self, function: str, column: str | None = None, window: Span | None = None) -> Aggregate:
         return Aggregate(function, self.known.name, column, (), window)
 
     def _seeds(self) -> Iterator[Probe]:
+        dates = [column.name for column in self.known.columns if column.kind == "date"]
+        functions = ["value"] if self.lookup else ["min", "max"]
+        yield from (self._of(function, name) for name in dates for function in functions)
         if self.lookup:
             yield from [self._of("count"), *(self._of("value", name) for name in (*self.numbers, *self.few))]
             return
@@ -122,7 +198,7 @@ class Space:
         top, bottom = ratio.top, ratio.bottom
         if isinstance(top, str):
             yield from (Ratio(top, replace(bottom, function=function)) for function in ("mean", "max"))
-        elif top.window:
+        elif top.window and top.function != "last":
             yield from (Ratio(replace(top, window=other), bottom) for other in self._windows_near(top.window))
         if bottom.function != "last":
             yield from (Ratio(top, replace(bottom, window=other)) for other in self._windows_near(bottom.window))
@@ -171,10 +247,9 @@ class Space:
 
     def _windows(self) -> list[Span]:
         """The round ones that hold other events than the next shorter and than no window, for enough of the rows."""
-        spans = map(Span.read, _ROUND_WINDOWS.split()) if self.known.dated else map(Span, _ROUND_NUMBERS)
         every = np.asarray(self.windows(self._of("count")))
         found, before = list[Span](), np.zeros(len(every))
-        for span in spans:
+        for span in self._round_spans():
             counts = np.asarray(self.windows(self._of("count", None, span)))
             if np.count_nonzero(counts < every) < tuning.WINDOW_CUTS_SHARE * np.count_nonzero(every):
                 break

@@ -1,6 +1,7 @@
 """One record's aggregates in plain Python. `predict_record` calls this, and the Python export copies it."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from math import fsum
 from typing import Any
 
@@ -31,28 +32,38 @@ def with_aggregates(record: Any, history: Mapping[str, Any] | None, histories: S
 
 
 def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, Any]) -> dict[str, Any]:
-    now, seen = terms["read_row"](record).get("time"), []
+    row, seen = terms["read_row"](record), []
+    now = row.get("time")
+    start = row.get("start", now)
     for number, event in enumerate(events, 1):
         try:
             if not hasattr(event, "keys"):
                 raise ValueError("it must map each column's name to one value")
-            if _is_own(event, record, terms["keys"]):
-                seen.append(terms["read_event"](event))
-                if now is not None and has_zone(record[terms["times"][0]]) != has_zone(event[terms["times"][1]]):
-                    raise ValueError("only one of its time and the record's has a zone: give both one, or neither")
+            if not _is_own(event, record, terms["keys"], terms["key_rule"]):
+                continue
+            read = terms["read_event"](event)
+            # An event without the time at which it became known is not known yet.
+            if "known" in read and read["known"] is None:
+                continue
+            if any(has_zone(record[terms["times"][0]]) != has_zone(event[name]) for name in terms["times"][1:]):
+                raise ValueError("only one of its time and the record's has a zone: give both one, or neither")
+            if "known" not in read or read["known"] < start:
+                seen.append(read)
         except ValueError as error:
             raise ValueError(f"event {number}: {error}") from None
-    # Without times, every event lies at 0 and before the row.
-    end = 1.0 if now is None else now - terms["delay"]
     found = {}
-    for text, function, length, scale in terms["aggregates"]:
+    for text, function, lag, length, scale in terms["aggregates"]:
+        # Without times, every event lies at 0 and before the row.
+        end = 1.0 if now is None else min(now - lag, start)
         pairs = [(event.get("time", 0.0), event[text]) for event in seen if event[text] is not None]
         pairs = [(time, value) for time, value in pairs if end - length <= time < end]
         found[text] = _aggregate(function, pairs, now, end - length / 2, scale)
+        if text in terms["dates"] and found[text] is not None:
+            found[text] = datetime(1970, 1, 1) + timedelta(seconds=found[text])
     return found
 
 
-def _is_own(event: Any, record: dict[str, Any], keys: Sequence[tuple[str, str]]) -> bool:
+def _is_own(event: Any, record: dict[str, Any], keys: Sequence[tuple[str, str]], rule: dict[str, bool]) -> bool:
     """An event that leaves out its key is the record's."""
     for own, theirs in keys:
         if theirs not in event:
@@ -60,7 +71,7 @@ def _is_own(event: Any, record: dict[str, Any], keys: Sequence[tuple[str, str]])
         if own not in record:
             raise ValueError(f"it has the key {theirs!r}, so the record needs its {own!r}")
         try:
-            first, second = key_text(record[own]), key_text(event[theirs])
+            first, second = key_text(record[own], **rule), key_text(event[theirs], **rule)
         except BadCell as fault:
             raise ValueError(f"its key or the record's {fault.problem}") from None
         if first is None or first != second:

@@ -1,12 +1,12 @@
 """A history in the portable form: what each row and each event gives to the aggregates.
 
-This adds three primitives. `level` is a category's bare text. Only SQL has `key`, a column as keys are matched by it,
-and `position`, a number that rises with the rows.
+This adds three primitives. `level` is a category's bare text. Only SQL has `key`, a column as the rule in `data`
+reads it, and `position`, a number that rises with the rows.
 """
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import reduce
 from typing import Any
 
@@ -14,7 +14,9 @@ from strongvar.export.program import Program, terms_of
 from strongvar.formula import Levels, Source, scalar
 from strongvar.formula.aggregates import Aggregate
 from strongvar.formula.scalar import Term
-from strongvar.history.relationship import DAY, LARGEST, Relationship
+from strongvar.history.moments import KeyRule
+from strongvar.history.relationship import LARGEST, Relationship
+from strongvar.history.stamps import DAY, period_start
 from strongvar.table import Column
 
 NO_TEXT = Term("constant", data=None)
@@ -24,23 +26,31 @@ def read_by(program: Program, relationships: Iterable[Relationship]) -> list[Rel
     return [narrowed for known in relationships if (narrowed := known.only(program.inputs)).formulas]
 
 
-def ticks(column: Column | None, whose: str) -> dict[str, Term]:
-    """The output "time", if there is a column for it."""
-    if column is None:
-        return {}
+def _ticks(column: Column, whose: str | None = None) -> Term:
+    """`whose` names what must have this time."""
     time = terms_of([replace(column, local=False)], [source := Source((), column.name)])[source]
-    time = scalar.require(scalar.missing(time), time, f"{whose} has no time in {column.name!r}")
-    return {"time": scalar.floor(time * 1e6 + 0.5) if column.kind == "date" else time}
+    if whose:
+        time = scalar.require(scalar.missing(time), time, f"{whose} has no time in {column.name!r}")
+    return scalar.floor(time * 1e6 + 0.5) if column.kind == "date" else time
 
 
-def key(name: str) -> Term:
-    return scalar.call("key", Term("column", data=Column(name, "category")))
+def row_terms(known: Relationship, whose: str) -> dict[str, Term]:
+    """A row's "time" and, where the events' stamps name a period, the "start" of the row's own."""
+    if known.time is None:
+        return {}
+    time = _ticks(known.time, whose)
+    return {"time": time} if known.stamp == "instant" else {"time": time, "start": period_start(time, known.stamp)}
+
+
+def key(name: str, rule: KeyRule) -> Term:
+    return scalar.call("key", Term("column", data=Column(name, "category")), data=rule)
 
 
 def event_terms(known: Relationship) -> dict[str, Term]:
-    """An event's time, and its value for each aggregate. That is missing if it does not count."""
-    time = ticks(known.event_time, f"an event of {known.name!r}")
-    return time | {str(aggregate): _value(aggregate, known, time) for aggregate in known.aggregates}
+    """An event's "time", when it was "known", and its value for each aggregate, or none if it does not count."""
+    times = {"time": _ticks(known.event_time, f"an event of {known.name!r}")} if known.event_time else {}
+    times |= {"known": _ticks(known.known_at)} if known.known_at else {}
+    return times | {str(aggregate): _value(aggregate, known, times) for aggregate in known.aggregates}
 
 
 def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> Term:
@@ -69,15 +79,17 @@ def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> 
 
 def record_terms(known: Relationship, function: Callable[[Program], Any]) -> dict[str, Any]:
     """What `with_aggregates` takes. `function` makes a program into one that reads a record."""
-    times = [column for column in (known.time, known.event_time) if column]
+    times = [column for column in (known.time, known.event_time, known.known_at) if column]
     return {
         "name": known.name,
         "keys": known.keys,
+        "key_rule": asdict(known.key_rule),
         "times": tuple(column.name for column in times),
-        "delay": known.lag,
         "aggregates": [
-            (str(a), a.function, a.window.ticks if a.window else math.inf, known.scale(a)) for a in known.aggregates
+            (str(a), a.function, known.lag(a), a.window.ticks if a.window else math.inf, known.scale(a))
+            for a in known.aggregates
         ],
-        "read_row": function(Program(times[:1], ticks(known.time, "the record"))),
-        "read_event": function(Program([*times[1:], *known.columns], event_terms(known))),
+        "dates": [str(a) for a in known.aggregates if known.result(a).kind == "date"],
+        "read_row": function(Program(times[:1], row_terms(known, "the record"))),
+        "read_event": function(Program([*dict.fromkeys(times[1:]), *known.columns], event_terms(known))),
     }

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _TYPES = {bool: "flag", int: "whole", float: "number"}
 _CONDITIONS = ("<", "=", "missing", "contains", "empty", "among", "like")
-_ON_TEXT = "trim lower folded bare tailless unpadded whole_text level key translate replace padded written"
+_ON_TEXT = "key_cell trim lower folded bare tailless unpadded whole_text level key translate replace padded written"
 _RESULTS = {
     **dict.fromkeys(_CONDITIONS, "flag"),
     **dict.fromkeys(("interval", "find", "pair", "whole"), "whole"),
@@ -96,9 +96,10 @@ class Program:
 
         made, events = {text for known in histories for text in known.formulas}, []
         for known in histories:
-            events += [f"History {shown(known.name)}, with a delay of {known.delay}:"]
+            events += [f"History {shown(known.name)}, where {shown(known.timing)[1:-1]}:"]
             events += [f"  key {shown(theirs)}, for the input {shown(own)}" for own, theirs in known.keys]
-            events += [*typed([known.event_time], "  time "), *typed(known.columns, "  ")]
+            events += [*typed([known.event_time], "  time "), *typed([known.known_at], "  known at ")]
+            events += typed(known.columns, "  ")
             events += [f"  gives {shown(text)}" for text in known.formulas]
         inputs = dict.fromkeys([*(c for c in self.columns if c.name not in made), *(known.time for known in histories)])
         return [

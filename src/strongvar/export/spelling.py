@@ -3,7 +3,7 @@
 This adds primitives on text. `trim` strips BLANKS, and gives "" for a missing value, which `empty` tells. `among` holds
 for the texts in `data`. `lower` is lower case, and `replace` changes `data[0]` to `data[1]`. `bare` drops a numeral's
 needless zeros. Levels are looked up by their bare form, so "01", "1" and "1.0" meet. `whole_text` drops only the ".0"
-of a whole number, for keys.
+of a whole number, for keys. `key_cell` is the column in `data` as text, with all digits of a float.
 """
 
 import math
@@ -13,11 +13,22 @@ from dataclasses import replace
 from strongvar.export.calendar import seconds
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
+from strongvar.history.moments import KeyRule
 from strongvar.table import Column
-from strongvar.table.scalars import BARE, MISSING_WORDS, NO_PERCENT_SIGN, SHEET_ERRORS, bare, percent_limits
+from strongvar.table.scalars import (
+    BARE,
+    LOST_DIGITS,
+    MISSING_WORDS,
+    NO_PERCENT_SIGN,
+    SHEET_ERRORS,
+    bare,
+    percent_limits,
+)
 
 NUMERAL = BARE.pattern
 _OTHER_FORMS = {"0": ("-0", "false", "False", "FALSE"), "1": ("true", "True", "TRUE")}
+# How engines write a long float.
+_WITH_EXPONENT = ("_.%e1_", "_.%e+1_", "_e+1_", "_.%e+0__", "_e+0__")
 _BLANK, _NOTHING = Term("constant", data=""), Term("constant", data=None)
 
 
@@ -33,12 +44,11 @@ def spelled(step: Term) -> Term:
     column = step.args[0].data if step.args and step.args[0].op == "column" else None
     if column is None or column.kind != "category":
         return step
-    text = scalar.call("trim", step.args[0])
     if step.op == "key":
-        return scalar.case([(scalar.call("empty", text), _NOTHING)], scalar.call("whole_text", text))
+        return _key(column, step.data)
+    text = scalar.call("trim", step.args[0])
     if column.spelling.coded:
-        absent = scalar.call("among", scalar.call("lower", text), data=tuple(sorted(MISSING_WORDS - {""})))
-        text = scalar.case([(absent, _BLANK)], text)
+        text = scalar.case([(_is_missing_word(text), _BLANK)], text)
     elif not column.spelling.errors:
         text = scalar.case([(scalar.call("among", text, data=SHEET_ERRORS), _BLANK)], text)
     if step.op == "translate":
@@ -48,6 +58,19 @@ def spelled(step: Term) -> Term:
     if step.op in ("level", "missing"):
         return scalar.call("bare" if step.op == "level" else "empty", text)
     return _found(step, text, column)
+
+
+def _key(column: Column, rule: KeyRule) -> Term:
+    text = scalar.call("trim", Term("key_cell", data=column))
+    lower = scalar.call("lower", text)
+    rounded = scalar.case([(scalar.call("like", lower, data=form), 1.0) for form in _WITH_EXPONENT], 0.0)
+    refused = scalar.require(rounded > 0.0, scalar.term(0.0), f"a key in {column.name!r} {LOST_DIGITS}") > 0.0
+    absent = [scalar.call("empty", text), refused, *(() if rule.words else [_is_missing_word(text)])]
+    return scalar.case([(test, _NOTHING) for test in absent], scalar.call("whole_text" if rule.zeros else "bare", text))
+
+
+def _is_missing_word(text: Term) -> Term:
+    return scalar.call("among", scalar.call("lower", text), data=tuple(sorted(MISSING_WORDS - {""})))
 
 
 def _found(step: Term, text: Term, column: Column) -> Term:

@@ -22,7 +22,7 @@ from strongvar.table.text import brief
 _MOST_JOINS = 60
 _MOST_ARGUMENTS = 100
 _WIDTH = 110
-_SOURCES = ("column", "written")
+_SOURCES = ("column", "written", "key_cell")
 _OTHER_NAMES = {"postgres": "postgresql", "mariadb": "mysql"}
 _EMPTY_NAME = "SQL cannot name a table or column whose name is empty"
 
@@ -109,7 +109,8 @@ def _table(name: Name, dialect: Dialect) -> str:
 def renamed(names: Mapping[str, str], step: Term) -> Term:
     """An aggregate's text may be longer than a column's name can be."""
     if step.op == "column" and step.data.name in names:
-        return replace(step, data=replace(step.data, name=names[step.data.name]))
+        kind = "number" if step.data.kind == "date" else step.data.kind  # The joins give a date in seconds.
+        return replace(step, data=replace(step.data, name=names[step.data.name], kind=kind))
     return step
 
 
@@ -167,6 +168,7 @@ class _Query:
             return dialect.literal(data)
         if op in _SOURCES:
             way = op if op != "column" else "local" if data.local and "local" in dialect.templates else data.kind
+            way = "category" if way == "key_cell" and way not in dialect.templates else way
             return dialect.templates[way].format(f"source.{dialect.identifier(data.name)}")
         if op == "greatest" and not dialect.greatest:
             firsts = [(" AND ".join(f"{x} >= {y}" for y in args[at + 1 :]), x) for at, x in enumerate(args[:-1])]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from strongvar.export.dialects import Dialect
-from strongvar.export.events import event_terms, key, ticks
+from strongvar.export.events import event_terms, key, row_terms
 from strongvar.export.program import Program
 from strongvar.formula import scalar
 from strongvar.formula.aggregates import Aggregate
@@ -33,7 +33,8 @@ def joining_steps(
     items = [f"r.{quote(name)} AS {quote(name)}" for name in (*kept, POSITION)]
     for number, known in enumerate(histories, 1):
         history = _History(known, f"strongvar_h{number}", dialect)
-        own = {f"key{at}": key(name) for at, (name, _) in enumerate(known.keys)} | ticks(known.time, "a row")
+        own = {f"key{at}": key(name, known.key_rule) for at, (name, _) in enumerate(known.keys)}
+        own |= row_terms(known, "a row")
         outputs |= {f"{history.name}_{part}": term for part, term in zip(history.parts, own.values(), strict=True)}
         steps += history.steps(tables[known.name], select)
         for step, columns in history.results().items():
@@ -57,7 +58,8 @@ class _History:
 
     @property
     def parts(self) -> list[str]:
-        return [*(f"key{at}" for at in range(len(self.known.keys))), *["tick"] * bool(self.known.time)]
+        times = ["tick"] if self.known.stamp == "instant" else ["tick", "opening"]
+        return [*(f"key{at}" for at in range(len(self.known.keys))), *(times if self.known.time else ())]
 
     @property
     def columns(self) -> dict[Aggregate, str]:
@@ -65,13 +67,16 @@ class _History:
 
     def steps(self, table: str, select: Select) -> list[str]:
         known, name, terms = self.known, self.name, event_terms(self.known)
-        outputs = {f"key{at}": key(theirs) for at, (_, theirs) in enumerate(known.keys)}
+        outputs = {f"key{at}": key(theirs, known.key_rule) for at, (_, theirs) in enumerate(known.keys)}
         outputs |= {"tick": terms["time"]} if known.time else {}
+        outputs |= {"told": terms["known"]} if known.known_at else {}
         outputs |= {column: terms[str(aggregate)] for aggregate, column in self.columns.items()}
         parts = ", ".join(f"{self.dialect.identifier(f'{name}_{part}')} AS {part}" for part in self.parts)
         moments = f"(SELECT DISTINCT {parts} FROM strongvar_rows)"
-        seen = [f"e.tick < {self._before(0.0)}"] * bool(known.time)
-        seen += [f"e.tick >= {self._before(known.reach)}"] * (known.reach < float("inf"))
+        told = [f"e.told < r.{self.parts[-1]}"] if known.known_at else []
+        seen = [f"e.tick < {self._before(known.lag(), 0.0)}", *told] if known.time else []
+        if known.reach < float("inf"):
+            seen.append(f"e.tick >= {self._before(known.longest_lag, known.reach)}")
         totals = [f"{self._total(aggregate, f'e.{column}')} AS {column}" for aggregate, column in self.columns.items()]
         *steps, events = select(Program((), outputs), table, (), f"{name}_events")
         # The SELECT quotes its names, which Oracle and Snowflake then tell from unquoted ones.
@@ -81,7 +86,7 @@ class _History:
         for aggregate, column in self.columns.items():
             if aggregate.function == "last":  # So far only its time is known.
                 largest = f"{self._largest(aggregate, f'e.{column}')} AS {column}"
-                steps.append(self._grouped(f"{name}_{column}", [largest], name, [f"e.tick = r.{column}"]))
+                steps.append(self._grouped(f"{name}_{column}", [largest], name, [f"e.tick = r.{column}", *told]))
         return steps
 
     def results(self) -> dict[str, dict[str, str]]:
@@ -100,9 +105,12 @@ class _History:
         source = f"{rows} r\nJOIN {self.name}_events e ON {' AND '.join([*same, *conditions])}"
         return f"{step} AS (\nSELECT\n{_lines([parts, *items])}\nFROM {source}\nGROUP BY {parts}\n)"
 
-    def _before(self, length: float) -> str:
-        """So long before the end of the row's view."""
-        return " - ".join(["r.tick", *(self.dialect.number(x) for x in (self.known.lag, length) if x)])
+    def _before(self, lag: float, length: float) -> str:
+        """So long before the end of the row's view, as `Relationship.view_end` has it."""
+        end = f"r.tick - {self.dialect.number(lag)}" if lag else "r.tick"
+        if self.known.stamp != "instant":
+            end = f"CASE WHEN {end} < r.opening THEN {end} ELSE r.opening END" if lag else "r.opening"
+        return f"{end} - {self.dialect.number(length)}" if length else end
 
     def _largest(self, aggregate: Aggregate, value: str) -> str:
         text = self.known.result(aggregate).kind == "category"
@@ -111,7 +119,9 @@ class _History:
     def _total(self, aggregate: Aggregate, value: str) -> str:
         function, window, scale = aggregate.function, aggregate.window, self.known.scale(aggregate)
         unit = f" / {self.dialect.number(scale)}" if scale != 1 else ""
-        inside = [f"e.tick >= {self._before(window.ticks)}"] if window else []
+        lag = self.known.lag(aggregate)
+        inside = [f"e.tick >= {self._before(lag, window.ticks)}"] if window else []
+        inside += [f"e.tick < {self._before(lag, 0.0)}"] if lag > self.known.lag() else []
 
         def where(result: str, *conditions: str) -> str:
             return f"CASE WHEN {' AND '.join(conditions)} THEN {result} END" if conditions else result
@@ -123,8 +133,8 @@ class _History:
         if aggregate.clock:
             return f"(r.tick - {'min' if function.endswith('_first') else 'max'}({time})){unit}"
         if window and function == "trend":
-            middle = self._before(window.ticks / 2)
-            later, earlier = where(value, f"e.tick >= {middle}"), where(value, *inside, f"e.tick < {middle}")
+            middle = self._before(lag, window.ticks / 2)
+            later, earlier = (where(value, *inside, f"e.tick {side} {middle}") for side in (">=", "<"))
             return f"({mean(later)} - {mean(earlier)}){unit}"
         ways = {
             "share": mean(x),

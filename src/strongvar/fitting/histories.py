@@ -1,6 +1,6 @@
 """The search for a few aggregates over the histories. Those then join the rows, and the fit takes them as columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,9 +18,11 @@ from strongvar.formula.aggregates import Aggregate
 from strongvar.gam.families import family_for
 from strongvar.gam.objective import Objective
 from strongvar.history.checks import check_types
-from strongvar.history.learning import Meeting, check_met, checked, meet, relationship
-from strongvar.history.logs import Log, about
+from strongvar.history.learning import Meeting, check_met, checked, holding_back, meet, relationship, with_stamps
+from strongvar.history.logs import Events, Log, about, positions
 from strongvar.history.moments import Moments
+from strongvar.history.opening import under_rule
+from strongvar.history.outcomes import Outcomes, find_outcomes
 from strongvar.history.relationship import Relationship
 from strongvar.model.record import Notice
 from strongvar.preprocessing.binning import learn_bins
@@ -28,6 +30,7 @@ from strongvar.screeners import Evidence
 from strongvar.search.settings import Settings
 from strongvar.search.state import State
 from strongvar.table import Hints
+from strongvar.table.hints import listed
 from strongvar.table.text import brief
 from strongvar.training.evaluation import bin_codes
 from strongvar.training.folds import draws
@@ -73,6 +76,91 @@ class Findings:
         return replace(training, spec=spec, schema=schema, warnings=(*training.warnings, *self.warnings))
 
 
+@dataclass(frozen=True, eq=False)
+class _Link:
+    """A history, with the keys and times of all training rows, and the number of events of each key."""
+
+    known: Relationship
+    log: Log
+    target_name: str | None
+    rows: Moments
+    counts: np.ndarray
+    twins: tuple[str, ...]
+
+    @classmethod
+    def of(cls, name: str, given: Log, training: Training) -> "_Link":
+        time = next((column for column in training.spec.columns if column.name == training.spec.roles.as_of), None)
+        with about(name):
+            known = relationship(name, given, time, training.frame)
+            log = under_rule(known, given)
+            rows = Moments.of(training.frame, [own for own, _ in known.keys], known.time, known.key_rule)
+            check_types(known, log, rows)
+            check_met(log, rows, counts := log.counts(rows.keys))
+        return cls(known, log, given.target, rows, counts, rows.twins or log.extent.twins)
+
+    def read(
+        self, training: Training, places: np.ndarray, exclude: Collection[str], ids: Collection[str]
+    ) -> tuple[Relationship, Events, Outcomes]:
+        """The events of these rows' keys, and what of them tells the target."""
+        known, sample, known_at = self.known, self.rows.take(places), self.log.history.known_at
+        names = [name for name in self.log.names if name not in (*known.event_columns, *exclude) or name == known_at]
+        events = self.log.fetch(sample.keys, names)
+        known = with_stamps(known, self.log, events, sample)
+        # All rows of those keys, since events that share a time can be told apart only by counting.
+        codes = np.append(positions(self.rows.keys, sample.keys), -1)[self.rows.codes]
+        at = np.flatnonzero(codes >= 0)
+        rows = replace(sample, codes=codes[at], ticks=self.rows.ticks[at])
+        # What the rows have themselves is known at their time.
+        suspects = [name for name in names if name not in (*training.rows.table.columns, *ids, known_at)]
+        named = self.target_name if self.target_name in names else None
+        target = replace(training.target, values=training.rows.y[at])
+        return known, events, find_outcomes(known, events, suspects, rows, target, named)
+
+
+def implied_label_delay(training: Training, logs: Mapping[str, Log]) -> str | None:
+    """The longest delay of a history that holds the target."""
+    spans = []
+    for name, log in logs.items():
+        if (span := log.history.span) and span.ticks:
+            link = _Link.of(name, log, training)
+            places = _sample(training.rows, [link], bool(training.spec.classes))[1]
+            with about(name):
+                if link.read(training, places, (), _key_names(logs))[2]:
+                    spans.append(span)
+    return str(max(spans, key=lambda span: span.ticks)) if spans else None
+
+
+def _key_names(logs: Mapping[str, Log]) -> set[str]:
+    return {name for log in logs.values() for pair in log.history.keys for name in pair}
+
+
+def _meeting(
+    link: _Link, training: Training, places: np.ndarray, asked: EventSettings, keys: Collection[str]
+) -> Meeting:
+    roles, hints, table = training.spec.roles, asked.hints, training.schema.table
+    # A key is an id in every table, unless a setting needs its values or it is a feature of the rows.
+    valued = {name for a in asked.named for name in a.columns if a.function != "distinct" or name != a.column}
+    declared = {*listed(hints.categorical), *listed(hints.numeric)}
+    ids = {*keys} - declared - valued - {*training.rows.table.columns}
+    coded = [name for name in keys if name in link.log.names and name not in declared]
+    dated = roles.as_of is not None and table.columns[roles.as_of].kind == "date"
+    as_of = table.numbers(roles.as_of)[places] if roles.as_of and dated else None
+    with about(link.known.name):
+        known, events, outcomes = link.read(training, places, listed(hints.exclude), keys)
+        hints = replace(hints, categorical=[*listed(hints.categorical), *(n for n in coded if n in events.frame.names)])
+        known, doubts = holding_back(known, link.log, outcomes, roles.label_delay)
+        meeting = meet(known, link.log, events, link.rows.take(places), hints, ids, as_of)
+    if link.twins:
+        first, second = map(brief, link.twins)
+        doubts.append(f"keys that differ only in their zeros count as one, as {first} and {second} do")
+    for aggregate in asked.named:
+        try:
+            checked(aggregate, meeting)
+        except InputError as error:
+            raise InputError(f"cannot use {brief(str(aggregate))}: {error}") from None
+    return replace(meeting, warnings=[*doubts, *meeting.warnings])
+
+
 def find_aggregates(
     training: Training,
     logs: Mapping[str, Log],
@@ -81,26 +169,15 @@ def find_aggregates(
     threads: Threads,
 ) -> Findings:
     """The training rows are as they read without any aggregate."""
-    settings = replace(settings, max_variables=tuning.MOST_AGGREGATES)
-    spec, known, moments, sizes = training.spec, {}, {}, []
-    time = next((column for column in spec.columns if column.name == spec.roles.as_of), None)
-    for name, log in logs.items():
-        with about(name):
-            known[name] = relationship(name, log, time)
-            moments[name] = Moments.of(training.frame, [own for own, _ in known[name].keys], known[name].time)
-            check_types(known[name], log, moments[name])
-            check_met(log, moments[name], counts := log.counts(moments[name].keys))
-            sizes.append((moments[name].codes, counts))
-    rows, places = _sample(training.rows, sizes, bool(spec.classes))
-    target, meetings = replace(training.target, values=rows.y), {}
-    for name, log in logs.items():
-        with about(name):
-            meetings[name] = meet(known[name], log, moments[name].take(places), asked[name].hints, target)
-        for aggregate in asked[name].named:
-            try:
-                checked(aggregate, meetings[name])
-            except InputError as error:
-                raise InputError(f"cannot use {brief(str(aggregate))}: {error}") from None
+    settings, spec = replace(settings, max_variables=tuning.MOST_AGGREGATES), training.spec
+    # Beside a column called merchant, count(merchant) is that column's.
+    shadowed = {Aggregate("count", name) for name in training.rows.table.columns}
+    asked = {name: replace(own, named=tuple(a for a in own.named if a not in shadowed)) for name, own in asked.items()}
+    links = {name: _Link.of(name, log, training) for name, log in logs.items()}
+    rows, places = _sample(training.rows, list(links.values()), bool(spec.classes))
+    meetings = {name: _meeting(link, training, places, asked[name], _key_names(logs)) for name, link in links.items()}
+    for name, meeting in meetings.items():
+        logs[name].reading = meeting.known, meeting.left_out
     with one_blas_thread():
         objective = Objective.on(rows, family_for(len(spec.classes), spec.roles.loss))
         found = _search(State(rows, objective, settings, threads), meetings, asked)
@@ -124,7 +201,10 @@ def find_aggregates(
 def _search(state: State, meetings: Mapping[str, Meeting], asked: Mapping[str, EventSettings]) -> list[Aggregate]:
     """Columns and aggregates compete for an additive model, whose residual says where to look next."""
     amounts = [name for name in state.pool if is_amount(name, state)]
-    spaces = {name: Space(meeting, amounts, asked[name].held) for name, meeting in meetings.items()}
+    spaces = {
+        name: Space(meeting, amounts, asked[name].held, name in state.rows.table.columns)
+        for name, meeting in meetings.items()
+    }
     if state.rows.time is not None:
         _add_periods(state)
     aggregates, thin = Aggregates(spaces, state), information(state) < tuning.THIN
@@ -146,18 +226,18 @@ def _search(state: State, meetings: Mapping[str, Meeting], asked: Mapping[str, E
 
 
 def _add_periods(state: State) -> None:
-    """Many aggregates drift as the log grows. With the time in the model, none earns a place by telling the date."""
+    """Aggregates may drift with the times. With the time in the model, none earns a place by telling the date."""
     assert state.rows.time is not None
     time = Source((), _PLACE)
     cells = learn_bins(time, state.rows.time, None, _PERIODS)
     state.add(state.table(time, cells, bin_codes(cells, state.rows.time), -np.inf), 1)
 
 
-def _sample(rows: Rows, sizes: Sequence[tuple[np.ndarray, np.ndarray]], classes: bool) -> tuple[Rows, np.ndarray]:
-    """The rows to search on, and their positions. `sizes` has each history's keys for the rows, and their events."""
+def _sample(rows: Rows, links: Sequence[_Link], classes: bool) -> tuple[Rows, np.ndarray]:
+    """The rows to search on, and their positions."""
     rows = replace(rows, table=replace(rows.table, values={**rows.table.values, _PLACE: np.arange(len(rows))}))
     sample = search_split(rows, 0, _ROWS, classes)[0]
-    for codes, counts in sizes:
+    for codes, counts in ((link.rows.codes, link.counts) for link in links):
         searched = np.unique(codes[sample.table.numbers(_PLACE)])
         if counts[searched[searched >= 0]].sum() > _EVENTS:
             rows = rows.take(

@@ -22,6 +22,7 @@ _UNITS = {word: unit for unit, name in UNIT_NAMES.items() for word in (unit, nam
 CLOCKS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "time": 1}
 OF_EVENTS = ("count", "share", "active_days", *(f"{clock}_since{end}" for clock in CLOCKS for end in ("", "_first")))
 OF_NUMBERS = ("sum", "mean", "min", "max", "spread", "trend")
+OF_DATES = ("value", "min", "max")
 OF_ANY = ("last", "value", "distinct")
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -29,7 +30,7 @@ _NAME = rf"(?:\w+|{_QUOTED})"
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _CALL = re.compile(
     rf"(?P<function>{'|'.join((*OF_EVENTS, *OF_NUMBERS, *OF_ANY))})"
-    rf"\s*\(\s*(?P<history>{_NAME})(?:\.(?P<column>{_NAME}))?"
+    rf"\s*\(\s*(?P<history>{_NAME})(?:\.(?P<column>{_NAME})|(?P<star>\.\*))?"
     rf'(?:\s+where\s(?P<where>(?:[^",()]|{_QUOTED})*))?\s*(?:,(?P<window>\s*[-+]?[0-9.][^",()]*))?\)'
 )
 _CONDITION = re.compile(rf"\s*({_NAME})\s*(<=|>=|==|!=|<>|[<>=])\s*({_NUMBER}|{_QUOTED})(?:\s+and\s+(?=\S)|\s*$)")
@@ -78,13 +79,17 @@ class Condition:
 
 @dataclass(frozen=True)
 class Aggregate:
-    """A function of a key's events that meet the conditions, within a window that ends where the row's view does."""
+    """A function of a key's events that meet the conditions, within a window that ends where the row's view does.
+
+    `starred`, it prints as `count(merchant.*)`, which cannot be taken for the count of a column's levels.
+    """
 
     function: str
     history: str
     column: str | None = None
     where: tuple[Condition, ...] = ()
     window: Span | None = None
+    starred: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -103,7 +108,7 @@ class Aggregate:
         return self.function.partition("_")[0] if "_since" in self.function else ""
 
     def __str__(self) -> str:
-        column = "" if self.column is None else f".{quoted(self.column)}"
+        column = ".*" if self.starred else "" if self.column is None else f".{quoted(self.column)}"
         where = f" where {' and '.join(map(str, self.where))}" if self.where else ""
         return f"{self.function}({quoted(self.history)}{column}{where}{f', {self.window}' if self.window else ''})"
 
@@ -142,7 +147,8 @@ class Call:
         if span and not span.ticks:
             raise InputError("a window must be longer than 0")
         column = None if column is None else _unquoted(column)
-        return Aggregate(function, self.history, column, () if where is None else _conditions(where), span)
+        conditions = () if where is None else _conditions(where)
+        return Aggregate(function, self.history, column, conditions, span, bool(self.match["star"]))
 
 
 def calls_in(text: str) -> Iterator[Call]:

@@ -1,5 +1,6 @@
 """Whether a history suits the rows. Each of these faults would otherwise pass for customers without events."""
 
+import math
 import re
 import warnings
 
@@ -8,13 +9,21 @@ import numpy as np
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.history.logs import EXAMPLE_KEYS, Log
 from strongvar.history.moments import BETWEEN, Moments
-from strongvar.history.relationship import Relationship
-from strongvar.table import Categories, Table
+from strongvar.history.relationship import Relationship, Usual
+from strongvar.history.windows import Windows
+from strongvar.table import Categories, Values
+from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.scalars import BadCell, read_date, read_number
 from strongvar.table.text import brief
 
 # A few customers may all be new, or all have fallen silent. So many do not.
 _MANY_KEYS = 20
+# A share has fallen if it has lost this part of itself, and so many standard errors beside.
+_FALL, _ERRORS = 0.1, 4
+# What held for this share at fit is expected of every key's events.
+_ALWAYS = 0.99
+# A category of more levels is an id, and new ones are no surprise.
+_FEW_LEVELS = 30
 
 
 def check_types(known: Relationship, log: Log, rows: Moments) -> None:
@@ -43,7 +52,15 @@ def check_matches(known: Relationship, log: Log, rows: Moments, counts: np.ndarr
         return
     if _shapes(rows.keys[:EXAMPLE_KEYS].to_pylist()).isdisjoint(_shapes(log.extent.keys)):
         raise InputError(f"{no_match(log, rows)}. If these rows truly have no events, pass a table without rows")
-    warnings.warn(f"history {brief(known.name)}: {no_match(log, rows)}", StrongvarWarning, stacklevel=2)
+    _warn(known, no_match(log, rows))
+
+
+def check_share_met(known: Relationship, counts: np.ndarray) -> None:
+    """An extract that stopped at a limit on its rows leaves many keys without events."""
+    met = float(np.mean(counts > 0)) if len(counts) >= _MANY_KEYS else 0.0
+    if met and _has_fallen(met, known.usual.met, len(counts)):
+        shares = f"{met:.0%} of the rows' keys have events, against {known.usual.met:.0%} at fit"
+        _warn(known, f"only {shares}: it may have been cut short")
 
 
 def _shapes(keys: list[str]) -> set[str]:
@@ -56,12 +73,12 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
     extent = log.extent
     if known.time is None or len(extent.keys) < _MANY_KEYS:
         return
-    if last - known.lag - (end := end_of(known, log)) > known.patience:
+    if known.view_end(last, known.lag()) - (end := end_of(known, log)) > known.patience:
         raise InputError(
             f"it ends at {shown(end, known)}, long before a row at {shown(last, known)}, which would seem to have "
             "had no recent events. Bring it up to date or, if nothing has happened since, say so with until"
         )
-    if extent.first - max(known.start, first - known.lag - known.reach) > known.patience:
+    if extent.first - max(known.start, first - known.longest_lag - known.reach) > known.patience:
         message = (
             f"history {brief(known.name)} starts at {shown(extent.first, known)}, but the model looks further back: "
             f"at fit it started at {shown(known.start, known)}"
@@ -69,13 +86,72 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
         warnings.warn(message, StrongvarWarning, stacklevel=2)
 
 
-def check_levels(known: Relationship, events: Table) -> None:
-    """A level that has changed its letter case would count as never having occurred."""
-    for condition in (condition for aggregate in known.aggregates for condition in aggregate.where):
-        if isinstance(values := events.values[condition.column], Categories) and condition.value not in values.levels:
-            for level in (level for level in values.levels if level.casefold() == str(condition.value).casefold()):
-                message = f"history {brief(known.name)} has the level {brief(level)}, but the model counts {condition}"
-                warnings.warn(message, StrongvarWarning, stacklevel=2)
+def usual_events(windows: Windows, keys: int, private: tuple[str, ...]) -> Usual:
+    """For the events that the training rows see. Those rows have so many keys."""
+    levels = {}
+    for name, values in windows.events.values.items():
+        if isinstance(values, Categories) and name not in private and len(values.levels) <= _FEW_LEVELS:
+            counts = np.bincount(values.codes + 1, minlength=len(values.levels) + 1)[1:]
+            if counts[counts >= LEAST_NAMED_ROWS].sum() >= _ALWAYS * counts.sum():
+                levels[name] = tuple(
+                    sorted(values.levels[at] for at in np.flatnonzero(counts >= LEAST_NAMED_ROWS).tolist())
+                )
+    filled = {name: round(_filled(values), 4) for name, values in windows.events.values.items()}
+    return Usual(round(_keys(windows) / keys, 4), round(float(_odd(windows).mean()), 4), filled, levels)
+
+
+def check_events(known: Relationship, windows: Windows) -> None:
+    """A blank column or a renamed level would count as never having occurred, and a copy as a further event."""
+    events, usual, keys = windows.events, known.usual, _keys(windows)
+
+    def has_fallen(share: float, before: float) -> bool:
+        """A few keys may well have habits of their own."""
+        return (keys >= _MANY_KEYS or before >= _ALWAYS) and _has_fallen(share, before, keys)
+
+    if not events.rows:
+        return
+    if has_fallen(float(_odd(windows).mean()), usual.odd):
+        _warn(known, "many more events than at fit share their key and time with another: it may hold them twice")
+    for name, before in usual.filled.items():
+        if has_fallen(share := _filled(events.values[name]), before):
+            shares = f"{1 - share:.0%} of the events, against {1 - before:.0%} at fit"
+            _warn(known, f"column {brief(name)} is blank in {shares}")
+    conditions = dict.fromkeys(condition for aggregate in known.aggregates for condition in aggregate.where)
+    for name, values in events.values.items():
+        if not isinstance(values, Categories):
+            continue
+        absent = [c for c in conditions if c.column == name and c.value not in values.levels]
+        recased = [(level, c) for c in absent for level in values.levels if level.casefold() == str(c.value).casefold()]
+        for level, condition in recased:
+            message = f"history {brief(known.name)} has the level {brief(level)}, but the model counts {condition}"
+            warnings.warn(message, StrongvarWarning, stacklevel=2)
+        new = [at for at, level in enumerate(values.levels) if name in usual.levels and level not in usual.levels[name]]
+        share = float(np.isin(values.codes, new).mean())
+        if new and not recased and ((absent and share > 1 - _ALWAYS) or has_fallen(1 - share, 1)):
+            which = f"a level that the fit never saw, such as {brief(values.levels[new[0]])}"
+            _warn(known, f"in {share:.0%} of the events, {brief(name)} has {which}")
+
+
+def _has_fallen(share: float, before: float, count: int) -> bool:
+    return share < (1 - _FALL) * before - _ERRORS * math.sqrt(max(before * (1 - before), 0) / count)
+
+
+def _filled(values: Values) -> float:
+    return float(np.mean(values.codes >= 0 if isinstance(values, Categories) else ~np.isnan(values)))
+
+
+def _keys(windows: Windows) -> int:
+    return int(np.count_nonzero(np.diff(windows.moments.real))) + 1
+
+
+def _odd(windows: Windows) -> np.ndarray:
+    """For each key and time, whether its events are odd in number."""
+    ends = np.flatnonzero(windows.moments[1:] != windows.moments[:-1]) + 1
+    return np.diff(ends, prepend=0, append=len(windows.moments)) % 2
+
+
+def _warn(known: Relationship, doubt: str) -> None:
+    warnings.warn(f"history {brief(known.name)}: {doubt}", StrongvarWarning, stacklevel=3)
 
 
 def end_of(known: Relationship, log: Log) -> float:

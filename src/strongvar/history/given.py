@@ -28,7 +28,9 @@ class History:
     time
         The events' column of times. The rows' is the estimator's `time_column`. Without one, all events count.
     delay
-        How long after its time an event is known, such as "30d". A history that holds the target needs one.
+        How long after its time an event is known, such as "30d". Where the events hold the target, only that is late.
+    known_at
+        The events' column that says when each became known. It counts from then, and windows go by its time.
     until
         The time up to which the table is complete, if that is long after its last event.
     options
@@ -49,14 +51,18 @@ class History:
     time: str | None = None
     delay: str | timedelta | float | None = None
     _: KW_ONLY
+    known_at: str | None = None
     until: Any = None
     options: FileOptions | None = None
 
     def __post_init__(self) -> None:
         if not self.keys or not all(isinstance(name, str) for pair in self.keys for name in pair):
             raise InputError(f"a history's key must name a column or several, not {brief(self.key)}")
-        if self.time is not None and not isinstance(self.time, str):
-            raise InputError(f"a history's time must name a column, not {brief(self.time)}")
+        for term, name in (("time", self.time), ("known_at", self.known_at)):
+            if name is not None and not isinstance(name, str):
+                raise InputError(f"a history's {term} must name a column, not {brief(name)}")
+        if self.known_at is not None and self.time is None:
+            raise InputError("windows go by each event's time, so a history with known_at needs a time too")
         if self.span and self.time is None:
             raise InputError("a delay counts from each event's time, so this history needs a time too")
 
@@ -78,7 +84,8 @@ class History:
         return None if delay is None else Span.read(str(delay))
 
     def __repr__(self) -> str:
-        return f"History(key={self.key!r}, time={self.time!r}, delay={self.delay!r})"
+        known_at = f", known_at={self.known_at!r}" if self.known_at else ""
+        return f"History(key={self.key!r}, time={self.time!r}, delay={self.delay!r}{known_at})"
 
 
 def named_histories(history: Any) -> Mapping[str, Any]:

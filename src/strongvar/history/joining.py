@@ -8,18 +8,20 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
-from strongvar.history.checks import check_levels, check_matches, check_span, check_types
+from strongvar.history.checks import check_events, check_matches, check_share_met, check_span, check_types
 from strongvar.history.logs import Events, Log, about
-from strongvar.history.moments import Moments
+from strongvar.history.moments import Moments, is_zoned, read_ticks
 from strongvar.history.opening import open_for
 from strongvar.history.relationship import Relationship
+from strongvar.history.stamps import period_start
 from strongvar.history.windows import Windows, in_order
-from strongvar.table import Categories, Frame, Values, conform
+from strongvar.table import Categories, Column, Frame, Values, conform
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.text import brief
 
 # Keys are taken so many events at a time, and one that has more on its own.
 CHUNK_EVENTS = 2_000_000
+_DTYPES = {"number": "float64", "category": "object", "date": "datetime64[us]"}
 
 
 def joined(X: Any, relationships: Sequence[Relationship], history: Any) -> Any:
@@ -38,11 +40,13 @@ def joined(X: Any, relationships: Sequence[Relationship], history: Any) -> Any:
 def made(frame: Frame, relationships: Sequence[Relationship]) -> dict[str, np.ndarray]:
     """The aggregates of rows that were joined."""
     table = conform(frame, [known.result(aggregate) for known in relationships for aggregate in known.aggregates])
-    return {text: _plain(values) for text, values in table.values.items()}
+    return {text: _plain(values, table.columns[text]) for text, values in table.values.items()}
 
 
-def _plain(values: Values) -> np.ndarray:
-    return np.array([*values.levels, None], object)[values.codes] if isinstance(values, Categories) else values
+def _plain(values: Values, column: Column) -> np.ndarray:
+    if isinstance(values, Categories):
+        return np.array([*values.levels, None], object)[values.codes]
+    return np.round(values * 1e6).astype(_DTYPES["date"]) if column.kind == "date" else values
 
 
 def check_given_or_made(relationships: Sequence[Relationship], logs: Mapping[str, Log], names: Sequence[str]) -> None:
@@ -50,27 +54,29 @@ def check_given_or_made(relationships: Sequence[Relationship], logs: Mapping[str
         if known.name not in logs and (absent := [text for text in known.formulas if text not in names]):
             raise InputError(
                 f"the history {brief(known.name)} is missing: the model reads {absent[0]}. "
-                "Give the events under that name, or a column for each aggregate"
+                "Give the events under that name, or a column for each aggregate. A named scorer of scikit-learn "
+                "passes no history: give scoring a function that does"
             )
 
 
 def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True) -> dict[str, np.ndarray]:
-    """A column of numbers or of levels for each of its formulas."""
+    """A column of numbers, levels or dates for each of its formulas."""
     with about(known.name):
-        rows = Moments.of(frame, [name for name, _ in known.keys], known.time)
+        rows = Moments.of(frame, [name for name, _ in known.keys], known.time, known.key_rule)
         counts = log.counts(rows.keys)
         if checked and frame.rows:
             check_types(known, log, rows)
             check_matches(known, log, rows, counts)
+            check_share_met(known, counts)
             check_span(known, log, rows.ticks.min(), rows.ticks.max())
-        kinds = {str(a): object if known.result(a).kind == "category" else float for a in known.aggregates}
-        found: dict[str, np.ndarray] = {text: np.empty(frame.rows, kind) for text, kind in kinds.items()}
+        found = {str(a): np.empty(frame.rows, _DTYPES[known.result(a).kind]) for a in known.aggregates}
         for at, keys, codes in _chunks(rows, counts):
-            events = log.fetch(keys, [column.name for column in known.columns if column.name in log.names])
-            windows = windows_of(known, in_view(known, events, len(keys), codes, rows.ticks[at]), codes, rows.ticks[at])
-            check_levels(known, windows.events)
+            events = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
+            windows = windows_of(known, events, codes, rows.ticks[at])
+            if checked:
+                check_events(known, windows)
             for aggregate in sorted(known.aggregates, key=lambda a: str((a.column, a.where))):
-                found[str(aggregate)][at] = _plain(windows(aggregate))
+                found[str(aggregate)][at] = _plain(windows(aggregate), known.result(aggregate))
             windows.forget()
     return found
 
@@ -84,16 +90,33 @@ def _chunks(rows: Moments, counts: np.ndarray) -> Iterator[tuple[np.ndarray, pa.
         yield at, rows.keys[start:end], rows.codes[at] - start
 
 
-def in_view(known: Relationship, events: Events, keys: int, codes: np.ndarray, ticks: np.ndarray) -> Events:
+def fetch_in_view(
+    known: Relationship, log: Log, keys: pa.Array, codes: np.ndarray, ticks: np.ndarray, zoned: bool | None
+) -> Events:
+    """For rows of these keys and times. `zoned` says whether those times have a zone."""
+    names = [column.name for column in (*known.columns, known.known_at) if column and column.name in log.names]
+    return in_view(known, log.fetch(keys, list(dict.fromkeys(names))), len(keys), codes, ticks, zoned)
+
+
+def in_view(
+    known: Relationship, events: Events, keys: int, codes: np.ndarray, ticks: np.ndarray, zoned: bool | None
+) -> Events:
     """Those of the events that may count for one of the rows, in order. No other is even read."""
     kept = np.arange(len(events.codes))
     if known.time is not None:
         earliest, latest = np.full(keys + 1, np.inf), np.full(keys + 1, -np.inf)
-        np.minimum.at(earliest, codes, ticks - known.lag - known.reach)
-        np.maximum.at(latest, codes, ticks - known.lag)
+        np.minimum.at(earliest, codes, known.view_end(ticks, known.longest_lag) - known.reach)
+        np.maximum.at(latest, codes, known.view_end(ticks, known.lag()))
         kept = np.flatnonzero((events.ticks >= earliest[events.codes]) & (events.ticks < latest[events.codes]))
+    if known.known_at is not None:
+        np.maximum.at(latest, codes, period_start(ticks, known.stamp))
+        kept = kept[read_ticks(known.known_at, events.frame.only(kept)) < latest[events.codes[kept]]]
+        if {zoned, is_zoned(known.known_at, events.frame.only(kept))} == {True, False}:
+            name = brief(known.known_at.name)
+            raise InputError(f"only one of {name} and the rows' time has a zone: give both a zone, or neither")
     return events.take(kept[in_order(events.codes[kept], events.ticks[kept])])
 
 
 def windows_of(known: Relationship, events: Events, codes: np.ndarray, ticks: np.ndarray) -> Windows:
-    return Windows(known, conform(events.frame, known.columns), (events.codes, events.ticks), codes, ticks)
+    known_at = read_ticks(known.known_at, events.frame) if known.known_at else None
+    return Windows(known, conform(events.frame, known.columns), (events.codes, events.ticks), codes, ticks, known_at)

@@ -1,29 +1,31 @@
 """Settling, at fit, how a history meets the rows. Only events that some training row can see have a say."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula.aggregates import Aggregate
-from strongvar.history.checks import end_of, no_match, shown
+from strongvar.formula.aggregates import Aggregate, Span
+from strongvar.history.checks import end_of, no_match, shown, usual_events
 from strongvar.history.joining import in_view, windows_of
 from strongvar.history.logs import Events, Log
-from strongvar.history.moments import Moments
-from strongvar.history.relationship import DAY, LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.windows import Windows, as_moments
-from strongvar.table import Categories, Column, Frame, Hints, Table, Target, Values, conform, infer_schema
+from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column
+from strongvar.history.outcomes import Outcomes
+from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
+from strongvar.history.stamps import stamp_of
+from strongvar.history.windows import Windows
+from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
+from strongvar.table.names import names_birth
 from strongvar.table.text import brief, nearest
 
 _TYPED_EVENTS = 100_000
 # A typical number keeps so many digits in a sum: far more than data has, and few enough for the sum to be exact.
 _DIGITS = 13
-# So many rows must meet an event at their own time to show that a column of it is the target.
-_LEAST_MATCHES = 30
 _DATE = "a date, which may lie after the row's time"
 
 
@@ -39,23 +41,30 @@ class Meeting:
     warnings: list[str]
 
 
-def relationship(name: str, log: Log, time: Column | None) -> Relationship:
-    """Without its columns. `time` is the rows'."""
+def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Relationship:
+    """Without its columns. `time` is the rows', and `frame` has those."""
     history, theirs = log.history, log.extent.time
+    rows = Moments.of(frame, [own for own, _ in history.keys], None, KeyRule())
+    # Where both tables tell 007 from 7, neither has lost its zeros. Among codes such as EU and AS, NA is one too.
+    codes = bool(len(rows.keys)) and all(re.fullmatch("[A-Z]{2}", key) for key in log.extent.keys)
+    rule = KeyRule(log.rule.zeros or bool(rows.twins and log.extent.twins), codes)
     if theirs is None:
-        return Relationship(name, history.keys)
+        return Relationship(name, history.keys, key_rule=rule)
     if time is None:
         raise InputError("its events have times, so the rows need one too: name their column in time_column")
+    if theirs.digits and time.kind == "number":
+        time = Column(time.name, "date", digits=theirs.digits, missing=time.missing)
     if theirs.kind != time.kind and log.extent.keys:
         raise InputError(f"{brief(time.name)} holds {time.kind}s, but the events' {brief(theirs.name)} {theirs.kind}s")
-    if (span := history.span) and span.count and bool(span.unit) != (time.kind == "date"):
-        how = (
-            "dates, so the delay needs a unit, as in '30d'"
-            if time.kind == "date"
-            else "numbers, so the delay is one too"
-        )
-        raise InputError(f"its times are {how}")
-    return Relationship(name, history.keys, time, theirs, str(span or 0), start=log.extent.first)
+    delay = str(_checked_delay(history.span, time, "the delay"))
+    return Relationship(name, history.keys, time, theirs, delay, start=log.extent.first, key_rule=rule)
+
+
+def _checked_delay(span: Span | None, time: Column, what: str) -> Span:
+    if span and span.count and bool(span.unit) != (time.kind == "date"):
+        dates, numbers = f"dates, so {what} needs a unit, as in '30d'", f"numbers, so {what} is one too"
+        raise InputError(f"its times are {dates if time.kind == 'date' else numbers}")
+    return span or Span(0)
 
 
 def check_met(log: Log, rows: Moments, counts: np.ndarray) -> None:
@@ -66,49 +75,116 @@ def check_met(log: Log, rows: Moments, counts: np.ndarray) -> None:
     log.matched = True
 
 
-def meet(known: Relationship, log: Log, rows: Moments, hints: Hints, target: Target) -> Meeting:
-    """`hints` name the events' columns."""
+def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) -> Relationship:
+    """With the column that says when each event is known, and the period that such a time names."""
+    name, ticks = log.history.known_at, events.ticks
+    if known.time is None or known.event_time is None:
+        return known
+    if name == known.event_time.name:  # The user's word that these times are exact.
+        return replace(known, known_at=known.event_time)
+    if name is not None:
+        known = replace(known, known_at=(column := time_column(name, events.frame)))
+        ticks = read_ticks(column, events.frame)
+        if np.isnan(ticks).all():
+            raise InputError(f"{brief(name)} is blank, so no event is ever known")
+        if column.kind != known.time.kind:  # type: ignore[union-attr]
+            raise InputError(f"{brief(name)} holds {column.kind}s, unlike the events' times")
+    return replace(known, stamp=stamp_of(ticks[ticks < rows.ticks.max()])) if known.dated else known
+
+
+def holding_back(
+    known: Relationship, log: Log, found: Outcomes, label_delay: str | None
+) -> tuple[Relationship, list[str]]:
+    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when."""
+    if not found:
+        return known, []
+    told = log.history.delay is not None or log.history.known_at not in (None, log.history.time)
+    if known.time and (told or label_delay is not None):
+        late = _checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
+        return replace(known, outcomes=() if found.selected else found.columns, label_delay=str(late)), []
+    advice = "say how long after an event its outcome is known, with a `label_delay` such as 90d"
+    if found.selected and not found.columns:
+        raise InputError(f"its events occur only for one outcome of the row at their time: {advice}")
+    remedy = f"{advice}, or exclude" if known.time else "without a time each row would see its own outcome, so exclude"
+    for name in (name for name in found.columns if name not in found.graded):
+        raise InputError(f"it holds the target, as {brief(name)}: {remedy} {brief(f'{known.name}.{name}')}")
+    # A measure that the target is cut from, such as a rating, is often public at once.
+    doubt = "tells the target, and is a suspected leak: unless it is known at once,"
+    return known, [f"{brief(name)} {doubt} {remedy} {brief(f'{known.name}.{name}')}" for name in found.graded]
+
+
+def meet(
+    known: Relationship,
+    log: Log,
+    fetched: Events,
+    rows: Moments,
+    hints: Hints,
+    ids: Collection[str],
+    as_of: np.ndarray | None,
+) -> Meeting:
+    """`hints` name the events' columns, and `ids` those that are other histories' keys. `as_of` has the rows' dates."""
     names = [name for name in log.names if name not in (*known.event_columns, *listed(hints.exclude))]
-    fetched = log.fetch(rows.keys, names)
-    events = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks)
+    events = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
     if not len(events.codes):
         first, last = shown(log.extent.first, known), shown(rows.ticks.max(), known)
         raise InputError(
             f"no row has an event before its time: the first event is at {first}, and the last row at {last}"
         )
     some = events.frame.only(np.arange(0, events.frame.rows, events.frame.rows // _TYPED_EVENTS + 1))
-    columns, private, left_out, notices = _columns(some, names, hints)
-    known, seen = replace(known, columns=columns), conform(some, columns)
-    if log.history.delay is None:
-        _refuse_target(known, log.target if log.target in names else _target_column(known, fetched, seen, rows, target))
-    known = replace(known, decimals=_decimals(seen))
+    typed, private, left_out, notices = _columns(some, names, hints, ids)
+    dates = [column for column in typed if column.kind == "date"]
+    # Without a time, dates are held against the rows' own. Only a birth is sure to lie before that.
+    left_out |= {c.name: _DATE for c in dates if known.time or (as_of is None and not names_birth(c.name))}
+    columns = tuple(column for column in typed if column.name not in left_out)
+    known = replace(known, columns=columns, decimals=_decimals(conform(some, columns)))
     windows = windows_of(known, events, rows.codes, rows.ticks)
+    known = replace(known, usual=usual_events(windows, len(rows.keys), private))
     if known.time is None:
-        dates = [name for name, why in left_out.items() if why == _DATE]
-        doubts = [f"it has dates in {brief(name)} but no time, so a row sees even later events" for name in dates[:1]]
-        return Meeting(known, windows, private, left_out, notices, doubts)
+        return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
     patience, doubts = _timing(known, log, events, rows, windows)
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
 
 
+def _later_dates(
+    known: Relationship, dates: Sequence[Column], events: Events, rows: Moments, as_of: np.ndarray | None
+) -> list[str]:
+    """Refuse a history without a time whose dates lie after a row's. Where the rows have none, only warn."""
+    if as_of is None:
+        names = [date.name for date in dates if not names_birth(date.name)]
+        return [f"it has dates in {brief(name)} but no time, so a row sees even later events" for name in names[:1]]
+    earliest = np.full(len(rows.keys) + 1, np.inf)
+    np.minimum.at(earliest, rows.codes, as_of)
+    for date in dates:
+        seconds = conform(events.frame, [date]).numbers(date.name)
+        if (later := (seconds > earliest[events.codes]) & ~np.isin(seconds, date.special)).any():
+            row, name = events.frame.row(int(later.argmax())), brief(f"{known.name}.{date.name}")
+            raise InputError(
+                f"it has no time, but {brief(date.name)} lies after the row's time in {row}: "
+                f"name that column as its time or, if such dates are known ahead, exclude {name}"
+            )
+    return []
+
+
 def _columns(
-    frame: Frame, names: Sequence[str], hints: Hints
+    frame: Frame, names: Sequence[str], hints: Hints, ids: Collection[str]
 ) -> tuple[tuple[Column, ...], tuple[str, ...], dict[str, str], list[str]]:
-    """The usable ones, the private among those, why the others are not, and notices."""
+    """Those that can be read, the private among those, why the others are not, and notices."""
     if not names or frame.rows < 2:
         return (), (), dict.fromkeys(names, "too few events"), []
-    schema = infer_schema(frame, replace(hints, exclude=[name for name in frame.names if name not in names]))
-    left_out = {name: why for name, why in schema.left_out.items() if name in names and name not in schema.personal}
-    columns = [Column(name, "category") for name in schema.personal]
+    ids = [name for name in names if name in ids]
+    schema = infer_schema(
+        frame, replace(hints, exclude=[name for name in frame.names if name not in names or name in ids])
+    )
+    private = (*schema.personal, *ids)
+    left_out = {name: why for name, why in schema.left_out.items() if name in names and name not in private}
+    columns = [Column(name, "category") for name in private]
     for column in schema.table.columns.values():
-        if column.kind == "date":
-            left_out[column.name] = _DATE
-        elif isinstance(values := schema.table.values[column.name], Categories) and _mostly_rare(values):
+        if isinstance(values := schema.table.values[column.name], Categories) and _mostly_rare(values):
             columns.append(replace(column, spelling=replace(column.spelling, kept=())))  # That would list ids.
         else:
             columns.append(column)
     notices = [notice for notice in schema.notices if not notice.startswith(tuple(map(brief, schema.personal)))]
-    return tuple(columns), schema.personal, left_out, notices
+    return tuple(columns), private, left_out, notices
 
 
 def _mostly_rare(values: Categories) -> bool:
@@ -125,70 +201,15 @@ def _decimals(table: Table) -> dict[str, int]:
     return decimals
 
 
-def _target_column(known: Relationship, events: Events, seen: Table, rows: Moments, target: Target) -> str | None:
-    """A column that is the target under another name, judged by the rows that have one event at their very time.
-
-    Where times are given, it matters only if later rows of the same key would see such an event.
-    """
-    theirs, own = as_moments(events.codes, events.ticks), as_moments(rows.codes, rows.ticks)
-    order = np.flatnonzero(np.isin(events.ticks, rows.ticks))
-    order = order[np.argsort(theirs[order])]
-    first, end = theirs[order].searchsorted(own), theirs[order].searchsorted(own, side="right")
-    met = np.flatnonzero(end - first == 1)
-    y = target.values[met]
-    if known.time and len(np.unique(rows.codes[met])) > len(met) - _LEAST_MATCHES:
-        return None
-    if len(met) < _LEAST_MATCHES or np.count_nonzero(y != np.median(y)) < LEAST_NAMED_ROWS:
-        return None
-    few = [
-        name
-        for name, values in seen.values.items()
-        if len(np.unique((x := _numbers(values))[x == x])) <= len(target.classes)
-    ]
-    for name, values in conform(events.frame.only(order[first[met]]), known.columns).values.items():
-        x = _numbers(values)
-        x, labels = x[~np.isnan(x)], y[~np.isnan(x)]
-        kinds = {len(np.unique(part)) for part in (x, labels, as_moments(x, labels))}
-        alike = name in few or not target.classes
-        if (
-            alike
-            and 2 * len(x) > len(y)
-            and np.ptp(x)
-            and (len(kinds) == 1 if target.classes else np.mean(x == labels) > 0.9)
-        ):
-            return name
-    return None
-
-
-def _numbers(values: Values) -> np.ndarray:
-    return np.where(values.codes < 0, np.nan, values.codes) if isinstance(values, Categories) else values
-
-
-def _refuse_target(known: Relationship, name: str | None) -> None:
-    if name is None:
-        return
-    remedy = (
-        "say how long after an event its outcome is known, as in delay='90d', or exclude"
-        if known.time
-        else "without a time each row would see its own outcome, so exclude"
-    )
-    raise InputError(f"it holds the target, as {brief(name)}: {remedy} {brief(f'{known.name}.{name}')}")
-
-
 def _timing(known: Relationship, log: Log, events: Events, rows: Moments, windows: Windows) -> tuple[float, list[str]]:
     """The longest silence that is ordinary, and warnings."""
-    times, end, doubts = np.unique(events.ticks), float(rows.ticks.max() - known.lag), []
+    times, end, doubts = np.unique(events.ticks), float(known.view_end(rows.ticks.max(), known.lag())), []
     pause = float(np.diff(times[len(times) // 2 :]).max(initial=0))
     since = Aggregate("seconds_since" if known.dated else "time_since", known.name)
-    usual = float(np.nanmedian(np.asarray(windows(since)))) * known.scale(since) - known.lag
+    usual = float(np.nanmedian(np.asarray(windows(since)))) * known.scale(since) - known.lag()
     if end - end_of(known, log) > max(2 * pause, np.ptp(times) / 10):
         doubts.append(
             f"it ends at {shown(log.extent.last, known)}, long before a row at {shown(rows.ticks.max(), known)}"
-        )
-    if known.dated and known.lag < DAY and not (times % DAY).any() and (rows.ticks % DAY).any():
-        doubts.append(
-            "its events have dates alone, so a row sees all those of its own day, even later ones: "
-            "pass delay='1d' unless they are known at the day's start"
         )
     return max(2 * pause, 2 * (end - float(times[-1])), usual), doubts
 
@@ -202,7 +223,7 @@ def checked(aggregate: Aggregate, meeting: Meeting) -> None:
         if name in meeting.private and (
             aggregate.function != "distinct" or name in [c.column for c in aggregate.where]
         ):
-            raise InputError(f"column {brief(name)} holds personal data, so only distinct can read it")
+            raise InputError(f"column {brief(name)} holds ids or personal data, so only distinct can read it")
     known.check(aggregate)
     for condition in aggregate.where:
         values = meeting.windows.events.values[condition.column]

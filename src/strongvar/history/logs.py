@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from strongvar.errors import prefixed
 from strongvar.history.given import History
-from strongvar.history.moments import Moments
+from strongvar.history.moments import KeyRule, Moments
+from strongvar.history.relationship import Relationship
 from strongvar.table import Column, Frame
 from strongvar.table.text import brief
 
@@ -29,12 +30,13 @@ class Extent:
     types: tuple[str | None, ...]
     time: Column | None
     zoned: bool | None
+    twins: tuple[str, ...]
 
     @classmethod
     def of(cls, moments: Moments) -> "Extent":
         keys = moments.keys.take(np.arange(0, len(moments.keys), len(moments.keys) // EXAMPLE_KEYS + 1)).to_pylist()
         first, last = moments.ticks.min(initial=np.inf), moments.ticks.max(initial=-np.inf)
-        return cls(float(first), float(last), keys, moments.types, moments.time, moments.zoned)
+        return cls(float(first), float(last), keys, moments.types, moments.time, moments.zoned, moments.twins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +54,17 @@ class Events:
 class Log(ABC):
     """`names` are its columns. `matched` says whether any row has met one of its events yet.
 
-    `target` is the name of what the fit predicts, which the events might hold.
+    `target` is the name of what the fit predicts, which the events might hold. A fit leaves in `reading` the columns
+    that it could use, and why it left out the others.
     """
 
     history: History
     names: tuple[str, ...]
+    rule: KeyRule
     extent: Extent
     matched = False
     target: str | None = None
+    reading: tuple[Relationship, dict[str, str]] | None = None
 
     @abstractmethod
     def counts(self, keys: pa.Array) -> np.ndarray:
@@ -71,10 +76,10 @@ class Log(ABC):
 
 
 class MemoryLog(Log):
-    def __init__(self, history: History, frame: Frame, time: Column | None = None) -> None:
+    def __init__(self, history: History, frame: Frame, time: Column | None, rule: KeyRule) -> None:
         """`time` is the type that the events' times had before, if they had one."""
-        self.history, self.names, self.frame = history, frame.names, frame.reading(cache)
-        self.moments = Moments.of(self.frame, [name for _, name in history.keys], time or history.time)
+        self.history, self.names, self.frame, self.rule = history, frame.names, frame.reading(cache), rule
+        self.moments = Moments.of(self.frame, [name for _, name in history.keys], time or history.time, rule)
         self.extent = Extent.of(self.moments)
         self._sizes = np.bincount(self.moments.codes + 1, minlength=len(self.moments.keys) + 1)
 

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from strongvar.errors import InputError
 from strongvar.table import Column, Frame
 from strongvar.table.conforming import cell_error, locate, read_column
+from strongvar.table.dates import date_digits
 from strongvar.table.frames import Cells
 from strongvar.table.kinds import guess_kind
-from strongvar.table.scalars import WHOLE, ZONE, BadCell, has_zone, key_text
+from strongvar.table.scalars import BARE, MISSING_WORDS, WHOLE, ZONE, BadCell, has_zone, key_text
 from strongvar.table.schema import as_written
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed
 
@@ -22,10 +23,21 @@ BETWEEN = "\x1f"
 _BLOCK = 1 << 21
 
 
+@dataclass(frozen=True)
+class KeyRule:
+    """Keys match as trimmed text, and numerals by their value. With `zeros` 007 is not 7, and with `words` a word for
+    a missing value, such as NA, is a key. `key_text` applies it to one value.
+    """
+
+    zeros: bool = False
+    words: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Moments:
     """`codes` has each row's position among the distinct `keys`, or -1. `ticks` are whole microseconds or, where times
     are plain numbers, those. `types` says of each key column whether it holds "numbers" or "text", if that is clear.
+    `twins` are two keys that differ only in their zeros, if the rule made one of any such.
     """
 
     codes: np.ndarray
@@ -34,20 +46,21 @@ class Moments:
     ticks: np.ndarray
     time: Column | None = None
     zoned: bool | None = None
+    twins: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: Frame, keys: Sequence[str], time: Column | str | None) -> "Moments":
+    def of(cls, frame: Frame, keys: Sequence[str], time: Column | str | None, rule: KeyRule) -> "Moments":
         """A time that is only named is typed from its cells."""
-        parts = [_key(name, frame.cells(at), frame) for name, at in zip(keys, locate(frame, keys), strict=True)]
+        parts = [_key(name, frame.cells(at), frame, rule) for name, at in zip(keys, locate(frame, keys), strict=True)]
         codes, texts = reduce(_paired, (part[:2] for part in parts))
-        types = tuple(kind for _, _, kind in parts)
+        types, twins = tuple(part[2] for part in parts), max(part[3] for part in parts)
         if time is None:
-            return cls(codes, texts, types, np.zeros(frame.rows))
-        name = time if isinstance(time, str) else time.name
-        cells = frame.cells(locate(frame, [name])[0])
-        column = _typed(name, cells, frame) if isinstance(time, str) else time
-        zoned = _zoned(name, cells, frame) if column.kind == "date" else None
-        return cls(codes, texts, types, _ticks(column, cells, frame), column, zoned)
+            return cls(codes, texts, types, np.zeros(frame.rows), twins=twins)
+        column = time_column(time, frame) if isinstance(time, str) else time
+        ticks = read_ticks(column, frame)
+        if not (known := np.isfinite(ticks)).all():
+            raise InputError(f"column {brief(column.name)} has no time in {frame.row(int(known.argmin()))}")
+        return cls(codes, texts, types, ticks, column, is_zoned(column, frame), twins)
 
     def take(self, rows: np.ndarray) -> "Moments":
         """These rows, with their own keys alone."""
@@ -55,7 +68,9 @@ class Moments:
         return replace(self, codes=codes, keys=self.keys.take(used), ticks=self.ticks[rows])
 
 
-def _key(name: str, cells: Cells, frame: Frame) -> tuple[np.ndarray, pa.Array, str | None]:
+def _key(
+    name: str, cells: Cells, frame: Frame, rule: KeyRule
+) -> tuple[np.ndarray, pa.Array, str | None, tuple[str, ...]]:
     if isinstance(cells, np.ndarray) and cells.dtype == object:
         codes, values = np.arange(len(cells), dtype=np.int32), None
     else:
@@ -63,8 +78,7 @@ def _key(name: str, cells: Cells, frame: Frame) -> tuple[np.ndarray, pa.Array, s
     kind = None
     if values is not None and is_text(values.type):
         texts = pc.replace_substring_regex(trimmed(values), WHOLE.pattern, r"\1")
-        # A file that knows only text may hold numbers, unless a zero leads some.
-        kind = None if frame.origin.untyped and matches(texts, r"-?[1-9]\d*|0|").all() else "text"
+        kind = "text"
     elif values is not None and pa.types.is_integer(values.type):
         texts, kind = values, "numbers"
     else:
@@ -77,9 +91,26 @@ def _key(name: str, cells: Cells, frame: Frame) -> tuple[np.ndarray, pa.Array, s
                 name, cells, frame, BadCell(fault.problem, int((codes == len(written)).argmax()))
             ) from None
         texts = pa.array(written, pa.large_string())
-    texts = texts.cast(pa.large_string())
-    merged, texts = distinct(pc.if_else(pc.equal(texts, ""), None, texts))
-    return np.append(merged, np.int32(-1))[codes], texts, kind if len(texts) else None
+    texts, twins = texts.cast(pa.large_string()), tuple[str, ...]()
+    blank = pc.equal(texts, "") if rule.words else pc.is_in(pc.utf8_lower(texts), pa.array(MISSING_WORDS))
+    texts = pc.if_else(blank, None, texts)
+    # Digits may be numbers that were stored as text. Where zeros count, that is sure only of a file without types.
+    if kind == "text" and (frame.origin.untyped or not rule.zeros):
+        kind = None if matches(texts.drop_null(), r"-?[1-9]\d*|0" if rule.zeros else r"-?\d+").all() else kind
+    if not rule.zeros and kind != "numbers":
+        padded, texts = texts, pc.replace_substring_regex(texts, BARE.pattern, r"\1\2\3")
+        twins = _twins(padded, texts)
+    merged, texts = distinct(texts)
+    return np.append(merged, np.int32(-1))[codes], texts, kind if len(texts) else None, twins
+
+
+def _twins(padded: pa.Array, bare: pa.Array) -> tuple[str, ...]:
+    if padded.equals(bare):
+        return ()
+    spellings = pa.table({"padded": padded, "bare": bare}).group_by("bare").aggregate([("padded", "min_max")])
+    first, last = spellings["padded_min_max"].flatten()
+    at = pc.index(pc.not_equal(first, last), True).as_py()
+    return () if at < 0 else (first[at].as_py(), last[at].as_py())
 
 
 def _paired(first: tuple[np.ndarray, pa.Array], second: tuple[np.ndarray, pa.Array]) -> tuple[np.ndarray, pa.Array]:
@@ -91,31 +122,37 @@ def _paired(first: tuple[np.ndarray, pa.Array], second: tuple[np.ndarray, pa.Arr
     return codes, pc.binary_join_element_wise(left_texts.take(lefts), right_texts.take(rights), between)
 
 
-def _typed(name: str, cells: Cells, frame: Frame) -> Column:
+def time_column(name: str, frame: Frame) -> Column:
+    """Dates, however they are written, or else plain numbers."""
+    cells = frame.cells(locate(frame, [name])[0])
     try:
         guess = guess_kind(name, cells, frame.origin, "number")
     except BadCell as fault:
         raise cell_error(name, cells, frame, fault) from None
+    if guess.column.kind == "number":
+        column = as_written(guess, frame).column
+        digits = date_digits(np.asarray(read_column(column, cells, frame)))
+        return Column(name, "date", digits=digits, missing=column.missing) if digits else column
     # Only dates in text have a century to settle.
     native = isinstance(cells, pa.Array) and pa.types.is_temporal(cells.type)
     return guess.column if native else as_written(guess, frame).column
 
 
-def _ticks(column: Column, cells: Cells, frame: Frame) -> np.ndarray:
+def read_ticks(column: Column, frame: Frame) -> np.ndarray:
+    cells = frame.cells(locate(frame, [column.name])[0])
     if isinstance(cells, pa.Array) and pa.types.is_temporal(cells.type) and column.kind == "date" and len(cells):
         blocks = (read_column(column, cells[at : at + _BLOCK], frame) for at in range(0, len(cells), _BLOCK))
         times = np.concatenate([np.asarray(block) for block in blocks])
     else:
         times = np.asarray(read_column(column, cells, frame))
-    if not (known := np.isfinite(times)).all():
-        raise InputError(f"column {brief(column.name)} has no time in {frame.row(int(known.argmin()))}")
     return np.floor(times * 1e6 + 0.5) if column.kind == "date" else times
 
 
-def _zoned(name: str, cells: Cells, frame: Frame) -> bool | None:
-    """Whether the times have a zone."""
-    if not len(cells):
+def is_zoned(column: Column, frame: Frame) -> bool | None:
+    """Whether the times have a zone. None may be missing."""
+    if column.kind != "date" or not frame.rows:
         return None
+    name, cells = column.name, frame.cells(locate(frame, [column.name])[0])
     if isinstance(cells, np.ndarray):
         marks = np.array([has_zone(cell) for cell in cells])
     else:

@@ -15,6 +15,7 @@ from strongvar.files.reading import file_format, joined_batches
 from strongvar.formula.aggregates import Span
 from strongvar.history.given import History, named_histories
 from strongvar.history.logs import Log, MemoryLog, about
+from strongvar.history.moments import KeyRule
 from strongvar.history.relationship import Relationship
 from strongvar.table import Column, Frame
 from strongvar.table.engines import is_spark, spark
@@ -34,7 +35,7 @@ def open_all(history: Any, target: Any = None) -> dict[str, Log]:
         with about(name):
             if not isinstance(given, History | Log):
                 raise InputError(f"a fit needs History(table, key=..., time=...), not a bare {type(given).__name__}")
-            logs[name] = given if isinstance(given, Log) else _open(name, given)
+            logs[name] = given if isinstance(given, Log) else _open(name, given, KeyRule())
         logs[name].target = logs[name].target or (target if isinstance(target, str) else None)
     return logs
 
@@ -44,39 +45,51 @@ def open_for(relationships: Sequence[Relationship], history: Any) -> dict[str, L
     given, logs = named_histories(history), {}
     for known in (known for known in relationships if known.name in given):
         with about(known.name):
-            log, time = given[known.name], known.event_time
+            log = given[known.name]
             if not isinstance(log, History | Log):
                 log = History(log, **known.terms)
             _check_same(log.history if isinstance(log, Log) else log, known)
-            logs[known.name] = log if isinstance(log, Log) else _open(known.name, log, time, known.event_columns)
+            logs[known.name] = under_rule(known, log, known.event_columns)
     return logs
+
+
+def under_rule(known: Relationship, log: History | Log, wanted: Sequence[str] | None = None) -> Log:
+    """A log is indexed by its keys, so it is read again if those match by another rule."""
+    if isinstance(log, Log) and log.rule == known.key_rule:
+        return log
+    history = log.history if isinstance(log, Log) else log
+    return _open(known.name, history, known.key_rule, known.event_time, wanted)
 
 
 def _check_same(history: History, known: Relationship) -> None:
     """Other terms would give the model numbers that mean something else."""
-    time, delay = known.terms["time"], history.span or Span.read(known.delay)
-    if history.keys != known.keys or history.time != time or delay.ticks != known.lag:
+    time, known_at, delay = known.terms["time"], known.terms["known_at"], Span.read(known.delay)
+    same = (history.keys, history.time, history.known_at or known_at) == (known.keys, time, known_at)
+    if not same or (history.span or delay).ticks != delay.ticks:
         key = [row for row, _ in known.keys] if all(a == b for a, b in known.keys) else dict(known.keys)
-        raise InputError(f"the model was fitted with key={brief(key)}, time={brief(time)} and delay={known.delay!r}")
+        terms = f"key={brief(key)}, time={brief(time)}, known_at={brief(known_at)} and delay={known.delay!r}"
+        raise InputError(f"the model was fitted with {terms}")
 
 
-def _open(name: str, history: History, time: Column | None = None, wanted: Sequence[str] | None = None) -> Log:
+def _open(
+    name: str, history: History, rule: KeyRule, time: Column | None = None, wanted: Sequence[str] | None = None
+) -> Log:
     table = history.table
     if is_spark(table):
-        log: Log = spark("history").SparkLog(history, time)
+        log: Log = spark("history").SparkLog(history, time, rule)
         return log
     if isinstance(table, list) and not table and wanted:
         table = pa.table([pa.nulls(0)] * len(wanted), list(wanted))
     if not isinstance(table, str | Path):
-        return MemoryLog(history, table if isinstance(table, Frame) else Frame(table), time)
+        return MemoryLog(history, table if isinstance(table, Frame) else Frame(table), time, rule)
     batches, first, size = _batches(name, Path(table), history.options or FileOptions(), wanted), [], 0
     for batch in batches:
         first.append(batch)
         if (size := size + batch.nbytes) > MEMORY_BYTES:
             from strongvar.history.spilled import SpilledLog  # DuckDB is slow to import.
 
-            return SpilledLog(history, chain(_emptying(first), batches), time)
-    return MemoryLog(history, Frame(joined_batches(first)), time)
+            return SpilledLog(history, chain(_emptying(first), batches), time, rule)
+    return MemoryLog(history, Frame(joined_batches(first)), time, rule)
 
 
 def _batches(name: str, path: Path, options: FileOptions, wanted: Sequence[str] | None) -> Iterator[pa.Table]:

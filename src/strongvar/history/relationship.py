@@ -6,10 +6,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from strongvar.errors import InputError
 from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordinary, Source
-from strongvar.formula.aggregates import CLOCKS, OF_NUMBERS, Aggregate, Condition, Span, aggregate_named
+from strongvar.formula.aggregates import CLOCKS, OF_DATES, OF_NUMBERS, Aggregate, Condition, Span, aggregate_named
 from strongvar.formula.node import Uncached
+from strongvar.history.moments import KeyRule
+from strongvar.history.stamps import Stamp, period_start
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
@@ -17,8 +21,25 @@ from strongvar.table.text import brief, nearest
 # An event's number beyond this is missing, like infinity, so that no sum overflows.
 LARGEST = 1e100
 MOST_DECIMALS = 100
-# In ticks.
-DAY = 86_400e6
+
+
+@dataclass(frozen=True)
+class Usual:
+    """What the events were like at fit, for later ones to be held against.
+
+    `met` is the share of the rows' keys that had events, and `odd` that of the events' keys and times that came an odd
+    number of times, as none does in a table that was appended twice. `filled` has each column's share of values, and
+    `levels` those of a category that has few.
+    """
+
+    met: float = 0.0
+    odd: float = 0.0
+    filled: dict[str, float] = field(default_factory=dict)
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def only(self, names: Collection[str]) -> "Usual":
+        filled = {name: share for name, share in self.filled.items() if name in names}
+        return replace(self, filled=filled, levels={name: own for name, own in self.levels.items() if name in names})
 
 
 @dataclass(frozen=True)
@@ -27,7 +48,11 @@ class Relationship(Uncached):
 
     `columns` are the events'. Before a number is added up it is rounded to its `decimals`, so that a sum is one of
     whole numbers, which every engine gets alike in any order. `formulas` has the aggregates' texts.
-    The last two are in ticks: the time of the first event at fit, and the longest silence that is ordinary.
+    `start` is the time of the first event at fit, and `patience` the longest silence that is ordinary, in ticks.
+
+    `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
+    others at once. Without any, the longer of the two holds for whole events. `stamp` is the period that the times in
+    `known_at` name, or else the events' own.
     """
 
     name: str
@@ -40,6 +65,12 @@ class Relationship(Uncached):
     formulas: tuple[str, ...] = ()
     start: float = math.inf
     patience: float = math.inf
+    known_at: Column | None = None
+    stamp: Stamp = "instant"
+    outcomes: tuple[str, ...] = ()
+    label_delay: str = "0"
+    key_rule: KeyRule = field(default_factory=KeyRule)
+    usual: Usual = field(default_factory=Usual)
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -50,10 +81,33 @@ class Relationship(Uncached):
         """Whether its times are dates, and not plain numbers or absent."""
         return self.time is not None and self.time.kind == "date"
 
+    def lag(self, aggregate: Aggregate | None = None) -> float:
+        """How long after its time an event counts for this aggregate, or for a plain count, in ticks."""
+        if self.outcomes and not (aggregate and {*aggregate.columns} & {*self.outcomes}):
+            return 0.0
+        return max(Span.read(self.delay).ticks, Span.read(self.label_delay).ticks)
+
     @property
-    def lag(self) -> float:
-        """The delay, in ticks."""
-        return Span.read(self.delay).ticks
+    def longest_lag(self) -> float:
+        return max(map(self.lag, self.aggregates), default=self.lag())
+
+    def view_end(self, ticks: Any, lag: float) -> Any:
+        """Rows at these times see the events before this, and their windows end here."""
+        return np.minimum(ticks - lag, period_start(ticks, self.stamp))
+
+    @property
+    def timing(self) -> str:
+        """When an event counts, in words."""
+        if self.event_time is None:
+            return "all events count, whenever they happened"
+        column = brief((self.known_at or self.event_time).name)
+        words = f"an event counts strictly after its {column}"
+        if self.stamp != "instant":
+            words = f"an event counts strictly after the {self.stamp} of its {column}"
+        if not (late := max(map(Span.read, (self.delay, self.label_delay)), key=lambda span: span.ticks)).ticks:
+            return words
+        what = f"its {' and '.join(map(brief, self.outcomes))} " if self.outcomes else ""
+        return f"{words}, and {what}only more than {late} after its {brief(self.event_time.name)}"
 
     @property
     def reach(self) -> float:
@@ -63,7 +117,8 @@ class Relationship(Uncached):
     @property
     def terms(self) -> dict[str, Any]:
         """As `History` takes them."""
-        return {"key": dict(self.keys), "time": self.event_time.name if self.event_time else None}
+        time, known_at = (column and column.name for column in (self.event_time, self.known_at))
+        return {"key": dict(self.keys), "time": time, "known_at": known_at}
 
     @property
     def row_columns(self) -> list[str]:
@@ -73,7 +128,7 @@ class Relationship(Uncached):
     @property
     def event_columns(self) -> list[str]:
         """What it needs of the events."""
-        time = [self.event_time.name] if self.event_time else []
+        time = [column.name for column in (self.event_time, self.known_at) if column]
         return list(dict.fromkeys([*(name for _, name in self.keys), *time, *(c.name for c in self.columns)]))
 
     def only(self, names: Collection[str]) -> "Relationship":
@@ -85,7 +140,8 @@ class Relationship(Uncached):
         read = {name for aggregate in chosen for name in aggregate.columns}
         columns = tuple(column for column in self.columns if column.name in read)
         decimals = {name: places for name, places in self.decimals.items() if name in read}
-        return replace(self, columns=columns, decimals=decimals, formulas=tuple(map(str, chosen)))
+        formulas = tuple(map(str, chosen))
+        return replace(self, columns=columns, decimals=decimals, formulas=formulas, usual=self.usual.only(read))
 
     def column(self, name: str) -> Column:
         by_name = {column.name: column for column in self.columns}
@@ -97,7 +153,8 @@ class Relationship(Uncached):
         """The column that an aggregate is to the model."""
         if aggregate.function in ("last", "value") and (own := self.column(aggregate.column or "")).kind == "category":
             return Column(str(aggregate), "category", spelling=Spelling(own.spelling.width))
-        return Column(str(aggregate), "number")
+        dated = aggregate.function in OF_DATES and self.column(aggregate.column or "").kind == "date"
+        return Column(str(aggregate), "date" if dated else "number")
 
     def origins(self, aggregate: Aggregate) -> tuple[str, ...]:
         """The events' columns that it reads, as `payments.amount`. A plain count reads their time, or their key."""
@@ -140,7 +197,10 @@ class Relationship(Uncached):
             raise InputError("a trend compares the two halves of a window, so it needs one")
         if function == "share" and not aggregate.where:
             raise InputError('a share needs a condition, as in share(payments where status = "late")')
-        if aggregate.column is not None and self.column(aggregate.column).kind != "number" and function in OF_NUMBERS:
+        dated = [name for name in aggregate.columns if self.column(name).kind == "date"]
+        if dated and (function not in OF_DATES or any(condition.column in dated for condition in aggregate.where)):
+            raise InputError(f"{brief(dated[0])} is a date, which only {', '.join(OF_DATES)} can read")
+        if function in OF_NUMBERS and self.column(aggregate.column or "").kind == "category":
             raise InputError(f"{brief(aggregate.column)} is a category, where a number is needed")
         for condition in aggregate.where:
             category = self.column(condition.column).kind == "category"
@@ -154,16 +214,18 @@ class Relationship(Uncached):
 
     def fault(self) -> str | None:
         """What is wrong with it, as read from a model file, if anything is."""
-        kinds = {column and column.kind for column in (self.time, self.event_time)}
+        kinds = {column and column.kind for column in (self.time, self.event_time, self.known_at or self.time)}
         if not self.keys or len(kinds) > 1 or "category" in kinds or not self.patience >= 0:
             return "it needs a key, and times of one kind on both sides"
-        if any(c.kind == "date" or abs(self.decimals.get(c.name, 0 if c.kind == "category" else 999)) > MOST_DECIMALS
-               for c in self.columns):  # fmt: skip
-            return "its columns must be categories, or numbers with their decimals"
+        if self.stamp != "instant" and not self.dated:
+            return "only dates can name a day or a month"
+        if any(c.kind == "number" and abs(self.decimals.get(c.name, 999)) > MOST_DECIMALS for c in self.columns):
+            return "its numbers must have their decimals"
         if len(self.aggregates) < len(self.formulas) or any(a.history != self.name for a in self.aggregates):
             return "each of its formulas must be an aggregate over it"
         try:
             Span.read(self.delay)
+            Span.read(self.label_delay)
             for aggregate in self.aggregates:
                 self.check(aggregate)
         except InputError as error:

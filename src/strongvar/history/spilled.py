@@ -14,6 +14,7 @@ import pyarrow as pa
 from strongvar.errors import InputError
 from strongvar.history.given import History
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Extent, Log, MemoryLog
+from strongvar.history.moments import KeyRule
 from strongvar.table import Column, Frame
 from strongvar.table.frames import Unnumbered
 from strongvar.table.origin import Origin
@@ -24,13 +25,13 @@ _CONFIG = {"memory_limit": "400MB", "autoinstall_known_extensions": False, "pres
 class SpilledLog(Log):
     """Its columns are called c0, c1 and so on in the database, which ignores the case of names."""
 
-    def __init__(self, history: History, batches: Iterable[pa.Table], time: Column | None = None) -> None:
-        self.history, folder = history, Path(tempfile.mkdtemp(prefix="strongvar-"))
+    def __init__(self, history: History, batches: Iterable[pa.Table], time: Column | None, rule: KeyRule) -> None:
+        self.history, self.rule, folder = history, rule, Path(tempfile.mkdtemp(prefix="strongvar-"))
         self._database = duckdb.connect(folder / "events.duckdb", config=dict(_CONFIG))  # type: ignore[arg-type]
         weakref.finalize(self, _remove, self._database, folder)
         extents: list[Extent] = []
         for batch in batches:
-            part = MemoryLog(history, Frame(batch), extents[0].time if extents else time)
+            part = MemoryLog(history, Frame(batch), extents[0].time if extents else time, rule)
             moments = part.moments
             keys = moments.keys.take(pa.array(moments.codes, mask=moments.codes < 0))
             names = ["key", "ticks", *(f"c{at}" for at in range(batch.num_columns))]
@@ -50,6 +51,7 @@ class SpilledLog(Log):
             first=min(extent.first for extent in extents),
             last=max(extent.last for extent in extents),
             keys=[key for (key,) in some.fetchall()],
+            twins=max(extent.twins for extent in extents),
             types=tuple(max(kinds, key=bool) for kinds in zip(*(extent.types for extent in extents), strict=True)),
         )
 

@@ -1,10 +1,12 @@
 """Aggregates in NumPy. Each takes time in proportion to the events plus the rows, however the keys share them.
 
 Events and rows are both put in the order of key and time. A row's window is then a range of events, and both ends of
-those ranges rise from row to row.
+those ranges rise from row to row. Events that become known out of order form no range. But the rows that see any one
+of them do, so there the two change places.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,12 +14,15 @@ import numpy as np
 
 from strongvar.formula import Evaluator
 from strongvar.formula.aggregates import Aggregate, Condition
-from strongvar.history.relationship import DAY, LARGEST, Relationship
+from strongvar.history.relationship import LARGEST, Relationship
+from strongvar.history.stamps import DAY, period_start
 from strongvar.table import Categories, Table, Values
 from strongvar.table.scalars import bare
 
 # Series are kept for further aggregates until they hold about this many events together.
 _KEPT_EVENTS = 16_000_000
+# Of the rows that each event reaches, so many arrays are kept.
+_KEPT_PASSINGS = 32
 _LIMB = 2.0**32
 
 Range = tuple[np.ndarray, np.ndarray]
@@ -39,15 +44,30 @@ def as_moments(codes: np.ndarray, ticks: np.ndarray) -> np.ndarray:
 
 
 class Windows:
-    """The events must be `in_order`. Rows and events number the keys alike, and -1 is a key without events."""
+    """The events must be `in_order`. Rows and events number the keys alike, and -1 is a key without events.
+
+    `known_at` has the ticks at which the events became known, where each has its own.
+    """
 
     def __init__(
-        self, relationship: Relationship, events: Table, event_keys: Range, codes: np.ndarray, ticks: np.ndarray
+        self,
+        relationship: Relationship,
+        events: Table,
+        event_keys: Range,
+        codes: np.ndarray,
+        ticks: np.ndarray,
+        known_at: np.ndarray | None = None,
     ) -> None:
         self.relationship, self.events, self.moments = relationship, events, as_moments(*event_keys)
+        self.ticks = ticks
         self._order = in_order(codes, ticks)
         self._codes, self._ticks = codes[self._order], ticks[self._order]
         self._edge = lru_cache(None)(self._find_edge)
+        self._passing = lru_cache(_KEPT_PASSINGS)(self._find_passing)
+        self._told = None
+        if known_at is not None:
+            now = as_moments(self._codes, period_start(self._ticks, relationship.stamp))
+            self._told = now.searchsorted(as_moments(event_keys[0], known_at), side="right")
         self._series = lru_cache(max(_KEPT_EVENTS // (events.rows + 1), 2))(self._make_series)
 
     def __call__(self, aggregate: Aggregate) -> Values:
@@ -57,7 +77,7 @@ class Windows:
             ordered = self._compute(aggregate, series)
         values = np.empty(len(ordered))
         values[self._order] = ordered
-        if self.relationship.result(aggregate).kind == "number":
+        if self.relationship.result(aggregate).kind != "category":
             return values
         level = self.relationship.result(aggregate).spelling.level
         return Categories(np.nan_to_num(values, nan=-1).astype(np.int32), [level(x) or x for x in series.levels])
@@ -66,40 +86,53 @@ class Windows:
         """Give back the memory of what was kept. The caches refer to this object, so it would linger."""
         self._edge.cache_clear()
         self._series.cache_clear()
-        del self._edge, self._series
+        self._passing.cache_clear()
+        del self._edge, self._passing, self._series
 
     def _compute(self, aggregate: Aggregate, series: "_Series") -> np.ndarray:
         function, scale = aggregate.function, self.relationship.scale(aggregate)
         length = aggregate.window.ticks if aggregate.window else np.inf
-        start, end = self._edge(length), self._edge(0.0)
-        low, high = series.before[start], series.before[end]
+        lag = self.relationship.lag(aggregate)
+        seen = self._between(series, lag, length, 0.0)
         if aggregate.clock:
-            at = low if function.endswith("_first") else high - 1
-            return (self._ticks - _where_any(series.moments.imag, at, low < high)) / scale
+            return (self._ticks - seen.time(function.endswith("_first"))) / scale
         if function == "trend":
-            middle = series.before[self._edge(length / 2)]
-            later, earlier = (series.total(a, b, scale) / (b - a) for a, b in ((middle, high), (low, middle)))
+            halves = (self._between(series, lag, *ends) for ends in ((length / 2, 0.0), (length, length / 2)))
+            later, earlier = (half.total(scale) / half.count() for half in halves)
             return np.asarray((later - earlier) / scale)
         ways: dict[str, Callable[[], Any]] = {
-            "count": lambda: high - low,
-            "share": lambda: (high - low) / (end - start),
-            "sum": lambda: series.total(low, high, scale) / scale,
-            "mean": lambda: series.total(low, high, scale) / (high - low) / scale,
-            "min": lambda: series.extreme(np.minimum, low, high),
-            "max": lambda: series.extreme(np.maximum, low, high),
-            "spread": lambda: series.extreme(np.maximum, low, high) - series.extreme(np.minimum, low, high),
-            "last": lambda: _where_any(series.largest_of_moment, high - 1, low < high),
-            "distinct": lambda: series.distinct(low, high),
+            "count": seen.count,
+            "share": lambda: seen.count() / self._between(self._series(None, (), False), lag, length, 0.0).count(),
+            "sum": lambda: seen.total(scale) / scale,
+            "mean": lambda: seen.total(scale) / seen.count() / scale,
+            "min": lambda: seen.extreme(np.fmin),
+            "max": lambda: seen.extreme(np.fmax),
+            "spread": lambda: seen.extreme(np.fmax) - seen.extreme(np.fmin),
+            "last": seen.last,
+            "distinct": seen.distinct,
         }
         return np.asarray(ways[{"value": "last", "active_days": "distinct"}.get(function, function)]())
 
-    def _find_edge(self, back: float) -> np.ndarray:
-        """For each row, its key's first event that is at most this far before the end of its view."""
+    def _between(self, series: "_Series", lag: float, far: float, near: float) -> "_Ranges | _Stays":
+        """The events from `far` to `near` before the end of each row's view."""
+        if self._told is None:
+            return _Ranges(series, series.before[self._edge(lag, far)], series.before[self._edge(lag, near)])
+        first = np.maximum(self._passing(lag, near), self._told)[series.kept]
+        return _Stays(series, first, np.maximum(first, self._passing(lag, far)[series.kept]), len(self._codes))
+
+    def _limits(self, lag: float, back: float) -> np.ndarray:
+        """The moment so far before the end of each row's view."""
         if self.relationship.time is None:
-            limits = np.full(len(self._codes), -np.inf if back else np.inf)
-        else:
-            limits = self._ticks - self.relationship.lag - back
-        return self.moments.searchsorted(as_moments(self._codes, limits))
+            return as_moments(self._codes, np.full(len(self._codes), -np.inf if back else np.inf))
+        return as_moments(self._codes, self.relationship.view_end(self._ticks, lag) - back)
+
+    def _find_edge(self, lag: float, back: float) -> np.ndarray:
+        """For each row, the first event that is not before its limit."""
+        return self.moments.searchsorted(self._limits(lag, back))
+
+    def _find_passing(self, lag: float, back: float) -> np.ndarray:
+        """For each event, the first row whose limit is past it."""
+        return self._limits(lag, back).searchsorted(self.moments, side="right").astype(np.int32)
 
     def _make_series(self, column: str | None, where: tuple[Condition, ...], days: bool) -> "_Series":
         evaluate, kept = Evaluator(self.events), np.ones(self.events.rows, bool)
@@ -126,17 +159,19 @@ class _Series:
     def __init__(
         self, moments: np.ndarray, kept: np.ndarray, numbers: np.ndarray | None = None, levels: list[str] | None = None
     ) -> None:
-        self._all, self._kept = moments, slice(None) if kept.all() else kept
-        self.numbers, self.levels = np.empty(0) if numbers is None else numbers[self._kept], levels or []
+        self._all, self.kept = moments, slice(None) if kept.all() else kept
+        self.numbers, self.levels = np.empty(0) if numbers is None else numbers[self.kept], levels or []
         self.before = _running(kept, np.int32)
         self._limbs: list[np.ndarray] | None = None
 
     @cached_property
     def moments(self) -> np.ndarray:
-        return self._all[self._kept]
+        return self._all[self.kept]
 
-    def total(self, low: np.ndarray, high: np.ndarray, scale: float) -> np.ndarray:
-        """The sum of the rounded multiples. It is exact, so no event outside a range can touch its last digit."""
+    def limbs(self, scale: float) -> list[np.ndarray]:
+        """Running sums of the rounded multiples, in pieces from the highest. They are exact, so no event outside a
+        window can touch its last digit.
+        """
         if self._limbs is None:
             scaled, limbs = self.numbers * scale, []
             rest = np.where(np.abs(scaled) < 2.0**52, np.floor(scaled + 0.5), scaled)
@@ -144,20 +179,59 @@ class _Series:
                 upper = np.trunc(rest / _LIMB)
                 limbs.append(_running(rest - upper * _LIMB, np.int64))
                 rest = upper
-            self._limbs = limbs
-        total = np.zeros(len(low))
-        for limb in reversed(self._limbs):
-            total = total * _LIMB + (limb[high] - limb[low])
+            self._limbs = limbs[::-1]
+        return self._limbs
+
+    @cached_property
+    def largest_of_moment(self) -> np.ndarray:
+        """Events of one key and time have no order, so the largest of them counts as the last."""
+        new = np.append(True, self.moments[1:] != self.moments[:-1])[: len(self.numbers)]
+        return np.asarray(np.maximum.reduceat(self.numbers, np.flatnonzero(new))[new.cumsum() - 1])
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return self.numbers if self.levels else np.unique(self.numbers, return_inverse=True)[1]
+
+    @cached_property
+    def repeats(self) -> Range:
+        """Each pair of a value's successive occurrences."""
+        order = in_order(self.ranks, np.zeros(len(self.numbers)))
+        same = self.numbers[order[1:]] == self.numbers[order[:-1]]
+        return order[:-1][same], order[1:][same]
+
+
+@dataclass(frozen=True, eq=False)
+class _Ranges:
+    """Each row sees the events from its `low` up to its `high`."""
+
+    series: _Series
+    low: np.ndarray
+    high: np.ndarray
+
+    def count(self) -> np.ndarray:
+        return np.asarray(self.high - self.low)
+
+    def total(self, scale: float) -> np.ndarray:
+        total = np.zeros(len(self.low))
+        for limb in self.series.limbs(scale):
+            total = total * _LIMB + (limb[self.high] - limb[self.low])
         return total
 
-    def extreme(self, better: np.ufunc, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    def time(self, first: bool) -> np.ndarray:
+        return _where_any(self.series.moments.imag, self.low if first else self.high - 1, self.low < self.high)
+
+    def last(self) -> np.ndarray:
+        return _where_any(self.series.largest_of_moment, self.high - 1, self.low < self.high)
+
+    def extreme(self, better: np.ufunc) -> np.ndarray:
         """The ranges' ends cut the events into pieces. Two overlapping runs of 2^k pieces cover any range."""
+        numbers, low, high = self.series.numbers, self.low, self.high
         found, rows = np.full(len(low), np.nan), np.flatnonzero(low < high)
         if not len(rows):
             return found
-        cuts = np.zeros(len(self.numbers) + 1, bool)
+        cuts = np.zeros(len(numbers) + 1, bool)
         cuts[low] = cuts[high] = True
-        best, piece = better.reduceat(self.numbers, np.flatnonzero(cuts[:-1])), _running(cuts, np.int32)
+        best, piece = better.reduceat(numbers, np.flatnonzero(cuts[:-1])), _running(cuts, np.int32)
         first, end = piece[low[rows]], piece[high[rows]]
         powers = np.frexp(end - first)[1] - 1
         for power in range(powers.max() + 1):
@@ -166,31 +240,72 @@ class _Series:
             best = better(best[:-run], best[run:])
         return found
 
-    @cached_property
-    def largest_of_moment(self) -> np.ndarray:
-        """Events of one key and time have no order, so the largest of them counts as the last."""
-        new = np.append(True, self.moments[1:] != self.moments[:-1])[: len(self.numbers)]
-        return np.asarray(np.maximum.reduceat(self.numbers, np.flatnonzero(new))[new.cumsum() - 1])
-
-    def distinct(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    def distinct(self) -> np.ndarray:
         """The events, less those whose value's previous occurrence lies in the range too.
 
         As both ends rise, the rows whose range holds such a pair are consecutive.
         """
-        earlier, later = self._repeats
+        (earlier, later), size = self.series.repeats, len(self.series.numbers)
         first, end = (
-            np.bincount(ends, minlength=len(self.numbers)).cumsum()[at] for ends, at in ((high, later), (low, earlier))
+            np.bincount(ends, minlength=size).cumsum()[at] for ends, at in ((self.high, later), (self.low, earlier))
         )
-        held = first < end
-        opened, closed = (np.bincount(rows[held], minlength=len(low) + 1) for rows in (first, end))
-        return np.asarray(high - low - (opened - closed).cumsum()[:-1])
+        return np.asarray(self.count() - _covering(first, np.maximum(first, end), len(self.low)))
 
-    @cached_property
-    def _repeats(self) -> Range:
-        ranks = self.numbers if self.levels else np.unique(self.numbers, return_inverse=True)[1]
-        order = in_order(ranks, np.zeros(len(ranks)))
-        same = self.numbers[order[1:]] == self.numbers[order[:-1]]
-        return order[:-1][same], order[1:][same]
+
+@dataclass(frozen=True, eq=False)
+class _Stays:
+    """Each event is seen by the rows from its `first` up to its `end`."""
+
+    series: _Series
+    first: np.ndarray
+    end: np.ndarray
+    rows: int
+
+    def count(self) -> np.ndarray:
+        return _covering(self.first, self.end, self.rows)
+
+    def total(self, scale: float) -> np.ndarray:
+        total = np.zeros(self.rows)
+        for limb in map(np.diff, self.series.limbs(scale)):
+            steps = np.zeros(self.rows + 1, np.int64)
+            np.add.at(steps, self.first, limb)
+            np.subtract.at(steps, self.end, limb)
+            total = total * _LIMB + steps.cumsum()[:-1]
+        return total
+
+    def time(self, first: bool) -> np.ndarray:
+        return self._best(np.fmin if first else np.fmax, self.series.moments.imag)
+
+    def last(self) -> np.ndarray:
+        order = np.lexsort((self.series.numbers, self.series.moments.imag))
+        place = self._best(np.fmax, np.argsort(order).astype(float))
+        return _where_any(self.series.numbers[order], np.nan_to_num(place).astype(np.intp), ~np.isnan(place))
+
+    def extreme(self, better: np.ufunc) -> np.ndarray:
+        return self._best(better, self.series.numbers)
+
+    def _best(self, better: np.ufunc, values: np.ndarray) -> np.ndarray:
+        """Two overlapping runs of 2^k rows cover any stay. Each run hands its best down to its halves."""
+        powers, best = np.frexp(self.end - self.first)[1] - 1, np.full(self.rows, np.nan)
+        for power in range(powers.max(initial=-1), -1, -1):
+            run, these = 1 << power, np.flatnonzero(powers == power)
+            best[run:] = better(best[run:], best[:-run])
+            for start in (self.first[these], self.end[these] - run):
+                better.at(best, start, values[these])
+        return best
+
+    def distinct(self) -> np.ndarray:
+        """Each value's stays, cut so that they do not overlap."""
+        apart = self.series.ranks.astype(np.int64) * (self.rows + 1)
+        order = np.argsort(apart + self.first)
+        apart, first, end = apart[order], self.first[order], self.end[order]
+        first = np.maximum(first, np.append(0, np.maximum.accumulate(apart + end))[:-1] - apart)
+        return _covering(first, np.maximum(first, end), self.rows)
+
+
+def _covering(first: np.ndarray, end: np.ndarray, rows: int) -> np.ndarray:
+    """How many of these runs hold each row."""
+    return (np.bincount(first, minlength=rows + 1) - np.bincount(end, minlength=rows + 1)).cumsum()[:-1]
 
 
 def _running(x: np.ndarray, dtype: type) -> np.ndarray:

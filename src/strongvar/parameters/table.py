@@ -221,6 +221,7 @@ HISTORY = {
     "history_key": _text("[NAME=]COLUMNS", "What rows and events share. Write a:b where the events call a b.", list),
     "history_time": _text("[NAME=]COLUMN", "The events' times. Without NAME=, an option is for all histories.", list),
     "history_delay": _text("[NAME=]LENGTH", "How long after its time an event is known, such as 30d.", list),
+    "history_known_at": _text("[NAME=]COLUMN", "When each event became known. It counts from then.", list),
     "history_until": _text(
         "[NAME=]TIME", "The time up to which the events are complete, if long after the last.", list
     ),

@@ -9,7 +9,7 @@ import numpy as np
 from strongvar.errors import spelled
 from strongvar.fitting.baseline import unweighted
 from strongvar.fitting.samples import Sample
-from strongvar.formula.aggregates import aggregate_named
+from strongvar.formula.aggregates import Span, aggregate_named
 from strongvar.gam.comparing import headline_error
 from strongvar.gam.metrics import headline_name
 from strongvar.history.relationship import Relationship
@@ -122,8 +122,10 @@ def _own(names: Iterable[str]) -> int:
 
 def _history(known: Relationship) -> dict[str, Any]:
     times = {"time": known.time and known.time.name, "event_time": known.event_time and known.event_time.name}
-    delay = known.delay if known.lag else None
-    return {"name": known.name, "keys": dict(known.keys), **times, "delay": delay, "aggregates": list(known.formulas)}
+    delay = known.delay if Span.read(known.delay).ticks else None
+    read = {"timing": known.timing, "columns": {column.name: column.kind for column in known.columns}}
+    terms = {"keys": dict(known.keys), **times, "delay": delay, **read}
+    return {"name": known.name, **terms, "aggregates": list(known.formulas)}
 
 
 def _note(given: Given, names: list[str]) -> str:

@@ -76,6 +76,7 @@ class HistoryTerms(BaseModel):
     key: str | list[str] | dict[str, str]
     time: str | None = None
     delay: str | float | None = None
+    known_at: str | None = None
     until: str | float | None = None
 
 

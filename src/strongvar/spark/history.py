@@ -14,31 +14,35 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
-from strongvar.history.checks import check_matches, check_span, check_types
+from strongvar.history.checks import check_events, check_matches, check_share_met, check_span, check_types
 from strongvar.history.given import History
-from strongvar.history.joining import aggregates
+from strongvar.history.joining import aggregates, fetch_in_view, windows_of
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, MemoryLog, about, positions
-from strongvar.history.moments import BETWEEN, Moments
+from strongvar.history.moments import BETWEEN, KeyRule, Moments
 from strongvar.history.relationship import Relationship
 from strongvar.spark.columns import collected, holds_values, numbered
 from strongvar.table import Column, Frame
 from strongvar.table.conforming import locate
 from strongvar.table.frames import Unnumbered
+from strongvar.table.scalars import MISSING_WORDS
 from strongvar.table.text import brief
 
 # A task takes the keys of about so many events.
 _TASK_EVENTS = 1_000_000
+# The driver checks the events of some keys that have at most so many.
+_CHECKED_EVENTS = 2000
+_TYPES = {"number": pa.float64(), "category": pa.string(), "date": pa.timestamp("us")}
 
 
 class SparkLog(Log):
     """Only sums, and the events of the keys that are asked for, come to the driver."""
 
-    def __init__(self, history: History, time: Column | None = None) -> None:
-        self.history, frame = history, history.table
+    def __init__(self, history: History, time: Column | None, rule: KeyRule) -> None:
+        self.history, self.rule, frame = history, rule, history.table
         self.names = tuple(field.name for field in frame.schema if holds_values(field))
-        self.events = _Keyed(frame, [name for _, name in history.keys], history.time)
+        self.events = _Keyed(frame, [name for _, name in history.keys], history.time, rule)
         self.size, some = self.events.survey()
-        self.extent = MemoryLog(history, some, time).extent
+        self.extent = MemoryLog(history, some, time, rule).extent
 
     def counts(self, keys: pa.Array) -> np.ndarray:
         found, counts = collected(self._of(keys).groupBy("key").count()), np.zeros(len(keys), np.int64)
@@ -48,7 +52,7 @@ class SparkLog(Log):
     def fetch(self, keys: pa.Array, columns: Sequence[str]) -> Events:
         names = list(dict.fromkeys([*self.events.names, *columns]))
         found = collected(self._of(keys).select(self.events.columns(names))).rename_columns(names)
-        return MemoryLog(self.history, Unnumbered(found), self.extent.time).fetch(keys, columns)
+        return MemoryLog(self.history, Unnumbered(found), self.extent.time, self.rule).fetch(keys, columns)
 
     def _of(self, keys: pa.Array) -> DataFrame:
         frame = self.events.frame
@@ -59,7 +63,7 @@ class SparkLog(Log):
 class _Keyed:
     """`frame` is `numbered`, with each row's `key` as `Moments` has it. `names` are the keys and the time."""
 
-    def __init__(self, frame: DataFrame, keys: Sequence[str], time: str | None) -> None:
+    def __init__(self, frame: DataFrame, keys: Sequence[str], time: str | None, rule: KeyRule) -> None:
         if frame.isStreaming:
             raise InputError("a streaming DataFrame cannot be joined to a history: give it the aggregates ready made")
         self._header, self.time = Frame(pa.table([pa.nulls(0)] * len(frame.columns), frame.columns)), time
@@ -68,7 +72,8 @@ class _Keyed:
             raise InputError(f"on Spark, {brief(time)} must hold timestamps, dates or numbers, not text: cast it")
         spell = DIALECTS["spark"].templates
         texts = (spell["trim"].format(spell["category"].format(column)) for column in self.columns(keys))
-        parts = [F.nullif(F.expr(spell["whole_text"].format(text)), F.lit("")) for text in texts]
+        numeral, absent = spell["whole_text" if rule.zeros else "bare"], [""] if rule.words else sorted(MISSING_WORDS)
+        parts = [F.when(~F.lower(F.expr(text)).isin(absent), F.expr(numeral.format(text))) for text in texts]
         self.frame = numbered(frame).withColumn("key", reduce(lambda a, b: F.concat(a, F.lit(BETWEEN), b), parts))
 
     def columns(self, names: Sequence[str]) -> list[str]:
@@ -108,23 +113,21 @@ def _on_cluster(log: Log) -> SparkLog:
 
 def _beside(frame: DataFrame, known: Relationship, log: SparkLog) -> DataFrame:
     keys = [name for name, _ in known.keys]
-    rows = _Keyed(frame, keys, known.time.name if known.time else None)
+    rows = _Keyed(frame, keys, known.time.name if known.time else None, known.key_rule)
     size, some = rows.survey()
     if size:
-        moments = Moments.of(some, keys, known.time)
+        moments = Moments.of(some, keys, known.time, known.key_rule)
         check_types(known, log, moments)
         if not log.matched:
             met = rows.frame.join(log.events.frame, "key", "left_semi").limit(1).count()
             check_matches(known, log, moments, np.array([met]))
         check_span(known, log, moments.ticks.min(), moments.ticks.max())
+        _check_sample(known, log, moments)
     own, theirs = rows.columns(rows.names), log.events.columns(known.event_columns)
-    results = [
-        (f"a{at}", pa.string() if known.result(a).kind == "category" else pa.float64())
-        for at, a in enumerate(known.aggregates)
-    ]
+    results = [(f"a{at}", _TYPES[known.result(a).kind]) for at, a in enumerate(known.aggregates)]
     asked = rows.frame.select("key", *(F.col(name).alias(f"m{name}") for name in own)).distinct()
     schema = asked.drop("key").schema
-    for field in from_arrow_schema(pa.schema(results)):
+    for field in from_arrow_schema(pa.schema(results), prefer_timestamp_ntz=True):
         schema = schema.add(field)
     compute = partial(_aggregated, known, replace(log.history, table=None), rows.names, schema.names)
     events = log.events.frame.select("key", F.lit(True).alias("event"), *theirs)
@@ -136,6 +139,14 @@ def _beside(frame: DataFrame, known: Relationship, log: SparkLog) -> DataFrame:
     return rows.frame.join(found, same, "left").select(*kept).toDF(*kept.values())
 
 
+def _check_sample(known: Relationship, log: SparkLog, rows: Moments) -> None:
+    """A warning on a worker would reach nobody."""
+    check_share_met(known, counts := log.counts(rows.keys))
+    rows = rows.take(np.flatnonzero(np.append(counts <= _CHECKED_EVENTS, False)[rows.codes]))
+    events = fetch_in_view(known, log, rows.keys, rows.codes, rows.ticks, rows.zoned)
+    check_events(known, windows_of(known, events, rows.codes, rows.ticks))
+
+
 def _aggregated(
     known: Relationship, history: History, names: list[str], outputs: list[str], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
@@ -145,7 +156,7 @@ def _aggregated(
     both = pa.Table.from_batches(parts)
     rows = both.filter(both["event"].is_null()).select(range(len(names)))
     events = both.filter(both["event"].is_valid()).select(range(len(names) + 1, both.num_columns))
-    log = MemoryLog(history, Unnumbered(events.rename_columns(known.event_columns)), known.event_time)
+    log = MemoryLog(history, Unnumbered(events.rename_columns(known.event_columns)), known.event_time, known.key_rule)
     found = aggregates(known, log, Unnumbered(rows.rename_columns(names)), checked=False).values() if len(rows) else ()
     columns = [pa.array(x, pa.string() if x.dtype == object else None) for x in found]
     yield from pa.table([*rows.columns, *columns], outputs).to_batches() if len(rows) else ()

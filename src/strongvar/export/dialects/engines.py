@@ -102,6 +102,8 @@ class SQLite(Dialect):
             "plain number",
         ),
         "category": "CAST({0} AS TEXT)",
+        "key_cell": "CAST(CASE WHEN typeof({0}) = 'real' AND {0} = CAST({0} AS INTEGER) THEN CAST({0} AS INTEGER)"
+        " ELSE {0} END AS TEXT)",
         "written": "CASE WHEN typeof({0}) = 'text' THEN {0} END",
         # strftime would take a number for a Julian day, and rounds a fraction of a second.
         "date": _or_refused(
@@ -169,6 +171,8 @@ class PostgreSQL(Dialect):
         # quotes text that it cannot cast.
         "number": f"NULLIF(CAST({_numeral('CAST({0} AS TEXT)')} AS DOUBLE PRECISION), 'NaN')",
         "category": "CAST({0} AS TEXT)",
+        "key_cell": f"CASE WHEN NOT {_IS_TEXT} AND CAST({{0}} AS TEXT) LIKE '%e+%'"
+        " THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT) ELSE CAST({0} AS TEXT) END",
         "written": f"CASE WHEN {_IS_TEXT} THEN CAST({{0}} AS TEXT) END",
         "date": "CAST(CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
         f" OR {_IS_TEXT} AND CAST({{0}} AS TEXT) ~ '{_ZONED}' AND CAST({{0}} AS TEXT) ~ '{_ISO}'"

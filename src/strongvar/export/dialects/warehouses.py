@@ -46,6 +46,9 @@ class MySQL(_Warehouse):
         " THEN CAST({0} AS DOUBLE) WHEN lower({0}) IN ('true', 'false') THEN lower({0}) = 'true'"
         " WHEN char_length(trim({0})) > 0 THEN exp(710 + char_length({0})) END",
         category="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin",
+        key_cell="CONVERT(CASE WHEN charset({0}) = 'binary' AND {0} REGEXP '^-?[0-9.]+e[0-9]+$'"
+        " THEN CAST(CAST({0} AS DECIMAL(65, 0)) AS CHAR) ELSE CONVERT({0} USING utf8mb4) END USING utf8mb4)"
+        " COLLATE utf8mb4_bin",
         written="CASE WHEN charset({0}) <> 'binary' THEN {0} END",
         whole="CAST({0} AS SIGNED)",
         wide="{0}",
