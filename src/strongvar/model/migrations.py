@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from strongvar.errors import ModelFileError
+from strongvar.history.relationship import Usual
 from strongvar.model.fields import expect, plain_fields
 from strongvar.model.record import UNRECORDED, FitRecord
 
@@ -50,6 +51,9 @@ def _from_version_2(document: dict[str, Any]) -> None:
             )
     about.pop("fingerprints", None)
     document["record"] = record
+    for history in document.get("histories", ()):
+        history |= {"known_at": None, "stamp": "instant", "outcomes": [], "label_delay": "0"}
+        history |= {"key_rule": {"zeros": True, "words": True}, "usual": plain_fields(Usual(), {})}
     if head:
         head |= {"marginal": {}, "dispersion": 0}
     for variable in head["variables"] if head else ():
