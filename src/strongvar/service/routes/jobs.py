@@ -60,6 +60,8 @@ def with_events(dataset: Dataset, history: Mapping[str, HistoryTerms], store: St
                 column_among(events, True, theirs, "its key")
             if given.time is not None:
                 column_among(events, True, given.time, "its time")
+            if given.known_at is not None:
+                column_among(events, True, given.known_at, "its known_at")
         columns += [ColumnFacts.model_validate({"name": f"{name}.{column}"}) for column in events]
     return dataset.model_copy(update={"columns": columns})
 
