@@ -10,7 +10,7 @@ from tests.applicants import applicants
 from tests.policies import LOSSES, homes, policies, purposes
 from tests.random_models import assert_same_outputs
 
-KINDS = ["edited card", "edited", "texts", "places", *LOSSES]
+KINDS = ["edited card", "edited", "texts", "places", "spellings", *LOSSES]
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
 
 
@@ -30,6 +30,11 @@ def case(kind):
     elif kind == "texts":
         model, rows = StrongClassifier().fit(*purposes()[:2]), purposes(40, 1)[0]
         rows.loc[:5, "purpose"] = [None, " ", "007", "GAMBLING", "_wedding_%'", "school  fees\u3000装修赌博"]
+    elif kind == "spellings":
+        X, y = applicants(3000)
+        spellings = ["Süd", "Süd", "SÜD", "Ｓüd", "Su\u0308d"]
+        X = X[["age"]].assign(side=[spellings[at % 5] if bad else "North" for at, bad in enumerate(y)])
+        model, rows = StrongClassifier().fit(X, y), X[:8].assign(side=[*spellings, "süd", "NORTH", "new"])
     elif kind == "places":
         model, rows = StrongRegressor().fit(*homes(20_000)[:2]), homes(40, 1)[0]
         rows.loc[:3, "lat"] = [float("nan"), 0.0, 1e300, -91.0]

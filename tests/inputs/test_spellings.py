@@ -1,14 +1,17 @@
 """Numbers, dates and levels as lenders' systems write them."""
 
+import unicodedata
+from string import ascii_lowercase
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from strongvar import InputError, Scorecard, StrongClassifier
+from strongvar import InputError, Scorecard, StrongClassifier, StrongvarWarning, fairness
 from strongvar.files import read_table
 from strongvar.files.target_column import without_labels
 from strongvar.model import dumps, loads
-from strongvar.table import Column, Hints, conform, infer_schema
+from strongvar.table import Column, Hints, conform, infer_schema, read_target
 from tests.table.cells import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
@@ -108,3 +111,35 @@ def test_scikit_learns_conventions():
     assert fitted.feature_importances_.tolist() == [1, 0]
     with pytest.warns(UserWarning, match="names"):
         fitted.predict(X.to_numpy())
+
+
+def respelled(levels):
+    """A tenth in capitals, and a tenth with their accents apart."""
+    forms = [str.upper, lambda text: unicodedata.normalize("NFD", text), *[str] * 8]
+    return [forms[at % 10](level) for at, level in enumerate(levels)]
+
+
+def test_the_spellings_of_a_level_are_one_at_the_fit():
+    X = pd.DataFrame({"school": respelled(np.where(RISK > 0.5, "école", "Straße")), "sex": list("FFMMf") * 160})
+    card = Scorecard(protected=["sex"]).fit(X, Y)
+    assert "'school' has 2 level(s) in several spellings" in " ".join(card.notices_)
+    assert sorted(card.model_.read(X).values["school"].levels) == ["Straße", "école"]
+    new = pd.DataFrame({"school": ["école", "ÉCOLE", "e\u0301cole", "École", "Straße", "strasse"]})
+    margins = loads(dumps(card.model_)).margin(new).ravel()
+    assert len({*margins[:4]}) == len({*margins[4:]}) == 1 and margins[0] > margins[4]
+    assert [group["label"] for group in fairness(card, X, Y).summary["columns"][0]["groups"]] == ["F", "M"]
+
+
+def test_many_words_are_folded_and_many_ids_are_not():
+    towns = [f"Town {a}{b}" for a in ascii_lowercase for b in ascii_lowercase[:11]]
+    column, found = understood(towns * 12 + [town.upper() for town in towns[:9]], "town")
+    assert {*found} == {*towns} and column.read_value(towns[-1].lower()) == towns[-1]
+    ids = [f"{letter}{n}" for letter in "aA" for n in range(300)]
+    assert {*understood(ids * 12)[1]} == {*ids}
+
+
+@pytest.mark.parametrize("other", ["Bad ", "bad", "ＢＡＤ"])
+def test_the_spellings_of_a_class_are_one(other):
+    with pytest.warns(StrongvarWarning, match="counts as 'Bad'"):
+        target = read_target(["Good", other, "Bad", "Bad", "Good"], {"x": range(5)}, "auto")
+    assert target.classes == ("Bad", "Good") and target.values.tolist() == [0, 1, 1, 1, 0]

@@ -128,8 +128,9 @@ def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[For
     for node in walk(formulas):
         if isinstance(node, Source):
             terms[node] = _input(by_name[node.name])
-        elif isinstance(node, Levels) and (blanks := by_name[node.columns[0]].blanks):
-            terms[node] = node.with_missing(terms[node.args[0]], blanks)
+        elif isinstance(node, Levels):
+            column = by_name[node.columns[0]]
+            terms[node] = node.as_read(terms[node.args[0]], column.blanks, column.spelling.alike)
         elif type(node).scalar is Formula.scalar:
             raise InputError(f"the operator {node.op!r} has no portable form, so it cannot be exported")
         else:
@@ -138,7 +139,7 @@ def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[For
 
 
 def _input(column: Column) -> Term:
-    """A number that the user called missing is so. For a category's levels, see `Levels.with_missing`."""
+    """A number that the user called missing is so. For a category's levels, see `Levels.as_read`."""
     cell, blanks = Term("column", data=column), () if column.kind == "category" else column.blanks
     meant = column.narrowed | dict.fromkeys(blanks, math.nan)
     return scalar.case([(scalar.equal(cell, float(x)), meant.get(code, code)) for x, code in meant.items()], cell)

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Sequence
+from dataclasses import astuple
 from types import ModuleType
 
 from strongvar.errors import InputError
@@ -100,8 +101,7 @@ def _code(module: ModuleType) -> str:
 def _table(step: Term) -> str | None:
     """What the step needs to have made once, when the file is imported."""
     if step.op == "column" and step.data.kind == "category":
-        spelling = step.data.spelling
-        return f"level_reader({spelling.width}, {spelling.kept!r}, {spelling.coded}, {spelling.errors})"
+        return f"level_reader{astuple(step.data.spelling)!r}"
     if step.op == "translate":
         return f"str.maketrans{step.data!r}"
     if step.op == "find":

@@ -10,7 +10,7 @@ from strongvar.errors import prefixed
 from strongvar.table.columns import Categories, Column
 from strongvar.table.conforming import locate, read_column
 from strongvar.table.frames import Frame
-from strongvar.table.kinds import as_category, guess_kind
+from strongvar.table.kinds import as_category, as_key, guess_kind
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BadCell
 from strongvar.table.schema import as_written
@@ -36,7 +36,7 @@ def _joined(at: int, name: str, files: list[tuple[str, pa.Table]], categorical: 
     if len({part.type for part in parts}) == 1 and not is_text(parts[0].type):
         return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
     filled = next((table for _, table in files if table.column(at).null_count < table.num_rows), files[0][1])
-    column = _column(name, Frame(filled), at, categorical)
+    column = as_key(_column(name, Frame(filled), at, categorical))  # It may be one, and the fit merges spellings.
     if column.kind == "number" and (exact := _exactly(parts)) is not None:
         return exact
     read = []

@@ -13,7 +13,8 @@ from strongvar.table.frames import Frame
 from strongvar.table.kinds import guess_kind
 from strongvar.table.numbers import Readings
 from strongvar.table.origin import Origin
-from strongvar.table.scalars import BLANKS, MISSING_WORDS, BadCell, bare, folded, spell
+from strongvar.table.scalars import BLANKS, MISSING_WORDS, BadCell
+from strongvar.table.target import label_form
 from strongvar.table.text import brief, distinct, is_text, matches, nearest, trimmed
 
 
@@ -55,7 +56,7 @@ def without_labels(table: pa.Table, target: str, labels: Sequence[Any]) -> pa.Ta
 
 
 def _form(label: Any) -> str:
-    text = bare(folded(spell(label)).strip(BLANKS))
+    text = label_form(label)
     return "blank" if text in MISSING_WORDS - {"none", "-"} else text
 
 
@@ -67,7 +68,8 @@ def _typed(name: str, cells: pa.Array, frame: Frame) -> pa.Array:
         labels = text.to_pylist()
         words = [label for label in labels if label.lower() not in MISSING_WORDS]
         # Beside yes and no, NA is a blank. "none" beside "mild" and "severe" is a class.
-        blanks = {label for label in labels if len(words) == 2 and label.lower() not in ("none", "-")} - set(words)
+        binary = len({*map(label_form, words)}) == 2
+        blanks = {label for label in labels if binary and label.lower() not in ("none", "-")} - set(words)
         return pa.array([None if label in blanks else label or None for label in labels], pa.string()).take(rows)
     found = Readings.of(text)
     values = found.values(decimal_mark(found, frame.origin, column.decimal))

@@ -14,9 +14,9 @@ from strongvar.formula.node import Formula, Kind
 from strongvar.formula.ranks import positions, ranks
 from strongvar.formula.scalar import Term
 from strongvar.table import Categories
+from strongvar.table.levels import MOST_LOOSE, has_other_spellings
 from strongvar.table.scalars import folded
 
-_MOST_LOOSE = 200
 _DENSE_KEYS = 1 << 16
 # Keys stay exact in engines that hold them as floats.
 _LARGEST_KEY = 1 << 53
@@ -105,11 +105,9 @@ class Levels(Cells):
     @cached_property
     def _by_form(self) -> dict[str, int]:
         """Many levels are ids, in which letter case may count."""
-        forms = list(map(folded, self.levels)) if self.loose and len(self.levels) <= _MOST_LOOSE else []
+        forms = list(map(folded, self.levels)) if self.loose and len(self.levels) <= MOST_LOOSE else []
         counts = Counter(forms)
-        return {
-            form: cell for cell, form in enumerate(forms) if counts[form] == 1 and (form != form.upper() or " " in form)
-        }
+        return {form: cell for cell, form in enumerate(forms) if counts[form] == 1 and has_other_spellings(form)}
 
     def cells_of(self, levels: Sequence[str]) -> np.ndarray:
         """The cell of each of these levels, then of missing: the table to look a column's codes up in."""
@@ -124,16 +122,22 @@ class Levels(Cells):
         return self.cells_of(x.levels).take(x.codes)
 
     def scalar(self, *terms: Term) -> Term:
-        return self.with_missing(terms[0], ())
+        return self.as_read(terms[0], (), ())
 
-    def with_missing(self, x: Term, levels: Sequence[str]) -> Term:
-        """The portable form, in which these levels are missing too."""
-        cells = self.positions | dict.fromkeys(levels, self.size - 2)
+    def as_read(self, x: Term, blanks: Sequence[str], alike: Sequence[Sequence[str]]) -> Term:
+        """The portable form, in which the `blanks` are missing too, and `alike` spellings are the first one's level."""
+        cells = self.positions | dict.fromkeys(blanks, self.size - 2)
+        loose = {self.levels[cell]: cell for cell in self._by_form.values()}
+        for spellings, found in zip(alike, self.cells_of([own[0] for own in alike]).tolist(), strict=False):
+            if (cell := cells.get(spellings[0], found)) != self.size - 1:
+                cells |= dict.fromkeys(spellings, cell)
+                loose |= {text: cell for text in spellings if has_other_spellings(folded(text))}
         # Engines fold less than Python does, and differ beyond ASCII. So they are given each usual case of a level.
         forms = {
             form: cell
-            for own, cell in self._by_form.items()
-            for text in (self.levels[cell], self.levels[cell].upper(), self.levels[cell].title())
+            for level, cell in loose.items()
+            for own in [folded(level)]
+            for text in (level, level.upper(), level.title())
             for plain in [text.replace("\u00a0", " ")]
             for form in (own, plain.lower(), plain.encode().lower().decode(), normalize("NFD", plain).lower())
             if folded(form) == own

@@ -96,6 +96,7 @@ class Column:
         details |= {"kept": list(spelling.kept), "coded": spelling.coded, "missing": list(self.missing)}
         details |= {"errors": spelling.errors, "prose": self.prose, "unit": self.unit, "percent": self.percent}
         details |= {"span": list(self.span), "digits": self.digits, "order": list(self.order), "local": self.local}
+        details["alike"] = list(map(list, spelling.alike))
         details["first_year"] = None if self.first_year == FIRST_YEAR else self.first_year
         entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
         return entry | {key: value for key, value in details.items() if value}
@@ -110,7 +111,8 @@ class Column:
         given: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()
         }
-        spelling = Spelling(**{key: given.pop(key) for key in ("width", "kept", "coded", "errors") if key in given})
+        given["alike"] = tuple(map(tuple, entry.get("alike", ())))
+        spelling = Spelling(**{field.name: given.pop(field.name) for field in fields(Spelling) if field.name in given})
         given["special"] = tuple(map(float, entry.get("special", ())))
         return cls(**given, spelling=spelling)
 
@@ -128,6 +130,7 @@ _VALID: dict[str, Any] = {
     "date_order": lambda order: order in ("dmy", "mdy"),
     "width": lambda width: type(width) is int and 0 <= width <= MAX_WIDTH,
     "kept": lambda levels: isinstance(levels, list) and all(isinstance(level, str) and level for level in levels),
+    "alike": lambda levels: isinstance(levels, list) and all(own and _VALID["kept"](own) for own in levels),
     "first_year": lambda year: type(year) is int and 1 <= year <= 9900,
     "missing": lambda words: isinstance(words, list) and all(isinstance(word, str) for word in words),
     "prose": lambda prose: prose in ("free", "levels"),

@@ -15,7 +15,7 @@ from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import ends_in_code, names_code, names_quantity
+from strongvar.table.names import ends_in_code, names_code, names_person, names_quantity, names_row
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BadCell, date_readings, number_readings, spell, unit_readings
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed
@@ -116,7 +116,17 @@ def as_category(name: str, cells: Cells, notice: str = "") -> Guess:
     if isinstance(cells, np.ndarray) or pa.types.is_nested(cells.type) or pa.types.is_decimal(cells.type):
         cells = _as_text(cells if isinstance(cells, np.ndarray) else cells.to_pylist())
     encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
-    return Guess(Column(name, "category", spelling=Spelling.learn(encoded.dictionary)), encoded, notice=notice)
+    spelling = Spelling.learn(encoded.dictionary)
+    if not encoded.type.ordered:  # Those levels are a declaration, as of the ratings Aa and AA.
+        spelling = spelling.with_alike(encoded, names_row(name) or names_person(name, 2))
+    if respelled := sum(len(spellings) > 1 for spellings in spelling.alike):
+        notice = notice or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
+    return Guess(Column(name, "category", spelling=spelling), encoded, notice=notice)
+
+
+def as_key(column: Column) -> Column:
+    """A key matches as it is written, so its spellings stay apart."""
+    return replace(column, spelling=replace(column.spelling, alike=()))
 
 
 def _as_text(objects: np.ndarray | list[object]) -> pa.Array:

@@ -1,7 +1,8 @@
 """One spelling for each level, so that 1, 1.0, "1" and True are the same code, and "01" stays "01"."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.scalars import (
     BLANKS,
     MAX_LEVEL_LENGTH,
@@ -16,15 +18,25 @@ from strongvar.table.scalars import (
     NUMERAL,
     BadCell,
     bare,
+    folded,
     level_reader,
     whole_text,
 )
-from strongvar.table.text import is_text, matches, trimmed
+from strongvar.table.text import distinct, is_text, matches, trimmed
 
 MAX_WIDTH = 100
+# Beyond MOST_LOOSE levels, a column may hold ids, in which letter case counts.
+MOST_LOOSE = 200
+# A text of more than _LONGEST_ALIKE characters is no name of a level.
+_LONGEST_ALIKE = 200
 
 # Every text that differs from its `bare` form matches.
 _DRESSED = r"-?0\d+(\.\d*)?|-?\d+\.(\d*0)?|-0|(?i:true|false)"
+
+
+def has_other_spellings(form: str) -> bool:
+    """Whether a folded level has a letter case or a space to differ in."""
+    return form != form.upper() or " " in form
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,7 @@ class Spelling:
     kept: tuple[str, ...] = ()
     coded: bool = False
     errors: bool = False
+    alike: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def learn(cls, values: pa.Array) -> "Spelling":
@@ -60,16 +73,42 @@ class Spelling:
         kept |= forms.intersection(map(whole_text, text.filter(numerals).to_pylist()))
         return cls(0, tuple(sorted(kept)), coded)
 
+    def with_alike(self, cells: pa.Array, ids: bool) -> "Spelling":
+        """Knowing the usual spelling of each of a training column's levels.
+
+        A rare level may be a person's name, so it is listed only among few, and if it has several spellings.
+        Many levels are taken as they are written if they have digits, or are named as `ids` or people.
+        """
+        codes, values = distinct(cells)
+        if self.coded or not is_text(values.type):
+            return self
+        rows = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+        few = pc.count_distinct(pc.utf8_lower(trimmed(values))).as_py() <= MOST_LOOSE
+        if ids and not few:
+            return self
+        words = matches(values, r"(?s).*" if few else r"\D*") & (pc.utf8_length(values).to_numpy() <= _LONGEST_ALIKE)
+        forms: dict[str, Counter[str]] = defaultdict(Counter)
+        for level, count in zip(self.levels(values.filter(words))[0], rows[words].tolist(), strict=True):
+            if level:
+                forms[folded(level)][level] += count
+        alike = (
+            tuple(sorted(counts, key=lambda level: (-counts[level], level)))
+            for form, counts in forms.items()
+            if (len(counts) > 1 or has_other_spellings(form))
+            and (counts.total() >= LEAST_NAMED_ROWS or (few and len(counts) > 1))
+        )
+        return replace(self, alike=tuple(sorted(alike)))
+
     @cached_property
     def level(self) -> Callable[[Any], str | None]:
-        return level_reader(self.width, self.kept, self.coded, self.errors)
+        return level_reader(self.width, self.kept, self.coded, self.errors, self.alike)
 
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)  # Without the cached function, which does not pickle.
 
     def levels(self, values: pa.Array) -> tuple[list[str | None], bool]:
         """`level` of each distinct value, and whether any may have become missing or the same as another."""
-        if pa.types.is_integer(values.type) and not self.kept and not self.width:
+        if pa.types.is_integer(values.type) and not (self.kept or self.width or self.alike):
             return values.cast(pa.string()).to_pylist(), False
         if is_text(values.type):
             levels = values.to_pylist()
@@ -94,4 +133,7 @@ class Spelling:
         else:
             numerals = NUMERAL.pattern if self.kept or self.width else ""
             doubtful = matches(text, rf"(?s:[{BLANKS}].*|.*[{BLANKS}])||#.*|{_DRESSED}|{numerals}") | self.coded
+        if self.alike:
+            usual = pa.array([spellings[0] for spellings in self.alike], text.type)
+            doubtful = doubtful | ~pc.is_in(text, usual).to_numpy(zero_copy_only=False)
         return np.flatnonzero(doubtful | (pc.binary_length(text).to_numpy(False) > MAX_LEVEL_LENGTH))

@@ -370,7 +370,11 @@ def folded(level: str | None) -> str:
 
 
 def level_reader(
-    width: int = 0, kept: Sequence[str] = (), coded: bool = False, errors: bool = False
+    width: int = 0,
+    kept: Sequence[str] = (),
+    coded: bool = False,
+    errors: bool = False,
+    alike: Sequence[Sequence[str]] = (),
 ) -> Callable[[Any], str | None]:
     """A function from a value to its level, or None for a missing one. By default that is its trimmed, `bare` text.
 
@@ -378,7 +382,9 @@ def level_reader(
     `kept`: levels that stay as they were written at fit ("007", "1.10", "True"), and any that share their bare form.
     `coded`: every level was a number, so words such as NA mean "missing".
     `errors`: a spreadsheet's errors are levels, as they are in a model file of format 1.
+    `alike`: each level's spellings, the usual one first. Whatever has the `folded` form of one of them is that level.
     """
+    usual = {folded(written): spellings[0] for spellings in alike for written in spellings}
     by_form: dict[str, list[str]] = {}
     for written in kept:
         by_form.setdefault(bare(written), []).append(written)
@@ -403,7 +409,11 @@ def level_reader(
             return known[0] if len(known) == 1 else text
         return form.zfill(width) if width and form.isascii() and form.isdigit() else form
 
-    return level
+    def usual_level(value: Any) -> str | None:
+        found = level(value)
+        return found and usual.get(folded(found), found)
+
+    return usual_level if usual else level
 
 
 # Groups 1 to 3, joined, are the bare form. It is written in what the engines' regular expressions have in common.

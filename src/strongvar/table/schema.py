@@ -16,7 +16,7 @@ from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.dates import first_year, moment, placeholders
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, listed, special_codes
-from strongvar.table.kinds import NEARLY, Guess, as_category, guess_kind
+from strongvar.table.kinds import NEARLY, Guess, as_category, as_key, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.names import names_birth
@@ -88,6 +88,9 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             private.append((name, f"holds {what}, so it is no feature; declared categorical, it would list them"))
             continue
         guess, read, whole = _type_column(frame, name, cells, declared.get(name), rows, y)
+        if name in hints.roles and guess.column.spelling.alike:
+            guess = Guess(as_key(guess.column), guess.cells)
+            read = read_column(guess.column, guess.cells, frame)
         judged = name not in declared and not hints.counted and len(read[rows]) >= _FEWEST_FOR_ID
         is_id = judged and _is_id(name, read[rows], whole, y, hints.fraction)
         if name not in hints.roles and (reason := _why_flat(read) or ROW_ID * is_id):

@@ -1,6 +1,7 @@
 """The target: its task, its classes and its values as numbers."""
 
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from narwhals import dependencies as libraries
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.table.columns import Column
 from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.frames import Cells, Frame, as_cells
@@ -50,7 +51,7 @@ def read_target(y: Any, X: Any, task: Task, pos_label: Any = None, weight: np.nd
         raise InputError("the table has no rows")
     if task == "regression":
         return Target(finite_numbers(cells, frame, "y"))
-    codes, labels = _labels(cells, frame)
+    codes, labels = _spelled_alike(*_labels(cells, frame))
     numeric = all(type(label) in (int, float) for label in labels)
     fractional = numeric and len(labels) > 2 and any(label % 1 for label in labels)
     if task == "auto" and numeric and (fractional or len(labels) > _MOST_GUESSED_CLASSES):
@@ -151,6 +152,27 @@ def _labels(cells: Cells, frame: Frame) -> tuple[np.ndarray, list[Any]]:
     return codes, labels
 
 
+def label_form(label: Any) -> str:
+    """The same for all spellings of a label, as for those of a level."""
+    return bare(folded(spell(label)).strip(BLANKS))
+
+
+def _spelled_alike(codes: np.ndarray, labels: list[Any]) -> tuple[np.ndarray, list[Any]]:
+    """With each label of text in its commonest spelling."""
+    if not all(isinstance(label, str) for label in labels):
+        return codes, labels
+    counts, usual = np.bincount(codes, minlength=len(labels)), dict[str, str]()
+    for _, label in sorted(zip((-counts).tolist(), labels, strict=True)):
+        usual.setdefault(label_form(label), label)
+    if len(usual) == len(labels):
+        return codes, labels
+    other = min({*labels} - {*usual.values()})
+    message = f"the target spells a class in several ways: {brief(other)} counts as {brief(usual[label_form(other)])}"
+    warnings.warn(message, StrongvarWarning, stacklevel=2)
+    positions = {form: at for at, form in enumerate(usual)}
+    return np.array([positions[label_form(label)] for label in labels])[codes], list(usual.values())
+
+
 def _plain(label: Any) -> Any:
     text = spell(label)
     if text is None or not text.strip(BLANKS):
@@ -203,7 +225,7 @@ def position_of(label: Any, classes: tuple[Any, ...]) -> int | None:
         return classes.index(label)
     form, *forms = (bare((spell(value) or "").strip(BLANKS)) for value in (label, *classes))
     if form not in forms:
-        form, *forms = map(folded, (form, *forms))
+        form, *forms = map(label_form, (form, *forms))
     return forms.index(form) if forms.count(form) == 1 else None
 
 
