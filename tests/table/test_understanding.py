@@ -233,3 +233,18 @@ def test_two_digit_years_are_those_around_the_columns_own(name, first, last, spe
     short = days.dt.strftime("%d %b %y")
     assert conform({name: short}, [column]).values[name].tolist() == [day.timestamp() for day in days]
     assert column.read_value(short[0]) == days[0].timestamp()
+
+
+@pytest.mark.parametrize("heaped", [0.15, 0.6])
+def test_an_income_with_heaps_is_a_number(rng, heaped):
+    wages = rng.choice([908526, 916148, 939017, 923771, 931394], ROWS, p=[0.4, 0.3, 0.1, 0.1, 0.1])
+    assert kind(np.where(rng.random(ROWS) < heaped, wages, rng.lognormal(14, 0.8, ROWS).astype(int))) == "number"
+
+
+def test_a_serial_number_is_no_feature_though_the_target_follows_it(rng):
+    serial, y = np.sort(rng.choice(3 * ROWS, ROWS, replace=False)), events(rng, np.linspace(-3, 3, ROWS))
+    stacked = np.append(np.arange(ROWS - 500), np.arange(500))
+    for name, x in {"column_1": serial, "folio": -serial, "lfd": stacked, "loanid": rng.permutation(serial)}.items():
+        assert understood({name: x}, y).left_out[name].startswith("row id")
+    assert not understood({"ingresos": np.sort(rng.choice(10**9, ROWS, replace=False)), "day": serial}, y).left_out
+    assert "serial number" in understood({"x1": np.arange(ROWS)}, y).notices[0]

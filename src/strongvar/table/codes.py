@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from strongvar.table.frames import Cells
-from strongvar.table.names import names_code, names_quantity, names_row
+from strongvar.table.names import names_code, names_nothing, names_quantity, names_row, names_serial, names_time
 from strongvar.table.target import Target
 from strongvar.table.text import distinct
 
@@ -20,6 +20,8 @@ _SOME_VALUES = 24
 _MOST_ROWS = 200_000
 _PARTS = 8
 _GLANCE = 256
+# A serial number may start anew _RESTARTS times, where tables were stacked.
+_RESTARTS = 3
 
 
 def standard_target(target: Target | None) -> np.ndarray | None:
@@ -109,8 +111,8 @@ class Profile:
 
     @property
     def graded(self) -> bool:
-        """Whether that trend is real, and much of all that the values say of the target, with neighbours alike."""
-        return self.trend > max(self.shared / 6, 6 * (_PARTS - 1) / self.rows) and self.neighbourly
+        """Whether that trend is real, and most of all that the values say of the target, with neighbours alike."""
+        return self.trend > max(self.shared * 2 / 3, 6 * (_PARTS - 1) / self.rows) and self.neighbourly
 
     @property
     def measured(self) -> bool:
@@ -118,6 +120,16 @@ class Profile:
         values, counts = self.values, self.counts
         zeros = values[counts.argmax()] == 0 and len(values) < 0.2 * np.ptp(values)
         return bool((values < 0).sum() > 3 or zeros or np.average(values % 5 == 0, weights=np.sqrt(counts)) > 0.45)
+
+    @property
+    def dispersed(self) -> bool:
+        """Whether most values occur once, far apart and around a middle, as amounts do whatever heaps they have.
+
+        Codes that are counted off lie close together, and hashed ones spread evenly.
+        """
+        low, high = np.quantile(self.values, [0.25, 0.75])
+        sparse = high - low > 5 * len(self.values)
+        return bool((self.counts == 1).mean() > 0.7 and sparse and high - low < np.ptp(self.values) / 3)
 
 
 def why_codes(name: str, x: np.ndarray, cells: Cells, y: np.ndarray | None, digits: bool) -> str:
@@ -140,6 +152,8 @@ def why_codes(name: str, x: np.ndarray, cells: Cells, y: np.ndarray | None, digi
         return "" if quantity else "they are stored as text"
     if len(profile.values) <= _SOME_VALUES or profile.company < 4 or profile.measured or profile.ordered:
         return ""
+    if profile.dispersed:
+        return ""
     # Percentages, ages and months are uneven too, but stay small.
     if profile.roughness > 1.05 and profile.company > 8 and high > 200 and not profile.graded:
         return "neighbouring values differ widely in how often they occur"
@@ -158,17 +172,34 @@ def _is_quantity(profile: Profile) -> bool:
 
 
 def is_row_id(name: str, x: np.ndarray, y: np.ndarray | None, spare: int) -> bool:
-    """Whether all but `spare` of these whole numbers differ, and either are named like ids or merely count the rows.
+    """Whether these whole numbers are serial, or all but `spare` differ and are named like ids or count the rows.
 
-    A count that the target follows, under a name that says nothing, may be a rank or a day. It stays.
+    A count that the target follows may be a rank or a day, and stays, unless it runs down the table under a name
+    of its own.
     """
+    if not names_nothing(name) and is_serial(name, x):
+        return True
     head = x[:_GLANCE]
     if len(set(head.tolist())) < len(head) - min(spare, len(head) // 8) or not np.isfinite(x).all():
         return False
-    named, counting = names_row(name), np.ptp(x) < 2 * len(x) and not names_quantity(name)
+    named, counting = names_row(name) or names_serial(name), np.ptp(x) < 2 * len(x) and not names_quantity(name)
     if not (named or counting) or len(np.unique(x)) < len(x) - spare:
         return False
     return named or not Profile.of(x, y).ordered
+
+
+def is_serial(name: str, x: np.ndarray) -> bool:
+    """Whether they run up or down the table in steps so small that a sorted quantity would have had ties."""
+
+    def against(steps: np.ndarray) -> int:
+        return int(min((~(steps > 0)).sum(), (~(steps < 0)).sum()))
+
+    if names_quantity(name) or names_time(name) or not np.isfinite(x[:_GLANCE]).all():
+        return False
+    if against(np.diff(x[:_GLANCE])) > _RESTARTS or not np.isfinite(x).all():
+        return False
+    steps = np.diff(x)
+    return bool(steps.all() and against(steps) <= _RESTARTS and np.median(np.abs(steps)) <= len(x) / 10)
 
 
 def _are_long_ids(x: np.ndarray, cells: Cells) -> bool:

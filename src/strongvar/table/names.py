@@ -51,6 +51,11 @@ def names_row(name: str) -> bool:
     return names_code(name) or (not _COUNTERS.isdisjoint(words_of(name)) and not names_quantity(name))
 
 
+def names_serial(name: str) -> bool:
+    """Whether values that all differ are ids: under systemloanid, or the name that a saved index is given."""
+    return name in ("column_1", "level_0") or bool(re.search(r"(?<![aeiou])id$", name.lower()))
+
+
 def names_customer(name: str) -> bool:
     """As in cust or borrower_id, but not customer_segment."""
     return not _CUSTOMERS.isdisjoint(words_of(name)) and (_COUNTERS | _CODES).issuperset(words_of(name))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from strongvar.errors import InputError
-from strongvar.table.codes import is_row_id, standard_target, why_codes
+from strongvar.table.codes import is_row_id, is_serial, standard_target, why_codes
 from strongvar.table.columns import Categories, Column, Kind, Prose, Table, Values
 from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.dates import first_year, moment, placeholders
@@ -99,6 +99,8 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             continue
         columns[name] = replace(guess.column, prose=said) if guess.column.kind == "category" else guess.column
         values[name] = read
+        if judged and whole and is_serial(name, read[rows]):
+            notices.append((name, "counts the rows, and the target follows it: exclude it if it is a serial number"))
         if guess.notice:
             notices.append((name, guess.notice))
     columns = _with_special(frame, columns, hints)
@@ -159,7 +161,7 @@ def _declared(frame: Frame, hints: Hints) -> dict[str, Kind]:
 
 def _type_column(
     frame: Frame, name: str, cells: Cells, declared: Kind | None, rows: np.ndarray | slice, y: np.ndarray | None
-) -> tuple[Guess, Values, bool]:
+) -> tuple[Guess, Any, bool]:
     """The guess, the values under it, and whether they are whole numbers that nobody declared. `y` is of `rows`."""
     try:
         guess = guess_kind(name, cells, frame.origin, declared)
