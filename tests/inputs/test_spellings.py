@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from strongvar import InputError, Scorecard, StrongClassifier, StrongvarWarning, fairness
-from strongvar.files import read_table
+from strongvar.files import FileOptions, read_table
 from strongvar.files.target_column import without_labels
 from strongvar.model import dumps, loads
 from strongvar.table import Column, Hints, conform, infer_schema, read_target
@@ -143,3 +143,23 @@ def test_the_spellings_of_a_class_are_one(other):
     with pytest.warns(StrongvarWarning, match="counts as 'Bad'"):
         target = read_target(["Good", other, "Bad", "Bad", "Good"], {"x": range(5)}, "auto")
     assert target.classes == ("Bad", "Good") and target.values.tolist() == [0, 1, 1, 1, 0]
+
+
+def test_one_error_names_every_stray_word():
+    def mixed(*words):
+        return [*words * 10, *map(str, AMOUNTS[10 * len(words) :])]
+
+    X = pd.DataFrame({"years": mixed("New"), "ratio": mixed("No turnover", "Closed")})
+    with pytest.raises(InputError, match="'years' has 'New'; 'ratio' has 'No turnover', 'Closed'"):
+        infer_schema(X, Hints())
+    assert understood([*["rising", "falling", "stable"] * 1000, *map(str, range(1000, 1030))])[0].kind == "category"
+
+
+def test_a_word_can_be_missing_in_one_column(tmp_path):
+    X = pd.DataFrame({"job": list("FSPS") * 200, "age": np.where(RISK < 0.5, "S", AMOUNTS.astype(str))})
+    X.to_csv(path := tmp_path / "a.csv", index=False)
+    table = infer_schema(read_table(path, FileOptions(missing=["Age=S"])), Hints()).table
+    assert [column.read_value("S") for column in table.columns.values()] == ["S", pytest.approx(np.nan, nan_ok=True)]
+    assert plain(table.values["job"]) == X.job.tolist()
+    with pytest.warns(StrongvarWarning, match="'S' is missing among the words of 'job' too"):
+        read_table(path, FileOptions(missing=["S"]))

@@ -19,8 +19,8 @@ class FileOptions:
     """Each option settles something that is otherwise worked out from the file.
 
     `skip_rows` counts the lines above the header. `names` names the columns of a file that has no header. `missing`
-    lists further words for a missing value. `table` is a table in a database file. `usual_encoding` is assumed
-    for a file that is no Unicode.
+    lists further words for a missing value, each as WORD or COLUMN=WORD. `table` is a table in a database file.
+    `usual_encoding` is assumed for a file that is no Unicode.
     """
 
     separator: str | None = None

@@ -15,6 +15,7 @@ from strongvar.files.columnar import read_delta, read_feather, read_orc
 from strongvar.files.databases import read_database
 from strongvar.files.delimited import read_delimited
 from strongvar.files.formats import STATISTICAL, file_format
+from strongvar.files.missing import warn_of_levels, with_words, without_words
 from strongvar.files.options import FileOptions
 from strongvar.files.parquet import read_parquet
 from strongvar.files.records import read_json_lines
@@ -23,7 +24,7 @@ from strongvar.files.workbooks import read_workbook
 from strongvar.table.numbers import Mark, Readings
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import number_readings
-from strongvar.table.text import blanked, is_text, trimmed
+from strongvar.table.text import trimmed
 
 _MARK_ROWS = 2000
 
@@ -82,12 +83,14 @@ def _marked(tables: Iterator[pa.Table], options: FileOptions) -> Iterator[pa.Tab
     for table in tables:
         origin = Origin.of(table.schema)
         if options.missing:
-            columns = [blanked(cells, options.missing) if is_text(cells.type) else cells for cells in table.columns]
-            table = pa.table(columns, names=table.column_names)
+            origin = with_words(origin, options.missing, table.column_names)
+            if row == 1:
+                warn_of_levels(table, origin)
+            table = without_words(table, origin)
         if origin.untyped:
             mark = mark or origin.decimal or _shown_mark(table[:_MARK_ROWS])
         stated = {"decimal": mark, "stated": bool(options.decimal), "date_order": options.date_order}
-        table = replace(origin, first_row=row, missing=tuple(options.missing), **stated).mark(table)  # type: ignore[arg-type]
+        table = replace(origin, first_row=row, **stated).mark(table)  # type: ignore[arg-type]
         row += table.num_rows
         if table.num_rows:
             yield table

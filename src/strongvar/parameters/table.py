@@ -30,7 +30,7 @@ FILE = {
     "header": switch("Whether the first row holds names."),
     "names": _text("A,B,...", "Names for the columns of a file without a header."),
     "skip_rows": whole("The number of lines above the header.", 0),
-    "missing": _text("WORD", "A further word for a missing value.", list),
+    "missing": _text("[COLUMN=]WORD", "A further word for a missing value, in one column or in all.", list),
     "drop_bad_rows": switch("Drop, and list, footers and rows with too many or too few cells."),
     "sheet": _text("NAME", "The sheet of a workbook, by name or number."),
     "table": _text("NAME", "The table in a SQLite or DuckDB file."),

@@ -35,6 +35,15 @@ _SHAPED = re.compile(
 NEARLY = "looks like numbers or dates, but not all in one known spelling: write them alike, or declare it categorical"
 
 
+class Strays(BadCell):
+    """The `words` that stand among a column's numbers or dates. `at` is the first one's position."""
+
+    def __init__(self, among: str, words: list[str], at: int) -> None:
+        remedy = "correct it, blank it (for a file: `missing` COLUMN=WORD), or declare the column categorical"
+        super().__init__(f"stands among {among} but is not one: {remedy}", at)
+        self.words = words
+
+
 @dataclass(frozen=True)
 class Guess:
     """`cells` are the same cells, encoded once. `digits`: whole numbers that someone chose to store as text."""
@@ -149,12 +158,13 @@ def _guess_text(name: str, cells: pa.DictionaryArray, origin: Origin, declared: 
         if _mostly([date_readings(cell) for cell in probe]):
             found = dates.Readings.of(text)
             if declared or _are_strays(found.words, codes) or not found.words.any():
-                _refuse_strays(found.words, "dates")
+                _refuse_strays(text, found.words, "dates")
                 return Guess(Column(name, "date", date_order=origin.date_order or found.order), cells)
         elif (unit := _unit(text, probe)) and _mostly([unit_readings(cell, unit) for cell in probe]):
             return _guess_numbers(name, cells, codes, text, origin, declared, unit)
     except BadCell as fault:
-        raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None
+        fault.at = int((codes == fault.at).argmax())
+        raise
     return Guess(Column(name, "number"), cells) if declared else as_category(name, cells, _nearly(text, probe))
 
 
@@ -198,13 +208,16 @@ def _guess_numbers(
         if unit and len(text) <= _FEW_NUMBERS and (found.words.any() or len(text) < 3):
             return as_category(name, cells)
         if found.words.any():
+            if _are_mostly_words(found.words, codes):
+                stray = np.append(~np.isnan(values), False)[codes].sum()
+                return as_category(name, cells, f"is read as a category, though {stray:,} of its rows hold numbers")
             if not _are_strays(found.words, codes) or names_code(name):
                 many = len(present) > _FEW_NUMBERS and not names_code(name) and (unit or not whole)
                 return as_category(name, cells, NEARLY * bool(many))
             if whole and (len(present) <= _FEW_NUMBERS or found.words.sum() > _FEW_NUMBERS):
                 word = _commonest(text, found.words, codes)
                 return as_category(name, cells, f"is read as a category, since it holds {word} among its numbers")
-    _refuse_strays(found.words, "numbers")
+    _refuse_strays(text, found.words, "numbers")
     digits = whole and not origin.untyped and bool(matches(text, r"-?\d+(\.0)?|").all())
     signed = matches(text, "(?s).*[%％].*")
     bare = np.abs(values[~signed & ~np.isnan(values)]).max(initial=0)
@@ -243,10 +256,15 @@ def _are_strays(words: np.ndarray, codes: np.ndarray) -> bool:
     """Whether the words are rare among the rows, or a few among many readable values."""
     rows = np.append(words, False)[codes].sum()
     few = words.sum() <= _STRAY_WORDS and len(words) > _FEW_NUMBERS + _STRAY_WORDS
-    return bool(few or rows <= max(1, _STRAY_SHARE * (codes >= 0).sum()))
+    return bool((few and not _are_mostly_words(words, codes)) or rows <= max(1, _STRAY_SHARE * (codes >= 0).sum()))
 
 
-def _refuse_strays(words: np.ndarray, among: str) -> None:
+def _are_mostly_words(words: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the readable values are the strays. A single word, such as "never", may well fill most of the rows."""
+    share = np.append(words, False)[codes].sum() / max((codes >= 0).sum(), 1)
+    return bool(1 - share <= (_STRAY_SHARE if words.sum() > 1 else _STRAY_SHARE / 5))
+
+
+def _refuse_strays(text: pa.Array, words: np.ndarray, among: str) -> None:
     if words.any():
-        remedy = "correct it, blank it (for a file: `missing` WORD), or declare the column categorical"
-        raise BadCell(f"stands among {among} but is not one: {remedy}", int(words.argmax()))
+        raise Strays(among, text.filter(words).unique().to_pylist(), int(words.argmax()))

@@ -1,8 +1,8 @@
 """What a reader knows about the file that a table came from. It travels in the Arrow schema's metadata."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 import pyarrow as pa
 
@@ -18,7 +18,8 @@ class Origin:
 
     `decimal` is the mark that the user stated (`stated`) or that the file's cells show; `date_order` is the user's.
     `first_row` numbers the table's first row within the file, from 1; it is 0 for a frame. `first_line` is that
-    row's line, if each further row is on the next one; else 0. `missing` has the user's words for a missing value.
+    row's line, if each further row is on the next one; else 0. `missing` has the user's words for a missing value,
+    and `missing_in` those for single columns.
     """
 
     untyped: bool = False
@@ -29,7 +30,11 @@ class Origin:
     first_row: int = 0
     first_line: int = 0
     missing: Sequence[str] = ()
+    missing_in: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoding: str = ""
+
+    def missing_words(self, column: str) -> tuple[str, ...]:
+        return (*self.missing, *self.missing_in.get(column, ()))
 
     @classmethod
     def of(cls, schema: pa.Schema) -> "Origin":

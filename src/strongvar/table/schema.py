@@ -16,7 +16,7 @@ from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.dates import first_year, moment, placeholders
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, listed, special_codes
-from strongvar.table.kinds import NEARLY, Guess, as_category, as_key, guess_kind
+from strongvar.table.kinds import NEARLY, Guess, Strays, as_category, as_key, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.names import names_birth
@@ -30,6 +30,8 @@ from strongvar.table.text import brief, is_text
 # In fewer rows than this, values that are all different say nothing.
 _FEWEST_FOR_ID = 30
 _GLANCE = 64
+# An error lists _MOST_WORDS of the stray words in a column.
+_MOST_WORDS = 10
 # An id stays one though this share of the rows, or one row, repeats another's.
 _REPEATED_IDS = 0.01
 _LEAK = "alone gives the target away, and is a suspected leak: exclude it unless it is known at the time of scoring"
@@ -65,7 +67,7 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
     excluded = column_names(frame, hints.exclude, "exclude") - set(hints.roles)
     columns: dict[str, Column] = {}
     values: dict[str, Values] = {}
-    left_out, notices, private = {}, [], []
+    left_out, notices, private, strays = {}, [], [], {}
     y, rows = standard_target(target), slice(None) if distinct is None else distinct
     y = None if y is None else y[rows]
     for at, name in enumerate(frame.names):
@@ -80,14 +82,20 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         if hints.text is not None and not said and name not in declared and isinstance(cells, pa.Array):
             said = prose(name, cells)
         if said == "free":
-            columns[name] = Column(name, "category", missing=tuple(frame.origin.missing), prose=said)
+            columns[name] = Column(name, "category", missing=frame.origin.missing_words(name), prose=said)
             values[name] = read_column(columns[name], cells, frame)
             continue
         if name not in declared and (what := personal(name, cells)):
             left_out[name] = f"personal data: {what}"
             private.append((name, f"holds {what}, so it is no feature; declared categorical, it would list them"))
             continue
-        guess, read, whole = _type_column(frame, name, cells, declared.get(name), rows, y)
+        try:
+            guess, read, whole = _type_column(frame, name, cells, declared.get(name), rows, y)
+        except Strays as fault:
+            strays[name] = fault
+            continue
+        except BadCell as fault:
+            raise cell_error(name, cells, frame, fault) from None
         if name in hints.roles and guess.column.spelling.alike:
             guess = Guess(as_key(guess.column), guess.cells)
             read = read_column(guess.column, guess.cells, frame)
@@ -103,6 +111,8 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             notices.append((name, "counts the rows, and the target follows it: exclude it if it is a serial number"))
         if guess.notice:
             notices.append((name, guess.notice))
+    if strays:
+        raise _stray_error(strays, frame)
     columns = _with_special(frame, columns, hints)
     for name, column in (pair for pair in columns.items() if pair[0] not in typed):
         if column.kind == "date" and name not in hints.roles and (codes := placeholders(np.asarray(values[name]))):
@@ -137,6 +147,18 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
     )
 
 
+def _stray_error(strays: Mapping[str, Strays], frame: Frame) -> InputError:
+    """One message for the whole table, so that one more run is enough."""
+    name, first = next(iter(strays.items()))
+    found = [
+        f"{brief(column)} has {', '.join(map(brief, fault.words[:_MOST_WORDS]))}"
+        + (f" and {len(fault.words) - _MOST_WORDS:,} more" if fault.words[_MOST_WORDS:] else "")
+        for column, fault in strays.items()
+    ]
+    others = f". In all, {'; '.join(found)}" if found[1:] or first.words[1:] else ""
+    return cell_error(name, frame.cells(frame.positions[name]), frame, BadCell(first.problem + others, first.at))
+
+
 def check_shape(frame: Frame) -> None:
     shape = (frame.rows, len(frame.names))
     if not frame.names:
@@ -163,11 +185,7 @@ def _type_column(
     frame: Frame, name: str, cells: Cells, declared: Kind | None, rows: np.ndarray | slice, y: np.ndarray | None
 ) -> tuple[Guess, Any, bool]:
     """The guess, the values under it, and whether they are whole numbers that nobody declared. `y` is of `rows`."""
-    try:
-        guess = guess_kind(name, cells, frame.origin, declared)
-    except BadCell as fault:
-        raise cell_error(name, cells, frame, fault) from None
-    guess = as_written(guess, frame)
+    guess = as_written(guess_kind(name, cells, frame.origin, declared), frame)
     read: Any = read_column(guess.column, guess.cells, frame)
     whole = not declared and guess.column.kind == "number" and _are_whole(read)
     some = guess.cells.take(rows) if whole and isinstance(rows, np.ndarray) else guess.cells
@@ -180,7 +198,7 @@ def _type_column(
 
 def as_written(guess: Guess, frame: Frame) -> Guess:
     """With the user's words for a missing value and, for dates, the century of two-digit years."""
-    column = replace(guess.column, missing=tuple(frame.origin.missing))
+    column = replace(guess.column, missing=frame.origin.missing_words(guess.column.name))
     if column.kind == "date":
         head = guess.cells if isinstance(guess.cells, np.ndarray) else guess.cells.drop_null()[:_GLANCE]
         seconds, early, late = (

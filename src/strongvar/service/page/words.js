@@ -59,7 +59,7 @@ const REPHRASED = [
   [/pass header=false/g, "set “First row” to “There are no names”"],
   [/pass header=true/g, "set “First row” to “It has the names”"],
   [/pass drop_bad_rows/g, "set “Rows that do not fit” to “Drop and list them”"],
-  [/\(for a file: missing WORD\)/g, "(or list it under “Words for missing”)"],
+  [/\(for a file: missing COLUMN=WORD\)/g, "(or list COLUMN=WORD under “Words for missing”)"],
   [new RegExp(`\\b(?:pass|(with)) (${OPTIONS}|skip_label|pos_label)\\b`, "g"), (_, by, name) => `${by ?? "set"} “${label(name)}”`],
   [/\bdeclare (it|the column) categorical\b/g, "correct it to “Category”"],
   [/if so, declare that/g, "if so, type that under “Special codes”"],
