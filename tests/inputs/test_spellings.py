@@ -163,3 +163,17 @@ def test_a_word_can_be_missing_in_one_column(tmp_path):
     assert plain(table.values["job"]) == X.job.tolist()
     with pytest.warns(StrongvarWarning, match="'S' is missing among the words of 'job' too"):
         read_table(path, FileOptions(missing=["S"]))
+
+
+@pytest.mark.parametrize("spelling", ["%y-%m-%d", "%y/%m/%d 00:00", "%y.%m.%d"])
+@pytest.mark.parametrize(("start", "step"), [("2013", "11D"), ("1970", "11D"), ("2005", "MS")])
+def test_a_year_that_comes_first_is_asked_for_and_kept(tmp_path, spelling, start, step):
+    days = pd.date_range(start, periods=150, freq=step)
+    X = pd.DataFrame({"opened": days.strftime(spelling), "due": (days + pd.Timedelta(days=14)).strftime("%m/%d/%Y")})
+    X.to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="may have the year first"):
+        infer_schema(read_table(path), Hints())
+    table = infer_schema(read_table(path, FileOptions(date_order="ymd")), Hints()).table
+    column, seconds = Column.from_json(table.columns["opened"].to_json()), [day.timestamp() for day in days]
+    assert plain(conform(X, [column]).values["opened"]) == [*map(column.read_value, X.opened)] == seconds
+    assert table.columns["due"].date_order == "mdy"

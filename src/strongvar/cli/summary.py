@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _WIDTH = 100
 _MOST_NAMES = 200
 _MOST_NOTICES = 40
+_FIRST_PART = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def reading_lines(training: "Training", target: str) -> Iterator[str]:
@@ -83,7 +84,7 @@ def _target_words(training: "Training") -> str:
 def _kind_words(column: Column) -> str:
     details = [f"special {', '.join(code_labels(column))}"] * bool(column.special)
     details += ["decimal comma"] * (column.decimal == ",")
-    details += [{"dmy": "day first", "mdy": "month first"}[column.date_order]] if column.date_order else []
+    details += [_FIRST_PART[column.date_order]] if column.date_order else []
     details += (
         [f"in {column.unit}"] * bool(column.unit) + ["percent"] * column.percent + ["ordered"] * bool(column.order)
     )

@@ -39,8 +39,8 @@ class FileOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"`decimal` must be . or , and not {brief(self.decimal)}")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise InputError(f"`date_order` must be dmy or mdy, not {brief(self.date_order)}")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f"`date_order` must be dmy, mdy or ymd, not {brief(self.date_order)}")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise InputError(f"`separator` must be one character, tab or space, not {brief(self.separator)}")
         if self.skip_rows is not None and self.skip_rows < 0:

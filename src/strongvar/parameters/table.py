@@ -26,7 +26,7 @@ FILE = {
     "separator": _text("CHAR", "What separates cells: a character, tab or space."),
     "encoding": _text("NAME", "The text encoding, such as cp1250."),
     "decimal": _text(".|,", "The decimal mark."),
-    "date_order": choice("Whether 01/02/2024 has the day or the month first.", "dmy", "mdy"),
+    "date_order": choice("Whether 01/02/24 has the day, the month or the year first.", "dmy", "mdy", "ymd"),
     "header": switch("Whether the first row holds names."),
     "names": _text("A,B,...", "Names for the columns of a file without a header."),
     "skip_rows": whole("The number of lines above the header.", 0),

@@ -127,7 +127,7 @@ _VALID: dict[str, Any] = {
     "kind": lambda kind: kind in ("number", "category", "date"),
     "special": _are_codes,
     "decimal": lambda mark: mark in (".", ","),
-    "date_order": lambda order: order in ("dmy", "mdy"),
+    "date_order": lambda order: order in ("dmy", "mdy", "ymd"),
     "width": lambda width: type(width) is int and 0 <= width <= MAX_WIDTH,
     "kept": lambda levels: isinstance(levels, list) and all(isinstance(level, str) and level for level in levels),
     "alike": lambda levels: isinstance(levels, list) and all(own and _VALID["kept"](own) for own in levels),

@@ -115,8 +115,7 @@ def _read(column: Column, cells: Cells, origin: Origin) -> Values:
             read = _numbers(column, numbers.Readings.of(trimmed(values), column.unit), origin)
             read = _on_scale(column, read, matches(values, "(?s).*[%％].*") if column.span else None)
         else:
-            found = dates.Readings.of(trimmed(values), column.first_year, numerals=True)
-            read = found.values(origin.date_order or column.date_order or found.order)
+            read = _dates(column, trimmed(values), origin)
     except BadCell as fault:
         raise BadCell(fault.problem, int((codes == fault.at).argmax())) from None
     return np.append(read, np.nan)[codes]  # type: ignore[arg-type]
@@ -181,6 +180,16 @@ def _numbers(column: Column, found: numbers.Readings, origin: Origin) -> np.ndar
     if found.words.any():
         raise BadCell(NO_NUMBER, int(found.words.argmax()))
     return found.values(decimal_mark(found, origin, column.decimal))
+
+
+def _dates(column: Column, text: pa.Array, origin: Origin) -> np.ndarray:
+    order = origin.date_order or column.date_order
+    if order == "ymd":  # That leaves open how 01/02/2024 is meant.
+        text, order = dates.years_last(text), None if column.date_order == "ymd" else column.date_order
+    found = dates.Readings.of(text, column.first_year, numerals=True)
+    if order is None and found.order:
+        dates.refuse_year_first(text)
+    return found.values(order or found.order)
 
 
 def _categories(column: Column, codes: np.ndarray, values: pa.Array) -> Categories:

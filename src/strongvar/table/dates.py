@@ -7,10 +7,20 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from strongvar.table.scalars import AMBIGUOUS_DATE, FIRST_YEAR, NO_DATE, BadCell, against, date_readings, numeral_date
-from strongvar.table.text import try_cast
+from strongvar.table.scalars import (
+    AMBIGUOUS_DATE,
+    FIRST_YEAR,
+    NO_DATE,
+    SHORT_DATE,
+    BadCell,
+    against,
+    date_readings,
+    numeral_date,
+    year_last,
+)
+from strongvar.table.text import matches, try_cast
 
-Order: TypeAlias = Literal["dmy", "mdy"]
+Order: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
 _LATEST_YEAR, _LATEST_BIRTH = 2068, 2035
 _LEAST_DATES, _MOST_PLACEHOLDERS = 3, 3
@@ -19,6 +29,8 @@ _PLACEHOLDER = re.compile(
     r"(0...|1[0-7]..|2[2-9]..|[3-9]...)-.*|(1800|1899|190[01]|19[67]0|1969|2099|2100|2199)-(01-01|12-3[01])"
 )
 _FAR = 15 * 365 * 86_400
+# Dates that are not monthly fall on at least _LEAST_DAYS different days of the month.
+_LEAST_DAYS = 20
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -59,6 +71,30 @@ def first_year(seconds: np.ndarray, short: bool, births: bool) -> int:
 def moment(seconds: float) -> str:
     """A date as ISO text, without a time of day where it has none."""
     return str(np.datetime_as_string(np.datetime64(round(seconds * 1e6), "us"), unit="auto"))
+
+
+def years_last(text: pa.Array) -> pa.Array:
+    """Texts whose years come first, as `Readings` can take them."""
+    return pa.array([cell and year_last(cell) for cell in text.to_pylist()], text.type)
+
+
+def refuse_year_first(text: pa.Array) -> None:
+    """Raise for dates such as 24-01-31, if their last part behaves as days do and their first does not."""
+    short = matches(text, SHORT_DATE.pattern)
+    if short.sum() < max(_LEAST_DAYS, len(text) / 2):
+        return
+    cells = text.filter(short)
+    first, last = ({int(re.findall(r"\d+", cell)[at]) for cell in cells.to_pylist()} for at in (0, 2))
+
+    def likeness_to_days(parts: set[int]) -> float:
+        """Monthly dates fall on the first or the last."""
+        if min(parts) < 1 or max(parts) > 31:
+            return 0
+        return 31 if parts <= {1, 28, 29, 30, 31} else len(parts)
+
+    days = likeness_to_days(last)
+    if days >= _LEAST_DAYS > likeness_to_days(first) and not Readings.of(years_last(cells)).words.any():
+        raise BadCell("may have the year first: pass `date_order` ymd, dmy or mdy", int(short.argmax()))
 
 
 def date_digits(x: np.ndarray) -> int:

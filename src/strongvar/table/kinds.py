@@ -17,7 +17,7 @@ from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import ends_in_code, names_code, names_person, names_quantity, names_row
 from strongvar.table.origin import Origin
-from strongvar.table.scalars import BadCell, date_readings, number_readings, spell, unit_readings
+from strongvar.table.scalars import SHORT_DATE, BadCell, date_readings, number_readings, spell, unit_readings, year_last
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed
 from strongvar.table.units import units_of
 
@@ -155,11 +155,16 @@ def _guess_text(name: str, cells: pa.DictionaryArray, origin: Origin, declared: 
     try:
         if _mostly([number_readings(cell) for cell in probe]):
             return _guess_numbers(name, cells, codes, text, origin, declared, _unit(text, probe))
-        if _mostly([date_readings(cell) for cell in probe]):
-            found = dates.Readings.of(text)
+        order = origin.date_order
+        if order is None:
+            dates.refuse_year_first(text)
+        elif order == "ymd" and not any(map(SHORT_DATE.fullmatch, probe)):
+            order = None  # It says nothing of 31/01/2024.
+        if _mostly([date_readings(year_last(cell) if order == "ymd" else cell) for cell in probe]):
+            found = dates.Readings.of(dates.years_last(text) if order == "ymd" else text)
             if declared or _are_strays(found.words, codes) or not found.words.any():
                 _refuse_strays(text, found.words, "dates")
-                return Guess(Column(name, "date", date_order=origin.date_order or found.order), cells)
+                return Guess(Column(name, "date", date_order=order or found.order), cells)
         elif (unit := _unit(text, probe)) and _mostly([unit_readings(cell, unit) for cell in probe]):
             return _guess_numbers(name, cells, codes, text, origin, declared, unit)
     except BadCell as fault:

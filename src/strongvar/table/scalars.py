@@ -284,7 +284,18 @@ def _seconds(parts: dict[str, str], month: int, day: int, first_year: int) -> fl
     return whole + int((parts["fraction"] or "").ljust(6, "0")[:6]) / 1e6
 
 
+SHORT_DATE = re.compile(r"(\d\d)[-/.](\d\d?)[-/.](\d\d?)((?:[T ,:].*)?)", re.ASCII)
+
+
+def year_last(text: str) -> str:
+    """24-01-31 as 31.01.24, which has one reading. Any other text as it is."""
+    found = SHORT_DATE.fullmatch(text.strip(BLANKS))
+    return f"{found[3]:0>2}.{found[2]:0>2}.{found[1]}{found[4]}" if found else text
+
+
 def _text_date(text: str, order: str | None, first_year: int) -> float:
+    if order == "ymd":
+        text, order = year_last(text), None
     day_first, month_first = date_readings(text, first_year)
     if day_first is None and month_first is None:
         if (seconds := numeral_date(text.strip(BLANKS))) is None:

@@ -20,7 +20,7 @@ export function fileOptions(given = {}, sheets = []) {
     missing: h("textarea", { rows: 2, placeholder: "One on each line" }),
     separator: select([AUTOMATIC, "comma", "semicolon", "tab", "pipe", "space"]),
     decimal: select([AUTOMATIC, [".", "Point, as in 1.5"], [",", "Comma, as in 1,5"]]),
-    date_order: select([AUTOMATIC, ["dmy", "Day first"], ["mdy", "Month first"]]),
+    date_order: select([AUTOMATIC, ["dmy", "Day first"], ["mdy", "Month first"], ["ymd", "Year first"]]),
     header: select([AUTOMATIC, ["true", "It has the names"], ["false", "There are no names"]]),
     names: h("input", { placeholder: "age, income, …" }),
     skip_rows: h("input", { type: "number", min: 0, placeholder: AUTOMATIC[1] }),
