@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics.pairwise import haversine_distances
 
 from strongvar import InputError, Scorecard, StrongClassifier, StrongRegressor, fit_job, make_report
-from strongvar.formula import Distance, Tiles, walk
+from strongvar.formula import Constant, Distance, Source, Tiles, walk
 from strongvar.model import dumps, loads
 from tests.policies import homes
 
@@ -81,3 +81,21 @@ def test_other_names_can_be_declared_and_a_wrong_pair_is_refused():
     assert "place(y, x)" in set(forced.reasons(new).reason_1)
     with pytest.raises(InputError, match="is no place"):
         StrongRegressor(places=[("y", "x")]).fit(rows.assign(y=rows.y * 1000), y)
+
+
+@pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
+@pytest.mark.parametrize("names", [("lat", "lon"), ("north", "east")])
+def test_a_failed_geocoding_is_a_missing_place(names):
+    rows = X.rename(columns=dict(zip(("lat", "lon"), names, strict=True)))
+    model = StrongRegressor(places=[names], formulas=[f"distance({', '.join(names)}, 52, 13)"], max_rounds=1)
+    model = model.fit(rows, y).model_
+    zero, blank = (rows[:5].assign(**dict.fromkeys(names, x)) for x in (0.0, np.nan))
+    assert model.margin(zero).tolist() == model.margin(blank).tolist()
+    assert model.predict_record(zero.iloc[0].to_dict()) == model.predict_record(blank.iloc[0].to_dict())
+
+
+def test_zero_is_a_place_as_a_constant_on_one_side_and_in_older_models():
+    north, east, zero = Source((), "north"), Source((), "east"), Constant((), 0.0)
+    values = np.array([[0.0, 0], [0, 1], [0, 0], [0, 0]])
+    assert np.isnan(Distance((north, east, zero, zero)).compute(*values)).tolist() == [True, False]
+    assert Distance((north, east, zero, zero), zero_missing=False).compute(*values)[0] == 0

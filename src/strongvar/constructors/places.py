@@ -10,7 +10,7 @@ from strongvar import tuning
 from strongvar.constructors.coordinates import Pair, pairs
 from strongvar.constructors.relearned import Residual, relearned
 from strongvar.formula import Constant, Distance, Formula, Tiles
-from strongvar.formula.places import BITS
+from strongvar.formula.places import BITS, are_places
 from strongvar.gam.smoothers import smoothed_place, tile_sums
 from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
@@ -60,7 +60,7 @@ def _tiles(pair: Pair, state: State) -> Tiles:
     """A square map, whose fullest tile is halved until all are small."""
     args = tuple(map(state.number, pair))
     north, east = map(state.evaluate, args)
-    known = (np.abs(north) <= 90) & (np.abs(east) <= 360)
+    known = are_places(north, east)
     (south, top), (west, right) = _extent(north[known]), _extent(east[known])
     stretch = 1 / max(math.cos(math.radians((south + top) / 2)), 0.1)
     height = float(f"{max(top - south, (right - west) / stretch, 1e-3) * 1.1:.2g}")
@@ -91,7 +91,7 @@ def _centre(pair: Pair, state: State) -> Candidate | None:
     """Of some rows' own places, rounded, the one from which the residual most plainly rises or falls."""
     args = tuple(map(state.number, pair))
     north, east = (state.evaluate(arg)[:_CENTRE_ROWS] for arg in args)
-    known = np.flatnonzero((np.abs(north) <= 90) & (np.abs(east) <= 360))
+    known = np.flatnonzero(are_places(north, east))
     if len(known) < _CENTRES:
         return None
     north, east, g, v = (x[known] for x in (north, east, state.residual, state.variance))

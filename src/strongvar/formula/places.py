@@ -1,13 +1,14 @@
 """Operators on a latitude and a longitude, in degrees."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from strongvar.formula import scalar
+from strongvar.formula.arithmetic import Constant
 from strongvar.formula.cells import Cells
 from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
@@ -29,11 +30,25 @@ def interleaved(north: Any, east: Any, floor: Callable[[Any], Any]) -> Any:
     return spaced(north) * 2.0 + spaced(east)
 
 
+def are_places(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+    return np.asarray((np.abs(_found(north, east)) <= 90) & (np.abs(east) <= 360))
+
+
+def _found(north: np.ndarray, east: np.ndarray) -> np.ndarray:
+    """The latitude, or NaN at (0, 0), which is what a failed geocoding gives."""
+    return np.where((north == 0) & (east == 0), np.nan, north)
+
+
+def _found_term(north: Term, east: Term) -> Term:
+    return scalar.case([(scalar.equal(north, 0.0), scalar.case([(scalar.equal(east, 0.0), math.nan)], north))], north)
+
+
 @dataclass(frozen=True, eq=False)
 class Tiles(Cells):
     """The cells of a map, then one for a place that is missing or off it.
 
     The map is halved again and again, across and along in turn. So each tile is a run of Morton codes, from its start.
+    With `zero_missing`, the place (0, 0) is missing.
     """
 
     south: float
@@ -41,6 +56,7 @@ class Tiles(Cells):
     height: float
     width: float
     starts: np.ndarray = field(metadata={"array": (int, 1)})
+    zero_missing: bool = True
 
     op = "tiles"
 
@@ -62,6 +78,7 @@ class Tiles(Cells):
 
     def codes(self, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
         """Each place's Morton code, or NaN."""
+        latitude = _found(latitude, longitude) if self.zero_missing else latitude
         with np.errstate(all="ignore"):
             north, east = (
                 np.floor((x - start) * (STEPS / span)) for x, start, span in self._sides(latitude, longitude)
@@ -74,8 +91,8 @@ class Tiles(Cells):
         return np.where(np.isnan(codes), self.size - 1, self.starts[1:].searchsorted(codes, side="right"))
 
     def scalar(self, *terms: Term) -> Term:
-        steps = []
-        for x, start, span in self._sides(*terms):
+        steps, (north, east) = [], terms
+        for x, start, span in self._sides(_found_term(north, east) if self.zero_missing else north, east):
             step = scalar.floor((_within(x, 720.0) - float(start)) * (STEPS / span))
             steps.append(scalar.case([(step < 0.0, math.nan), (step < STEPS, step)], math.nan))
         code = interleaved(steps[0], steps[1], scalar.floor)
@@ -111,13 +128,27 @@ def _within(x: Term, limit: float) -> Term:
     return scalar.case([(scalar.call("abs", x) > limit, math.nan)], x)
 
 
+@dataclass(frozen=True, eq=False)
 class Distance(Formula):
-    """The kilometres along the globe from one latitude and longitude to another. Missing for one that is none."""
+    """The kilometres along the globe from one latitude and longitude to another. Missing for one that is none.
+
+    With `zero_missing`, (0, 0) is none, unless it is a constant.
+    """
+
+    zero_missing: bool = True
 
     op = "distance"
 
+    def _places(self, values: Sequence[Any], found: Callable[[Any, Any], Any]) -> list[Any]:
+        sides = list(values)
+        for at in (at for at in range(0, len(self.args), 2) if self.zero_missing):
+            if not isinstance(self.args[at], Constant):
+                sides[at] = found(sides[at], sides[at + 1])
+        return sides
+
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        a, b, c, d = (np.where(np.abs(x) > limit, np.nan, x) for x, limit in zip(values, (90, 360) * 2, strict=True))
+        sides = self._places(values, _found)
+        a, b, c, d = (np.where(np.abs(x) > limit, np.nan, x) for x, limit in zip(sides, (90, 360) * 2, strict=True))
         north, east = np.sin((c - a) * (_RADIAN / 2)), np.sin((d - b) * (_RADIAN / 2))
         share = north * north + east * east * (np.cos(a * _RADIAN) * np.cos(c * _RADIAN))
         return np.asarray(np.arcsin(np.sqrt(np.minimum(share, 1.0))) * _DIAMETER)
@@ -126,7 +157,8 @@ class Distance(Formula):
         def times(x: Term, y: Term | float) -> Term:
             return scalar.call("multiply", x, y)
 
-        a, b, c, d = (_within(x, limit) for x, limit in zip(terms, (90.0, 360.0) * 2, strict=True))
+        sides = self._places(terms, _found_term)
+        a, b, c, d = (_within(x, limit) for x, limit in zip(sides, (90.0, 360.0) * 2, strict=True))
         north, east = (scalar.call("sin", times(gap, _RADIAN / 2)) for gap in (c - a, d - b))
         cosines = scalar.call("cos", times(a, _RADIAN)) * scalar.call("cos", times(c, _RADIAN))
         share = times(north, north) + times(times(east, east), cosines)

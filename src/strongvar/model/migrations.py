@@ -54,6 +54,9 @@ def _from_version_2(document: dict[str, Any]) -> None:
     for history in document.get("histories", ()):
         history |= {"known_at": None, "stamp": "instant", "outcomes": [], "label_delay": "0"}
         history |= {"key_rule": {"zeros": True, "words": True}, "usual": plain_fields(Usual(), {})}
+    for node in document["nodes"]:
+        if node.get("op") in ("distance", "tiles"):
+            node["zero_missing"] = False
     if head:
         head |= {"marginal": {}, "dispersion": 0}
     for variable in head["variables"] if head else ():
