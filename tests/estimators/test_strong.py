@@ -123,6 +123,17 @@ def test_an_offset_is_part_of_the_margin_and_is_not_fitted(task):
     assert np.abs(model.margin(X) - margin).mean() < 0.2
 
 
+@pytest.mark.parametrize("units", [365, 12])
+def test_an_offset_that_lacks_its_logarithm_is_refused(units):
+    rng = np.random.default_rng(0)
+    X = noise(rng, 3000, 1, 0).assign(at_risk=rng.integers(1, units + 1, 3000))
+    model, y = StrongRegressor(loss="poisson", offset_column="at_risk", max_rounds=1), rng.poisson(X.at_risk / units)
+    with pytest.raises(InputError, match=r"offset_column 'at_risk' .* `exposure_column`"):
+        model.fit(X, y)
+    logged = X.assign(at_risk=np.log(X.at_risk), n0=X.n0 + y)
+    assert model.fit(logged, y).predict(logged).sum() == pytest.approx(y.sum(), rel=0.05)
+
+
 def test_the_users_validation_rows_decide_the_rounds_and_teach_nothing():
     (X, margin), (X_val, truth) = mixed(), mixed(1000, seed=1)
     y, y_val = target("binary", margin), target("binary", truth, 1)

@@ -44,6 +44,11 @@ from strongvar.training.timing import delay_of, known_times
 _WEIGHT_BITS = 30
 # A history's key of so few values, such as a region, is also a column like any other.
 _FEW_KEYS = 30
+# No logarithm of an exposure, and no log-odds, lies beyond _LARGEST_OFFSET.
+_LARGEST_OFFSET = 50
+# An offset may cost _MOST_OFFSET_LOSS of Poisson log-likelihood for each unit of the target, against none.
+_MOST_OFFSET_LOSS = 1.0
+_OFFSET_SCALE = "it is added to the margin, so give a logarithm or log-odds, or name an exposure in `exposure_column`"
 
 
 @dataclass(frozen=True)
@@ -178,7 +183,7 @@ class DataSpec:
             [name for name in whole.columns if name == dated or name not in (*roles.names, *roles.keys)]
         )
         time = None if roles.time is None else _times(whole, roles, frame)
-        offset = None if roles.offset is None else _offsets(whole, roles.offset, frame)
+        offset = None if roles.offset is None else _offsets(whole, roles.offset, frame, self)
         groups = self.repeats.keys(frame, whole)
         if roles.group is not None:
             groups = value_keys(whole.values[roles.group]), missing(whole.values[roles.group])
@@ -260,6 +265,8 @@ def prepare(
     rows = spec.labelled(frame, whole, target.values, weight, n_jobs=n_jobs)
     if LINK_OF[roles.loss.name] != "identity" and rows.y.min() == rows.y.max():
         raise InputError(f"the target is {rows.y[0]:.10g} in every row, so there is nothing to fit")
+    if roles.offset is not None and not spec.classes and LINK_OF[roles.loss.name] == "log":
+        _refuse_unlogged(roles.offset, rows)
     if roles.group is not None and rows.draw.min() == rows.draw.max():
         raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
     return Training(rows, replace(target, values=rows.y), schema, spec, frame, frame.kept, places)
@@ -376,10 +383,23 @@ def _times(table: Table, roles: Roles, frame: Frame) -> np.ndarray:
     return np.where(unknown, np.fmin.reduce(time, initial=np.finfo(np.float32).max), time)
 
 
-def _offsets(table: Table, name: str, frame: Frame) -> np.ndarray:
+def _offsets(table: Table, name: str, frame: Frame, spec: DataSpec) -> np.ndarray:
     offset = table.numbers(name)
     if table.columns[name].kind != "number":
         raise InputError(f"offset_column {brief(name)} must hold numbers, not dates")
     if np.isinf(offset).any():
         raise InputError(f"offset_column {brief(name)} is infinite in {frame.row(int(np.isinf(offset).argmax()))}")
-    return np.nan_to_num(offset)
+    offset = np.nan_to_num(offset)
+    if (spec.classes or LINK_OF[spec.roles.loss.name] != "identity") and (np.abs(offset) > _LARGEST_OFFSET).any():
+        at = int(np.abs(offset).argmax())
+        raise InputError(f"offset_column {brief(name)} is {offset[at]:.10g} in {frame.row(at)}: {_OFFSET_SCALE}")
+    return offset
+
+
+def _refuse_unlogged(name: str, rows: Rows) -> None:
+    """An amount in place of its logarithm puts nearly all of the target on the few rows where it is largest."""
+    offset, mass = rows.offset, rows.weight if rows.exposure is None else rows.weight * rows.exposure
+    assert offset is not None
+    loss = np.log(np.average(np.exp(offset), weights=mass)) - np.average(offset, weights=mass * rows.y)
+    if offset.min() >= 0 and loss > _MOST_OFFSET_LOSS:
+        raise InputError(f"offset_column {brief(name)} fits the target far worse than no offset: {_OFFSET_SCALE}")
