@@ -248,3 +248,11 @@ def test_a_serial_number_is_no_feature_though_the_target_follows_it(rng):
         assert understood({name: x}, y).left_out[name].startswith("row id")
     assert not understood({"ingresos": np.sort(rng.choice(10**9, ROWS, replace=False)), "day": serial}, y).left_out
     assert "serial number" in understood({"x1": np.arange(ROWS)}, y).notices[0]
+
+
+def test_uneven_values_with_a_slight_trend_are_a_quantity_only_if_they_taper(rng):
+    own, uneven = rng.normal(0, 0.7, 100), rng.lognormal(0, 1.3, 100)
+    for share, expected in ((uneven * np.exp(-np.arange(100) / 15), "number"), (uneven, "category")):
+        at = rng.choice(100, 50_000, p=share / share.sum())
+        margin = np.convolve(own, np.ones(3) / 2, "same")[at] + 0.3 * (at - at.mean()) / at.std()
+        assert kind(201 + at, events(rng, margin)) == expected

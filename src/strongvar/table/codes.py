@@ -110,9 +110,18 @@ class Profile:
         return self.trend > (3 if self.company < 2 else 6) * chance
 
     @property
+    def tapering(self) -> bool:
+        """Whether values grow steadily rarer as they rise, as counts do."""
+        return bool(np.corrcoef(np.log(self.counts), np.arange(len(self.counts)))[0, 1] < -0.6)
+
+    @property
     def graded(self) -> bool:
-        """Whether that trend is real, and most of all that the values say of the target, with neighbours alike."""
-        return self.trend > max(self.shared * 2 / 3, 6 * (_PARTS - 1) / self.rows) and self.neighbourly
+        """Whether that trend is real, with neighbours alike, and most of all that the values say of the target.
+
+        For values that taper, a good part is enough.
+        """
+        least = self.shared * (1 / 6 if self.tapering else 2 / 3)
+        return self.trend > max(least, 6 * (_PARTS - 1) / self.rows) and self.neighbourly
 
     @property
     def measured(self) -> bool:
