@@ -1,10 +1,12 @@
 """The formats of statistical packages, lakes and archives."""
 
+import json
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import deltalake
 import duckdb
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -13,9 +15,9 @@ import pyreadstat
 import pytest
 from pyarrow import feather, orc
 
-from strongvar import InputError
+from strongvar import InputError, Scorecard, StrongvarWarning
 from strongvar.files import read_table, write_batches
-from strongvar.table import Hints, infer_schema
+from strongvar.table import Column, Hints, conform, infer_schema
 from tests.table.cells import plain
 
 LOANS = pd.DataFrame(
@@ -74,6 +76,80 @@ def test_labels_and_declared_missing_values(tmp_path):
     assert columns["grade"].order[:3] == ("low", "middle", "high")
     pyreadstat.write_dta(pd.DataFrame({"x": [1.5, "a", 2.5]}), tmp_path / "a.dta", missing_user_values={"x": ["a"]})
     assert values(tmp_path / "a.dta") == {"x": [1.5, None, 2.5]}
+
+
+@pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
+@pytest.mark.parametrize(
+    ("codes", "labels", "few"),
+    [
+        (np.arange(40.0), {0: "none", 1: "one month", 99: "refused"}, [0.0, 24.0]),
+        (np.arange(1.0, 5), {1: "clerk", 2: "nurse", 3: "miner"}, [3.0, 4.0, 5.0]),
+        (np.arange(1.0, 5), {1: "0", 2: "1", 3: "2+"}, [1.0, 4.0, 5.0]),
+        (np.array(list("ABCDE")), {"A": "first", "B": "second"}, ["A"]),
+        (np.array(list("ABC")), {"A": "first", "B": "second"}, ["A", "X", "Y"]),
+    ],
+)
+def test_a_labelled_row_scores_alike_in_a_file_of_any_size(tmp_path, codes, labels, few):
+    def saved(x):
+        pyreadstat.write_sav(pd.DataFrame({"x": x}), tmp_path / "a.sav", variable_value_labels={"x": labels})
+        return read_table(tmp_path / "a.sav")
+
+    rng = np.random.default_rng(0)
+    at = rng.integers(len(codes), size=2000)
+    model = Scorecard().fit(saved(codes[at]), rng.random(2000) < 0.1 + 0.7 * at / len(codes)).model_
+    expected = model.margin(saved([*few, *codes[at]])).ravel()[: len(few)].tolist()
+    assert model.variables and model.margin(saved(few)).ravel().tolist() == expected
+    if "1" not in labels.values():
+        assert model.margin({"x": few}).ravel().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "form", "count", "expected"),
+    [
+        *(("xport", form, 23000, date(2022, 12, 21)) for form in ("MONYY7.", "YYMMN6.", "WORDDATE.", "E8601DA10.")),
+        ("xport", "DTDATE9.", 23000 * 86400, datetime(2022, 12, 21)),
+        ("xport", "TIME8.", 30 * 3600, timedelta(hours=30)),
+        ("dta", "%tdDD/NN/CCYY", -1, date(1959, 12, 31)),
+        ("dta", "%tw", 53, date(1961, 1, 8)),
+        ("dta", "%tm", 755, date(2022, 12, 1)),
+        ("dta", "%tq", 5, date(1961, 4, 1)),
+        ("dta", "%tcCCYY-NN-DD_HH:MM:SS", 1500, datetime(1960, 1, 1, 0, 0, 1, 500_000)),
+        ("sav", "MOYR8", 86400, date(1582, 10, 15)),
+        ("sav", "DTIME11", 30 * 3600, timedelta(hours=30)),
+    ],
+)
+def test_dates_and_durations_in_any_display_format(tmp_path, kind, form, count, expected):
+    getattr(pyreadstat, f"write_{kind}")(
+        pd.DataFrame({"x": [count, np.nan]}), tmp_path / "a", variable_format={"x": form}
+    )
+    table = read_table(tmp_path / "a")
+    assert table["x"].to_pylist() == [expected, None]
+    # An earlier release fitted on the bare counts, and on times of day as levels.
+    kind, fitted = ("category", "30:00:00") if isinstance(expected, timedelta) else ("number", count)
+    assert plain(conform(table, [Column("x", kind)]).values["x"]) == [fitted, None]
+
+
+def test_a_time_beyond_the_calendar_is_missing(tmp_path):
+    pyreadstat.write_sav(pd.DataFrame({"x": [6.3e12, 0]}), tmp_path / "a", variable_format={"x": "DATETIME20"})
+    with pytest.warns(StrongvarWarning, match="outside the years 1 to 9999, first in data row 1"):
+        assert read_table(tmp_path / "a")["x"].to_pylist() == [None, datetime(1582, 10, 14)]
+
+
+def test_a_delta_table_with_deletion_vectors_and_column_mapping(tmp_path):
+    pq.write_table(pa.table({"col-1": ["a", "b"]}), part := tmp_path / "part.parquet")
+    mapped = {"delta.columnMapping.id": 1, "delta.columnMapping.physicalName": "col-1"}
+    schema = {"type": "struct", "fields": [{"name": "My x", "type": "string", "nullable": True, "metadata": mapped}]}
+    features = dict.fromkeys(("readerFeatures", "writerFeatures"), ("deletionVectors", "columnMapping"))
+    about = {"id": "1", "format": {"provider": "parquet", "options": {}}, "schemaString": json.dumps(schema)}
+    added = {"path": part.name, "partitionValues": {}, "size": part.stat().st_size}
+    log = {
+        "protocol": {"minReaderVersion": 3, "minWriterVersion": 7} | features,
+        "metaData": about | {"partitionColumns": [], "configuration": {"delta.columnMapping.mode": "name"}},
+        "add": added | {"modificationTime": 0, "dataChange": True},
+    }
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / "_delta_log" / f"{0:020}.json").write_text("\n".join(json.dumps({k: v}) for k, v in log.items()))
+    assert read_table(tmp_path).equals(pa.table({"My x": ["a", "b"]}))
 
 
 def test_a_delta_table_is_read_through_its_log(tmp_path):

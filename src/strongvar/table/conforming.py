@@ -15,6 +15,7 @@ from strongvar.table.frames import Cells, Frame
 from strongvar.table.limits import MAX_LEVELS
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import BLANKS, DURATIONS, NO_NUMBER, NO_VALUE, BadCell, folded, on_scale, percent_limits
+from strongvar.table.stored import as_fitted
 from strongvar.table.text import blanked, brief, distinct, is_text, matches, nearest, trimmed, try_cast
 
 
@@ -74,6 +75,8 @@ def _by_position(names: Sequence[str]) -> bool:
 
 def read_column(column: Column, cells: Cells, frame: Frame) -> Values:
     try:
+        if frame.origin.labels or frame.origin.counts:
+            cells = as_fitted(column, cells, frame.origin)
         values = _read(column, blanked(cells, column.missing) if column.missing else cells, frame.origin)
         for narrow, code in column.narrowed.items():
             values = np.where(values == narrow, code, values)  # type: ignore[arg-type]

@@ -19,7 +19,8 @@ class Origin:
     `decimal` is the mark that the user stated (`stated`) or that the file's cells show; `date_order` is the user's.
     `first_row` numbers the table's first row within the file, from 1; it is 0 for a frame. `first_line` is that
     row's line, if each further row is on the next one; else 0. `missing` has the user's words for a missing value,
-    and `missing_in` those for single columns.
+    and `missing_in` those for single columns. Under a column's folded name, `labels` pairs each code with its
+    label, and `counts` says what its dates were stored as.
     """
 
     untyped: bool = False
@@ -32,6 +33,8 @@ class Origin:
     missing: Sequence[str] = ()
     missing_in: Mapping[str, Sequence[str]] = field(default_factory=dict)
     encoding: str = ""
+    labels: Mapping[str, Sequence[tuple[str, str]]] = field(default_factory=dict)
+    counts: Mapping[str, str] = field(default_factory=dict)
 
     def missing_words(self, column: str) -> tuple[str, ...]:
         return (*self.missing, *self.missing_in.get(column, ()))

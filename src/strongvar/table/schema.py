@@ -24,6 +24,7 @@ from strongvar.table.personal import personal
 from strongvar.table.prose import prose
 from strongvar.table.scalars import BadCell
 from strongvar.table.sentinels import likely_special
+from strongvar.table.stored import as_codes, with_codes
 from strongvar.table.target import Target
 from strongvar.table.text import brief, is_text
 
@@ -185,6 +186,7 @@ def _type_column(
     frame: Frame, name: str, cells: Cells, declared: Kind | None, rows: np.ndarray | slice, y: np.ndarray | None
 ) -> tuple[Guess, Any, bool]:
     """The guess, the values under it, and whether they are whole numbers that nobody declared. `y` is of `rows`."""
+    cells = as_codes(name, cells, frame.origin) if declared == "number" else cells
     guess = as_written(guess_kind(name, cells, frame.origin, declared), frame)
     read: Any = read_column(guess.column, guess.cells, frame)
     whole = not declared and guess.column.kind == "number" and _are_whole(read)
@@ -197,8 +199,8 @@ def _type_column(
 
 
 def as_written(guess: Guess, frame: Frame) -> Guess:
-    """With the user's words for a missing value and, for dates, the century of two-digit years."""
-    column = replace(guess.column, missing=frame.origin.missing_words(guess.column.name))
+    """With the user's words for a missing value, the codes of labels and, for dates, the century of two-digit years."""
+    column = with_codes(replace(guess.column, missing=frame.origin.missing_words(guess.column.name)), frame.origin)
     if column.kind == "date":
         head = guess.cells if isinstance(guess.cells, np.ndarray) else guess.cells.drop_null()[:_GLANCE]
         seconds, early, late = (
