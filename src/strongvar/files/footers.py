@@ -15,6 +15,8 @@ _LABEL = re.compile(r"(?i)((grand|sub) ?-?)?totals?:?|summe|gesamt|合计|总计
 _MOST_COLUMNS, _PROBED = 12, 20
 # A sum of fewer values could be met by chance.
 _LEAST_VALUES = 5
+# A footer has fewer than FOOTER_ROWS rows.
+FOOTER_ROWS = 100
 
 
 class Totals:
@@ -50,12 +52,17 @@ def _numbers(column: pa.Array) -> np.ndarray:
     return np.nan_to_num(found.values("," if found.marks == {","} else "."), posinf=0, neginf=0)
 
 
-def last_label(columns: Sequence[pa.Array], is_value: Callable[[str], bool]) -> str:
-    """That of a last row that is called a total or is a remark, padded to the table's width."""
-    if len(columns) < 2 or len(columns[0]) < 2:
-        return ""
-    label, *rest = ((column[-1].as_py() or "").strip(BLANKS) for column in columns)
-    remark = not any(rest) and len(rest) > 1 and (" " in label or ":" in label) and not is_value(label)
-    if not (remark or _LABEL.fullmatch(label)):
-        return ""
-    return "" if pc.any(pc.equal(trimmed(columns[0][:-1]), label)).as_py() else label
+def last_labels(columns: Sequence[pa.Array], is_value: Callable[[str], bool]) -> dict[int, str]:
+    """The last rows that are called a total or are remarks, padded to the table's width, each with its label."""
+    found: dict[int, str] = {}
+    rows = len(columns[0]) if len(columns) > 1 else 0
+    for at in range(rows - 1, max(rows - FOOTER_ROWS, 0), -1):
+        label, *rest = ((column[at].as_py() or "").strip(BLANKS) for column in columns)
+        alone = not any(rest) and len(rest) > 1 and not is_value(label)
+        total = _LABEL.fullmatch(label)
+        if not (alone or total) or pc.any(pc.equal(trimmed(columns[0][:at]), label)).as_py():
+            break
+        # A single word may be a row's only value, unless the footer began above it.
+        if total or " " in label or ":" in label:
+            found |= {below: columns[0][below].as_py().strip(BLANKS) for below in range(at, rows)}
+    return found

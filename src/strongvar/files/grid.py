@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.files.footers import Totals, last_label
+from strongvar.files.footers import FOOTER_ROWS, Totals, last_labels
 from strongvar.files.options import FileOptions
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.origin import Origin
@@ -78,7 +78,12 @@ def find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> Layout:
     width, _ = usual_width(rows[first:])
     if width > MAX_COLUMNS:
         raise InputError(f"it has {width:,} columns; the limit is {MAX_COLUMNS:,}")
-    if options.header is False or (options.names and not options.header):
+    headless = options.header is False or bool(options.names and not options.header)
+    if edge := _edge([rows[at] for at in filled], width):
+        inner = find_layout([row[:edge] for row in rows], options)
+        if headless or _are_notes(rows[inner.start - 1 :], edge):
+            return replace(inner, width=width)
+    if headless:
         start = next(at for at in filled if len(rows[at]) > 1 or width == 1)
         return Layout(start, _names(options.names, [""] * _used(rows[start:], width, 0)), width)
     at = filled[0] if options.skip_rows is not None else _header_row([rows[at] for at in filled], width, filled)
@@ -90,6 +95,20 @@ def find_layout(rows: Sequence[Sequence[str]], options: FileOptions) -> Layout:
         )
     named = max(position for position, name in enumerate(header, 1) if name)
     return Layout(at + 1, _names(options.names, header[: max(named, _used(body, len(header), 0.5))]), len(header))
+
+
+def _edge(rows: Sequence[Sequence[str]], width: int) -> int:
+    """The position of an empty column that has cells on both sides, and to its right in few rows only; else 0."""
+    filled = np.array([[bool(cell.strip(BLANKS)) for cell in row] for row in rows if len(row) == width])
+    counts = filled.reshape(-1, width).sum(axis=0)
+    last = max(np.flatnonzero(counts > len(rows) / 2).tolist(), default=width)
+    return next((at for at in range(last, width) if not counts[at] and counts[at:].any()), 0)
+
+
+def _are_notes(rows: Sequence[Sequence[str]], edge: int) -> bool:
+    """Whether the cells from `edge` on are no columns, as some have no name in the first row."""
+    named = {at for at, cell in enumerate(rows[0]) if cell.strip(BLANKS) and not _is_value(cell)}
+    return any(at not in named and row[at].strip(BLANKS) for row in rows for at in range(edge, len(row)))
 
 
 def _used(rows: Sequence[Sequence[str]], width: int, share: float) -> int:
@@ -152,19 +171,26 @@ def unique_names(header: Sequence[str]) -> tuple[str, ...]:
 def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: FileOptions) -> Iterator[pa.Table]:
     """The blocks without their empty rows. Rows that do not fit are an error, or are dropped on request."""
     held, dropped, empty, totals = Block.of([], [], layout), [], [], Totals()
+    noted: list[int] = []
     for whole in blocks:
+        noted += whole.lines[_beyond(whole, len(layout.names) + 1) & ~_spilled(whole, layout.names)].tolist()
         block, faults = _fitting(whole, layout.names)
         dropped += _refuse(faults, options)
         if len(block.lines) < len(whole.lines):
             empty += np.setdiff1d(whole.lines, [*block.lines, *(line for line, _ in faults)]).tolist()
         if len(block.lines):  # Held back, as only the last one can end in a footer.
-            if len(held.lines):
+            totals.add(block.columns)
+            remarks = len(block.lines) < FOOTER_ROWS and len(layout.names) > 1 and not _beyond(block, 1).any()
+            if len(held.lines) and remarks:  # The footer may have begun in the block before.
+                columns = list(map(pa.concat_arrays, zip(held.columns, block.columns, strict=True)))
+                block = Block(columns, np.append(held.lines, block.lines))
+            elif len(held.lines):
                 yield _table(held, layout, origin)
             held = block
-            totals.add(block.columns)
     footers = dict.fromkeys(totals.rows(held.columns).tolist(), "holds the totals of the other rows")
-    if label := last_label(held.columns, _is_value):
-        footers[len(held.lines) - 1] = f"looks like a footer ({brief(label)})"
+    footers |= {
+        at: f"looks like a footer ({brief(label)})" for at, label in last_labels(held.columns, _is_value).items()
+    }
     if footers:
         dropped += _refuse([(int(held.lines[at]), problem) for at, problem in sorted(footers.items())], options)
         kept = np.delete(np.arange(len(held.lines)), list(footers))
@@ -172,6 +198,8 @@ def tables(blocks: Iterable[Block], layout: Layout, origin: Origin, options: Fil
     # Among the rows, an empty one may have been meant as a record whose values are all missing.
     if among := [line for line in empty if len(held.lines) and line < held.lines[-1]]:
         warnings.warn(f"skipped {len(among):,} empty row(s): {_lines(among)}", StrongvarWarning, stacklevel=2)
+    if noted:
+        warnings.warn(f"skipped the notes to the right of the table: {_lines(noted)}", StrongvarWarning, stacklevel=2)
     if dropped:
         warnings.warn(f"dropped {len(dropped):,} bad row(s): {_lines(dropped)}", StrongvarWarning, stacklevel=2)
     yield _table(held, layout, origin)
@@ -183,17 +211,25 @@ def _has_text(column: pa.Array, rules: str = "") -> np.ndarray:
     )
 
 
+def _beyond(block: Block, start: int, stop: int | None = None) -> np.ndarray:
+    """Marks the rows that have text in these columns."""
+    return np.logical_or.reduce([np.zeros(len(block.lines), bool), *map(_has_text, block.columns[start:stop])])
+
+
+def _spilled(block: Block, names: Sequence[str]) -> np.ndarray:
+    """Shifted cells reach the next column. What lies beyond an empty cell is a note."""
+    return _beyond(block, len(names), len(names) + 1)
+
+
 def _fitting(block: Block, names: Sequence[str]) -> tuple[Block, list[tuple[int, str]]]:
     columns, lines = block.columns[: len(names)], block.lines
-    wanted, spilled = np.zeros((2, len(lines)), bool)
+    wanted, spilled = np.zeros(len(lines), bool), _spilled(block, names)
     header = np.full(len(lines), len(names) > 1)
     for name, column in zip(names, columns, strict=True):
         if not wanted.all():
             wanted |= _has_text(column, _RULES * (len(names) > 1))
         if header.any():
             header &= pc.equal(column, name).fill_null(False).to_numpy(zero_copy_only=False)
-    for column in block.columns[len(names) :]:
-        spilled |= _has_text(column)
     problems = {"has a value beyond the last named column, so its cells may be shifted": spilled}
     problems["repeats the header"] = header & ~spilled
     faults = [(line, problem) for problem, marks in problems.items() for line in lines[marks].tolist()]
