@@ -5,6 +5,7 @@ import pytest
 from strongvar import InputError, StrongvarWarning
 from strongvar.files import FileOptions, delimited, read_batches, read_table, split_target
 from strongvar.table import Hints, conform, infer_schema
+from strongvar.table.origin import Origin
 from tests.table.cells import plain
 
 CLEAN = "city,amount,zip\nZürich,1234.5,01234\nNA,0.12,99501\nSão Paulo,,00501\n"
@@ -100,13 +101,13 @@ def test_the_code_pages_that_tables_are_saved_in(file, encoding, words):
     assert read_table(file(content.encode(encoding)))["city"].to_pylist() == cities
 
 
-def test_a_word_that_two_code_pages_can_read_is_shown_both_ways(file):
+def test_a_guessed_code_page_is_shown_with_a_word_and_a_models_is_trusted(file):
     path = file("n,city\n1,Genève\n".encode("cp1252"))
-    with pytest.warns(
-        StrongvarWarning, match="reading 'Genève' as cp1252; if that is 'Genčve', pass `encoding` cp1250"
-    ):
+    with pytest.warns(StrongvarWarning, match="reading 'Gen.ve' as cp125.; if that is wrong, pass `encoding`"):
         read_table(path)
-    assert read_table(path, FileOptions(usual_encoding="cp1250"))["city"].to_pylist() == ["Genčve"]
+    for usual, word in (("cp1250", "Genčve"), ("cp1252", "Genève")):
+        assert read_table(path, FileOptions(usual_encoding=usual))["city"].to_pylist() == [word]
+    assert Origin.of(read_table(file("n,city\n1,Rome\n")).schema).encoding == "utf-8"
 
 
 def test_sparks_quotes_a_nul_and_a_row_of_totals(file):
@@ -234,3 +235,27 @@ def test_batches_may_end_anywhere(file, monkeypatch):
     assert [text for batch in batches for text in batch["text"].to_pylist()] == texts
     with pytest.raises(InputError, match="line 688 has 1 cell"):
         read_table(file("n,text\n" + "".join(lines) + "end\n"))
+
+
+def test_every_line_of_a_footer_is_dropped(file):
+    rows = "branch,amount,age\n" + "".join(f"N,{n * n},{n + 20}\n" for n in range(9))
+    path = file(rows + "Funded under rule 1: 5,,\n,,\nFunded under rule 2: 0,,\nConfidential,,\n")
+    with pytest.raises(InputError, match=r"line 11 looks like a footer .*also bad: line 13, line 14"):
+        read_table(path)
+    with pytest.warns(StrongvarWarning, match="dropped 3 bad"):
+        assert read_table(path, FileOptions(drop_bad_rows=True)).num_rows == 9
+    assert read_table(file(rows + "S,,\n")).num_rows == 10
+
+
+@pytest.mark.parametrize("line", [0, 1, 250])
+@pytest.mark.parametrize("width", [2, 6])
+def test_notes_beside_a_table_cost_no_rows(file, line, width):
+    rows = [[f"x{k}" if n == 0 else str(n + k) for k in range(width)] + [""] * 4 for n in range(301)]
+    rows[line][-2:], rows[line + 1][-2:] = ("base points", "600"), ("odds", "50")
+    with pytest.warns(StrongvarWarning, match="skipped the notes to the right"):
+        assert read_table(file("\n".join(map(",".join, rows)))).shape == (300, width)
+
+
+def test_a_sparse_column_with_a_name_is_no_note(file):
+    rows = "a,b,,remark\n1,2,,late\n" + "3,4,,\n" * 9
+    assert read_table(file(rows))["remark"][0].as_py() == "late"

@@ -3,7 +3,7 @@
 import inspect
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -57,7 +57,7 @@ def model_path(path: Path) -> Path:
 
 def as_at_fit(reading: FileOptions, model: Model) -> FileOptions:
     """A file that could be in several encodings is in that of the training file."""
-    return replace(reading, usual_encoding=model.record.spec.encoding)
+    return reading.assuming(model.record.spec.encoding)
 
 
 @dataclass(frozen=True)

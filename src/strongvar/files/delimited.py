@@ -25,10 +25,9 @@ from strongvar.table.limits import MAX_LINE_LENGTH
 from strongvar.table.origin import Origin
 from strongvar.table.text import brief
 
-# Those that tables are usually saved in. A few accents fit several, and then Western Europe's is the likeliest.
+# Those that tables are usually saved in.
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp932", "cp949", "gb18030", "big5hkscs"]
-_WESTERN_ODDS = 2
 _BLOCK = 1 << 23
 _HEAD_ROWS = 200
 # Spreadsheets run a cell that starts with one of these. Our writer puts an apostrophe before it, and we take it off.
@@ -65,19 +64,20 @@ def _encoding(path: Path, usual: str | None) -> str:
     with _open_bytes(path) as file:
         head = file.read(_BLOCK)
         head += b"" if b"\0" in head else file.readline(_BLOCK)  # Whole characters only.
-    plain = b"\0" in head or head.isascii()
-    cells = [] if plain else [cell for cell in dict.fromkeys(re.split(b"[\t\r\n,;]", head)) if not cell.isascii()]
-    known = [*_UNICODE, *([usual] if usual else _CODE_PAGES)]
-    found = chardet.detect_all(b" ".join(cells) or head, True, include_encodings=known, compat_names=False)
-    odds = {one["encoding"]: one["confidence"] for one in found if one["encoding"]} or {"utf-8": 1.0}
-    best = max(odds, key=lambda name: odds[name] * (_WESTERN_ODDS if name == "cp1252" else 1))
-    for other in (name for name in odds if name != best and odds[name] >= 0.9 * odds[best] > 0):
-        pairs = ([cell.decode(name, "replace") for name in (best, other)] for cell in cells)
-        if words := next((pair for pair in pairs if pair[0] != pair[1]), None):
-            message = f"reading {brief(words[0])} as {best}; if that is {brief(words[1])}, pass `encoding` {other}"
-            warnings.warn(message, StrongvarWarning, stacklevel=2)
-            break
-    return best
+    cells = [cell for cell in dict.fromkeys(re.split(b"[\t\r\n,;]", head)) if not cell.isascii()]
+    found = chardet.detect(
+        head if b"\0" in head else b" ".join(cells),
+        include_encodings=[*_UNICODE, *([usual] if usual else _CODE_PAGES)],
+        no_match_encoding=usual or "cp1252",
+        compat_names=False,
+    )
+    encoding = found["encoding"] or "utf-8"
+    if cells and not usual and not encoding.startswith("utf"):
+        word = brief(cells[0].decode(encoding, "replace"))
+        warnings.warn(
+            f"reading {word} as {encoding}; if that is wrong, pass `encoding`", StrongvarWarning, stacklevel=2
+        )
+    return encoding
 
 
 def lines_of(text: IO[str]) -> Iterator[str]:

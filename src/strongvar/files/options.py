@@ -1,7 +1,7 @@
 """What the user says about a file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -45,6 +45,10 @@ class FileOptions:
             raise InputError(f"`separator` must be one character, tab or space, not {brief(self.separator)}")
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"`skip_rows` must be 0 or more, not {self.skip_rows}")
+
+    def assuming(self, encoding: str | None) -> "FileOptions":
+        """For a file that follows one in this encoding. A few words are too few to tell a code page from."""
+        return replace(self, usual_encoding=encoding) if encoding and not encoding.startswith("utf") else self
 
 
 def batch_rows(columns: int) -> int:

@@ -52,6 +52,16 @@ def test_scores_follow_the_rows_of_all_files(server, model, downloaded):
     assert "'debt' is missing" in refusal(server.get(f"{model}/scores", params={"dataset": lacking["id"]}), 422)
 
 
+def test_a_short_upload_is_read_in_the_models_code_page(server):
+    def uploaded(frame, **options):
+        return server.ok("POST", "/datasets", content=frame.to_csv(index=False).encode("cp1250"), params=options)
+
+    rows = loans().assign(town=lambda rows: rows["bad"].where(rows.index % 3 > 0, "no").map({"yes": "Săo", "no": "Ek"}))
+    model, few = server.fit(uploaded(rows, encoding="cp1250")), rows[rows["town"] == "Săo"][:2]
+    query = {"dataset": uploaded(few)["id"], "keep": "town"}
+    assert pd.read_csv(io.BytesIO(server.get(f"{model}/scores", params=query).content))["town"].tolist() == ["Săo"] * 2
+
+
 def test_a_refit_makes_a_new_version_while_the_old_one_serves(server):
     dataset = server.upload(loans())
     old = server.fit(dataset)

@@ -14,8 +14,7 @@ from strongvar.files import read_batches, write_batches
 from strongvar.jobs.exporting import FORMATS, export_job
 from strongvar.model import load
 from strongvar.model.model import Include
-from strongvar.parameters.options import file_options
-from strongvar.service.tasks.tables import File, events, joined_files, named
+from strongvar.service.tasks.tables import File, as_at_fit, events, joined_files, named, options_of
 from strongvar.table import write_text
 
 
@@ -29,7 +28,8 @@ def export(
         export_job(model, format, Path(out), include, sql)
         return
     packed = Path(out).with_suffix("")
-    said = export_job(model, format, packed / f"score{FORMATS[format].endings[0]}", include, sql, joined_files(files))
+    rows = joined_files(as_at_fit(files, model))
+    said = export_job(model, format, packed / f"score{FORMATS[format].endings[0]}", include, sql, rows)
     write_text(packed / "about.txt", "\n".join([*said, ""]).replace(f"Wrote {packed}/", ""))
     shutil.make_archive(str(packed), "zip", packed)
 
@@ -40,9 +40,9 @@ def scores(
     model = load(Path(folder, "model.json"))
 
     def batches() -> Iterator[pa.Table]:
-        for file in files:
+        for file in as_at_fit(files, model):
             with named(file):
-                yield from read_batches(file["path"], file_options(file["reading"]))
+                yield from read_batches(file["path"], options_of(file))
 
     def alike(table: pa.Table) -> pa.Table:
         """A kept column may be of another type in each file, and text suits them all."""

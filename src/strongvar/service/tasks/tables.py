@@ -12,16 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from strongvar.errors import InputError, prefixed, spelled
-from strongvar.files import read_table, split_target
+from strongvar.files import FileOptions, read_table, split_target
 from strongvar.files.joining import join_tables
 from strongvar.files.target_column import without_labels
 from strongvar.files.workbooks import sheet_names
 from strongvar.history.given import History
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
+from strongvar.model import Model
 from strongvar.parameters.options import file_options
 from strongvar.table import Categories, Frame, Hints, Schema, Table, Target, conform_target, infer_schema, read_target
 from strongvar.table.hints import listed
+from strongvar.table.origin import Origin
 from strongvar.table.scalars import BadCell, spell
 from strongvar.table.schema import check_shape
 from strongvar.table.text import distinct
@@ -42,7 +44,16 @@ def labelled(files: Sequence[File], settings: dict[str, Any]) -> tuple[pa.Table,
 
 
 def joined_files(files: Sequence[File], categorical: Sequence[str] = ()) -> pa.Table:
-    return join_tables([(file["name"], _read(file)) for file in files], categorical)
+    return join_tables(_read_all(files), categorical)
+
+
+def as_at_fit(files: Sequence[File], model: Model) -> list[File]:
+    """Files that could be in several encodings are in that of the training file."""
+    return [file | {"encoding": model.record.spec.encoding} for file in files]
+
+
+def options_of(file: File) -> FileOptions:
+    return file_options(file["reading"]).assuming(file.get("encoding"))
 
 
 def _split(table: pa.Table, settings: dict[str, Any]) -> tuple[pa.Table, Any]:
@@ -66,7 +77,7 @@ def describe(
     files: Sequence[File], settings: dict[str, Any], limit: int, uses: Sequence[dict[str, Any]] | None
 ) -> dict[str, Any]:
     """`uses` comes with a new last file, and has the settings and outcome that its labels must suit."""
-    tables = [(file["name"], _read(file, limit)) for file in files]
+    tables = _read_all(files, limit)
     if uses is not None:
         _check_appended(*tables[-1], uses)
     table = join_tables(tables, settings.get("categorical", ()))
@@ -122,9 +133,16 @@ def named(file: File) -> Iterator[None]:
         raise InputError(str(error).replace(file["path"], file["name"])) from None
 
 
-def _read(file: File, limit: float = math.inf) -> pa.Table:
-    with named(file):
-        return read_table(file["path"], file_options(file["reading"]), limit)
+def _read_all(files: Sequence[File], limit: float = math.inf) -> list[tuple[str, pa.Table]]:
+    """Each file's name and table. Later files follow the code page of an earlier one."""
+    tables, earlier = [], FileOptions()
+    for file in files:
+        with named(file):
+            options = options_of(file)
+            table = read_table(file["path"], options.assuming(options.usual_encoding or earlier.usual_encoding), limit)
+        earlier = earlier.assuming(Origin.of(table.schema).encoding)
+        tables.append((file["name"], table))
+    return tables
 
 
 def _check_appended(file: str, table: pa.Table, uses: Sequence[dict[str, Any]]) -> None:
