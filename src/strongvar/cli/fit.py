@@ -25,6 +25,7 @@ from strongvar.parameters.table import (
     SCORECARD,
 )
 from strongvar.table import Schema
+from strongvar.table.origin import Origin
 
 
 @with_options(INPUT, ADDITIVE, LOOP, LOSSES, JOB, SCORECARD)
@@ -61,6 +62,7 @@ def fit(
     logs = histories.to_fit(settings.given["target"])
     given = settings.resolve(table.column_names, logs)
     target, job = given.pop("target"), job_settings(given)
+    reading = reading.assuming(Origin.of(table.schema).encoding)
     measured_on = split_target(settings.labelled(read_table(validation, reading)), target) if validation else None
     X, y = target_sample(dataset, target) if dataset else split_target(table, target)
     estimator = estimator_for(given, target, X, y)

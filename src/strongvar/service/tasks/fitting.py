@@ -14,7 +14,16 @@ from strongvar.jobs.fit import Outcome, fit_job
 from strongvar.jobs.revising import Revision
 from strongvar.model import load
 from strongvar.search.trace import Progress
-from strongvar.service.tasks.tables import STAND_IN, File, column_facts, events, labelled, outcome_of, typed_facts
+from strongvar.service.tasks.tables import (
+    STAND_IN,
+    File,
+    as_at_fit,
+    column_facts,
+    events,
+    labelled,
+    outcome_of,
+    typed_facts,
+)
 from strongvar.steps.rows import Labelled
 from strongvar.table import Frame
 from strongvar.table.conforming import locate
@@ -40,7 +49,8 @@ def fit(
     (estimator, job), logs = _estimator(kind, settings, X, y), events(history)
     job["origin"] = {"skip_label": tuple(map(str, listed(settings.get("skip_label"))))}
     with prefixed("in the validation rows,"):
-        job["validation"] = labelled(validation, settings) if validation else None
+        further = [file | {"encoding": Frame(X).origin.encoding} for file in validation or ()]
+        job["validation"] = labelled(further, settings) if further else None
     outcome = fit_job(estimator, X, y, out, target=settings["target"], history=logs, progress=progress, **job)
     return _record(outcome, X, logs)
 
@@ -55,9 +65,9 @@ def revision(
     model = load(Path(folder, "model.json"))
     # Without the model's own types, codes that it takes for a category might be read as numbers, and respelled.
     typed, logs = settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]}, events(history)
-    X, y = labelled(files, typed)
+    X, y = labelled(as_at_fit(files, model), typed)
     with prefixed("in the validation rows,"):
-        further = Labelled(*labelled(validation, typed), history=logs) if validation else None
+        further = Labelled(*labelled(as_at_fit(validation, model), typed), history=logs) if validation else None
     # Later rows need not have the columns that the first report went by.
     present = {
         name: [c for c in listed(settings.get(name)) if c in X.column_names] for name in ("segment", "protected")

@@ -14,11 +14,10 @@ from strongvar.jobs.monitoring import monitor_file
 from strongvar.model import Model, Variable, load
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
 from strongvar.model.reasons_file import reason_rows
-from strongvar.parameters.options import file_options
 from strongvar.parameters.readers import amount
 from strongvar.report import Monitor, Report, review
 from strongvar.service.tasks.fitting import revision
-from strongvar.service.tasks.tables import File, events, named
+from strongvar.service.tasks.tables import File, as_at_fit, events, named, options_of
 
 _PLACES = 101
 
@@ -79,11 +78,12 @@ def monitoring(
     validation: Sequence[File] | None,
 ) -> Any:
     kind, logs = settings.get("weight_kind"), events(history)
-    watcher = Monitor(load(Path(folder, "model.json")), time_column=time_column, weight_kind=kind)
+    model = load(Path(folder, "model.json"))
+    watcher = Monitor(model, time_column=time_column, weight_kind=kind)
     roles = settings["target"], settings.get("weight_column"), time_column
-    for file in files:
+    for file in as_at_fit(files, model):
         with named(file):
-            monitor_file(watcher, file["path"], file_options(file["reading"]), logs, *roles, optional=True)
+            monitor_file(watcher, file["path"], options_of(file), logs, *roles, optional=True)
     return watcher.report().html if page else watcher.summary()
 
 
