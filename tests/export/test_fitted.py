@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -10,7 +11,7 @@ from tests.applicants import applicants
 from tests.policies import LOSSES, homes, policies, purposes
 from tests.random_models import assert_same_outputs
 
-KINDS = ["edited card", "edited", "texts", "places", "spellings", *LOSSES]
+KINDS = ["edited card", "edited", "texts", "places", "spellings", "dates", *LOSSES]
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
 
 
@@ -35,6 +36,12 @@ def case(kind):
         spellings = ["Süd", "Süd", "SÜD", "Ｓüd", "Su\u0308d"]
         X = X[["age"]].assign(side=[spellings[at % 5] if bad else "North" for at, bad in enumerate(y)])
         model, rows = StrongClassifier().fit(X, y), X[:8].assign(side=[*spellings, "süd", "NORTH", "new"])
+    elif kind == "dates":
+        X, y = applicants(3000)
+        days = [f"{1995 + at % 20 + 8 * bad}-03-01" if at % 9 else "9999-12-31" for at, bad in enumerate(y)]
+        model = StrongClassifier(numeric=["closed"]).fit(X[["age"]].assign(closed=days), y)
+        days = ["9999-12-31", "2999-01-01", "1900-01-01", "1970-01-01", "1971-01-01", "2040-01-01", None]
+        rows = X[["age"]][:7].assign(closed=pd.Series(days, dtype="datetime64[us]"))
     elif kind == "places":
         model, rows = StrongRegressor().fit(*homes(20_000)[:2]), homes(40, 1)[0]
         rows.loc[:3, "lat"] = [float("nan"), 0.0, 1e300, -91.0]

@@ -177,3 +177,14 @@ def test_a_year_that_comes_first_is_asked_for_and_kept(tmp_path, spelling, start
     column, seconds = Column.from_json(table.columns["opened"].to_json()), [day.timestamp() for day in days]
     assert plain(conform(X, [column]).values["opened"]) == [*map(column.read_value, X.opened)] == seconds
     assert table.columns["due"].date_order == "mdy"
+
+
+def test_a_placeholder_that_training_lacked_is_no_ordinary_date():
+    column, _ = understood((pd.Timestamp("2020-01-01") + pd.to_timedelta(AMOUNTS, "D")).strftime("%Y-%m-%d"))
+    column, cells = (
+        Column.from_json(column.to_json()),
+        ["9999-12-31 23:59:59", "1900-01-01", "1970-01-01", "1970-01-02"],
+    )
+    assert plain(conform({"v": cells}, [column]).values["v"]) == [None, None, None, 86_400]
+    assert plain(np.array([*map(column.read_value, cells)])) == [None, None, None, 86_400]
+    assert understood(["1969-05-01", "1985-05-01"])[0].read_value("1970-01-01") == 0

@@ -139,10 +139,16 @@ def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[For
 
 
 def _input(column: Column) -> Term:
-    """A number that the user called missing is so. For a category's levels, see `Levels.as_read`."""
+    """A number that the user called missing is so, as is a stand-in for a date. For levels, see `Levels.as_read`."""
     cell, blanks = Term("column", data=column), () if column.kind == "category" else column.blanks
     meant = column.narrowed | dict.fromkeys(blanks, math.nan)
-    return scalar.case([(scalar.equal(cell, float(x)), meant.get(code, code)) for x, code in meant.items()], cell)
+    cases: list[tuple[Term, Term | float]] = [
+        (scalar.equal(cell, float(x)), meant.get(code, code)) for x, code in meant.items()
+    ]
+    if column.stand_ins:
+        cases += [(scalar.equal(cell, code), cell) for code in column.special]
+        cases += [(cell < float(end), math.nan if at % 2 else cell) for at, end in enumerate(column.stand_ins)]
+    return scalar.case(cases, cell)
 
 
 def shown(name: str) -> str:

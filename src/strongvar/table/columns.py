@@ -1,5 +1,6 @@
 """Typed columns, and the table of their values that every layer above works on."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -29,7 +30,8 @@ class Column:
     A category may be `prose`, which is read for its words, or have levels in an `order`.
     A number may be written with a `unit`, or as a `percent`. The `span` of its sizes then settles other spellings.
     A date that was written as a number, such as 202003, has so many `digits`. Times are `local` if they were stored
-    without a zone: a Spark TIMESTAMP is then read as the session shows it.
+    without a zone: a Spark TIMESTAMP is then read as the session shows it. `stand_ins` are the starts and ends of
+    periods in which a date can only be a placeholder. It is then missing, unless it is a special code.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Column:
     digits: int = 0
     order: tuple[str, ...] = ()
     local: bool = False
+    stand_ins: tuple[float, ...] = ()
 
     @cached_property
     def narrowed(self) -> dict[float, float]:
@@ -81,6 +84,8 @@ class Column:
             None if self.missing and isinstance(value, str) and value.strip(BLANKS) in self.missing else value
         )
         read = self.narrowed.get(read, read)
+        if self.stand_ins and bisect_right(self.stand_ins, read) % 2 and read not in self.special:
+            return self._read(None)
         return self._read(None) if read in self.blanks else read
 
     def _read(self, value: Any) -> Any:
@@ -96,7 +101,7 @@ class Column:
         details |= {"kept": list(spelling.kept), "coded": spelling.coded, "missing": list(self.missing)}
         details |= {"errors": spelling.errors, "prose": self.prose, "unit": self.unit, "percent": self.percent}
         details |= {"span": list(self.span), "digits": self.digits, "order": list(self.order), "local": self.local}
-        details["alike"] = list(map(list, spelling.alike))
+        details |= {"alike": list(map(list, spelling.alike)), "stand_ins": list(self.stand_ins)}
         details["first_year"] = None if self.first_year == FIRST_YEAR else self.first_year
         entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
         return entry | {key: value for key, value in details.items() if value}
@@ -105,6 +110,8 @@ class Column:
     def from_json(cls, entry: Any) -> "Column":
         if not isinstance(entry, Mapping) or not isinstance(entry.get("name"), str) or "kind" not in entry:
             raise ModelFileError(f"a column needs a name and a kind, but one is {brief(entry)}")
+        if "stand_ins" in entry and entry["kind"] != "date":
+            raise ModelFileError(f"column {brief(entry['name'])} cannot have stand_ins, as it holds no dates")
         for key, value in entry.items():
             if key not in _VALID or not _VALID[key](value):
                 raise ModelFileError(f"column {brief(entry['name'])} cannot have {brief(key)}: {brief(value)}")
@@ -137,6 +144,7 @@ _VALID: dict[str, Any] = {
     **dict.fromkeys(("coded", "errors", "percent", "local"), lambda flag: isinstance(flag, bool)),
     "unit": lambda unit: isinstance(unit, str),
     "span": lambda span: isinstance(span, list) and len(span) == 2 and all(_are_codes([end]) for end in span),
+    "stand_ins": lambda ends: _are_codes(ends) and ends == sorted(ends) and len(ends) % 2 == 0,
     "digits": lambda digits: digits in (6, 8),
     "order": lambda levels: _VALID["kept"](levels) and len({*levels}) == len(levels),
 }

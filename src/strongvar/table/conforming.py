@@ -80,6 +80,10 @@ def read_column(column: Column, cells: Cells, frame: Frame) -> Values:
         values = _read(column, blanked(cells, column.missing) if column.missing else cells, frame.origin)
         for narrow, code in column.narrowed.items():
             values = np.where(values == narrow, code, values)  # type: ignore[arg-type]
+        if column.stand_ins:
+            x = np.asarray(values)
+            inside = np.searchsorted(column.stand_ins, x, side="right") % 2 == 1
+            values = np.where(inside & ~np.isin(x, column.special), np.nan, x)
         return _without_blanks(column, values) if column.missing else values
     except BadCell as fault:
         raise cell_error(column.name, cells, frame, fault) from None

@@ -31,6 +31,8 @@ _PLACEHOLDER = re.compile(
 _FAR = 15 * 365 * 86_400
 # Dates that are not monthly fall on at least _LEAST_DAYS different days of the month.
 _LEAST_DAYS = 20
+# Where systems put "unknown" and "never": up to 1 January 1901, on the day of Unix's 0, and from 31 December 2099.
+_STAND_INS = ((-1e15, -2_177_366_400.0), (0.0, 86_400.0), (4_102_358_400.0, 1e15))
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -123,6 +125,14 @@ def placeholders(seconds: np.ndarray) -> tuple[float, ...]:
     found = [x for x, day in zip(ends, days, strict=True) if _PLACEHOLDER.fullmatch(day)]
     rest = np.setdiff1d(known, found)
     return tuple(float(x) for x in found if len(rest) and max(rest[0] - x, x - rest[-1]) > _FAR)
+
+
+def stand_ins(seconds: np.ndarray) -> tuple[float, ...]:
+    """The starts and ends of those usual placeholders that are decades from all of these dates."""
+    if np.isnan(seconds).all():
+        return ()
+    first, last = np.nanmin(seconds), np.nanmax(seconds)
+    return tuple(bound for start, end in _STAND_INS if max(first - end, start - last) > _FAR for bound in (start, end))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from strongvar.errors import InputError
 from strongvar.table.codes import is_row_id, is_serial, standard_target, why_codes
 from strongvar.table.columns import Categories, Column, Kind, Prose, Table, Values
 from strongvar.table.conforming import cell_error, read_column
-from strongvar.table.dates import first_year, moment, placeholders
+from strongvar.table.dates import first_year, moment, placeholders, stand_ins
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, listed, special_codes
 from strongvar.table.kinds import NEARLY, Guess, Strays, as_category, as_key, guess_kind
@@ -121,6 +121,9 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             notices.append((name, f"has {', '.join(map(moment, codes))} in place of a date, which is a special code"))
         elif column.narrowed:
             values[name] = read_column(column, frame.cells(frame.positions[name]), frame)
+        if column.kind == "date" and name not in hints.roles:
+            x = np.asarray(values[name])
+            columns[name] = replace(columns[name], stand_ins=stand_ins(x[~np.isin(x, columns[name].special)]))
         if column.kind == "number":
             columns[name] = column = replace(column, span=_span(np.asarray(values[name]), column))
             if column.span and not column.percent and _has_percent_sign(cells := frame.cells(frame.positions[name])):
