@@ -188,3 +188,12 @@ def test_a_placeholder_that_training_lacked_is_no_ordinary_date():
     assert plain(conform({"v": cells}, [column]).values["v"]) == [None, None, None, 86_400]
     assert plain(np.array([*map(column.read_value, cells)])) == [None, None, None, 86_400]
     assert understood(["1969-05-01", "1985-05-01"])[0].read_value("1970-01-01") == 0
+
+
+def test_a_class_with_a_full_stop_is_no_third_one():
+    with pytest.raises(InputError, match=r"both 'good' and 'good\.'"):
+        read_target(["good", "bad", "good."], {"x": range(3)}, "auto")
+
+
+def test_levels_do_not_depend_on_how_accents_were_saved():
+    assert understood(["Ko\u0308ln", "Bonn"] * 10)[1] == ["Köln", "Bonn"] * 10

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -128,7 +129,7 @@ def as_category(name: str, cells: Cells, notice: str = "") -> Guess:
     spelling = Spelling.learn(encoded.dictionary)
     if not encoded.type.ordered:  # Those levels are a declaration, as of the ratings Aa and AA.
         spelling = spelling.with_alike(encoded, names_row(name) or names_person(name, 2))
-    if respelled := sum(len(spellings) > 1 for spellings in spelling.alike):
+    if respelled := sum(len({normalize("NFC", text) for text in spellings}) > 1 for spellings in spelling.alike):
         notice = notice or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
     return Guess(Column(name, "category", spelling=spelling), encoded, notice=notice)
 

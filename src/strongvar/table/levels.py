@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +38,12 @@ _DRESSED = r"-?0\d+(\.\d*)?|-?\d+\.(\d*0)?|-0|(?i:true|false)"
 def has_other_spellings(form: str) -> bool:
     """Whether a folded level has a letter case or a space to differ in."""
     return form != form.upper() or " " in form
+
+
+def _usual_first(counts: Counter[str]) -> tuple[str, ...]:
+    """The commonest leads, with its accents composed, so that a model does not depend on how they were saved."""
+    ranked = sorted(counts, key=lambda level: (-counts[level], level))
+    return tuple(dict.fromkeys([normalize("NFC", ranked[0]), *ranked]))
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ class Spelling:
             if level:
                 forms[folded(level)][level] += count
         alike = (
-            tuple(sorted(counts, key=lambda level: (-counts[level], level)))
+            _usual_first(counts)
             for form, counts in forms.items()
             if (len(counts) > 1 or has_other_spellings(form))
             and (counts.total() >= LEAST_NAMED_ROWS or (few and len(counts) > 1))

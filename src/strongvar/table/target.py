@@ -164,6 +164,9 @@ def _spelled_alike(codes: np.ndarray, labels: list[Any]) -> tuple[np.ndarray, li
     counts, usual = np.bincount(codes, minlength=len(labels)), dict[str, str]()
     for _, label in sorted(zip((-counts).tolist(), labels, strict=True)):
         usual.setdefault(label_form(label), label)
+    for form, label in usual.items():
+        if (stem := form.rstrip(".,;")) != form and stem in usual:
+            raise InputError(f"the target has both {brief(usual[stem])} and {brief(label)}: write them alike, or apart")
     if len(usual) == len(labels):
         return codes, labels
     other = min({*labels} - {*usual.values()})
