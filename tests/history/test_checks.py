@@ -89,9 +89,9 @@ def test_a_history_that_starts_too_late_and_a_batch_of_strangers_are_pointed_out
         model.predict(X[-50:], history={"payments": PAYMENTS})
 
 
-def test_a_level_in_another_letter_case_is_pointed_out(model):
-    with pytest.warns(StrongvarWarning, match="has the level 'LATE', but the model counts status = .late."):
-        model.predict(X, history={"payments": PAYMENTS.assign(status=PAYMENTS.status.str.upper())})
+def test_a_level_in_another_letter_case_counts_as_at_the_fit(model):
+    shouted = PAYMENTS.assign(status=PAYMENTS.status.str.upper())
+    assert np.array_equal(*(model.margin(X, history={"payments": events}) for events in (shouted, PAYMENTS)))
 
 
 def test_keys_and_zones_that_mean_the_same_give_the_same(model):
