@@ -14,7 +14,7 @@ from strongvar.datasets.sampling import SEARCH_ROWS, Sample, as_dataset, header,
 from strongvar.datasets.survey import Sampler
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.fitting.baseline import population
-from strongvar.fitting.histories import find_aggregates
+from strongvar.fitting.histories import find_aggregates, implied_label_delay
 from strongvar.formula.parsing import looks_like_formula
 from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
@@ -75,6 +75,9 @@ class Reader:
         self.plain = self._labelled(self.X, self.hints)
         if options.additive and self.roles.time is None and not any(log.history.time for log in self.logs.values()):
             self._find_the_time()
+        if self.roles.label_delay is None and (delay := implied_label_delay(self.plain, self.logs)):
+            self.roles = replace(self.roles, label_delay=delay)
+            self.plain = self._labelled(self.X, self.hints)
         if self.roles.label_delay and self.plain.spec.roles.time is None and not self.logs:
             raise InputError("`label_delay` counts from each row's time, so name that in `time_column`")
         # A base rate or a direction is said of the event, so with one of those only the user can choose another.
