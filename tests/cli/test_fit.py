@@ -24,7 +24,7 @@ def test_fit_says_how_it_read_the_table_and_what_it_found(folder):
     for words in (
         "Target 'Bad': the event is 'yes'",
         "category: region, branch",
-        "date: opened",
+        "time: opened",
         "left out (row id: every row has its own value): id",
         "'bureau' may use -9 as special code",
         *(variable.formula for variable in load("out/model.json").variables),

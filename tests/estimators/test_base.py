@@ -20,13 +20,14 @@ def test_role_columns_are_read_but_are_no_features():
     frame = X.assign(customer=[f"c{i}" for i in range(400)], base=0.5, w=2.0)
     roles = {"group_column": "customer", "time_column": "opened", "offset_column": "base", "weight_column": "w"}
     found = training(frame, weight_kind="count", **roles)
-    assert list(found.rows.table.columns) == ["region", "grade", "branch", "income", "bureau"]
+    # The time stays among them for its parts, and for the ages of other dates.
+    assert list(found.rows.table.columns) == ["region", "grade", "branch", "income", "bureau", "opened"]
     assert (found.rows.grouped, set(found.rows.offset), set(found.rows.weight)) == (True, {0.5}, {2})
 
 
 def test_groups_share_a_fold_and_rows_without_one_do_not():
     group = np.where(np.arange(400) < 200, np.arange(400) // 10, np.nan)
-    folds = training(X.assign(g=group), group_column="g").rows.fold
+    folds = training(X.drop(columns="opened").assign(g=group), group_column="g").rows.fold
     assert (folds[:200].reshape(20, 10).std(axis=1) == 0).all()
     assert len(set(folds[200:])) == 10
 

@@ -34,10 +34,10 @@ def test_rows_in_date_order_are_measured_on_the_latest(job, written, tmp_path):
     assert " out-of-time rows the <b>R² is" in outcome.report.html
 
 
-def test_a_date_that_is_not_the_order_of_the_rows_changes_nothing(tmp_path):
+def test_a_date_that_is_neither_the_time_nor_the_order_of_the_rows_changes_nothing(tmp_path):
     X, y = applicants(2000)
     X["opened"] = pd.Timestamp("2020") + pd.to_timedelta(np.random.default_rng(1).integers(0, 400, 2000), "D")
-    assert list(fit_job(StrongClassifier(), X, y, tmp_path).metrics) == ["training", "held-out"]
+    assert list(fit_job(StrongClassifier(numeric=["opened"]), X, y, tmp_path).metrics) == ["training", "held-out"]
 
 
 def launches(rows, start, end, effects, seed):

@@ -33,7 +33,7 @@ def test_a_sentence_says_which_way_a_variable_pushes():
     said = only(wobble + (job == "pilot") - (job == "cook"), job=job).sentence
     assert said == "The prediction depends on job: it is highest for pilot, and lowest for cook."
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.floor(x), "D")
-    assert "until that is about 2024-02-" in only(wobble + abs(x - 45) / 30, day=day).sentence
+    assert "until that is about 2024-02-" in only(wobble + abs(x - 45) / 30, last_paid=day).sentence
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])

@@ -2,7 +2,7 @@
 
 import math
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from strongvar.search.state import Candidate, State
 _DATES_TO_PAIR = 12
 _CYCLE_DAYS = {"month": 365, "day": 30, "weekday": 7, "hour": 1}
 _LEAST_CYCLES = 1.9
+# The least correlation between the effects of days or months in the two halves of the time.
+_LEAST_AGREEMENT = 0.6
 
 
 def singles(state: State) -> list[Candidate]:
@@ -50,20 +52,33 @@ def _build(state: State) -> list[Candidate]:
 
 
 def _parts(name: str, state: State) -> list[Any]:
-    """A part must have come round twice, and say more than the trend does. Else it only tells how late the row is."""
+    """Of a calendar's date, those that have come round twice. A day or a month must have told the same each time."""
     if name not in state.settings.calendar:
         return list(_CYCLE_DAYS)
     times = state.evaluate(date := state.number(name))
     if not (known := ~np.isnan(times)).any():
         return []
     times, residual = times[known], state.residual[known]
-    parts = [part for part, cycle in _CYCLE_DAYS.items() if np.ptp(times) >= _LEAST_CYCLES * cycle * DAY]
-    if "month" in parts:
-        month = DatePart((date,), "month").compute(times).astype(np.intp)
-        detrended = residual - np.polynomial.Polynomial.fit(times, residual, 2)(times)
-        raw, own = ((np.bincount(month, x) ** 2 / np.bincount(month).clip(1)).sum() for x in (residual, detrended))
-        return parts if own > raw / 2 else parts[1:]
-    return parts
+    return [
+        part
+        for part, cycle in _CYCLE_DAYS.items()
+        if np.ptp(times) >= _LEAST_CYCLES * cycle * DAY
+        and (part in ("weekday", "hour") or _recurs(DatePart((date,), cast(Any, part)).compute(times), times, residual))
+    ]
+
+
+def _recurs(parts: np.ndarray, times: np.ndarray, residual: np.ndarray) -> bool:
+    """Whether the earlier and the later rows agree on the parts' effects, which say more than the trend does."""
+    codes, late = parts.astype(np.intp), times > (times.min() + times.max()) / 2
+    detrended = residual - np.polynomial.Polynomial.fit(times, residual, 2)(times)
+
+    def effects(x: np.ndarray, rows: Any) -> np.ndarray:
+        return np.asarray(np.bincount(codes[rows], x[rows], 32) / np.bincount(codes[rows], minlength=32).clip(1) ** 0.5)
+
+    raw, own = effects(residual, ...), effects(detrended, ...)
+    first, second = effects(detrended, ~late), effects(detrended, late)
+    agree = first @ second > _LEAST_AGREEMENT * np.linalg.norm(first) * np.linalg.norm(second)
+    return bool(agree and own @ own > raw @ raw / 2)
 
 
 def odds_against(evidence: np.ndarray) -> float:

@@ -22,6 +22,15 @@ def reads_dates(formula: Formula, dates: Sequence[str]) -> bool:
     return isinstance(formula, Source) or any(reads_dates(arg, dates) for arg in formula.args)
 
 
+def spells_out(formula: Formula, dates: Sequence[str]) -> bool:
+    """Whether it joins parts of one of them that can tell single days apart, as a day and a month do."""
+    if {*dates}.isdisjoint(formula.columns):
+        return False
+    parts = {(node.columns[0], node.part) for node in walk([formula]) if isinstance(node, DatePart)}
+    read = [date for date, part in parts if date in dates and part != "hour"]
+    return len({*read}) < len(read)
+
+
 def among(text: str, bans: Iterable[str]) -> bool:
     """Whatever the order of the operands, since `income / debt` says what `debt / income` does."""
     return _parts(text) in map(_parts, bans)

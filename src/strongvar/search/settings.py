@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from strongvar.errors import InputError
 from strongvar.formula import Cells, Days, Formula, Source
 from strongvar.model.record import FitSpec
-from strongvar.search.bans import is_banned, is_plain, reads_dates
+from strongvar.search.bans import is_banned, is_plain, reads_dates, spells_out
 
 if TYPE_CHECKING:
     from strongvar.search.stage import Stage
@@ -83,7 +83,8 @@ class Settings:
     def allows(self, formula: Formula) -> bool:
         aged = isinstance(formula, Days) and formula.columns[0] in self.calendar[:1]
         plain = not self.columns_only or is_plain(formula) or aged
-        return plain and not is_banned(formula, self.ban) and not reads_dates(formula, self.calendar)
+        dated = reads_dates(formula, self.calendar) or spells_out(formula, self.calendar)
+        return plain and not dated and not is_banned(formula, self.ban)
 
     @property
     def manual(self) -> list[Cells]:
