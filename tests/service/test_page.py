@@ -145,7 +145,7 @@ def test_a_page_of_another_origin_cannot_drive_the_service(browser, server):
 
 
 def test_every_view_of_a_store_of_version_1(visit, tmp_path):
-    saved_store(tmp_path)
+    saved_store(tmp_path, 1)
     with Server(tmp_path) as server, visit(server, "/models") as page:
         page.get_by_role("main").get_by_role("link").first.click()
         views = {"Edit": "Drop this variable", "Reasons": "for a letter", "Cut-off": "Share to approve"}

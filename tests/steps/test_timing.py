@@ -187,3 +187,43 @@ def test_the_command_takes_class_weights(flag, tmp_path):
     run("fit", tmp_path / "loans.csv", "--target", "bad", "--class-weight", flag, "--out", tmp_path / "out")
     low, high = load(tmp_path / "out/model.json").record.spec.class_weights
     assert high / low == pytest.approx(3 if "=" in flag else (1 - y.mean()) / y.mean())
+
+
+@pytest.mark.parametrize(
+    ("dates", "time"),
+    [
+        ({"geburtsdatum": (-70, -20)}, None),
+        ({"as_of": (0, 0), "opened": (-8, 0)}, None),
+        ({"claim_date": (-2, 0), "policy_issue_date": (-8, -2)}, "claim_date"),
+        ({"day": (-2, 0), "extract_date": (0, 0.01)}, "day"),
+    ],
+)
+def test_only_a_likely_date_is_taken_for_the_rows_own(dates, time):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {n: START + pd.to_timedelta((365 * rng.uniform(*years, 900)).round(), "D") for n, years in dates.items()}
+    )
+    model = Scorecard().fit(X.assign(x=rng.normal(size=900)), rng.random(900) < 0.3).model_
+    assert model.record.spec.time_column == time
+
+
+@pytest.mark.parametrize("placeholder", ["2099-12-31", "1900-01-01"])
+def test_a_placeholder_for_the_rows_own_date_is_missing(placeholder):
+    X, y, _ = loans(0, "2021-01-01", 1460)
+    model, record = Scorecard().fit(X, y).model_, {"opened": "2024-10-01", "dti": 20}
+    assert model.predict_record(record | {"day": placeholder}) == model.predict_record(record | {"day": None})
+    X.loc[:400, "day"] = pd.Timestamp(placeholder)
+    with pytest.raises(InputError, match="'day' has no time in row"):
+        Scorecard(time_column="day").fit(X, y)
+
+
+def test_a_delay_says_why_a_sample_is_lacking(tmp_path):
+    X, y, _ = spells(0, 6000)
+    estimator, aside = (
+        StrongClassifier(time_column="at", label_delay="20d", formulas=["woe(merchant)"]),
+        X.index % 4 == 0,
+    )
+    with pytest.warns(StrongvarWarning, match="validation rows are from before its outcomes were all in"):
+        fit_job(estimator, X[~aside], y[~aside], tmp_path, validation=(X[aside], y[aside]))
+    with pytest.warns(StrongvarWarning, match="too little beside `label_delay`"):
+        fit_job(estimator.set_params(label_delay="200d", formulas=None), X, y, tmp_path)

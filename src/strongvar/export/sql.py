@@ -50,7 +50,7 @@ def to_sql(
         for known in histories:
             _check_names(engine, known.event_columns)
         steps, names = joining_steps(source, read, sources, histories, engine, partial(select, engine))
-        program, source = program.rewritten(partial(renamed, names)), JOINED
+        program, source = program.rewritten(partial(renamed, names, joined=True)), JOINED
     # Joining a history reorders the rows, and an engine that can number them puts them back.
     ordered = bool(histories) and engine.templates["position"] != "0"
     *own, last = select(engine, program, source, keep, "strongvar", ordered)
@@ -106,10 +106,10 @@ def _table(name: Name, dialect: Dialect) -> str:
     return ".".join(map(dialect.identifier, parts))
 
 
-def renamed(names: Mapping[str, str], step: Term) -> Term:
-    """An aggregate's text may be longer than a column's name can be."""
+def renamed(names: Mapping[str, str], step: Term, joined: bool = False) -> Term:
+    """An aggregate's text may be longer than a column's name can be. A date that is `joined` comes in seconds."""
     if step.op == "column" and step.data.name in names:
-        kind = "number" if step.data.kind == "date" else step.data.kind  # The joins give a date in seconds.
+        kind = "number" if joined and step.data.kind == "date" else step.data.kind
         return replace(step, data=replace(step.data, name=names[step.data.name], kind=kind))
     return step
 

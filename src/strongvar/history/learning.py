@@ -18,6 +18,7 @@ from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
 from strongvar.history.stamps import stamp_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
+from strongvar.table.dates import moment, placeholders
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import names_birth
@@ -89,6 +90,8 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
             raise InputError(f"{brief(name)} is blank, so no event is ever known")
         if column.kind != known.time.kind:  # type: ignore[union-attr]
             raise InputError(f"{brief(name)} holds {column.kind}s, unlike the events' times")
+        if column.kind == "date" and (early := [x for x in placeholders(ticks / 1e6) if x < np.nanmedian(ticks) / 1e6]):
+            raise InputError(f"{brief(name)} has {moment(early[0])} in place of a date: leave it blank while unknown")
     return replace(known, stamp=stamp_of(ticks[ticks < rows.ticks.max()])) if known.dated else known
 
 

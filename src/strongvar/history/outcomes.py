@@ -11,7 +11,7 @@ from strongvar.errors import InputError
 from strongvar.history.logs import Events
 from strongvar.history.moments import Moments
 from strongvar.history.relationship import Relationship
-from strongvar.history.stamps import period_start
+from strongvar.history.stamps import DAY, period_start, stamp_of
 from strongvar.history.windows import as_moments
 from strongvar.table import Categories, Column, Frame, Table, Target
 from strongvar.table.conforming import read_column
@@ -31,6 +31,7 @@ _LEAST_CONTRADICTIONS = 10
 _LEANING = 0.7
 # Columns are compared with the events' own target on at most so many events.
 _COMPARED_EVENTS = 200_000
+_MINUTE = DAY / 1440
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,24 @@ def find_outcomes(
     # With times, an outcome matters only if a later row of the same key would see it.
     if known.time is None or len(np.unique(rows.codes)) <= len(rows.codes) - _LEAST_MATCHES:
         ticks, theirs = period_start(rows.ticks, known.stamp), period_start(events.ticks, known.stamp)
-        near = np.flatnonzero(np.isin(theirs, ticks))
-        y = target.values
+        y, own = target.values, as_moments(rows.codes, ticks)
         marked = y != _commonest(y) if target.classes else y > np.median(y)
-        moments = as_moments(rows.codes, ticks), as_moments(events.codes[near], theirs[near])
-        meeting, frame = _Ties.of(*moments, marked), events.frame.only(near)
+        if known.dated:
+            theirs = _drawn_back(own, events.codes, theirs, _MINUTE if stamp_of(ticks) == "instant" else DAY)
+        near = np.flatnonzero(np.isin(theirs, ticks))
+        meeting, frame = _Ties.of(own, as_moments(events.codes[near], theirs[near]), marked), events.frame.only(near)
         found = _of_rows(meeting, frame, names, target, bool(known.time)) | found
         selected |= meeting.selects(bool(found))
     graded = tuple(name for name, is_graded in found.items() if is_graded)
     return Outcomes(tuple(found), graded, selected and bool(known.time))
+
+
+def _drawn_back(rows: np.ndarray, codes: np.ndarray, ticks: np.ndarray, reach: float) -> np.ndarray:
+    """An event that follows a row of its key by less than `reach` takes that row's time: two clocks seldom agree."""
+    ordered = np.sort(rows)
+    before = ordered[(np.searchsorted(ordered, as_moments(codes, ticks), side="right") - 1).clip(0)]
+    follows = (before.real == codes) & (before.imag <= ticks) & (ticks < before.imag + reach)
+    return np.where(follows, before.imag, ticks)
 
 
 def _beside_named(frame: Frame, names: Sequence[str], named: str, classes: bool) -> tuple[dict[str, bool], bool]:

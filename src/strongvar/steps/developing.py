@@ -163,11 +163,12 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
         given = replace(given, validation=read_validation(model, validation, reader.extra))
         samples |= validation_sample(given)
         if GIVEN in samples:
-            warnings.warn(
-                "the validation rows are among the training rows, so they flatter the model",
-                StrongvarWarning,
-                stacklevel=3,
-            )
+            early = given.validation and given.validation.novelty[1].any() and model.record.live_from
+            what = "are from before its outcomes were all in" if early else "are among the training rows"
+            warnings.warn(f"the validation rows {what}, so they flatter the model", StrongvarWarning, stacklevel=3)
+    elif table.rows.folds.delay and OUT_OF_TIME not in samples:
+        message = "the rows span too little beside `label_delay` to give an out-of-time figure"
+        warnings.warn(message, StrongvarWarning, stacklevel=3)
     return Developed(
         replace(given, model=with_figures(given, samples)), samples, measuring if aside else None, alike, fitted.trace
     )

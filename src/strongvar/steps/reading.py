@@ -102,7 +102,7 @@ class Reader:
         return training
 
     def _find_the_time(self) -> None:
-        if name := own_date(self.plain.rows.table, declared_dates(self.options, self.frame)):
+        if name := own_date(self.plain.rows.table, self.frame.names, declared_dates(self.options, self.frame)):
             self.roles = replace(self.roles, time=name, as_of=name if self.logs else None, every_time=False)
             words = "is taken for the row's time, and is no variable: name another `time_column`, or make it `numeric`"
             self._found += (Notice(f"{brief(name)} {words}"),)

@@ -24,6 +24,7 @@ from strongvar.table.conforming import locate
 from strongvar.table.engines import is_spark, spark
 from strongvar.table.kinds import as_category, guess_kind
 from strongvar.table.scalars import BadCell
+from strongvar.table.text import brief
 from strongvar.training.fingerprints import Marks, is_table, located, overlap, unpacked_parts
 from strongvar.training.folds import Folds
 from strongvar.training.preparation import DataSpec, Roles, weighted
@@ -183,6 +184,11 @@ def _read(model: Model, labelled: Labelled, extra: Sequence[str], wide: bool) ->
     X = joined(labelled.X if as_dataset(labelled.X) else header(labelled.X), model.histories, labelled.history)
     frame, n_jobs = header(X, y), settings.get("n_jobs", -1)
     spec = specified(model.record.spec, settings, frame, head)
+    held_back = [known.name for known in model.histories if known.outcomes or known.label_delay != "0"]
+    if held_back and spec.label_delay != model.record.spec.label_delay:
+        raise InputError(
+            f"the aggregates of {brief(held_back[0])} were made for the fit's `label_delay`: fit anew to change it"
+        )
     if is_spark(X):
         X = spark("columns").wall_clock(X, {c.name for c in (*model.columns, *spec.role_columns) if c.local})
     roles, read = _roles(model, spec, frame, weight), [column.name for column in model.needed]

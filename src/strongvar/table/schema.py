@@ -116,12 +116,12 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
         raise _stray_error(strays, frame)
     columns = _with_special(frame, columns, hints)
     for name, column in (pair for pair in columns.items() if pair[0] not in typed):
-        if column.kind == "date" and name not in hints.roles and (codes := placeholders(np.asarray(values[name]))):
+        if column.kind == "date" and (codes := placeholders(np.asarray(values[name]))):
             columns[name] = replace(column, special=tuple(sorted({*column.special, *codes})))
             notices.append((name, f"has {', '.join(map(moment, codes))} in place of a date, which is a special code"))
         elif column.narrowed:
             values[name] = read_column(column, frame.cells(frame.positions[name]), frame)
-        if column.kind == "date" and name not in hints.roles:
+        if column.kind == "date":
             x = np.asarray(values[name])
             columns[name] = replace(columns[name], stand_ins=stand_ins(x[~np.isin(x, columns[name].special)]))
         if column.kind == "number":

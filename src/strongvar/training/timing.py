@@ -6,6 +6,7 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.formula.aggregates import Span
+from strongvar.formula.dates import DAY
 from strongvar.table import Column, Table
 from strongvar.table.names import names_birth, words_of
 from strongvar.table.text import brief
@@ -15,36 +16,53 @@ from strongvar.training.rows import Rows
 _OWN = frozenset(
     {"issue", "issued", "application", "applied", "apply", "origination", "originated", "decision", "approved"}
     | {"disbursed", "disbursal", "funded", "transaction", "trans", "purchase", "purch", "order", "booking", "click"}
-    | {"snapshot", "observation", "event", "timestamp", "as"}
+    | {"snapshot", "observation", "event", "timestamp", "as", "loan", "claim", "booked"}
 )
 # Dates of something that happened earlier, or is still to come.
 _OTHER = frozenset(
     {"first", "earliest", "oldest", "last", "latest", "previous", "prev", "since", "next", "until", "due", "maturity"}
     | {"expiry", "expires", "expiration", "end", "ended", "closed", "close", "updated", "modified", "hire", "hired"}
     | {"built", "founded", "registered", "registration", "signup", "joined"}
+    | {"extract", "extracted", "export", "exported", "load", "loaded", "employment"}
 )
-# The row's own date is missing in no more than this share of at least so many rows.
-_MOST_MISSING, _LEAST_ROWS = 0.05, 50
+_DATED = frozenset({"date", "dt", "d", "at", "on", "of", "time", "timestamp"})
+_LEAST_ROWS = 50
+# The row's own date is missing in at most this share of the rows, and spans at most so many years: by whether its
+# name says what it is.
+_MOST_MISSING, _MOST_YEARS = {False: 0.05, True: 0.2}, {False: 12, True: 30}
 # The latest outcomes are immature if this last share of the rows has under that share of the earlier half's rate, by
 # so many standard errors.
 _LATEST, _FALL, _CLEARLY = 0.1, 0.6, 4
 
 
-def own_date(table: Table, declared: Collection[str]) -> str | None:
+def own_date(table: Table, names: Collection[str], declared: Collection[str]) -> str | None:
     """Of the dates that could be the row's own, one that is named so, or else the one that spreads least.
 
-    Another date is the row's own plus or minus an age, which spreads it further.
+    Another date is the row's own plus or minus an age, which spreads it further. None stands in for a column among all
+    `names` that is named as the row's date, but is of no use.
     """
-    found = []
+    found, spoken_for = [], any(words & _OWN and words & _DATED and not words & _OTHER for words in map(_words, names))
     for name, column in table.columns.items():
-        words = {*words_of(name)}
-        if column.kind != "date" or name in declared or names_birth(name) or words & _OTHER:
+        named = bool(_words(name) & _OWN)
+        if (
+            column.kind != "date"
+            or name in declared
+            or names_birth(name)
+            or _words(name) & _OTHER
+            or spoken_for > named
+        ):
             continue
         time = known_times(table, name)
         usual = time[~np.isnan(time)]
-        if len(usual) >= max(_LEAST_ROWS, (1 - _MOST_MISSING) * len(time)) and Folds().over(usual).periods:
-            found.append((not words & _OWN, float(usual.std()), name))
+        if len(usual) < max(_LEAST_ROWS, (1 - _MOST_MISSING[named]) * len(time)) or not Folds().over(usual).periods:
+            continue
+        if np.ptp(np.quantile(usual, [0.01, 0.99])) <= _MOST_YEARS[named] * 365 * DAY:
+            found.append((not named, float(usual.std()), name))
     return min(found)[2] if found else None
+
+
+def _words(name: str) -> set[str]:
+    return {*words_of(name)}
 
 
 def known_times(table: Table, name: str) -> np.ndarray:
