@@ -38,7 +38,9 @@ class Peer(NamedTuple):
 
 
 def fit_strongvar(X: pd.DataFrame, y: pd.Series, binary: bool, time_column: str | None) -> Any:
-    return (StrongClassifier if binary else StrongRegressor)(n_jobs=1, time_column=time_column).fit(X, y)
+    """On a random split a date is an ordinary column, as it is to the peers."""
+    dates = None if time_column else list(X.select_dtypes("datetime"))
+    return (StrongClassifier if binary else StrongRegressor)(n_jobs=1, time_column=time_column, numeric=dates).fit(X, y)
 
 
 def strongvar_size(model: Any) -> tuple[int, int]:
