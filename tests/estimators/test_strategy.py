@@ -129,7 +129,7 @@ def test_categories_get_smoothed_woe():
 
 def test_a_column_can_be_overridden_or_given_several_strategies():
     X, y = with_rates(WORKED[2][0])
-    X = X.assign(second=X.x * 2, third=X.x * 3)
+    X = X.assign(second=X.x * 5, third=X.x * 3)
     encoder = StrategyEncoder(strategy={"x": "rank", 1: ["auto", "minmax"]}).fit(X, y)
     assert encoder.strategies_ == {"x": "rank", "second": ["indicator", "minmax"], "third": "indicator"}
     names = ["x_rank", "second_indicator", "second_minmax", "third_indicator"]

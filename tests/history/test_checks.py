@@ -127,8 +127,11 @@ def test_an_undated_history_cannot_hold_the_target_and_its_dates_are_pointed_out
     outcomes = History(X[["customer_id"]].assign(result=y.map({0: "good", 1: "bad"})), "customer_id")
     with pytest.raises(InputError, match="each row would see its own outcome"):
         StrongClassifier().fit(X, y, history={"outcomes": outcomes})
+    history = {"payments": History(PAYMENTS, "customer_id")}
+    with pytest.raises(InputError, match="'paid_at' lies after the row's time"):
+        StrongClassifier(max_rounds=1).fit(X, y, history=history)
     with pytest.warns(StrongvarWarning, match="dates in 'paid_at' but no time"):
-        StrongClassifier(max_rounds=1).fit(X, y, history={"payments": History(PAYMENTS, "customer_id")})
+        StrongClassifier(max_rounds=1).fit(X.drop(columns="applied_at"), y, history=history)
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ def test_a_warning_heads_every_later_report_while_it_applies(tmp_path):
     X["recovered"] = np.where(y & (np.arange(len(y)) % 5 > 0), X.income + 1, 0)
     history = {"payments": History(payments, key="customer_id")}
     model = fit_job(
-        StrongClassifier(time_column="applied_at", formulas=["count(payments)"]), X, y, tmp_path, history=history
+        StrongClassifier(numeric=["applied_at"], formulas=["count(payments)"]), X, y, tmp_path, history=history
     ).model
     edited = StrongClassifier().choose_cutoff(X, y, approval_rate=0.5, model=model, history=history)
     report = make_report(reloaded(edited), X, y, history=history)
