@@ -10,7 +10,9 @@ from strongvar.formula.groups import Groups
 from strongvar.formula.lookups import Curve, Lookup, Rank, Statistic, is_product_of_curves
 from strongvar.formula.node import OPERATORS, Formula, is_out_of_fold, rewritten, walk
 from strongvar.formula.places import Distance, Tiles
+from strongvar.formula.rules import IsAmong, IsMissing, Rule
 from strongvar.formula.source import Ordinary, Source, applied_to
+from strongvar.formula.subscores import SubScore
 from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Summary, Trend
 from strongvar.formula.words import Contains, Words
 
@@ -36,7 +38,9 @@ __all__ = [
     "Evaluator",
     "Formula",
     "Groups",
+    "IsAmong",
     "IsLevel",
+    "IsMissing",
     "Levels",
     "Linear",
     "Log",
@@ -48,10 +52,12 @@ __all__ = [
     "Ordinary",
     "Plan",
     "Rank",
+    "Rule",
     "Source",
     "Spread",
     "Statistic",
     "Subtract",
+    "SubScore",
     "Summary",
     "Tiles",
     "Trend",

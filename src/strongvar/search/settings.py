@@ -8,6 +8,7 @@ from strongvar.errors import InputError
 from strongvar.formula import Cells, Days, Formula, Source
 from strongvar.model.record import FitSpec
 from strongvar.search.bans import is_banned, is_plain, reads_dates, spells_out
+from strongvar.table.quantities import Unit
 
 if TYPE_CHECKING:
     from strongvar.search.stage import Stage
@@ -47,6 +48,7 @@ class Settings:
     Those of them that are cells are manual bins, which stay as they are. With `recipe`, the stages are the library's
     own, which look after any places that they recognise. The `calendar` has the row's own date, and then other dates.
     Later rows lie beyond those, so a formula reads only their parts and the days between them.
+    `units` overrule the guesses at those columns' units.
     """
 
     max_variables: int = LIMITS["plain"].variables
@@ -67,6 +69,7 @@ class Settings:
     columns_only: bool = False
     class_shares: Sequence[float] = ()
     calendar: Sequence[str] = ()
+    units: Mapping[str, Unit] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.stages is not None and not (

@@ -23,6 +23,10 @@ def units_of(texts: Sequence[str]) -> Counter[str]:
     return units
 
 
+def is_currency(unit: str) -> bool:
+    return unit in _CURRENCIES or (len(unit) <= 3 and unit[-1] in "$€£¥₹₽₩₺₦")
+
+
 def _units(text: str) -> list[str]:
     """Before a number only a currency counts, since other words there make a code: A11, Zone 5."""
     before, parts = quantities(text)
@@ -30,11 +34,8 @@ def _units(text: str) -> list[str]:
     if not parts or any(number_readings(number) == (None, None) for number, _ in parts):
         return [""]
     if before:
-        currency = before in _CURRENCIES or (
-            len(before) <= 3 and not before[-1].isalpha() and before[-1] in "$€£¥₹₽₩₺₦"
-        )
         # A letter alone is a currency only if a blank follows: R 120, but not R120.
-        return [before if currency and after == [""] and (len(before) > 1 or " " in text.strip()) else ""]
+        return [before if is_currency(before) and after == [""] and (len(before) > 1 or " " in text.strip()) else ""]
     if all(unit in DURATIONS for unit in after):
         return [min(after, key=DURATIONS.__getitem__)]
     # A letter straight after a number makes a code too: 17B.

@@ -1,0 +1,66 @@
+"""A sub-score: one weighted sum of many weak columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from strongvar.formula import scalar
+from strongvar.formula.arithmetic import in_pairs
+from strongvar.formula.node import Formula, Kind
+from strongvar.formula.scalar import Term
+
+
+@dataclass(frozen=True, eq=False)
+class SubScore(Formula):
+    """Σ weight · (member - its centre). A member is held between its low and its high, and adds 0 where it is missing.
+
+    `target_class` is the one that the weights speak for. For training rows, `held_out` has a row of them per fold.
+    """
+
+    weights: np.ndarray
+    lows: np.ndarray
+    centres: np.ndarray
+    highs: np.ndarray
+    target_class: int | None = None
+    held_out: np.ndarray | None = field(default=None, metadata={"saved": False})
+
+    op = kind = "subscore"
+
+    def members(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """What each weight multiplies."""
+        ranges = zip(values, self.lows, self.centres, self.highs, strict=True)
+        return [np.nan_to_num(x.clip(low, high) - centre, copy=False) for x, low, centre, high in ranges]
+
+    def compute(self, *values: np.ndarray) -> np.ndarray:
+        return np.asarray(in_pairs(np.add, [w * x for w, x in zip(self.weights, self.members(values), strict=True)]))
+
+    def out_of_fold(self, folds: np.ndarray, *values: np.ndarray) -> np.ndarray:
+        assert self.held_out is not None
+        return np.asarray(sum(w.take(folds) * x for w, x in zip(self.held_out.T, self.members(values), strict=True)))
+
+    def scalar(self, *terms: Term) -> Term:
+        learned = np.column_stack([self.weights, self.lows, self.centres, self.highs]).tolist()
+        parts = []
+        for term, (weight, low, centre, high) in zip(terms, learned, strict=True):
+            x = scalar.fill(term, centre)
+            parts.append((scalar.case([(x < low, low), (x > high, high)], x) - centre) * weight)
+        return in_pairs(partial(scalar.call, "add"), parts)
+
+    def takes(self) -> tuple[Kind, ...]:
+        return tuple("number" for _ in range(max(len(self.weights), 2)))
+
+    def fault(self) -> str | None:
+        learned = (self.weights, self.lows, self.centres, self.highs)
+        if any(len(x) != len(self.args) or not np.isfinite(x).all() for x in learned):
+            return "it needs a finite weight, low, centre and high for each member"
+        ordered = (self.lows <= self.centres).all() and (self.centres <= self.highs).all()
+        return None if ordered else "each centre must lie between its low and its high"
+
+    def text(self) -> str:
+        of = "" if self.target_class is None else f"class {self.target_class} by "
+        return f"subscore({of}{', '.join(arg.text() for arg in self.args)})"
+
+    def directions(self) -> tuple[int, ...]:
+        return tuple(1 if weight >= 0 else -1 for weight in self.weights)

@@ -1,0 +1,80 @@
+"""What kind of quantity a column is, as its name and its values tell: money, a count, a duration and so on."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from strongvar.table.columns import Column, Values
+from strongvar.table.names import coordinate, names_birth, names_nothing, names_protected, words_of
+from strongvar.table.scalars import DURATIONS
+from strongvar.table.units import is_currency
+
+# An age is a person's. A measure is any other physical amount, such as a distance or an area.
+Unit: TypeAlias = Literal[
+    "money", "count", "duration", "age", "share", "score", "measure", "flag", "date", "code", "unknown"
+]
+
+_ROWS = 2000
+# The first unit with a word in a name is the column's: `num_days_late` counts, and `loan_rate` is a share.
+_WORDS: dict[Unit, str] = {
+    "share": "pct percent percentage perc share ratio rate rates fraction frac proportion prop freq probability prob "
+    "utilisation utilization util ltv dti apr relative",
+    "count": "num nb nbr cnt count counts n number qty quantity times",
+    "score": "score scores rating grade rank index estimate fico level status tier stars",
+    "money": "amt amount balance bal price cost costs salary wage wages revenue debt limit premium fee fees annuity "
+    "income inc rent fare profit usd eur gbp",
+    "duration": "duration tenure age term days months weeks years hours minutes seconds secs mins nights since "
+    "mths yrs dpd",
+    "measure": "odo odometer mileage miles km distance dist area sqft sqm weight kg height length width volume size "
+    "temp temperature speed kwh bytes",
+}
+# These say less, and decide only where the values agree.
+_LARGE_AMOUNTS = frozenset(
+    "loan value payment payments paid pay credit bill charge charges sales spend spent gain loss due mortgage assets "
+    "liabilities equity deposit deposits savings cash expenses tax principal instalment installment".split()
+)
+_CALENDAR = frozenset("year yr month mnth week weekday day hour hr quarter season period timestamp date".split())
+_LISTS = {unit: frozenset(words.split()) for unit, words in _WORDS.items()}
+
+
+def unit_of(column: Column, values: Values) -> Unit:
+    """A guess, which the user's dictionary overrules."""
+    if column.kind != "number" or coordinate(column.name):
+        return "date" if column.kind == "date" else "code"
+    assert isinstance(values, np.ndarray)
+    x = values[:: len(values) // _ROWS + 1]
+    x = x[np.isfinite(x) & ~np.isin(x, column.special)]
+    if not len(x):
+        return "unknown"
+    whole, low, high = bool((x == np.round(x)).all()), x.min(), x.max()
+    if low == 0 and high == 1 and whole:
+        return "flag"
+    if column.percent or column.unit:
+        return _written(column)
+    if names_nothing(column.name):
+        return "unknown"
+    words = words_of(column.name)
+    if names_birth(column.name) or ("age" in words and (names_protected(column.name) or words[0] == "age")):
+        return "date" if "year" in words else "age"
+    named = [unit for unit, listed in _LISTS.items() if not listed.isdisjoint(words)]
+    if not _CALENDAR.isdisjoint(words) and "per" not in words and named in ([], ["count"]) and whole and high > 0:
+        if not named or words[-1] == "number":  # As in week_number, but not num_logins_last_month.
+            return "date"
+    if named:
+        return named[0]
+    if "time" in words:
+        return "duration"
+    if not _LARGE_AMOUNTS.isdisjoint(words) and high > 100:
+        return "money"
+    if whole and low >= 0 and np.median(x) < 100:
+        return "count"
+    return "share" if low >= 0 and high <= 1 else "unknown"
+
+
+def _written(column: Column) -> Unit:
+    """By the sign or the word that its numbers were written with."""
+    if column.percent:
+        return "share"
+    if column.unit in DURATIONS:
+        return "duration"
+    return "measure" if column.unit in _LISTS["measure"] else "money" if is_currency(column.unit) else "unknown"
