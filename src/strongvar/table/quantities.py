@@ -1,5 +1,6 @@
 """What kind of quantity a column is, as its name and its values tell: money, a count, a duration and so on."""
 
+import re
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -28,13 +29,15 @@ _WORDS: dict[Unit, str] = {
     "measure": "odo odometer mileage miles km distance dist area sqft sqm weight kg height length width volume size "
     "temp temperature speed kwh bytes",
 }
-# These say less, and decide only where the values agree.
-_LARGE_AMOUNTS = frozenset(
-    "loan value payment payments paid pay credit bill charge charges sales spend spent gain loss due mortgage assets "
-    "liabilities equity deposit deposits savings cash expenses tax principal instalment installment".split()
-)
-_CALENDAR = frozenset("year yr month mnth week weekday day hour hr quarter season period timestamp date".split())
 _LISTS = {unit: frozenset(words.split()) for unit, words in _WORDS.items()}
+# These say less, and mean money only where the values are large.
+_LARGE_AMOUNT = re.compile(
+    r"loan|value|pay|paid|credit|bill|charge|sales|spen[dt]|gain|loss|due$|mortgage|asset|liabilit|equity|deposit|"
+    r"saving|cash|expense|tax|principal|install?ment|claim"
+)
+_CALENDAR = re.compile(r"\b(year|yr|month|mnth|week|weekday|day|hour|hr|quarter|season|period|timestamp|date)\b")
+# The period over which something was counted is not its unit.
+_WINDOW = re.compile(r"(?:(?<![a-z])(?:last|past|per)[\W_]*\d*|\d)[\W_]*(?:hour|day|week|month|mth|year|yr)s?", re.I)
 
 
 def unit_of(column: Column, values: Values) -> Unit:
@@ -53,22 +56,20 @@ def unit_of(column: Column, values: Values) -> Unit:
         return _written(column)
     if names_nothing(column.name):
         return "unknown"
-    words = words_of(column.name)
+    words = words_of(_WINDOW.sub(" ", column.name))
     if names_birth(column.name) or ("age" in words and (names_protected(column.name) or words[0] == "age")):
         return "date" if "year" in words else "age"
-    named = [unit for unit, listed in _LISTS.items() if not listed.isdisjoint(words)]
-    if not _CALENDAR.isdisjoint(words) and "per" not in words and named in ([], ["count"]) and whole and high > 0:
-        if not named or words[-1] == "number":  # As in week_number, but not num_logins_last_month.
-            return "date"
-    if named:
-        return named[0]
+    named, few = next((u for u in _LISTS if _LISTS[u] & {*words}), None), whole and low >= 0 and np.median(x) < 100
+    # As in week_number, but not num_logins_a_month.
+    if whole and _CALENDAR.search(" ".join(words)) and (not named or words[-1] == "number"):
+        return "date"
+    if named and not (named == "money" and few and np.median(x) < 3 and high < 100):
+        return named
     if "time" in words:
         return "duration"
-    if not _LARGE_AMOUNTS.isdisjoint(words) and high > 100:
+    if high > 100 and any(map(_LARGE_AMOUNT.search, words)):
         return "money"
-    if whole and low >= 0 and np.median(x) < 100:
-        return "count"
-    return "share" if low >= 0 and high <= 1 else "unknown"
+    return "count" if few else "share" if low >= 0 and high <= 1 else "unknown"
 
 
 def _written(column: Column) -> Unit:
