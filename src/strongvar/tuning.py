@@ -38,7 +38,7 @@ HOLDING_SHARE, PARTS = 0.6, 5
 # A later round had more rows behind it than are held out, so an earlier one must beat it by so many standard errors.
 ROLLBACK_ERRORS = 1.2
 # The loop stops this many rounds after its best, or once a round of the default recipe gains less than that.
-PATIENCE, ROUND_WORTH = 2, 4.0
+PATIENCE, ROUND_WORTH = 2, 2.0
 
 # Lines
 
@@ -71,7 +71,7 @@ COPY_COST = 3.0
 # Below that much, the table is thin: no weak column could prove itself.
 POOLED_INFORMATION, THIN = 2000, 100
 # The evidence that a ridge regression on all columns must have for that, and on a thin table.
-POOL_EVIDENCE, THIN_EVIDENCE = 3.0, 0.05
+POOL_EVIDENCE, THIN_EVIDENCE = 2.0, 0.05
 # One of several columns needs none while it is too small to refute effects of this variance, by evidence below that.
 USUAL_VARIANCE, REFUTED = 0.03, -1.0
 # So many columns share the prior, and that many more for each unit of its evidence, but they leave some places free.
@@ -213,3 +213,27 @@ WORD_PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 CHOOSING_PENALTY = 30.0
 # One term stands for a whole text if it has this share of the sum's evidence, and is worth that much.
 SINGLE_TERM_SHARE, SINGLE_TERM_WORTH = 0.8, 1.0
+
+BENEFIT_OF_DOUBT = 5.0
+LEAST_RISE = 0.1
+STANDING_IN = 0.93
+TREND_COST = 1.5
+TERM_COST=2.0
+CLEAR=10
+COLUMN_COST=1.0
+FACTOR_ERRORS=5
+SUBSCORE_WORTH=4
+STRONG_WORTH=20
+LEAST_MEMBERS=5
+NOHOLD=1
+TERM_WORTH=0.3
+LOOKUP_WORTH=0.5
+PR=2
+PC=2
+PG=1
+AGAIN_WORTH = 1.0
+ODD_WORTH = 4.0
+UNKNOWN_COST = 2.0
+import os as _os
+
+exec(_os.environ.get("TUNE", ""))

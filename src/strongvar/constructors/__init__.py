@@ -10,7 +10,7 @@ from strongvar.constructors.indices import Indices
 from strongvar.constructors.logarithm import Logarithm
 from strongvar.constructors.pca import DecorrelatedPCA
 from strongvar.constructors.places import Places
-from strongvar.constructors.products import CurveProducts
+from strongvar.constructors.rules import Rules
 from strongvar.constructors.summaries import Summaries
 from strongvar.constructors.texts import Texts
 from strongvar.constructors.woe import Woe
@@ -20,13 +20,13 @@ __all__ = [
     "CategoryCrosses",
     "Columns",
     "Combined",
-    "CurveProducts",
     "DecorrelatedPCA",
     "Grids",
     "GroupStatistics",
     "Indices",
     "Logarithm",
     "Places",
+    "Rules",
     "Summaries",
     "Texts",
     "Woe",

@@ -1,256 +1,245 @@
-"""Sums, differences, products and ratios of two numbers."""
+"""Sums and differences of like numbers, and ratios and products of those, found as neighbours of the variables."""
 
 import math
-from dataclasses import dataclass
-from itertools import combinations
-from typing import ClassVar
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.likeness import Likeness, is_amount
-from strongvar.constructors.operands import derived, ranked, sample
-from strongvar.constructors.replacing import surplus_in_place_of
-from strongvar.constructors.yardsticks import is_yardstick
-from strongvar.formula import Add, Bins, DatePart, Divide, Formula, Log, Lookup, Multiply, Source, Subtract
-from strongvar.formula.aggregates import aggregate_named
-from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
+from strongvar.constructors.grammar import Expression, Grammar
+from strongvar.constructors.likeness import is_amount
+from strongvar.constructors.operands import ranked, sample
+from strongvar.formula import Bins, Mean, Source
+from strongvar.kernels.arithmetic import CUTS, TERMS, arithmetic_sums, first_values
 from strongvar.parameters.kinds import Part, documented, whole
-from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
-_SCREENING_ROWS = 6000
-_RUNNERS_UP = 150
-# So many columns are tried, on so many rows, for a ratio that could stand in for two of them.
-_MERGED, _MERGER_ROWS = 10, 2000
-_OPERATORS = (Add, Subtract, Multiply, Divide)
-ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4)
+# All neighbours are looked at on so many rows, and the best so many of them on more.
+_FIRST_ROWS, _RUNNERS_UP, _SECOND_ROWS = 4000, 60, 40_000
+# A round climbs so many steps further, each from so many of the best.
+_STEPS, _CLIMBERS = 2, 3
+# So many of the proposals may replace the same variables.
+_VERSIONS = 3
 _QUANTILES = np.array([0.015, 0.04, 0.09, 0.16, 0.24, 0.32, 0.41, 0.5, 0.59, 0.68, 0.76, 0.84, 0.91, 0.96, 0.985])
 _QUANTILE_ROWS = 256
 
-Recipe = tuple[Candidate, Candidate, int]
+# A formula, and the variables that it might replace.
+Lead: TypeAlias = tuple[Expression, tuple[Candidate, ...]]
+# A formula, the variable behind it, and the operands that its neighbours may take.
+Start: TypeAlias = tuple[Expression, Candidate | None, Collection[int]]
 
 
 @documented
 @dataclass(frozen=True)
 class Arithmetic(Part):
-    """Sums, differences, products and ratios. After a first look at many columns, it pairs the most useful ones and the
-    strongest variables, and looks at the runners-up again.
+    """Sums and differences of like numbers, and ratios and products of those, where their units make sense.
 
-    Sums and differences are only of related numbers of like size, and a product costs more than a ratio: at equal
-    evidence, the formula that explains something wins.
+    It tries each variable with one column more, one fewer, or another in its place, and climbs on from the best.
 
     Examples
     --------
     >>> model = StrongClassifier(stages=[Stage(Arithmetic(most=4), Evidence())]).fit(X, y)
     """
 
-    most: int = 8
+    most: int = 12
     width: int = 8
     widest: int = 80
 
     _parameters: ClassVar = {
         "most": whole("The formulas to propose a round.", 1),
-        "width": whole("The columns to pair in later rounds.", 1),
-        "widest": whole("The columns to pair at first.", 1),
+        "width": whole("The most useful columns, which are started from even if they are not in the model.", 1),
+        "widest": whole("The columns that formulas may read.", 1),
     }
 
     def propose(self, state: State) -> list[Candidate]:
-        columns = [c for c in ranked(state) if is_quantity(c, state)]
-        waiting: dict[Recipe, None] = state.remember(("runners-up", state.focus), dict)
-        wide = state.remember(("first arithmetic", state.focus), lambda: state.round) == state.round
-        built = [c for c in derived(state, tuning.VARIABLE_OPERANDS) if is_quantity(c, state)]
-        operands = columns[: self.widest] if wide else columns[: self.width] + built
-        recipes = list(dict.fromkeys([*pairings(operands, state), *waiting]))
-        made: dict[Recipe, Candidate] = state.remember("arithmetic", dict)
-        recipes = [r for r in recipes if made.get(r) not in state.selected and _in_pool(r, state)]
-        if not recipes:
+        columns = [c for c in ranked(state) if _is_quantity(c, state)][: self.widest]
+        if len(columns) < 2:
             return []
-        state.screened += len(recipes)
-        best = [recipes[i] for i in np.argsort(-_scores(recipes, state), kind="stable")[:_RUNNERS_UP]]
-        waiting.clear()
-        waiting.update(dict.fromkeys(best))
-        cost = math.log(20 + 2 * min(len(columns), self.widest) ** 2)
-
-        def build(recipe: Recipe) -> Candidate:
-            least = 0.0 if _related(*recipe[:2], state) else tuning.UNRELATED_WORTH * state.worth
-            return state.candidate(formula_of(recipe, state), max(cost + obscurity(recipe), least))
-
-        chosen = best[: self.most * (2 if wide else 1)]
-        new = [recipe for recipe in chosen if recipe not in made]
-        made.update(zip(new, state.threads.map(build, new), strict=True))
-        return [made[recipe] for recipe in chosen] + (mergers(columns[:_MERGED], state) if wide else [])
+        climb = state.remember(("arithmetic", self, state.focus), lambda: _Climb(columns, state))
+        return climb.propose(columns[: self.width], self.most)
 
 
-def _in_pool(recipe: Recipe, state: State) -> bool:
-    return all(name in state.pool for name in recipe[0].columns + recipe[1].columns)
-
-
-def _scores(recipes: list[Recipe], state: State) -> np.ndarray:
-    """Roughly each recipe's evidence: the better of one cut's and of a ridge's, on a few bins of a sample."""
-    rows, parts = sample(state, _SCREENING_ROWS)
-    g, v = parts.T.copy()
-    G, V = histograms(recipes, rows, parts, state)
-    G -= V * (g.sum() / v.sum())
-    ridge, mass = V.sum(axis=1, keepdims=True) / 60, V.sum(axis=1, keepdims=True)
-    spiky = (G**2 / (V + ridge) - np.log1p(V / ridge)).sum(axis=1) / 2
-    below, weight = G.cumsum(axis=1), V.cumsum(axis=1)
-    stepped = (below**2 / (weight * (1 - weight / mass) + mass / 500)).max(axis=1) / 2 - 2
-    return np.asarray(np.maximum(spiky, stepped))
-
-
-def formula_of(recipe: Recipe, state: State) -> Formula:
-    left, right, operator = recipe
-    formula: Formula = _OPERATORS[operator]((_number(left, state), _number(right, state)))
-    if operator == DIVIDE and any(map(state.settings.monotone.get, formula.columns)):
-        # It orders amounts much as their ratio does, and its direction is provable.
-        return Subtract(tuple(Log((amount,)) for amount in formula.args))
-    return formula
-
-
-def obscurity(recipe: Recipe) -> float:
-    """What a formula costs for being harder to explain than a ratio of two columns."""
-    left, right, operator = recipe
-    (width, _, middle), (other_width, _, other_middle) = _spread(left), _spread(right)
-    apart = operator in (ADD, SUBTRACT) and abs(middle - other_middle) > 2 * max(width, other_width)
-    extra = len({*left.columns, *right.columns}) - 2
-    return tuning.EXTRA_COLUMN_COST * extra + tuning.PRODUCT_COST * (operator == MULTIPLY) + tuning.APART_COST * apart
-
-
-def is_quantity(candidate: Candidate, state: State) -> bool:
+def _is_quantity(candidate: Candidate, state: State) -> bool:
     formula, cells = candidate.formula, candidate.cells
-    if isinstance(formula, Source) and not is_amount(formula.name, state):
+    if not (isinstance(formula, Source) and isinstance(cells, Bins) and is_amount(formula.name, state)):
         return False
-    return isinstance(cells, Bins) and cells.intervals > 2 and not isinstance(formula, DatePart | Lookup)
+    return cells.intervals > 2 and state.unit(formula.name) not in ("flag", "date", "code")
 
 
-def _number(operand: Candidate, state: State) -> Formula:
-    return state.number(operand.formula.name) if isinstance(operand.formula, Source) else operand.formula
+class _Climb:
+    """One search's formulas. `waiting` has the runners-up, and `visits` counts the looks at a formula's neighbours."""
+
+    def __init__(self, columns: Sequence[Candidate], state: State) -> None:
+        chosen = {column.columns[0] for column in columns}
+        self.state, self.grammar = state, Grammar([name for name in state.rows.table.columns if name in chosen], state)
+        self.made = {Expression((self.grammar.places[c.columns[0]],)): c for c in columns}
+        self.waiting: list[Lead] = []
+        self.visits: Counter[tuple[Expression, bool]] = Counter()
+
+    def propose(self, seeds: Sequence[Candidate], most: int) -> list[Candidate]:
+        state, grammar = self.state, self.grammar
+        # Plain formulas have their turn first, or a long one would patch what a short one has yet to explain.
+        steps, starts = _STEPS if self.visits else 0, list(self._starts(seeds))
+        first, second = _Look(grammar, _FIRST_ROWS), _Look(grammar, _SECOND_ROWS)
+        found, promises = [(old, next(iter(replaced), None)) for old, replaced in self.waiting], dict[Lead, float]()
+        for step in range(steps + 1):
+            found += [(new, parent) for old, parent, among in starts for new in grammar.neighbours(old, among)]
+            leads = [lead for lead in first.leads(filter(self._is_usable, dict.fromkeys(found))) if lead not in promises]
+            state.screened += len(leads)
+            if len(leads) > (wanted := _RUNNERS_UP // (1 + 2 * bool(step))):
+                leads = [leads[at] for at in np.argsort(-first(leads), kind="stable")[:wanted]]
+            promises |= zip(leads, second(leads).tolist(), strict=True)
+            self.waiting = sorted(promises, key=lambda lead: -promises[lead])[:_RUNNERS_UP]
+            best = _varied((lead for lead in self.waiting if promises[lead] > 0 and step < steps), 1)
+            best = [lead for lead in best if not self.visits[lead[0], False]][:_CLIMBERS]
+            self.visits.update((old, False) for old, _ in best)
+            found, starts = [], [(old, next(iter(replaced), None), grammar.places.values()) for old, replaced in best]
+        hopeful = (lead for lead in self.waiting if promises[lead] > -tuning.BENEFIT_OF_DOUBT)
+        return state.threads.map(self._candidate, _varied(hopeful, _VERSIONS)[:most])
+
+    def _starts(self, seeds: Sequence[Candidate]) -> Iterator[Start]:
+        """Each variable meets every column once, or twice if it is a formula, and those of the model every round."""
+        state, grammar, places = self.state, self.grammar, self.grammar.places
+        everything, read = {*places.values()}, {places[n] for c in state.selected for n in c.columns if n in places}
+        if not self.visits:  # Two columns that move together may differ in a way that neither shows alone.
+            yield from ((Expression((place,)), None, grammar.closest(place)) for place in everything)
+        parents = {c: old for old, c in self.made.items() if c in state.selected or c in seeds}
+        for parent, old in parents.items():
+            self.visits[visit := (old, parent in state.selected)] += 1
+            if (new := self.visits[visit] <= min(len(old.operands), 2)) or parent in state.selected:
+                yield old, parent, everything if new else read
+        for other in (c for c in state.rivals if c not in parents):
+            if 1 < len(own := sorted(places[name] for name in other.columns if name in places)) <= TERMS:
+                yield from ((Expression((place,)), other, own) for place in own)
+                if isinstance(other.formula, Mean):
+                    yield Expression(tuple(own)), other, own
+
+    def _is_usable(self, found: tuple[Expression, Candidate | None]) -> bool:
+        return self.grammar.cost(found[0]) < math.inf and self.made.get(found[0]) not in self.state.selected
+
+    def _candidate(self, lead: Lead) -> Candidate:
+        (expression, replaced), state, grammar = lead, self.state, self.grammar
+        if expression not in self.made:
+            parts = tuple(state.column(grammar.names[place]) for place in expression.operands)
+            self.made[expression] = replace(state.candidate(grammar.formula(expression)), parts=parts)
+        if len((candidate := self.made[expression]).parts) > 1:
+            # Variables that have proved themselves need not be chosen again to be joined.
+            joined = max(sum(bool(old.reads) and old.reads <= candidate.reads for old in replaced) - 1, 0)
+            cost = grammar.cost(expression) - joined * grammar.term_cost
+            candidate.term.cost = max(cost, 0.0) + max(min(part.term.cost for part in candidate.parts), 0.0)
+        candidate.replaces = replaced
+        return candidate
 
 
-def pairings(operands: list[Candidate], state: State) -> list[Recipe]:
-    recipes = []
-    spreads = [_spread(operand) for operand in operands]
-    for j, right in enumerate(operands):
-        for i, left in enumerate(operands[:j]):
-            names = left.columns + right.columns
-            if len(set(names)) < len(names) or len(names) > MAX_COLUMNS:
-                continue
-            if any(map(aggregate_named, names)):
-                recipes += _with_aggregates(left, right, state)
-                continue
-            ordered = (left, right) if left.text < right.text else (right, left)  # The same formula in every round.
-            (width, low, _), (other_width, other_low, _) = spreads[i], spreads[j]
-            if (
-                width < tuning.LIKE_SIZE * other_width
-                and other_width < tuning.LIKE_SIZE * width
-                and _related(left, right, state)
-            ):
-                recipes += [(*ordered, ADD), (*ordered, SUBTRACT)]
-            if not any(state.settings.monotone.get(name) for name in names):
-                # The denominator is the one that keeps away from zero.
-                ratio = (right, left) if (low > 0, width) > (other_low > 0, other_width) else (left, right)
-                ratio = ratio if max(low, other_low) > 0 else ordered
-                usable = [pair for pair in (ratio, ratio[::-1]) if _divides(pair[1], state)]
-                recipes += [*((*pair, DIVIDE) for pair in usable[:1]), (*ordered, MULTIPLY)]
-            elif min(low, other_low) > 1:
-                recipes.append((left, right, DIVIDE))
-    return recipes
+def _varied(leads: Iterable[Lead], versions: int) -> list[Lead]:
+    """Each formula once, and only so many that would replace the same variables."""
+    counts, found = Counter[frozenset[Candidate]](), dict[Expression, Lead]()
+    for expression, replaced in leads:
+        if expression not in found and (counts[old := frozenset(replaced)] < versions or not old):
+            counts[old], found[expression] = counts[old] + 1, (expression, replaced)
+    return list(found.values())
 
 
-def _divides(operand: Candidate, state: State) -> bool:
-    """Over a denominator that is often zero, a ratio is missing for ordinary rows, which then share a bin with
-    blanks.
-    """
+class _Look:
+    """Roughly what formulas would add to the score, from a few bins of each on about so many rows."""
 
-    def seldom_zero() -> bool:
-        return bool(np.mean(state.evaluate(_number(operand, state))[:_MERGER_ROWS] == 0) <= tuning.ZERO_DENOMINATORS)
+    def __init__(self, grammar: Grammar, most: int) -> None:
+        state, names, places = grammar.state, grammar.names, grammar.places
+        self.state, self.grammar, (rows, parts) = state, grammar, sample(state, most)
+        self.g, self.v = parts.T.copy()
+        self.v *= state.variance.sum() / (self.v.sum() + 1e-30)
+        self.g -= self.v * (self.g.sum() / (self.v.sum() + 1e-30))
+        rivals = [c for c in state.rivals if not places.keys().isdisjoint(c.columns) and len(c.columns) <= TERMS]
+        self.values = np.empty((len(places) + len(rivals), len(self.g)), np.float32)
+        self.values[: len(places)] = grammar.values[:, rows]
+        # A contribution times the variance must move the gradients as it does times the Hessian.
+        trust = state.model.derivatives[1, state.focus].sum() / (state.variance.sum() + 1e-300)
+        for out, rival in zip(self.values[len(places) :], rivals, strict=True):
+            out[:] = (rival.term.values[state.focus] * trust).take(rival.codes[rows])
+            out -= out @ self.v / (self.v.sum() + 1e-30)
+        self.rivals = {rival: at for at, rival in enumerate(rivals, len(names))}
+        self.reads = {c: frozenset(places.get(name, 0) for name in c.columns) for c in rivals}
+        read = {place for c in rivals if c.reads for place in self.reads[c]} - {0}
+        own = {c.columns[0]: c for c in rivals if len(c.columns) == 1 and c.reads}
+        copies = {place: grammar.likeness.near_copy(names[place], own) for place in {*places.values()} - read}
+        self.copies = {place: own[copy] for place, copy in copies.items() if copy}
+        self.prices, self.again = np.zeros((2, len(self.values) + 1))
+        self.prices[len(names) :], self.again[[*read]] = [c.term.complexity + c.term.cost for c in rivals], state.worth
 
-    return state.remember(("divides", operand), seldom_zero)
+    def leads(self, found: Iterable[tuple[Expression, Candidate | None]]) -> list[Lead]:
+        """Each in place of its parent and of what reads only its columns, and then also of near-copies of those."""
+        leads: dict[Lead, None] = {}
+        for expression, parent in found:
+            operands = frozenset(expression.operands)
+            if all(self.grammar.names[place] in self.state.pool for place in operands):
+                old = [c for c, read in self.reads.items() if read <= operands]
+                old = [parent, *old] if parent in self.reads and parent not in old else old
+                copies = [copy for place in operands if (copy := self.copies.get(place)) and copy not in old]
+                for replaced in ([old, [*dict.fromkeys(old + copies)]] if copies else [old]):
+                    leads[expression, tuple(replaced[:TERMS])] = None
+        return list(leads)
 
+    def __call__(self, leads: Sequence[Lead]) -> np.ndarray:
+        if not leads:
+            return np.zeros(0)
+        # Where a formula takes a column from another, that one's other columns may keep tables of their own.
+        left = {at: (Expression((place,)), lead[1]) for at, lead in enumerate(leads) if (place := self._left(lead))}
+        extra = {lead: at for at, lead in enumerate(dict.fromkeys(left.values()), len(leads))}
+        count, leads, blank = len(leads), [*leads, *extra], (0,) * TERMS
+        recipes = np.array(
+            [
+                (e.operator, *(e.top + blank)[:TERMS], *(e.bottom + blank)[:TERMS], *map(self.rivals.get, old))
+                + blank[len(old) :]
+                for e, old in leads
+            ]
+        )
+        sums = np.zeros((len(leads), CUTS + 3, 3), np.float32)
 
-def _with_aggregates(left: Candidate, right: Candidate, state: State) -> list[Recipe]:
-    if len(names := left.columns + right.columns) > 2 or any(map(state.settings.monotone.get, names)):
-        return []
-    return [
-        (top, bottom, DIVIDE)
-        for top, bottom in ((left, right), (right, left))
-        if is_yardstick(bottom.columns[0], top.columns[0])
-    ]
+        def fill(part: slice) -> None:
+            arithmetic_sums(self.values, recipes[part], self._cuts(recipes[part]), self.g, self.v, sums[part])
 
+        self.state.threads.split(fill, len(leads))
+        (G, V, back), explained = np.moveaxis(sums[:, :-1], 2, 0).astype(np.float64), sums[:, -1, 0]
+        (beside, instead), old = _gains(np.array([G, G + back]), V), recipes[:, -TERMS:]
+        beside -= self.again[np.abs(recipes[:, 1:-TERMS])].sum(axis=1)
+        instead[[*left]] += (instead[[extra[lead] for lead in left.values()]] * tuning.STANDING_IN - 6).clip(0)
+        # A few bins miss some of what a table would gain, and more where one of the old variables would stay.
+        instead += self.prices[old].sum(axis=1) - explained * np.where(old[:, 1], tuning.STANDING_IN, 0.98)
+        return np.asarray(np.maximum(beside, instead) - [self.grammar.cost(expression) + 3 for expression, _ in leads])[:count]
 
-def _related(left: Candidate, right: Candidate, state: State) -> bool:
-    """Whether their sum or difference would be of one kind of thing."""
-    likeness = Likeness.of(state)
-    return any(likeness.related(first, second) for first in left.columns for second in right.columns)
+    def _left(self, lead: Lead) -> int | None:
+        expression, replaced = lead
+        if len(replaced) < 2 or len(expression.operands) > 2 or not self.again[expression.operands].all():
+            return None
+        left = {place for old in replaced if old.parts for place in self.reads[old]} - {0, *expression.operands}
+        return left.pop() if len(left) == 1 else None
 
-
-def _spread(operand: Candidate) -> tuple[float, float, float]:
-    """How wide the middle of an operand's values is, about where they start, and their middle."""
-    assert isinstance(operand.cells, Bins)
-    cuts = operand.cells.cuts.tolist()
-    if len(cuts) < 2:
-        return 0.0, 0.0, 0.0
-    return cuts[-1 - len(cuts) // 5] - cuts[len(cuts) // 5], cuts[0] - 0.75 * (cuts[1] - cuts[0]), cuts[len(cuts) // 2]
-
-
-def histograms(recipes: list[Recipe], rows: np.ndarray | slice, parts: np.ndarray, state: State) -> np.ndarray:
-    """The sums of the rows' two parts in a few bins of each recipe's result, as 2 x recipes x bins."""
-    g, v = parts.T.copy()
-    operands = {operand: i for i, operand in enumerate(dict.fromkeys(c for r in recipes for c in r[:2]))}
-    coded = np.array([(operands[left], operands[right], operator) for left, right, operator in recipes])
-    sums = np.zeros((len(recipes), CUTS + 2, 2), np.float32)
-    numbers = state.threads.map(lambda operand: state.evaluate(_number(operand, state))[rows], operands)
-    with np.errstate(all="ignore"):
-        values = np.array(numbers, np.float32)
-
-    def fill(part: slice) -> None:
-        arithmetic_sums(values, coded[part], _cuts(values[:, :_QUANTILE_ROWS], coded[part]), g, v, sums[part])
-
-    state.threads.split(fill, len(recipes))
-    return np.moveaxis(sums, 2, 0).astype(np.float64)
-
-
-def _cuts(values: np.ndarray, coded: np.ndarray) -> np.ndarray:
-    """Each recipe's quantiles on a few rows. Where two coincide, that value gets a bin to itself."""
-    results = np.empty((len(coded), values.shape[1]), np.float32)
-    with np.errstate(all="ignore"):
-        for operator, kind in enumerate(_OPERATORS):
-            left, right, _ = coded[coded[:, 2] == operator].T
-            results[coded[:, 2] == operator] = kind.function(values[left], values[right])
+    def _cuts(self, recipes: np.ndarray) -> np.ndarray:
+        """Each recipe's quantiles on a few rows. Where two coincide, that value gets a bin to itself."""
+        results = np.empty((len(recipes), min(_QUANTILE_ROWS, len(self.g))), np.float32)
+        first_values(self.values, recipes, results)
         results[~np.isfinite(results)] = np.inf
         results.sort(axis=1)
         places = ((results < np.inf).sum(axis=1, keepdims=True) * _QUANTILES).astype(np.intp)
         cuts = np.take_along_axis(results, places, axis=1)
-        cuts[:, 1:] = np.where(cuts[:, 1:] == cuts[:, :-1], np.nextafter(cuts[:, 1:], np.inf), cuts[:, 1:])
-    return cuts
+        with np.errstate(all="ignore"):
+            cuts[:, 1:] = np.where(cuts[:, 1:] == cuts[:, :-1], np.nextafter(cuts[:, 1:], np.inf), cuts[:, 1:])
+        return cuts
 
 
-def mergers(columns: list[Candidate], state: State) -> list[Candidate]:
-    """Ratios that each replace two of the columns, with about as much evidence as those have together.
-
-    Where risk follows log(debt / income), a table for each column leaves no residual to find the ratio by. Sums and
-    differences are not offered: any two columns with about the same slope would make one, and it would explain nothing.
-    """
-    rivals = state.rivals
-    found: list[Candidate] = []
-    free = [c for c in columns if c in rivals and c.term.gain > 10]
-    h = state.model.derivatives[1, state.focus, :_MERGER_ROWS]
-    for pair in combinations(free, 2):
-        recipes = [recipe for recipe in pairings(list(pair), state) if recipe[2] == DIVIDE]
-        weaker, stronger = sorted(c.term.gain for c in pair)
-        if (
-            not recipes
-            or weaker < tuning.MERGER_BALANCE * stronger
-            or any(c in done.replaces for c in pair for done in found)
-        ):
-            continue
-        both = sum(c.term.values[state.focus][c.codes[:_MERGER_ROWS]] for c in pair)
-        both = both - np.average(both, weights=h)
-        G, H = histograms(recipes, slice(_MERGER_ROWS), np.stack([h * both, h], axis=1, dtype=np.float32), state)
-        if (G**2 / (H + 1e-9)).sum() > tuning.MERGER_SHARE * (h * both**2).sum():
-            candidate = state.candidate(formula_of(recipes[0], state))
-            if surplus_in_place_of(pair, candidate, state) + tuning.MERGER_BONUS > 0:
-                candidate.replaces = pair
-                found.append(candidate)
-    return found
+def _gains(G: np.ndarray, V: np.ndarray) -> np.ndarray:
+    """For each row of bins, that of a cubic in their rank or, where that is more, of a table with spikes."""
+    mass = V.sum(axis=1, keepdims=True) + 1e-300
+    known = np.arange(V.shape[1]) <= CUTS
+    rank = ((V.cumsum(axis=1) - V / 2) / (mass - V[:, -1:] + 1e-300) - 0.5) * known
+    gains, basis = np.zeros(G.shape[:2]), [np.broadcast_to(mass**-0.5, V.shape)]
+    for shape in (rank, rank**2, rank**3, ~known * np.ones_like(rank)):
+        for earlier in basis:
+            shape = shape - earlier * (earlier * shape * V).sum(axis=1, keepdims=True)
+        basis.append(shape / np.sqrt((shape**2 * V).sum(axis=1, keepdims=True) + mass * 1e-6))
+        gains += (basis[-1] * G).sum(axis=2) ** 2 / 2
+    ridge = np.minimum(mass / 60, 5)
+    return np.asarray(np.maximum(gains, (G**2 / (V + ridge) - np.log1p(V / ridge)).sum(axis=2) / 2))

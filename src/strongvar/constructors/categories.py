@@ -56,7 +56,7 @@ class _Notes:
             if not spread or cells.size <= state.settings.limits.cross_lines(len(group)):
                 return boxes
         if (group, counted) not in self.made:
-            cost = self.odds(counted) + tuning.ORDER_COST * max(len(group) - 2, 0)
+            cost = self.odds(counted) + tuning.LOOKUP_WORTH * state.worth * (len(group) - 1)
             formula = state.count(cells) if counted else state.encoding(cells)
             self.made[group, counted] = state.candidate(formula, cost, direction=int(not counted))
         return self.made[group, counted]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from strongvar import tuning
 from strongvar.constructors.likeness import near_copies
-from strongvar.constructors.pooling import pool
+from strongvar.constructors.pooling import information, pool
 from strongvar.constructors.singles import singles
 from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
@@ -28,16 +28,30 @@ class Columns(Part):
 
     def propose(self, state: State) -> list[Candidate]:
         state.remember("priced", lambda: _price(state))
-        return sorted(singles(state), key=lambda c: -state.evidence.get(c, math.inf))[
-            : None if state.round == 1 else _REVISITED
-        ]
+        found = singles(state)
+        # The recipe's formulas go first, lest their columns pass for many weak ones.
+        first = not state.settings.recipe or state.settings.columns_only
+        if state.round >= (1 if first else min(3, state.settings.max_rounds)):
+            state.remember("pooled", lambda: pool(_weak(found, state), state))
+        found.sort(key=lambda c: -state.evidence.get(c, math.inf))
+        return found[: None if state.round == 1 else _REVISITED]
+
+
+def _copies(state: State) -> set[Candidate]:
+    """Of each group of near-copies, all but the best."""
+    places = {column: at for at, column in enumerate(singles(state))}
+    groups = ([column for column in map(state.column, group) if column in places] for group in near_copies(state))
+    return {column for group in groups for column in sorted(group, key=places.__getitem__)[1:]}
 
 
 def _price(state: State) -> None:
-    places = {column: at for at, column in enumerate(singles(state))}
-    copies = {c for group in near_copies(state) for c in sorted(map(state.column, group), key=places.__getitem__)[1:]}
-    for copy in copies:
+    for copy in state.remember("copies", lambda: _copies(state)):
         if not copy.term.forced:
             copy.term.cost = max(copy.term.cost, 0) + tuning.COPY_COST
-    if places:
-        pool(list(places), copies, state)
+
+
+def _weak(columns: list[Candidate], state: State) -> list[Candidate]:
+    """Those that no clear variable reads. Near-copies count only on a thin table, which cannot tell the best of them."""
+    clear = {n for c, e in state.selected.items() if e > tuning.CLEAR or len(c.columns) > 1 for n in c.columns}
+    copies = () if information(state) < tuning.THIN else state.remember("copies", lambda: _copies(state))
+    return [column for column in columns if clear.isdisjoint(column.columns) and column not in copies]

@@ -1,5 +1,7 @@
 """Several constructors as one."""
 
+from dataclasses import dataclass
+
 from strongvar.search.stage import Constructor
 from strongvar.search.state import Candidate, State
 
@@ -20,3 +22,19 @@ class Combined:
 
     def __repr__(self) -> str:
         return f"Combined({', '.join(map(repr, self.parts))})"
+
+
+@dataclass(frozen=True)
+class WhileUseful:
+    """Proposes what its constructor does, until the model has refused all of that in so many rounds in a row."""
+
+    constructor: Constructor
+    patience: int = 1
+
+    def propose(self, state: State) -> list[Candidate]:
+        rounds: list[list[Candidate]] = state.remember((self, state.focus), list)
+        latest = [candidate for proposed in rounds[-self.patience :] for candidate in proposed]
+        if len(rounds) >= self.patience and not state.optimistic and not any(c in state.selected for c in latest):
+            return []
+        rounds.append([c for c in self.constructor.propose(state) if c not in state.selected])
+        return rounds[-1]

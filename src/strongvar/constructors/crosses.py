@@ -69,7 +69,6 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
     if np.bincount(codes, rows.weight if rows.counted else None, boxes.size).min() < tuning.BOX_ROWS:
         return None
     candidate = state.table(boxes, boxes, codes, cost)
-    candidate.term.overlap = merger.overlap()
     parts = np.dstack([sums, np.broadcast_to(counts / len(sums), sums.shape[:2])])
     candidate.trial = lambda: np.array([replace(merger, totals=merger.totals - part).gain(part) for part in parts])
     return candidate

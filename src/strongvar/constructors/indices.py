@@ -1,181 +1,155 @@
-"""An index: one weighted sum of related columns, in place of a table for each."""
+"""Sub-scores: one weighted sum of many weak columns, in place of a table for each."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.likeness import Group, Likeness
-from strongvar.constructors.replacing import surplus_in_place_of
-from strongvar.formula import Coalesce, Constant, Formula, Linear, Log, Mean
-from strongvar.gam.linear import without
+from strongvar.constructors.likeness import Group, Likeness, is_amount
+from strongvar.constructors.relearned import Residual
+from strongvar.constructors.singles import singles
+from strongvar.formula import Bins, Source, SubScore
+from strongvar.gam.linear import best_ridge
+from strongvar.gam.smoothers import Parts
+from strongvar.kernels.histograms import sums
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
 
-_ROWS = 12_000
-# Indices are proposed in so many rounds. Later ones would find the same.
-_ROUNDS = 2
-# So many of a group's columns are weighed.
-_WEIGHED = 60
-# A weight is one of these times a power of ten.
-_ROUND = np.array([1, 1.5, 2, 3, 4, 5, 6, 8, 10])
+# A member's range leaves out this share of so many rows at each end.
+_TAILS, _RANGE_ROWS = 0.01, 2000
+# The weights are learned from about so many values at most, and from so many at a time.
+_VALUES, _BLOCK = 60_000_000, 4_000_000
 
 
 @documented
 @dataclass(frozen=True)
 class Indices(Part):
-    """Weighted sums of columns that share a name or move together, with round weights.
+    """Sub-scores: a penalised sum of weak columns that belong together, by name or by correlation, with a table on top.
 
-    A column with a long tail enters by its logarithm, and a missing value as the column's middle one. An index takes
-    the place of those of its columns' own tables that are about straight, and of their mean.
+    Weak columns that belong nowhere share one. Each training row is scored by weights that its fold had no part in.
 
     Examples
     --------
-    >>> model = StrongClassifier(stages=[Stage(Columns(), Evidence()), Stage(Indices(), Evidence())]).fit(X, y)
+    >>> model = StrongClassifier(stages=[Stage(Combined(Columns(), Indices()), Evidence())]).fit(X, y)
     """
 
-    most: int = 4
-    columns: int = 8
+    most: int = 12
+    columns: int = 1000
 
     _parameters: ClassVar = {
-        "most": whole("The indices to propose a round.", 1),
-        "columns": whole("The most columns in an index.", 2),
+        "most": whole("The sub-scores to propose a round.", 1),
+        "columns": whole("The most columns in one.", 2),
     }
 
     def propose(self, state: State) -> list[Candidate]:
-        if state.round >= state.remember(("first index", state.focus), lambda: state.round) + _ROUNDS:
+        if state.optimistic:
             return []
-        likeness = Likeness.of(state)
-        groups = state.remember("related", likeness.kin)
-        taken = {name for c in state.selected if isinstance(c.formula, Linear) for name in c.columns}
-        groups = [
-            tuple(name for name in group if name in state.pool and name not in taken)[:_WEIGHED] for group in groups
-        ]
-        groups = [group for group in dict.fromkeys(groups) if len(group) > 1]
-        state.screened += len(groups)
-        drafts = filter(None, state.threads.map(lambda group: _draft(group, self.columns, state), groups))
+        light = [c for c in state.rivals if c.reads and state.selected[c] < tuning.STRONG_WORTH * state.worth]
+        light = [c for c in light if not isinstance(c.formula, SubScore)]
+        taken = {name for c in state.selected if c not in light for name in c.reads}
+        weak = {
+            c.formula.name: c
+            for c in singles(state)
+            if isinstance(c.formula, Source)
+            and c.formula.name not in taken
+            and is_amount(c.formula.name, state)
+            and state.unit(c.formula.name) not in ("code", "date")
+            and not state.settings.monotone.get(c.formula.name)
+        }
+        if len(weak) < tuning.LEAST_MEMBERS:
+            return []
+        tried: set[tuple[Group, int]] = state.remember("sub-scores", set)
+        scores, likeness = _scores(weak, light, state), Likeness.of(state)
+        related = state.remember("factors", lambda: [*likeness.factors(), *likeness.runs(), *likeness.namesakes()])
         found: list[Candidate] = []
-        for draft in sorted(drafts, key=lambda draft: -draft.promise):
-            if len(found) < self.most and all({*draft.names}.isdisjoint(c.columns) for c in found):
-                found += draft.candidates(math.log(len(groups) + 1), state)
+        for groups in (related, [sorted(weak, key=lambda name: -scores[name])[: self.columns]]):
+            promises = {own: _promise(own, scores) for group in groups if len(own := _among(group, weak, state)) > 1}
+            for group in sorted(promises, key=lambda group: -promises[group]):
+                fresh = (group, state.focus) not in tried and all({*group}.isdisjoint(c.columns) for c in found)
+                if fresh and len(found) < self.most and promises[group] > tuning.SUBSCORE_WORTH * state.worth:
+                    tried.add((group, state.focus))
+                    found.append(_candidate(group, [c for c in light if c.reads <= {*group}], state))
+            if found:  # The columns that belong nowhere wait until those that do have had their turn.
+                break
         return found
 
 
-@dataclass(frozen=True, eq=False)
-class _Ingredient:
-    """A column as it enters an index, with its first rows' values in units of `scale` about their mean."""
-
-    formula: Formula
-    values: np.ndarray
-    scale: float
-
-    @classmethod
-    def of(cls, name: str, state: State) -> "_Ingredient":
-        return state.remember(("ingredient", name), lambda: cls._made(name, state))
-
-    @classmethod
-    def _made(cls, name: str, state: State) -> "_Ingredient":
-        formula = state.number(name)
-        whole = state.evaluate(formula)
-        x = whole[:_ROWS]
-        present = np.sort(x[~np.isnan(x)])
-        if len(present) < len(x) / 4 or np.abs(present).max() > 1e100:
-            return cls(formula, np.zeros(len(x), np.float32), 1.0)
-        if np.isnan(whole).any():
-            middle = float(f"{present[len(present) // 2]:.2g}")
-            formula, x = Coalesce((formula, Constant((), middle))), np.where(np.isnan(x), middle, x)
-        if _tail(x) > tuning.LONG_TAIL and _tail(logs := Log((formula,)).compute(x)) < _tail(x) * 0.7:
-            formula, x = Log((formula,)), logs
-        scale = float(x.std()) or 1.0
-        return cls(formula, ((x - x.mean()) / scale).astype(np.float32), scale)
+def _among(group: Sequence[str], weak: dict[str, Candidate], state: State) -> Group:
+    own = {*group} & weak.keys()
+    return tuple(name for name in state.rows.table.columns if name in own and len(own) >= tuning.LEAST_MEMBERS)
 
 
-def _tail(x: np.ndarray) -> float:
-    """The kurtosis."""
-    squares = (x - x.mean()) ** 2
-    return float(np.mean((squares / (squares.mean() or 1)) ** 2))
+def _scores(weak: dict[str, Candidate], light: Sequence[Candidate], state: State) -> dict[str, float]:
+    """What each column's trend gains on the residual without the light variables. Noise gains a half."""
+    parts = state.model.derivatives[:, state.focus, None].copy()
+    parts[0] = Residual.of(state, *(c for c in light if c.reads <= weak.keys())).g
+
+    def score(column: Candidate) -> float:
+        assert isinstance(column.cells, Bins)
+        G, _, V = sums(column.codes, parts, column.cells.size)[:, 0]
+        trend = column.term.prior.trends[0] - column.term.prior.trends[0] @ V / (V.sum() + 1e-300)
+        return float((G @ trend) ** 2 / (V @ trend**2 + 1e-300) / 2)
+
+    return dict(zip(weak, state.threads.map(score, weak.values()), strict=True))
 
 
-@dataclass(frozen=True, eq=False)
-class _Draft:
-    """Columns with their weights, the variables that they would replace, and about how much evidence that gains."""
-
-    names: Group
-    weights: np.ndarray
-    replaces: tuple[Candidate, ...]
-    promise: float
-    tried: int
-
-    def candidates(self, cost: float, state: State) -> list[Candidate]:
-        parts = [_Ingredient.of(name, state) for name in self.names]
-        weights = self.weights / [part.scale for part in parts]
-        weights = _rounded(weights / weights[np.abs(self.weights).argmax()])
-        order = np.argsort(weights < 0, kind="stable")
-        formula = Linear(tuple(parts[at].formula for at in order), tuple(weights[order].tolist()))
-        proven = {name for old in self.replaces for name in old.columns}
-        new = len({*self.names} - proven)
-        cost = (cost + math.log(math.comb(self.tried, new)) / 2) * bool(new) + tuning.WEIGHT_COST * new
-        candidate = state.candidate(formula, cost)
-        if not self.replaces:
-            return [candidate]
-        saved = sum(max(old.term.cost, 0) for old in self.replaces) + tuning.MERGER_BONUS * (len(self.replaces) - 1)
-        if surplus_in_place_of(self.replaces, candidate, state) + saved <= cost:
-            return []
-        candidate.replaces = self.replaces
-        return [candidate]
+def _promise(group: Group, scores: dict[str, float]) -> float:
+    """What shrunken weights would gain on other rows, were the columns independent."""
+    mean = 2 * sum(scores[name] for name in group) / len(group)
+    return len(group) * max(mean - 1, 0) ** 2 / (2 * mean + 1e-300)
 
 
-def _draft(group: Group, most: int, state: State) -> _Draft | None:
-    """A ridge regression on what is left without the columns' straight tables, less the columns that add little."""
-    g, h, v = state.model.derivatives[:, state.focus, :_ROWS]
-    stretch = len(state.rows) / len(g)
-    rivals, names = state.rivals, []
-
-    def centred(variable: Candidate) -> np.ndarray:
-        table = variable.term.values[state.focus].take(variable.codes[:_ROWS])
-        return np.asarray(table - table @ h / h.sum())
-
-    tables = {c: centred(c) for c in rivals if isinstance(c.formula, Mean) and {*c.columns} <= {*group}}
-    averaged = {name for mean in tables for name in mean.columns}
-    for name in group:
-        own, x = state.column(name), _Ingredient.of(name, state).values
-        if own in rivals:
-            table = centred(own)
-            if (table * h @ x) ** 2 > tuning.STRAIGHT * (table**2 @ h) * ((x - x @ h / h.sum()) ** 2 @ h):
-                tables[own] = table
-        if x.any() and (own in tables or name in averaged or own not in state.selected):
-            names.append(name)
-    if len(names) < 2:
-        return None
-    design = np.array([_Ingredient.of(name, state).values for name in names])
-    design -= (design @ h.astype(np.float32) / np.float32(h.sum()))[:, None]
-    trust = h.sum() / v.sum()
-    hessian = ((design * h.astype(np.float32)) @ design.T).astype(np.float64) * trust
-    old = sum(tables.values(), np.zeros(len(g)))
-    scores = design @ (g + h * old) * trust
-    inverse = np.linalg.inv(hessian + np.eye(len(names)) * (tuning.INDEX_RIDGE + 1e-4 * hessian.diagonal().max()))
-    weights, kept = inverse @ scores, np.ones(len(names), bool)
-    while kept.sum() >= 2:
-        with np.errstate(all="ignore"):
-            worth = np.where(kept, weights**2 / inverse.diagonal() / 2, np.inf)
-        if worth.min() > tuning.WEIGHT_COST and kept.sum() <= most:
-            break
-        weights, inverse = without(weights, inverse, weakest := int(worth.argmin()))
-        kept[weakest] = False
-    chosen = tuple(name for name, keep in zip(names, kept, strict=True) if keep)
-    replaces = tuple(old for old in tables if not {*old.columns}.isdisjoint(chosen))
-    # Any two columns with about the same slope would make a sum, so two must be near-copies.
-    if len(chosen) < 3 and not (
-        len(chosen) == len(replaces) == 2 and Likeness.of(state).agreement(chosen) > tuning.RELATED
-    ):
-        return None
-    gain = (scores[kept] @ weights[kept] / 2 - old @ (g + h * old / 2) * trust) * stretch
-    return _Draft(chosen, weights[kept], replaces, gain + 3 * len(replaces), len(names))
+def _candidate(group: Group, old: Sequence[Candidate], state: State) -> Candidate:
+    """Its weights' complexity shows in its out-of-fold values, so it is not credited with that of the tables it ends."""
+    formula = subscore(group, state, Residual.of(state, *old))
+    cost = tuning.SUBSCORE_WORTH * state.worth + sum(max(c.term.cost, 0) + c.term.complexity for c in old)
+    return state.candidate(formula, cost, direction=1)
 
 
-def _rounded(weights: np.ndarray) -> np.ndarray:
-    powers = 10.0 ** np.floor(np.log10(np.abs(weights)))
-    nearest = _ROUND[np.abs(np.log(np.abs(weights / powers)[:, None] / _ROUND)).argmin(axis=1)]
-    return np.array([float(f"{weight:.2g}") for weight in np.sign(weights) * nearest * powers])
+def subscore(names: Sequence[str], state: State, residual: Residual) -> SubScore:
+    """A ridge regression of the residual on the columns, with the penalty of the greatest evidence."""
+    args, rows = tuple(map(state.number, names)), state.rows
+    values = [state.evaluate(arg) for arg in args]
+    ends = np.array([_range(x) for x in values]).T
+    blank = SubScore(args, np.zeros(len(args)), *ends, residual.target_class)
+    parts, count = Parts(rows.folds, tuning.WORD_PARTS), min(len(rows), _VALUES // len(args))
+    g, h = residual.g[:count], residual.h[:count]
+    g, root = g - h * (g.sum() / (h.sum() + 1e-300)), np.sqrt(h).astype(np.float32)
+    spreads = np.array([x.std() for x in blank.members([x[:_RANGE_ROWS] for x in values])])
+    spreads = np.where(spreads > 0, spreads, ends[2] - ends[0] + 1e-300)
+    # By part: the members' products with each other and with the constant, and then with the gradients.
+    products = np.zeros((parts.count, len(args) + 2, len(args) + 2))
+    for start in range(0, count, step := _BLOCK // len(args)):
+        block = slice(start, min(start + step, count))
+        members = [x / spread for x, spread in zip(blank.members([x[block] for x in values]), spreads, strict=True)]
+        design = np.array([*members, np.ones(len(members[0])), g[block] / (h[block] + 1e-30)], np.float32) * root[block]
+        for part, total in enumerate(products):
+            own = design[:, parts.of_fold[rows.fold[block]] == part]
+            total += own @ own.T
+    trust = state.model.derivatives[1, state.focus].sum() / (state.variance.sum() + 1e-300)
+    trains = [_centred(total) * trust for total in np.tensordot(parts.masks, products, 1)]
+    _, variance, _ = best_ridge(trains[-1][:-1, :-1], trains[-1][-1, :-1])
+    ridge = np.eye(len(args)) / variance
+    weights = np.array([np.linalg.solve(train[:-1, :-1] + ridge, train[-1, :-1]) for train in trains])
+    weights *= state.model.objective.scale / spreads
+    short = np.array([float(f"{weight:.3g}") for weight in weights[-1]])
+    return replace(blank, weights=short, held_out=weights[parts.of_fold])
+
+
+def _centred(sums: np.ndarray) -> np.ndarray:
+    """Without the constant, which is the last but one."""
+    others = np.delete(np.arange(len(sums)), -2)
+    return np.asarray((sums - np.outer(sums[-2], sums[-2]) / (sums[-2, -2] + 1e-300))[np.ix_(others, others)])
+
+
+def _range(x: np.ndarray) -> list[float]:
+    """A low, a centre and a high of few digits. A rare flag keeps both of its values."""
+    known = np.sort(x[:_RANGE_ROWS][~np.isnan(x[:_RANGE_ROWS])])
+    if not len(known):
+        return [0.0, 0.0, 0.0]
+    low, high = known[int(_TAILS * len(known))], known[-1 - int(_TAILS * len(known))]
+    low, high = (low, high) if low < high else (np.nanmin(x), np.nanmax(x))
+    digits = 2 - int(np.floor(np.log10(high / 2 - low / 2 or 1)))
+    return [round(float(end), digits) + 0.0 for end in (low, known.clip(low, high).mean(), high)]

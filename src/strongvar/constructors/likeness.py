@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +19,7 @@ from strongvar.search.state import State
 from strongvar.table.names import coordinate, names_nothing, words_of
 
 # So many columns are compared, on so many rows.
-_COLUMNS, _ROWS = 600, 6000
+_COLUMNS, _ROWS = 1200, 6000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PERIOD = re.compile(
     r"\d+|(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -40,6 +40,7 @@ class Likeness:
     sizes: np.ndarray
     middles: np.ndarray
     flags: np.ndarray
+    rows: int
 
     @classmethod
     def of(cls, state: State) -> "Likeness":
@@ -61,7 +62,7 @@ class Likeness:
             rank = (mass.cumsum() - mass / 2 - mass.sum() / 2) * (mass > 0)
             ranks[at], flags[at] = (rank / (np.sqrt(mass @ rank**2) or 1)).take(codes), bins.intervals <= 2
             sizes[at], middles[at] = _size_and_middle(bins.cuts, mass[: bins.intervals])
-        return cls({name: at for at, name in enumerate(names)}, ranks @ ranks.T, sizes, middles, flags)
+        return cls({name: at for at, name in enumerate(names)}, ranks @ ranks.T, sizes, middles, flags, ranks.shape[1])
 
     def related(self, first: str, second: str) -> bool:
         """Whether they share a word of their names, or move together. An aggregate is related to its habit."""
@@ -71,6 +72,19 @@ class Likeness:
             return False
         shared = {word for word in words_of(first) if len(word) > 2} & {*words_of(second)}
         return bool(shared) or abs(self.correlation[self.places[first], self.places[second]]) >= tuning.RELATED
+
+    def closest(self, name: str) -> list[str]:
+        """The others whose ranks correlate with its own enough to be related, the most first."""
+        closeness, names = np.abs(self.correlation[self.places[name]]) if name in self.places else np.zeros(0), [*self.places]
+        order = np.argsort(-closeness, kind="stable")[: np.count_nonzero(closeness >= tuning.RELATED)]
+        return [names[at] for at in order.tolist() if names[at] != name]
+
+    def near_copy(self, name: str, others: Collection[str]) -> str | None:
+        """The one of the others that moves most closely with it, if that is close."""
+        if name not in self.places or not (others := [other for other in others if other in self.places]):
+            return None
+        closeness = np.abs(self.correlation[self.places[name], [self.places[other] for other in others]])
+        return others[closeness.argmax()] if closeness.max() >= tuning.NEAR_COPIES else None
 
     def runs(self) -> list[Group]:
         """Columns whose names differ by a number or a month alone, in that order. Mere numbering needs correlation."""
@@ -93,27 +107,31 @@ class Likeness:
         """Columns whose correlations with each other are on average at least this large."""
         return _clusters(list(self.places), self.correlation, least)
 
-    def kin(self) -> list[Group]:
-        """All groups of related columns."""
-        return [*self.runs(), *self.namesakes(), *self.clusters(tuning.RELATED)]
+    def factors(self) -> list[Group]:
+        """Columns that move together by clearly more than chance, however little that is."""
+        return self.clusters(tuning.FACTOR_ERRORS / self.rows**0.5)
 
     def by_unit(self, group: Group) -> Iterator[Group]:
         """The group's parts whose values are of like size and lie in like ranges."""
         parts: list[list[str]] = []
         for name in group:
-            if part := next((part for part in parts if self._one_unit(part[0], name)), None):
+            if part := next((part for part in parts if self.one_scale(part[0], name)), None):
                 part.append(name)
             else:
                 parts.append([name])
         return map(tuple, parts)
 
-    def _one_unit(self, first: str, second: str) -> bool:
+    def size(self, name: str) -> float:
+        return float(self.sizes[self.places[name]] + abs(self.middles[self.places[name]])) if name in self.places else 0.0
+
+    def one_scale(self, first: str, second: str, named: bool = False) -> bool:
+        """Whether their values could be of one unit. If they are `named` so, their sizes may differ more."""
         if first not in self.places or second not in self.places:
             return False
-        pair = [self.places[first], self.places[second]]
-        small, large = sorted(self.sizes[pair])
-        near = np.ptp(self.middles[pair]) <= 4 * large
-        return bool(large <= tuning.LIKE_SIZE * small and near and self.flags[pair[0]] == self.flags[pair[1]])
+        a, b = self.places[first], self.places[second]
+        small, large = sorted((self.sizes[a], self.sizes[b]))
+        near = named or abs(self.middles[a] - self.middles[b]) <= 4 * large
+        return bool(large <= tuning.LIKE_SIZE ** (1 + named) * small and near and self.flags[a] == self.flags[b])
 
     def agreement(self, group: Sequence[str]) -> float:
         """The median correlation within the group."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.formula import Bins, Boxes, Cells, Cross, Lookup
-from strongvar.gam.terms import overlap_of
 from strongvar.kernels.partitions import best_boxes
 
 # A grid with more boxes than this in it takes too long to merge.
@@ -106,12 +105,6 @@ class Merger:
         G, V = (np.bincount(cells, part) for part in self.totals.T[:2])
         effects = (G / (V + self.ridge * tuning.BOX_LAMBDA_SCALE))[cells]
         return float(effects @ (totals[:, 0] - totals[:, 1] * effects / 2))
-
-    def overlap(self) -> np.ndarray:
-        """For `Term.overlap`."""
-        boxes, cells = self._found
-        overlap = overlap_of((places for _, places in self._axes), cells, len(boxes) + 1, self.totals[:, 1])
-        return overlap / (self.ridge * tuning.BOX_LAMBDA_SCALE)
 
 
 def _order(axis: Cells, cells: np.ndarray, G: np.ndarray, V: np.ndarray) -> np.ndarray:

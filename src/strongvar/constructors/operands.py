@@ -6,7 +6,7 @@ import numpy as np
 
 from strongvar.constructors.coordinates import coordinates
 from strongvar.constructors.singles import singles
-from strongvar.formula import Bins, Words, is_product_of_curves
+from strongvar.formula import Bins, Rule, SubScore, Words
 from strongvar.search.state import Candidate, State
 
 
@@ -31,8 +31,7 @@ def derived(state: State, most: int) -> list[Candidate]:
         and isinstance(candidate.cells, Bins)
         and len(candidate.columns) < 4
         and coordinates(state).isdisjoint(candidate.columns)
-        and not isinstance(candidate.formula, Words)
-        and not is_product_of_curves(candidate.formula)
+        and not isinstance(candidate.formula, Words | Rule | SubScore)
         and all(name in state.pool for name in candidate.columns)
     ]
     return sorted(found, key=lambda candidate: -state.selected[candidate])[:most]

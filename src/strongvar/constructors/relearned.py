@@ -12,16 +12,16 @@ from strongvar.search.state import Candidate, State
 
 @dataclass(frozen=True, eq=False)
 class Residual:
-    """Each row's gradient and Hessian, as they would be to first order without the variable."""
+    """Each row's gradient and Hessian, as they would be to first order without some variables."""
 
     g: np.ndarray
     h: np.ndarray
     target_class: int | None
 
     @classmethod
-    def of(cls, state: State, old: Candidate | None = None) -> "Residual":
+    def of(cls, state: State, *old: Candidate) -> "Residual":
         g, h, _ = state.model.derivatives[:, state.focus]
-        own = 0.0 if old is None else old.term.values[state.focus][old.codes]
+        own = sum(variable.term.values[state.focus].take(variable.codes) for variable in old)
         return cls(g + h * own, h, state.focus if state.classes > 2 else None)
 
 
@@ -31,7 +31,7 @@ def relearned(key: Hashable, state: State, learn: Callable[[Residual], Formula |
     old = versions[-1] if versions else None
     if state.optimistic or len(versions) >= tuning.RELEARNINGS or (versions and old not in state.rivals):
         return [old] if old and not state.optimistic else []
-    formula = learn(Residual.of(state, old))
+    formula = learn(Residual.of(state, *filter(None, [old])))
     new = None if formula is None else state.candidate(formula, tuning.DERIVED_COST, direction=1)
     if new is not None:
         new.replaces = (old,) if old else ()

@@ -44,7 +44,7 @@ def _build(state: State) -> list[Candidate]:
     found = [c for c in found if c.codes.min() < c.codes.max() and c not in constant]
     evidence = np.array(state.threads.map(state.evidence_for, found))
     cost = max(
-        odds_against(evidence), min(math.log(state.rows.weight.sum() / tuning.SMALL_TABLE), tuning.MAX_CLUTTER_COST)
+        odds_against(evidence), tuning.COLUMN_COST, min(math.log(state.rows.weight.sum() / tuning.SMALL_TABLE), tuning.MAX_CLUTTER_COST)
     )
     for candidate in found:
         candidate.term.cost = -math.inf if candidate.term.forced else cost

@@ -27,7 +27,7 @@ _CONSTRUCTORS: Parts = {
     "places": constructors.Places,
     "texts": constructors.Texts,
     "indices": constructors.Indices,
-    "products": constructors.CurveProducts,
+    "rules": constructors.Rules,
     "groups": constructors.GroupStatistics,
     "strategy": StrategyEncoder,
     "composite": CompositeTargetEncoder,

@@ -6,17 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from strongvar import tuning
 from strongvar.constructors.categories import long_shots
 from strongvar.constructors.crosses import Pricing, least_cost
 from strongvar.fitting.recutting import recut_on_all_rows
 from strongvar.fitting.relearning import Relearner, lists_levels
-from strongvar.formula import Bins, Boxes, Cross, Lookup
+from strongvar.formula import Bins, Boxes
 from strongvar.gam.additive import Additive
 from strongvar.gam.terms import Term
-from strongvar.kernels.histograms import add_table, sums
+from strongvar.kernels.histograms import add_table
 from strongvar.preprocessing.binning import table_bins
-from strongvar.screeners.evidence import above_entry
 from strongvar.search.loop import construct
 from strongvar.search.settings import MAX_GRID_CELLS
 from strongvar.search.stage import Constructor
@@ -33,8 +31,8 @@ _ROUNDS = 4
 _PICKS = 12
 # Long shots at crosses of categories may have about this many cells a round, over all rows.
 _LONG_SHOT_CELLS = 800_000
-# Passes to converge before a round's screening, and after it.
-_PASSES = (2, 3)
+# Passes to converge before a round.
+_PASSES = 5
 _LEAST_BINS = 32
 
 
@@ -57,21 +55,22 @@ class FullDataRounds:
         waiting: list[Term] = []
         self.state.optimistic = True
         model.tune()
+        settings = self.state.settings
         for number in range(1, _ROUNDS + 1):
-            model.converge(_PASSES[0])
-            terms = self._terms(self._propose(constructor), max(trace.chosen, 1))
-            self.state.evaluate.known.clear()  # Most were the values of proposals, of which only the codes are needed.
-            before = set(model.terms)
-            waiting = self._screen([*waiting, *terms])[: self.wanted // 2]
-            model.converge(_PASSES[1])
+            model.converge(_PASSES)
             model.redisperse()
-            for term, evidence in model.confirm(self.state.settings.max_variables).items():
-                if self.origins[term] in searched:
-                    trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
-            if before.issuperset(model.terms) or (self.relearn.new and number == _ROUNDS - 1):
+            terms = [*waiting, *self._terms(self._propose(constructor), max(trace.chosen, 1))]
+            self.state.evaluate.known.clear()  # Most were the values of proposals, of which only the codes are needed.
+            before = list(model.terms)
+            evidence = model.select(self.state.rows, settings.max_variables, settings.limits.worth, terms, _PICKS)
+            gone = (term for term in before if term not in model.terms and self.origins[term] in searched)
+            trace.unconfirmed += [unconfirmed(term, evidence[term]) for term in gone]
+            waiting = [term for term in terms if term not in model.terms]
+            waiting = sorted(waiting, key=lambda term: term.cost - evidence.get(term, 0))[: self.wanted // 2]
+            if {*before}.issuperset(model.terms) or (self.relearn.new and number == _ROUNDS - 1):
                 break
         recruited = (term for term in model.terms if self.origins[term] not in searched)
-        trace.recruited += [trial(term, True, "picked on all rows", term.evidence) for term in recruited]
+        trace.recruited += [Trial(term.cells.text(), term.cells.columns, True, "picked on all rows", term.evidence) for term in recruited]
 
     @property
     def _share(self) -> float:
@@ -99,12 +98,10 @@ class FullDataRounds:
         state.selected = {self.origins[term]: term.evidence for term in model.terms}
         derivatives, tried = state.model.derivatives, {candidate.key for candidate in self.origins.values()}
         fresh: dict[object, Candidate] = {}
-        doubt = max(self._seen, 1 / tuning.MAX_OPTIMISM)
         for turn in range(_TURNS):
             state.round += 1
             state.model.derivatives = derivatives.copy()
             state.model.derivatives[0] *= self.random.gamma(2, 1 / 2, len(state.rows)) if turn % 4 else 1
-            state.model.derivatives[2] *= doubt
             found = [candidate for candidate in construct(constructor, [], state) if candidate.key not in tried]
             fresh |= {candidate.key: candidate for candidate in found}
             state.selected |= dict.fromkeys(found, 0.0)
@@ -131,27 +128,17 @@ class FullDataRounds:
     def _terms(self, candidates: Sequence[Candidate], number: int) -> list[Term]:
         """Most rows had no part in the search for a candidate, so they charge for little but being asked so often.
 
-        They always charge a formula of several columns for that: its own cost was set for a few proposals a round.
-        A grid is cut afresh on all rows, so it has no discount until one has paid in full.
+        A grid is cut afresh on all rows, so it pays in full.
         """
         state, asked = self.state, math.log(_ROUNDS * len(candidates) + 1)
-
-        def price(term: Term) -> float:
-            return (
-                Pricing(math.log(len(state.pool))).cost(term.cells, state) if isinstance(term.cells, Boxes) else asked
-            )
-
-        proven = {_kind(term) for term in self.model.terms if term.evidence > price(term)}
-        shares = {kind: low for kind, low in tuning.MIN_PRICE_SHARE_IF_PROVEN.items() if kind in proven}
         blank = [replace(c.term, values=c.term.values * 0, lambda_=0.0, round=number) for c in candidates]
         terms = self._recut(carried_over(blank, state, self.relearn))
         for term in terms:
-            least = shares.get(_kind(term), tuning.MIN_PRICE_SHARE) * asked * (len(term.cells.columns) > 1)
             if isinstance(term.cells, Boxes):
-                term.cost = max(term.cost, least) if "grid" in proven else price(term)
+                term.cost = Pricing(math.log(len(state.pool))).cost(term.cells, state)
                 term.cost = max(term.cost, least_cost(term.cells, state) / self._share)
             else:
-                term.cost = min(max(term.cost, least), asked + term.cost * self._seen)
+                term.cost = min(term.cost, asked + term.cost * self._seen)
         self.origins.update(zip(terms, candidates, strict=True))
         return terms
 
@@ -169,46 +156,9 @@ class FullDataRounds:
             model.terms[model.terms.index(old)] = term
         return terms[len(held) :]
 
-    def _screen(self, terms: list[Term]) -> list[Term]:
-        """Move the best terms into the model, each with a table for the residual. Return the others, the best first.
 
-        One pass gives every term's sums. How much of its gain the earlier picks have taken, the sample tells.
-        """
-        model, h = self.model, self.state.model.derivatives[1]
-        totals = dict(zip(terms, model.totals_for(terms), strict=True))
-        codes, taken = dict(zip(terms, self.state.threads.map(self._codes, terms), strict=True)), np.zeros_like(h)
-
-        def left(term: Term) -> np.ndarray:
-            G, H, V = totals[term]
-            moved, mass, _ = sums(codes[term], np.array([taken * h, h, h]), term.cells.size)
-            return np.array([G - H * moved / (mass + h.mean()), H, V])
-
-        gains = {term: above_entry(term.tune(totals[term]), term.cost) for term in terms}
-        renewed, picks = set(terms), 0
-        while picks < _PICKS and gains and gains[best := max(gains, key=gains.__getitem__)] > 0:
-            if best not in renewed:  # A gain mostly shrinks as others enter, so only the leader's needs renewing.
-                gains[best] = above_entry(best.tune(left(best)), best.cost)
-                renewed.add(best)
-                continue
-            G, H, _ = left(best)
-            best.values = best.constrain(best.solve(best.factors(H), G, H), H)
-            best.values = best.values.clip(-model.objective.family.max_step, model.objective.family.max_step)
-            add_table(codes[best], best.values, taken)
-            model.terms.append(best)
-            del gains[best]
-            renewed, picks = set(), picks + 1
-        return sorted(gains, key=lambda term: -gains[term])
-
-
-def _kind(term: Term) -> str:
-    first = term.cells.args[0]
-    if isinstance(first, Lookup) and isinstance(first.args[0], Cross):
-        return "lookup"
-    return "grid" if isinstance(term.cells, Boxes) else "other"
-
-
-def trial(term: Term, kept: bool, reason: str, evidence: float) -> Trial:
-    return Trial(term.cells.text(), term.cells.columns, kept, reason, evidence)
+def unconfirmed(term: Term, evidence: float) -> Trial:
+    return Trial(term.cells.text(), term.cells.columns, False, "all rows did not bear it out", evidence)
 
 
 def carried_over(terms: Sequence[Term], state: State, relearn: Relearner) -> list[Term]:

@@ -12,7 +12,7 @@ from strongvar.errors import InputError
 from strongvar.fitting.base_rate import at_base_rate
 from strongvar.fitting.controls import force
 from strongvar.fitting.coverage import covered
-from strongvar.fitting.full_data import FullDataRounds, carried_over, trial
+from strongvar.fitting.full_data import FullDataRounds, carried_over, unconfirmed
 from strongvar.fitting.lines import variables_of
 from strongvar.fitting.new_levels import Room
 from strongvar.fitting.recipe import default_stages
@@ -97,7 +97,7 @@ def fit(
     order = sorted(range(len(variables)), key=lambda i: -variables[i].importance)
     additive.terms = [additive.terms[i] for i in order]
     head = replace(head, intercept=intercept, variables=tuple(variables[i] for i in order))
-    found.trace.unused = _unused(sample.table.columns, head, found.trace)
+    found.trace.unused = unused(sample.table.columns, head, found.trace)
     return Fitted(at_base_rate(head, settings.class_shares, source), sample, additive.weight, found.trace, additive)
 
 
@@ -108,7 +108,7 @@ def bin_formula(formula: Formula, rows: Rows, family: Family, settings: Settings
     return variables_of(finish(found, rows, MemorySource(rows, threads), settings), rows, settings)[0]
 
 
-def _unused(columns: Iterable[str], head: Head, trace: Trace) -> dict[str, str]:
+def unused(columns: Iterable[str], head: Head, trace: Trace) -> dict[str, str]:
     """For each column that no variable reads, what last became of it on its own."""
     trials = [*(trial for step in trace.rounds for trial in step.trials), *trace.unconfirmed]
     last = {trial.columns[0]: trial for trial in trials if len(trial.columns) == 1}
@@ -138,7 +138,7 @@ def search(
 ) -> Found:
     """Run the loop on at most `search_rows` of the sample. Without validation rows, it holds out some of its own."""
     _check(sample, family, settings)
-    share = 0 if validation else settings.validation_fraction
+    share = 0 if validation or tuning.NOHOLD else settings.validation_fraction
     rows, aside = search_split(sample, share, settings.search_rows, classes=bool(family.classes))
     state = State(rows, Objective.on(rows, family), settings, threads)
     force(state)
@@ -189,8 +189,9 @@ def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, re
     else:
         model.converge(_PASSES[0])
         model.redisperse()
-        for term, evidence in model.confirm(settings.max_variables).items():
-            trace.unconfirmed.append(trial(term, False, "all rows did not bear it out", evidence))
+        if rows > trace.search_rows or settings.stages:
+            evidence = model.select(sample, settings.max_variables, settings.limits.worth)
+            trace.unconfirmed += [unconfirmed(term, evidence[term]) for term in evidence if term not in model.terms]
         model.converge(_PASSES[1])
     return model
 

@@ -1,18 +1,20 @@
 """The default recipe."""
 
+from strongvar import tuning
 from strongvar.constructors import (
     Arithmetic,
     CategoryCrosses,
     Columns,
     Combined,
-    CurveProducts,
     Grids,
     GroupStatistics,
     Indices,
     Places,
+    Rules,
     Summaries,
     Texts,
 )
+from strongvar.constructors.combined import WhileUseful
 from strongvar.constructors.places import Centres
 from strongvar.screeners import Evidence
 from strongvar.search.settings import Settings
@@ -27,11 +29,11 @@ def default_stages(settings: Settings) -> list[Stage]:
     if settings.columns_only:
         return [Stage(Columns(), Evidence(most=30))]
     max_rounds, plain = settings.max_rounds, (Columns(), Summaries())
-    built = (*plain, Indices(), Arithmetic(), CategoryCrosses(), GroupStatistics(), CurveProducts(), Places(), Texts())
+    built = (*plain, Arithmetic(), WhileUseful(Rules(), tuning.PR), WhileUseful(CategoryCrosses(), tuning.PC), Places(), Texts())
     return [
         Stage(
             Combined(*plain, Centres()) if max_rounds > 1 else Combined(Columns(), Places(), Texts()), Evidence(most=30)
         ),
-        Stage(Combined(*built, Grids(order=2)), Evidence()),
-        Stage(Combined(*built, Grids()), Evidence()),
+        Stage(Combined(*built), Evidence()),
+        Stage(Combined(*built, Indices(), GroupStatistics(), WhileUseful(Grids(), tuning.PG)), Evidence()),
     ][:max_rounds]

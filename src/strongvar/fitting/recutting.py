@@ -127,4 +127,4 @@ def _cut(term: Term, fine: Sequence[Bins], totals: np.ndarray, price: float, sta
     merger = Merger(grid, summed, price, state.settings.limits.cross_lines(len(grid.columns)))
     if (boxes := merger.boxes()) is None:
         return term
-    return replace(term, cells=boxes, values=np.zeros((len(term.values), boxes.size)), overlap=merger.overlap())
+    return replace(term, cells=boxes, values=np.zeros((len(term.values), boxes.size)))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from operator import eq, ge, gt, le, lt, ne
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ Relation: TypeAlias = Literal["<", "<=", ">", ">=", "=", "!="]
 
 # What each gives where its left side is less than the right one, equal to it, and greater.
 _RESULTS = {"<": (1, 0, 0), "<=": (1, 1, 0), ">": (0, 0, 1), ">=": (0, 1, 1), "=": (0, 1, 0), "!=": (1, 0, 1)}
+_TESTS = {"<": lt, "<=": le, ">": gt, ">=": ge, "=": eq, "!=": ne}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Compare(Formula):
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
         left, right = values
-        return np.select([left < right, left == right, left > right], np.array(_RESULTS[self.relation], float), np.nan)
+        return np.where(np.isnan(left) | np.isnan(right), np.nan, _TESTS[self.relation](left, right))
 
     def scalar(self, *terms: Term) -> Term:
         left, right = terms

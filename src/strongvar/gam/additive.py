@@ -11,14 +11,17 @@ from strongvar import tuning
 from strongvar.formula import Bins, Cells
 from strongvar.gam.linear import lbfgs_direction
 from strongvar.gam.objective import Objective
-from strongvar.gam.pruning import gram, prune
+from strongvar.gam.selector import Entry, select
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums
+from strongvar.training.folds import lowest
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 
 # In units of log-likelihood for each term: a further gain of less is far inside the noise.
 _TOLERANCE = 0.01
+# So many rows show a selection how the terms overlap.
+_OVERLAP_ROWS = 20_000
 
 
 def cell_codes(shard: Rows, cells: Sequence[Cells]) -> list[np.ndarray]:
@@ -31,8 +34,7 @@ def cell_codes(shard: Rows, cells: Sequence[Cells]) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Gradients:
-    """A request for the loss, the weight, the three parts of `Objective.derivatives` in all and per cell, a `gram`, and
-    the `spread`.
+    """A request for the loss, the weight, the three parts of `Objective.derivatives` in all and per cell, and the `spread`.
 
     Without `held_out_fold`, all rows count. With it, only those that this fold may learn from.
     """
@@ -41,7 +43,6 @@ class Gradients:
     cells: Sequence[Cells]
     tables: Sequence[np.ndarray]
     intercept: np.ndarray
-    with_gram: bool = False
     held_out_fold: int | None = None
 
     def margins(self, shard: Rows) -> np.ndarray:
@@ -50,7 +51,7 @@ class Gradients:
             add_table(cells, table, margins)
         return margins
 
-    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], np.ndarray, float]:
+    def __call__(self, shard: Rows) -> tuple[float, float, np.ndarray, list[np.ndarray], float]:
         codes, margins = cell_codes(shard, self.cells), self.margins(shard)
         derivatives, values, weight = (
             self.objective.derivatives(shard, margins),
@@ -61,9 +62,8 @@ class Gradients:
             counted = shard.folds.train_masks()[self.held_out_fold][shard.fold]
             derivatives, values, weight = derivatives * counted, values * counted, weight * counted
         totals = [sums(cells, derivatives, node.size) for cells, node in zip(codes, self.cells, strict=True)]
-        hessian = gram(codes, self.tables, derivatives[1]) if self.with_gram else np.zeros(0)
         spread = self.objective.spread(shard, margins) if self.held_out_fold is None else 0.0
-        return float(values.sum()), float(weight.sum()), derivatives.sum(axis=2), totals, hessian, spread
+        return float(values.sum()), float(weight.sum()), derivatives.sum(axis=2), totals, spread
 
 
 class Additive:
@@ -81,20 +81,16 @@ class Additive:
         self.terms, self.intercept = list(terms), intercept
         self.fixed: list[Term] = []
 
-    def request(self, others: Sequence[Term] = (), with_gram: bool = False) -> Gradients:
+    def request(self, others: Sequence[Term] = ()) -> Gradients:
         terms = [*self.terms, *self.fixed, *others]
         cells, tables = [term.cells for term in terms], [term.values for term in terms]
-        return Gradients(self.objective, cells, tables, self.intercept, with_gram, self.held_out_fold)
+        return Gradients(self.objective, cells, tables, self.intercept, self.held_out_fold)
 
-    def measure(self, with_gram: bool = False) -> None:
+    def measure(self) -> None:
         """One pass, at the tables as they stand."""
-        (answer,) = self.source.run([self.request((), with_gram)])
-        self.loss, self.weight, self.overall, totals, self.hessian, self.spread = answer
+        (answer,) = self.source.run([self.request()])
+        self.loss, self.weight, self.overall, totals, self.spread = answer
         self.totals: list[np.ndarray] = totals[: len(self.terms)]
-
-    def totals_for(self, others: Sequence[Term]) -> list[np.ndarray]:
-        """One pass: the sums per cell of terms outside the model, whose tables are 0."""
-        return list(self.source.run([self.request(others)])[0][3][len(self.terms) + len(self.fixed) :])
 
     def tune(self) -> None:
         """Choose each term's smoothing from the last pass, and a regression's dispersion for the next."""
@@ -105,28 +101,30 @@ class Additive:
         """Take a regression's dispersion from the last pass."""
         self.objective = self.objective.dispersed(self.spread, self.weight)
 
-    def confirm(self, most: int) -> dict[Term, float]:
-        """Drop the terms that all rows do not bear out, and return them with their evidence. One pass."""
-        if not self.terms:
-            return {}
-        self.measure(with_gram=True)
-        if self.overall[1].sum() ** 2 > 2 * tuning.THIN * self.overall[2].sum() * len(self.intercept):
-            for term in self.terms:  # Only the search's sample was thin.
-                if term.cost == tuning.THIN_COST:
-                    term.cost, term.pooled = tuning.THIN_SAMPLE_COST, 0.0
-        self.tune()
-        grads = np.array(
-            [(totals[0] * term.values).sum() for term, totals in zip(self.terms, self.totals, strict=True)]
-        )
-        free = np.append(np.arange(len(self.terms)), -1)
-        scales, evidence = prune(self.terms, self.hessian[np.ix_(free, free)], grads, most)
-        dropped = {term: float(e) for term, scale, e in zip(self.terms, scales, evidence, strict=True) if not scale}
-        for term, scale, totals in zip(self.terms, scales, self.totals, strict=True):
-            mean = (term.values * totals[1]).sum(axis=1) / (totals[1].sum(axis=1) + 1e-300)
-            self.intercept = self.intercept + mean * (1 - scale)
-            term.values = term.values * scale
-        self.terms = [term for term in self.terms if term not in dropped]
-        return dropped
+    def select(self, sample: Rows, room: int, worth: float, others: Sequence[Term] = (), most: int = 0) -> dict[Term, float]:
+        """Keep the terms that all rows bear out, and take up to `most` of the others, whose tables are 0. One pass.
+
+        `worth` is the share of the loss that is worth a reader's notice. Returns each term's evidence.
+        """
+        terms, request = [*self.terms, *others], self.request(others)
+        ((loss, _, overall, totals, _),) = self.source.run([request])
+        if overall[1].sum() ** 2 > 2 * tuning.THIN * overall[2].sum() * len(self.intercept):
+            for term in (term for term in terms if term.cost == tuning.THIN_COST):  # Only the search's sample was thin.
+                term.cost, term.pooled = tuning.COLUMN_COST, 0.0
+        few = sample.take(lowest(sample.draw, _OVERLAP_ROWS), lazily=True)
+        h = self.objective.derivatives(few, request.margins(few))[1]
+        codes = cell_codes(few, request.cells)
+        entries = [Entry(*own, key=own[0]) for own in zip(terms, codes, totals, strict=True)]
+        members, moves = entries[: len(self.terms)], [(entry,) for entry in entries[len(self.terms) :]]
+        found = select(members, moves, h, room, worth * loss, most)
+        for entry in members:
+            H = entry.totals[1]
+            self.intercept = self.intercept + (entry.term.values * H).sum(axis=1) / (H.sum(axis=1) + 1e-300)
+        for entry, tuned in found.kept.items():
+            step = (tuned.values - entry.term.values).clip(-(longest := self.objective.family.max_step), longest)
+            vars(entry.term).update(vars(tuned), values=tuned.constrain(entry.term.values + step, entry.totals[1]))
+        self.terms = [entry.term for entry in found.kept]
+        return {entry.term: evidence for entry, evidence in found.evidence.items()}
 
     def converge(self, passes: int) -> None:
         """Minimise the penalised loss in at most this many passes: L-BFGS, preconditioned by each term's own Hessian.

@@ -1,13 +1,13 @@
 """An additive model on rows in memory, which takes and gives up terms one at a time."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from strongvar.gam.objective import Objective
-from strongvar.gam.pruning import gram, prune
 from strongvar.gam.terms import Term
-from strongvar.kernels.histograms import add_table, sums, take_step
+from strongvar.kernels.histograms import add_table, spread_table, sums, take_step
 from strongvar.training.rows import Rows
 
 
@@ -97,20 +97,30 @@ class Backfitter:
             )
         return float((np.abs(term.values - (term.values @ mass / mass.sum())[:, None]) @ mass).sum())
 
-    def rescale(self, budget: int | None = None) -> dict[Term, float]:
-        """Rescale the free terms together, and return their evidence. With a budget, drop those that add too little."""
-        terms = self.free
-        if not terms:
-            return {}
-        codes = [self.codes[term] for term in terms]
-        hessian = gram(codes, [term.values for term in terms], self.derivatives[1])
+    def rescale(self) -> None:
+        """One Newton step on the free tables' scales together, which correlated terms need and single steps are slow at."""
+        if not (terms := self.free):
+            return
+        hessian = _gram([self.codes[term] for term in terms], [term.values for term in terms], self.derivatives[1])
+        hessian = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / (hessian[-1, -1] + 1e-300)
         grads = np.array([(self.totals(self.codes[t], t.cells.size)[0] * t.values).sum() for t in terms])
-        scales, evidence = prune(terms, hessian, grads, None if budget is None else budget - len(self.fixed))
-        for term, scale in zip(terms, scales, strict=True):
-            if scale:
-                add_table(self.codes[term], term.values * (scale - 1), self.margins)
-                term.values = term.values * scale
-            else:
-                self.remove(term)
+        penalties = 2 * np.array([term.penalty(term.values)[0] for term in terms])
+        np.fill_diagonal(hessian, (np.abs(hessian.diagonal()) + np.abs(penalties)) * (1 + 1e-4) + 1e-9)
+        for term, scale in zip(terms, (1 + np.linalg.solve(hessian, grads - penalties)).clip(0.05, 3), strict=True):
+            add_table(self.codes[term], term.values * (scale - 1), self.margins)
+            term.values = term.values * scale
         self.refresh()
-        return dict(zip(terms, evidence.tolist(), strict=True))
+
+
+def _gram(codes: Sequence[np.ndarray], tables: Sequence[np.ndarray], h: np.ndarray) -> np.ndarray:
+    """The Hessian of the loss in the tables' scales, with the intercept's last."""
+    total = np.zeros((len(tables) + 1,) * 2)
+    for k, root in enumerate(np.sqrt(h)):
+        for start in range(0, len(root), 4096):
+            block = slice(start, start + 4096)
+            columns = np.empty((len(total), len(root[block])), np.float32)
+            for column, cells, table in zip(columns, codes, tables, strict=False):
+                spread_table(cells[block], table[k], root[block], column)
+            columns[-1] = root[block]
+            total += columns @ columns.T
+    return total

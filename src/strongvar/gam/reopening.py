@@ -4,14 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from strongvar.formula import Bins, Boxes
+from strongvar.formula import Bins
 from strongvar.gam.simplifying import straightened, turns
-from strongvar.gam.terms import Term, overlap_of
+from strongvar.gam.terms import Term
 from strongvar.model import Variable
-from strongvar.training.folds import lowest
-from strongvar.training.rows import Rows
-
-_ROWS = 8000
 
 
 def term_of(variable: Variable, scale: float) -> Term:
@@ -27,18 +23,6 @@ def term_of(variable: Variable, scale: float) -> Term:
             cells, cuts=np.unique(np.maximum(points[:-1] / 2 + points[1:] / 2, np.nextafter(points[:-1], np.inf)))
         )
     return Term(cells, np.ascontiguousarray(values), variable.direction, -np.inf, variable.round)
-
-
-def keep_pure(term: Term, totals: np.ndarray, rows: Rows) -> Term:
-    """A cross's tuned term with its `overlap`, from a sample of the rows whose sums are `totals`."""
-    if not isinstance(boxes := term.cells, Boxes) or term.overlap is not None:
-        return term
-    few = rows.take(lowest(rows.draw, _ROWS), lazily=True)
-    evaluate = few.evaluator()
-    cells = evaluate(boxes)
-    mass = few.weight * (totals[2].mean(axis=0) / np.bincount(cells, few.weight, boxes.size).clip(1e-300))[cells]
-    axes = [kinds.take(evaluate(axis)) for axis, (_, kinds) in zip(boxes.args, boxes.kinds, strict=True)]
-    return replace(term, overlap=overlap_of(axes, cells, boxes.size, mass) / term.lambda_)
 
 
 def with_values(variable: Variable, term: Term, totals: np.ndarray) -> Variable:

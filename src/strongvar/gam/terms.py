@@ -1,15 +1,14 @@
 """A variable while it is being fitted: its cells, its table, and the penalty that smooths the table."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Boxes, Cells, Cross
-from strongvar.kernels.smoothing import factorise, grid_band, make_rising, penalty_gradient, smooth, tune
+from strongvar.formula import Bins, Boxes, Cells, Cross, Lookup, walk
+from strongvar.kernels.smoothing import best_trend, factorise, grid_band, make_rising, penalty_gradient, smooth, tune
 
 # A term's cells fit in a byte. More levels than that go through an encoding.
 MOST_CELLS = 256
@@ -17,43 +16,29 @@ MOST_CELLS = 256
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """What tables over some cells are expected to look like: neighbouring intervals alike, around a trend."""
+    """What tables over some cells are expected to look like: neighbouring intervals alike, around a trend.
+
+    `trends` has a row for the usual one and, for a number, then for each interval's place and its value.
+    """
 
     band: np.ndarray
     logdet: float
-    trend: np.ndarray
+    trends: np.ndarray
     lambda_scale: float = 1.0
 
     @classmethod
-    def over(cls, cells: Cells, overlap: np.ndarray | None = None) -> "Prior":
-        trend = np.zeros(cells.size)
+    def over(cls, cells: Cells) -> "Prior":
+        flat = np.zeros((1, cells.size))
         if isinstance(cells, Bins):
-            trend[: cells.intervals] = _trend(cells.cuts)
             band, logdet = _band((cells.intervals,), (cells.size,), cells.size)
             precisions = np.where(np.arange(cells.size) < cells.intervals, 1.0, tuning.MISSING_PRECISION)
-            return cls(band * precisions[:, None], logdet + float(np.log(precisions).sum()), trend)
-        if isinstance(cells, Boxes):
-            matrix, band = np.eye(cells.size), np.zeros((cells.size, cells.size))
-            matrix += 0 if overlap is None else tuning.PURITY * overlap
-            rows, columns = np.tril_indices(cells.size)
-            band[rows, columns - rows - 1] = matrix[rows, columns]
-            return cls(band, float(np.linalg.slogdet(matrix)[1]), trend, tuning.BOX_LAMBDA_SCALE)
+            return cls(band * precisions[:, None], logdet + float(np.log(precisions).sum()), _trends(cells))
         if isinstance(cells, Cross):
             sizes = tuple(np.count_nonzero(np.bincount(axis)) for axis in cells.combinations.T)
             if math.prod(sizes) == len(cells.combinations):
                 chains = (arg.intervals if isinstance(arg, Bins) else 0 for arg in cells.args)
-                return cls(*_band(tuple(map(min, chains, sizes)), sizes, cells.size), trend)
-        return cls(*_band((), (), cells.size), trend)
-
-
-def overlap_of(axes: Iterable[np.ndarray], cells: np.ndarray, size: int, mass: np.ndarray) -> np.ndarray:
-    """The matrix that gives, of a table over the cells, the sum of squares that each axis would explain alone."""
-    whole, overlap = np.bincount(cells, mass, size), np.zeros((size, size))
-    for places in axes:
-        slices = np.bincount(places * size + cells, mass, (places.max() + 1) * size).reshape(-1, size)
-        overlap += slices.T @ (slices / (slices.sum(axis=1, keepdims=True) + 1e-300))
-        overlap -= np.outer(whole, whole) / (whole.sum() + 1e-300)
-    return overlap
+                return cls(*_band(tuple(map(min, chains, sizes)), sizes, cells.size), flat)
+        return cls(*_band((), (), cells.size), flat, tuning.BOX_LAMBDA_SCALE if isinstance(cells, Boxes) else 1.0)
 
 
 @lru_cache(maxsize=512)
@@ -63,14 +48,16 @@ def _band(ordered: tuple[int, ...], sizes: tuple[int, ...], cells: int) -> tuple
     return grid_band(chains, np.array(sizes, np.int64), links, cells)
 
 
-def _trend(cuts: np.ndarray) -> np.ndarray:
-    """Between each interval's rank and its value, as a trend may be straight in either."""
-    rank = np.arange(len(cuts) + 1) - len(cuts) / 2
-    if len(cuts) < 4:
-        return rank
-    centres = np.concatenate([cuts[:1], cuts[:-1] / 2 + cuts[1:] / 2, cuts[-1:]]) / 2
-    value = np.arcsinh((centres - centres[len(centres) // 2]) / (cuts[-len(cuts) // 4] / 2 - cuts[len(cuts) // 4] / 2))
-    return 2 * rank / len(cuts) + value
+def _trends(bins: Bins) -> np.ndarray:
+    """The usual trend lies between each interval's place and its value, as an effect may be straight in either."""
+    cuts, trends = bins.cuts, np.zeros((3, bins.size))
+    place = value = (np.arange(len(cuts) + 1) - len(cuts) / 2) / max(len(cuts), 1)
+    if len(cuts) >= 4:
+        centres = np.concatenate([cuts[:1], cuts[:-1] / 2 + cuts[1:] / 2, cuts[-1:]]) / 2
+        width = cuts[-len(cuts) // 4] / 2 - cuts[len(cuts) // 4] / 2
+        value = np.arcsinh((centres - centres[len(centres) // 2]) / width)
+    trends[:, : bins.intervals] = 2 * place + value, place, value
+    return trends
 
 
 @dataclass(eq=False)
@@ -80,8 +67,7 @@ class Term:
     `cost` is the evidence that the term must show: the price of the search that found it, or -inf to force it in.
     `gain` and `complexity` are the two parts of its evidence when it was last tuned.
 
-    For boxes, `overlap` is from `overlap_of`, divided by about λ. `pooled` is the variance of a standardised slope that
-    weak tables share, if this one is among them.
+    `pooled` is the variance of a standardised slope that weak tables share, if this one is among them.
     """
 
     cells: Cells
@@ -93,12 +79,19 @@ class Term:
     trend_variances: np.ndarray = field(default_factory=lambda: np.zeros(0))
     gain: float = 0.0
     complexity: float = 0.0
-    overlap: np.ndarray | None = None
     pooled: float = 0.0
+    trend: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @cached_property
     def prior(self) -> Prior:
-        return Prior.over(self.cells, self.overlap)
+        return Prior.over(self.cells)
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The columns that it is charged for reading again. A cross or a count has paid for its own, once for all."""
+        nodes = walk([self.cells])
+        counted = isinstance(inner := self.cells.args[0], Lookup) and not inner.uses_target
+        return frozenset(() if counted or any(isinstance(node, Boxes | Cross) for node in nodes) else self.cells.columns)
 
     @property
     def evidence(self) -> float:
@@ -110,7 +103,7 @@ class Term:
 
     def copy(self) -> "Term":
         twin = replace(self)
-        twin.prior = self.prior
+        twin.prior, twin.reads = self.prior, self.reads
         return twin
 
     def tune(self, totals: np.ndarray) -> float:
@@ -119,17 +112,20 @@ class Term:
         `totals` has the sums of gradients, Hessians and variances per cell, with this term in the margins. A cell
         whose gradients vary more than its Hessian says (outliers, uneven weights) counts for that much less.
         """
-        G, H, V = totals
-        # Pooled over the classes. On its own, a rare class's cell would be distrusted for holding any of its rows.
-        trust = H.sum(axis=0) / (V.sum(axis=0) + 1e-300)
+        G, H, _ = totals
         prior, self.trend_variances = self.prior, np.zeros(len(G))
         mass = float(H.sum()) / len(H)
         least, most = tuning.MIN_LAMBDA, max(mass * tuning.MAX_LAMBDA_SHARE, tuning.MIN_LAMBDA)
         start = min(max(self.lambda_ / prior.lambda_scale or mass / 30, least), most)
-        sums = (G + H * self.values) * trust, H * trust
+        sums = self.trusted(totals)
+        sums[0] += sums[1] * self.values
+        self.trend, chosen = prior.trends[0], 0.0
+        if isinstance(self.cells, Bins) and self.cells.intervals > 2:
+            self.trend, chosen = best_trend(prior.trends, self.cells.intervals, *sums, tuning.TREND_COST)
         best, self.gain, self.complexity = tune(
-            prior.band, prior.logdet, prior.trend, *sums, start, least, most, self.trend_variances
+            prior.band, prior.logdet, self.trend, *sums, start, least, most, self.trend_variances
         )
+        self.complexity += chosen
         self.lambda_ = best * prior.lambda_scale
         if self.pooled:
             self._pool(*sums)
@@ -140,17 +136,38 @@ class Term:
             self.gain *= 1 - float((sums[1] * (table - allowed) ** 2).sum()) / (whole + 1e-300)
         return self.evidence
 
+    @staticmethod
+    def trusted(totals: np.ndarray) -> np.ndarray:
+        """The gradients and Hessians, each cell's as far as its variance bears them out."""
+        # Pooled over the classes. On its own, a rare class's cell would be distrusted for holding any of its rows.
+        _, H, V = totals.sum(axis=1)
+        return np.asarray(totals[:2] * (H / (V + 1e-300)))
+
+    def fitted(self, totals: np.ndarray) -> np.ndarray:
+        """The table whose evidence `tune` gave for these sums."""
+        G, H = self.trusted(totals)
+        scale = self.prior.lambda_scale
+        return self.constrain(self.solve(self.factors(H * scale), (G + H * self.values) * scale, H * scale), H)
+
+    def forces(self, tables: np.ndarray, margin: int) -> np.ndarray:
+        """The gradient, at each of these tables, of the penalty that `tune` judged by."""
+        prior, forces = self.prior, np.empty_like(tables)
+        lambda_, spread = self.lambda_ / prior.lambda_scale, self.trend_variances[margin]
+        for table, force in zip(tables, forces, strict=True):
+            penalty_gradient(prior.band, lambda_, self.trend, spread, table, force)
+        return forces
+
     def _pool(self, G: np.ndarray, H: np.ndarray) -> None:
         """Take the smoothing that all weak tables share, unless this one's own has clearly more evidence."""
         prior, factor, table = self.prior, np.empty_like(self.prior.band), np.empty(self.cells.size)
         mass = H.sum(axis=0) / H.sum()
-        spread = mass @ (prior.trend - mass @ prior.trend) ** 2
+        spread = mass @ (self.trend - mass @ self.trend) ** 2
         lambda_ = 1 / (self.pooled * (tuning.POOLED_BEND if spread > 0 else tuning.POOLED_LEVEL))
         slope = self.pooled / spread if spread > 0 else 0.0
         gain = complexity = 0.0
         for g, h in zip(G, H, strict=True):
             determinant = factorise(prior.band, lambda_, h, factor) - prior.logdet - len(table) * math.log(lambda_)
-            fall, extra, _ = smooth(factor, prior.trend, slope, g, h, table)
+            fall, extra, _ = smooth(factor, self.trend, slope, g, h, table)
             gain, complexity = gain + fall, complexity + (determinant + extra) / 2
         if gain - complexity > self.evidence - tuning.OWN_SMOOTHING_COST:
             self.lambda_, self.trend_variances, self.gain, self.complexity = (
@@ -171,7 +188,7 @@ class Term:
         """(H + penalty)⁻¹ G, centred."""
         table = np.empty_like(G)
         for k in range(len(G)):
-            smooth(factors[k], self.prior.trend, self.trend_variances[k], G[k], H[k], table[k])
+            smooth(factors[k], self.trend, self.trend_variances[k], G[k], H[k], table[k])
         return table
 
     def penalty(self, values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -179,7 +196,7 @@ class Term:
         force, total = np.empty_like(values), 0.0
         for k in range(len(values)):
             total += penalty_gradient(
-                self.prior.band, self.lambda_, self.prior.trend, self.trend_variances[k], values[k], force[k]
+                self.prior.band, self.lambda_, self.trend, self.trend_variances[k], values[k], force[k]
             )
         return total, force
 

@@ -122,6 +122,31 @@ def smooth(
 
 
 @kernel
+def best_trend(
+    trends: np.ndarray, intervals: int, G: np.ndarray, H: np.ndarray, cost: float
+) -> tuple[np.ndarray, float]:
+    """Of these trends and three in the rows' rank, the one that fits best, and its cost. The first costs nothing."""
+    options, below, whole = np.zeros((len(trends) + 3, trends.shape[1])), 0.0, H[0, :intervals].sum() + 1e-300
+    for i in range(intervals):
+        rank, below = (below + H[0, i] / 2) / whole, below + H[0, i]
+        options[-3, i], options[-2, i], options[-1, i] = rank - 0.5, rank**2 - 1 / 3, 1 / 3 - (1 - rank) ** 2
+        for at in range(len(trends)):
+            options[at, i] = trends[at, i]
+    best, most = 0, -np.inf
+    for at in range(len(options)):
+        gain = -cost if at else 0.0
+        for k in range(len(G)):
+            g = h = gt = ht = htt = 0.0
+            for i in range(intervals):
+                t = options[at, i]
+                g, h, gt, ht, htt = g + G[k, i], h + H[k, i], gt + G[k, i] * t, ht + H[k, i] * t, htt + H[k, i] * t * t
+            gain += (gt - g * ht / (h + 1e-300)) ** 2 / (htt - ht * ht / (h + 1e-300) + 1e-9) / 2
+        if gain > most:
+            best, most = at, gain
+    return options[best].copy(), cost if best else 0.0
+
+
+@kernel
 def tune(
     band: np.ndarray,
     logdet: float,

@@ -1,4 +1,4 @@
-"""Coarse bins for one formula or a cross of two, and each row's WOE under bins that its fold had no part in."""
+"""Coarse bins for one formula or a cross of two."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,7 @@ from strongvar.training.rows import Rows
 
 # How many fine bins an axis starts from, alone and in a cross.
 _FINE = {1: 60, 2: 20}
+MOST_LEVELS = 2 * _FINE[1]
 # Levels with fewer rows cannot be placed by their own rates, so they stay together.
 _LEAST_LEVEL_ROWS = 15
 # The log-likelihood that one more bin must gain.
@@ -42,15 +43,6 @@ class Limits:
         """With room for the error of a share that is measured on a sample."""
         error = math.sqrt(self.min_bin_share * (sample.weight**2).sum()) / sample.weight.sum()
         return replace(self, min_bin_share=self.min_bin_share + _SAMPLE_ERRORS * min(error, 0.01))
-
-
-@dataclass(frozen=True, eq=False)
-class Binned:
-    """`held_out` has a row per fold with the WOE of each of the `codes`, from the folds that it may learn from."""
-
-    cells: Cells
-    codes: np.ndarray
-    held_out: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +83,7 @@ class Binner:
         self.parts = row_parts(rows)
         self.intercept = Logistic().start(rows.y, rows.weight)
 
-    def given(self, cells: Cells) -> Binned:
-        codes = self.rows.evaluator()(cells)
-        train = self._taught(codes, cells.size)[:-1]
-        return Binned(cells, codes, np.array([smoothed_woe(sums[:, 0], sums[:, 1]) for sums in train]))
-
-    def best(self, formulas: Sequence[Formula], forced: bool) -> Binned | None:
+    def best(self, formulas: Sequence[Formula], forced: bool) -> Cells | None:
         """None where no bins within the limits tell any rows apart, unless the variable is forced in."""
         axes = [self._axis(formula, _FINE[len(formulas)]) for formula in formulas]
         sizes = (*(axis.size for axis in axes), 1)[:2]
@@ -106,9 +93,10 @@ class Binner:
             weight = self.whole.weight * (self.rows.weight.sum() / self.whole.weight.sum())
             train[-1, :, -1] = np.bincount(_codes(axes, self.whole), weight, math.prod(sizes))
         train = train.reshape(-1, *sizes, 5)
-        shapes = [axis.shape for axis in axes]
+        rows, shapes = self.rows, [axis.shape for axis in axes]
 
-        def binned(shapes: list[int], cells: Cells) -> Binned:
+        def held_out(shapes: list[int]) -> np.ndarray:
+            """Each row's loss under the WOE of bins that its fold had no part in."""
             tables = []
             for sums in train[:-1]:
                 bins, _ = self._partition(axes, sums, shapes, forced)
@@ -118,31 +106,17 @@ class Binner:
                     if isinstance(axis.cells, Levels):  # As at scoring, a level that taught nothing is neutral.
                         table *= sums[..., 0].sum(axis=1 - at, keepdims=True) > 0
                 tables.append(table.ravel())
-            return Binned(cells, codes, np.array(tables))
+            return Logistic().values(rows.y, self.intercept + np.array(tables)[rows.fold, codes][None])
 
         plain, cells = self._partition(axes, train[-1], shapes, forced, named=True)
-        assert cells is not None
-        found = binned(shapes, cells)
         if self.limits.turns and EITHER_WAY in shapes:
-            shapes = [ONE_TURN if shape == EITHER_WAY else shape for shape in shapes]
-            bins, cells = self._partition(axes, train[-1], shapes, forced, named=True)
-            assert cells is not None
+            turning = [ONE_TURN if shape == EITHER_WAY else shape for shape in shapes]
+            bins, turned = self._partition(axes, train[-1], turning, forced, named=True)
             if _likelihood(bins, train[-1]) > _likelihood(plain, train[-1]) + _TURN_ERRORS**2 / 2:
-                turning = binned(shapes, cells)
-                found = turning if self._borne_out(turning, found) else found
-        return found if forced or self._usable(found.cells) else None
-
-    def errors(self, terms: np.ndarray) -> float:
-        """The standard error of the rows' weighted sum of these terms."""
-        return math.sqrt(self.rows.sum_variance(terms))
-
-    def _borne_out(self, turning: Binned, monotone: Binned) -> bool:
-        rows = self.rows
-        before, after = (
-            Logistic().values(rows.y, self.intercept + binned.held_out[rows.fold, binned.codes][None])
-            for binned in (monotone, turning)
-        )
-        return bool((before - after) @ rows.weight > _TURN_ERRORS * self.errors(before - after))
+                saved = held_out(shapes) - held_out(turning)
+                cells = turned if saved @ rows.weight > _TURN_ERRORS * math.sqrt(rows.sum_variance(saved)) else cells
+        assert cells is not None
+        return cells if forced or self._usable(cells) else None
 
     def _usable(self, cells: Cells) -> bool:
         sums = bin_sums(cells, self.rows, self.parts)

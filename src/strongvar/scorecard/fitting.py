@@ -1,6 +1,6 @@
-"""A whole fit of a scorecard: propose, bin, choose, and turn into points."""
+"""A whole fit of a scorecard: search, bin, and turn into points."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,34 +10,28 @@ from strongvar.fitting.baseline import margins_of
 from strongvar.fitting.coverage import covered
 from strongvar.fitting.manual_bins import axes_of
 from strongvar.fitting.new_levels import Room
-from strongvar.fitting.pipeline import Fitted, one_blas_thread
+from strongvar.fitting.pipeline import Fitted, one_blas_thread, unused
 from strongvar.formula import Bins, Cells, Formula, Groups, Rank, Source
 from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
 from strongvar.model import Head, Scale, Variable
 from strongvar.model.record import Notice
-from strongvar.scorecard.binning import Binned, Binner, Limits, bin_sums, required_way, thin_bins
+from strongvar.scorecard.binning import Binner, Limits, bin_sums, required_way, thin_bins
 from strongvar.scorecard.card import stats_of
 from strongvar.scorecard.points import in_points
 from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose, text_of
 from strongvar.scorecard.shapes import shape_of
-from strongvar.scorecard.stepwise import Choice, choose
-from strongvar.scorecard.woe import smoothed_woe
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Pick, Progress, Round, Trace, Trial
 from strongvar.table.text import brief
 from strongvar.training.class_weights import ClassWeights
 from strongvar.training.counts import dealt_into_folds, divisible
-from strongvar.training.folds import lowest
 from strongvar.training.passes import RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
 _UNBINNABLE = "no bins within the limits tell its rows apart"
-# From this many of the rarer class, a variable pays the whole of its cost.
-_AMPLE_EVENTS = 2000
-_LEAST_FINAL_EVIDENCE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,21 +61,21 @@ def fit(
         )
     if divisible(rows):
         rows = dealt_into_folds(rows, training.spec.seed)
-    forced = [Proposal(_axes(formula, rows), -np.inf, 1) for formula in settings.forced]
+    forced = [Proposal(_axes(formula, rows), forced=True) for formula in settings.forced]
     with one_blas_thread():
-        found, trace = propose(rows, settings, threads, validation, progress)
-        taken = {key(proposal.axes) for proposal in forced} | {key(f.args) for f in settings.manual}
-        proposals = forced + [p for p in found if key(p.axes) not in taken and len(forced) < settings.max_variables]
-        progress(f"binning {len(proposals)} candidates")
+        found, trace = propose(rows, settings, design.limits.min_bin_share, threads, validation, progress)
+        progress(f"binning {len(forced) + len(found)} variables")
         limits = design.limits if training.source is None else design.limits.for_sample(rows)
         rows, before = _as_evidence(rows), rows
         whole = rows if design.whole is before else design.whole
         binner = Binner(rows, whole, limits, settings.monotone, settings.max_levels)
-        results = threads.map(lambda proposal: _binned(proposal, binner), proposals)
-        pool = {p: binned for p, binned in zip(proposals, results, strict=True) if binned}
-        choice = _choose(pool, rows, settings)
-        entries = list(pool.items())
-        variables = [_variable(entries[at][1], binner, entries[at][0].round) for at in choice.chosen]
+        taken, binned = {key(cells.args) for cells in settings.manual}, dict[Proposal, Cells | None]()
+        for turn in (forced, found, (part for old in found if not binned.get(old, True) for part in old.parts)):
+            fresh = list({key(p.axes): p for p in turn if p.forced or key(p.axes) not in taken}.values())
+            fresh = fresh[: max(settings.max_variables - sum(map(bool, binned.values())), 0)]
+            binned |= zip(fresh, threads.map(lambda proposal: _binned(proposal, binner), fresh), strict=True)
+            taken |= {key(proposal.axes) for proposal in fresh}
+        variables = [_variable(cells, binner, proposal.round) for proposal, cells in binned.items() if cells]
         head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
         head = covered(head, rows, source, Room(settings.max_levels, bins=0))
         fixed = [variable.cells for variable in head.variables[: len(forced)]]
@@ -89,12 +83,14 @@ def fit(
         head, loss, weight = _without_idle(head, fixed, design.scale, source, settings)
     head = replace(head, variables=tuple(sorted(head.variables, key=lambda variable: -variable.importance)))
     breaches = [notice for v in head.variables if v.cells in fixed for notice in _breaches(v, binner)]
-    trials = _trials(proposals, pool, choice, {proposed[variable.cells] for variable in head.variables}, settings)
+    kept = {proposed[variable.cells] for variable in head.variables}
+    trials = [_trial(proposal, cells, cells in kept) for proposal, cells in binned.items()]
     _record(trace, trials, head, loss, validation)
-    reasons = {trial.columns[0]: trial.reason for trial in reversed(trials) if len(trial.columns) == 1}
-    otherwise = "adds too little" if len(forced) < settings.max_variables else "the card is full"
-    unread = rows.table.columns.keys() - {name for variable in head.variables for name in variable.inputs}
-    trace.unused = {name: reasons.get(name, otherwise) for name in sorted(unread)}
+    trace.unused = unused(rows.table.columns, head, trace)
+    if len(head.variables) >= settings.max_variables:
+        full = len(forced) >= settings.max_variables
+        crowded = [name for name, reason in trace.unused.items() if full or reason == "others do its work"]
+        trace.unused |= dict.fromkeys(crowded, "the card is full")
     return Fitted(head, training.rows, weight, trace, warnings=tuple(breaches))
 
 
@@ -102,7 +98,7 @@ def bin_formula(formula: Formula, rows: Rows, limits: Limits, settings: Settings
     """The formula's bins and their shape, still without points."""
     evidence = _as_evidence(rows)
     binner = Binner(evidence, evidence, limits, settings.monotone, settings.max_levels)
-    if (binned := _binned(Proposal(_axes(formula, rows), -np.inf, 1), binner)) is None:
+    if (binned := _binned(Proposal(_axes(formula, rows), forced=True), binner)) is None:
         raise InputError(_UNBINNABLE)
     return _variable(binned, binner)
 
@@ -122,45 +118,11 @@ def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
     return (Rank.over(formula, order),) if order else axes
 
 
-def _binned(proposal: Proposal, binner: Binner) -> Binned | None:
-    if isinstance(manual := proposal.axes[0], Cells):
-        return binner.given(manual)
-    return binner.best(proposal.axes, proposal.cost == -np.inf)
+def _binned(proposal: Proposal, binner: Binner) -> Cells | None:
+    return manual if isinstance(manual := proposal.axes[0], Cells) else binner.best(proposal.axes, proposal.forced)
 
 
-def _costs(proposals: Iterable[Proposal], rows: Rows) -> np.ndarray:
-    """A share of the evidence that the search asked, as held-out WOE has paid for its own bins.
-
-    Where events are few, most true effects are too weak to prove and are worth having all the same. Where they are
-    many, a variable of so little evidence moves no decision.
-    """
-    events = min(rows.weight @ rows.y, rows.weight @ (1 - rows.y))
-    share = min(events / _AMPLE_EVENTS, 1.0)
-    derived = max(share, 0.5)  # Folds do not make up for a formula's having been picked among many.
-    return np.array([p.cost * (share if len(p.axes) == len(p.axes[0].columns) == 1 else derived) for p in proposals])
-
-
-def _choose(pool: dict[Proposal, Binned], rows: Rows, settings: Settings) -> Choice:
-    some = lowest(rows.draw, settings.search_rows)
-    sample = rows.take(some, lazily=True)
-    woe = np.empty((len(pool), len(some)), np.float32)
-    for out, binned in zip(woe, pool.values(), strict=True):
-        out[:] = binned.held_out[sample.fold, binned.codes[some]]
-    # Noise strays further in held-out WOE than in a likelihood ratio, as the folds teach one another.
-    gates = np.array([1.5 * max(proposal.cost, 1.0) + 2 for proposal in pool])
-    choice = choose(woe, _costs(pool, rows), gates, sample, settings.max_variables)
-    # The folds' noise can lend a variable a use that it loses once each WOE is that of all rows.
-    binned_by_position, final = list(pool.values()), woe[choice.chosen]
-    for out, at in zip(final, choice.chosen, strict=True):
-        codes = sample.evaluator()(binned_by_position[at].cells)
-        out[:] = smoothed_woe(np.bincount(codes, sample.weight), np.bincount(codes, sample.weight * sample.y))[codes]
-    costs = np.minimum(choice.costs[choice.chosen], _LEAST_FINAL_EVIDENCE)
-    confirmed = choose(final, costs, costs, sample, settings.max_variables).chosen
-    return replace(choice, chosen=[choice.chosen[at] for at in sorted(confirmed)])
-
-
-def _variable(binned: Binned, binner: Binner, round: int = 1) -> Variable:
-    cells = binned.cells
+def _variable(cells: Cells, binner: Binner, round: int = 1) -> Variable:
     sums = bin_sums(cells, binner.rows, binner.parts[:2])
     rates = sums[:, 1] / (sums[:, 0] + 1e-300)
     required = required_way(cells, binner.monotone) if isinstance(cells, Bins) else 0
@@ -203,23 +165,9 @@ def _breaches(variable: Variable, binner: Binner) -> list[Notice]:
     ]
 
 
-def _trials(
-    proposals: list[Proposal], pool: dict[Proposal, Binned], choice: Choice, kept: set[Cells], settings: Settings
-) -> list[Trial]:
-    position = {proposal: at for at, proposal in enumerate(pool)}
-    trials = []
-    for proposal in proposals:
-        text, columns = text_of(proposal.axes), Formula(proposal.axes).columns
-        if (at := position.get(proposal)) is None:
-            trials.append(Trial(text, columns, False, _UNBINNABLE))
-            continue
-        evidence, cost = float(choice.evidence[at]), choice.costs[at]
-        reason = "others do its work" if choice.alone[at] > cost + 5 else "adds too little"
-        if evidence > cost and len(kept) == settings.max_variables:
-            reason = "the card is full"
-        on_card = pool[proposal].cells in kept
-        trials.append(Trial(text, columns, on_card, "picked" if on_card else reason, evidence))
-    return trials
+def _trial(proposal: Proposal, cells: Cells | None, kept: bool) -> Trial:
+    reason = "picked" if kept else "others do its work" if cells else _UNBINNABLE
+    return Trial(text_of(proposal.axes), Formula(proposal.axes).columns, kept, reason)
 
 
 def _record(trace: Trace, trials: list[Trial], head: Head, loss: float, validation: Rows | None) -> None:
@@ -233,5 +181,5 @@ def _record(trace: Trace, trials: list[Trial], head: Head, loss: float, validati
         held_out = float(np.average(losses, weights=validation.weight))
     trace.chosen = len(trace.rounds) + 1
     trace.rounds.append(
-        Round(trace.chosen, "Binning", "Stepwise", len(trials), tuple(trials), picks, (), loss, held_out)
+        Round(trace.chosen, "Binning", "Points", len(trials), tuple(trials), picks, (), loss, held_out)
     )

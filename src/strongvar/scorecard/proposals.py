@@ -1,70 +1,77 @@
-"""What a card chooses from: the columns, summaries, ratios, differences and crosses of two that are proposed."""
+"""A card's variables: the search's own, from the formulas whose bins can go into words."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 
-from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Summaries, Texts
-from strongvar.constructors.likeness import Likeness
+import numpy as np
+
+from strongvar import tuning
+from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Rules, Summaries, Texts
+from strongvar.constructors.combined import WhileUseful
 from strongvar.constructors.places import Centres
 from strongvar.fitting.pipeline import search
 from strongvar.formula import (
-    Add,
     Boxes,
     Cross,
-    Distance,
     Formula,
     Levels,
     Lookup,
-    Multiply,
-    Ordinary,
     Rank,
     Source,
-    Subtract,
-    Summary,
-    Trend,
+    SubScore,
+    Words,
     walk,
 )
+from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
+from strongvar.scorecard.binning import MOST_LEVELS
 from strongvar.screeners.evidence import Evidence
 from strongvar.search.bans import among
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Stage
 from strongvar.search.state import Candidate, State
-from strongvar.search.steadiness import holds
 from strongvar.search.trace import Progress, Trace
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
-_ROUNDS = 3
-# Of a wide table's columns, this many of the most promising are binned.
-_MOST_SINGLES = 200
-# Where most columns matter the search asks next to nothing of one, but a place on a card is never free.
-_LEAST_COST = 1.5
+# So many of a category's levels cost nothing.
+_FREE_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """One formula to bin, or the two of a cross. `cost` is the evidence that the search asked of it."""
+    """One formula to bin, or the two of a cross. Its `parts` stand in for it if no bins within the limits suit it."""
 
     axes: tuple[Formula, ...]
-    cost: float
-    round: int
+    round: int = 1
+    forced: bool = False
+    parts: tuple["Proposal", ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class _Simple:
-    """A constructor's candidates that a card could hold, which it notes in `seen`."""
+    """A constructor's candidates that a card could hold, in bins of at least this share of the rows."""
 
     constructor: Constructor
-    seen: dict[frozenset[str], Proposal] = field(default_factory=dict)
+    min_bin_share: float
 
     def propose(self, state: State) -> list[Candidate]:
         kept = []
         for candidate in self.constructor.propose(state):
-            axes = _axes(candidate.formula, state)
-            if axes and _allowed(candidate, axes, state) and _steady(candidate, state):
-                kept.append(candidate)
-                self.seen.setdefault(key(axes), Proposal(axes, max(candidate.term.cost, _LEAST_COST), state.round))
+            if (axes := _axes(candidate.formula, state)) and _allowed(candidate, axes, state):
+                if state.remember(("binnable", candidate), partial(self._is_binnable, candidate, axes, state)):
+                    kept.append(candidate)
         return kept
+
+    def _is_binnable(self, candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
+        """A card sorts a category's levels by their own rates and shrinks none, which is charged here."""
+        for axis in axes:
+            if isinstance(axis, Source) and state.pool[axis.name].kind == "category" and not candidate.term.forced:
+                levels = min(state.levels(axis.name).size - 2, MOST_LEVELS)
+                candidate.term.cost += tuning.LEVEL_COST * max(levels - _FREE_LEVELS, 0)
+        mass = np.bincount(candidate.codes, state.rows.weight, candidate.cells.size)
+        ordinary = mass[: ordinary_cells(candidate.cells)]
+        return bool(ordinary.sum() - ordinary.max() >= self.min_bin_share * mass.sum() or ordinary.sum() < mass.sum())
 
 
 def _allowed(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
@@ -77,32 +84,28 @@ def text_of(axes: tuple[Formula, ...]) -> str:
     return axes[0].text() if len(axes) == 1 else f"cross({', '.join(axis.text() for axis in axes)})"
 
 
-def _steady(candidate: Candidate, state: State) -> bool:
-    if len(candidate.columns) == 1:
-        return True
-    candidate.term.tune(state.model.totals(candidate.codes, candidate.cells.size))
-    return holds(candidate, state)
-
-
 def key(axes: tuple[Formula, ...]) -> frozenset[str]:
     return frozenset(axis.text() for axis in axes)
 
 
 def propose(
-    rows: Rows, settings: Settings, threads: Threads, validation: Rows | None, progress: Progress
+    rows: Rows, settings: Settings, min_bin_share: float, threads: Threads, validation: Rows | None, progress: Progress
 ) -> tuple[list[Proposal], Trace]:
-    """Each round of the search proposes what the smooth model so far still gets wrong."""
-    pairs = Combined(Arithmetic(most=12), CategoryCrosses(order=2), Grids(order=2))
-    singles, derived = _Simple(Combined(Columns(), Summaries(), Centres(), Texts(sums=False))), _Simple(pairs)
-    settings = replace(
-        settings,
-        stages=[Stage(singles, Evidence(most=2 * settings.max_variables)), Stage(derived, Evidence())],
-        retire="formula",
-        max_rounds=_ROUNDS if len(settings.forced) < settings.max_variables and not settings.columns_only else 1,
-        max_variables=2 * settings.max_variables,
-    )
-    trace = search(rows, Logistic(), settings, threads, validation, progress).trace
-    return [*list(singles.seen.values())[:_MOST_SINGLES], *derived.seen.values()], trace
+    """The variables that the search adds to the forced ones."""
+    plain = Combined(Columns(), Summaries(), Centres(), Texts(sums=False))
+    formulas = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2))
+    crosses = Combined(formulas, WhileUseful(CategoryCrosses(order=2)), WhileUseful(Grids(order=2)))
+    stages = [Stage(_Simple(part, min_bin_share), Evidence(most=30)) for part in (plain, formulas, crosses)]
+    rounds = 1 if settings.columns_only or len(settings.forced) >= settings.max_variables else settings.max_rounds
+    settings = replace(settings, stages=stages, retire="formula", max_rounds=rounds)
+    found = search(rows, Logistic(), settings, threads, validation, progress)
+    behind = {candidate.cells: candidate for candidate in (*found.state.evidence, *found.state.selected)}
+
+    def proposal(candidate: Candidate, round: int) -> Proposal:
+        parts = tuple(proposal(part, round) for part in candidate.parts)
+        return Proposal(_axes(candidate.formula, found.state) or (), round, parts=parts)
+
+    return [proposal(behind[term.cells], term.round) for term in found.terms if not term.forced], found.trace
 
 
 def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
@@ -114,14 +117,8 @@ def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
         return None
     formula = _uncoded(formula)
     axes = tuple(_uncoded(axis.args[0]) for axis in formula.args) if isinstance(formula, Cross | Boxes) else (formula,)
-    if isinstance(formula, Summary | Trend | Distance):
-        return axes
-    if len(formula.columns) > 2 or len(axes) > 2 or any(isinstance(node, Lookup) for node in walk(axes)):
+    if len(axes) > 2 or any(isinstance(node, Lookup | Words | SubScore) for node in walk(axes)):
         return None
-    if isinstance(formula, Add | Multiply):  # They may fit, but they explain nothing that a cross would not.
-        return None
-    if isinstance(formula, Subtract) and all(isinstance(arg, Ordinary) for arg in formula.args):
-        return axes if len([*Likeness.of(state).by_unit(formula.columns)]) == 1 else None
     if len(axes) == 2 and any(len(axis.columns) > 1 for axis in axes):
         return None
     return None if crosses_a_date(axes, state.rows) else axes

@@ -1,28 +1,24 @@
-"""The default screener: a candidate's penalised table, judged by its marginal likelihood."""
+"""The default screener: the moves that raise the whole model's marginal likelihood."""
 
-import heapq
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from strongvar import tuning
+import numpy as np
+
+from strongvar.gam.selector import Entry, Move, select
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
 from strongvar.search.steadiness import holds
 
 
-def above_entry(evidence: float, cost: float) -> float:
-    """By how much a newcomer clears the bar to enter."""
-    return evidence - tuning.ENTRY_SHARE * cost + tuning.ENTRY_GRACE
-
-
 @documented
 @dataclass(frozen=True)
 class Evidence(Part):
-    """Takes candidates, the best first, refits all tables, and drops what then adds too little.
+    """Takes in the candidate that raises the model's score most, drops what then no longer pays, and repeats.
 
-    A variable stays while its evidence exceeds its candidate's cost. Its weight is that evidence. One over several
-    columns enters only if most parts of the rows, or most periods, gain from the table that the others give it.
+    A variable's weight is its evidence beside the others. One over several columns that replaces nothing enters only
+    if most parts of the rows, or most periods, gain from the table that the others give it.
 
     Examples
     --------
@@ -36,48 +32,40 @@ class Evidence(Part):
     }
 
     def screen(self, candidates: Sequence[Candidate], state: State) -> dict[Candidate, float]:
-        model = state.model
+        model, behind = state.model, dict[Entry, Candidate]()
+        members = {c: _entry(c, state) for c in state.selected if c.term not in model.fixed}
 
-        def surplus(candidate: Candidate) -> float:
-            term = candidate.term
-            term.values = term.values * 0
-            evidence = state.evidence[candidate] = term.tune(model.totals(candidate.codes, term.cells.size))
-            if len(candidate.columns) == 1 or term.pooled:
-                return above_entry(evidence, term.cost)
-            term.cost = max(term.cost, tuning.DERIVED_COST)
-            return evidence - term.cost
+        def newcomer(candidate: Candidate, replaces: Sequence[Candidate]) -> Entry:
+            entry = _entry(candidate, state)
+            term = entry.term.copy()
+            term.values = np.zeros_like(term.values)
+            entry = replace(entry, term=term, replaces=tuple(members[old] for old in replaces if old in members))
+            behind[entry] = candidate
+            return entry
 
-        added: list[Candidate] = []
-        for candidate in candidates:
-            if candidate.replaces and all(old in state.rivals for old in candidate.replaces):
-                for old in candidate.replaces:
-                    state.remove(old)
-                model.refresh()
-                state.add(candidate)
-                added.append(candidate)
-        candidates = [candidate for candidate in candidates if candidate not in state.selected]
-        queue = [(-gain, i) for i, gain in enumerate(state.threads.map(surplus, candidates)) if gain > 0]
-        heapq.heapify(queue)
-        while queue and len(added) < self.most:
-            _, i = heapq.heappop(queue)
-            # A gain mostly shrinks as others enter, so only the leader's needs renewing.
-            if added and (gain := surplus(candidates[i])) < (-0.8 * queue[0][0] if queue else 0):
-                if gain > 0:
-                    heapq.heappush(queue, (-gain, i))
-                continue
-            if len(candidates[i].columns) > 1 and not holds(candidates[i], state):
-                state.unsteady.add(candidates[i])
-                continue
-            state.add(candidates[i])
-            added.append(candidates[i])
-        if added:
-            model.refresh()
-            model.sweep(retune=True)
-            evidence = model.rescale(state.settings.max_variables)
-            for candidate in list(state.selected):
-                if candidate.term in evidence:
-                    state.selected[candidate] = state.evidence[candidate] = evidence[candidate.term]
-                if candidate.term not in model.codes:
-                    del state.selected[candidate]
-            model.sweep()
-        return dict(state.selected)
+        def vet(entry: Entry) -> bool:
+            candidate = behind[entry]
+            if len(candidate.columns) > 1 and not holds(candidate, state):
+                state.unsteady.add(candidate)
+                return False
+            return True
+
+        moves: list[Move] = state.threads.map(lambda c: (newcomer(c, c.replaces),), candidates)
+        # A formula may give way to its columns, or to another formula and the columns that this leaves over.
+        exchanges = [([c], c.replaces) for c in candidates if len(c.replaces) > 1]
+        for new, replaced in [*(([], (old,)) for old in state.rivals), *exchanges]:
+            covered = {name for c in new for name in c.columns}
+            parts = (part for old in replaced for part in old.parts if covered.isdisjoint(part.columns))
+            if left := [part for part in dict.fromkeys(parts) if part not in state.selected]:
+                moves.append(tuple(newcomer(c, replaced) for c in (*new, *left)))
+        behind |= {entry: candidate for candidate, entry in members.items()}
+        room = state.settings.max_variables - len(model.fixed)
+        found = select(list(members.values()), moves, model.derivatives[1], room, state.worth, self.most, vet)
+        state.evidence |= {behind[entry]: evidence for entry, evidence in found.evidence.items()}
+        state.rise = found.rise
+        return {behind[entry]: max(found.evidence[entry], 0.0) for entry in found.kept}
+
+
+def _entry(candidate: Candidate, state: State) -> Entry:
+    totals = state.model.totals(candidate.codes, candidate.cells.size)
+    return Entry(candidate.term, candidate.codes, totals, candidate.key)

@@ -85,7 +85,7 @@ def _meets_requirement(latest: Round, state: State) -> bool:
 
 
 def _reason_to_stop(trace: Trace, state: State, held_out: HeldOut, repeating: bool) -> str:
-    settings, latest, before = state.settings, trace.rounds[-1], [trace.start, *trace.rounds][-2].training_loss or 1.0
+    settings, latest = state.settings, trace.rounds[-1]
     idle = repeating and not any(pick.round == latest.number for pick in latest.variables)
     if _meets_requirement(latest, state):
         return "the requirement was met"
@@ -95,11 +95,7 @@ def _reason_to_stop(trace: Trace, state: State, held_out: HeldOut, repeating: bo
         return "the variable budget is full"
     if idle:
         return "no candidate earned a place"
-    if (
-        repeating
-        and not settings.stages
-        and 1 - latest.training_loss / before < tuning.ROUND_WORTH * settings.limits.worth
-    ):
+    if repeating and settings.recipe and state.rise < tuning.ROUND_WORTH * state.worth:
         return "the last round gained little"
     if repeating and held_out.stalled:
         return "the held-out loss no longer improves"

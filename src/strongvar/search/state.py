@@ -1,8 +1,9 @@
 """What constructors and screeners work with: candidates, the search rows, the pool, and the model so far."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from strongvar.preprocessing.binning import learn_levels, table_bins
 from strongvar.preprocessing.encodings import Encoding
 from strongvar.search.settings import MAX_GRID_CELLS, Settings, required_ways
 from strongvar.table import Categories, Column
+from strongvar.table.quantities import Unit, unit_of
 from strongvar.training.evaluation import bin_codes
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -27,7 +29,7 @@ from strongvar.training.threads import Threads
 class Candidate:
     """A formula with the term that it would be in the model, and each search row's cell in that term.
 
-    `replaces` has any variables that it is offered in place of. Where the rows chose its cells, `trial` gives what each
+    `replaces` has any variables that it may stand in for, and `parts` the columns that may stand in for it. Where the rows chose its cells, `trial` gives what each
     part of them gains from the cells and the table that the other parts choose.
     """
 
@@ -36,6 +38,7 @@ class Candidate:
     codes: np.ndarray
     replaces: tuple["Candidate", ...] = ()
     trial: Callable[[], np.ndarray] | None = None
+    parts: tuple["Candidate", ...] = ()
 
     @property
     def cells(self) -> Cells:
@@ -48,6 +51,10 @@ class Candidate:
     @cached_property
     def text(self) -> str:
         return self.formula.text()
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return self.term.reads
 
     @cached_property
     def key(self) -> tuple[object, ...]:
@@ -78,7 +85,7 @@ class State:
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
         self.unsteady: set[Candidate] = set()
-        self.optimistic = False
+        self.optimistic, self.rise = False, math.inf
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
         self.uneven_weight = None if rows.weight.min() == rows.weight.max() else rows.weight
@@ -113,7 +120,7 @@ class State:
 
     @property
     def worth(self) -> float:
-        """The evidence that is worth a reader's notice."""
+        """The evidence that is worth a reader's notice, and the price of each further reading of a column."""
         return self.settings.limits.worth * self.loss
 
     @property
@@ -133,6 +140,11 @@ class State:
         for rival in self.rivals:
             add_table(rival.codes, -rival.term.values, margins)
         return margins * objective.scale + objective.centre
+
+    def unit(self, name: str) -> Unit:
+        table = self.rows.table
+        guess = partial(unit_of, table.columns[name], table.values[name])
+        return self.settings.units.get(name) or self.remember(("unit", name), guess)
 
     def source(self, name: str) -> Formula:
         """A column as it is."""
@@ -245,7 +257,8 @@ class State:
             self.model.refresh()
         for candidate in joining:
             self.add(candidate)
+        self.selected |= {c: abs(picks[c]) for c in wanted}
         if leaving or joining:
-            for _ in range(3):
+            for _ in range(2):
                 self.model.sweep(retune=True)
                 self.model.rescale()

@@ -14,7 +14,9 @@ def holds(candidate: Candidate, state: State) -> bool:
 
 def _gains_by_part(candidate: Candidate, state: State) -> np.ndarray:
     """What each part of the rows gains from the table that the others give the candidate."""
-    term = candidate.term
+    term = candidate.term.copy()
+    term.values = np.zeros_like(term.values)
+    term.tune(state.model.totals(candidate.codes, term.cells.size))
     sums = np.array([state.part_sums(candidate.codes, term.cells.size, margin) for margin in range(len(term.values))])
     parts, gains = np.ascontiguousarray(sums.transpose(1, 3, 0, 2)), []
     for G, V in parts:

@@ -27,7 +27,7 @@ from strongvar.gam.additive import Additive
 from strongvar.gam.centring import centred
 from strongvar.gam.families import family_of
 from strongvar.gam.objective import Objective
-from strongvar.gam.reopening import keep_pure, term_of, with_values
+from strongvar.gam.reopening import term_of, with_values
 from strongvar.model import Head, Model, Variable
 from strongvar.model.cutoff import with_marginal
 from strongvar.model.record import FitSpec, Notice
@@ -215,9 +215,6 @@ def _smooth_tables(head: Head, objective: Objective, data: Data, source: RowSour
             model.redisperse()
             model.measure()
         model.tune()
-        model.terms = [
-            keep_pure(term, totals, data.rows) for term, totals in zip(model.terms, model.totals, strict=True)
-        ]
         if data.spec.form == "cascade" and count == _PASSES[-1]:
             pipeline.fit_in_rounds(model)
         else:

@@ -69,6 +69,8 @@ def unit_of(column: Column, values: Values) -> Unit:
         return "duration"
     if high > 100 and any(map(_LARGE_AMOUNT.search, words)):
         return "money"
+    if whole and -5 <= low < 0 and high <= 20:  # A status, with a few codes below zero.
+        return "score"
     return "count" if few else "share" if low >= 0 and high <= 1 else "unknown"
 
 

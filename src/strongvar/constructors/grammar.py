@@ -1,0 +1,199 @@
+"""The arithmetic that a modeller would write: which columns may be added, divided or multiplied, and at what cost."""
+
+import math
+from collections.abc import Collection, Iterator
+from functools import cache, reduce
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from strongvar import tuning
+from strongvar.constructors.likeness import Likeness
+from strongvar.constructors.yardsticks import is_yardstick
+from strongvar.formula import Add, Divide, Formula, Log, Multiply, Subtract
+from strongvar.formula.aggregates import aggregate_named
+from strongvar.kernels.arithmetic import PRODUCT, RATIO, SUM, TERMS
+from strongvar.search.state import State
+from strongvar.table.names import words_of
+
+# Operands, by their places in the grammar's list counted from 1. One that is subtracted is negative.
+Side: TypeAlias = tuple[int, ...]
+
+_ROWS, _CLOSEST = 1000, 8
+# Besides a share of a like whole: an amount for each item, for each unit of time, or for each of a measure.
+_RATIOS = {
+    *((top, bottom) for top in ("money", "measure", "duration", "count") for bottom in ("count", "duration")),
+    *(("money", "measure"), ("count", "measure")),
+}
+_FACTORS = frozenset({"unknown", "money", "count", "duration"})
+# An amount with one of these words in its name is for each item or period, so it may be multiplied by their number.
+_PRICES = frozenset("price cost fee rate wage fare rent premium instalment installment annuity payment per".split())
+
+
+class Expression(NamedTuple):
+    """A signed sum of like columns, alone or over or times another."""
+
+    top: Side
+    operator: int = SUM
+    bottom: Side = ()
+
+    @property
+    def operands(self) -> list[int]:
+        return [abs(place) for place in self.top + self.bottom]
+
+
+@cache
+def _side(*places: int) -> Side:
+    """In one order and with one sign, however it was reached."""
+    flip = -1 if max(places) < 0 else 1
+    return tuple(sorted((place * flip for place in places), key=lambda place: (place < 0, abs(place))))
+
+
+class Grammar:
+    """Over some number columns, in the table's order."""
+
+    def __init__(self, names: list[str], state: State) -> None:
+        self.state, self.names, self.likeness = state, ["", *names], Likeness.of(state)
+        self.places = {name: place for place, name in enumerate(names, 1)}
+        self.term_cost = tuning.TERM_COST + tuning.TERM_WORTH * state.worth
+        self.units = ["", *map(state.unit, names)]
+        with np.errstate(all="ignore"):
+            self.values = np.array([state.evaluate(state.number(name)) for name in names], np.float32)
+        self._signed, self._link, self._peers = cache(self._keeps_sign), cache(self._link_cost), cache(self._like)
+        self.cost, self._tidy = cache(self._cost), cache(self._tidied)
+        self._partners, self._size = cache(self._partners_of), cache(self._typical_size)
+
+    def closest(self, place: int) -> list[int]:
+        """The few operands that move most closely with it."""
+        others = (self.places.get(name) for name in self.likeness.closest(self.names[place]))
+        return list(filter(None, others))[:_CLOSEST]
+
+    def neighbours(self, old: Expression, among: Collection[int]) -> Iterator[Expression]:
+        """With one column more, one fewer, or another in its place."""
+        sides, used = [old.top, old.bottom][: 1 + bool(old.operator)], {*old.operands}
+        others = {*among} - used
+        if old.operator:
+            yield from map(Expression, sides)
+            yield from (self._tidy((abs(a),), old.operator, (abs(b),)) for a in old.top for b in old.bottom)
+        else:
+            for operator in (RATIO, PRODUCT):
+                yield from (self._tidy(old.top, operator, (p,)) for p in others & self._partners(old.top[0], operator))
+        # The same columns compared in the other way: a difference for a ratio, or a ratio for a difference.
+        if old.operator == RATIO:
+            yield self._tidy(_side(*old.top, *(-place for place in old.bottom)), SUM, ())
+        if min(old.top) < 0:
+            yield self._tidy(_side(*(p for p in old.top if p > 0)), RATIO, _side(*(p for p in old.top if p < 0)))
+        for at, side in enumerate(sides):
+            peers = [place for place in self._peers(abs(side[0])) if place in others]
+            changed = [(*side, place * sign) for place in peers for sign in (1, -1) if len(used) < TERMS]
+            for i, place in enumerate(side):
+                rest = side[:i] + side[i + 1 :]
+                stand_ins = peers
+                if old.operator and not rest:
+                    stand_ins = [*others & self._partners(sides[1 - at][0], old.operator)]
+                changed += [(*rest, other if place > 0 else -other) for other in stand_ins] + [rest] * bool(rest)
+                changed += [(*rest, -place)] * bool(rest)
+            for new in changed:
+                yield self._tidy(*((_side(*new), old.operator, old.bottom), (old.top, old.operator, _side(*new)))[at])
+
+    def _tidied(self, top: Side, operator: int, bottom: Side) -> Expression:
+        """Of the forms that order the rows alike, the one that reads best."""
+        if operator == SUM:
+            turned = _side(*(-place for place in top))
+            return Expression(max(top, turned, key=lambda side: (np.sign(side).sum(), self._size(side), side)))
+        if operator == PRODUCT:
+            return Expression(*(min((top, PRODUCT, bottom), (bottom, PRODUCT, top))))
+
+        def merit(pair: tuple[Side, Side]) -> tuple[object, ...]:
+            link = self._link(abs(pair[0][0]), RATIO, abs(pair[1][0]))
+            per = {"count": 1, "duration": 1, "money": -1, "measure": -1}.get(self.units[abs(pair[1][0])], 0)
+            return self._signed(pair[1]) >= 0.5, -link, per, self._signed(pair[1]), -len(pair[1]), self._size(pair[1]), pair
+
+        top, bottom = max((top, bottom), (bottom, top), key=merit)
+        return Expression(top, RATIO, bottom)
+
+    def _typical_size(self, side: Side) -> float:
+        return sum(self.likeness.size(self.names[abs(place)]) * (1 if place > 0 else -1) for place in side)
+
+    def _keeps_sign(self, side: Side) -> float:
+        """Roughly the share of the rows in which it has its usual sign, less for any in which it has the other."""
+        x = np.sign(side) @ self.values[np.abs(side) - 1, :_ROWS]
+        known = max(np.count_nonzero(x == x), 1)
+        fewer, more = sorted((np.count_nonzero(x > 0), np.count_nonzero(x < 0)))
+        return round(float(more - 4 * fewer) / known, 1)
+
+    def _like(self, place: int) -> dict[int, float]:
+        """The operands that it may be added to, each with what choosing that one costs."""
+        name, unit, likeness = self.names[place], self.units[place], self.likeness
+        if aggregate_named(name) or unit in ("age", "date"):
+            return {}
+        peers = [
+            other
+            for other in self.places.values()
+            if other != place
+            and (unit == self.units[other] or "unknown" in (unit, self.units[other]))
+            and likeness.one_scale(name, self.names[other], named=unit == self.units[other] in ("money", "count"))
+        ]
+        kin = [other for other in peers if likeness.related(name, self.names[other])]
+        costs = {other: math.log(2 * len(kin if other in kin else peers)) for other in peers}
+        odd = [other for other in peers if other not in kin and not (unit == self.units[other] in ("money", "count"))]
+        return costs | {other: costs[other] + self._odd for other in odd}
+
+    @property
+    def _odd(self) -> float:
+        return tuning.ODD_WORTH * self.state.worth
+
+    def _link_cost(self, top: int, operator: int, bottom: int) -> float:
+        """Of dividing or multiplying these two, beyond choosing them."""
+        over, under, units = self.names[top], self.names[bottom], (self.units[top], self.units[bottom])
+        if aggregate_named(over) or aggregate_named(under):
+            return 0.0 if operator == RATIO and is_yardstick(under, over) else math.inf
+        if operator == PRODUCT:
+            prices = [unit == "money" and not _PRICES.isdisjoint(words_of(n)) for n, unit in zip((over, under), units)]
+            counted = not {"count", "duration"}.isdisjoint(units)
+            if {*units} == {"money", "share"} or (counted and any(prices)):
+                return tuning.UNKNOWN_COST
+            return tuning.UNKNOWN_COST + self.term_cost if "unknown" in units and {*units} <= _FACTORS else math.inf
+        if units == ("duration", "age"):
+            return 2 * tuning.UNKNOWN_COST
+        if "unknown" in units and {"age", "score"}.isdisjoint(units):
+            return tuning.UNKNOWN_COST * (not self.likeness.related(over, under))
+        return 0.0 if units[0] == units[1] or units in _RATIOS else math.inf
+
+    def _partners_of(self, place: int, operator: int) -> frozenset[int]:
+        """The operands that it may be divided by or into, or multiplied by."""
+        return frozenset(
+            other
+            for other in self.places.values()
+            if min(self._link(place, operator, other), self._link(other, operator, place)) < math.inf
+        )
+
+    def _cost(self, expression: Expression) -> float:
+        """The nats that it takes to say, beyond a column's. Infinite if no modeller would write it."""
+        top, operator, bottom = expression
+        cost = self.term_cost * max(len(top) + len(bottom) - 2, 0)
+        for side in (top, bottom):
+            for at, place in enumerate(side[1:], 1):
+                cost += min(self._peers(abs(earlier)).get(abs(place), math.inf) for earlier in side[:at])
+        if operator:
+            if self._signed(bottom) < 0.5 or (operator == PRODUCT and self._signed(top) < 0.5):
+                return math.inf
+            cost += math.log(len(self.names)) + self._link(abs(top[0]), operator, abs(bottom[0]))
+        return cost
+
+    def formula(self, expression: Expression) -> Formula:
+        def total(side: Side) -> Formula:
+            def step(formula: Formula, place: int) -> Formula:
+                return (Add if place > 0 else Subtract)((formula, self.state.number(self.names[abs(place)])))
+
+            return reduce(step, side[1:], self.state.number(self.names[side[0]]))
+
+        if not expression.operator:
+            return total(expression.top)
+        sides = total(expression.top), total(expression.bottom)
+        if expression.operator == PRODUCT:
+            return Multiply(sides)
+        if any(self.state.settings.monotone.get(self.names[place]) for place in expression.operands):
+            # It orders amounts much as their ratio does, and its direction is provable.
+            return Subtract(tuple(Log((side,)) for side in sides))
+        return Divide(sides)

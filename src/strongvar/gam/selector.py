@@ -1,0 +1,246 @@
+"""The one score of a model, and the moves that raise it.
+
+The score is the penalised likelihood of all tables together, less each table's complexity and cost, and a price for
+each further reading of a column. A move takes terms in, and then drops whichever no longer pay. Moves are judged to
+second order, with each table free in a few directions, so nothing is refitted and nothing is changed.
+"""
+
+import heapq
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from strongvar import tuning
+from strongvar.formula import Bins
+from strongvar.gam.terms import Term
+from strongvar.kernels.histograms import sums
+from strongvar.kernels.sweeping import WIDTH, sweep, try_move, whiten, worth
+
+# So many rows tell how the tables correlate, and so many moves are tried.
+_ROWS, _MOVES = 3000, 48
+# Keeps the precision invertible where two terms are the same.
+_JITTER = 1e-5
+# The price of holding two versions of one variable.
+_NEVER = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A term with its sums over all rows, and its cells on those in memory. Two of one `key` exclude each other.
+
+    A newcomer's table is 0. It may stand in for the members that it `replaces`, or else for those that read only some
+    of its columns.
+    """
+
+    term: Term
+    codes: np.ndarray
+    totals: np.ndarray
+    key: Hashable
+    replaces: tuple["Entry", ...] = ()
+
+
+Move: TypeAlias = tuple[Entry, ...]
+
+
+@dataclass
+class Selection:
+    """`kept` has the model's entries, with centred tables that fit together. `evidence` is what each entry adds to those."""
+
+    kept: dict[Entry, Term] = field(default_factory=dict)
+    evidence: dict[Entry, float] = field(default_factory=dict)
+    rise: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Tuned:
+    """An entry's tuned term, and the tables that it is free to mix. `instead` is whether they stand in for others."""
+
+    entry: Entry
+    term: Term
+    tables: tuple[np.ndarray, ...]
+    promise: float = 0.0
+    instead: bool = False
+
+
+def select(
+    members: Sequence[Entry],
+    moves: Sequence[Move],
+    h: np.ndarray,
+    room: int,
+    again: float,
+    most: int = 0,
+    vet: Callable[[Entry], bool] = lambda entry: True,
+) -> Selection:
+    """Make the best move, then the next best, up to `most`. `h` has the Hessians of the rows in memory.
+
+    `again` is the price of each further reading of a column. A newcomer that replaces nothing must pass `vet`.
+    """
+    tuner, found = _Tuner(members, h, again), Selection()
+    offers = [[tuner.newcomer(entry, len(move) > 1) for entry in move] for move in moves]
+    found.evidence = {new.entry: new.term.evidence for offer in offers for new in offer if not new.instead}
+    offers.sort(key=lambda offer: -_promise(offer))
+    offers = [offer for offer in offers[: max(_MOVES, 2 * most)] if _promise(offer) > -tuning.BENEFIT_OF_DOUBT]
+    blocks = [*tuner.members.values(), *(new for offer in offers for new in offer)]
+    if not blocks:
+        return found
+    model = _Model(blocks, len(members), h, room, again)
+    found.rise = model.make(())
+    places = [[blocks.index(new) for new in offer] for offer in offers]
+    queue = [(-model.judge(move)[0], move) for move in places]
+    heapq.heapify(queue)
+    while queue and queue[0][0] < 0 and most:
+        move = heapq.heappop(queue)[1]
+        rise, kept = model.judge(move)
+        if queue and 0 < rise < -queue[0][0]:  # A gain mostly shrinks as others enter, so only the leader is renewed.
+            heapq.heappush(queue, (-rise, move))
+        elif rise > tuning.LEAST_RISE and (not kept.all() or all(vet(blocks[at].entry) for at in move)):
+            found.rise, most = found.rise + model.make(move), most - 1
+    found.rise += model.make(())
+    for at in range(len(members)):
+        found.evidence[blocks[at].entry] = 0.0
+    for at in model.inside:
+        block = blocks[at]
+        block.term.values = (model.matrix[:, at * WIDTH : (at + 1) * WIDTH, -1:] * model.bases[at]).sum(axis=1)
+        found.kept[block.entry] = block.term
+        found.evidence[block.entry] = worth(model.matrix, at, False) - block.term.complexity
+    return found
+
+
+def _promise(offer: Sequence[_Tuned]) -> float:
+    """A split is always worth a try: its columns share what it explains."""
+    return offer[0].promise if len(offer) == 1 else 0.0
+
+
+def _price(term: Term) -> float:
+    return max(term.complexity + term.cost, tuning.LEAST_GAIN if term.cost > tuning.THIN_COST else -np.inf)
+
+
+class _Tuner:
+    """Chooses each term's smoothing: a newcomer's beside the members or in place of some, whichever promises more."""
+
+    def __init__(self, members: Sequence[Entry], h: np.ndarray, again: float) -> None:
+        self.h, self.again, self.members = h, again, dict[Entry, _Tuned]()
+        for entry in members:
+            term = entry.term.copy()
+            term.tune(entry.totals)
+            self.members[entry] = _Tuned(entry, term, (entry.term.values, term.fitted(entry.totals)))
+        self.reads = {entry: frozenset(entry.term.cells.columns) for entry in members}
+        self.read = frozenset().union(*(entry.term.reads for entry in members))
+        self._backs: dict[tuple[Entry, ...], tuple[np.ndarray, float]] = {}
+
+    def newcomer(self, entry: Entry, splitting: bool) -> _Tuned:
+        term, columns = entry.term.copy(), entry.term.reads
+        term.tune(entry.totals)
+        promise = term.gain - _price(term) - self.again * len(columns & self.read)
+        old = tuple(e for e, read in self.reads.items() if not e.term.forced and read <= columns)
+        old = entry.replaces or old
+        if not old and promise <= -tuning.BENEFIT_OF_DOUBT:
+            return _Tuned(entry, term, (), promise)
+        beside = _Tuned(entry, term, (term.fitted(entry.totals),), promise)
+        if not old:
+            return beside
+        back, explained = self._back(old)
+        (moved, mass, _), totals, term = sums(entry.codes, back, term.cells.size), entry.totals.copy(), term.copy()
+        totals[0] += totals[1] * moved / (mass + 1e-300)
+        term.tune(totals)
+        # What the old ones hold and it lacks may be kept by one of them, so that counts less.
+        promise = term.gain - _price(term) - explained * tuning.STANDING_IN
+        promise += sum(_price(self.members[e].term) for e in old)
+        if splitting or (term.direction and entry.replaces) or promise > beside.promise:
+            return _Tuned(entry, term, (term.fitted(totals), *beside.tables), promise, instead=True)
+        return beside
+
+    def _back(self, old: tuple[Entry, ...]) -> tuple[np.ndarray, float]:
+        """What `sums` takes to put these members back into the gradients, and about what they gain together."""
+        if old not in self._backs:
+            h, (_, H, V) = self.h, old[0].totals.sum(axis=(1, 2))
+            parts = [e.term.values.take(e.codes, axis=1) for e in old]
+            parts = [part - ((part * h).sum(axis=1) / (h.sum(axis=1) + 1e-300))[:, None] for part in parts]
+            total = sum(parts[1:], parts[0])
+            shared = float((h * (total**2 - sum(part**2 for part in parts))).sum()) if len(old) > 1 else 0.0
+            gains = sum(self.members[e].term.gain for e in old)
+            self._backs[old] = np.array([h * total, h, h]), gains + shared * H * H / (2 * V * h.sum() + 1e-300)
+        return self._backs[old]
+
+
+class _Model:
+    """The quadratic model of the score over some blocks, of which those `inside` are swept in."""
+
+    def __init__(self, blocks: Sequence[_Tuned], members: int, h: np.ndarray, room: int, again: float) -> None:
+        self.bases = [np.array([_directions(block, k) for k in range(len(h))]) for block in blocks]
+        self.matrix, self.inside, self.room = _bordered(blocks, self.bases, members, h), list(range(members)), room
+        for at in self.inside:
+            sweep(self.matrix, at, 1.0)
+        self.prices = np.array([_price(block.term) for block in blocks])
+        self.directed = np.array([bool(block.term.direction) for block in blocks])
+        readers: dict[Hashable, list[int]] = {}
+        for at, block in enumerate(blocks):
+            for name in (*sorted(block.term.reads), (block.entry.key,)):
+                readers.setdefault(name, []).append(at)
+        shared = {name: places for name, places in readers.items() if len(places) > 1}
+        self.reads = np.zeros((len(blocks), len(shared)), bool)
+        for column, places in zip(self.reads.T, shared.values(), strict=True):
+            column[places] = True
+        self.again = np.array([again if isinstance(name, str) else _NEVER for name in shared], float)
+
+    def judge(self, move: Sequence[int]) -> tuple[float, np.ndarray]:
+        """The rise in the score, and which of those inside and of the newcomers would be kept."""
+        blocks = np.array([*self.inside, *move], np.int64)
+        kept, terms = np.empty(len(blocks), bool), (self.prices, self.directed, self.reads, self.again)
+        return try_move(self.matrix, blocks, len(move), *terms, self.room, kept), kept
+
+    def make(self, move: Sequence[int]) -> float:
+        (rise, kept), blocks = self.judge(move), np.array([*self.inside, *move], np.int64)
+        for at in move:
+            sweep(self.matrix, at, 1.0)
+        for at in blocks[~kept].tolist():
+            sweep(self.matrix, at, -1.0)
+        self.inside = blocks[kept].tolist()
+        return max(rise, 0.0)
+
+
+def _bordered(blocks: Sequence[_Tuned], bases: Sequence[np.ndarray], members: int, h: np.ndarray) -> np.ndarray:
+    """The blocks' precision and shift, once their `bases` are such that each one's own precision is the identity."""
+    mass = h.sum(axis=0)
+    chance = np.minimum((mass / (mass.sum() + 1e-300) + 1 / len(mass)) * (_ROWS / 2), 1) if len(mass) > _ROWS else 1.0
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(np.broadcast_to(chance, mass.shape))), prepend=0))
+    sample, size = (h / chance)[:, rows], len(blocks) * WIDTH
+    matrix, design = np.zeros((len(h), size + 1, size + 1)), np.empty((len(blocks), WIDTH, len(rows)), np.float32)
+    codes, (_, H, V) = [block.entry.codes[rows] for block in blocks], blocks[0].entry.totals.sum(axis=2)
+    for k, layer in enumerate(matrix):
+        root = np.sqrt(sample[k] * (H[k] * H.sum() / (V.sum() * sample[k].sum() + 1e-300)))
+        slopes, position = np.empty((len(blocks), WIDTH)), np.zeros((len(blocks), WIDTH))
+        for at, block in enumerate(blocks):
+            tables, (G, mass, variance) = bases[at][k], block.entry.totals[:, k]
+            # One trust for all cells. Their own is noisy, and would decide between two versions of a strong variable.
+            squares = (tables[0] - tables[0] @ mass / (mass.sum() + 1e-300)) ** 2 + 1e-12
+            trust = squares @ mass / (squares @ variance + 1e-300)
+            G, mass = G * trust, mass * trust
+            forces = block.term.forces(tables, k)
+            position[at, 0] = whiten(tables, forces, G, mass, at < members, codes[at], root, design[at], slopes[at])
+        flat = design.reshape(size, -1)
+        layer[:-1, :-1] = flat @ flat.T
+        for at in range(0, size, WIDTH):
+            layer[at : at + WIDTH, at : at + WIDTH] = np.eye(WIDTH) * (1 + _JITTER)
+        layer[-1, :-1] = layer[:-1, -1] = slopes.ravel() + layer[:-1, :-1] @ position.ravel()
+    return matrix
+
+
+def _directions(block: _Tuned, margin: int) -> np.ndarray:
+    """Its own tables, and then a number's slope, bends and missing cell, or else the heaviest cells."""
+    cells, H = block.term.cells, block.entry.totals[1, margin]
+    tables = np.zeros((WIDTH, cells.size))
+    own = block.tables[: 1 if block.term.direction else None]
+    tables[: len(own)] = [table[margin] for table in own]
+    if block.term.direction:
+        return tables
+    if isinstance(cells, Bins):
+        mass = H[: cells.intervals]
+        rank = (mass.cumsum() - mass / 2) / (mass.sum() + 1e-300) - 0.5
+        tables[-4:-1, : cells.intervals], tables[-1, cells.intervals :] = (rank, rank**2, rank**3), 1
+    else:
+        heaviest = np.argsort(-H, kind="stable")[: WIDTH - 2]
+        tables[2 + np.arange(len(heaviest)), heaviest] = 1
+    return tables
