@@ -90,6 +90,20 @@ def random_model(seed, kind="binary", levels=0):
     )
 
 
+def wide_subscore(members, rows=40):
+    """A binary model of one sub-score, none of whose members training lacked, and rows that lack a few values."""
+    rng, names = np.random.default_rng(0), tuple(f"x{at}" for at in range(members))
+    args, ones = tuple(f.Ordinary((f.Source((), name),)) for name in names), np.ones(members)
+    subscore = f.SubScore(args, rng.normal(0, members**-0.5, members), -2 * ones, rng.normal(0, 0.1, members), 2 * ones)
+    cells = f.Bins((subscore,), np.linspace(-2, 2, 21))
+    variable = Variable(
+        "sub-score", cells, np.append(np.linspace(-2, 2, 22), 0)[None], np.append(np.full(22, 1 / 22), 0)
+    )
+    head = Head("logit", np.zeros(1), (variable,), (0, 1), complete=names)
+    table = {name: pa.array(rng.normal(size=rows), mask=rng.random(rows) < 0.3 / members) for name in names}
+    return Model(names, tuple(Column(name, "number") for name in names), head), pa.table(table)
+
+
 def assert_same_outputs(got, expected):
     """Both map names to columns. Numbers agree to 1e-9; None and NaN are both missing; the rest is equal."""
     assert list(got) == list(expected)
@@ -160,6 +174,10 @@ class _Maker:
             f.Abs((self.ordinary(),)),
             f.Compare((self.ordinary(), self.ordinary()), self.pick(["<", "<=", ">", ">=", "=", "!="])),
             f.IsLevel((self.levels(),), self.pick([False, True])),
+            f.IsMissing((self.ordinary(),), self.pick([False, True])),
+            f.IsAmong((self.levels(),), 3, self.pick([False, True])),
+            self.rule(),
+            self.subscore(),
             f.Contains((self.source(self.pick(CATEGORIES)),), self.pick(["north", "o neil", "北"])),
             f.Words((self.source(self.pick(CATEGORIES)),), TERMS, self.rng.integers(-99, 99, len(TERMS)) / 64),
             self.lookup(
@@ -168,6 +186,15 @@ class _Maker:
             f.Distance((self.ordinary(), self.ordinary(), self.ordinary(), f.Constant((), 2.5))),
         ]
         return [*found, *(self.pick([f.Add, f.Divide])((self.pick(found), self.pick(found))) for _ in range(2))]
+
+    def rule(self):
+        above = f.Compare((self.ordinary(), f.Constant((), 0.1)), self.pick([">", ">="]))
+        known = f.IsMissing((self.levels(),), True)
+        return f.Rule((above, f.IsAmong((self.levels(),), 2, True), known, f.IsMissing((self.ordinary(),), True)))
+
+    def subscore(self):
+        lows, centres, highs = np.array([[-3, -1, 0.1, -2], [0, 0.2, 1, 0], [3, 12345.678, 2, 0]], float)
+        return f.SubScore(tuple(map(self.ordinary, NUMBERS[:4])), self.rng.normal(size=4), lows, centres, highs)
 
     def bins(self, number, most):
         values = self.evaluate(number)

@@ -12,7 +12,16 @@ from strongvar.model import Head, Model, Output, Variable, dumps, loads
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from tests.export.engines import TABLE, MariaDB, SQLite, moderate
-from tests.random_models import EXTREME, KINDS, NUMBERS, ORDINARY, assert_same_outputs, random_model, random_rows
+from tests.random_models import (
+    EXTREME,
+    KINDS,
+    NUMBERS,
+    ORDINARY,
+    assert_same_outputs,
+    random_model,
+    random_rows,
+    wide_subscore,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
 
@@ -61,6 +70,12 @@ def test_large_lookups(engine):
         variables = (model.variables[5], model.variables[-8])
         model = replace(model, head=replace(model.head, variables=variables))
     check(engine, model, random_rows(4, 300, model, levels=800))
+
+
+@pytest.mark.parametrize("unseen", ["neutral", "worst"])
+def test_a_sub_score_of_many_members(engine, unseen):
+    model, rows = wide_subscore(900 if unseen == "neutral" else 100)
+    check(engine, model.configure(unseen=unseen), rows)
 
 
 def test_arithmetic_on_every_pair_of_extremes(engine):

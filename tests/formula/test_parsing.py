@@ -33,6 +33,15 @@ def read(text):
         ("days(end - start) / 7", 2),
         ("weekday(start)", 1),
         ("a / (b - 4)", np.nan),
+        ('a > 5 and b <= 4 and site = "x"', 1),
+        ("a > 5 and a / (b - 4) > -1", 0),
+        ("(a > 5 and b > 3) * 3 + (a>5 and (b>4 and b<9))", 3),
+        ('site in ("y", "x")', 1),
+        ('site not in ("y", "x")', 0),
+        ("a is missing", 0),
+        ("a / (b - 4) is missing and site is not missing", 1),
+        ("4 <= b < 5", 1),
+        ("4 < b < 5", 0),
     ],
 )
 def test_values(text, expected):
@@ -40,6 +49,18 @@ def test_values(text, expected):
     table = conform(pd.DataFrame([row | {"start": "2024-01-01", "end": "2024-01-15"}]), list(KNOWN.values()))
     for formula in (read(text), read(read(text).text())):
         assert f.Evaluator(table)(formula) == pytest.approx([expected], nan_ok=True)
+
+
+def test_rules_print_as_they_are_written():
+    for text in ('a < 35 and "net pay" >= -2 and site not in ("x", "y, \\"z\\"")', "b is not missing"):
+        assert read(text).text() == text
+    assert read("18 <= a < 25 and b > 1").text() == "a >= 18 and a < 25 and b > 1"
+
+
+def test_a_sub_score_may_list_a_thousand_columns():
+    columns = {f"x{at}": Column(f"x{at}", "number") for at in range(1000)}
+    found = parse(f"subscore({', '.join(columns)})", columns, {})
+    assert (found.function, found.columns) == ("subscore", tuple(columns))
 
 
 def test_special_codes_never_enter_arithmetic():
@@ -85,6 +106,13 @@ def test_directions(text, way):
         ("a / 0", "divides by zero"),
         ("a * 1e999", "too large"),
         ("month(a)", r"the form is month\(date\)"),
+        ("a > 1 and b", "'and' joins conditions, such as age < 35, and b is none"),
+        ("a is known", "'missing' is missing before 'known'"),
+        ('a in ("x")', "'in' lists the levels of a category"),
+        ("site in (x)", 'as in site in \\("a", "b"\\)'),
+        ("subscore(a, b)", "3 or more different number columns"),
+        ("subscore(a, b, a)", "3 or more different number columns"),
+        ("subscore(a, b, site)", "3 or more different number columns"),
         ("cross(a)", "the form is cross"),
         ("log(a)", "'log' is no function; there are signed_log"),
         ("print('hello')", "'print' is no function"),

@@ -21,5 +21,5 @@ def test_the_files_of_an_earlier_release_are_kept_only_if_edited(tmp_path, monke
         book = openpyxl.load_workbook(tmp_path / "scorecard.xlsx")
         book["Scorecard"]["H1"] = "agreed"
         book.save(tmp_path / "scorecard.xlsx")
-    folder.write_folder(tmp_path, load(RELEASED / "model.json"), Report({}, "a report"), None)
+    folder.write_folder(tmp_path, load(RELEASED / "model.json"), Report({}, "a report"), {})
     assert [path.name for path in tmp_path.glob("*earlier*")] == (["scorecard.earlier-1.xlsx"] if edited else [])

@@ -34,6 +34,8 @@ def margins_with(model, table, row, subject):
     text = f.Source((), subject).text() if subject in by_name else subject
     levels = sorted({x for node in nodes if isinstance(node, f.Levels) and node.text() == text for x in node.levels})
     numbers = around([node for node in nodes if isinstance(node, f.Bins) and node.text() == text])
+    if any(node.op == "subscore" and subject in node.columns for node in nodes):
+        numbers = np.append(numbers, [-1e9, 1e9])
     numbers = numbers[~np.isin(numbers, by_name[subject].special)] if subject in by_name else numbers
     values = Categories(np.arange(len(levels)), levels) if levels else numbers
     copies = table.take(np.full(len(values), row))
@@ -43,15 +45,26 @@ def margins_with(model, table, row, subject):
     evaluate.known |= {node: values for node in nodes if node.gives == "number" and node.text() == text}
     # An ordinary value of the formula comes from ordinary values of its columns, so none of those is unseen any more.
     columns, scores = next(node.columns for node in evaluate.known), Scores(model.head, model.unseen)
-    for flags in scores.unseen.values():
+    for flags in (own for v, own in scores.unseen.items() if {*f.walk([v.cells])} & {*evaluate.known}):
         others = [flag for flag in flags if flag.ratio and flag.ratio.text() != text and text not in flag.text]
         flags[:] = [flag for flag in flags if flag in others or set(flag.axis.columns).isdisjoint(columns)]
     return evaluate(scores.margins[0])
 
 
+def denial(condition):
+    if isinstance(condition, f.IsMissing):
+        return replace(condition, negated=not condition.negated).text()
+    return f"not ({condition.text()})"
+
+
 def assert_true_reasons(model, rows):
     table, reasons = model.read(rows), model.predict_columns(rows, ["margin", "reasons"])
     said = np.column_stack([reasons[f"reason_{rank}"] for rank in (1, 2, 3, 4)])
+    nodes, evaluate = f.walk(model.formulas), f.Evaluator(table)
+    binned = [node.args[0] for node in nodes if isinstance(node, f.Bins)]
+    conditions = {node.text(): (node, 1) for node in binned if node.is_condition}
+    conditions |= {denial(node): (node, 0) for node, _ in conditions.values() if denial(node) not in conditions}
+    subscores = {f"sub-score of {len(node.args)} columns": node.text() for node in nodes if node.op == "subscore"}
     for row, texts in enumerate(said):
         texts = [text for text in texts if text is not None]
         assert len(set(texts)) == len(texts)
@@ -64,7 +77,13 @@ def assert_true_reasons(model, rows):
                 assert (blank, special) == (text.endswith(" is missing"), bool(code)), text
                 assert not code or value[0] == float(code)
             if name == text:
-                assert margins_with(model, table, row, text).min() < reasons["margin"][row] - 1e-10, (row, text)
+                for short, whole in subscores.items():
+                    name = name.replace(short, whole)
+                if name in conditions:
+                    node, value = conditions[name]
+                    assert evaluate(node)[row] == value, (row, text)
+                    name = node.text()
+                assert margins_with(model, table, row, name).min() < reasons["margin"][row] - 1e-10, (row, text)
     return said
 
 

@@ -8,6 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from strongvar import StrongClassifier, StrongRegressor, load
+from strongvar import formula as f
+from strongvar.model import Variable
 from tests.planted import events, noise
 from tests.random_models import random_model
 
@@ -34,6 +36,26 @@ def test_a_sentence_says_which_way_a_variable_pushes():
     assert said == "The prediction depends on job: it is highest for pilot, and lowest for cook."
     day = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.floor(x), "D")
     assert "until that is about 2024-02-" in only(wobble + abs(x - 45) / 30, last_paid=day).sentence
+
+
+def test_a_sentence_is_true_of_most_rows_though_a_thin_tail_sets_the_range():
+    cells = f.Bins((f.Source((), "loans"),), np.array([1.0, 2.0, 5.0, 10.0]))
+    shares = np.array([0.4, 0.34, 0.25, 0.007, 0.003, 0])
+
+    def said(*values):
+        return Variable("loans", cells, np.array([[*values, 0.0]]), shares).sentence
+
+    assert said(0.2, -0.1, -0.11, 1, 4) == "The score falls with loans until that is about 2, and then rises."
+    assert said(-0.02, -0.025, 0.0, 1, 4) == "The score rises with loans."
+
+
+def test_a_released_product_of_curves_is_not_called_a_product_of_its_columns():
+    bins = f.Bins((f.Source((), "limit"),), np.array([1.0, 2.0]))
+    curve = f.Curve((bins.args[0], bins), 0.0, np.array([1.0, -1.0, 1.0, 0.0]))
+    table = f.Lookup((f.Levels((f.Source((), "job"),), ("cook",)),), np.array([1.0, 0.0, -1.0]), "table")
+    product = f.Bins((f.Multiply((curve, table)),), np.zeros(1))
+    said = Variable("product", product, np.array([[-1.0, 1.0, 0.0]]), np.array([0.5, 0.5, 0])).sentence
+    assert said == "The score rises with a curve of limit times a table of job."
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])

@@ -1,7 +1,7 @@
 """`strongvar fit`."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -68,9 +68,9 @@ def fit(
     estimator = estimator_for(given, target, X, y)
     told: list[Schema] = []
 
-    def tell(training: Any) -> None:
+    def tell(training: Any, units: Mapping[str, str]) -> None:
         told.append(training.schema)
-        echo(reading_lines(training, target))
+        echo(reading_lines(training, target, units))
 
     job["origin"] = {"skip_label": settings.skipped, "validation": validation and path_from(data, validation)}
     job |= {"target": target, "history": logs, "validation": measured_on}

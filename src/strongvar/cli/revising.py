@@ -69,7 +69,7 @@ def path_from(data: Path, file: Path) -> str:
 def check_out(out: Path, *inputs: Path | None) -> None:
     """The inputs, such as the model that was given, stay as they are."""
     check_folder(out)
-    for name in ("model.json", "report.html", "bins.toml", "scorecard.xlsx"):
+    for name in ("model.json", "report.html", "bins.toml", "scorecard.xlsx", "dictionary.csv"):
         refuse_overwrite(out / name, *filter(None, inputs))
 
 

@@ -26,7 +26,7 @@ _MOST_NOTICES = 40
 _FIRST_PART = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def reading_lines(training: "Training", target: str) -> Iterator[str]:
+def reading_lines(training: "Training", target: str, units: Mapping[str, str]) -> Iterator[str]:
     schema, roles = training.schema, training.spec.roles
     rows = getattr(training, "all_rows", len(training.rows))
     encoding = f", as {training.frame.origin.encoding} text" * bool(training.frame.origin.encoding)
@@ -35,7 +35,7 @@ def reading_lines(training: "Training", target: str) -> Iterator[str]:
     groups = defaultdict(list)
     for column in training.rows.table.columns.values():
         if column.name != roles.time:
-            groups[_kind_words(column)].append(column.name)
+            groups[_kind_words(column, units.get(column.name))].append(column.name)
     for role in ("group", "time", "offset", "weight", "exposure"):
         if (name := getattr(roles, role)) is not None:
             groups[role].append(name)
@@ -48,7 +48,8 @@ def reading_lines(training: "Training", target: str) -> Iterator[str]:
     yield from (f"  note: {spelled(notice, flag)}" for notice in notices[:_MOST_NOTICES])
     if len(notices) > _MOST_NOTICES:
         yield f"  and {len(notices) - _MOST_NOTICES:,} more notes, which the report lists"
-    yield "To overrule any of this, pass --categorical, --numeric, --special, --exclude, --task or --pos-label.\n"
+    yield "To overrule any of this, pass --categorical, --numeric, --special, --exclude, --task or --pos-label."
+    yield "To correct a unit, edit the dictionary.csv that this fit writes, and pass it as --dictionary.\n"
 
 
 def history_lines(logs: Mapping[str, Log]) -> Iterator[str]:
@@ -81,8 +82,11 @@ def _target_words(training: "Training") -> str:
     return f"{len(classes)} classes, {brief(list(classes))}" if classes else f"regression, with mean {mean:.6g}"
 
 
-def _kind_words(column: Column) -> str:
-    details = [f"special {', '.join(code_labels(column))}"] * bool(column.special)
+def _kind_words(column: Column, unit: str | None = None) -> str:
+    """A category's unit is a code, and a date's a date, unless it is named."""
+    implied = {"category": "code", "date": "date"}.get(column.kind)
+    details = [unit.replace("unknown", "unit unknown")] if unit and unit != implied else []
+    details += [f"special {', '.join(code_labels(column))}"] * bool(column.special)
     details += ["decimal comma"] * (column.decimal == ",")
     details += [_FIRST_PART[column.date_order]] if column.date_order else []
     details += (
@@ -99,7 +103,7 @@ def _wrapped(text: str) -> list[str]:
 def outcome_lines(outcome: "Outcome", told: Collection[str] = ()) -> Iterator[str]:
     yield ""
     if outcome.variables:
-        rows = [(f"{v['importance']:.1%}", str(v["round"]), v["formula"]) for v in outcome.variables]
+        rows = [(f"{v['importance']:.1%}", str(v["round"]), v["title"]) for v in outcome.variables]
         yield from _aligned([("importance", "round", f"formula ({len(rows)} variables)"), *rows], left=2)
     else:
         yield "No column earned a variable: the model gives every row the same score."

@@ -39,6 +39,7 @@ class AdditiveEstimator(TableEstimator):
     max_levels: int = Settings.max_levels
     search_rows: int = Settings.search_rows
     validation_fraction: float = Settings.validation_fraction
+    dictionary: Any = None
     monotone: Mapping[Any, int] | None = None
     force: Sequence[Any] | None = None
     formulas: Sequence[str] | None = None

@@ -96,7 +96,7 @@ def read_delimited(path: Path, options: FileOptions) -> Iterator[pa.Table]:
         separator = options.separator or _separator(head[options.skip_rows or 0 :])
         reader = _reader(io.StringIO(_doubled(start, separator)), separator)
         records = [(row, reader.line_num) for row in reader]
-        layout = find_layout([[_unguarded(cell) for cell in row] for row, _ in records], options)
+        layout = find_layout([[unguarded(cell) for cell in row] for row, _ in records], options)
         above = records[layout.start - 1][1] if layout.start else 0
         blocks = _blocks("".join(head[above:]), text, above, separator, layout)
         yield from tables(
@@ -130,7 +130,7 @@ def _doubled(text: str, separator: str) -> str:
     return re.sub(cell, usual, text)
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
     return cell[1:] if len(cell) > 1 and cell[0] == "'" and cell[1] in FORMULA_STARTS else cell
 
 

@@ -92,17 +92,27 @@ def _guarded(text: Any) -> Any:
 
 def _write_delimited(path: Path, batches: Iterable[pa.Table], separator: str, packed: bool) -> None:
     with gzip.open(path, "wb", compresslevel=6) if packed else path.open("wb") as file:
-        for number, batch in enumerate(batches):
-            if not number:
-                header = io.StringIO()
-                names = _guarded(pa.array(batch.column_names, pa.string())).to_pylist()
-                csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
-                file.write(header.getvalue().encode())
-            columns = [_guarded(c) if is_text(c.type) else _without_nan(c) for c in batch.columns]
-            special = (pc.match_substring_regex(c, f'["\r\n{separator}]') for c in columns if is_text(c.type))
-            quoting = "needed" if any(pc.any(found).as_py() for found in special) else "none"
-            options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
-            pyarrow.csv.write_csv(pa.table(columns, names=batch.column_names), file, options)
+        _write_rows(file, batches, separator)
+
+
+def csv_bytes(table: pa.Table) -> bytes:
+    """What `write_batches` writes to a CSV file."""
+    _write_rows(content := io.BytesIO(), [table], ",")
+    return content.getvalue()
+
+
+def _write_rows(file: Any, batches: Iterable[pa.Table], separator: str) -> None:
+    for number, batch in enumerate(batches):
+        if not number:
+            header = io.StringIO()
+            names = _guarded(pa.array(batch.column_names, pa.string())).to_pylist()
+            csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
+            file.write(header.getvalue().encode())
+        columns = [_guarded(c) if is_text(c.type) else _without_nan(c) for c in batch.columns]
+        special = (pc.match_substring_regex(c, f'["\r\n{separator}]') for c in columns if is_text(c.type))
+        quoting = "needed" if any(pc.any(found).as_py() for found in special) else "none"
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+        pyarrow.csv.write_csv(pa.table(columns, names=batch.column_names), file, options)
 
 
 def _without_nan(column: pa.ChunkedArray) -> pa.ChunkedArray:

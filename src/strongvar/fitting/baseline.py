@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from strongvar.formula import Evaluator, Formula, Lookup, Words, is_out_of_fold, walk
+from strongvar.formula import Evaluator, Formula, Lookup, SubScore, Words, is_out_of_fold, walk
 from strongvar.model import Head
 from strongvar.model.record import Baseline, FitSpec, Shares
 
@@ -122,7 +122,7 @@ def out_of_fold(formulas: Sequence[Formula]) -> list[Formula]:
 def has_lookups(formulas: Sequence[Formula]) -> bool:
     """Whether they did when they were fitted, even if they have been saved and loaded since."""
     return any(
-        isinstance(node, Words) or (isinstance(node, Lookup) and node.statistic and node.kind != "order")
+        isinstance(node, Words | SubScore) or (isinstance(node, Lookup) and node.statistic and node.kind != "order")
         for node in walk(formulas)
     )
 

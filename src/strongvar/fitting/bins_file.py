@@ -10,7 +10,7 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.fitting.manual_bins import axis_name
-from strongvar.formula import Bins, Cells, Curve, Groups, Levels, Lookup, Rank, Words, walk
+from strongvar.formula import Bins, Cells, Curve, Groups, Levels, Lookup, Rank, SubScore, Words, walk
 from strongvar.formula.cells import exactly
 from strongvar.formula.groups import bounds, ordinary_cells
 from strongvar.model import Model
@@ -68,7 +68,7 @@ def entry_of(cells: Cells, dates: Collection[str] = ()) -> str | None:
     if isinstance(cells, Bins) and isinstance(rank := cells.args[0], Rank) and isinstance(rank.cells, Levels):
         levels, homes = np.array(rank.cells.levels, object), cells.compute(rank.values[:-2])
         return _listed(cells.columns[0], [_levels(levels[homes == cell].tolist()) for cell in range(cells.intervals)])
-    if any(isinstance(node, Lookup | Curve | Words) for node in walk([cells])):
+    if any(isinstance(node, Lookup | Curve | Words | SubScore) for node in walk([cells])):
         return None
     if isinstance(cells, Bins):
         name = axis_name(cells.args[0])

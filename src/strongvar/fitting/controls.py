@@ -11,13 +11,14 @@ from strongvar.constructors.places import place
 from strongvar.constructors.relearned import Residual
 from strongvar.constructors.texts import words
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Formula, IsLevel, Source, walk
+from strongvar.formula import Bins, Cells, Formula, Levels, Source, rewritten, walk
 from strongvar.formula.parsing import Unlearned
 from strongvar.model import Head, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
 from strongvar.search.settings import MAX_GRID_CELLS, required_ways
 from strongvar.search.state import Candidate, State
-from strongvar.table import Categories
+from strongvar.table import Categories, Table
+from strongvar.table.scalars import folded
 from strongvar.table.text import brief, nearest
 
 _ROWS_A_CELL = 40
@@ -55,10 +56,6 @@ def _candidate(formula: Formula, state: State) -> Candidate:
 
 
 def _learned(formula: Formula, state: State) -> Formula:
-    if isinstance(formula, IsLevel):
-        (level,), present = formula.args[0].levels, state.evaluate(formula.args[0].args[0]).levels
-        if level not in present:
-            raise InputError(f"in {formula.text()}, {brief(level)} is no level{nearest(level, present)}")
     args = tuple(_learned(arg, state) for arg in formula.args)
     if not isinstance(formula, Unlearned):
         return formula if args == formula.args else replace(formula, args=args)
@@ -93,6 +90,23 @@ def _cells(keys: tuple[Formula, ...], state: State) -> Cells:
     if len(axes) == 1:
         return axes[0]
     return learn_cross(axes, [state.evaluate(axis) for axis in axes], rows.weight, state.settings.max_levels)[0]
+
+
+def with_known_levels(formula: Formula, table: Table) -> Formula:
+    """A user's formula, whose conditions must name levels of this table.
+
+    Each also lists the levels that differ from a named one only in letter case, which it would else take for that.
+    """
+    changes: dict[Formula, dict[str, tuple[str, ...]]] = {}
+    for node in (node for node in walk([formula]) if isinstance(node, Levels) and node.levels):
+        values, forms = table.values[node.columns[0]], {*map(folded, node.levels)}
+        assert isinstance(values, Categories)
+        for level in (level for level in node.levels if level not in values.levels):
+            raise InputError(f"in {formula.text()}, {brief(level)} is no level{nearest(level, values.levels)}")
+        alike = sorted(level for level in values.levels if level not in node.positions and folded(level) in forms)
+        changes[node] = {"levels": (*node.levels, *alike)}
+    known: Formula = rewritten([formula], changes)[formula]
+    return known
 
 
 def check_constraints(head: Head, monotone: Mapping[str, int], excluded: Collection[str]) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.fitting.base_rate import at_base_rate
-from strongvar.formula import Bins, Formula, Lookup, rewritten, walk
+from strongvar.formula import Bins, Formula, Lookup, SubScore, rewritten, walk
 from strongvar.gam.linear import Newton, minimise
 from strongvar.gam.objective import Objective
 from strongvar.model import Head, Variable
@@ -36,7 +36,7 @@ class Update:
 
     old: Head
     new: Head
-    lookups: Mapping[Lookup, Lookup]
+    lookups: Mapping[Any, Any]
     share: float
     weights: np.ndarray
     intercept: np.ndarray
@@ -46,7 +46,7 @@ class Update:
         cls,
         old: Head,
         new: Head,
-        lookups: Mapping[Lookup, Lookup],
+        lookups: Mapping[Any, Any],
         share: float,
         objective: Objective,
         source: RowSource,
@@ -114,9 +114,12 @@ class Update:
             for at, (old, new, w) in enumerate(pairs)
         ]
 
-    def _lookup(self, old: Lookup, weight: float) -> dict[str, Any]:
+    def _lookup(self, old: Lookup | SubScore, weight: float) -> dict[str, Any]:
         new = self.lookups[old]
         assert new.held_out is not None
+        if isinstance(old, SubScore):
+            honest = new.held_out if weight and self.renewed else np.broadcast_to(old.weights, new.held_out.shape)
+            return {"weights": old.weights + weight * (new.weights - old.weights), "held_out": honest}
         fresh, train = new.values, new.held_out
         if old.kind == "count":  # A few rows say little of how often a level occurs, so the larger set decides.
             weight = float(weight > 0 and self.share >= 0.5)

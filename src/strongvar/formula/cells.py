@@ -74,6 +74,9 @@ class Bins(Cells):
 
     def labels(self) -> list[str]:
         intervals = interval_labels(map(exactly, self.cuts))
+        if self.args[0].is_condition:
+            no, yes = self.cuts.searchsorted([0.0, 1.0], side="right")
+            intervals[no], intervals[yes] = "no", "no or yes" if no == yes else "yes"
         return [*intervals, *(f"= {exactly(code)}" for code in self.special), "missing"]
 
     def directions(self) -> tuple[int, ...]:

@@ -36,7 +36,7 @@ class Formula(Uncached):
     args: tuple["Formula", ...]
 
     op: ClassVar[str]
-    # How tightly the printed form binds: a comparison 0, a sum 1, a product 2, a name or a call 3.
+    # How tightly the printed form binds: a rule -1, a comparison 0, a sum 1, a product 2, a name or a call 3.
     precedence: ClassVar[int] = 3
     gives: ClassVar[Kind] = "number"
 
@@ -66,6 +66,11 @@ class Formula(Uncached):
     def directions(self) -> tuple[int, ...]:
         """How the value moves as each argument rises, whatever the others are: 1 up, -1 down, 0 unknown."""
         return (0,) * len(self.args)
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether it holds or not, and so is 1 or 0."""
+        return self.precedence <= 0
 
     @cached_property
     def columns(self) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from strongvar.formula.comparisons import Compare, IsLevel, Relation
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.node import Formula
 from strongvar.formula.places import Distance
+from strongvar.formula.rules import IsAmong, IsMissing, Rule
 from strongvar.formula.source import Ordinary, Source
 from strongvar.formula.summaries import Coalesce, CountAbove, CountMissing, Max, Mean, Min, Spread, Trend
 from strongvar.formula.words import Contains
@@ -32,18 +33,24 @@ _OPERATORS: dict[str, type[Binary]] = {kind.symbol: kind for kind in (Add, Subtr
 _DATE_PARTS = ("month", "day", "weekday", "hour")
 _OF_SEVERAL = {kind.op: kind for kind in (Min, Max, Mean, Spread, Trend, Coalesce, CountMissing)}
 _OF_ONE = {"signed_log": Log, "abs": Abs}
-_LEARNED = ("cross", "order", "woe", "effect", "count", "words", "place")
+_LEARNED = ("cross", "order", "woe", "effect", "count", "words", "place", "subscore")
 _FUNCTIONS = (*_OF_ONE, *_OF_SEVERAL, "count_above", "contains", "distance", "days", *_DATE_PARTS, *_LEARNED)
 _RELATION = re.compile(r"(<=|>=|==|!=|<>|[<>=])")
 _RELATIONS: dict[str, Relation] = {sign: sign for sign in get_args(Relation)} | {"==": "=", "<>": "!="}
+_MIRRORED: dict[Relation, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_IS_MISSING = re.compile(r"\sis\s+(not\s+)?missing\b")
 # These keep a formula well inside the depth that a model file allows.
 _MOST_TOKENS = 100
 _MOST_AXES = 4
+# The further entries of lists, such as a sub-score's members, add no depth, and are counted apart.
+_MOST_LISTED = 2000
+# A sum of fewer columns is better written out.
+_LEAST_MEMBERS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Unlearned(Formula):
-    """A cross, encoding, count or group mean that rows have yet to teach. No model holds one."""
+    """A cross, encoding, count, group mean or sub-score that rows have yet to teach. No model holds one."""
 
     function: str
 
@@ -91,8 +98,11 @@ class _Parser:
         for call in calls_in(self.with_aggregates(self.text)):
             if call.match["where"] or (call.match["window"] or "").strip()[-1:].isalpha():
                 raise self.fault(f"no history {brief(call.history)} was given")
-        if len(self.tokens) > _MOST_TOKENS:
-            raise self.fault(f"a formula has at most {_MOST_TOKENS} names, numbers and signs")
+        listed = self.tokens.count(("sign", ","))
+        if len(self.tokens) - 2 * listed > _MOST_TOKENS or listed > _MOST_LISTED:
+            raise self.fault(
+                f"a formula has at most {_MOST_TOKENS} names, numbers and signs, and {_MOST_LISTED:,} more in lists"
+            )
         formula = self.expression()
         if self.tokens:
             raise self.fault(f"an operator is missing before {brief(self.tokens[0][1])}")
@@ -109,23 +119,66 @@ class _Parser:
             raise self.fault(f"{wanted!r} is missing {place}")
 
     def expression(self) -> Formula:
+        parts = [self.condition()]
+        while self.accept("and"):
+            parts.append(self.condition())
+        if len(parts) == 1:
+            return parts[0]
+        for part in (part for part in parts if not part.is_condition):
+            raise self.fault(f"'and' joins conditions, such as age < 35, and {part.text()} is none")
+        return Rule(tuple(arg for part in parts for arg in (part.args if isinstance(part, Rule) else [part])))
+
+    def condition(self) -> Formula:
+        """Or a sum, if nothing is asked of that."""
         left = self.sum()
+        if self.accept("is"):
+            negated = bool(self.accept("not"))
+            self.expect("missing")
+            asked = Levels((left,), ()) if self.kind(left) == "category" else self.number(left)
+            return self.folded(IsMissing((asked,), negated))
+        if word := self.accept("in", "not"):
+            return self.among(left, negated=word == "not")
         if not (sign := self.accept(*_RELATIONS)):
             return left
+        relation = _RELATIONS[sign]
         if self.kind(left) == "category":
-            formula = self.level(left, _RELATIONS[sign])
+            if relation not in ("=", "!="):
+                raise self.level_fault(left)
+            formula: Formula = IsLevel((Levels((left,), (self.level(left),)),), relation == "!=")
         else:
-            formula = self.folded(Compare((self.number(left), self.number(self.sum())), _RELATIONS[sign]))
-            if len({self.kind(side) == "date" for side in formula.args}) > 1:
-                raise self.fault("a date can only be compared with another date")
+            formula = self.compared(left, middle := self.sum(), relation)
+            if isinstance(left, Constant) and relation in _MIRRORED and (sign := self.accept(*_MIRRORED)):
+                lower = self.compared(middle, left, _MIRRORED[relation])
+                formula = self.folded(Rule((lower, self.compared(middle, self.sum(), _RELATIONS[sign]))))
         if self.accept(*_RELATIONS):
-            raise self.fault("comparisons cannot be chained; write (a < b) * (b < c)")
+            raise self.fault("comparisons cannot be chained, but for a range such as 18 <= age < 25; use 'and'")
         return formula
 
-    def level(self, category: Formula, relation: Relation) -> Formula:
-        if relation not in ("=", "!=") or not self.tokens or self.tokens[0][0] != "quoted":
-            raise self.fault(f'a category is compared as in {category.text()} = "a level", or with !=')
-        return IsLevel((Levels((category,), (self.unquoted(self.tokens.pop(0)[1]),)),), relation == "!=")
+    def compared(self, left: Formula, right: Formula, relation: Relation) -> Formula:
+        formula = self.folded(Compare((self.number(left), self.number(right)), relation))
+        if len({self.kind(side) == "date" for side in formula.args}) > 1:
+            raise self.fault("a date can only be compared with another date")
+        return formula
+
+    def among(self, category: Formula, negated: bool) -> Formula:
+        if self.kind(category) != "category":
+            raise self.fault(f"'in' lists the levels of a category, and {category.text()} is none")
+        for word in ("in", "(") if negated else ("(",):
+            self.expect(word)
+        levels = {self.level(category): None}
+        while self.accept(","):
+            levels[self.level(category)] = None
+        self.expect(")")
+        return IsAmong((Levels((category,), tuple(levels)),), len(levels), negated)
+
+    def level(self, category: Formula) -> str:
+        if not self.tokens or self.tokens[0][0] != "quoted":
+            raise self.level_fault(category)
+        return self.unquoted(self.tokens.pop(0)[1])
+
+    def level_fault(self, category: Formula) -> InputError:
+        name = category.text()
+        return self.fault(f'a category is compared as in {name} = "a level", or with !=, or as in {name} in ("a", "b")')
 
     def unquoted(self, word: str) -> str:
         try:
@@ -229,6 +282,10 @@ class _Parser:
             isinstance(a, Source) for a in args
         ):
             return Unlearned(tuple(args), function)
+        if function == "subscore" and {*kinds} == {"number"} and all(isinstance(a, Source) for a in args):
+            members = Unlearned(tuple(args), function)
+            if _LEAST_MEMBERS <= len(members.columns) == len(args):
+                return members
         if function in _DATE_PARTS and kinds == ["date"]:
             return DatePart((self.number(args[0]),), function)
         if function == "days" and isinstance(args[0], Subtract) and {*map(self.kind, args[0].args)} == {"date"}:
@@ -244,6 +301,7 @@ class _Parser:
         usage |= {"days": "date - date", "order": "category", "count_above": "threshold, number, ..."}
         usage |= {
             "words": "text",
+            "subscore": f"{_LEAST_MEMBERS} or more different number columns",
             "place": "latitude, longitude",
             "distance": "latitude, longitude, latitude, longitude",
         }
@@ -252,10 +310,19 @@ class _Parser:
         raise self.fault(f"the form is {function}({usage.get(function, f'1 to {_MOST_AXES} columns or numbers')})")
 
 
+def as_printed(text: str, columns: Mapping[str, Column]) -> str:
+    """A condition as it prints, where `18 <= age < 25` is two. Any other text stays as it is."""
+    with suppress(InputError):
+        if (formula := parse(text, columns, {})).is_condition:
+            return formula.text()
+    return text
+
+
 def looks_like_formula(text: Any, names: Collection[str]) -> bool:
     """Whether it is no column's name, but has one among some operators."""
-    signs = isinstance(text, str) and text not in names and any(sign in text for sign in "+-*/(<>=")
-    return signs and any(
+    if not isinstance(text, str) or text in names:
+        return False
+    return (any(sign in text for sign in "+-*/(<>=") or bool(_IS_MISSING.search(text))) and any(
         re.search(rf"(?<!\w){re.escape(Source((), name).text())}(?!\w)", text)
         for name in names
         if name in text or '"' in text

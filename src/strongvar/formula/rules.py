@@ -39,17 +39,24 @@ class Rule(Formula):
 
 @dataclass(frozen=True, eq=False)
 class IsMissing(Formula):
-    """Whether a number is missing or, `negated`, known."""
+    """Whether a number, or a category's `Levels`, is missing or, `negated`, known."""
 
     negated: bool = False
 
     op, precedence = "is_missing", 0
 
     def compute(self, *values: np.ndarray) -> np.ndarray:
-        return np.asarray(np.isnan(values[0]) != self.negated, np.float64)
+        (x,), (arg,) = values, self.args
+        absent = x == arg.size - 2 if isinstance(arg, Levels) else np.isnan(x)
+        return np.asarray(absent != self.negated, np.float64)
 
     def scalar(self, *terms: Term) -> Term:
-        return scalar.case([(scalar.missing(terms[0]), float(not self.negated))], float(self.negated))
+        (x,), (arg,) = terms, self.args
+        absent = scalar.equal(x, arg.size - 2) if isinstance(arg, Levels) else scalar.missing(x)
+        return scalar.case([(absent, float(not self.negated))], float(self.negated))
+
+    def takes(self) -> tuple[Kind, ...]:
+        return ("cell",) if any(isinstance(arg, Levels) for arg in self.args) else ("number",)
 
     def text(self) -> str:
         return f"{operand(self.args[0], 1)} is {'not missing' if self.negated else 'missing'}"

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from typing import Any
 
 import numpy as np
 
 from strongvar.formula import scalar
 from strongvar.formula.arithmetic import in_pairs
-from strongvar.formula.node import Formula, Kind
+from strongvar.formula.lookups import LARGEST
+from strongvar.formula.node import Formula, Kind, walk
 from strongvar.formula.scalar import Term
+
+# A short text names so many members, and counts the others.
+_NAMED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,11 @@ class SubScore(Formula):
 
     op = kind = "subscore"
 
+    @property
+    def leaders(self) -> list[int]:
+        """The members' positions, by how far each can move the sum."""
+        return list(np.argsort(-np.abs(self.weights) * (self.highs - self.lows), kind="stable").tolist())
+
     def members(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         """What each weight multiplies."""
         ranges = zip(values, self.lows, self.centres, self.highs, strict=True)
@@ -41,12 +50,13 @@ class SubScore(Formula):
         return np.asarray(sum(w.take(folds) * x for w, x in zip(self.held_out.T, self.members(values), strict=True)))
 
     def scalar(self, *terms: Term) -> Term:
-        learned = np.column_stack([self.weights, self.lows, self.centres, self.highs]).tolist()
-        parts = []
-        for term, (weight, low, centre, high) in zip(terms, learned, strict=True):
-            x = scalar.fill(term, centre)
-            parts.append((scalar.case([(x < low, low), (x > high, high)], x) - centre) * weight)
-        return in_pairs(partial(scalar.call, "add"), parts)
+        return in_pairs(Term.__add__, [self.part(at, scalar, term) for at, term in enumerate(terms)])
+
+    def part(self, at: int, ops: Any, x: Any) -> Any:
+        """What one member adds, with the builders of `scalar` or their like for arrays."""
+        weight, low, centre, high = (float(own[at]) for own in (self.weights, self.lows, self.centres, self.highs))
+        x = ops.fill(x, centre)
+        return (ops.case([(x < low, low), (x > high, high)], x) - centre) * weight
 
     def takes(self) -> tuple[Kind, ...]:
         return tuple("number" for _ in range(max(len(self.weights), 2)))
@@ -55,6 +65,8 @@ class SubScore(Formula):
         learned = (self.weights, self.lows, self.centres, self.highs)
         if any(len(x) != len(self.args) or not np.isfinite(x).all() for x in learned):
             return "it needs a finite weight, low, centre and high for each member"
+        if not np.abs(self.weights) @ (self.highs - self.lows) <= LARGEST:
+            return "its sum must stay finite"
         ordered = (self.lows <= self.centres).all() and (self.centres <= self.highs).all()
         return None if ordered else "each centre must lie between its low and its high"
 
@@ -64,3 +76,12 @@ class SubScore(Formula):
 
     def directions(self) -> tuple[int, ...]:
         return tuple(1 if weight >= 0 else -1 for weight in self.weights)
+
+
+def short_text(formula: Formula) -> str:
+    """Its text, with only the first few members of each sub-score."""
+    text = formula.text()
+    for node in (node for node in walk([formula]) if isinstance(node, SubScore) and len(node.args) > 2 * _NAMED):
+        others = [arg.text() for arg in node.args[_NAMED:]]
+        text = text.replace(f", {', '.join(others)})", f" and {len(others):,} more)")
+    return text

@@ -1,10 +1,10 @@
-"""Weights for many terms or tiles, by penalised least squares on the residual, with out-of-fold versions.
+"""Weights for many terms, members or tiles, by penalised least squares on the residual, with out-of-fold versions.
 
 Each takes sums by fold, so a pass over all rows can supply them. Those are of a Newton step for the variable alone: its
 present contribution is added back to the residual.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,12 +13,17 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import splu
 
 from strongvar import tuning
-from strongvar.formula import Lookup, Statistic
+from strongvar.formula import Lookup, Statistic, SubScore
 from strongvar.formula.places import Tiles
 from strongvar.formula.words import Words, texts_of
 from strongvar.table import Categories
 from strongvar.table.prose import occurrences
 from strongvar.training.folds import Folds
+
+# A member of unit variance is in every row, unlike a word, so its penalties are this many times those of words.
+_MEMBER_PENALTY = 10
+# A weight that may not change its sign shrinks to this share of the old one instead.
+_TRACE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -102,13 +107,27 @@ def term_matrix(x: Categories, terms: Sequence[str]) -> sparse.csr_array:
     return sparse.csr_array((np.ones(marks.shape[1]), tuple(marks)), (len(texts) + 1, len(terms) + 1))[codes]
 
 
-def term_sums(matrix: sparse.csr_array, g: np.ndarray, h: np.ndarray) -> np.ndarray:
-    """The Hessian of the terms' weights, with their gradient as one more row."""
-    return np.vstack([(matrix.T @ (matrix * h[:, None])).toarray(), matrix.T @ g])
+def member_matrix(subscore: SubScore, values: Sequence[np.ndarray]) -> np.ndarray:
+    """A row per row, and a column per member. Then one of ones."""
+    return np.array([*subscore.members(values), np.ones(len(values[0]))]).T
+
+
+def term_sums(matrix: sparse.csr_array | np.ndarray, g: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """The Hessian of the terms' or the members' weights, with their gradient as one more row."""
+    hessian = matrix.T @ (matrix * h[:, None])
+    return np.vstack([hessian if isinstance(hessian, np.ndarray) else hessian.toarray(), matrix.T @ g])
+
+
+def sums_by_part(
+    matrix: sparse.csr_array | np.ndarray, fold: np.ndarray, folds: Folds, g: np.ndarray, h: np.ndarray
+) -> np.ndarray:
+    parts = Parts(folds, tuning.WORD_PARTS)
+    marks = (parts.of_fold[fold] == part for part in range(parts.count))
+    return np.array([term_sums(matrix[rows], g[rows], h[rows]) for rows in marks])
 
 
 def ridge(sums: np.ndarray, penalty: float) -> np.ndarray:
-    """The last weight, which is for having a text, is free."""
+    """The last weight, which is an intercept, is free."""
     penalties = np.append(np.full(sums.shape[1] - 1, penalty), penalty * 1e-6)
     return np.asarray(cho_solve(cho_factor(sums[:-1] + np.diag(penalties), check_finite=False), sums[-1]))
 
@@ -124,12 +143,36 @@ def best_penalty(pairs: Sequence[tuple[np.ndarray, np.ndarray]], unit: float) ->
 
 
 def relearned_words(words: Words, sums: np.ndarray, folds: Folds, scale: float, unit: float) -> Words:
-    """New weights for the same terms, from the `term_sums` of each part."""
+    """New weights for the same terms, from their `sums_by_part`."""
+    values = _weights_by_fold(sums, folds, scale, unit)
+    return replace(words, values=values[-1], tried=(), held_out=values[:-1])
+
+
+def relearned_subscore(
+    subscore: SubScore, sums: np.ndarray, folds: Folds, scale: float, unit: float, held: Collection[str] = ()
+) -> SubScore:
+    """New weights for the same members, from their `sums_by_part`. Those of the `held` columns keep their signs.
+
+    The sum keeps its spread, if it had one, so that the cuts of a table over it still suit.
+    """
+    moments = sums[:, :-1].sum(axis=0) / (sums[:, -2, -1].sum() + 1e-300)
+    covariance = moments[:-1, :-1] - np.outer(moments[-1, :-1], moments[-1, :-1])
+    varies = covariance.diagonal() > 1e-9 * moments.diagonal()[:-1]
+    factors = np.append(np.where(varies, covariance.diagonal(), np.inf) ** -0.5, 1.0)
+    standard = sums * np.outer(np.append(factors, 1.0), factors)
+    weights, old = _weights_by_fold(standard, folds, scale, unit * _MEMBER_PENALTY) * factors[:-1], subscore.weights
+    weights = np.where(np.isin(subscore.columns, list(held)) & (weights * old <= 0), old * _TRACE, weights)
+    before, after = (w @ covariance @ w for w in (old, weights[-1]))
+    weights *= np.sqrt(before / after) if before > 0 and after > 0 else 1.0
+    return replace(subscore, weights=weights[-1], held_out=weights[:-1])
+
+
+def _weights_by_fold(sums: np.ndarray, folds: Folds, scale: float, unit: float) -> np.ndarray:
+    """A row for each fold, from the parts that it may learn from, and then one from all."""
     parts = Parts(folds, tuning.WORD_PARTS)
     trains = np.tensordot(parts.masks, sums, 1)
     penalty = best_penalty(list(zip(trains, sums, strict=False)), unit)
-    values = np.array([word_weights(train, penalty, scale) for train in trains])
-    return replace(words, values=values[-1], tried=(), held_out=values[parts.of_fold])
+    return np.array([word_weights(train, penalty, scale) for train in trains])[[*parts.of_fold, -1]]
 
 
 def word_weights(sums: np.ndarray, penalty: float, scale: float) -> np.ndarray:

@@ -9,7 +9,8 @@ from strongvar.datasets.sampling import header
 from strongvar.datasets.streaming import ParquetDataset
 from strongvar.fitting.baseline import population
 from strongvar.fitting.samples import Sample
-from strongvar.jobs.folder import write_folder
+from strongvar.history.opening import open_all
+from strongvar.jobs.folder import BINS, DICTIONARY, write_folder
 from strongvar.model import Model
 from strongvar.model.record import Figures, FitSpec
 from strongvar.report.page import Report, render
@@ -18,6 +19,7 @@ from strongvar.report.review import Review
 from strongvar.report.summary import summarise
 from strongvar.search.trace import Progress
 from strongvar.steps.developing import develop
+from strongvar.steps.dictionary import completed, units_in, with_dictionary
 from strongvar.steps.reading import Reader
 from strongvar.steps.rows import Labelled
 from strongvar.table.hints import column_names
@@ -50,7 +52,7 @@ def fit_job(
     segments: Sequence[str] = (),
     champion: str | None = None,
     origin: Mapping[str, Any] | None = None,
-    understood: Callable[[Training], object] = lambda training: None,
+    understood: Callable[[Training, Mapping[str, str]], object] = lambda training, units: None,
     progress: Progress = lambda line: None,
 ) -> Outcome:
     """Fit a model with the estimator's parameters, and write its files into the folder `out`.
@@ -58,14 +60,17 @@ def fit_job(
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
     `out_of_time` is the time from which rows are set aside. `champion` is a column of scores to compare with, and no
     feature. `origin` has what the model is to remember of its files: `skip_label`, and the path of the `validation`.
-    `understood` is shown how the whole table reads, before the search starts.
+    `understood` is shown how the whole table reads, and its columns' units, before the search starts.
     """
     options, frame = estimator.options(), header(X, y)
+    files = {BINS: options("bins"), DICTIONARY: options("dictionary")}
+    name = target or (y if isinstance(y, str) else getattr(y, "name", None))
+    options = with_dictionary(options, frame, history := open_all(history, name), name)
     review = Review.of(frame, FitSpec(), segments, options("protected"), champion)
     if review.champion:
         options = options.but(exclude=[*column_names(frame, options("exclude"), "exclude"), review.champion])
     reader = Reader(options, X, y, None, history, review.columns, target)
-    understood(reader.plain)
+    understood(reader.plain, units_in(completed(reader.options, frame, reader.plain)))
     rows = Labelled(*validation, history=reader.logs, settings={"n_jobs": options("n_jobs")}) if validation else None
     found = develop(reader, rows, out_of_time, progress)
     progress("writing the report")
@@ -78,16 +83,17 @@ def fit_job(
     )
     if isinstance(X, ParquetDataset):
         summary["data_hash"] = X.digest()
-    return conclude(summary, given.model, out, options("bins"))
+    return conclude(summary, given.model, out, files)
 
 
-def conclude(summary: dict[str, Any], model: Model, out: str | Path, bins: Any = None) -> Outcome:
-    """Write the model's folder. A card keeps the tables of its review, for its workbook."""
+def conclude(summary: dict[str, Any], model: Model, out: str | Path, read: Mapping[str, Any]) -> Outcome:
+    """Write the model's folder. A card keeps the tables of its review, for its workbook. See `write_folder`."""
     model = model.recording(review=summary["tables"]) if model.additive.scale else model
     summary = summary | {"model_hash": model_hash(model)}
     report = Report(summary, render(summary))
-    files, kept_files = write_folder(Path(out), model, report, bins)
-    fields = ("name", "formula", "columns", "round", "importance")
-    variables = [{name: variable[name] for name in fields} for variable in summary["variables"]]
+    files, kept_files = write_folder(Path(out), model, report, read)
+    fields = ("name", "formula", "title", "columns", "round", "importance")
+    ranked = sorted(summary["variables"], key=lambda variable: -variable["importance"])
+    variables = [{name: variable[name] for name in fields} for variable in ranked]
     notices = [*summary["notices"], *kept_files]
     return Outcome(model, variables, summary["metrics"], summary["note"], notices, report, files)

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -12,25 +12,32 @@ from zipfile import BadZipFile, ZipFile
 from strongvar.errors import StrongvarError
 from strongvar.fitting.bins_file import bins_text
 from strongvar.model import Model, load, storage
+from strongvar.model.dictionary_file import dictionary_bytes
 from strongvar.report.page import Report
 from strongvar.scorecard.workbook import workbook_bytes
 from strongvar.table.folders import publish, staging
 
 MODEL, REPORT, BINS, CARD = "model.json", "report.html", "bins.toml", "scorecard.xlsx"
+DICTIONARY = "dictionary.csv"
 
 # The files that people edit, and what a model gives for each.
-_EDITABLE: dict[str, Callable[[Model], bytes]] = {CARD: workbook_bytes, BINS: lambda model: bins_text(model).encode()}
+_EDITABLE: dict[str, Callable[[Model], bytes]] = {
+    CARD: workbook_bytes,
+    BINS: lambda model: bins_text(model).encode(),
+    DICTIONARY: dictionary_bytes,
+}
 
 
-def write_folder(out: Path, model: Model, report: Report, bins: Any) -> tuple[list[Path], list[str]]:
+def write_folder(out: Path, model: Model, report: Report, read: Mapping[str, Any]) -> tuple[list[Path], list[str]]:
     """Write all of the files or none, and return them with notices. An earlier model's files go, unless edited.
 
-    If the fit's `bins` came from this very bins.toml, that is the modeller's work and stays as it is.
+    `read` has what the job was given for some of the files. If that is the very file, it stays as the modeller left it.
     """
     with staging(out) as staged:
-        own = isinstance(bins, str | Path) and (out / BINS).exists() and (out / BINS).samefile(bins)
-        names = [CARD] if own else [CARD, BINS]
-        wanted = [name for name in names if name == BINS or "points" in model.includes]
+        own = [n for n, x in read.items() if isinstance(x, str | Path) and (out / n).exists() and (out / n).samefile(x)]
+        names = [name for name in _EDITABLE if name not in own]
+        has = {CARD: "points" in model.includes, DICTIONARY: bool(model.dictionary)}
+        wanted = [name for name in names if has.get(name, True)]
         model.save(staged / MODEL)
         report.save(staged / REPORT)
         for name in wanted:

@@ -7,6 +7,7 @@ from typing import Any
 
 from strongvar.errors import InputError
 from strongvar.jobs.fit import Outcome, conclude
+from strongvar.jobs.folder import BINS
 from strongvar.model import Model
 from strongvar.model.record import UNRECORDED
 from strongvar.model.storage import as_saved
@@ -73,5 +74,5 @@ class Revision:
         review = Review.of(Frame(self.rows.X), spec, setting("segment"), setting("protected"), setting("champion"))
         given = read_rows(as_saved(self.model), self.rows, review.columns)
         return conclude(
-            described(given, review, setting("target") or spec.target or "the target"), self.model, out, bins
+            described(given, review, setting("target") or spec.target or "the target"), self.model, out, {BINS: bins}
         )

@@ -23,6 +23,7 @@ from strongvar.formula import (
     Levels,
     Lookup,
     Ordinary,
+    Rule,
     Source,
     Tiles,
     walk,
@@ -43,9 +44,9 @@ def axes_of(cells: Cells) -> tuple[Cells, ...]:
 
 
 def is_whole(axis: Cells) -> bool:
-    """Whether it is over a map or arithmetic. Arithmetic on categories' encodings only stands for a cross of them."""
+    """Whether it is over a map, a rule or arithmetic. That on categories' encodings only stands for a cross of them."""
     nodes = walk([axis])
-    if any(isinstance(node, Tiles) for node in nodes):
+    if any(isinstance(node, Tiles | Rule) for node in nodes):
         return True
     if all(isinstance(node, Source | Ordinary | Cells | Lookup) for node in nodes):
         return False
@@ -82,6 +83,8 @@ class Alternatives:
         if listings:
             levels = [level for level in listings[0].levels if all(level in other.positions for other in listings)]
             values = Categories(np.arange(len(levels), dtype=np.int32), levels)
+        elif whole and whole.is_condition:
+            values = np.array([0.0, 1.0])
         else:
             curves = [_finer(v) for v in scores.head.variables if v.origin is not None and v.formula == text]
             values = _within([*curves, *(node for node in nodes if isinstance(node, Bins) and node.text() == text)])
@@ -174,8 +177,11 @@ class Alternatives:
         if not self.whole:
             return [self.only(np.array([at])).fixed(formula, {}) for at in range(len(self.values))]
         assert isinstance(self.values, np.ndarray)
-        constants = (Constant((), value) for value in self.values.tolist())
-        return [_replaced(formula, dict.fromkeys(self._copies, constant)) for constant in constants]
+        return [self.instead(formula, Constant((), value)) for value in self.values.tolist()]
+
+    def instead(self, formula: Formula, other: Formula) -> Formula:
+        """The formula with another in place of the whole."""
+        return _replaced(formula, dict.fromkeys(self._copies, other))
 
     @cached_property
     def _evaluate(self) -> Evaluator:

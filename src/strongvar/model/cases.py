@@ -16,6 +16,7 @@ import pyarrow as pa
 from strongvar.errors import InputError, StrongvarWarning
 from strongvar.formula import Bins, Contains, Evaluator, Levels, Words, applied_to, walk
 from strongvar.formula.cells import Cells
+from strongvar.formula.subscores import short_text
 from strongvar.model.model import Model
 from strongvar.table import Categories, Column, Table
 
@@ -72,7 +73,8 @@ def make_cases(model: Model, rows: Table) -> Cases:
     cases = _table(model, {name: np.array([case[name] for case in chosen], pool.dtype) for name, pool in pools.items()})
     held = {id(v.cells): v.shares > 0 for v in model.variables}
     missed = [
-        f"{tables[at].text()}: {tables[at].labels()[cell]}{'' if cell in seen[at] else ', nor does a row of the table'}"
+        f"{short_text(tables[at])}: {tables[at].labels()[cell]}"
+        + ("" if cell in seen[at] else ", nor does a row of the table")
         for at, cell in sorted(open_bins)
         if (seen[at] == cell).any() or (id(tables[at]) in held and held[id(tables[at])][cell])
     ]

@@ -76,7 +76,7 @@ def line(axes: Axes, variable: Plain, series: Sequence[int], unit: str) -> None:
     width = max(1, count / 9)
     places = count + width * (0.9 + np.arange(len(extras)))
     shares = np.array([entry["share"] for entry in (*bins[:count], *extras)])
-    heights, beneath = 0.3 * ("unweighted" not in variable) * shares / shares.max(), axes.get_xaxis_transform()
+    heights, beneath = 0.3 * shares / shares.max(), axes.get_xaxis_transform()
     axes.stairs(heights[:count], np.arange(count + 1), fill=True, color=PALE, transform=beneath)
     axes.vlines(places, 0, heights[count:], linewidth=14, color=PALE, transform=beneath)
     axes.axhline(0, color=GREY, linewidth=0.6)

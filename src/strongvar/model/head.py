@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Curve, Formula, Lookup
+from strongvar.formula import Bins, Cells, Curve, Formula, IsMissing, Lookup, Rule, SubScore
 from strongvar.formula.node import Uncached
+from strongvar.formula.subscores import short_text
 from strongvar.model.display import variable_html
 from strongvar.model.lines import Line, lines_of
 from strongvar.model.links import LINKS, LinkName, TargetType, softmax
@@ -20,11 +21,14 @@ from strongvar.table.losses import Loss
 
 @dataclass(frozen=True)
 class Subject:
-    """What words need of a variable's model: its columns, what each margin estimates, and what each aggregate reads."""
+    """What words need of a variable's model: its columns, what each margin estimates, what each aggregate reads, and
+    the dictionary's descriptions.
+    """
 
     columns: tuple[Column, ...] = ()
     outcomes: tuple[str, ...] = ("the score",)
     origins: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    descriptions: dict[str, str] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,16 @@ class Variable(Uncached):
         return self.cells.text()
 
     @property
+    def title(self) -> str:
+        """Its formula, with only the first few members of a sub-score."""
+        return short_text(self.cells)
+
+    @property
+    def is_never_missing(self) -> bool:
+        """Whether no row can reach its last cell, which is that for a missing value."""
+        return isinstance(self.cells, Bins) and isinstance(self.cells.args[0], Rule | IsMissing | SubScore)
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The user's columns that it reads. A history's is named as `payments.amount`."""
         return tuple(dict.fromkeys(own for name in self.inputs for own in self.subject.origins.get(name, [name])))
@@ -131,7 +145,7 @@ class Variable(Uncached):
         return variable_html(self)
 
     def __repr__(self) -> str:
-        return f"Variable({self.formula!r}, round={self.round}, importance={self.importance:.3f})"
+        return f"Variable({self.title!r}, round={self.round}, importance={self.importance:.3f})"
 
 
 @dataclass(frozen=True, eq=False)

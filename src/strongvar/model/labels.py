@@ -38,6 +38,8 @@ def cell_labels(cells: Cells, model: Typed) -> list[str]:
     extras = [*(f"= {code}" for code in number_labels(np.array(cells.special), is_date(inner, model))), _missing(inner)]
     if groups := level_groups(cells, model):
         return [*(some_of(names, NAMED_LEVELS) for names in groups), *extras]
+    if inner.is_condition:
+        return [*cells.labels()[: cells.intervals], *extras]
     return [*interval_labels(number_labels(cells.cuts, is_date(inner, model))), *extras]
 
 

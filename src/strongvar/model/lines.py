@@ -45,6 +45,8 @@ def lines_of(variable: "Variable", margin: int) -> list[Line]:
 def shape_of(variable: "Variable") -> dict[str, Any]:
     """Its `kind`, and what a drawing needs besides its cells' values: a number's `line`, or the `map` of two axes."""
     cells, subject = variable.cells, variable.subject
+    if cells.args[0].is_condition and isinstance(cells, Bins):
+        return {"kind": "rule"}
     if isinstance(cells, Bins) and not level_groups(cells, subject):
         line = {"cuts": cells.cuts.tolist(), "origin": variable.origin, "dated": is_date(cells.args[0], subject)}
         return {"kind": "steps" if variable.origin is None else "curve", "line": line} | _atlas(variable)

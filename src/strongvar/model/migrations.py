@@ -50,7 +50,7 @@ def _from_version_2(document: dict[str, Any]) -> None:
                 "These figures are of a fit without the rows set aside. The saved model then learned from all."
             )
     about.pop("fingerprints", None)
-    document["record"] = record
+    document |= {"record": record, "dictionary": {}}
     for history in document.get("histories", ()):
         history |= {"known_at": None, "stamp": "instant", "outcomes": [], "label_delay": "0"}
         history |= {"key_rule": {"zeros": True, "words": True}, "usual": plain_fields(Usual(), {})}

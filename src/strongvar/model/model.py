@@ -22,7 +22,7 @@ from strongvar.model.display import model_html
 from strongvar.model.head import Head, Subject, Variable
 from strongvar.model.outputs import Output, distinct, output_groups
 from strongvar.model.reasons import CODE_NAMES, REASON_NAMES, Reference, reasons
-from strongvar.model.record import FitRecord, Notice
+from strongvar.model.record import Entry, FitRecord, Notice
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Policy, Watch
 from strongvar.model.wording import Wording
@@ -56,6 +56,8 @@ class Model(Uncached):
         An encoder's choices in words, and any `title` for the header of an export.
     unseen, wording, codes, reference
         As `configure` describes them.
+    dictionary
+        Each column's description, unit and use, as its dictionary gave them or its fit guessed them.
     histories
         How each history that it reads meets the rows, and its aggregates. Those are among the columns, by their text.
 
@@ -77,6 +79,7 @@ class Model(Uncached):
     histories: tuple[Relationship, ...] = ()
     codes: dict[str, str] = field(default_factory=dict)
     record: FitRecord = field(default_factory=FitRecord)
+    dictionary: dict[str, Entry] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, choices in (("unseen", get_args(Policy)), ("reference", get_args(Reference))):
@@ -88,7 +91,7 @@ class Model(Uncached):
             raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
         Wording(self.wording, self.codes).check(set(self.names))
         origins = {str(a): known.origins(a) for known in self.histories for a in known.aggregates}
-        subject = Subject(self.columns, self.head.outcomes if self.head else (), origins)
+        subject = Subject(self.columns, self.head.outcomes if self.head else (), origins, self.descriptions)
         for variable in self.variables:
             object.__setattr__(variable, "subject", subject)
 
@@ -122,6 +125,11 @@ class Model(Uncached):
             if cutoff is None
             else replace(model, head=with_marginal(replace(self.additive, cutoff=margin_at(self.additive, cutoff))))
         )
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """The dictionary's words for some of the columns."""
+        return {name: entry.description for name, entry in self.dictionary.items() if entry.description}
 
     @property
     def cutoff(self) -> float | None:
@@ -354,7 +362,7 @@ class Model(Uncached):
 
     @cached_property
     def _reasons(self) -> tuple[Output, ...]:
-        found = reasons(self._scores, self.needed, Wording(self.wording, self.codes), self.reference)
+        found = reasons(self._scores, self.needed, Wording(self.wording, self.codes), self.descriptions, self.reference)
         return tuple(map(Output, (*REASON_NAMES, *CODE_NAMES), found))
 
     @cached_property

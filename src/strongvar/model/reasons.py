@@ -7,19 +7,21 @@ exception is a declined row that no single change would help: it is told of the 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from strongvar.formula import Bins, Constant, Curve, Formula, Levels, Source, Summary
+from strongvar.formula import Bins, Constant, Curve, Formula, IsMissing, Levels, Rule, Source, SubScore, Summary, walk
 from strongvar.formula.lookups import LARGEST
+from strongvar.formula.subscores import short_text
 from strongvar.model.alternatives import Alternatives, axes_of, is_whole
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.labels import code_labels
 from strongvar.model.scores import Scores
+from strongvar.model.sentences import measure, statement
 from strongvar.model.wording import Said, Wording
 from strongvar.table import Categories, Column
 
@@ -33,6 +35,8 @@ _STEPS = 1e9
 # A formula of several columns is computed once more for each alternative, so its columns get only these quantiles,
 # and a category's among so many of its commonest levels.
 _QUANTILES, _COMMON_LEVELS = (1 / 6, 1 / 2, 5 / 6), 20
+# Of a sub-score's members, so many of the weightiest can be named.
+_NAMED_MEMBERS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +54,91 @@ def absent_texts(column: Column) -> tuple[str, ...]:
     return (*codes, f"{column.name} is missing")
 
 
-def reason_texts(scores: Scores, columns: Sequence[Column]) -> list[str]:
-    """Every reason that the model can give, before any wording."""
+def reason_texts(scores: Scores, columns: Sequence[Column], described: Mapping[str, str]) -> dict[str, str]:
+    """Every reason that the model can give, with its words before any wording. Some columns are `described`."""
     (plain, wholes), by_name = _subjects(scores), {column.name: column for column in columns}
     needed = dict.fromkeys([*plain, *(name for formula in wholes.values() for name in _needed(formula, scores.head))])
-    labels = [_label(text, plain, wholes) for text in wholes]
     offset = scores.head.offset.columns if scores.head.offset and scores.head.marginal else ()
-    return [*plain, *labels, *offset, *(text for name in needed for text in absent_texts(by_name[name]))]
+
+    def of_column(name: str) -> str:
+        """The dictionary calls a history's column `payments.amount`."""
+        words = measure(Source((), name), described)
+        return name if words == measure(Source((), name), {}) else words
+
+    found = {name: of_column(name) for name in plain}
+    for text, formula in wholes.items():
+        label, worded = _label(text, plain, wholes), any(of_column(name) != name for name in formula.columns)
+        if label in by_name:
+            found[label] = of_column(label)
+        elif formula.is_condition:
+            say = partial(statement, described=described) if worded else short_text
+            found |= {label: say(formula), _denied(formula, short_text): _denied(formula, say)}
+        else:
+            found[label] = measure(formula, described) if worded and label == text else label
+        found |= {name: of_column(name) for name in _members(formula, scores.head).values()}
+    found |= {name: of_column(name) for name in offset}
+    return found | {t: of_column(name) + t.removeprefix(name) for name in needed for t in absent_texts(by_name[name])}
 
 
 def _label(text: str, plain: Collection[str], wholes: Mapping[str, Formula]) -> str:
-    """A formula that is all that the model takes from its one column goes by that column's name."""
+    """A formula that is all that the model takes from its one column goes by that column's name.
+
+    A sub-score goes by its size, as not all of its members are at fault.
+    """
     name, *more = wholes[text].columns
     shared = more or name in plain or sum(name in formula.columns for formula in wholes.values()) > 1
-    return text if shared else name
+    if not shared and not isinstance(wholes[text], IsMissing):
+        return name
+    every = [node for node in walk(wholes.values()) if isinstance(node, SubScore)] if "subscore(" in text else []
+    for node in every:
+        place = sorted({other.text() for other in every if len(other.args) == len(node.args)}).index(node.text())
+        text = text.replace(node.text(), f"sub-score of {len(node.args)} columns" + (f" #{place + 1}" if place else ""))
+    return text
+
+
+def _denied(condition: Formula, say: Callable[[Formula], str]) -> str:
+    """That it does not hold. Only a value's absence has a plain opposite, as a comparison fails on a missing one."""
+    if isinstance(condition, IsMissing):
+        return say(replace(condition, negated=not condition.negated))
+    return f"not ({say(condition)})"
+
+
+def _members(formula: Formula, head: Head) -> dict[int, str]:
+    """Those of a sub-score that can be named, by position. Others may be made up for by a further variable."""
+    if not isinstance(formula, SubScore):
+        return {}
+    text = formula.text()
+    elsewhere = {name for variable in head.variables if variable.formula != text for name in variable.inputs}
+    names = {at: formula.args[at].columns[0] for at in formula.leaders}
+    return dict([(at, name) for at, name in names.items() if name not in elsewhere][:_NAMED_MEMBERS])
+
+
+def _blamed(alternatives: Alternatives, subscore: SubScore, members: Sequence[int]) -> Formula:
+    """The place, from 1, of the member that pushes a row's sub-score furthest from its best value.
+
+    It is 0 unless that member's best value would improve the row's score, with the others as they are.
+    """
+    (best,) = np.asarray(_best(alternatives).values).tolist()
+    side = Derived((subscore,), lambda ops, x: ops.case([(x > best, 1.0)], -1.0))
+    parts = [Derived((subscore.args[at],), partial(subscore.part, at)) for at in members]
+    pushes = [Derived((part, side), lambda _, x, sign: x * sign) for part in parts]
+    top = Derived(tuple(pushes), lambda ops, *values: ops.greatest(*values))
+    first = Derived((top, *pushes), lambda ops, x, *values: first_equal(ops, x, values))
+    ends = (np.array([subscore.lows, subscore.highs]) - subscore.centres) * subscore.weights
+    least, most = np.sort(ends, axis=0)[:, list(members)].tolist()
+
+    def moved(ops: Any, x: Any, sign: Any, push: Any, at: Any) -> Any:
+        return x - push * sign + ops.case([(sign > 0.0, ops.element(at, least))], ops.element(at, most))
+
+    scores, other = alternatives.scores, Derived((subscore, side, top, first), moved)
+    tables = [scores.guarded(v.tables[0], v, scores.overrides(v)) for v in alternatives.variables]
+    gain = total(_less(table, alternatives.instead(table, other)) for table in tables)
+
+    def place(ops: Any, push: Any, gain: Any, at: Any) -> Any:
+        helps = ops.case([(gain > 1 / _STEPS, ops.element(at, range(1, len(members) + 1)))], 0)
+        return ops.case([(push > 0.0, helps)], 0)
+
+    return Derived((top, gain, first), place)
 
 
 def _subjects(scores: Scores) -> tuple[list[str], dict[str, Formula]]:
@@ -73,8 +148,11 @@ def _subjects(scores: Scores) -> tuple[list[str], dict[str, Formula]]:
     return list(dict.fromkeys(name for axis in axes if not is_whole(axis) for name in axis.columns)), wholes
 
 
-def reasons(scores: Scores, columns: Sequence[Column], wording: Wording, reference: Reference) -> list[Formula]:
+def reasons(
+    scores: Scores, columns: Sequence[Column], wording: Wording, described: Mapping[str, str], reference: Reference
+) -> list[Formula]:
     """The first to the last reason, or nothing where no further input falls short. Then their codes, if any."""
+    wording = replace(wording, usual=reason_texts(scores, columns, described))
     head, worded = scores.head, partial(_worded, scores, columns, wording)
     found, spares = worded(partial(_shortfall, reference=reference)), []
     if head.cutoff is not None and head.marginal:
@@ -129,17 +207,26 @@ def _worded(
     absent: dict[str, list[Formula]] = defaultdict(list)
     by_value = []
     for text, formula in wholes.items():
-        shortfall = shortfall_of(Alternatives.of(scores, text, formula))
+        shortfall = shortfall_of(alternatives := Alternatives.of(scores, text, formula))
         needed = _needed(formula, scores.head)
         first = Derived(tuple(states[name] for name in needed), _first_absent)
         said = wording.say(label := _label(text, plain, wholes))
         # Columns that were given one wording were given it for their ratio too.
         common, *others = {wording.say(name) if name in wording.texts else said for name in formula.columns}
         said = said if others or label in wording.texts else (common[0], said[1] or common[1])
+        cost, members = _when(first, 0, shortfall), _members(formula, scores.head)
         if values := wording.of_values(label, formula, None, said):
-            by_value.append(_Reason(_when(first, 0, shortfall), tuple(values[1]), values[0]))
+            by_value.append(_Reason(cost, tuple(values[1]), values[0]))
+        elif formula.is_condition and label not in by_name:
+            key = _denied(formula, short_text)
+            denied = wording.say(key, said[1]) if key in wording.texts or said == wording.say(label) else said
+            by_value.append(_Reason(cost, (denied, said, said), Bins((formula,), np.array([0.5]))))
+        elif members:
+            assert isinstance(formula, SubScore)
+            named = (wording.say(name, said[1]) for name in members.values())
+            by_value.append(_Reason(cost, (said, *named), _blamed(alternatives, formula, list(members))))
         else:
-            worded[said].append(_when(first, 0, shortfall))
+            worded[said].append(cost)
         for place, name in enumerate(needed, 1):
             absent[name].append(_when(first, place, shortfall))
     shared = Counter([*worded, *map(wording.say, plain)])
@@ -232,13 +319,13 @@ def _state(column: Column) -> Formula:
 
 def _needed(formula: Formula, head: Head) -> list[str]:
     """The columns whose absence is the formula's story. A curve, as in a principal component, fills in for one. So does
-    a summary, unless training never lacked that column.
+    a sub-score, and so do a summary and a rule, unless training never lacked that column.
     """
     if isinstance(formula, Source):
         return [formula.name]
-    below = () if isinstance(formula, Curve) else formula.args
+    below = () if isinstance(formula, Curve | SubScore) else formula.args
     names = dict.fromkeys(name for arg in below for name in _needed(arg, head))
-    return [n for n in names if not isinstance(formula, Summary) or n in head.complete or n in head.absent_codes]
+    return [n for n in names if not isinstance(formula, Summary | Rule) or n in head.complete or n in head.absent_codes]
 
 
 def _first_absent(ops: Any, *states: Any) -> Any:

@@ -24,14 +24,14 @@ def reason_rows(model: Model) -> list[dict[str, Any]]:
     """Every reason that it can give, each followed by its bins. A bin without words gets those of its variable."""
     if "reasons" not in model.includes or model.head is None:
         raise InputError("this model gives no reasons: only a binary classifier does")
-    own, keys = reason_texts(Scores(model.head, model.unseen), model.needed), dict[str, None]()
+    own, keys = reason_texts(Scores(model.head, model.unseen), model.needed, model.descriptions), dict[str, None]()
     worded = dict.fromkeys([*model.wording, *model.codes])
     for text in own:
         # Once some intervals have words, other cuts could overlap them.
         stay = [key for key in worded if key.startswith(f"{text} in [")]
         keys |= dict.fromkeys([text, *(stay or _bins(text, model))])
     return [
-        {"input": key, "reason": model.wording.get(key, key if key in own else ""), "code": model.codes.get(key, "")}
+        {"input": key, "reason": model.wording.get(key, own.get(key, "")), "code": model.codes.get(key, "")}
         for key in keys | worded
     ]
 
@@ -43,7 +43,7 @@ def _bins(reason: str, model: Model) -> list[str]:
     for cells in own or reading[: len(reading) == 1]:
         if any(isinstance(node, Lookup) for node in walk([cells])) or (not own and len(cells.columns) > 1):
             break
-        if isinstance(cells, Bins):
+        if isinstance(cells, Bins) and not cells.args[0].is_condition:
             return [f"{reason} in {label}" for label in cell_labels(cells, model)[: cells.intervals]]
         if isinstance(levels := cells.args[0] if isinstance(cells, Groups) else cells, Levels):
             named = [level for at, level in enumerate(levels.levels) if at not in levels.rare and level != "missing"]

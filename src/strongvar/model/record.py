@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from strongvar.model.head import Head
 from strongvar.table import Column
+from strongvar.table.quantities import Unit
 
 TRAINING, HELD_OUT, OUT_OF_TIME, VALIDATION = "training", "held-out", "out-of-time", "validation"
 # The rows of a refit, scored before the model learned from them.
@@ -18,6 +19,21 @@ PARTS = (None, TRAINING, OUT_OF_TIME, HELD_OUT, NEW)
 
 # None where the rows cannot tell, as with the AUC of one class.
 Figures: TypeAlias = dict[str, int | float | None]
+
+
+# A column that comes "later" is not known when the decision is made.
+Use: TypeAlias = Literal["feature", "exclude", "protected", "later"]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a dictionary says of a column. None, or nothing, leaves that to the fit. A date's special code is text."""
+
+    description: str = ""
+    unit: Unit | None = None
+    direction: int | None = None
+    special: tuple[str, ...] = ()
+    use: Use | None = None
 
 
 @dataclass(frozen=True)

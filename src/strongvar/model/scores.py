@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 
 from strongvar.formula import Formula, Lookup, Multiply
+from strongvar.formula.arithmetic import in_pairs
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.links import LARGEST_EXPONENT
 from strongvar.model.unseen import Policy, Unseen, unseen_values
+
+# More kinds of unseen values than this, as in a sub-score, share one test, since engines bound the depth.
+_MOST_NESTED = 16
 
 
 class Scores:
@@ -39,9 +43,13 @@ class Scores:
     def guarded(
         self, table: Formula, variable: Variable, overrides: Iterable[Unseen], raising: bool = False
     ) -> Formula:
-        for unseen in overrides:
-            rule = partial(_require, unseen.message) if raising else partial(_override, self.instead(variable))
-            table = Derived((Lookup((unseen.axis,), unseen.cells.astype(float)), table), rule)
+        flags: list[tuple[Formula, str]] = [(Lookup((u.axis,), u.cells.astype(float)), u.message) for u in overrides]
+        if len(flags) > _MOST_NESTED:
+            flag = in_pairs(lambda a, b: total([a, b]), [flag for flag, _ in flags])
+            flags = [(flag, f"a column of {variable.title} has a value that training never saw")]
+        for flag, message in flags:
+            rule = partial(_require, message) if raising else partial(_override, self.instead(variable))
+            table = Derived((flag, table), rule)
         return table
 
     @cached_property

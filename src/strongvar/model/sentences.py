@@ -1,6 +1,6 @@
 """One sentence on what a variable measures, and which way it pushes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +9,7 @@ from strongvar.formula import (
     Bins,
     Boxes,
     Cells,
+    Compare,
     Contains,
     CountAbove,
     Cross,
@@ -16,13 +17,17 @@ from strongvar.formula import (
     DatePart,
     Days,
     Formula,
+    IsAmong,
+    IsLevel,
+    IsMissing,
     Linear,
     Lookup,
     Ordinary,
+    Rule,
     Source,
+    SubScore,
     Tiles,
     Words,
-    is_product_of_curves,
 )
 from strongvar.formula.aggregates import UNIT_NAMES, Aggregate, aggregate_named
 from strongvar.formula.cells import exactly
@@ -72,46 +77,64 @@ _AGGREGATES = {
     "value": "the {column} in {events}",
     "distinct": "the number of different values of {column} in {events}",
 }
+_RELATIONS = {"<": "below ", "<=": "at most ", ">": "above ", ">=": "at least ", "=": "", "!=": "not "}
+# A sub-score's sentence names so many of its members.
+_LEADERS = 3
 # A longer list gives its first two and its last.
 _LISTED = 4
 # A rise or a fall of less than this share of the table's range is not worth a word.
 _SLIGHT = 0.1
+# Where most rows are, one of this share of their mean distance from the mean is, as a thin tail may set the range.
+_FELT = 0.5
+# Most rows are those between the two tails of this share.
+_TAIL = 0.05
 
 
 def sentence(variable: "Variable") -> str:
     """Of several classes, it speaks of the one that the variable moves most."""
     margin = int((np.abs(variable.values) @ variable.shares).argmax())
     outcome, cells = variable.subject.outcomes[min(margin, len(variable.subject.outcomes) - 1)], variable.cells
-    values = variable.values[margin]
+    values, inner, described = variable.values[margin], cells.args[0], variable.subject.descriptions
     if not isinstance(cells, Bins) or level_groups(cells, variable.subject):
         words = _of_cells(variable, values, outcome)
-    elif isinstance(inner := cells.args[0], Words | Contains) or (isinstance(inner, Lookup) and inner.kind == "place"):
-        words = f"{outcome} {_of_learned(inner, bool(values[cells.intervals - 1] >= values[0]))}"
-    elif is_product_of_curves(cells.args[0]):
-        words = _of_product(cells.args[0], variable, bool(values[cells.intervals - 1] >= values[0]), outcome)
+    elif isinstance(inner, Words | Contains) or (isinstance(inner, Lookup) and inner.kind == "place"):
+        words = f"{outcome} {_of_learned(inner, bool(values[cells.intervals - 1] >= values[0]), described)}"
+    elif inner.is_condition:
+        no, yes = values[cells.compute(np.array([0.0, 1.0]))]
+        way = "the same whether or not" if yes == no else "higher where" if yes > no else "lower where"
+        words = f"{outcome} is {way} {statement(inner, described)}{_apart(variable, cells, values)}"
     else:
         words = f"{outcome} {_course(variable, cells, values)}{_apart(variable, cells, values)}"
     return f"{words[0].upper()}{words[1:]}."
 
 
-def measure(formula: Formula) -> str:
-    """What a formula measures, as a noun phrase."""
+def measure(formula: Formula, described: Mapping[str, str]) -> str:
+    """What a formula measures, as a noun phrase. Some columns are `described` in words."""
     if isinstance(formula, Source):
-        return _of_events(aggregate) if (aggregate := aggregate_named(formula.name)) else formula.name
+        aggregate = aggregate_named(formula.name)
+        return described.get(formula.name) or (_of_events(aggregate, described) if aggregate else formula.name)
+    if formula.is_condition:
+        return f"whether {statement(formula, described)}"
+    if isinstance(formula, SubScore):
+        leaders = _listed([measure(formula.args[at], described) for at in formula.leaders[:_LEADERS]])
+        return f"a sub-score of {len(formula.args):,} columns, led by {leaders}"
+    args = [measure(arg, described) for arg in formula.args]
     if isinstance(formula, Contains):
-        return f'whether {measure(formula.args[0])} has "{formula.term}"'
+        return f'whether {args[0]} has "{formula.term}"'
     if isinstance(formula, Tiles):
-        return f"({', '.join(map(measure, formula.args))})"
-    if isinstance(formula, Ordinary | Cells | Curve):
-        return measure(formula.args[0])
-    args = [measure(arg) for arg in formula.args]
+        return f"({', '.join(args)})"
+    if isinstance(formula, Ordinary | Cells):
+        return args[0]
+    if isinstance(formula, Curve):
+        return f"a curve of {args[0]}"
     if isinstance(formula, Lookup):
-        keys = map(measure, formula.cells.args if isinstance(formula.cells, Cross) else formula.args)
-        return _STATISTICS.get(formula.kind, "{keys}").format(keys=_listed(list(keys)), of=formula.of)
+        keys = [measure(axis, described) for axis in formula.cells.args] if isinstance(formula.cells, Cross) else args
+        form = _STATISTICS.get(formula.kind, "{keys}" if formula.kind else "a table of {keys}")
+        return form.format(keys=_listed(keys), of=described.get(formula.of, formula.of))
     if isinstance(formula, CountAbove):
         return f"how many of {_listed(args)} are above {exactly(formula.threshold)}"
     if isinstance(formula, Linear):
-        names = [" and ".join(arg.columns) for arg in formula.args]
+        names = [" and ".join(described.get(name, name) for name in arg.columns) for arg in formula.args]
         up, down = ([n for n, w in zip(names, formula.weights, strict=True) if w * sign > 0] for sign in (1, -1))
         return f"an index of {_listed(up or down)}" + f" against {_listed(down)}" * bool(up and down)
     if isinstance(formula, DatePart):
@@ -124,9 +147,24 @@ def measure(formula: Formula) -> str:
     return _MEASURES[formula.op].format(*nested, all=_listed(args))
 
 
-def _of_learned(formula: Words | Contains | Lookup, rising: bool) -> str:
+def statement(condition: Formula, described: Mapping[str, str]) -> str:
+    """That a condition holds, as a clause."""
+    if isinstance(condition, Rule):
+        return " and ".join(statement(arg, described) for arg in condition.args)
+    what = measure(condition.args[0], described)
+    if isinstance(condition, Compare):
+        return f"{what} is {_RELATIONS[condition.relation]}{measure(condition.args[1], described)}"
+    assert isinstance(condition, IsMissing | IsLevel | IsAmong)
+    if isinstance(condition, IsMissing):
+        return f"{what} is {'not missing' if condition.negated else 'missing'}"
+    levels = condition.args[0].levels[: condition.count if isinstance(condition, IsAmong) else 1]
+    ways = ("one of ", "none of ") if levels[1:] else ("", "not ")
+    return f"{what} is {ways[condition.negated]}" + ", ".join(f'"{level}"' for level in levels)
+
+
+def _of_learned(formula: Words | Contains | Lookup, rising: bool, described: Mapping[str, str]) -> str:
     """Of a text or a map."""
-    what, up, down = measure(formula.args[0]), *("higher", "lower")[:: 1 if rising else -1]
+    what, up, down = measure(formula.args[0], described), *("higher", "lower")[:: 1 if rising else -1]
     if isinstance(formula, Contains):
         return f'is {up} where {what} has "{formula.term}"'
     if isinstance(formula, Lookup):
@@ -143,7 +181,7 @@ def telling_terms(words: Words, sign: int, most: int) -> list[tuple[str, float]]
     return [(words.terms[at], float(words.values[at])) for at in order if sign * words.values[at] > 0]
 
 
-def _of_events(aggregate: Aggregate) -> str:
+def _of_events(aggregate: Aggregate, described: Mapping[str, str]) -> str:
     events, window = aggregate.history, aggregate.window
     if aggregate.where:
         events += " where " + " and ".join(map(str, aggregate.where))
@@ -153,7 +191,8 @@ def _of_events(aggregate: Aggregate) -> str:
     if aggregate.clock:
         which = "first" if aggregate.function.endswith("_first") else "latest"
         return f"the {aggregate.clock} since the {which} of {events}"
-    return _AGGREGATES[aggregate.function].format(events=events, column=aggregate.column)
+    column = described.get(f"{aggregate.history}.{aggregate.column}", aggregate.column)
+    return _AGGREGATES[aggregate.function].format(events=events, column=column)
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -169,20 +208,26 @@ def _about(numbers: np.ndarray, formula: Formula, variable: "Variable") -> list[
 
 def _course(variable: "Variable", bins: Bins, values: np.ndarray) -> str:
     """How a table runs along its number."""
-    heights, what = values[: bins.intervals], measure(bins)
+    heights, what = values[: bins.intervals], measure(bins, variable.subject.descriptions)
     if not np.ptp(heights):
         return f"is the same for every ordinary value of {what}"
     slack, top, bottom = _SLIGHT * np.ptp(heights), int(heights.argmax()), int(heights.argmin())
+    shares = variable.shares[: bins.intervals] / (variable.shares[: bins.intervals].sum() or 1)
+    felt = _FELT * (shares @ np.abs(heights - shares @ heights))
+    most = (shares.cumsum() > _TAIL) & (shares.cumsum() - shares < 1 - _TAIL)
+    if variable.origin is not None:  # A curve's stretch ends at the next knot.
+        most[1:] |= most[:-1].copy()
 
-    def keeps(part: np.ndarray) -> bool:
-        return bool((np.maximum.accumulate(part) - part).max() <= slack)
+    def keeps(sign: int, part: slice = slice(None)) -> bool:
+        runs = ((sign * heights[part], slack), (sign * heights[part][most[part]], felt))
+        return all((np.maximum.accumulate(run) - run).max(initial=0) <= allowed for run, allowed in runs)
 
-    if keeps(heights) or keeps(-heights):
-        return f"{'rises' if keeps(heights) else 'falls'} with {what}"
+    if keeps(1) or keeps(-1):
+        return f"{'rises' if keeps(1) else 'falls'} with {what}"
     places = np.append(bins.cuts[0] if variable.origin is None else variable.origin, bins.cuts)
     at = _about(places, bins.args[0], variable)
     for sign, turn, first, then in ((1, top, "rises", "falls"), (-1, bottom, "falls", "rises")):
-        if keeps(sign * heights[: turn + 1]) and keeps(-sign * heights[turn:]):
+        if keeps(sign, slice(turn + 1)) and keeps(-sign, slice(turn, None)):
             return f"{first} with {what} until that is about {at[turn]}, and then {then}"
     return f"goes up and down with {what}, from its lowest near {at[bottom]} to its highest near {at[top]}"
 
@@ -209,30 +254,7 @@ def _of_cells(variable: "Variable", values: np.ndarray, outcome: str) -> str:
             cells.size, f", and differs in {cells.size - 2} more boxes"
         )
         return f"beyond what these columns do alone, {outcome} is {way} where {labels[box]}{others}"
-    what = _listed([measure(axis) for axis in cells.args])
+    what = _listed([measure(axis, variable.subject.descriptions) for axis in cells.args])
     if values[top] == values[bottom]:
         return f"{outcome} is the same whatever {what} is"
     return f"{outcome} depends on {what}: it is highest for {labels[top]}, and lowest for {labels[bottom]}"
-
-
-def _of_product(product: Formula, variable: "Variable", rising: bool, outcome: str) -> str:
-    first, second = (_ends(factor, variable) for factor in product.args)
-    one, other = map(measure, product.args)
-    return (
-        f"the effect of {one} scales with {other}: beyond what they do alone, {outcome} is higher where {one} is "
-        f"{first[1]} and {other} is {second[rising]}, or {first[0]} and {second[not rising]}"
-    )
-
-
-def _ends(factor: Formula, variable: "Variable") -> list[str]:
-    """Where a curve or a table is lowest, and highest."""
-    assert isinstance(factor, Curve | Lookup)
-    cells = factor.args[-1]
-    assert isinstance(cells, Cells)
-    labels = [label.removeprefix("= ") for label in cell_labels(cells, variable.subject)]
-    if isinstance(cells, Bins):
-        labels[0], labels[cells.intervals - 1] = "low", "high"
-    if isinstance(factor, Curve):
-        knots = _about(factor.knots, factor.args[0], variable)
-        labels[1 : len(knots) - 1] = [f"near {knot}" for knot in knots[1:-1]]
-    return [labels[factor.values.argmin()], labels[factor.values.argmax()]]

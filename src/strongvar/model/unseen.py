@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -18,14 +18,18 @@ from strongvar.formula import (
     Divide,
     Formula,
     Groups,
+    IsMissing,
     Levels,
     Lookup,
     Multiply,
+    Rule,
     Source,
+    SubScore,
     Summary,
     walk,
 )
 from strongvar.formula.groups import ordinary_cells
+from strongvar.formula.subscores import short_text
 from strongvar.model.head import Head, Variable
 
 Policy: TypeAlias = Literal["neutral", "worst", "error"]
@@ -53,7 +57,7 @@ class Unseen:
 
     @property
     def text(self) -> str:
-        return (self.ratio.args[1] if self.ratio else self.axis).text()
+        return short_text(self.ratio.args[1] if self.ratio else self.axis)
 
     @property
     def message(self) -> str:
@@ -61,7 +65,7 @@ class Unseen:
             sign = "negative" if self.ratio.sign > 0 else "positive"
             return f"the denominator of {self.ratio.text()} is {sign}, which training never saw"
         kind = "a missing or special value" if isinstance(self.axis, Bins) else "a missing value or a level"
-        return f"{self.axis.text()} has {kind} that training never saw"
+        return f"{self.text} has {kind} that training never saw"
 
 
 def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
@@ -85,10 +89,13 @@ def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
         caught = {name for unseen in empty if _catches_missing(unseen) for name in unseen.axis.columns}
         caught |= _filled(variable.cells)
         watched = {unseen.axis for unseen in empty if unseen.cells[-1]}
+        firsts = [complete[name] for name in variable.inputs if name in complete and name not in caught]
+        firsts += [codes[name] for name in variable.inputs if name in codes]
+        if isinstance(variable.cells.args[0], SubScore):  # The member is neutral by itself, and the others still count.
+            firsts = [replace(unseen, neutral=True) for unseen in firsts]
         found[variable] = [
             *empty,
-            *(complete[name] for name in variable.inputs if name in complete and name not in caught),
-            *(codes[name] for name in variable.inputs if name in codes),
+            *firsts,
             *(new_levels[node] for node in own if node in new_levels and node not in watched),
             *(signs[node] for node in own if node in signs),
         ]
@@ -122,8 +129,8 @@ def _other_sign(ratio: Divide) -> Unseen:
 
 
 def _catches_missing(unseen: Unseen) -> bool:
-    """Arithmetic passes a missing value on to its bins, whereas a lookup or a summary may turn it into a number."""
-    if any(isinstance(node, Lookup | Curve | Summary) for node in walk([unseen.axis])):
+    """Arithmetic passes a missing value on to its bins, whereas a lookup, a summary or a rule may make it a number."""
+    if any(isinstance(node, Lookup | Curve | Summary | Rule | IsMissing | SubScore) for node in walk([unseen.axis])):
         return False
     return bool(unseen.cells[-1 if isinstance(unseen.axis, Bins) else -2])
 

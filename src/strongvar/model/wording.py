@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -21,19 +21,24 @@ Said: TypeAlias = tuple[str, str | None]
 
 _INTERVAL = re.compile(r"(.+) in \[([^,]+), *([^,]+)\)", re.DOTALL)
 _SPECIAL = " has the special code "
+_SUBSCORE = re.compile(r"sub-score of \d+ columns")
 
 
 def can_be_worded(text: str, names: Collection[str]) -> bool:
     """Whether it is a column, or may be another reason's own text."""
     starts = (text[: found.start()] for found in re.finditer(rf" is |{_SPECIAL}| in \[", text))
-    # Which aggregates a fit will find is not known.
-    return any(start in names or aggregate_named(start) for start in (text, *starts)) or looks_like_formula(text, names)
+    # Which aggregates and sub-scores a fit will find is not known.
+    named = any(start in names or aggregate_named(start) for start in (text, *starts))
+    return named or bool(_SUBSCORE.search(text)) or looks_like_formula(text, names)
 
 
 @dataclass(frozen=True)
 class Wording:
+    """A reason that has none of the `texts` gets its `usual` words, or else its key."""
+
     texts: Mapping[str, str]
     codes: Mapping[str, str]
+    usual: Mapping[str, str] = field(default_factory=dict)
 
     def check(self, names: Collection[str]) -> None:
         for kind, given in (("wording", self.texts), ("code", self.codes)):
@@ -45,7 +50,7 @@ class Wording:
 
     def say(self, key: str, code: str | None = None) -> Said:
         """`code` serves where the key has none of its own."""
-        return self.texts.get(key, key), self.codes.get(key, code)
+        return self.texts.get(key, self.usual.get(key, key)), self.codes.get(key, code)
 
     def of_values(
         self, subject: str, formula: Formula, column: Column | None, usual: Said

@@ -8,11 +8,10 @@ from strongvar.errors import InputError
 from strongvar.files import find_column
 from strongvar.formula.aggregates import aggregate_named, calls_in
 from strongvar.formula.parsing import looks_like_formula
+from strongvar.model.dictionary_file import DIRECTIONS
 from strongvar.model.wording import can_be_worded
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
-
-_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "increasing": 1, "-1": -1, "down": -1, "decreasing": -1, "0": 0}
 
 
 def as_given(value: Any, flag: str, names: list[str]) -> Any:
@@ -86,9 +85,9 @@ def monotone(value: Any, flag: str, names: list[str]) -> dict[str, int]:
 
 def directions(value: Any, flag: str, names: list[str]) -> dict[str, int]:
     given = value.items() if isinstance(value, Mapping) else [str(item).rpartition("=")[::2] for item in listed(value)]
-    for _, way in (pair for pair in given if not pair[0] or str(pair[1]) not in _DIRECTIONS):
+    for _, way in (pair for pair in given if not pair[0] or str(pair[1]) not in DIRECTIONS):
         raise InputError(f"{flag} takes COLUMN=up or COLUMN=down (or 1 or -1), not {brief(way)}")
-    return {name: _DIRECTIONS[str(way)] for name, way in given}
+    return {name: DIRECTIONS[str(way)] for name, way in given}
 
 
 def points(value: Any, flag: str, names: list[str]) -> Mapping[str, Any]:
@@ -136,8 +135,8 @@ def _reasons(given: str, flag: str, names: list[str]) -> list[str]:
     return [given] if not listing and can_be_worded(given, names) else list(columns(given, flag, names))
 
 
-def bins(value: Any, flag: str, names: list[str]) -> Any:
-    """A path, or the bins themselves as a table."""
+def file_or_table(value: Any, flag: str, names: list[str]) -> Any:
+    """A path, or the file's content as a table of TOML or JSON."""
     return value if isinstance(value, Mapping) else str(value)
 
 

@@ -75,6 +75,13 @@ ADDITIVE = {
         readers.class_weight,
         accepts=lambda value: isinstance(value, Mapping) or value == "balanced",
     ).also(None),
+    "dictionary": Parameter(
+        "a path, a frame or a mapping",
+        "Each column's description, unit, direction, special codes and use, as in the dictionary.csv that a fit wrote.",
+        str,
+        "FILE",
+        readers.file_or_table,
+    ),
     "monotone": Parameter(
         "a mapping of columns or formulas to 1 (rising) or -1 (falling)",
         "The score may move only this way as the column rises, or a formula's own table as that does.",
@@ -102,7 +109,7 @@ ADDITIVE = {
         "a list of texts", 'Your own formulas to put in the model, such as "debt / income".', list, "FORMULA"
     ),
     "bins": Parameter(
-        "a path or a mapping", "Manual bins, as in the bins.toml that a fit wrote.", str, "FILE", readers.bins
+        "a path or a mapping", "Manual bins, as in the bins.toml that a fit wrote.", str, "FILE", readers.file_or_table
     ),
     "base_rate": Parameter(
         "a share, or one per class",

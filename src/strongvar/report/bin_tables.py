@@ -9,12 +9,12 @@ import numpy as np
 
 from strongvar.fitting.by_hand import cells_by_hand
 from strongvar.fitting.samples import Sample
-from strongvar.formula import Bins, Cells, Cross, Curve, Lookup, Source, Words, is_product_of_curves, walk
-from strongvar.formula.groups import ordinary_cells
+from strongvar.formula import Bins, Cells, Cross, Lookup, Source, SubScore, Words, walk
 from strongvar.gam.smoothers import term_matrix
 from strongvar.model import Model, Variable
 from strongvar.model.labels import NAMED_LEVELS, cell_labels, level_groups, some_of
 from strongvar.model.lines import errors_of, shape_of
+from strongvar.report.dependence import losses_without
 from strongvar.report.words import glossary
 from strongvar.scorecard.card import information
 from strongvar.scorecard.woe import information_value, smoothed_woe
@@ -55,9 +55,9 @@ class _Sums:
 
 
 def variable_summaries(model: Model, fitted: Sample, unseen: Sample | None) -> list[dict[str, Any]]:
-    """The most important first. `unseen` may be seen through the model before its refit."""
-    found = [_summary(model, at, fitted, unseen) for at in range(len(model.variables))]
-    return sorted(found, key=lambda variable: -variable["importance"])
+    """By what the model would lose without each. `unseen` may be seen through the model before its refit."""
+    found = [_summary(model, at, fitted, unseen) | {"loss": x} for at, x in enumerate(losses_without(fitted.few))]
+    return sorted(found, key=lambda variable: (-variable["loss"], -variable["importance"]))
 
 
 def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> dict[str, Any]:
@@ -86,22 +86,24 @@ def _summary(model: Model, at: int, fitted: Sample, unseen: Sample | None) -> di
     shown = np.sort(np.argsort(-share, kind="stable")[:_MOST_BINS])
     if isinstance(variable.cells, Cross):  # Its grid shows the cells that no row fell in.
         shown = shown[share[shown] > 0]
+    shown = shown[shown < variable.cells.size - variable.is_never_missing]
     largest, nodes = float(np.abs(values).max()), walk([variable.cells])
     groups = [(node, level_groups(node, model)) for node in nodes if isinstance(node, Cells)]
     summary = {
         "name": variable.name,
         "formula": variable.formula,
+        "title": variable.title,
         "columns": list(variable.columns),
         "inputs": list(variable.inputs),
         "sentence": variable.sentence,
         "lines": int(np.count_nonzero(variable.shares)),
         "words": [_words(node, fitted.few) for node in nodes if isinstance(node, Words)],
-        "factors": _factors(variable),
+        "members": [_members(node, fitted.few, model) for node in nodes if isinstance(node, SubScore)],
         "axes": [axis.text() for axis in variable.cells.args] if isinstance(variable.cells, Cross) else [],
         "built": not all(isinstance(node, Source | Cells) for node in nodes)
         or len(variable.inputs) > 1
         or variable.columns != variable.inputs,
-        "encoded": any(isinstance(node, Lookup | Words) for node in nodes),
+        "encoded": any(isinstance(node, Lookup | Words | SubScore) for node in nodes),
         "groups": [
             {"axis": node.text(), "levels": [some_of(names, len(names)) for names in levels]}
             for node, levels in groups
@@ -135,6 +137,19 @@ def _words(words: Words, sample: Sample) -> dict[str, list[dict[str, Any]]]:
             if pull[at] > 0
         ]
     return found
+
+
+def _members(subscore: SubScore, sample: Sample, model: Model) -> list[dict[str, Any]]:
+    """By the standard deviation of what each adds, which has its weight's sign."""
+    rows, found, described = sample.rows, [], model.descriptions
+    for at, arg in enumerate(subscore.args):
+        (name,), weight = arg.columns, float(subscore.weights[at])
+        low, centre, high = (float(own[at]) for own in (subscore.lows, subscore.centres, subscore.highs))
+        x = np.nan_to_num(rows.evaluator()(arg).clip(low, high) - centre)
+        spread = np.average((x - np.average(x, weights=rows.weight)) ** 2, weights=rows.weight) ** 0.5
+        learned = {"weight": weight, "low": low, "centre": centre, "high": high, "effect": weight * float(spread)}
+        found.append({"column": name, "description": described.get(name, "")} | learned)
+    return sorted(found, key=lambda member: -abs(member["effect"]))
 
 
 def _many(groups: list[list[str]]) -> bool:
@@ -176,7 +191,7 @@ def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, lis
 
 def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
     cells = variable.cells
-    if variable.origin is not None and isinstance(cells, Bins):
+    if variable.origin is not None and isinstance(cells, Bins) and not cells.args[0].is_condition:
         for cell in range(cells.intervals - 1):
             bins[cell]["ends"] = bins[cell + 1]["values"]
     if isinstance(cells, Cross):
@@ -184,23 +199,6 @@ def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict
         if 0 < math.prod(map(len, used)) <= _MOST_GRID_CELLS:
             return {"kind": "grid", "grid": _grid(cells, used, bins, model)}
     return shape_of(variable)
-
-
-def _factors(variable: Variable) -> list[dict[str, Any]]:
-    """The two curves of a product, each as if it were a variable."""
-    product, found = variable.cells.args[0], []
-    for factor in product.args if is_product_of_curves(product) else ():
-        cells = factor.args[-1]
-        assert isinstance(factor, Curve | Lookup) and isinstance(cells, Cells)
-        origin = factor.origin if isinstance(factor, Curve) else None
-        own = Variable(factor.text(), cells, factor.values[None], np.zeros(0), origin=origin, subject=variable.subject)
-        ordinary, labels = ordinary_cells(cells), cell_labels(cells, variable.subject)
-        bins = [
-            {"label": label, "share": float(cell < ordinary or value != 0), "values": [value], "errors": [None]}
-            for cell, (label, value) in enumerate(zip(labels, factor.values.tolist(), strict=True))
-        ]
-        found.append({"name": own.name, "bins": bins, "unweighted": True} | shape_of(own))
-    return found
 
 
 def _grid(cross: Cross, used: list[list[int]], bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """How the variables' contributions bear on one another, and whether each is needed beside the rest."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,6 +29,36 @@ def correlations(sample: Sample) -> tuple[np.ndarray, list[float | None]]:
     return matrix, [float(factor) if known else None for factor, known in zip(inflation, varies, strict=True)]
 
 
+def losses_without(sample: Sample) -> list[float]:
+    """How far the loss rises, as a share of it, where a variable is left out and the others' tables are rescaled.
+
+    So two variables that cancel each other get only what each adds to the other. One Newton step does the rescaling.
+    """
+    scored, count = sample.scored, len(sample.head.variables)
+    if not count or not scored.loss > 0:
+        return [0.0] * count
+    design, units = _design(sample)
+    hessian = reweighting_sums(scored, design, np.zeros(len(design)))[2]
+    inverse = np.linalg.inv(hessian + np.diag(1e-9 * hessian.diagonal() + 1e-12))
+
+    def rise(change: np.ndarray) -> float:
+        return replace(scored, margins=scored.margins + np.tensordot(change, design, 1)).loss / scored.loss - 1
+
+    # The step may overshoot where an effect is strong, and leaving the others as they are then does better.
+    steps = ((inverse[at] / inverse[at, at], np.eye(len(design))[at]) for at in range(count))
+    return [max(min(rise(-unit * step) for step in both), 0.0) for unit, both in zip(units, steps, strict=False)]
+
+
+def _design(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The contributions and an intercept, each over its largest size, and those sizes."""
+    design = sample.contributions
+    if len(sample.scored.margins) == 1:
+        design = np.concatenate([design, np.ones((1, 1, len(sample.rows)))])
+    sizes = np.abs(design).max(axis=(1, 2))
+    units = np.where(sizes > 0, sizes, 1)
+    return design / units[:, None, None], units
+
+
 def significance(sample: Sample) -> list[dict[str, Any] | None]:
     """Regresses the target on the contributions: each one's coefficient, robust standard error and Wald p-value."""
     scored, rows, count = sample.scored, sample.rows, len(sample.head.variables)
@@ -36,12 +67,7 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
         informative -= np.bincount(rows.y.astype(np.intp), scored.counts).max()
     if informative < _LEAST_FOR_EACH * (count + 1):
         return [None] * count
-    design = sample.contributions
-    if len(scored.margins) == 1:
-        design = np.concatenate([design, np.ones((1, 1, len(rows)))])
-    sizes = np.abs(design).max(axis=(1, 2))
-    units = np.where(sizes > 0, sizes, 1)
-    design = design / units[:, None, None]
+    design, units = _design(sample)
     ridge = np.full(len(design), 1e-10 * rows.weight.sum())  # Contributions may be collinear, or constant.
     change, hessian = minimise(partial(reweighting_sums, scored, design), np.zeros(len(design)), ridge)
     margins = scored.margins + np.tensordot(change, design, 1)
@@ -50,7 +76,7 @@ def significance(sample: Sample) -> list[dict[str, Any] | None]:
     errors = np.linalg.norm(np.linalg.solve(hessian, grads), axis=1) / units
     return [
         {"coefficient": float(b), "error": float(error), "p": float(2 * ndtr(-abs(b) / error))} if error > 0 else None
-        for b, error in zip(1 + change / units, errors * (sizes > 0), strict=True)
+        for b, error in zip(1 + change / units, errors * design.any(axis=(1, 2)), strict=True)
     ][:count]
 
 

@@ -68,6 +68,7 @@ def summarise(
         "weighted": bool(np.ptp(fitted.rows.weight) > 1e-6 * fitted.rows.weight.max()) and not fitted.rows.counted,
         "base_rate": bool(spec.class_shares),
         "columns": {"all": _own(model.names), "read": _own(column.name for column in model.needed)},
+        "dictionary": _dictionary(model),
         "histories": list(map(_history, model.histories)),
         "intercept": head.intercept.tolist(),
         "loss": f"tweedie (power {head.loss.power:g})" if head.loss.name == "tweedie" else head.loss.name,
@@ -114,6 +115,16 @@ def summarise(
     } | review.within(judged).summary(judged, first if unseen else None)
     found["flags"] = red_flags(found, model)
     return found | {"tables": review_tables(found)}
+
+
+def _dictionary(model: Model) -> list[dict[str, Any]]:
+    """Those that the model reads come first."""
+    read, ways = {name for variable in model.variables for name in variable.columns}, model.record.spec.monotone
+    rows = [
+        asdict(entry) | {"column": name, "read": name in read, "direction": ways.get(name, entry.direction)}
+        for name, entry in model.dictionary.items()
+    ]
+    return sorted(rows, key=lambda row: not row["read"])
 
 
 def _own(names: Iterable[str]) -> int:

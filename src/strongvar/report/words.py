@@ -16,6 +16,10 @@ _MEANINGS = {
     "mean": "mean(x by g) is the mean of x over the training rows in the row's level of g.",
     "order": "order(…) sorts a category's levels by their effect on the target, so that like levels share a group.",
     "words": "words(…) adds up a learned weight for each of up to 500 words and short phrases that the text has.",
+    "subscore": "subscore(…) adds up each member's weight times its distance from its centre. A member is held between "
+    "its low and its high, and adds 0 where it is missing or a special code.",
+    "rule": "A rule holds if all of its conditions do. A comparison with a missing value or a special code does not.",
+    "is_missing": "A special code counts as missing.",
     "contains": "contains(…) is 1 where the text has that word or phrase, in any letter case, and else 0.",
     "place": "place(…) is the value of the row's tile in a map, which is smoothed over neighbouring tiles. Where rows "
     "are few, tiles are large.",
@@ -53,7 +57,7 @@ def glossary(cells: Cells, model: Model) -> list[str]:
     for aggregate in filter(None, map(aggregate_named, cells.columns)):
         empty = f"Without such events it is {'0' if aggregate.cumulative else 'missing'}."
         meaning = _AGGREGATES.get(aggregate.function, "")
-        sentences.append(f"{aggregate} is {measure(Source((), str(aggregate)))}{meaning}. {empty}")
+        sentences.append(f"{aggregate} is {measure(Source((), str(aggregate)), model.descriptions)}{meaning}. {empty}")
     classes = model.head.classes if model.head else ()
     for at, label in enumerate(classes):
         if any(lookup.statistic == Statistic("woe", at) for lookup in lookups):

@@ -49,6 +49,8 @@ def card_rows(model: Model) -> list[dict[str, Any]]:
                 earned, rate, woe = int(points[at]), facts.event_rate[at], facts.woe[at]
             elif at < ordinary_cells(variable.cells):
                 earned, rate, woe, note = int(points[at]), None, None, "no training rows"
+            elif variable.is_never_missing and model.unseen == "neutral":
+                continue
             else:
                 earned = {"neutral": int(points[at]), "worst": worst, "error": None}[model.unseen]  # type: ignore[assignment]
                 rate, woe, note = None, None, f"not in training: {model.unseen}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import xlsxwriter
 
-from strongvar.formula import Divide, Groups, walk
+from strongvar.formula import Divide, Groups, Rule, walk
 from strongvar.model import Model
 from strongvar.model.reasons_file import reason_rows
 from strongvar.scorecard.card import WOE_DEFINITION, card_rows, scale_of, variable_rows
@@ -18,6 +18,7 @@ _NUMBER_FORMATS = {"share": "0.0%", "event_rate": "0.00%", "importance": "0.0%"}
 _NUMBER_FORMATS |= dict.fromkeys(("woe", "iv", "coefficient"), "0.000") | {"probability": "0.000%", "odds": "0.0##"}
 _NUMBER_FORMATS |= dict.fromkeys(("approval_rate", "bad_rate", "declined_bad_rate"), "0.0%")
 _HEADINGS = {"woe": "WOE", "iv": "IV", "odds": "Odds (non-events to one event)"}
+_RULES = "A rule's bin is yes if all of its conditions hold. A comparison with a missing or special value does not."
 _WIDEST = 70
 # One model always gives the same bytes, which tells a workbook that someone has edited.
 _CREATED = datetime(2000, 1, 1)
@@ -119,6 +120,7 @@ def _about(model: Model) -> list[dict[str, Any]]:
         "Arithmetic": "A result is missing if a column in it is missing or special. Zero over zero is missing too.",
         **_over_zero(model),
         "Summaries": "min, max, mean, spread and count_above pass over missing and special values, unless all are.",
+        **({"Rules": _RULES} if any(isinstance(node, Rule) for node in walk(model.formulas)) else {}),
         "Crosses": "If neither column has an ordinary value, the first column decides the bin.",
         "WOE": WOE_DEFINITION,
         "Reasons": f"The inputs whose points fall furthest below those of {reference}.",

@@ -12,12 +12,12 @@ from strongvar.fitting import by_hand as hand
 from strongvar.fitting import pipeline
 from strongvar.fitting.baseline import margins_of
 from strongvar.fitting.bins_file import entry_of, read_bins
-from strongvar.fitting.controls import check_constraints
+from strongvar.fitting.controls import check_constraints, with_known_levels
 from strongvar.fitting.coverage import covered
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.fitting.new_levels import Room
 from strongvar.formula import Bins, Formula, Groups, Levels, Source, walk
-from strongvar.formula.parsing import parse
+from strongvar.formula.parsing import as_printed, parse
 from strongvar.gam.families import family_of
 from strongvar.model import Head, Model, Variable
 from strongvar.model.labels import cell_labels
@@ -100,7 +100,7 @@ class Changes:
             raise InputError("the model has it already")
         if text not in self._added:
             self._added[text] = _binned(self._formula(text), model, model.variables, data)
-        return _with_new(model, model.variables, self._added[text]), f"added {self._added[text].variables[0].formula}"
+        return _with_new(model, model.variables, self._added[text]), f"added {self._added[text].variables[0].title}"
 
     def _rebin(self, key: str, given: Any, model: Model, data: Data, recut: bool = False) -> tuple[Model, str] | None:
         formula, old = self._formula(key), _meant(model, key)[:1]
@@ -132,7 +132,7 @@ class Changes:
         formula = parse(text, usable, {name: reason for name, reason in why.items() if name not in usable})
         if is_banned(formula, model.record.spec.ban):
             raise InputError("the fit banned it")
-        return formula
+        return with_known_levels(formula, table)
 
 
 def _drop(key: str, model: Model, data: Data) -> tuple[Model, str]:
@@ -180,7 +180,8 @@ def _meant(model: Model, key: Any) -> list[Variable]:
     """By name, or by formula however it is spaced."""
     if not isinstance(key, str):
         raise InputError(f"a variable is given by its name or its formula, not by {brief(key)}")
-    texts = ["".join(text.split()) for text in (key, Source((), key).text())]
+    printed = as_printed(key, {column.name: column for column in model.columns})
+    texts = ["".join(text.split()) for text in (printed, Source((), key).text())]
     crossed = key.startswith("cross(")
     return [v for v in model.variables if v.name == key] or [
         v for v in model.variables if "".join(v.formula.split()) in texts or (crossed and among(v.formula, [key]))

@@ -25,6 +25,7 @@ from strongvar.scorecard.binning import Limits
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Progress
 from strongvar.steps.cutting import check_event
+from strongvar.steps.dictionary import completed, units_in
 from strongvar.steps.options import Options, controlled, specified, texts_of
 from strongvar.steps.reading import Reader
 from strongvar.steps.tables import Data, Tables, concluded, with_variables
@@ -53,9 +54,10 @@ def fit(
 ) -> tuple[Model, Fitted]:
     """`whole` has the training rows and any that were set aside. `validation` rows tell the search when to stop."""
     options, terms, whole = options or reader.options, training.spec, whole or training.rows
-    settings = controlled(options, reader.frame, training, whole, reader.logs)
+    dictionary = completed(options, reader.frame, reader.plain)
+    settings = replace(controlled(options, reader.frame, training, whole, reader.logs), units=units_in(dictionary))
     # Settings that apply only once the model is there are tried first on an empty one.
-    model = _empty(reader, training, settings)
+    model = replace(_empty(reader, training, settings), dictionary=dictionary)
     if options.scorecard:
         check_event(model, whole, options.values)
     with Threads(options("n_jobs")) as threads:
@@ -108,9 +110,10 @@ def leaks_among(variables: Sequence[Variable], head: Head, rows: Rows, known: Co
         if [few.rows.table.columns[name].kind for name in v.inputs] == ["number"] * 2:
             with np.errstate(all="ignore"):
                 values[f"{v.formula}\0ratio"] = np.divide(*map(few.rows.table.numbers, v.inputs))
+    titles = {v.formula: v.title for v in derived}
     table = Table({name: Column(name, "number") for name in values}, values, len(few.rows))
     found = dict.fromkeys(name.rpartition("\0")[0] for name in find_leaks(table, Target(few.rows.y, head.classes)))
-    return tuple(Notice(f"{name} {_LEAK}", "leak", name) for name in found)
+    return tuple(Notice(f"{titles[name]} {_LEAK}", "leak", name) for name in found)
 
 
 def _empty(reader: Reader, training: Training, settings: Settings) -> Model:

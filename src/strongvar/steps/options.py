@@ -12,10 +12,11 @@ import numpy as np
 from strongvar.errors import InputError, prefixed
 from strongvar.fitting.base_rate import class_shares
 from strongvar.fitting.bins_file import read_bins
+from strongvar.fitting.controls import with_known_levels
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.formula import Formula, Source
 from strongvar.formula.aggregates import aggregate_named
-from strongvar.formula.parsing import looks_like_formula, parse
+from strongvar.formula.parsing import as_printed, looks_like_formula, parse
 from strongvar.history.given import History
 from strongvar.model import Head
 from strongvar.model.record import FitSpec
@@ -23,7 +24,7 @@ from strongvar.parameters.kinds import built_from
 from strongvar.search.bans import among
 from strongvar.search.settings import LIMITS, Settings
 from strongvar.steps.event_settings import constrained, is_of_events
-from strongvar.table import Column, Frame, Task
+from strongvar.table import Column, Frame, Table, Task
 from strongvar.table.hints import column_name, column_names, listed
 from strongvar.table.text import brief
 from strongvar.training.preparation import Training
@@ -92,7 +93,7 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     }
 
     def formula(text: Any) -> Formula:
-        return parse(text, whole.table.columns, left_out)
+        return with_known_levels(parse(text, whole.table.columns, left_out), whole.table)
 
     force = [
         g if is_of_events(g, frame.names, logs) else column_name(frame, g, "force") for g in listed(options("force"))
@@ -102,19 +103,32 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     for key, given in bins.items():
         found = formula(key if isinstance(key, str) else column_name(frame, key, "bins"))
         forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
-    most, bans = options("max_variables") or max(settings.max_variables, len(forced)), banned(options, frame, logs)
+    most = options("max_variables") or max(settings.max_variables, len(forced))
+    bans = tuple(as_printed(text, whole.table.columns) for text in banned(options, frame, logs))
+    monotone = directions(options("monotone"), frame, whole.table.columns.values(), logs)
+    for text in (*bans, *monotone):
+        check_levels(text, whole.table)
     for text in (text for text in forced if among(text, bans)):
         raise InputError(f"{text} is both asked for and banned")
     return replace(
         settings,
         ban=bans,
         calendar=calendar_of(options, frame, training),
-        monotone=directions(options("monotone"), frame, whole.table.columns.values(), logs),
+        monotone=monotone,
         forced=tuple(forced.values()),
         places=[(column_name(frame, a, "places"), column_name(frame, b, "places")) for a, b in options("places") or ()],
         max_variables=min(len(forced), most) if only else most,
         class_shares=class_shares(options("base_rate"), spec.classes, spec.event),
     )
+
+
+def check_levels(text: str, table: Table) -> None:
+    """A ban or a constraint with a misspelt level would hold for nothing. A ban need not be a formula of this table."""
+    try:
+        formula = parse(text, table.columns, {})
+    except InputError:
+        return
+    with_known_levels(formula, table)
 
 
 def declared_dates(options: Options, frame: Frame) -> set[str]:
@@ -189,7 +203,10 @@ def specified(spec: FitSpec, given: Mapping[str, Any], frame: Frame, head: Head)
 
 
 def texts_of(given: Mapping[str, Any]) -> dict[str, str]:
-    """The same from run to run and by every route: without threads, folders and objects' addresses."""
+    """The same from run to run and by every route: without threads, folders and objects' addresses.
+
+    A dictionary is in the settings that it feeds, and in the model's own.
+    """
 
     def text(name: str, value: Any) -> str:
         if name in ("bins", "wording") and isinstance(value, str | Path):
@@ -198,4 +215,4 @@ def texts_of(given: Mapping[str, Any]) -> dict[str, str]:
             value = list(value) if isinstance(value, tuple) else sorted(value, key=repr)
         return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
-    return {name: text(name, value) for name, value in sorted(given.items()) if name != "n_jobs"}
+    return {name: text(name, value) for name, value in sorted(given.items()) if name not in ("n_jobs", "dictionary")}

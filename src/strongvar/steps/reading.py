@@ -20,6 +20,7 @@ from strongvar.history.logs import Log
 from strongvar.history.opening import open_all
 from strongvar.model.record import FitSpec, Notice
 from strongvar.search.settings import Settings
+from strongvar.steps.dictionary import causes, retyped, with_dictionary
 from strongvar.steps.event_settings import event_settings, of_rows
 from strongvar.steps.options import Options, banned, calendar_of, declared_dates, delay_text
 from strongvar.table import Frame, Hints, Target, conform_target, read_target
@@ -55,7 +56,8 @@ class Reader:
         target: str | None = None,
     ) -> None:
         self.options, self.y, self.weight, self.extra, self.frame = options, y, weight, extra, header(X, y)
-        self.logs = open_all(history, target or (y if isinstance(y, str) else getattr(y, "name", None)))
+        self.logs = open_all(history, target := target or (y if isinstance(y, str) else getattr(y, "name", None)))
+        self.options = options = with_dictionary(options, self.frame, self.logs, target)
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
             warnings.warn(message, DataConversionWarning, stacklevel=4)
@@ -73,6 +75,9 @@ class Reader:
             self.X = spark("columns").wall_clock(X, X.columns)
         self._found: tuple[Notice, ...] = ()
         self.plain = self._labelled(self.X, self.hints)
+        if (typed := retyped(options, self.frame, self.plain)) is not options:
+            self.options, self.hints = typed, _hints(typed, self.frame, self.logs)
+            self.plain = self._labelled(self.X, self.hints)
         if options.additive and self.roles.time is None and not any(log.history.time for log in self.logs.values()):
             self._find_the_time()
         if self.roles.label_delay is None and (delay := implied_label_delay(self.plain, self.logs)):
@@ -152,7 +157,7 @@ class Reader:
             notices.append(suggestion(training.rows.y))
         if "protected" in options.values and len(training.target.classes) == 2:
             notices.append(_unprotected(training))
-        reasons = dict.fromkeys(listed(roles.weight), "holds the weights")
+        reasons = dict.fromkeys(listed(roles.weight), "holds the weights") | causes(options)
         reasons |= dict.fromkeys(column_names(self.frame, options("protected"), "protected"), "protected")
         schema = replace(schema, notices=(*schema.notices, *filter(None, notices)), left_out=schema.left_out | reasons)
         leaks = tuple(Notice(text, "leak", name) for name, text in zip(schema.leaks, schema.notices, strict=False))

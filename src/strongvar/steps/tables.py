@@ -19,7 +19,7 @@ from strongvar.fitting.features import value_outputs
 from strongvar.fitting.loading import with_loading
 from strongvar.fitting.new_levels import Room, with_new_levels
 from strongvar.fitting.relearning import Relearner
-from strongvar.fitting.resmoothing import resmoothed
+from strongvar.fitting.resmoothing import learned_field, resmoothed
 from strongvar.fitting.samples import Sample
 from strongvar.fitting.updating import Update
 from strongvar.formula import Cells, Cross, Formula, Levels, Lookup, Source, Words, rewritten, walk
@@ -76,7 +76,7 @@ class Tables(NamedTuple):
 
 
 def fit_tables(head: Head, data: Data, earlier: float = 0.0) -> Tables:
-    """Formulas and bins stay. New levels get cells, and encodings, maps and words are learned out-of-fold.
+    """Formulas and bins stay. New levels get cells, and lookups, words and sub-scores are learned out-of-fold.
 
     The tables are of these rows alone or, where the head's own rest on `earlier` evidence, a blend of the two.
     """
@@ -96,7 +96,9 @@ def fit_tables(head: Head, data: Data, earlier: float = 0.0) -> Tables:
         old = covered(with_new_levels(old, rows, source, room), rows, source, room, again=True)
         objective = _objective(old, rows, source)
         lookups = _relearned(old, objective, data, source, rescale=bool(earlier))
-        new = rewritten_head(old, {node: {"values": x.values, "held_out": x.held_out} for node, x in lookups.items()})
+        new = rewritten_head(
+            old, {node: {f: getattr(x, f) for f in (learned_field(x), "held_out")} for node, x in lookups.items()}
+        )
         if scale:
             new, _, weight = in_points(new, scale, source, () if earlier else spec.class_shares)
         else:
@@ -161,7 +163,7 @@ def named(head: Head) -> Head:
     """A column's table takes the column's name, and any other its formula, numbered where those repeat."""
     taken, variables = {variable.name.casefold() for variable in head.variables}, []
     for variable in head.variables:
-        column, formula, name, copies = variable.inputs[0], variable.formula, variable.name, 1
+        column, formula, name, copies = variable.inputs[0], variable.title, variable.name, 1
         if not name:
             short = formula if len(formula) <= _LONGEST_NAME else f"{formula[:50].rstrip()} ..."
             name = text = column if formula == Source((), column).text() else short
@@ -192,7 +194,7 @@ def _objective(head: Head, rows: Rows, source: RowSource) -> Objective:
 
 
 def _relearned(head: Head, objective: Objective, data: Data, source: RowSource, rescale: bool) -> dict[Any, Any]:
-    """Each lookup, map and set of words as these rows alone teach it. With `rescale`, counts are on the old scale."""
+    """Each lookup, map, set of words and sub-score as these rows teach it. With `rescale`, counts keep their scale."""
     tables = [variable.cells for variable in head.variables]
     listed: dict[Cells, Cells] = {node: node for node in walk(tables) if isinstance(node, Levels | Cross)}
     relearn = Relearner(data.rows, source, data.spec.max_levels, recut=False, relist=False, wider=listed)
@@ -202,7 +204,7 @@ def _relearned(head: Head, objective: Objective, data: Data, source: RowSource, 
         if isinstance(old, Lookup) and isinstance(new, Lookup) and new.held_out is not None:
             scale = np.nansum(old.values) / (np.nansum(new.values) or 1) if rescale and old.kind == "count" else 1
             lookups[old] = replace(new, values=new.values * scale, held_out=new.held_out * scale)
-    return lookups | resmoothed(head, objective, data.rows, source)
+    return lookups | resmoothed(head, objective, data.rows, source, data.spec.monotone)
 
 
 def _smooth_tables(head: Head, objective: Objective, data: Data, source: RowSource) -> tuple[Head, Objective, float]:

@@ -48,7 +48,7 @@ export async function compareView(first, second) {
     line("Changes", (model) => listed(model.edits.map(({ edit }) => edit))),
     line("Red flags", (model) => listed(model.flags)),
   ];
-  const formulas = [...new Set(pair.flatMap(({ variables }) => variables.map(({ formula }) => formula)))];
+  const formulas = [...new Map(pair.flatMap(({ variables }) => variables.map(({ formula, title }) => [formula, title ?? formula])))];
   const importance = (formula) => ({ variables }) => variables.filter((one) => one.formula === formula).map((one) => percent(one.importance))[0] ?? "not used";
   const rows = rowsPicker(pair[0], datasets);
   const form = { action: "Compare on these rows", title: "Comparison", path: `/models/${first}/comparison`, stem: fileStem(pair[0]) };
@@ -57,7 +57,7 @@ export async function compareView(first, second) {
     h("div.page.sides", {},
       card("The models", table(["", ...titles], facts)),
       card("Each on its own rows", table(["", ...titles], measures)),
-      card("Importance of the variables", table(["Formula", ...titles], formulas.map((formula) => [h("code", {}, formula), ...pair.map(importance(formula))]))),
+      card("Importance of the variables", table(["Formula", ...titles], formulas.map(([formula, title]) => [h("code", {}, title), ...pair.map(importance(formula))]))),
     ),
     card("On the same rows", hint(SAME_ROWS), reviewForm({ ...form, query: () => ({ ...rows.query(), champion_model: second }) }, h("div.fields", {}, rows.fields), rows.another)),
   ];

@@ -56,7 +56,7 @@ export function metricsTable(metrics) {
 
 function overviewTab({ kind, metrics, earlier_metrics: earlier, variables, note, flags, edits, cutoff, before_refit: before, notices: warnings }) {
   const largest = Math.max(...variables.map((variable) => variable.importance));
-  const rows = variables.map(({ formula, importance }) => [h("code", {}, formula), percent(importance), bar(importance, largest)]);
+  const rows = variables.map(({ formula, title, importance }) => [h("code", {}, title ?? formula), percent(importance), bar(importance, largest)]);
   const approves = cutoff !== null && h("p", {}, kind === "scorecard" ? `It approves from ${cutoff} points.` : `It approves up to a probability of ${cutoff}.`);
   return [
     flags.length > 0 && card("Red flags", notices(flags)),

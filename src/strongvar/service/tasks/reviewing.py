@@ -120,7 +120,7 @@ def _table(variable: Variable, model: Model) -> dict[str, Any]:
     }
     if isinstance(cells.args[0], Rank):
         table["groups"] = level_groups(cells, model)
-    elif entry_of(cells) and isinstance(cells, Bins):
+    elif entry_of(cells) and isinstance(cells, Bins) and not cells.args[0].is_condition:
         table["cuts"] = number_labels(cells.cuts, True) if is_date(cells.args[0], model) else cells.cuts.tolist()
     elif isinstance(cells, Levels):
         table["groups"] = [[level] for level in cells.levels]
