@@ -32,7 +32,12 @@ def test_fit_says_how_it_read_the_table_and_what_it_found(folder):
         assert words in result.stdout
     assert float(re.search(r"held-out +\d+ +([\d.]+)", result.stdout)[1]) > 0.7
     assert "round 1" in result.stderr.lower()
-    assert sorted(file.name for file in (folder / "out").iterdir()) == ["bins.toml", "model.json", "report.html"]
+    assert sorted(file.name for file in (folder / "out").iterdir()) == [
+        "bins.toml",
+        "dictionary.csv",
+        "model.json",
+        "report.html",
+    ]
 
 
 def test_flags_and_the_toml_file_are_the_same_settings(folder):

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from strongvar import InputError, StrongClassifier, make_report
 from strongvar import formula as f
+from strongvar.export.dialects import DIALECTS
 from strongvar.model import dumps, loads
 from strongvar.steps import options
 from tests.model.test_reasons import assert_true_reasons
@@ -52,6 +53,7 @@ def test_a_sub_score_is_short_in_words_and_whole_in_its_formula(fit):
     assert variable.name == "subscore(x0, x1, x2 and 37 more)" and variable.name in repr(variable)
     assert variable.formula == f"subscore({', '.join(X.columns[:-1])})"
     assert variable.sentence == "The chance of the event rises with a sub-score of 40 columns, led by x38, x39 and x37."
+    assert list(fitted.model_.column_importances)[:3] == ["age", "x38", "x39"]
     report = make_report(fitted, X, y)
     ((members,),) = (entry["members"] for entry in report.summary["variables"] if entry["members"])
     assert len(members) == 40 and [member["column"] for member in members[:2]] == ["x38", "x39"]
@@ -70,7 +72,7 @@ def test_a_reason_names_only_a_member_that_pushed_the_row_the_adverse_way(shape,
     parts = node.weights[:, None] * node.members([evaluate(arg) for arg in node.args])
     adverse = {"rising": 1, "falling": -1, "valley": np.sign(evaluate(node))}[shape] * parts
     named = [(node.columns.index(name), row) for row, name in enumerate(said) if name in node.columns]
-    assert len(named) > 20 and all(adverse[at] > 0 for at in named)
+    assert len(named) > 0.8 * pd.notna(said).sum() > 10 and all(adverse[at] > 0 for at in named)
     assert {*said} <= {*node.columns, "sub-score of 40 columns", None}
 
 
@@ -81,6 +83,11 @@ def test_a_sub_score_that_no_member_explains_takes_its_own_wording():
     record = dict(zip(node.columns, (node.centres + leaning).tolist(), strict=True))
     worded = model.configure(wording={"sub-score of 200 columns": "Bureau profile"})
     assert worded.predict_record(record, ["reasons"])["reason_1"] == "Bureau profile"
+
+
+@pytest.mark.parametrize("dialect", sorted({*DIALECTS} - {"standard", "oracle"}))
+def test_a_thousand_members_fit_each_dialect_whose_tables_can_hold_them(dialect):
+    assert "x999" in wide_subscore(1000)[0].to_sql("applicants", dialect, keep=["id"])
 
 
 def test_a_first_blank_is_neutral_for_its_member_alone():

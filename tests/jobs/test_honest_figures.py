@@ -86,7 +86,7 @@ def test_a_second_fit_loses_no_edit_and_leaves_no_file_of_the_first(tmp_path):
 
     fit_job(Scorecard(), X, y, tmp_path)
     fit_job(Scorecard(max_bins=3), X, y, tmp_path)
-    assert names() == ["bins.toml", "model.json", "report.html", "scorecard.xlsx"]
+    assert names() == ["bins.toml", "dictionary.csv", "model.json", "report.html", "scorecard.xlsx"]
     book = openpyxl.load_workbook(tmp_path / "scorecard.xlsx")
     book["Scorecard"]["H1"] = "agreed"
     book.save(tmp_path / "scorecard.xlsx")

@@ -118,3 +118,15 @@ def test_mistakes_are_named(fitted):
         make_report(fitted, X, Y, X_TEST)
     with pytest.raises(InputError, match="segments names 'sax'"):
         make_report(fitted, X, Y, segments="sax")
+
+
+def test_variables_are_ranked_by_what_the_model_would_lose_without_each():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.integers(0, 2, 4000), "rare": rng.random(4000) < 0.02})
+    X["twin"] = np.where(rng.random(4000) < 0.01, 1 - X.a, X.a)
+    y = 2.0 * (X.a - X.twin) + 3 * X.rare + rng.normal(0, 0.5, 4000)
+    fitted = StrongRegressor(3, force=list(X), numeric=list(X)).fit(X, y)
+    assert fitted.variables_[-1].name == "rare"
+    first, *others = make_report(fitted, X, y).summary["variables"]
+    assert first["name"] == "rare" and first["loss"] == pytest.approx(9 * X.rare.var() / 0.25, rel=0.15)
+    assert [other["loss"] for other in others] == pytest.approx([4 * (X.a - X.twin).var() / 0.25] * 2, rel=0.3)

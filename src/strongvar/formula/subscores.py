@@ -33,9 +33,14 @@ class SubScore(Formula):
     op = kind = "subscore"
 
     @property
+    def reaches(self) -> np.ndarray:
+        """How far each member can move the sum."""
+        return np.asarray(np.abs(self.weights) * (self.highs - self.lows))
+
+    @property
     def leaders(self) -> list[int]:
-        """The members' positions, by how far each can move the sum."""
-        return list(np.argsort(-np.abs(self.weights) * (self.highs - self.lows), kind="stable").tolist())
+        """The members' positions, by their reach."""
+        return list(np.argsort(-self.reaches, kind="stable").tolist())
 
     def members(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         """What each weight multiplies."""
@@ -65,7 +70,7 @@ class SubScore(Formula):
         learned = (self.weights, self.lows, self.centres, self.highs)
         if any(len(x) != len(self.args) or not np.isfinite(x).all() for x in learned):
             return "it needs a finite weight, low, centre and high for each member"
-        if not np.abs(self.weights) @ (self.highs - self.lows) <= LARGEST:
+        if not self.reaches.sum() <= LARGEST:
             return "its sum must stay finite"
         ordered = (self.lows <= self.centres).all() and (self.centres <= self.highs).all()
         return None if ordered else "each centre must lie between its low and its high"

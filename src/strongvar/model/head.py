@@ -106,6 +106,18 @@ class Variable(Uncached):
         return tuple(dict.fromkeys(own for name in self.inputs for own in self.subject.origins.get(name, [name])))
 
     @property
+    def column_shares(self) -> dict[str, float]:
+        """Equal ones, but for a sub-score, whose members count by their reach."""
+        shares, inner = dict.fromkeys(self.columns, 1.0), self.cells.args[0]
+        if isinstance(inner, SubScore) and inner.reaches.any():
+            shares = dict.fromkeys(shares, 0.0)
+            for member, reach in zip(inner.args, inner.reaches.tolist(), strict=True):
+                for name in (names := self.subject.origins.get(member.columns[0], member.columns)):
+                    shares[name] += reach / len(names)
+        total = sum(shares.values())
+        return {name: share / total for name, share in shares.items()}
+
+    @property
     def inputs(self) -> tuple[str, ...]:
         """The model's columns that it reads, where an aggregate is one."""
         return self.cells.columns

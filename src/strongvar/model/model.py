@@ -170,11 +170,11 @@ class Model(Uncached):
 
     @property
     def column_importances(self) -> dict[str, float]:
-        """Each variable's importance, shared equally among its columns. The most important comes first."""
+        """Each variable's importance, shared among its columns. The most important comes first."""
         shares: dict[str, float] = {}
         for variable in self.variables:
-            for name in variable.columns:
-                shares[name] = shares.get(name, 0.0) + variable.importance / len(variable.columns)
+            for name, share in variable.column_shares.items():
+                shares[name] = shares.get(name, 0.0) + variable.importance * share
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
     @property

@@ -128,7 +128,8 @@ def _blamed(alternatives: Alternatives, subscore: SubScore, members: Sequence[in
     least, most = np.sort(ends, axis=0)[:, list(members)].tolist()
 
     def moved(ops: Any, x: Any, sign: Any, push: Any, at: Any) -> Any:
-        return x - push * sign + ops.case([(sign > 0.0, ops.element(at, least))], ops.element(at, most))
+        end = x - push * sign + ops.case([(sign > 0.0, ops.element(at, least))], ops.element(at, most))
+        return ops.greatest(end * sign, sign * best) * sign
 
     scores, other = alternatives.scores, Derived((subscore, side, top, first), moved)
     tables = [scores.guarded(v.tables[0], v, scores.overrides(v)) for v in alternatives.variables]

@@ -31,6 +31,7 @@ def test_events_bring_progress_before_the_end(server):
         ({"settings": {"task": "ranking"}}, 422, "task must be"),
         ({"settings": {"monotone": {"debt": "sideways"}}}, 422, "monotone takes"),
         ({"settings": {"bins": "bins.toml"}}, 422, "cannot name a file"),
+        ({"settings": {"dictionary": "dictionary.csv"}}, 422, "cannot name a file"),
         ({"kind": "lofo", "settings": {"k": 0}}, 422, "k must be"),
         ({"kind": "blanket", "settings": {"max_variables": 3}}, 422, "no option"),
     ],
@@ -38,6 +39,15 @@ def test_events_bring_progress_before_the_end(server):
 def test_a_bad_job_is_refused_at_once(server, dataset, form, status, cause):
     response = server.post("/jobs", json={"dataset": dataset["id"], "target": "bad"} | form)
     assert cause in refusal(response, status)
+
+
+def test_a_job_takes_a_dictionary_and_a_rule(server, dataset):
+    dictionary = {"debt": {"description": "total debt"}, "noise": {"use": "later"}, "bad": {"unit": "flag"}}
+    rule = 'debt > 1000 and region = "south"'
+    model = server.fit(dataset, "scorecard", dictionary=dictionary, formulas=[rule], max_variables=1)
+    (table,) = server.ok("GET", f"{model}/tables")["variables"]
+    assert "higher where total debt is above 1000" in table["sentence"] and "cuts" not in table
+    assert [entry["label"] for entry in table["bins"] if entry["share"]] == ["no", "yes"]
 
 
 def test_a_body_must_be_json(server):

@@ -62,7 +62,8 @@ class Standard(Dialect):
     greatest, fence_column = "", "COUNT(*) OVER () AS fence"
     # Some engines take a backslash for an escape, and Spark ${ for a variable.
     spelled_out = "\\$"
-    most_columns, most_unjoined, indexes = 1000, 500, False
+    most_columns: float = 1000
+    most_unjoined, indexes = 500, False
 
     def lowered(self, program: Program) -> Program:
         return program.rewritten(untranslated).rewritten(self._plain)

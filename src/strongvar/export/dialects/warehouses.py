@@ -1,5 +1,6 @@
 """Dialects that are small differences from the standard one, with their makers' limits on names and sizes."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import ClassVar
@@ -57,7 +58,7 @@ class MySQL(_Warehouse):
         contains="INSTR({0}, {1}) > 0",
         require="CASE WHEN {0} THEN exp(709 + ({0})) ELSE {1} END",
     )
-    fence, most_steps = " LIMIT 18446744073709551615", 64
+    fence, most_steps, most_columns = " LIMIT 18446744073709551615", 64, 4096
     longest_name, barred = 64, f"[{_BEYOND_BASIC_PLANE}]|^[\x01- ]"
 
     def identifier(self, name: str) -> str:
@@ -113,7 +114,7 @@ class Snowflake(_Warehouse):
         wide="{0}",
         contains="CONTAINS({0}, {1})",
     )
-    most_characters, longest_name = 1_000_000, 255
+    most_characters, most_columns, longest_name = 1_000_000, math.inf, 255
 
     def number(self, value: float) -> str:
         """Even with an exponent, a literal would be a decimal of 38 digits."""
