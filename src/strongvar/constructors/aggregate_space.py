@@ -253,7 +253,7 @@ class Space:
             counts = np.asarray(self.windows(self._of("count", None, span)))
             if np.count_nonzero(counts < every) < tuning.WINDOW_CUTS_SHARE * np.count_nonzero(every):
                 break
-            if np.count_nonzero(counts > before) >= max(tuning.WINDOW_ROWS, np.count_nonzero(before) / 10):
+            if np.count_nonzero(counts > before) >= max(tuning.LEAST_ROWS, np.count_nonzero(before) / 10):
                 found, before = [*found, span], counts
             elif found and np.array_equal(counts, before):  # Of equal ones, the longest depends least on a row's day.
                 found[-1] = span

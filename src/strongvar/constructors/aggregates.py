@@ -77,7 +77,8 @@ class Aggregates:
                 term.values = term.values * 0  # It may have been in the model.
                 term.cost = self.price + obscurity(probe) + _of_absence(probe, candidate.cells, totals)
                 surplus = term.tune(totals) - term.cost
-                gains[probe] = min(surplus, surplus / tuning.PLAINNESS ** obscurity(probe))
+                # On many rows such costs are nothing, so each unit of them also counts as a line, to come first.
+                gains[probe] = max(surplus - obscurity(probe) * self.state.line_price, min(surplus, 0))
         return gains
 
     def _try(self, probes: Iterable[Probe]) -> None:
@@ -95,7 +96,7 @@ class Aggregates:
             formula = Divide((top, Ordinary((state.source(str(probe.bottom)),))))
             above = state.evaluate(top) if isinstance(probe.top, str) else self._values(probe.top)
             below = self._values(probe.bottom)
-            if (below < 0).mean() > tuning.NEGATIVE_SHARE:
+            if np.count_nonzero(below < 0) > len(below) / 50:
                 return None
             values: Any = formula.compute(above, below)
         else:
@@ -119,10 +120,10 @@ def parts(probe: Probe) -> list[Aggregate]:
 def obscurity(probe: Probe) -> float:
     """What it costs for being harder to explain than a count or a mean, and for the further choices behind it."""
     if isinstance(probe, Ratio):
-        return tuning.HABIT_COST
-    narrowed = bool(probe.where) * (tuning.CONDITION_COST if probe.column else tuning.COUNTED_CONDITION_COST)
-    narrowed += sum(tuning.THRESHOLD_COST for test in probe.where if test.relation != "=" and test.value)
-    return narrowed + tuning.RARER_SUMMARY_COST * (probe.function in ("spread", "trend", "distinct"))
+        return tuning.DERIVED_COST
+    narrowed = bool(probe.where) * (tuning.CLEAR if probe.column else tuning.CHOICE_COST)
+    narrowed += sum(tuning.CHOICE_COST for test in probe.where if test.relation != "=" and test.value)
+    return narrowed + tuning.FORM_COST * (probe.function in ("spread", "trend", "distinct"))
 
 
 def _tempered(totals: np.ndarray) -> np.ndarray:

@@ -87,7 +87,9 @@ class _Climb:
         found, promises = [(old, next(iter(replaced), None)) for old, replaced in self.waiting], dict[Lead, float]()
         for step in range(steps + 1):
             found += [(new, parent) for old, parent, among in starts for new in grammar.neighbours(old, among)]
-            leads = [lead for lead in first.leads(filter(self._is_usable, dict.fromkeys(found))) if lead not in promises]
+            leads = [
+                lead for lead in first.leads(filter(self._is_usable, dict.fromkeys(found))) if lead not in promises
+            ]
             state.screened += len(leads)
             if len(leads) > (wanted := _RUNNERS_UP // (1 + 2 * bool(step))):
                 leads = [leads[at] for at in np.argsort(-first(leads), kind="stable")[:wanted]]
@@ -97,7 +99,7 @@ class _Climb:
             best = [lead for lead in best if not self.visits[lead[0], False]][:_CLIMBERS]
             self.visits.update((old, False) for old, _ in best)
             found, starts = [], [(old, next(iter(replaced), None), grammar.places.values()) for old, replaced in best]
-        hopeful = (lead for lead in self.waiting if promises[lead] > -tuning.BENEFIT_OF_DOUBT)
+        hopeful = (lead for lead in self.waiting if promises[lead] > -tuning.CLEAR)
         return state.threads.map(self._candidate, _varied(hopeful, _VERSIONS)[:most])
 
     def _starts(self, seeds: Sequence[Candidate]) -> Iterator[Start]:
@@ -178,7 +180,7 @@ class _Look:
                 old = [c for c, read in self.reads.items() if read <= operands]
                 old = [parent, *old] if parent in self.reads and parent not in old else old
                 copies = [copy for place in operands if (copy := self.copies.get(place)) and copy not in old]
-                for replaced in ([old, [*dict.fromkeys(old + copies)]] if copies else [old]):
+                for replaced in [old, [*dict.fromkeys(old + copies)]] if copies else [old]:
                     leads[expression, tuple(replaced[:TERMS])] = None
         return list(leads)
 
@@ -189,12 +191,9 @@ class _Look:
         left = {at: (Expression((place,)), lead[1]) for at, lead in enumerate(leads) if (place := self._left(lead))}
         extra = {lead: at for at, lead in enumerate(dict.fromkeys(left.values()), len(leads))}
         count, leads, blank = len(leads), [*leads, *extra], (0,) * TERMS
+        places = ((e.operator, e.top, e.bottom, tuple(map(self.rivals.__getitem__, old))) for e, old in leads)
         recipes = np.array(
-            [
-                (e.operator, *(e.top + blank)[:TERMS], *(e.bottom + blank)[:TERMS], *map(self.rivals.get, old))
-                + blank[len(old) :]
-                for e, old in leads
-            ]
+            [(o, *(a + blank)[:TERMS], *(b + blank)[:TERMS], *(c + blank)[:TERMS]) for o, a, b, c in places]
         )
         sums = np.zeros((len(leads), CUTS + 3, 3), np.float32)
 
@@ -208,7 +207,9 @@ class _Look:
         instead[[*left]] += (instead[[extra[lead] for lead in left.values()]] * tuning.STANDING_IN - 6).clip(0)
         # A few bins miss some of what a table would gain, and more where one of the old variables would stay.
         instead += self.prices[old].sum(axis=1) - explained * np.where(old[:, 1], tuning.STANDING_IN, 0.98)
-        return np.asarray(np.maximum(beside, instead) - [self.grammar.cost(expression) + 3 for expression, _ in leads])[:count]
+        return np.asarray(np.maximum(beside, instead) - [self.grammar.cost(expression) + 3 for expression, _ in leads])[
+            :count
+        ]
 
     def _left(self, lead: Lead) -> int | None:
         expression, replaced = lead

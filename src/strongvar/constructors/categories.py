@@ -11,9 +11,8 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.crosses import Pricing, boxed
-from strongvar.constructors.hidden import beyond_luck
 from strongvar.constructors.merging import can_merge
-from strongvar.constructors.operands import ranked, sample
+from strongvar.constructors.operands import ranked
 from strongvar.constructors.singles import odds_against
 from strongvar.formula import Cells, Cross
 from strongvar.kernels.keys import encoding_gain, number_pairs
@@ -24,8 +23,10 @@ from strongvar.search.state import Candidate, State
 
 Group = tuple[str, ...]
 
-# All triples are screened among so many of the most useful categories, and on a sample among more that have few levels.
-_ALL_TRIPLES, _SMALL_TRIPLES, _TRIPLE_ROWS = 6, 30, 12_000
+# All triples are screened among so many of the most useful categories.
+_ALL_TRIPLES = 6
+# So many picked crosses are tried with one more category.
+_BEAM = 3
 # So many earlier groups are screened again.
 _AGAIN = 40
 
@@ -56,7 +57,7 @@ class _Notes:
             if not spread or cells.size <= state.settings.limits.cross_lines(len(group)):
                 return boxes
         if (group, counted) not in self.made:
-            cost = self.odds(counted) + tuning.LOOKUP_WORTH * state.worth * (len(group) - 1)
+            cost = self.odds(counted) + tuning.TERM_WORTH * state.worth * (len(group) - 1)
             formula = state.count(cells) if counted else state.encoding(cells)
             self.made[group, counted] = state.candidate(formula, cost, direction=int(not counted))
         return self.made[group, counted]
@@ -108,11 +109,9 @@ class CategoryCrosses(Part):
         names = categories[: self.width]
         wanted: list[Group] = [*combinations(names, 1), *combinations(names, 2)]
         if self.order > 2 and not notes.first:
-            wanted += [*combinations(names[:_ALL_TRIPLES], 3), *_hidden_triples(categories, state)]
+            wanted += combinations(names[:_ALL_TRIPLES], 3)
         picked = {g: state.selected[c] for (g, counted), c in notes.made.items() if c in state.selected and not counted}
-        beam = sorted((group for group in picked if len(group) < self.order), key=lambda group: -picked[group])[
-            : tuning.CROSS_BEAM
-        ]
+        beam = sorted((group for group in picked if len(group) < self.order), key=lambda group: -picked[group])[:_BEAM]
         wanted += [(*group, name) for group in beam for name in names if name not in group]
         new = [group for group in dict.fromkeys(tuple(sorted(g)) for g in wanted) if group not in notes.last]
         promise = {group: max(gains) for group, gains in notes.last.items() if max(gains) > 2}
@@ -133,16 +132,6 @@ def long_shots(state: State) -> Iterator[tuple[Cells, Callable[[], Candidate | N
 
     for group, counted in filter(None, chain.from_iterable(zip_longest(ranking(False), ranking(True)))):
         yield cross_of(group, state), partial(notes.candidate, group, counted, state)
-
-
-def _hidden_triples(names: list[str], state: State) -> list[Group]:
-    names = [name for name in names if state.levels(name).size <= tuning.MAX_TRIPLE_LEVELS][:_SMALL_TRIPLES]
-    rows, parts = sample(state, _TRIPLE_ROWS)
-    levels = [state.levels(name) for name in names]
-    found = beyond_luck(
-        [state.evaluate(cells)[rows] for cells in levels], [cells.size for cells in levels], 3, parts, state
-    )
-    return [tuple(names[i] for i in group) for _, group in found[:8]]
 
 
 def cross_of(group: Group, state: State) -> Cells:
@@ -189,7 +178,7 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)
         encoded = size * (ratio - 1 - math.log(ratio)) / 2
-    return encoded, counted * (largest >= tuning.MIN_COUNTED_LEVELS)
+    return encoded, counted * (largest >= tuning.MANY_LEVELS)
 
 
 def _codes(name: str, state: State) -> tuple[np.ndarray, int]:

@@ -47,11 +47,11 @@ def _copies(state: State) -> set[Candidate]:
 def _price(state: State) -> None:
     for copy in state.remember("copies", lambda: _copies(state)):
         if not copy.term.forced:
-            copy.term.cost = max(copy.term.cost, 0) + tuning.COPY_COST
+            copy.term.cost = max(copy.term.cost, 0) + tuning.DERIVED_COST
 
 
 def _weak(columns: list[Candidate], state: State) -> list[Candidate]:
-    """Those that no clear variable reads. Near-copies count only on a thin table, which cannot tell the best of them."""
-    clear = {n for c, e in state.selected.items() if e > tuning.CLEAR or len(c.columns) > 1 for n in c.columns}
+    """Those that no clear variable reads. Near-copies count only on a thin table, which cannot rank them."""
+    clear = {n for c, e in state.selected.items() if e > tuning.X3 or len(c.columns) > 1 for n in c.columns}
     copies = () if information(state) < tuning.THIN else state.remember("copies", lambda: _copies(state))
     return [column for column in columns if clear.isdisjoint(column.columns) and column not in copies]

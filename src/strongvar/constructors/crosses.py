@@ -28,12 +28,10 @@ class Pricing:
     def luck(self, boxes: Boxes) -> float:
         """The evidence that the luckiest cross of this shape could show."""
         cuts = (
-            len(a.cuts) * (tuning.CUT_COST + tuning.ENCODED_CUT_COST * is_encoded(a))
-            for a in boxes.args
-            if isinstance(a, Bins)
+            len(a.cuts) * (tuning.CUT_COST + tuning.CLEAR * is_encoded(a)) for a in boxes.args if isinstance(a, Bins)
         )
-        further = tuning.FURTHER_COST * max(len(boxes.args) - self.proven, 0)
-        return tuning.GRID_COST + further + self.axis * len(boxes.args) + sum(cuts) + tuning.BOX_COST * boxes.size
+        further = tuning.CLEAR * max(len(boxes.args) - self.proven, 0)
+        return tuning.GRID_COST + further + self.axis * len(boxes.args) + sum(cuts) + tuning.CHOICE_COST * boxes.size
 
     def cost(self, boxes: Boxes, state: State) -> float:
         """No discount covers the sorting of a category's levels, nor an encoding's cuts."""
@@ -43,13 +41,13 @@ class Pricing:
         return max(luck * share + sorting, least_cost(boxes, state))
 
     def merger(self, grid: Cross, totals: np.ndarray, state: State) -> Merger:
-        price = max(tuning.BOX_PRICE * self.share, state.line_price)
+        price = max(tuning.CHOICE_COST * self.share, state.line_price)
         return Merger(grid, totals, price, state.settings.limits.cross_lines(len(grid.columns)))
 
 
 def least_cost(boxes: Boxes, state: State) -> float:
     """The evidence below which a cross is not worth reading, however sure its effect."""
-    return max(state.worth * tuning.CROSS_WORTH[min(len(boxes.columns), 4) - 2], state.line_price * boxes.size)
+    return max(state.worth * (1 if len(boxes.columns) < 3 else tuning.ODD_WORTH), state.line_price * boxes.size)
 
 
 def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Candidate | None:
@@ -57,7 +55,7 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
     rows, sums = state.rows, state.part_sums(codes, grid.size, state.focus)[:, :-1]
     counts = np.bincount(codes, rows.weight if rows.counted else None, grid.size)[:-1]
     merger = pricing.merger(grid, np.column_stack([sums.sum(axis=0), counts]), state)
-    least = max(pricing.share * (tuning.GRID_COST + 2 * pricing.axis), state.worth * tuning.CROSS_WORTH[0])
+    least = max(pricing.share * (tuning.GRID_COST + 2 * pricing.axis), state.worth)
     if merger.evidence < least or (boxes := merger.boxes()) is None:
         return None
     if merger.evidence < 0.9 * (cost := pricing.cost(boxes, state)) and not state.optimistic:
@@ -66,7 +64,7 @@ def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Can
     # An axis counts a value that is too rare for a place of its own among its middle ones, so its codes will not do.
     axes = (bin_codes(a, state.evaluate(a.args[0])) if isinstance(a, Bins) else state.evaluate(a) for a in boxes.args)
     codes = boxes.compute(*axes).astype(np.uint8)
-    if np.bincount(codes, rows.weight if rows.counted else None, boxes.size).min() < tuning.BOX_ROWS:
+    if np.bincount(codes, rows.weight if rows.counted else None, boxes.size).min() < tuning.LEAST_ROWS:
         return None
     candidate = state.table(boxes, boxes, codes, cost)
     parts = np.dstack([sums, np.broadcast_to(counts / len(sums), sums.shape[:2])])

@@ -1,6 +1,7 @@
 """The arithmetic that a modeller would write: which columns may be added, divided or multiplied, and at what cost."""
 
 import math
+import re
 from collections.abc import Collection, Iterator
 from functools import cache, reduce
 from typing import NamedTuple, TypeAlias
@@ -27,7 +28,7 @@ _RATIOS = {
 }
 _FACTORS = frozenset({"unknown", "money", "count", "duration"})
 # An amount with one of these words in its name is for each item or period, so it may be multiplied by their number.
-_PRICES = frozenset("price cost fee rate wage fare rent premium instalment installment annuity payment per".split())
+_PRICE = re.compile("price|cost|fee|rate|wage|fare|rent|premium|install?ment|annuity|payment|per")
 
 
 class Expression(NamedTuple):
@@ -55,7 +56,7 @@ class Grammar:
     def __init__(self, names: list[str], state: State) -> None:
         self.state, self.names, self.likeness = state, ["", *names], Likeness.of(state)
         self.places = {name: place for place, name in enumerate(names, 1)}
-        self.term_cost = tuning.TERM_COST + tuning.TERM_WORTH * state.worth
+        self.term_cost = tuning.FORM_COST + tuning.TERM_WORTH * state.worth
         self.units = ["", *map(state.unit, names)]
         with np.errstate(all="ignore"):
             self.values = np.array([state.evaluate(state.number(name)) for name in names], np.float32)
@@ -107,7 +108,15 @@ class Grammar:
         def merit(pair: tuple[Side, Side]) -> tuple[object, ...]:
             link = self._link(abs(pair[0][0]), RATIO, abs(pair[1][0]))
             per = {"count": 1, "duration": 1, "money": -1, "measure": -1}.get(self.units[abs(pair[1][0])], 0)
-            return self._signed(pair[1]) >= 0.5, -link, per, self._signed(pair[1]), -len(pair[1]), self._size(pair[1]), pair
+            return (
+                self._signed(pair[1]) >= 0.5,
+                -link,
+                per,
+                self._signed(pair[1]),
+                -len(pair[1]),
+                self._size(pair[1]),
+                pair,
+            )
 
         top, bottom = max((top, bottom), (bottom, top), key=merit)
         return Expression(top, RATIO, bottom)
@@ -118,8 +127,8 @@ class Grammar:
     def _keeps_sign(self, side: Side) -> float:
         """Roughly the share of the rows in which it has its usual sign, less for any in which it has the other."""
         x = np.sign(side) @ self.values[np.abs(side) - 1, :_ROWS]
-        known = max(np.count_nonzero(x == x), 1)
-        fewer, more = sorted((np.count_nonzero(x > 0), np.count_nonzero(x < 0)))
+        known = max(int((x == x).sum()), 1)
+        fewer, more = sorted([int((x > 0).sum()), int((x < 0).sum())])
         return round(float(more - 4 * fewer) / known, 1)
 
     def _like(self, place: int) -> dict[int, float]:
@@ -149,15 +158,17 @@ class Grammar:
         if aggregate_named(over) or aggregate_named(under):
             return 0.0 if operator == RATIO and is_yardstick(under, over) else math.inf
         if operator == PRODUCT:
-            prices = [unit == "money" and not _PRICES.isdisjoint(words_of(n)) for n, unit in zip((over, under), units)]
+            prices = [
+                any(map(_PRICE.fullmatch, words_of(self.names[p]))) for p in (top, bottom) if self.units[p] == "money"
+            ]
             counted = not {"count", "duration"}.isdisjoint(units)
             if {*units} == {"money", "share"} or (counted and any(prices)):
-                return tuning.UNKNOWN_COST
-            return tuning.UNKNOWN_COST + self.term_cost if "unknown" in units and {*units} <= _FACTORS else math.inf
+                return tuning.FORM_COST
+            return tuning.FORM_COST + self.term_cost if "unknown" in units and {*units} <= _FACTORS else math.inf
         if units == ("duration", "age"):
-            return 2 * tuning.UNKNOWN_COST
+            return 2 * tuning.FORM_COST
         if "unknown" in units and {"age", "score"}.isdisjoint(units):
-            return tuning.UNKNOWN_COST * (not self.likeness.related(over, under))
+            return tuning.FORM_COST * (not self.likeness.related(over, under))
         return 0.0 if units[0] == units[1] or units in _RATIOS else math.inf
 
     def _partners_of(self, place: int, operator: int) -> frozenset[int]:

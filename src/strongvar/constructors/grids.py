@@ -14,16 +14,20 @@ from strongvar.constructors.crosses import Pricing
 from strongvar.constructors.growing import Grower
 from strongvar.constructors.hidden import KEPT, beyond_luck
 from strongvar.constructors.operands import derived, free, ranked, sample
-from strongvar.formula import Boxes
+from strongvar.formula import Boxes, Rule
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
 # The search for hidden crosses reads a sample of so many rows, and at most so many columns.
 _HIDDEN_ROWS = 4000
+# It may read this many times the table's cells.
+_HIDDEN_EFFORT = 150
 _MOST_PAIRED, _MOST_IN_TRIPLES = 1400, 100
 # The pairs of so many columns say how common interactions are.
 _GAUGED = 12
+# So many of the strongest variables join the columns as axes.
+_VARIABLE_AXES = 4
 
 
 @documented
@@ -58,23 +62,21 @@ class Grids(Part):
         )
         seeds = [seed for seed in hidden if all(name in state.pool for axis in seed for name in axis.bins.columns)]
         hidden[:] = seeds[self.most // 2 :]
-        operands = columns[: self.width] + free(state, derived(state, tuning.VARIABLE_AXES))
+        operands = columns[: self.width] + free(state, derived(state, _VARIABLE_AXES))
         axes = dict.fromkeys([*(Axis.of(c, state) for c in operands), *(axis for seed in seeds for axis in seed)])
         usable = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 10]
         if len(usable) < 2:
             return []
         # Columns that are useless alone show how useful they are only after a round or two.
         gauged: list[float] = state.remember(("caution", state.focus), list)
-        gauged.append(_cost_share(columns, state) if len(gauged) < 3 else 1.0)
-        share = min(gauged) if state.settings.limits.faint_crosses or _proven(state) else 1.0
-        grower = Grower(usable, state, self.order, Pricing(math.log(len(usable)), share))
+        if (state.settings.limits.faint_crosses or _proven(state) or gauged) and len(gauged) < 3:
+            gauged.append(_cost_share(columns, state))
+        grower = Grower(usable, state, self.order, Pricing(math.log(len(usable)), min(gauged, default=1.0)))
         starts = [tuple(map(usable.index, seed)) for seed in seeds[: (self.most + 1) // 2]]
         for pair in grower.pairs():
             if len(starts) == self.most:
                 break
-            # The best few tend to be versions of one finding.
-            repeated = any(pair[0] in start and pair[1] in start for start in starts)
-            if not repeated and all(sum(axis in start for start in starts) < tuning.STARTS_PER_AXIS for axis in pair):
+            if not any(pair[0] in start and pair[1] in start for start in starts):
                 starts.append(pair)
         return [candidate for grown in state.threads.map(grower.grow, starts) for candidate in grown]
 
@@ -82,7 +84,7 @@ class Grids(Part):
 def _hidden_crosses(columns: list[Candidate], state: State, order: int) -> list[tuple[Axis, ...]]:
     """The pairs and triples of coarsely cut columns whose evidence is beyond the luck of so many tries."""
     rows, parts = sample(state, _HIDDEN_ROWS)
-    budget = tuning.HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
+    budget = _HIDDEN_EFFORT * max(len(state.rows) * len(columns), 80_000) // max(len(parts), 500)
     axes = state.threads.map(lambda c: Axis.of(c, state), columns[: min(math.isqrt(2 * budget), _MOST_PAIRED)])
     axes = [axis for axis in axes if axis.ordered > 1 and len(axis.extras) < 4]
     found = []
@@ -100,11 +102,9 @@ def _first_look(order: int, state: State, axis: Axis) -> tuple[np.ndarray, tuple
 
 
 def _proven(state: State) -> bool:
-    """Whether a cross has shown, in this round or an earlier one, that interactions are much of the story."""
-    proofs: list[Candidate] = state.remember("proofs", list)
-    least = tuning.PROOF_SHARE * state.loss
-    proofs += [c for c, e in state.selected.items() if isinstance(c.cells, Boxes) and e > max(least, 2 * c.term.cost)]
-    return bool(proofs)
+    """Whether a cross or a rule shows that interactions are much of the story. Else faint crosses are mere pockets."""
+    strong = (c for c, e in state.selected.items() if e > max(tuning.STRONG_WORTH * state.worth, 2 * c.term.cost))
+    return any(isinstance(c.formula, Boxes | Rule) for c in strong)
 
 
 def _cost_share(columns: list[Candidate], state: State) -> float:

@@ -45,7 +45,7 @@ class GroupStatistics(Part):
         tried.update((*pair, state.focus) for pair in pairs)
         scored = [entry for found in state.threads.map(lambda pair: _formulas(*pair, state), pairs) for entry in found]
         state.screened += len(scored)
-        cost = tuning.GROUP_COST + math.log(len(tried) + 1)
+        cost = tuning.FORM_COST + math.log(len(tried) + 1)
         best = sorted(scored, key=lambda entry: -entry[0])[: self.most]
         return [state.candidate(formula, cost) for score, formula in best if score > cost / 2]
 
@@ -54,7 +54,7 @@ def _has_groups(name: str, state: State) -> bool:
     """Whether a third of the rows have two others in their level, however many rare levels there are besides."""
     levels = state.levels(name)
     sizes = np.bincount(state.evaluate(levels), minlength=levels.size)[:-2]
-    return len(sizes) >= tuning.MIN_GROUP_LEVELS and 3 * sizes[sizes > 2].sum() >= len(state.rows)
+    return len(sizes) >= tuning.MANY_LEVELS and 3 * sizes[sizes > 2].sum() >= len(state.rows)
 
 
 def group_mean(name: str, group: str, state: State) -> Lookup:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -11,8 +12,7 @@ from strongvar.constructors.likeness import Group, Likeness, is_amount
 from strongvar.constructors.relearned import Residual
 from strongvar.constructors.singles import singles
 from strongvar.formula import Bins, Source, SubScore
-from strongvar.gam.linear import best_ridge
-from strongvar.gam.smoothers import Parts
+from strongvar.gam.smoothers import member_matrix, relearned_subscore, sums_by_part
 from strongvar.kernels.histograms import sums
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
@@ -21,6 +21,7 @@ from strongvar.search.state import Candidate, State
 _TAILS, _RANGE_ROWS = 0.01, 2000
 # The weights are learned from about so many values at most, and from so many at a time.
 _VALUES, _BLOCK = 60_000_000, 4_000_000
+_FEWEST = 3
 
 
 @documented
@@ -46,42 +47,53 @@ class Indices(Part):
     def propose(self, state: State) -> list[Candidate]:
         if state.optimistic:
             return []
-        light = [c for c in state.rivals if c.reads and state.selected[c] < tuning.STRONG_WORTH * state.worth]
-        light = [c for c in light if not isinstance(c.formula, SubScore)]
-        taken = {name for c in state.selected if c not in light for name in c.reads}
-        weak = {
-            c.formula.name: c
-            for c in singles(state)
-            if isinstance(c.formula, Source)
-            and c.formula.name not in taken
-            and is_amount(c.formula.name, state)
-            and state.unit(c.formula.name) not in ("code", "date")
-            and not state.settings.monotone.get(c.formula.name)
-        }
-        if len(weak) < tuning.LEAST_MEMBERS:
-            return []
         tried: set[tuple[Group, int]] = state.remember("sub-scores", set)
-        scores, likeness = _scores(weak, light, state), Likeness.of(state)
+        free = [c for c in state.rivals if c.reads and not isinstance(c.formula, SubScore)]
+        likeness, found = Likeness.of(state), list[Candidate]()
+
+        def offer(group: Group, old: Sequence[Candidate], cost: float) -> None:
+            fresh = (group, state.focus) not in tried and all({*group}.isdisjoint(c.columns) for c in found)
+            if fresh and len(found) < self.most:
+                tried.add((group, state.focus))
+                found.append(_candidate(group, old, cost, state))
+
+        # Numbered scores are weighed against each other however strong they are, as they cannot be added.
+        scores = {name for name in _members(free, state) if state.unit(name) in ("score", "share")}
+        for run in likeness.runs():
+            if len(run) >= _FEWEST and {*run} <= scores and (old := [c for c in free if c.reads <= {*run}]):
+                offer(run, old, tuning.DERIVED_COST)
+        light = [c for c in free if state.selected[c] < tuning.STRONG_WORTH * state.worth]
+        gains, least = _gains(_members(light, state), light, state), tuning.ODD_WORTH * state.worth
         related = state.remember("factors", lambda: [*likeness.factors(), *likeness.runs(), *likeness.namesakes()])
-        found: list[Candidate] = []
-        for groups in (related, [sorted(weak, key=lambda name: -scores[name])[: self.columns]]):
-            promises = {own: _promise(own, scores) for group in groups if len(own := _among(group, weak, state)) > 1}
-            for group in sorted(promises, key=lambda group: -promises[group]):
-                fresh = (group, state.focus) not in tried and all({*group}.isdisjoint(c.columns) for c in found)
-                if fresh and len(found) < self.most and promises[group] > tuning.SUBSCORE_WORTH * state.worth:
-                    tried.add((group, state.focus))
-                    found.append(_candidate(group, [c for c in light if c.reads <= {*group}], state))
-            if found:  # The columns that belong nowhere wait until those that do have had their turn.
+        for groups in (related, [sorted(gains, key=lambda name: -gains[name])[: self.columns]]):
+            promises = {own: _promise(own, gains) for group in groups if (own := _among(group, gains, state))}
+            before = len(found)
+            for group in sorted((g for g in promises if promises[g] > least), key=lambda group: -promises[group]):
+                # It is credited with neither the cost nor the complexity of the tables that it would end.
+                old = [c for c in light if c.reads <= {*group}]
+                offer(group, old, least + sum(max(c.term.cost, 0) + c.term.complexity for c in old))
+            if len(found) > before:  # The columns that belong nowhere wait until those that do have had their turn.
                 break
         return found
 
 
-def _among(group: Sequence[str], weak: dict[str, Candidate], state: State) -> Group:
+def _members(free: Sequence[Candidate], state: State) -> dict[str, Candidate]:
+    """The number columns that no variable reads, but for these."""
+    taken = {name for c in state.selected if c not in free for name in c.reads}
+    columns = {c.columns[0]: c for c in singles(state) if isinstance(c.formula, Source) and c.columns[0] not in taken}
+    return {
+        name: column
+        for name, column in columns.items()
+        if is_amount(name, state) and state.unit(name) not in ("code", "date") and not state.settings.monotone.get(name)
+    }
+
+
+def _among(group: Sequence[str], weak: dict[str, float], state: State) -> Group:
     own = {*group} & weak.keys()
-    return tuple(name for name in state.rows.table.columns if name in own and len(own) >= tuning.LEAST_MEMBERS)
+    return tuple(name for name in state.rows.table.columns if name in own and len(own) >= 2 * _FEWEST)
 
 
-def _scores(weak: dict[str, Candidate], light: Sequence[Candidate], state: State) -> dict[str, float]:
+def _gains(weak: dict[str, Candidate], light: Sequence[Candidate], state: State) -> dict[str, float]:
     """What each column's trend gains on the residual without the light variables. Noise gains a half."""
     parts = state.model.derivatives[:, state.focus, None].copy()
     parts[0] = Residual.of(state, *(c for c in light if c.reads <= weak.keys())).g
@@ -101,47 +113,25 @@ def _promise(group: Group, scores: dict[str, float]) -> float:
     return len(group) * max(mean - 1, 0) ** 2 / (2 * mean + 1e-300)
 
 
-def _candidate(group: Group, old: Sequence[Candidate], state: State) -> Candidate:
-    """Its weights' complexity shows in its out-of-fold values, so it is not credited with that of the tables it ends."""
-    formula = subscore(group, state, Residual.of(state, *old))
-    cost = tuning.SUBSCORE_WORTH * state.worth + sum(max(c.term.cost, 0) + c.term.complexity for c in old)
-    return state.candidate(formula, cost, direction=1)
+def _candidate(group: Group, old: Sequence[Candidate], cost: float, state: State) -> Candidate:
+    return state.candidate(subscore(group, state, Residual.of(state, *old)), cost, direction=1)
 
 
 def subscore(names: Sequence[str], state: State, residual: Residual) -> SubScore:
-    """A ridge regression of the residual on the columns, with the penalty of the greatest evidence."""
+    """A ridge regression of the residual on the columns, with the penalty that does best out of fold."""
     args, rows = tuple(map(state.number, names)), state.rows
     values = [state.evaluate(arg) for arg in args]
-    ends = np.array([_range(x) for x in values]).T
-    blank = SubScore(args, np.zeros(len(args)), *ends, residual.target_class)
-    parts, count = Parts(rows.folds, tuning.WORD_PARTS), min(len(rows), _VALUES // len(args))
-    g, h = residual.g[:count], residual.h[:count]
-    g, root = g - h * (g.sum() / (h.sum() + 1e-300)), np.sqrt(h).astype(np.float32)
-    spreads = np.array([x.std() for x in blank.members([x[:_RANGE_ROWS] for x in values])])
-    spreads = np.where(spreads > 0, spreads, ends[2] - ends[0] + 1e-300)
-    # By part: the members' products with each other and with the constant, and then with the gradients.
-    products = np.zeros((parts.count, len(args) + 2, len(args) + 2))
-    for start in range(0, count, step := _BLOCK // len(args)):
-        block = slice(start, min(start + step, count))
-        members = [x / spread for x, spread in zip(blank.members([x[block] for x in values]), spreads, strict=True)]
-        design = np.array([*members, np.ones(len(members[0])), g[block] / (h[block] + 1e-30)], np.float32) * root[block]
-        for part, total in enumerate(products):
-            own = design[:, parts.of_fold[rows.fold[block]] == part]
-            total += own @ own.T
-    trust = state.model.derivatives[1, state.focus].sum() / (state.variance.sum() + 1e-300)
-    trains = [_centred(total) * trust for total in np.tensordot(parts.masks, products, 1)]
-    _, variance, _ = best_ridge(trains[-1][:-1, :-1], trains[-1][-1, :-1])
-    ridge = np.eye(len(args)) / variance
-    weights = np.array([np.linalg.solve(train[:-1, :-1] + ridge, train[-1, :-1]) for train in trains])
-    weights *= state.model.objective.scale / spreads
-    short = np.array([float(f"{weight:.3g}") for weight in weights[-1]])
-    return replace(blank, weights=short, held_out=weights[parts.of_fold])
+    lows, centres, highs = np.array([_range(x) for x in values]).T.copy()
+    blank = SubScore(args, np.zeros(len(args)), lows, centres, highs, residual.target_class)
 
+    def block_sums(start: int) -> np.ndarray:
+        own = slice(start, start + _BLOCK // len(args))
+        members = member_matrix(blank, [x[own] for x in values])
+        return sums_by_part(members, rows.fold[own], rows.folds, residual.g[own], residual.h[own])
 
-def _centred(sums: np.ndarray) -> np.ndarray:
-    """Without the constant, which is the last but one."""
-    others = np.delete(np.arange(len(sums)), -2)
-    return np.asarray((sums - np.outer(sums[-2], sums[-2]) / (sums[-2, -2] + 1e-300))[np.ix_(others, others)])
+    total = reduce(np.add, map(block_sums, range(0, min(len(rows), _VALUES // len(args)), _BLOCK // len(args))))
+    found = relearned_subscore(blank, total, rows.folds, state.model.objective.scale, float(residual.h.mean()))
+    return replace(found, weights=np.array([float(f"{weight:.3g}") for weight in found.weights]))
 
 
 def _range(x: np.ndarray) -> list[float]:

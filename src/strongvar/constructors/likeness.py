@@ -75,7 +75,10 @@ class Likeness:
 
     def closest(self, name: str) -> list[str]:
         """The others whose ranks correlate with its own enough to be related, the most first."""
-        closeness, names = np.abs(self.correlation[self.places[name]]) if name in self.places else np.zeros(0), [*self.places]
+        closeness, names = (
+            np.abs(self.correlation[self.places[name]]) if name in self.places else np.zeros(0),
+            [*self.places],
+        )
         order = np.argsort(-closeness, kind="stable")[: np.count_nonzero(closeness >= tuning.RELATED)]
         return [names[at] for at in order.tolist() if names[at] != name]
 
@@ -122,7 +125,9 @@ class Likeness:
         return map(tuple, parts)
 
     def size(self, name: str) -> float:
-        return float(self.sizes[self.places[name]] + abs(self.middles[self.places[name]])) if name in self.places else 0.0
+        return (
+            float(self.sizes[self.places[name]] + abs(self.middles[self.places[name]])) if name in self.places else 0.0
+        )
 
     def one_scale(self, first: str, second: str, named: bool = False) -> bool:
         """Whether their values could be of one unit. If they are `named` so, their sizes may differ more."""

@@ -65,9 +65,9 @@ class Merger:
         sizes = np.array([len(order) for order in self._orders])
         places = [order.argsort()[places] for order, (_, places) in zip(self._orders, self._axes, strict=True)]
         dense, found = np.zeros((*sizes, 3)), np.empty((sizes.prod(), len(sizes), 2), np.int64)
-        dense[*places], prices = self.totals, np.array([self.price, tuning.SIDE_PRICE])
+        dense[*places], prices = self.totals, np.array([self.price, tuning.CUT_PRICE / 2])
         while (
-            count := best_boxes(dense.reshape(-1, 3), sizes, self.ridge, prices, tuning.BOX_ROWS, found)
+            count := best_boxes(dense.reshape(-1, 3), sizes, self.ridge, prices, tuning.LEAST_ROWS, found)
         ) > self.lines:
             prices[0] = (prices[0] + 0.5) * max(1.3, (count / self.lines) ** 1.5)
         cells = np.full(sizes, count, np.uint8)
@@ -75,7 +75,7 @@ class Merger:
             cells[tuple(slice(*side) for side in sides)] = box
         boxes, cells = found[:count], cells[*places]
         G, V, rows = (np.bincount(cells, part, count + 1) for part in self.totals.T)
-        if count == self.lines or (count and rows[-1] < tuning.BOX_ROWS):  # The faintest joins what lies elsewhere.
+        if count == self.lines or (count and rows[-1] < tuning.LEAST_ROWS):  # The faintest joins what lies elsewhere.
             faintest = int((G**2 / (V + self.ridge))[:-1].argmin())
             boxes = np.delete(boxes, faintest, axis=0)
             cells = np.where(cells == faintest, count - 1, cells - (cells > faintest)).astype(np.uint8)

@@ -70,7 +70,7 @@ def _tiles(pair: Pair, state: State) -> Tiles:
     codes = whole.codes(north, east)
     codes = np.sort(codes[~np.isnan(codes)])
     starts, queue = [0], [(-len(codes), 0, 1 << 2 * BITS)]
-    while queue and len(starts) < _MOST_TILES and -queue[0][0] > tuning.TILE_ROWS:
+    while queue and len(starts) < _MOST_TILES and -queue[0][0] > tuning.LEAST_ROWS:
         _, start, length = heapq.heappop(queue)
         first, middle, end = codes.searchsorted([start, start + length // 2, start + length]).tolist()
         if codes[first] < codes[end - 1]:
@@ -104,7 +104,7 @@ def _centre(pair: Pair, state: State) -> Candidate | None:
         return float(g @ x / (v @ x**2 + 1e-300) ** 0.5)
 
     best = max(centres, key=lambda centre: abs(slope(centre)))
-    cost = math.log(len(centres)) + tuning.DERIVED_COST + tuning.UNRELATED_WORTH * state.worth
+    cost = math.log(len(centres)) + tuning.DERIVED_COST + tuning.ODD_WORTH * state.worth
     return state.candidate(
         Distance((*args, *(Constant((), x) for x in best.tolist()))), cost, int(np.sign(slope(best)))
     )

@@ -7,11 +7,12 @@ import numpy as np
 from strongvar import tuning
 from strongvar.constructors.operands import sample
 from strongvar.formula import Bins
-from strongvar.gam.linear import VARIANCES, best_ridge
 from strongvar.search.state import Candidate, State
 
 # The regression is on about so many rows, and has at most so many coefficients.
 _ROWS, _WIDEST = 4000, 700
+# The variances of a standardised column's effect that are tried.
+_VARIANCES = np.geomspace(1e-3, 1.0, 25)
 
 
 def information(state: State) -> float:
@@ -34,16 +35,10 @@ def pool(columns: Sequence[Candidate], state: State) -> None:
     back = sum(c.term.values[state.focus].take(c.codes[rows]) for c in columns if c in state.selected)
     target = (g + v * back * (state.model.derivatives[1, state.focus].sum() / v.sum())) / np.sqrt(v + 1e-300)
     blocks = [_design(column, rows, v) * np.sqrt(v) for column in columns]
-    design = np.vstack(blocks)
-    if len(design) <= len(target):
-        evidences, variance, weights = best_ridge(design @ design.T, design @ target)
-    else:  # The same regression, in the smaller space of the rows.
-        axes, sizes, turn = np.linalg.svd(design, full_matrices=False)
-        evidences, variance, weights = best_ridge(np.diag(sizes**2), sizes * (turn @ target))
-        weights = axes @ weights
-    unrefuted = VARIANCES[evidences > -1].max(initial=0) >= tuning.USUAL_VARIANCE
+    evidences, variance, weights = _ridge(np.vstack(blocks), target)
+    unrefuted = _VARIANCES[evidences > -1].max(initial=0) >= tuning.USUAL_VARIANCE
     evidence = max(evidences.max(), 0)
-    if evidence < (0.05 if thin else tuning.POOL_EVIDENCE) and not (thin and unrefuted and len(columns) > 2):
+    if evidence < (0.05 if thin else tuning.X2) and not (thin and unrefuted and len(columns) > 2):
         return
     own = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]))
     shares = np.array([np.square(weight @ block).sum() for weight, block in zip(own, blocks, strict=True)])
@@ -52,7 +47,20 @@ def pool(columns: Sequence[Candidate], state: State) -> None:
     room = state.settings.max_variables - len({*state.selected} - {*columns}) - 3
     for at in np.argsort(-shares, kind="stable")[: max(min(int(3 + tuning.POOL_GROWTH * evidence), room), 1)]:
         if shares[at] > shares.sum() / 100 and not (term := columns[at].term).forced:
-            term.pooled, term.cost = variance, min(term.cost, tuning.THIN_COST if thin else tuning.POOLED_COST)
+            term.pooled, term.cost, term.thin = variance, -tuning.CHOICE_COST, thin
+
+
+def _ridge(design: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """For a target of unit noise: the evidence for each variance of the coefficients, the best one, and them."""
+    if len(design) <= len(target):
+        sizes, axes = np.linalg.eigh(design @ design.T)
+    else:
+        sizes, duals = np.linalg.eigh(design.T @ design)
+        axes = design @ duals / np.sqrt(sizes.clip(1e-9))
+    sizes, scores = sizes.clip(0), axes.T @ (design @ target)
+    evidence = (scores**2 / (sizes + 1 / _VARIANCES[:, None]) - np.log1p(sizes * _VARIANCES[:, None])).sum(axis=1) / 2
+    variance = float(_VARIANCES[evidence.argmax()])
+    return evidence, variance, axes @ (scores / (sizes + 1 / variance))
 
 
 def _design(column: Candidate, rows: np.ndarray | slice, v: np.ndarray) -> np.ndarray:
@@ -63,7 +71,10 @@ def _design(column: Candidate, rows: np.ndarray | slice, v: np.ndarray) -> np.nd
         trend = column.term.prior.trends[0] - mass @ column.term.prior.trends[0]
         apart = np.eye(cells.size)[cells.intervals :][mass[cells.intervals :] > 0]
         tables = np.vstack(
-            [trend / (max(np.sqrt(mass @ trend**2), np.ptp(trend) / 6) or 1), apart * np.sqrt(tuning.POOLED_BEND / tuning.MISSING_PRECISION)]
+            [
+                trend / (max(np.sqrt(mass @ trend**2), np.ptp(trend) / 6) or 1),
+                apart * np.sqrt(tuning.POOLED_BEND / tuning.MISSING_PRECISION),
+            ]
         )
     else:
         tables = np.eye(cells.size)[mass > 0] * np.sqrt(tuning.POOLED_LEVEL)

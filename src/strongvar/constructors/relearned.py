@@ -9,6 +9,9 @@ from strongvar import tuning
 from strongvar.formula import Formula
 from strongvar.search.state import Candidate, State
 
+# It is learned so many times.
+_VERSIONS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Residual:
@@ -29,7 +32,7 @@ def relearned(key: Hashable, state: State, learn: Callable[[Residual], Formula |
     """The first version, or one to replace that in the model. One that the model refused is not learned again."""
     versions: list[Candidate | None] = state.remember((key, state.focus), list)
     old = versions[-1] if versions else None
-    if state.optimistic or len(versions) >= tuning.RELEARNINGS or (versions and old not in state.rivals):
+    if state.optimistic or len(versions) >= _VERSIONS or (versions and old not in state.rivals):
         return [old] if old and not state.optimistic else []
     formula = learn(Residual.of(state, *filter(None, [old])))
     new = None if formula is None else state.candidate(formula, tuning.DERIVED_COST, direction=1)

@@ -35,8 +35,6 @@ from strongvar.search.state import Candidate, State
 _GROWING_ROWS, _CUTTING_ROWS = 5000, 40_000
 # They start from so many of the columns.
 _SEEDS = 8
-# A condition lists at most half of so many levels.
-_MOST_LEVELS = 24
 
 # Each condition is a column and the marks of its cells.
 Conditions: TypeAlias = tuple[tuple[Candidate, bytes], ...]
@@ -72,11 +70,14 @@ class Rules(Part):
             return []
         few, many = _Grower(columns, state, _GROWING_ROWS), _Grower(columns, state, _CUTTING_ROWS)
         starts = [start for column in columns[:_SEEDS] for start in few.starts(column)]
-        grown = dict(found for rules in state.threads.map(lambda s: [*few.grow(s, self.order)], starts) for found in rules)
+        grown = dict(
+            found for rules in state.threads.map(lambda s: [*few.grow(s, self.order)], starts) for found in rules
+        )
         state.screened += len(starts) * len(columns) * (self.order - 1)
         # Of the rules on the same columns, the best.
         best = {frozenset(c for c, _ in rule): rule for rule in sorted(grown, key=grown.__getitem__)}
         leaders = sorted(best.values(), key=lambda rule: -grown[rule])[: self.most]
+        found: list[tuple[Conditions, float, Candidate | None]]
         found = [(*moved, None) for moved in state.threads.map(many.moved, leaders)]
         for old, rule in present.items():
             found += [(*new, old) for new in many.without(old).neighbours(rule, self.order)]
@@ -86,15 +87,18 @@ class Rules(Part):
         found.sort(key=lambda entry: -entry[1])
         proposed = {}
         for rule, promise, parent in found[: self.most]:
-            if promise >= (-tuning.BENEFIT_OF_DOUBT if parent else 0) and (candidate := _candidate(rule, len(columns), state)):
-                made[candidate], candidate.replaces = rule, tuple(c for c in state.rivals if c is parent or {*c.columns} <= candidate.reads)
+            if promise >= (-tuning.CLEAR if parent else 0) and (candidate := _candidate(rule, len(columns), state)):
+                made[candidate], candidate.replaces = (
+                    rule,
+                    tuple(c for c in state.rivals if c is parent or {*c.columns} <= candidate.reads),
+                )
                 proposed[candidate.text] = candidate
         return list(proposed.values())
 
 
 def _is_plain(column: Candidate, state: State) -> bool:
     if isinstance(column.cells, Levels):
-        return column.cells.size - 2 <= _MOST_LEVELS
+        return column.cells.size - 2 < tuning.MANY_LEVELS
     number = isinstance(column.formula, Source) and state.pool[column.formula.name].kind == "number"
     return number or isinstance(column.formula, DatePart | Days)
 
@@ -121,7 +125,7 @@ class _Grower:
         self.shapes = np.array([(getattr(c, "intervals", c.size - 2), c.size, isinstance(c, Bins)) for c in cells])
         self.tables, self.terms = np.zeros((len(columns), MOST_CELLS), np.float32), np.zeros((len(columns), 5))
         self.held, rivals, read = 0.0, state.rivals, {name for c in state.selected for name in c.columns}
-        least = tuning.BOX_ROWS * state.variance.mean()
+        least = tuning.LEAST_ROWS * state.variance.mean()
         for column, table, terms in zip(columns, self.tables, self.terms, strict=True):
             terms[2:] = state.worth * (column.columns[0] in read), _cost(column, len(columns)), least
             if column in rivals:
@@ -204,7 +208,7 @@ def _candidate(rule: Conditions, among: int, state: State) -> Candidate | None:
     formula = Rule(tuple(sorted(conditions, key=_place_in_rule)))
     holds = state.evaluate(formula).astype(np.uint8)
     weights = state.rows.weight if state.rows.counted else None
-    if len(formula.columns) < 2 or np.bincount(holds, weights, 2).min() < tuning.BOX_ROWS:
+    if len(formula.columns) < 2 or np.bincount(holds, weights, 2).min() < tuning.LEAST_ROWS:
         return None
     parts = tuple(dict.fromkeys(column for column, _ in rule))
     cost = sum(_cost(column, among) for column, _ in rule) - math.lgamma(len(rule) + 1)
@@ -221,7 +225,7 @@ def _condition(column: Candidate, span: np.ndarray, state: State) -> Formula:
     if isinstance(cells, Levels):
         negated = bool(span.sum() > len(cells.levels) / 2)
         named = tuple(level for level, inside in zip(cells.levels, span, strict=False) if inside != negated)
-        levels = Levels(cells.args, named)
+        levels = Levels(cells.args, tuple(dict.fromkeys(named + cells.levels)))
         return IsLevel((levels,), negated) if len(named) == 1 else IsAmong((levels,), len(named), negated)
     assert isinstance(cells, Bins)
     if span[-1] or span[: cells.intervals].all():

@@ -66,7 +66,7 @@ def _build(state: State, most: int) -> list[Candidate]:
     cost = max(odds_against(evidence), 0.0)
     for candidate in found:
         rarer = not isinstance(candidate.formula, Mean | CountAbove)
-        candidate.term.cost = cost + tuning.SUMMARY_COST + tuning.RARER_SUMMARY_COST * rarer
+        candidate.term.cost = cost + tuning.CHOICE_COST + tuning.FORM_COST * rarer
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
 
 

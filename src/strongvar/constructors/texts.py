@@ -12,7 +12,7 @@ from strongvar import tuning
 from strongvar.constructors.relearned import Residual, relearned
 from strongvar.formula import Contains, Formula, Words
 from strongvar.formula.words import MOST_TERMS, texts_of
-from strongvar.gam.smoothers import Parts, best_penalty, term_matrix, term_sums, word_weights
+from strongvar.gam.smoothers import PARTS, PENALTIES, Parts, best_penalty, term_matrix, term_sums, word_weights
 from strongvar.parameters.kinds import Part, documented, switch
 from strongvar.search.state import Candidate, State
 from strongvar.table.prose import vocabulary
@@ -53,14 +53,14 @@ class Texts(Part):
         key = "words", name, sum(c.columns == (name,) and isinstance(c.formula, Contains) for c in state.selected)
         sums = relearned(key if key[2] else key[:2], state, lambda residual: words(name, state, residual))
         best = max(map(state.evidence_for, singles), default=0)
-        return singles[:1] if not sums or best > tuning.SINGLE_TERM_SHARE * state.evidence_for(sums[0]) else sums
+        return singles[:1] if not sums or best > tuning.STANDING_IN * state.evidence_for(sums[0]) else sums
 
 
 def words(name: str, state: State, residual: Residual) -> Formula | None:
     (terms, matrix), rows, g, h = _terms(name, state), state.rows, residual.g, residual.h
     if not terms:
         return None
-    parts, unit = Parts(rows.folds, tuning.WORD_PARTS), float(h.mean())
+    parts, unit = Parts(rows.folds, PARTS), float(h.mean())
     part = parts.of_fold[rows.fold]
 
     def prepare(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,10 +102,10 @@ def _chosen(matrix: sparse.csr_array, g: np.ndarray, h: np.ndarray, unit: float)
     """The terms that do most in a rough ridge regression on all of them, and the last column."""
     if matrix.shape[1] <= MOST_TERMS + 1:
         return np.arange(matrix.shape[1])
-    root, mass = np.sqrt(h), matrix.T @ h
+    root, mass, ridge = np.sqrt(h), matrix.T @ h, float(np.median(PENALTIES)) * unit
     # Columns of like length let a few iterations do.
-    sizes = np.sqrt(mass + tuning.CHOOSING_PENALTY * unit)
-    penalty = sparse.diags_array(np.sqrt(tuning.CHOOSING_PENALTY * unit) / sizes)
+    sizes = np.sqrt(mass + ridge)
+    penalty = sparse.diags_array(np.sqrt(ridge) / sizes)
     design = sparse.vstack([matrix * root[:, None] / sizes, penalty], "csr")
     found = lsqr(design, np.append(g / (root + 1e-300), np.zeros(len(sizes))), iter_lim=_ITERATIONS)[0]
     return np.append(np.sort(np.argsort(-np.abs(found[:-1]), kind="stable")[:MOST_TERMS]), len(sizes) - 1)
@@ -116,7 +116,7 @@ def _singles(name: str, state: State) -> list[Candidate]:
     terms, matrix = _terms(name, state)
     G, V = matrix.T @ state.residual, matrix.T @ state.variance
     gains = (G - V * G[-1] / V[-1]) ** 2 / (V * (1 - V / V[-1]) + V[-1] / len(state.rows))
-    cost = math.log(len(terms)) + tuning.DERIVED_COST + tuning.SINGLE_TERM_WORTH * state.worth
+    cost = math.log(len(terms)) + tuning.DERIVED_COST + state.worth
 
     def build(term: str) -> Candidate:
         return state.remember(

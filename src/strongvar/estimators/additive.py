@@ -38,7 +38,7 @@ class AdditiveEstimator(TableEstimator):
     _: KW_ONLY
     max_levels: int = Settings.max_levels
     search_rows: int = Settings.search_rows
-    validation_fraction: float = Settings.validation_fraction
+    validation_fraction: float | None = Settings.validation_fraction
     dictionary: Any = None
     monotone: Mapping[Any, int] | None = None
     force: Sequence[Any] | None = None

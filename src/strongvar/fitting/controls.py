@@ -7,6 +7,7 @@ import numpy as np
 
 from strongvar.constructors.coordinates import on_globe
 from strongvar.constructors.groups import group_mean
+from strongvar.constructors.indices import subscore
 from strongvar.constructors.places import place
 from strongvar.constructors.relearned import Residual
 from strongvar.constructors.texts import words
@@ -61,6 +62,8 @@ def _learned(formula: Formula, state: State) -> Formula:
         return formula if args == formula.args else replace(formula, args=args)
     if formula.function == "mean":
         return group_mean(args[0].columns[0], args[1].columns[0], state)
+    if formula.function == "subscore":
+        return subscore(formula.columns, state, Residual.of(state))
     if formula.function == "place":
         return place((formula.columns[0], formula.columns[-1]), state, Residual.of(state))
     if formula.function == "words":

@@ -70,7 +70,10 @@ class FullDataRounds:
             if {*before}.issuperset(model.terms) or (self.relearn.new and number == _ROUNDS - 1):
                 break
         recruited = (term for term in model.terms if self.origins[term] not in searched)
-        trace.recruited += [Trial(term.cells.text(), term.cells.columns, True, "picked on all rows", term.evidence) for term in recruited]
+        trace.recruited += [
+            Trial(term.cells.text(), term.cells.columns, True, "picked on all rows", term.evidence)
+            for term in recruited
+        ]
 
     @property
     def _share(self) -> float:

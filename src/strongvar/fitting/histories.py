@@ -43,6 +43,10 @@ from strongvar.training.threads import Threads
 # enough for the least rows.
 _ROWS, _EVENTS, _LEAST_ROWS = 50_000, 3_000_000, 5_000
 _PERIODS = 32
+# It has so many rounds, each of so many picks, and holds at most so many variables, columns included.
+_ROUNDS, _PICKS, _VARIABLES = 8, 4, 30
+# A thin table gets so many aggregates that were chosen without the target.
+_PLAIN = 16
 _PLACE = "\0place"
 
 
@@ -169,7 +173,7 @@ def find_aggregates(
     threads: Threads,
 ) -> Findings:
     """The training rows are as they read without any aggregate."""
-    settings, spec = replace(settings, max_variables=tuning.MOST_AGGREGATES), training.spec
+    settings, spec = replace(settings, max_variables=_VARIABLES), training.spec
     # Beside a column called merchant, count(merchant) is that column's.
     shadowed = {Aggregate("count", name) for name in training.rows.table.columns}
     asked = {name: replace(own, named=tuple(a for a in own.named if a not in shadowed)) for name, own in asked.items()}
@@ -208,20 +212,16 @@ def _search(state: State, meetings: Mapping[str, Meeting], asked: Mapping[str, E
     if state.rows.time is not None:
         _add_periods(state)
     aggregates, thin = Aggregates(spaces, state), information(state) < tuning.THIN
-    for state.round in range(1, tuning.AGGREGATE_ROUNDS + 1):
+    for state.round in range(1, _ROUNDS + 1):
         state.focus, before = (state.round - 1) % len(state.model.margins), set(state.selected)
         columns = [c for c in Columns().propose(state) if c not in state.selected and state.settings.allows(c.formula)]
-        state.select(Evidence(most=tuning.AGGREGATES_A_ROUND).screen([*columns, *aggregates.propose(state)], state))
+        state.select(Evidence(most=_PICKS).screen([*columns, *aggregates.propose(state)], state))
         if before >= set(state.selected) and state.round >= len(state.model.margins):
             break
     aggregates.refine()
     found = [part for probe in aggregates.picks() for part in parts(probe)]
     if thin:  # No aggregate can prove itself, so the fit's shared prior weighs the plainest.
-        found += [
-            aggregate
-            for space in spaces.values()
-            for aggregate in space.plainest()[: tuning.PLAIN_AGGREGATES // len(spaces)]
-        ]
+        found += [aggregate for space in spaces.values() for aggregate in space.plainest()[: _PLAIN // len(spaces)]]
     return found
 
 

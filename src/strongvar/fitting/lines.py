@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Boxes, Cells, Curve, Evaluator, Levels, is_product_of_curves
+from strongvar.formula import Bins, Boxes, Curve, Evaluator, Levels
 from strongvar.gam.additive import Additive
 from strongvar.gam.simplifying import BoxTable, CategoryTable, NumberTable, Sample, Table, line_price
 from strongvar.gam.terms import MOST_CELLS, Term
@@ -38,7 +38,7 @@ def variables_of(model: Additive, sample: Rows, settings: Settings) -> list[Vari
         tables = [_table(*pair, evaluate, derivatives, share, settings) for pair in together]
         free = [table for table in tables if type(table) is not Table]
         places = len(free) if cascade else max(len(free), limits.variables)
-        price = line_price(free, limits.lines * places // limits.variables - sum(_knots(t.term.cells) for t in free))
+        price = line_price(free, limits.lines * places // limits.variables)
         simple = {table: table.variable(price) for table in tables}
         if price:
             evened = _evened(
@@ -49,17 +49,11 @@ def variables_of(model: Additive, sample: Rows, settings: Settings) -> list[Vari
     return variables
 
 
-def _knots(cells: Cells) -> int:
-    """The lines that a product's own curves add to a variable."""
-    factors = cells.args[0].args if is_product_of_curves(cells.args[0]) else ()
-    return sum(axis.size - 1 for factor in factors if isinstance(axis := factor.args[-1], Cells))
-
-
 def _table(
     term: Term, totals: np.ndarray, evaluate: Evaluator, derivatives: np.ndarray, share: float, settings: Settings
 ) -> Table:
     cells = term.cells
-    most = settings.limits.pair_lines - _knots(cells) if len(cells.columns) > 1 else MOST_CELLS
+    most = settings.limits.pair_lines if len(cells.columns) > 1 else MOST_CELLS
     if cells in settings.manual or not isinstance(cells, Bins | Levels | Boxes):
         return Table(term, totals, most)
     if isinstance(cells, Bins):
@@ -74,7 +68,7 @@ def _evened(terms: Sequence[Term], variables: Sequence[Variable], evaluate: Eval
     lost = sum(term.values[:, evaluate(term.cells)] for term in terms) - values @ design
     for row, weight, missed in zip(values, h, lost, strict=True):
         weighted = design * weight
-        anchor = np.eye(len(design)) * (tuning.ANCHOR_ROWS * weight.mean() + 1e-12)
+        anchor = np.eye(len(design)) * (tuning.LEAST_ROWS * weight.mean() + 1e-12)
         row += np.linalg.solve(weighted @ design.T + anchor, weighted @ missed)
     ends, evened = np.cumsum([variable.cells.size for variable in variables]), []
     for variable, table, mass in zip(

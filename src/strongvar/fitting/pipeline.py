@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from strongvar import tuning
 from strongvar.errors import InputError
 from strongvar.fitting.base_rate import at_base_rate
 from strongvar.fitting.controls import force
@@ -41,6 +40,7 @@ _LIBRARIES = ThreadpoolController()
 # Passes to converge before the terms are confirmed, and after.
 _PASSES = (6, 16)
 _FULL_DATA_PASSES = (3, 10)
+_HELD_OUT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,10 @@ def search(
 ) -> Found:
     """Run the loop on at most `search_rows` of the sample. Without validation rows, it holds out some of its own."""
     _check(sample, family, settings)
-    share = 0 if validation or tuning.NOHOLD else settings.validation_fraction
+    if (share := 0 if validation else settings.validation_fraction) is None:
+        # The score itself stops the library's own stages, unless other times or groups may differ.
+        alike = sample.time is None and not sample.grouped
+        share = 0 if alike and settings.recipe and settings.requirement is None else _HELD_OUT
     rows, aside = search_split(sample, share, settings.search_rows, classes=bool(family.classes))
     state = State(rows, Objective.on(rows, family), settings, threads)
     force(state)
@@ -171,7 +174,7 @@ def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, re
     """
     rows, weights = source.run([len, found.objective.weigh])
     trace, terms = found.trace, [term.copy() for term in found.terms]
-    far_more = rows > np.multiply(tuning.FULL_DATA_RATIOS, [trace.search_rows, settings.search_rows]).min()
+    far_more = rows > min(2.1 * trace.search_rows, 1.4 * settings.search_rows)
     relearn = Relearner(found.state.rows if far_more else sample, source, settings.max_levels, far_more, relist=True)
     if far_more:
         found.state.evaluate.known.clear()  # The passes need the room.

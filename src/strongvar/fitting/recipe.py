@@ -1,6 +1,5 @@
 """The default recipe."""
 
-from strongvar import tuning
 from strongvar.constructors import (
     Arithmetic,
     CategoryCrosses,
@@ -22,18 +21,18 @@ from strongvar.search.stage import Stage
 
 
 def default_stages(settings: Settings) -> list[Stage]:
-    """The simplest formula takes what it can explain: first columns and summaries, then pairs, then everything.
+    """The simplest formula takes what it can explain: first columns and summaries, then short formulas, then all.
 
     A single round has columns, places and texts alone.
     """
-    if settings.columns_only:
-        return [Stage(Columns(), Evidence(most=30))]
-    max_rounds, plain = settings.max_rounds, (Columns(), Summaries())
-    built = (*plain, Arithmetic(), WhileUseful(Rules(), tuning.PR), WhileUseful(CategoryCrosses(), tuning.PC), Places(), Texts())
+    if settings.columns_only or settings.max_rounds == 1:
+        return [
+            Stage(Columns() if settings.columns_only else Combined(Columns(), Places(), Texts()), Evidence(most=30))
+        ]
+    plain = Combined(Columns(), Summaries())
+    short = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2), WhileUseful(CategoryCrosses(), 2), Places(), Texts())
     return [
-        Stage(
-            Combined(*plain, Centres()) if max_rounds > 1 else Combined(Columns(), Places(), Texts()), Evidence(most=30)
-        ),
-        Stage(Combined(*built), Evidence()),
-        Stage(Combined(*built, Indices(), GroupStatistics(), WhileUseful(Grids(), tuning.PG)), Evidence()),
-    ][:max_rounds]
+        Stage(Combined(plain, Centres()), Evidence(most=30)),
+        Stage(short, Evidence()),
+        Stage(Combined(short, Indices(), GroupStatistics(), WhileUseful(Grids())), Evidence()),
+    ][: settings.max_rounds]

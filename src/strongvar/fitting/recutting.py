@@ -100,7 +100,7 @@ def recut_on_all_rows(terms: Sequence[Term], model: Additive, state: State) -> l
     fine = state.threads.map(finer, grids)
     own = [model.terms.index(term) if term in model.terms else None for term in grids]
     (totals,) = model.source.run([_FineSums(model.request(), fine, own)])
-    price = max(tuning.BOX_PRICE, state.line_price * model.weight / state.rows.weight.sum())
+    price = max(tuning.CHOICE_COST, state.line_price * model.weight / state.rows.weight.sum())
     cut = state.threads.map(lambda at: _cut(grids[at], fine[at][1], totals[at], price, state), range(len(grids)))
     moved = dict(zip(grids, cut, strict=True))
     return [moved.get(term, term) for term in terms]
@@ -119,7 +119,7 @@ def _cut(term: Term, fine: Sequence[Bins], totals: np.ndarray, price: float, sta
     if not thin_out(marks, shapes, ROOM):
         return term
     ridge = ridge_for(codes, shapes, members, marks, parts)
-    if recut(codes, shapes, members, marks, parts, ridge, ROOM, tuning.FULL_DATA_CUT_PRICE) == -np.inf:
+    if recut(codes, shapes, members, marks, parts, ridge, ROOM, tuning.CUT_PRICE) == -np.inf:
         return term
     grid, order = grid_of(axes, marks), longest_first(marks)
     cells, size = grid_cells(codes, shapes, order, marks[order], -1)

@@ -7,7 +7,7 @@ from strongvar.formula.comparisons import Compare, IsLevel
 from strongvar.formula.dates import DatePart, Days
 from strongvar.formula.evaluation import Evaluator, Plan
 from strongvar.formula.groups import Groups
-from strongvar.formula.lookups import Curve, Lookup, Rank, Statistic, is_product_of_curves
+from strongvar.formula.lookups import Curve, Lookup, Rank, Statistic
 from strongvar.formula.node import OPERATORS, Formula, is_out_of_fold, rewritten, walk
 from strongvar.formula.places import Distance, Tiles
 from strongvar.formula.rules import IsAmong, IsMissing, Rule
@@ -64,7 +64,6 @@ __all__ = [
     "Words",
     "applied_to",
     "is_out_of_fold",
-    "is_product_of_curves",
     "rewritten",
     "walk",
 ]

@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 from strongvar.formula import scalar
-from strongvar.formula.arithmetic import Multiply
 from strongvar.formula.cells import Bins, Cells, Cross, Levels
 from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
@@ -174,9 +173,3 @@ class Curve(Formula):
 def _trend(values: np.ndarray) -> int:
     steps = np.diff(values)
     return 1 if (steps >= 0).all() else -1 if (steps <= 0).all() else 0
-
-
-def is_product_of_curves(formula: Formula) -> bool:
-    """Whether it multiplies two learned curves or small tables."""
-    tables = (isinstance(arg, Curve) or (isinstance(arg, Lookup) and not arg.statistic) for arg in formula.args)
-    return isinstance(formula, Multiply) and all(tables)

@@ -11,7 +11,7 @@ from strongvar import tuning
 from strongvar.formula import Bins, Cells
 from strongvar.gam.linear import lbfgs_direction
 from strongvar.gam.objective import Objective
-from strongvar.gam.selector import Entry, select
+from strongvar.gam.selector import Entry, Sample, select
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table, sums
 from strongvar.training.folds import lowest
@@ -34,7 +34,7 @@ def cell_codes(shard: Rows, cells: Sequence[Cells]) -> list[np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Gradients:
-    """A request for the loss, the weight, the three parts of `Objective.derivatives` in all and per cell, and the `spread`.
+    """A request for the loss, the weight, the `Objective.derivatives` in all and per cell, and the `spread`.
 
     Without `held_out_fold`, all rows count. With it, only those that this fold may learn from.
     """
@@ -101,22 +101,25 @@ class Additive:
         """Take a regression's dispersion from the last pass."""
         self.objective = self.objective.dispersed(self.spread, self.weight)
 
-    def select(self, sample: Rows, room: int, worth: float, others: Sequence[Term] = (), most: int = 0) -> dict[Term, float]:
+    def select(
+        self, sample: Rows, room: int, worth: float, others: Sequence[Term] = (), most: int = 0
+    ) -> dict[Term, float]:
         """Keep the terms that all rows bear out, and take up to `most` of the others, whose tables are 0. One pass.
 
         `worth` is the share of the loss that is worth a reader's notice. Returns each term's evidence.
         """
         terms, request = [*self.terms, *others], self.request(others)
-        ((loss, _, overall, totals, _),) = self.source.run([request])
+        ((loss, weight, overall, totals, _),) = self.source.run([request])
         if overall[1].sum() ** 2 > 2 * tuning.THIN * overall[2].sum() * len(self.intercept):
-            for term in (term for term in terms if term.cost == tuning.THIN_COST):  # Only the search's sample was thin.
-                term.cost, term.pooled = tuning.COLUMN_COST, 0.0
+            for term in (term for term in terms if term.thin):  # Only the search's sample was thin.
+                term.cost, term.pooled, term.thin = tuning.CHOICE_COST, 0.0, False
         few = sample.take(lowest(sample.draw, _OVERLAP_ROWS), lazily=True)
-        h = self.objective.derivatives(few, request.margins(few))[1]
+        margins, share = request.margins(few), float(few.weight.sum()) / weight
+        seen = Sample(self.objective, few, margins, self.objective.derivatives(few, margins), share)
         codes = cell_codes(few, request.cells)
         entries = [Entry(*own, key=own[0]) for own in zip(terms, codes, totals, strict=True)]
         members, moves = entries[: len(self.terms)], [(entry,) for entry in entries[len(self.terms) :]]
-        found = select(members, moves, h, room, worth * loss, most)
+        found = select(members, moves, seen, room, worth * loss, most)
         for entry in members:
             H = entry.totals[1]
             self.intercept = self.intercept + (entry.term.values * H).sum(axis=1) / (H.sum(axis=1) + 1e-300)

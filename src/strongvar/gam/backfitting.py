@@ -1,6 +1,6 @@
 """An additive model on rows in memory, which takes and gives up terms one at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -60,6 +60,23 @@ class Backfitter:
     def remove(self, term: Term) -> None:
         add_table(self.codes.pop(term), -term.values, self.margins)
 
+    def restart(self, leaving: Sequence[Term], tables: Mapping[Term, tuple[np.ndarray, np.ndarray]]) -> None:
+        """Give up some terms, and give others, old or new, these codes and centred tables."""
+        h = self.derivatives[1]
+        level = (self.margins * h).sum(axis=1)
+        for term in leaving:
+            self.remove(term)
+        # A whole Newton step overshoots on a rare cell with a strong effect, and the search would chase that error.
+        longest = self.objective.family.max_step + max((np.abs(term.values).max() for term in leaving), default=0)
+        for term, (codes, table) in tables.items():
+            old = term.values * (term in self.codes)
+            term.values = term.constrain(old + (table - old).clip(-longest, longest), np.ones_like(table))
+            self.codes[term] = codes
+            add_table(codes, term.values - old, self.margins)
+        shift = (level - (self.margins * h).sum(axis=1)) / (h.sum(axis=1) + 1e-300)
+        self.intercept, self.margins = self.intercept + shift, self.margins + shift[:, None]
+        self.refresh()
+
     def update(self, term: Term, retune: bool = False) -> bool:
         """One Newton step on a term's table. Returns whether it was short enough to take whole."""
         codes = self.codes[term]
@@ -98,7 +115,7 @@ class Backfitter:
         return float((np.abs(term.values - (term.values @ mass / mass.sum())[:, None]) @ mass).sum())
 
     def rescale(self) -> None:
-        """One Newton step on the free tables' scales together, which correlated terms need and single steps are slow at."""
+        """One Newton step on the free tables' scales together: one at a time, correlated terms converge slowly."""
         if not (terms := self.free):
             return
         hessian = _gram([self.codes[term] for term in terms], [term.values for term in terms], self.derivatives[1])

@@ -13,7 +13,6 @@ from strongvar.gam.families import Family
 Newton: TypeAlias = tuple[float, np.ndarray, np.ndarray]
 
 _MAX_STEPS = 50
-VARIANCES = np.geomspace(1e-5, 1.0, 41)
 
 
 def newton_sums(
@@ -55,15 +54,6 @@ def minimise(
         if (trial - point) @ gradient < tolerance:
             return trial, hessian
     return point, hessian
-
-
-def best_ridge(hessian: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """The evidence for each of the `VARIANCES` of standardised coefficients, the best one, and them under that."""
-    sizes, axes = np.linalg.eigh(hessian)
-    sizes, scores = sizes.clip(0), axes.T @ gradient
-    evidence = (scores**2 / (sizes + 1 / VARIANCES[:, None]) - np.log1p(sizes * VARIANCES[:, None])).sum(axis=1) / 2
-    variance = float(VARIANCES[evidence.argmax()])
-    return evidence, variance, axes @ (scores / (sizes + 1 / variance))
 
 
 def without(coefficients: np.ndarray, inverse: np.ndarray, at: int) -> tuple[np.ndarray, np.ndarray]:

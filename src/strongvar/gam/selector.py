@@ -6,7 +6,8 @@ second order, with each table free in a few directions, so nothing is refitted a
 """
 
 import heapq
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Sized
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -14,12 +15,14 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.formula import Bins
+from strongvar.gam.objective import Objective
+from strongvar.training.rows import Rows
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import sums
 from strongvar.kernels.sweeping import WIDTH, sweep, try_move, whiten, worth
 
 # So many rows tell how the tables correlate, and so many moves are tried.
-_ROWS, _MOVES = 3000, 48
+_ROWS, _MOVES = 4000, 48
 # Keeps the precision invertible where two terms are the same.
 _JITTER = 1e-5
 # The price of holding two versions of one variable.
@@ -46,7 +49,8 @@ Move: TypeAlias = tuple[Entry, ...]
 
 @dataclass
 class Selection:
-    """`kept` has the model's entries, with centred tables that fit together. `evidence` is what each entry adds to those."""
+    """`kept` has the model's entries, with centred tables that fit together. `evidence` is what each entry adds to
+    those."""
 
     kept: dict[Entry, Term] = field(default_factory=dict)
     evidence: dict[Entry, float] = field(default_factory=dict)
@@ -64,47 +68,57 @@ class _Tuned:
     instead: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows in memory, which are this `share` of all, with the members' margins and derivatives on them."""
+
+    objective: Objective
+    rows: Rows
+    margins: np.ndarray
+    derivatives: np.ndarray
+    share: float = 1.0
+
+    def surprise(self, change: np.ndarray) -> float:
+        """How much more all rows would lose by a change of these margins than its second order says."""
+        g, h, v = self.derivatives
+        change = change - ((change * h).sum(axis=1) / (h.sum(axis=1) + 1e-300))[:, None]
+        before, after = (self.objective.values(self.rows, self.margins + step).sum() for step in (0.0, change))
+        return float(after - before + (change * (g - h * change / 2)).sum()) * _trust(h, v) / self.share
+
+
 def select(
     members: Sequence[Entry],
     moves: Sequence[Move],
-    h: np.ndarray,
+    sample: Sample,
     room: int,
     again: float,
     most: int = 0,
     vet: Callable[[Entry], bool] = lambda entry: True,
 ) -> Selection:
-    """Make the best move, then the next best, up to `most`. `h` has the Hessians of the rows in memory.
+    """Make the best move, then the next best, up to `most`, and keep at most `room` terms.
 
     `again` is the price of each further reading of a column. A newcomer that replaces nothing must pass `vet`.
     """
-    tuner, found = _Tuner(members, h, again), Selection()
+    h = sample.derivatives[1]
+    tuner = _Tuner(members, h, again)
     offers = [[tuner.newcomer(entry, len(move) > 1) for entry in move] for move in moves]
-    found.evidence = {new.entry: new.term.evidence for offer in offers for new in offer if not new.instead}
+    beside = {new.entry: new.term.evidence for offer in offers for new in offer if not new.instead}
     offers.sort(key=lambda offer: -_promise(offer))
-    offers = [offer for offer in offers[: max(_MOVES, 2 * most)] if _promise(offer) > -tuning.BENEFIT_OF_DOUBT]
+    offers = [offer for offer in offers[: max(_MOVES, 2 * most)] if _promise(offer) > -tuning.CLEAR]
     blocks = [*tuner.members.values(), *(new for offer in offers for new in offer)]
     if not blocks:
-        return found
-    model = _Model(blocks, len(members), h, room, again)
-    found.rise = model.make(())
-    places = [[blocks.index(new) for new in offer] for offer in offers]
-    queue = [(-model.judge(move)[0], move) for move in places]
-    heapq.heapify(queue)
-    while queue and queue[0][0] < 0 and most:
-        move = heapq.heappop(queue)[1]
-        rise, kept = model.judge(move)
-        if queue and 0 < rise < -queue[0][0]:  # A gain mostly shrinks as others enter, so only the leader is renewed.
-            heapq.heappush(queue, (-rise, move))
-        elif rise > tuning.LEAST_RISE and (not kept.all() or all(vet(blocks[at].entry) for at in move)):
-            found.rise, most = found.rise + model.make(move), most - 1
-    found.rise += model.make(())
-    for at in range(len(members)):
-        found.evidence[blocks[at].entry] = 0.0
-    for at in model.inside:
-        block = blocks[at]
-        block.term.values = (model.matrix[:, at * WIDTH : (at + 1) * WIDTH, -1:] * model.bases[at]).sum(axis=1)
-        found.kept[block.entry] = block.term
-        found.evidence[block.entry] = worth(model.matrix, at, False) - block.term.complexity
+        return Selection(evidence=beside)
+    places, start = [[blocks.index(new) for new in offer] for offer in offers], _Model(blocks, members, h, room, again)
+    found = start.copy().climb(places, most, vet)
+    # Where a steep table has left rows all but certain, they hardly count to second order. Its loss is checked in full.
+    longest = sample.objective.family.max_step
+    if steep := [at for at, e in enumerate(members) if e not in found.kept and np.ptp(e.term.values) > longest]:
+        tables = [*((e, -e.term.values) for e in members), *((e, term.values) for e, term in found.kept.items())]
+        change = sum((table.take(entry.codes, axis=1) for entry, table in tables), np.zeros_like(h))
+        if sample.surprise(change) > found.rise:
+            start.prices[steep] = -_NEVER
+            found = start.climb(places, most, vet)
+    found.evidence = beside | dict.fromkeys(members, 0.0) | found.evidence
     return found
 
 
@@ -114,7 +128,9 @@ def _promise(offer: Sequence[_Tuned]) -> float:
 
 
 def _price(term: Term) -> float:
-    return max(term.complexity + term.cost, tuning.LEAST_GAIN if term.cost > tuning.THIN_COST else -np.inf)
+    if term.forced or term.thin:
+        return -np.inf if term.forced else -4 * tuning.CLEAR
+    return max(term.complexity + term.cost, tuning.LEAST_GAIN)
 
 
 class _Tuner:
@@ -136,7 +152,7 @@ class _Tuner:
         promise = term.gain - _price(term) - self.again * len(columns & self.read)
         old = tuple(e for e, read in self.reads.items() if not e.term.forced and read <= columns)
         old = entry.replaces or old
-        if not old and promise <= -tuning.BENEFIT_OF_DOUBT:
+        if not old and promise <= -tuning.CLEAR:
             return _Tuned(entry, term, (), promise)
         beside = _Tuned(entry, term, (term.fitted(entry.totals),), promise)
         if not old:
@@ -168,12 +184,15 @@ class _Tuner:
 class _Model:
     """The quadratic model of the score over some blocks, of which those `inside` are swept in."""
 
-    def __init__(self, blocks: Sequence[_Tuned], members: int, h: np.ndarray, room: int, again: float) -> None:
+    def __init__(self, blocks: Sequence[_Tuned], members: Sized, h: np.ndarray, room: int, again: float) -> None:
+        self.blocks = blocks
         self.bases = [np.array([_directions(block, k) for k in range(len(h))]) for block in blocks]
-        self.matrix, self.inside, self.room = _bordered(blocks, self.bases, members, h), list(range(members)), room
+        self.matrix, self.inside, self.room = _bordered(blocks, self.bases, len(members), h), [*range(len(members))], room
         for at in self.inside:
             sweep(self.matrix, at, 1.0)
-        self.prices = np.array([_price(block.term) for block in blocks])
+        # One trust serves the whole matrix. A table whose own cells are noisier than that must pay so much more.
+        self.trusts = np.array([_own_trust(block) for block in blocks])
+        self.prices = np.array([_price(block.term) for block in blocks]) / self.trusts
         self.directed = np.array([bool(block.term.direction) for block in blocks])
         readers: dict[Hashable, list[int]] = {}
         for at, block in enumerate(blocks):
@@ -184,6 +203,29 @@ class _Model:
         for column, places in zip(self.reads.T, shared.values(), strict=True):
             column[places] = True
         self.again = np.array([again if isinstance(name, str) else _NEVER for name in shared], float)
+
+    def copy(self) -> "_Model":
+        twin = copy(self)
+        twin.matrix = self.matrix.copy()
+        return twin
+
+    def climb(self, moves: Sequence[list[int]], most: int, vet: Callable[[Entry], bool]) -> Selection:
+        found = Selection(rise=self.make(()))
+        queue = sorted((-self.judge(move)[0], move) for move in moves)
+        while queue and queue[0][0] < 0 and most:
+            move = heapq.heappop(queue)[1]
+            rise, kept = self.judge(move)
+            if queue and 0 < rise < -queue[0][0]:  # A gain mostly shrinks as others enter, so only the leader's is renewed.
+                heapq.heappush(queue, (-rise, move))
+            elif rise > tuning.LEAST_GAIN / 4 and (not kept.all() or all(vet(self.blocks[at].entry) for at in move)):
+                found.rise, most = found.rise + self.make(move), most - 1
+        found.rise += self.make(())
+        for at in self.inside:
+            block, term = self.blocks[at], self.blocks[at].term.copy()
+            term.values = (self.matrix[:, at * WIDTH : (at + 1) * WIDTH, -1:] * self.bases[at]).sum(axis=1)
+            found.kept[block.entry] = term
+            found.evidence[block.entry] = worth(self.matrix, at, False) * self.trusts[at] - term.complexity
+        return found
 
     def judge(self, move: Sequence[int]) -> tuple[float, np.ndarray]:
         """The rise in the score, and which of those inside and of the newcomers would be kept."""
@@ -201,6 +243,18 @@ class _Model:
         return max(rise, 0.0)
 
 
+def _trust(H: np.ndarray, V: np.ndarray) -> float:
+    """How far the gradients' variances bear out their Hessians."""
+    return float((H.sum() + 1e-300) / (V.sum() + 1e-300))
+
+
+def _own_trust(block: _Tuned) -> float:
+    """That along the block's own table, as a multiple of that of all rows."""
+    (_, H, V), table = block.entry.totals, block.tables[0]
+    squares = (table - (table * H).sum(axis=1, keepdims=True) / (H.sum(axis=1, keepdims=True) + 1e-300)) ** 2 + 1e-12
+    return _trust(squares * H, squares * V) / _trust(H, V)
+
+
 def _bordered(blocks: Sequence[_Tuned], bases: Sequence[np.ndarray], members: int, h: np.ndarray) -> np.ndarray:
     """The blocks' precision and shift, once their `bases` are such that each one's own precision is the identity."""
     mass = h.sum(axis=0)
@@ -209,15 +263,12 @@ def _bordered(blocks: Sequence[_Tuned], bases: Sequence[np.ndarray], members: in
     sample, size = (h / chance)[:, rows], len(blocks) * WIDTH
     matrix, design = np.zeros((len(h), size + 1, size + 1)), np.empty((len(blocks), WIDTH, len(rows)), np.float32)
     codes, (_, H, V) = [block.entry.codes[rows] for block in blocks], blocks[0].entry.totals.sum(axis=2)
+    trust = _trust(H, V)
     for k, layer in enumerate(matrix):
-        root = np.sqrt(sample[k] * (H[k] * H.sum() / (V.sum() * sample[k].sum() + 1e-300)))
+        root = np.sqrt(sample[k] * (H[k] * trust / (sample[k].sum() + 1e-300)))
         slopes, position = np.empty((len(blocks), WIDTH)), np.zeros((len(blocks), WIDTH))
         for at, block in enumerate(blocks):
-            tables, (G, mass, variance) = bases[at][k], block.entry.totals[:, k]
-            # One trust for all cells. Their own is noisy, and would decide between two versions of a strong variable.
-            squares = (tables[0] - tables[0] @ mass / (mass.sum() + 1e-300)) ** 2 + 1e-12
-            trust = squares @ mass / (squares @ variance + 1e-300)
-            G, mass = G * trust, mass * trust
+            tables, (G, mass) = bases[at][k], block.entry.totals[:2, k] * trust
             forces = block.term.forces(tables, k)
             position[at, 0] = whiten(tables, forces, G, mass, at < members, codes[at], root, design[at], slopes[at])
         flat = design.reshape(size, -1)

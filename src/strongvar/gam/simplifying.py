@@ -114,7 +114,7 @@ class NumberTable(Table):
         """The starts of the steps or the knots, whichever cost less in misfit and lines, and whether they are knots."""
         forms = [self._kept(costs, price, self._extras) for costs in self._costs]
         totals = [
-            np.delete(costs[1], kept).max(initial=0) + max(price, tuning.LINE_NOISE) * len(kept)
+            np.delete(costs[1], kept).max(initial=0) + max(price, tuning.LINE_PRICE) * len(kept)
             for costs, kept in zip(self._costs, forms, strict=True)
         ]
         curved = len(forms) > 1 and bool(totals[1] + self._spikes <= totals[0])
@@ -178,7 +178,7 @@ class BoxTable(Table):
     def _boxes(self, price: float) -> np.ndarray:
         values, H = self.term.values, self.totals[1] + 1e-9
         worth = ((values - values[:, -1:]) ** 2 / (1 / H + 1 / H[:, -1:])).sum(axis=0)[:-1] / 2
-        return np.flatnonzero((worth > price * tuning.BOX_PRICE_SHARE) | (worth == worth.max()))
+        return np.flatnonzero((worth > price) | (worth == worth.max()))
 
     def lines(self, price: float) -> int:
         return len(self._boxes(price)) + 1

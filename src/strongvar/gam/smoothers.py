@@ -12,7 +12,6 @@ from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import splu
 
-from strongvar import tuning
 from strongvar.formula import Lookup, Statistic, SubScore
 from strongvar.formula.places import Tiles
 from strongvar.formula.words import Words, texts_of
@@ -20,6 +19,11 @@ from strongvar.table import Categories
 from strongvar.table.prose import occurrences
 from strongvar.training.folds import Folds
 
+# Out-of-fold values come from so many fits: of a map, and of words or a sub-score.
+_PLACE_PARTS, PARTS = 10, 5
+# The penalties to try: what ties a tile to a neighbour, as a multiple of its own weight, and a term to 0, in rows.
+_PLACE_PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
+PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 # A member of unit variance is in every row, unlike a word, so its penalties are this many times those of words.
 _MEMBER_PENALTY = 10
 # A weight that may not change its sign shrinks to this share of the old one instead.
@@ -61,14 +65,14 @@ def _best(penalties: Sequence[float], gain: Callable[[float], float]) -> float:
 
 def tile_sums(codes: np.ndarray, size: int, fold: np.ndarray, folds: Folds, g: np.ndarray, h: np.ndarray) -> np.ndarray:
     """Gradients and Hessians, by part and tile."""
-    parts = Parts(folds, tuning.PLACE_PARTS)
+    parts = Parts(folds, _PLACE_PARTS)
     cells = parts.of_fold[fold] * size + codes
     return np.array([np.bincount(cells, x, parts.count * size).reshape(parts.count, size) for x in (g, h)])
 
 
 def smoothed_place(tiles: Tiles, sums: np.ndarray, folds: Folds, scale: float, target_class: int | None) -> Lookup:
     """Neighbouring tiles are drawn together, the more the longer their border and the closer their middles."""
-    (G, H), parts, ties = sums[..., :-1], Parts(folds, tuning.PLACE_PARTS), _laplacian(tiles.rectangles, tiles)
+    (G, H), parts, ties = sums[..., :-1], Parts(folds, _PLACE_PARTS), _laplacian(tiles.rectangles, tiles)
     G = G - H * (G.sum() / (H.sum() + 1e-300))
     masks, usual = parts.masks, H.sum() / H.shape[1] + 1e-12
 
@@ -80,7 +84,7 @@ def smoothed_place(tiles: Tiles, sums: np.ndarray, folds: Folds, scale: float, t
         tables = {part: solved(penalty, masks[part]) for part in range(parts.count - 1, -1, -2)}
         return float(sum(table @ (G[part] - H[part] * table / 2) for part, table in tables.items()))
 
-    penalty = _best(tuning.PLACE_PENALTIES, gain)
+    penalty = _best(_PLACE_PENALTIES, gain)
     values = np.array([np.append(_rounded(solved(penalty, mask) * scale, scale), np.nan) for mask in masks])
     of = "" if target_class is None else f"class {target_class}"
     return Lookup((tiles,), values[-1], "place", of, values[parts.of_fold], Statistic("place", target_class))
@@ -121,7 +125,7 @@ def term_sums(matrix: sparse.csr_array | np.ndarray, g: np.ndarray, h: np.ndarra
 def sums_by_part(
     matrix: sparse.csr_array | np.ndarray, fold: np.ndarray, folds: Folds, g: np.ndarray, h: np.ndarray
 ) -> np.ndarray:
-    parts = Parts(folds, tuning.WORD_PARTS)
+    parts = Parts(folds, PARTS)
     marks = (parts.of_fold[fold] == part for part in range(parts.count))
     return np.array([term_sums(matrix[rows], g[rows], h[rows]) for rows in marks])
 
@@ -139,7 +143,7 @@ def best_penalty(pairs: Sequence[tuple[np.ndarray, np.ndarray]], unit: float) ->
         fits = ((ridge(train, penalty), held) for train, held in pairs)
         return float(sum(weights @ (held[-1] - held[:-1] @ weights / 2) for weights, held in fits))
 
-    return _best([rows * unit for rows in tuning.WORD_PENALTIES], gain)
+    return _best([rows * unit for rows in PENALTIES], gain)
 
 
 def relearned_words(words: Words, sums: np.ndarray, folds: Folds, scale: float, unit: float) -> Words:
@@ -169,7 +173,7 @@ def relearned_subscore(
 
 def _weights_by_fold(sums: np.ndarray, folds: Folds, scale: float, unit: float) -> np.ndarray:
     """A row for each fold, from the parts that it may learn from, and then one from all."""
-    parts = Parts(folds, tuning.WORD_PARTS)
+    parts = Parts(folds, PARTS)
     trains = np.tensordot(parts.masks, sums, 1)
     penalty = best_penalty(list(zip(trains, sums, strict=False)), unit)
     return np.array([word_weights(train, penalty, scale) for train in trains])[[*parts.of_fold, -1]]

@@ -44,7 +44,7 @@ class Prior:
 @lru_cache(maxsize=512)
 def _band(ordered: tuple[int, ...], sizes: tuple[int, ...], cells: int) -> tuple[np.ndarray, float]:
     chains = np.array(ordered, np.int64)
-    links = np.exp(-(tuning.DECAY if len(sizes) == 1 else tuning.GRID_DECAY) / np.maximum(chains, 1))
+    links = np.exp(-tuning.DECAY / np.maximum(chains, 1))
     return grid_band(chains, np.array(sizes, np.int64), links, cells)
 
 
@@ -67,7 +67,8 @@ class Term:
     `cost` is the evidence that the term must show: the price of the search that found it, or -inf to force it in.
     `gain` and `complexity` are the two parts of its evidence when it was last tuned.
 
-    `pooled` is the variance of a standardised slope that weak tables share, if this one is among them.
+    `pooled` is the variance of a standardised slope that weak tables share, if this one is among them. A `thin` one has
+    too few rows to prove itself, and need not.
     """
 
     cells: Cells
@@ -80,6 +81,7 @@ class Term:
     gain: float = 0.0
     complexity: float = 0.0
     pooled: float = 0.0
+    thin: bool = False
     trend: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @cached_property
@@ -91,7 +93,9 @@ class Term:
         """The columns that it is charged for reading again. A cross or a count has paid for its own, once for all."""
         nodes = walk([self.cells])
         counted = isinstance(inner := self.cells.args[0], Lookup) and not inner.uses_target
-        return frozenset(() if counted or any(isinstance(node, Boxes | Cross) for node in nodes) else self.cells.columns)
+        return frozenset(
+            () if counted or any(isinstance(node, Boxes | Cross) for node in nodes) else self.cells.columns
+        )
 
     @property
     def evidence(self) -> float:
@@ -121,9 +125,9 @@ class Term:
         sums[0] += sums[1] * self.values
         self.trend, chosen = prior.trends[0], 0.0
         if isinstance(self.cells, Bins) and self.cells.intervals > 2:
-            self.trend, chosen = best_trend(prior.trends, self.cells.intervals, *sums, tuning.TREND_COST)
+            self.trend, chosen = best_trend(prior.trends, self.cells.intervals, sums[0], sums[1], tuning.FORM_COST)
         best, self.gain, self.complexity = tune(
-            prior.band, prior.logdet, self.trend, *sums, start, least, most, self.trend_variances
+            prior.band, prior.logdet, self.trend, sums[0], sums[1], start, least, most, self.trend_variances
         )
         self.complexity += chosen
         self.lambda_ = best * prior.lambda_scale
@@ -169,7 +173,7 @@ class Term:
             determinant = factorise(prior.band, lambda_, h, factor) - prior.logdet - len(table) * math.log(lambda_)
             fall, extra, _ = smooth(factor, self.trend, slope, g, h, table)
             gain, complexity = gain + fall, complexity + (determinant + extra) / 2
-        if gain - complexity > self.evidence - tuning.OWN_SMOOTHING_COST:
+        if gain - complexity > self.evidence - tuning.CLEAR:
             self.lambda_, self.trend_variances, self.gain, self.complexity = (
                 lambda_,
                 np.full(len(G), slope),

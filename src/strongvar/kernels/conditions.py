@@ -70,7 +70,9 @@ def best_condition(
                 cell = order[ordinary - 1 - step if way == 1 else size - 1 if way == 3 else step]
                 for part in range(4):
                     box[part] += sums[cell, part]
-                if (way >= 2 and step < length - 1) or not terms[column, 4] < box[1] < min(mass - terms[column, 4], 0.99 * mass):
+                if (way >= 2 and step < length - 1) or not terms[column, 4] < box[1] < min(
+                    mass - terms[column, 4], 0.99 * mass
+                ):
                     continue
                 spread = box[1] * (1 - box[1] / whole)
                 shared = box[2] ** 2 / squares + box[3] ** 2 / (terms[column, 0] + 1e-30)

@@ -129,7 +129,12 @@ ADDITIVE = {
     "max_variables": whole("The most variables in the model. Unless given, 25, or 60 with fine detail.", 1).also(None),
     "max_levels": whole("The most entries in a lookup over categories.", 2),
     "search_rows": whole("The most rows that the search sees; the tables use all.", 100),
-    "validation_fraction": number("The share of the rows that the search holds out, to know when to stop.", 0, 0.5),
+    "validation_fraction": number(
+        "The share of the rows that the search holds out, to know when to stop. Unless given, 0.05 with a time, "
+        "groups, a requirement or your own stages, and else none.",
+        0,
+        0.5,
+    ).also(None),
 }
 
 LOOP = {

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from strongvar import tuning
 from strongvar.formula import Bins, Cells, Cross, Evaluator, Formula, Lookup, Statistic
 from strongvar.preprocessing.sums import CellSums, sum_labels
 from strongvar.training.evaluation import bin_codes
@@ -18,6 +17,10 @@ def woe(rate: np.ndarray, overall: float) -> np.ndarray:
     """ln(share of events / share of non-events) of cells with these event rates."""
     odds, overall_odds = (p / (1 - p) for p in (rate.clip(1e-12, 1 - 1e-12), np.clip(overall, 1e-12, 1 - 1e-12)))
     return np.asarray(np.log(odds / overall_odds))
+
+
+# The rows that the overall mean counts as are chosen from within this range.
+_SMOOTHING = (1.0, 1e4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ class Encoding:
         elif kind == "count":
             values, of = _counts(sums, like), ""
         else:
-            values = sums.effects(sums.smoothing(tuning.ENCODING_SMOOTHING), sums.prior)
+            values = sums.effects(sums.smoothing(_SMOOTHING), sums.prior)
             values = woe(sums.prior + values, sums.prior) if kind == "woe" else values
             of = "" if target_class is None else f"class {target_class}"
         values[np.isinf(values)] = values[:, -1] = np.nan

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from strongvar import tuning
 from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Source
 from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
@@ -21,12 +22,6 @@ from strongvar.training.rows import Rows
 # How many fine bins an axis starts from, alone and in a cross.
 _FINE = {1: 60, 2: 20}
 MOST_LEVELS = 2 * _FINE[1]
-# Levels with fewer rows cannot be placed by their own rates, so they stay together.
-_LEAST_LEVEL_ROWS = 15
-# The log-likelihood that one more bin must gain.
-_BIN_PRICE = 0.5
-# A turn must predict held-out rows better by this many standard errors.
-_TURN_ERRORS = 2.0
 _SAMPLE_ERRORS = 4
 
 
@@ -112,9 +107,11 @@ class Binner:
         if self.limits.turns and EITHER_WAY in shapes:
             turning = [ONE_TURN if shape == EITHER_WAY else shape for shape in shapes]
             bins, turned = self._partition(axes, train[-1], turning, forced, named=True)
-            if _likelihood(bins, train[-1]) > _likelihood(plain, train[-1]) + _TURN_ERRORS**2 / 2:
+            if _likelihood(bins, train[-1]) > _likelihood(plain, train[-1]) + tuning.TURN_ERRORS**2 / 2:
                 saved = held_out(shapes) - held_out(turning)
-                cells = turned if saved @ rows.weight > _TURN_ERRORS * math.sqrt(rows.sum_variance(saved)) else cells
+                cells = (
+                    turned if saved @ rows.weight > tuning.TURN_ERRORS * math.sqrt(rows.sum_variance(saved)) else cells
+                )
         assert cells is not None
         return cells if forced or self._usable(cells) else None
 
@@ -138,7 +135,7 @@ class Binner:
         levels = learn_levels(formula, self.whole.evaluator()(formula), self.whole.weight, self.max_levels)
         mass = np.bincount(levels.compute(values), rows.weight, levels.size)[:-2]
         own = heaviest(mass, 2 * most)
-        own = own[mass[own] >= min(_LEAST_LEVEL_ROWS, self.limits.min_bin_share * mass.sum())]
+        own = own[mass[own] >= min(tuning.LEAST_ROWS, self.limits.min_bin_share * mass.sum())]
         atoms = np.full(len(mass), len(own))
         atoms[own] = np.arange(len(own))
         atoms = np.append(atoms, atoms.max() + np.array([1, 2]))
@@ -164,7 +161,9 @@ class Binner:
         least = np.array([limits.min_bin_share * total, limits.min_bin_events * total / self.rows.weight.sum()])
         boxes = np.zeros((limits.max_bins, 2, 2), np.int64)
         ways = np.array([*shapes, ANYHOW][:2])
-        boxes = boxes[: grow_boxes(running, ways, least * (1 - 1e-12) + [1e-300, 0], _BIN_PRICE, 1 + forced, boxes)]
+        boxes = boxes[
+            : grow_boxes(running, ways, least * (1 - 1e-12) + [1e-300, 0], tuning.CUT_PRICE, 1 + forced, boxes)
+        ]
         boxes = boxes[np.lexsort((boxes[:, 1, 0], boxes[:, 0, 0]))]
         painted = np.empty((len(down), len(across)), np.int64)
         for number, ((top, bottom), (left, right)) in enumerate(boxes):

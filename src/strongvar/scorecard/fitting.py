@@ -180,6 +180,4 @@ def _record(trace: Trace, trials: list[Trial], head: Head, loss: float, validati
         losses = Logistic().values(validation.y, margins_of(head, validation, validation.evaluator(training=False)))
         held_out = float(np.average(losses, weights=validation.weight))
     trace.chosen = len(trace.rounds) + 1
-    trace.rounds.append(
-        Round(trace.chosen, "Binning", "Points", len(trials), tuple(trials), picks, (), loss, held_out)
-    )
+    trace.rounds.append(Round(trace.chosen, "Binning", "Points", len(trials), tuple(trials), picks, (), loss, held_out))

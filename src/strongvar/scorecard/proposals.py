@@ -34,9 +34,6 @@ from strongvar.search.trace import Progress, Trace
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
-# So many of a category's levels cost nothing.
-_FREE_LEVELS = 12
-
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
@@ -56,19 +53,20 @@ class _Simple:
     min_bin_share: float
 
     def propose(self, state: State) -> list[Candidate]:
-        kept = []
-        for candidate in self.constructor.propose(state):
-            if (axes := _axes(candidate.formula, state)) and _allowed(candidate, axes, state):
-                if state.remember(("binnable", candidate), partial(self._is_binnable, candidate, axes, state)):
-                    kept.append(candidate)
-        return kept
+        return [
+            candidate
+            for candidate in self.constructor.propose(state)
+            if (axes := _axes(candidate.formula, state))
+            and _allowed(candidate, axes, state)
+            and state.remember(("binnable", candidate), partial(self._is_binnable, candidate, axes, state))
+        ]
 
     def _is_binnable(self, candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
         """A card sorts a category's levels by their own rates and shrinks none, which is charged here."""
         for axis in axes:
             if isinstance(axis, Source) and state.pool[axis.name].kind == "category" and not candidate.term.forced:
                 levels = min(state.levels(axis.name).size - 2, MOST_LEVELS)
-                candidate.term.cost += tuning.LEVEL_COST * max(levels - _FREE_LEVELS, 0)
+                candidate.term.cost += tuning.LEVEL_COST * max(levels - tuning.MANY_LEVELS // 2, 0)
         mass = np.bincount(candidate.codes, state.rows.weight, candidate.cells.size)
         ordinary = mass[: ordinary_cells(candidate.cells)]
         return bool(ordinary.sum() - ordinary.max() >= self.min_bin_share * mass.sum() or ordinary.sum() < mass.sum())
@@ -102,7 +100,10 @@ def propose(
     behind = {candidate.cells: candidate for candidate in (*found.state.evidence, *found.state.selected)}
 
     def proposal(candidate: Candidate, round: int) -> Proposal:
-        parts = tuple(proposal(part, round) for part in candidate.parts)
+        columns = candidate.parts or (
+            found.state.column(name) for name in candidate.columns if name in found.state.pool
+        )
+        parts = tuple(proposal(part, round) for part in columns if len(candidate.columns) > 1)
         return Proposal(_axes(candidate.formula, found.state) or (), round, parts=parts)
 
     return [proposal(behind[term.cells], term.round) for term in found.terms if not term.forced], found.trace

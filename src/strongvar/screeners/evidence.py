@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from strongvar.gam.selector import Entry, Move, select
+from strongvar.gam.selector import Entry, Move, Sample, select
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
 from strongvar.search.steadiness import holds
@@ -60,9 +60,10 @@ class Evidence(Part):
                 moves.append(tuple(newcomer(c, replaced) for c in (*new, *left)))
         behind |= {entry: candidate for candidate, entry in members.items()}
         room = state.settings.max_variables - len(model.fixed)
-        found = select(list(members.values()), moves, model.derivatives[1], room, state.worth, self.most, vet)
+        sample = Sample(model.objective, state.rows, model.margins, model.derivatives)
+        found = select(list(members.values()), moves, sample, room, state.worth, self.most, vet)
         state.evidence |= {behind[entry]: evidence for entry, evidence in found.evidence.items()}
-        state.rise = found.rise
+        state.rise, state.tables = found.rise, {behind[entry]: term.values for entry, term in found.kept.items()}
         return {behind[entry]: max(found.evidence[entry], 0.0) for entry in found.kept}
 
 

@@ -53,5 +53,7 @@ def _is_column(node: Formula) -> bool:
 
 
 def _parts(text: str) -> list[str]:
-    """Without learned weights, which differ from fit to fit."""
+    """Without learned weights, which differ from fit to fit. A rule gives its conditions, without their cuts."""
+    if " and " in re.sub(r'"(?:[^"\\]|\\.)*"', "", text):
+        return sorted(re.sub(r"([<>])=? \S+$", r"\1", condition) for condition in text.split(" and "))
     return sorted(token.strip('"') for token in _TOKENS.findall(text) if not re.fullmatch(r"\d*\.\d+", token))

@@ -8,6 +8,9 @@ from strongvar.kernels.histograms import add_table
 from strongvar.search.state import State
 from strongvar.training.rows import Rows
 
+# The loop stops so many rounds after its best.
+_PATIENCE = 2
+
 
 class HeldOut:
     """Keeps each round's terms and losses. `rows` may be empty."""
@@ -39,7 +42,7 @@ class HeldOut:
 
     @property
     def stalled(self) -> bool:
-        return len(self.rows) > 0 and len(self.losses) - 1 - self._best >= tuning.PATIENCE
+        return len(self.rows) > 0 and len(self.losses) - 1 - self._best >= _PATIENCE
 
     @property
     def _best(self) -> int:

@@ -56,7 +56,7 @@ class Settings:
     max_rounds: int = 20
     max_levels: int = FitSpec.max_levels
     search_rows: int = FitSpec.search_rows
-    validation_fraction: float = 0.05
+    validation_fraction: float | None = None
     stages: "Sequence[Stage] | None" = None
     form: Literal["single", "cascade"] = "single"
     retire: Literal["always", "formula"] | None = None

@@ -12,6 +12,7 @@ from strongvar import tuning
 from strongvar.formula import Bins, Boxes, Cells, Formula, Ordinary, Rank, Source, Statistic
 from strongvar.gam.backfitting import Backfitter
 from strongvar.gam.objective import Objective
+from strongvar.gam.smoothers import PARTS
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import add_table
 from strongvar.kernels.keys import fold_sums
@@ -24,13 +25,17 @@ from strongvar.training.evaluation import bin_codes
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
+# A number's table starts from this many bins, and its penalty smooths them.
+_BINS = 128
+
 
 @dataclass(eq=False)
 class Candidate:
     """A formula with the term that it would be in the model, and each search row's cell in that term.
 
-    `replaces` has any variables that it may stand in for, and `parts` the columns that may stand in for it. Where the rows chose its cells, `trial` gives what each
-    part of them gains from the cells and the table that the other parts choose.
+    `replaces` has any variables that it may stand in for, and `parts` the columns that may stand in for it. Where the
+    rows chose its cells, `trial` gives what each part of them gains from the cells and the table that the other parts
+    choose.
     """
 
     formula: Formula
@@ -72,6 +77,7 @@ class State:
 
     `pool` has the columns that may still be used, and `selected` the candidates in the model, with their evidence.
     `texts` are read for their words, and free text is in no pool.
+    A screener may leave `tables` for its picks that fit together, and the `rise` in the score that they bring.
     `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve. `unsteady` has
     the candidates that did not hold across parts of the rows. While it is `optimistic`, more rows will do the picking.
     """
@@ -84,6 +90,7 @@ class State:
         self.texts = sorted(name for name, column in rows.table.columns.items() if column.prose)
         self.selected: dict[Candidate, float] = {}
         self.evidence: dict[Candidate, float] = {}
+        self.tables: dict[Candidate, np.ndarray] = {}
         self.unsteady: set[Candidate] = set()
         self.optimistic, self.rise = False, math.inf
         self.round = self.focus = self.screened = 0
@@ -185,7 +192,7 @@ class State:
             cells, codes = formula, values.astype(np.uint8)
         else:
             special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()
-            cells = table_bins(formula, values, self.uneven_weight, tuning.BINS, special)
+            cells = table_bins(formula, values, self.uneven_weight, _BINS, special)
             codes = self.evaluate.known[cells] = bin_codes(cells, values)
         return self.table(formula, cells, codes, cost, direction)
 
@@ -201,10 +208,8 @@ class State:
     def part_sums(self, codes: np.ndarray, size: int, margin: int) -> np.ndarray:
         """A margin's gradients and variances, as parts x cells x 2. The parts are periods, given a time column."""
         folds, (g, _, v) = self.rows.folds.count, self.model.derivatives[:, margin]
-        parts = self.remember(
-            "parts", lambda: (self.rows.fold.astype(np.intp) * tuning.PARTS // folds).astype(np.uint8)
-        )
-        return fold_sums(codes.astype(np.int32), size, parts, tuning.PARTS, g, v).swapaxes(0, 1)
+        parts = self.remember("parts", lambda: (self.rows.fold.astype(np.intp) * PARTS // folds).astype(np.uint8))
+        return fold_sums(codes.astype(np.int32), size, parts, PARTS, g, v).swapaxes(0, 1)
 
     def encoding(self, cells: Cells) -> Formula:
         """The out-of-fold target encoding of the cells."""
@@ -251,12 +256,19 @@ class State:
             :room
         ]
         leaving, joining = [c for c in rivals if c not in wanted], [c for c in wanted if c not in self.selected]
-        for candidate in leaving:
-            self.remove(candidate)
-        if leaving:
+        tables, self.tables = self.tables, {}
+        if all(candidate in tables for candidate in wanted):
+            self.model.restart([c.term for c in leaving], {c.term: (c.codes, tables[c]) for c in wanted})
+            for candidate in leaving:
+                del self.selected[candidate]
+            for candidate in joining:
+                candidate.term.round = self.round
+        else:
+            for candidate in leaving:
+                self.remove(candidate)
             self.model.refresh()
-        for candidate in joining:
-            self.add(candidate)
+            for candidate in joining:
+                self.add(candidate)
         self.selected |= {c: abs(picks[c]) for c in wanted}
         if leaving or joining:
             for _ in range(2):
