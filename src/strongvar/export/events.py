@@ -16,7 +16,7 @@ from strongvar.formula.aggregates import Aggregate
 from strongvar.formula.scalar import Term
 from strongvar.history.moments import KeyRule
 from strongvar.history.relationship import LARGEST, Relationship
-from strongvar.history.stamps import DAY, period_start
+from strongvar.history.stamps import DAY
 from strongvar.table import Column
 
 NO_TEXT = Term("constant", data=None)
@@ -39,7 +39,7 @@ def row_terms(known: Relationship, whose: str) -> dict[str, Term]:
     if known.time is None:
         return {}
     time = _ticks(known.time, whose)
-    return {"time": time} if known.stamp == "instant" else {"time": time, "start": period_start(time, known.stamp)}
+    return {"time": time} if known.stamp == "instant" else {"time": time, "start": known.horizon(time)}
 
 
 def key(name: str, rule: KeyRule) -> Term:

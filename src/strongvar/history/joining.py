@@ -13,7 +13,6 @@ from strongvar.history.logs import Events, Log, about
 from strongvar.history.moments import Moments, is_zoned, read_ticks
 from strongvar.history.opening import open_for
 from strongvar.history.relationship import Relationship
-from strongvar.history.stamps import period_start
 from strongvar.history.windows import Windows, in_order
 from strongvar.table import Categories, Column, Frame, Values, conform
 from strongvar.table.engines import is_spark, spark
@@ -109,7 +108,7 @@ def in_view(
         np.maximum.at(latest, codes, known.view_end(ticks, known.lag()))
         kept = np.flatnonzero((events.ticks >= earliest[events.codes]) & (events.ticks < latest[events.codes]))
     if known.known_at is not None:
-        np.maximum.at(latest, codes, period_start(ticks, known.stamp))
+        np.maximum.at(latest, codes, known.horizon(ticks))
         kept = kept[read_ticks(known.known_at, events.frame.only(kept)) < latest[events.codes[kept]]]
         if {zoned, is_zoned(known.known_at, events.frame.only(kept))} == {True, False}:
             name = brief(known.known_at.name)

@@ -28,6 +28,8 @@ _TYPED_EVENTS = 100_000
 # A typical number keeps so many digits in a sum: far more than data has, and few enough for the sum to be exact.
 _DIGITS = 13
 _DATE = "a date, which may lie after the row's time"
+_NEVER = "never"
+_UNTOLD = "it tells the target, and nothing says when it is known"
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +94,19 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
             raise InputError(f"{brief(name)} holds {column.kind}s, unlike the events' times")
         if column.kind == "date" and (early := [x for x in placeholders(ticks / 1e6) if x < np.nanmedian(ticks) / 1e6]):
             raise InputError(f"{brief(name)} has {moment(early[0])} in place of a date: leave it blank while unknown")
-    return replace(known, stamp=stamp_of(ticks[ticks < rows.ticks.max()])) if known.dated else known
+    if not known.dated:
+        return known
+    stamp, zone = stamp_of(ticks[ticks < rows.ticks.max()])
+    return replace(known, stamp=stamp, zone=zone)
 
 
 def holding_back(
     known: Relationship, log: Log, found: Outcomes, label_delay: str | None
 ) -> tuple[Relationship, list[str]]:
-    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when."""
+    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when.
+
+    A measure that the target is cut from, such as a rating, is then no error, but never known: `meet` leaves it out.
+    """
     if not found:
         return known, []
     told = log.history.delay is not None or log.history.known_at not in (None, log.history.time)
@@ -106,14 +114,14 @@ def holding_back(
         late = _checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
         return replace(known, outcomes=() if found.selected else found.columns, label_delay=str(late)), []
     advice = "say how long after an event its outcome is known, with a `label_delay` such as 90d"
-    if found.selected and not found.columns:
+    if found.selected and found.columns == found.graded:
         raise InputError(f"its events occur only for one outcome of the row at their time: {advice}")
     remedy = f"{advice}, or exclude" if known.time else "without a time each row would see its own outcome, so exclude"
     for name in (name for name in found.columns if name not in found.graded):
         raise InputError(f"it holds the target, as {brief(name)}: {remedy} {brief(f'{known.name}.{name}')}")
-    # A measure that the target is cut from, such as a rating, is often public at once.
-    doubt = "tells the target, and is a suspected leak: unless it is known at once,"
-    return known, [f"{brief(name)} {doubt} {remedy} {brief(f'{known.name}.{name}')}" for name in found.graded]
+    remedy = f"{advice}, or 0d if at once" if known.time else "if it is known at the row's time, give it among the rows"
+    doubts = [f"{brief(name)} tells the target, so it is left out: {remedy}" for name in found.graded]
+    return replace(known, outcomes=found.graded, label_delay=_NEVER), doubts
 
 
 def meet(
@@ -126,7 +134,9 @@ def meet(
     as_of: np.ndarray | None,
 ) -> Meeting:
     """`hints` name the events' columns, and `ids` those that are other histories' keys. `as_of` has the rows' dates."""
-    names = [name for name in log.names if name not in (*known.event_columns, *listed(hints.exclude))]
+    untold = known.outcomes if known.label_delay == _NEVER else ()
+    known = replace(known, outcomes=(), label_delay="0") if untold else known
+    names = [name for name in log.names if name not in (*known.event_columns, *listed(hints.exclude), *untold)]
     events = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
     if not len(events.codes):
         first, last = shown(log.extent.first, known), shown(rows.ticks.max(), known)
@@ -135,6 +145,7 @@ def meet(
         )
     some = events.frame.only(np.arange(0, events.frame.rows, events.frame.rows // _TYPED_EVENTS + 1))
     typed, private, left_out, notices = _columns(some, names, hints, ids)
+    left_out |= dict.fromkeys(untold, _UNTOLD)
     dates = [column for column in typed if column.kind == "date"]
     # Without a time, dates are held against the rows' own. Only a birth is sure to lie before that.
     left_out |= {c.name: _DATE for c in dates if known.time or (as_of is None and not names_birth(c.name))}

@@ -56,11 +56,11 @@ def find_outcomes(
     found, selected = _beside_named(events.frame, names, named, bool(target.classes)) if named else ({}, False)
     # With times, an outcome matters only if a later row of the same key would see it.
     if known.time is None or len(np.unique(rows.codes)) <= len(rows.codes) - _LEAST_MATCHES:
-        ticks, theirs = period_start(rows.ticks, known.stamp), period_start(events.ticks, known.stamp)
+        ticks, theirs = (period_start(side.ticks + known.zone, known.stamp) for side in (rows, events))
         y, own = target.values, as_moments(rows.codes, ticks)
         marked = y != _commonest(y) if target.classes else y > np.median(y)
         if known.dated:
-            theirs = _drawn_back(own, events.codes, theirs, _MINUTE if stamp_of(ticks) == "instant" else DAY)
+            theirs = _drawn_back(own, events.codes, theirs, _MINUTE if stamp_of(ticks)[0] == "instant" else DAY)
         near = np.flatnonzero(np.isin(theirs, ticks))
         meeting, frame = _Ties.of(own, as_moments(events.codes[near], theirs[near]), marked), events.frame.only(near)
         found = _of_rows(meeting, frame, names, target, bool(known.time)) | found

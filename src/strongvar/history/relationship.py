@@ -13,7 +13,7 @@ from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordin
 from strongvar.formula.aggregates import CLOCKS, OF_DATES, OF_NUMBERS, Aggregate, Condition, Span, aggregate_named
 from strongvar.formula.node import Uncached
 from strongvar.history.moments import KeyRule
-from strongvar.history.stamps import Stamp, period_start
+from strongvar.history.stamps import DAY, Stamp, horizon
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
@@ -52,7 +52,7 @@ class Relationship(Uncached):
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
     others at once. Without any, the longer of the two holds for whole events. `stamp` is the period that the times in
-    `known_at` name, or else the events' own.
+    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC.
     """
 
     name: str
@@ -67,6 +67,7 @@ class Relationship(Uncached):
     patience: float = math.inf
     known_at: Column | None = None
     stamp: Stamp = "instant"
+    zone: float = 0.0
     outcomes: tuple[str, ...] = ()
     label_delay: str = "0"
     key_rule: KeyRule = field(default_factory=KeyRule)
@@ -91,9 +92,13 @@ class Relationship(Uncached):
     def longest_lag(self) -> float:
         return max(map(self.lag, self.aggregates), default=self.lag())
 
+    def horizon(self, ticks: Any) -> Any:
+        """Rows at these times know what is stamped before this. For an array, or in the portable form."""
+        return horizon(ticks, self.stamp, self.zone)
+
     def view_end(self, ticks: Any, lag: float) -> Any:
         """Rows at these times see the events before this, and their windows end here."""
-        return np.minimum(ticks - lag, period_start(ticks, self.stamp))
+        return np.minimum(ticks - lag, self.horizon(ticks))
 
     @property
     def timing(self) -> str:
@@ -217,8 +222,8 @@ class Relationship(Uncached):
         kinds = {column and column.kind for column in (self.time, self.event_time, self.known_at or self.time)}
         if not self.keys or len(kinds) > 1 or "category" in kinds or not self.patience >= 0:
             return "it needs a key, and times of one kind on both sides"
-        if self.stamp != "instant" and not self.dated:
-            return "only dates can name a day or a month"
+        if (self.stamp != "instant" and not self.dated) or not abs(self.zone) <= DAY * (self.stamp != "instant"):
+            return "only dates can name a day or a month, and only those have a zone"
         if any(c.kind == "number" and abs(self.decimals.get(c.name, 999)) > MOST_DECIMALS for c in self.columns):
             return "its numbers must have their decimals"
         if len(self.aggregates) < len(self.formulas) or any(a.history != self.name for a in self.aggregates):

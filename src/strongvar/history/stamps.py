@@ -12,23 +12,47 @@ Stamp = Literal["instant", "day", "month", "quarter", "year"]
 
 # A day, in ticks.
 DAY = 86_400e6
+_HOUR = DAY / 24
 _MONTHS = {"month": 1.0, "quarter": 3.0, "year": 12.0}
 _PERIODS: tuple[Stamp, ...] = ("day", "month", "quarter", "year")
 # A few odd times do not make the others exact.
 _STAMPED_SHARE = 0.9
 # Fewer dates than this may all be the first of a month by chance.
 _LEAST_MONTHS = 3
+# A time of day may be a zone's midnight if this share of the times have it.
+_MIDNIGHT_SHARE = 0.02
+# The times that are looked at.
+_GLANCE = 100_000
 
 
-def stamp_of(ticks: np.ndarray) -> Stamp:
-    """The longest period that nearly all of these times start."""
-    stamp: Stamp = "instant"
-    for period in _PERIODS:
-        starts = ticks[period_start(ticks, period) == ticks]
-        if len(starts) <= _STAMPED_SHARE * len(ticks) or (period != "day" and len(np.unique(starts)) < _LEAST_MONTHS):
-            break
-        stamp = period
-    return stamp
+def stamp_of(ticks: np.ndarray) -> tuple[Stamp, float]:
+    """The longest period that nearly all of these times start, and how far ahead of UTC their zone is in summer."""
+    ticks = ticks[:: len(ticks) // _GLANCE + 1]
+    clocks, counts = np.unique(ticks % DAY, return_counts=True)
+    midnights = clocks[(counts > _MIDNIGHT_SHARE * len(ticks)) & (clocks % (_HOUR / 4) == 0)].tolist()
+    best: tuple[int, int] = (0, 0)
+    found: tuple[Stamp, float] = ("instant", 0.0)
+    for zone in sorted((day - clock for clock in midnights for day in (0.0, DAY)), key=abs):
+        local = ticks + zone
+        local[local % DAY == _HOUR] -= _HOUR  # In winter, midnight comes an hour later.
+        for rank, period in enumerate(_PERIODS):
+            starts = local[period_start(local, period) == local]
+            if len(starts) <= _STAMPED_SHARE * len(ticks) or (rank and len(np.unique(starts)) < _LEAST_MONTHS):
+                break
+            if (rank, len(starts)) > best:
+                best, found = (rank, len(starts)), (period, zone)
+    return found
+
+
+def horizon(ticks: Any, stamp: Stamp, zone: float) -> Any:
+    """The periods that are stamped before this have ended by these times.
+
+    Outside UTC, summer time may move the stamps by an hour, even if it did not at fit. So there a day ends 24 hours
+    after its stamp, and the stamp of a longer period may come early.
+    """
+    if not zone:
+        return period_start(ticks, stamp)
+    return ticks - (DAY - 1.0) if stamp == "day" else period_start(ticks + zone, stamp) - (zone + _HOUR)
 
 
 def period_start(ticks: Any, stamp: Stamp) -> Any:

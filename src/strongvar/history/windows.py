@@ -15,7 +15,7 @@ import numpy as np
 from strongvar.formula import Evaluator
 from strongvar.formula.aggregates import Aggregate, Condition
 from strongvar.history.relationship import LARGEST, Relationship
-from strongvar.history.stamps import DAY, period_start
+from strongvar.history.stamps import DAY
 from strongvar.table import Categories, Table, Values
 from strongvar.table.scalars import bare
 
@@ -66,7 +66,7 @@ class Windows:
         self._passing = lru_cache(_KEPT_PASSINGS)(self._find_passing)
         self._told = None
         if known_at is not None:
-            now = as_moments(self._codes, period_start(self._ticks, relationship.stamp))
+            now = as_moments(self._codes, relationship.horizon(self._ticks))
             self._told = now.searchsorted(as_moments(event_keys[0], known_at), side="right")
         self._series = lru_cache(max(_KEPT_EVENTS // (events.rows + 1), 2))(self._make_series)
 
