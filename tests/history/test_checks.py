@@ -5,6 +5,7 @@ import warnings
 from datetime import timedelta
 from functools import partial
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 from strongvar import History, InputError, StrongClassifier, StrongvarWarning
-from tests.event_logs import LATE, borrowers, card_log, payments_history
+from strongvar.files import FileOptions
+from tests.event_logs import LATE, borrowers, card_log, payments_history, spells
 
 X, y, PAYMENTS = borrowers()
 
@@ -29,6 +31,11 @@ def model():
 
 def numbered(frame):
     return frame.assign(customer_id=frame.customer_id.str[1:].astype(int))
+
+
+def record_of(rows, events, at=0):
+    record = rows.iloc[at].to_dict()
+    return record | {"payments": events[events.customer_id == record["customer_id"]].to_dict("records")}
 
 
 FAULTS = {
@@ -155,10 +162,85 @@ def test_events_unlike_those_of_the_fit_are_pointed_out(model, events, message):
 def test_one_customer_s_blank_column_is_pointed_out_and_sound_batches_of_any_size_are_not(model):
     with pytest.warns(StrongvarWarning, match="column 'status' is blank"):
         model.predict(X[:1], history={"payments": PAYMENTS.assign(status=None)})
+    with pytest.warns(StrongvarWarning, match="column 'status' is blank"):
+        model.model_.predict_record(record_of(X, PAYMENTS.assign(status=None)))
     rows, _, events = borrowers(1)
     with warnings.catch_warnings(action="error"):
         for seed, size in enumerate((1, 2, 5, 20, 50, 500) * 5):
             model.predict(rows.sample(size, random_state=seed), history={"payments": events})
+
+
+def test_a_record_s_events_get_the_checks_of_a_batch_s(model):
+    with pytest.warns(StrongvarWarning, match="'status' has a level that the fit never saw"):
+        model.model_.predict_record(record_of(X, PAYMENTS.assign(status="due")))
+    with warnings.catch_warnings(action="error"):
+        for at in range(50):
+            model.model_.predict_record(record_of(X, PAYMENTS, at))
+
+
+def test_a_placeholder_is_no_time_by_any_route(model):
+    never = pd.Timestamp("1900-01-01")
+    for rows, events in ((X[:9].assign(applied_at=never), PAYMENTS), (X[:9], PAYMENTS.assign(paid_at=never))):
+        with pytest.raises(InputError, match="has no time in"):
+            model.predict(rows, history={"payments": events})
+        with pytest.raises(InputError, match="has no time in"):
+            model.model_.predict_record(record_of(rows, events))
+        with pytest.raises(duckdb.Error, match="has no time in"):
+            duckdb.sql(model.model_.to_sql("rows", history={"payments": "events"})).df()
+
+
+def test_a_known_at_that_is_blank_stale_or_a_placeholder_is_pointed_out():
+    rng = np.random.default_rng(0)
+    told = (PAYMENTS.paid_at + pd.to_timedelta(rng.integers(0, 40, len(PAYMENTS)), "D")).where(PAYMENTS.index % 20 > 0)
+    model = fit(events=PAYMENTS.assign(told=told), terms={"known_at": "told"}, formulas=[LATE])
+
+    def margins(told, rows=X):
+        return model.margin(rows, history={"payments": PAYMENTS.assign(told=told)})
+
+    for faulty, message in (
+        (told.where(PAYMENTS.index % 3 == 0), "'told' is blank in 68% of the events, against 5% at fit"),
+        (told.where(told < "2025-04-20"), "'told' ends at 2025-04-19"),
+        (pd.NaT, "'told' is blank"),
+        (told.fillna(pd.Timestamp("1900-01-01")), "'told' has an impossible value such as 1900-01-01"),
+    ):
+        with pytest.warns(StrongvarWarning) as caught:
+            found = margins(faulty)
+        assert any(message in str(warning.message) for warning in caught)
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_array_equal(found, margins(told))
+        # Live, the latest events are not known yet.
+        for size in (1, 5, 50, 2000):
+            margins(told.where(told < "2025-03-01"), X[:size].assign(applied_at=pd.Timestamp("2025-03-01")))
+
+
+@pytest.mark.parametrize("code", [-1, 9])
+def test_an_impossible_outcome_among_the_events_is_blank_and_is_pointed_out(code):
+    rows, fraud = spells()
+    estimator = StrongClassifier(time_column="at", max_rounds=1, label_delay="2d", formulas=["mean(h.fraud, 9d)"])
+    model = estimator.fit(rows, fraud, history={"h": History(rows.assign(fraud=fraud), "shop", "at")}).model_
+    coded, blank = (rows.assign(fraud=fraud.where(rows.index % 50 > 0, other)) for other in (code, np.nan))
+    expected, message = model.margin(rows, history={"h": blank}), f"'fraud' has an impossible value such as {code}"
+    with pytest.warns(StrongvarWarning, match=message):
+        np.testing.assert_array_equal(model.margin(rows, history={"h": coded}), expected)
+    with pytest.warns(StrongvarWarning, match=message):
+        record = rows.iloc[-1].to_dict() | {"h": coded.to_dict("records")}
+        assert model.predict_record(record, ["margin"])["margin"] == pytest.approx(expected[-1])
+    np.testing.assert_allclose(duckdb.sql(model.to_sql("rows", history={"h": "coded"})).df().margin, expected)
+
+
+def test_later_files_of_events_are_read_in_the_fit_s_code_page(tmp_path):
+    events = PAYMENTS.replace({"status": {"late": "zpožděná řádně", "paid": "uhrazená včas", "early": "předčasně"}})
+    events.to_csv(tmp_path / "all.csv", index=False, encoding="cp1250")
+    history = payments_history(tmp_path / "all.csv", options=FileOptions(encoding="cp1250"))
+    model = StrongClassifier(time_column="applied_at", max_rounds=1).fit(X, y, history=history).model_
+    few = events[events.status == "zpožděná řádně"].merge(X[["customer_id", "applied_at"]])
+    few = few[(few.applied_at - few.paid_at).dt.days.between(1, 80)][:1]
+    few.to_csv(tmp_path / "few.csv", index=False, encoding="cp1250")
+    row = X[X.customer_id.isin(few.customer_id)]
+    with warnings.catch_warnings(action="error"):
+        assert model.margin(row, history={"payments": tmp_path / "few.csv"}) == model.margin(
+            row, history={"payments": few}
+        )
 
 
 def test_cross_validation_works_with_a_scorer_that_passes_the_history():

@@ -14,7 +14,7 @@ def test_single_records_are_scored_and_counted_while_a_batch_runs(tmp_path):
     async def traffic():
         batch = asyncio.ensure_future(scorers.run_batch(finish.wait, 120))
         for _ in range(1100):
-            (await scorers.get("model")).one(record, None, counted=True)
+            (await scorers.get("model")).one(record, None, counted=True, doubts=[])
         counted, waiting = await scorers.run((await scorers.get("model")).drift), not batch.done()
         finish.set()
         await batch

@@ -8,9 +8,11 @@ from typing import Any
 from strongvar.table.scalars import BadCell, has_zone, key_text
 
 
-def with_aggregates(record: Any, history: Mapping[str, Any] | None, histories: Sequence[dict[str, Any]]) -> Any:
+def with_aggregates(
+    record: Any, history: Mapping[str, Any] | None, histories: Sequence[dict[str, Any]], check: Any = None
+) -> Any:
     """Events are a list under the history's name, in `history` or in the record. Without any list, the record must
-    have the aggregates ready made.
+    have the aggregates ready made. `check` is shown a history's name, the record's events, their times and its own.
     """
     if not hasattr(record, "keys"):
         return record
@@ -20,7 +22,7 @@ def with_aggregates(record: Any, history: Mapping[str, Any] | None, histories: S
         events = history[name] if history and name in history else record.get(name)
         if isinstance(events, list | tuple):
             try:
-                record |= _aggregates(record, events, terms)
+                record |= _aggregates(record, events, terms, check)
             except ValueError as error:
                 raise ValueError(f"history {name!r}: {error}") from None
         elif absent := [text for text, *_ in terms["aggregates"] if text not in record]:
@@ -31,8 +33,8 @@ def with_aggregates(record: Any, history: Mapping[str, Any] | None, histories: S
     return record
 
 
-def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, Any]) -> dict[str, Any]:
-    row, seen = terms["read_row"](record), []
+def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, Any], check: Any) -> dict[str, Any]:
+    row, seen, own, times = terms["read_row"](record), [], [], []
     now = row.get("time")
     start = row.get("start", now)
     for number, event in enumerate(events, 1):
@@ -42,6 +44,8 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
             if not _is_own(event, record, terms["keys"], terms["key_rule"]):
                 continue
             read = terms["read_event"](event)
+            own.append(event)
+            times.append(read.get("time", 0.0))
             # An event without the time at which it became known is not known yet.
             if "known" in read and read["known"] is None:
                 continue
@@ -51,6 +55,8 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
                 seen.append(read)
         except ValueError as error:
             raise ValueError(f"event {number}: {error}") from None
+    if check and own:
+        check(terms["name"], own, times, now or 0.0)
     found = {}
     for text, function, lag, length, scale in terms["aggregates"]:
         # Without times, every event lies at 0 and before the row.

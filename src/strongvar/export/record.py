@@ -18,6 +18,7 @@ from strongvar.export.aggregating import with_aggregates
 from strongvar.export.events import record_terms
 from strongvar.export.program import Program
 from strongvar.formula.scalar import Term
+from strongvar.history.joining import record_doubts
 from strongvar.history.relationship import Relationship
 from strongvar.table.scalars import bare, folded
 from strongvar.table.text import brief, nearest
@@ -105,13 +106,16 @@ def record_scorer(program: Program) -> Callable[[Mapping[str, Any]], dict[str, A
     return score
 
 
-def record_joiner(histories: Sequence[Relationship]) -> Callable[[Any, Any], Any]:
-    """A function from a record and any lists of events to the record with its aggregates."""
-    terms = [record_terms(known, record_scorer) for known in histories]
+def record_joiner(histories: Sequence[Relationship]) -> Callable[[Any, Any, Callable[[list[str]], None]], Any]:
+    """A function from a record and any lists of events to the record with its aggregates. It tells of any doubts."""
+    terms, by_name = [record_terms(known, record_scorer) for known in histories], {k.name: k for k in histories}
 
-    def join(record: Any, history: Any) -> Any:
+    def join(record: Any, history: Any, tell: Callable[[list[str]], None]) -> Any:
+        def check(name: str, events: list[Any], ticks: list[float], now: float) -> None:
+            tell(record_doubts(by_name[name], list(map(dict, events)), ticks, now))
+
         try:
-            return with_aggregates(record, history, terms)
+            return with_aggregates(record, history, terms, check)
         except ValueError as error:
             raise InputError(str(error)) from None
 

@@ -3,15 +3,17 @@
 import math
 import re
 import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from strongvar.errors import InputError, StrongvarWarning
-from strongvar.history.logs import EXAMPLE_KEYS, Log
-from strongvar.history.moments import BETWEEN, Moments
+from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, Sight
+from strongvar.history.moments import BETWEEN, Moments, read_ticks
 from strongvar.history.relationship import Relationship, Usual
-from strongvar.history.windows import Windows
-from strongvar.table import Categories, Values
+from strongvar.table import Categories, Column, Values, conform
+from strongvar.table.dates import moment
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.scalars import BadCell, read_date, read_number
 from strongvar.table.text import brief
@@ -24,6 +26,10 @@ _FALL, _ERRORS = 0.1, 4
 _ALWAYS = 0.99
 # A category of more levels is an id, and new ones are no surprise.
 _FEW_LEVELS = 30
+# What has less than this chance is a fault.
+_HARDLY_EVER = 1e-4
+# An event that is known only so many ticks later, over thirty years, has a placeholder for never.
+_LONGEST_WAIT = 1e15
 
 
 def check_types(known: Relationship, log: Log, rows: Moments) -> None:
@@ -86,50 +92,95 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
         warnings.warn(message, StrongvarWarning, stacklevel=2)
 
 
-def usual_events(windows: Windows, keys: int, private: tuple[str, ...]) -> Usual:
-    """For the events that the training rows see. Those rows have so many keys."""
-    levels = {}
-    for name, values in windows.events.values.items():
+def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[str, ...]) -> Usual:
+    """For the training rows, which have so many keys."""
+    levels, columns = {}, _columns(known, sight)
+    for name, values in columns.items():
         if isinstance(values, Categories) and name not in private and len(values.levels) <= _FEW_LEVELS:
             counts = np.bincount(values.codes + 1, minlength=len(values.levels) + 1)[1:]
             if counts[counts >= LEAST_NAMED_ROWS].sum() >= _ALWAYS * counts.sum():
                 levels[name] = tuple(
                     sorted(values.levels[at] for at in np.flatnonzero(counts >= LEAST_NAMED_ROWS).tolist())
                 )
-    filled = {name: round(_filled(values), 4) for name, values in windows.events.values.items()}
-    return Usual(round(_keys(windows) / keys, 4), round(float(_odd(windows).mean()), 4), filled, levels)
+    filled = {name: round(_filled(values), 4) for name, values in columns.items()}
+    usual = Usual(round(_keys(sight.seen) / keys, 4), round(float(_odd(sight.seen).mean()), 4), filled, levels)
+    if known.known_at in (None, known.event_time):
+        return usual
+    earlier = sight.earlier
+    waits = read_ticks(known.known_at, earlier.frame) - earlier.ticks  # type: ignore[arg-type]
+    wait = float(np.quantile(waits[waits < _LONGEST_WAIT].clip(0), _ALWAYS))
+    return replace(usual, wait=wait, told=round(_filled(waits[earlier.ticks < sight.now - wait]), 4))
 
 
-def check_events(known: Relationship, windows: Windows) -> None:
+def doubts(known: Relationship, sight: Sight) -> list[str]:
     """A blank column or a renamed level would count as never having occurred, and a copy as a further event."""
-    events, usual, keys = windows.events, known.usual, _keys(windows)
+    return [f"history {brief(known.name)}: {doubt}" for check in (_untold, _unusual) for doubt in check(known, sight)]
 
-    def has_fallen(share: float, before: float) -> bool:
-        """A few keys may well have habits of their own."""
-        return (keys >= _MANY_KEYS or before >= _ALWAYS) and _has_fallen(share, before, keys)
 
-    if not events.rows:
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, StrongvarWarning, stacklevel=3)
+
+
+def _untold(known: Relationship, sight: Sight) -> Iterator[str]:
+    """Events that do not say when they became known are not even seen."""
+    column, usual = known.known_at, known.usual
+    if column is None or not usual.told or not len((earlier := sight.earlier).codes):
         return
-    if has_fallen(float(_odd(windows).mean()), usual.odd):
-        _warn(known, "many more events than at fit share their key and time with another: it may hold them twice")
-    for name, before in usual.filled.items():
-        if has_fallen(share := _filled(events.values[name]), before):
-            shares = f"{1 - share:.0%} of the events, against {1 - before:.0%} at fit"
-            _warn(known, f"column {brief(name)} is blank in {shares}")
+    told, due = read_ticks(column, earlier.frame), earlier.ticks < sight.now - usual.wait
+    yield from _stood_in(column, earlier, told)
+    yield from _blank(column.name, told[due], usual.told, len(np.unique(earlier.codes[due])))
+    last = np.fmax.reduce(told, initial=-np.inf)
+    if (1 - min(usual.told, _ALWAYS)) ** len(np.unique(earlier.codes[due & (earlier.ticks > last)])) < _HARDLY_EVER:
+        since = f"ends at {shown(last, known)}" if last > -np.inf else "is blank"
+        yield f"column {brief(column.name)} {since}, so later events count as not yet known: bring it up to date"
+
+
+def _unusual(known: Relationship, sight: Sight) -> Iterator[str]:
+    usual, keys, columns = known.usual, _keys(sight.seen), _columns(known, sight)
+    if not sight.table.rows:
+        return
+    if _is_lacking(float(_odd(sight.seen).mean()), usual.odd, keys):
+        yield "many more events than at fit share their key and time with another: it may hold them twice"
     conditions = dict.fromkeys(condition for aggregate in known.aggregates for condition in aggregate.where)
-    for name, values in events.values.items():
+    for name, values in columns.items():
+        yield from _blank(name, values, usual.filled.get(name, 0.0), keys)
         if not isinstance(values, Categories):
+            yield from _stood_in(known.column(name), sight.seen, sight.table.numbers(name))
             continue
         absent = [c for c in conditions if c.column == name and c.value not in values.levels]
         recased = [(level, c) for c in absent for level in values.levels if level.casefold() == str(c.value).casefold()]
-        for level, condition in recased:
-            message = f"history {brief(known.name)} has the level {brief(level)}, but the model counts {condition}"
-            warnings.warn(message, StrongvarWarning, stacklevel=2)
+        yield from (f"it has the level {brief(level)}, but the model counts {c}" for level, c in recased)
         new = [at for at, level in enumerate(values.levels) if name in usual.levels and level not in usual.levels[name]]
-        share = float(np.isin(values.codes, new).mean())
-        if new and not recased and ((absent and share > 1 - _ALWAYS) or has_fallen(1 - share, 1)):
+        share = float(np.isin(values.codes, new).mean()) if len(values) else 0.0
+        if new and not recased and ((absent and share > 1 - _ALWAYS) or _is_lacking(1 - share, 1, keys)):
             which = f"a level that the fit never saw, such as {brief(values.levels[new[0]])}"
-            _warn(known, f"in {share:.0%} of the events, {brief(name)} has {which}")
+            yield f"in {share:.0%} of the events, {brief(name)} has {which}"
+
+
+def _columns(known: Relationship, sight: Sight) -> dict[str, Values]:
+    """Without the outcomes that are not due yet."""
+    due = sight.seen.ticks < sight.now - known.outcome_lag
+    return {name: values[due] if name in known.outcomes else values for name, values in sight.table.values.items()}
+
+
+def _blank(name: str, values: Values, before: float, keys: int) -> Iterator[str]:
+    if len(values) and _is_lacking(share := _filled(values), before, keys):
+        yield f"column {brief(name)} is blank in {1 - share:.0%} of the events, against {1 - before:.0%} at fit"
+
+
+def _stood_in(column: Column, events: Events, values: np.ndarray) -> Iterator[str]:
+    if column.stand_ins and (blank := np.isnan(values)).any():
+        given = conform(events.frame.only(np.flatnonzero(blank)), [replace(column, stand_ins=())]).numbers(column.name)
+        if len(given := given[~np.isnan(given)]):
+            value = moment(given[0]) if column.kind == "date" else f"{given[0]:.10g}"
+            where = f"in {len(given):,} of {len(values):,} events"
+            yield f"{where}, {brief(column.name)} has an impossible value such as {value}, which counts as blank"
+
+
+def _is_lacking(share: float, before: float, keys: int) -> bool:
+    """A few keys may well have habits of their own."""
+    return (keys >= _MANY_KEYS or before >= _ALWAYS) and _has_fallen(share, before, keys)
 
 
 def _has_fallen(share: float, before: float, count: int) -> bool:
@@ -137,17 +188,19 @@ def _has_fallen(share: float, before: float, count: int) -> bool:
 
 
 def _filled(values: Values) -> float:
-    return float(np.mean(values.codes >= 0 if isinstance(values, Categories) else ~np.isnan(values)))
+    return np.count_nonzero(values.codes >= 0 if isinstance(values, Categories) else ~np.isnan(values)) / (
+        len(values) or 1
+    )
 
 
-def _keys(windows: Windows) -> int:
-    return int(np.count_nonzero(np.diff(windows.moments.real))) + 1
+def _keys(events: Events) -> int:
+    return int(np.count_nonzero(np.diff(events.codes))) + 1
 
 
-def _odd(windows: Windows) -> np.ndarray:
+def _odd(events: Events) -> np.ndarray:
     """For each key and time, whether its events are odd in number."""
-    ends = np.flatnonzero(windows.moments[1:] != windows.moments[:-1]) + 1
-    return np.diff(ends, prepend=0, append=len(windows.moments)) % 2
+    ends = np.flatnonzero((np.diff(events.codes) != 0) | (np.diff(events.ticks) != 0)) + 1
+    return np.diff(ends, prepend=0, append=len(events.codes)) % 2
 
 
 def _warn(known: Relationship, doubt: str) -> None:

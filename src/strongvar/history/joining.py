@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
-from strongvar.history.checks import check_events, check_matches, check_share_met, check_span, check_types
-from strongvar.history.logs import Events, Log, about
+from strongvar.history.checks import check_matches, check_share_met, check_span, check_types, doubts, warn
+from strongvar.history.logs import Events, Log, Sight, about
 from strongvar.history.moments import Moments, is_zoned, read_ticks
 from strongvar.history.opening import open_for
 from strongvar.history.relationship import Relationship
@@ -70,10 +70,10 @@ def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True
             check_span(known, log, rows.ticks.min(), rows.ticks.max())
         found = {str(a): np.empty(frame.rows, _DTYPES[known.result(a).kind]) for a in known.aggregates}
         for at, keys, codes in _chunks(rows, counts):
-            events = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
-            windows = windows_of(known, events, codes, rows.ticks[at])
+            sight = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
             if checked:
-                check_events(known, windows)
+                warn(doubts(known, sight))
+            windows = windows_of(known, sight, codes, rows.ticks[at])
             for aggregate in sorted(known.aggregates, key=lambda a: str((a.column, a.where))):
                 found[str(aggregate)][at] = _plain(windows(aggregate), known.result(aggregate))
             windows.forget()
@@ -91,7 +91,7 @@ def _chunks(rows: Moments, counts: np.ndarray) -> Iterator[tuple[np.ndarray, pa.
 
 def fetch_in_view(
     known: Relationship, log: Log, keys: pa.Array, codes: np.ndarray, ticks: np.ndarray, zoned: bool | None
-) -> Events:
+) -> Sight:
     """For rows of these keys and times. `zoned` says whether those times have a zone."""
     names = [column.name for column in (*known.columns, known.known_at) if column and column.name in log.names]
     return in_view(known, log.fetch(keys, list(dict.fromkeys(names))), len(keys), codes, ticks, zoned)
@@ -99,8 +99,8 @@ def fetch_in_view(
 
 def in_view(
     known: Relationship, events: Events, keys: int, codes: np.ndarray, ticks: np.ndarray, zoned: bool | None
-) -> Events:
-    """Those of the events that may count for one of the rows, in order. No other is even read."""
+) -> Sight:
+    """Those of the events that may count for one of the rows are seen. No other's columns are even read."""
     kept = np.arange(len(events.codes))
     if known.time is not None:
         earliest, latest = np.full(keys + 1, np.inf), np.full(keys + 1, -np.inf)
@@ -113,9 +113,19 @@ def in_view(
         if {zoned, is_zoned(known.known_at, events.frame.only(kept))} == {True, False}:
             name = brief(known.known_at.name)
             raise InputError(f"only one of {name} and the rows' time has a zone: give both a zone, or neither")
-    return events.take(kept[in_order(events.codes[kept], events.ticks[kept])])
+    seen = events.take(kept[in_order(events.codes[kept], events.ticks[kept])])
+    return Sight(events, seen, conform(seen.frame, known.columns), float(ticks.max(initial=-np.inf)))
 
 
-def windows_of(known: Relationship, events: Events, codes: np.ndarray, ticks: np.ndarray) -> Windows:
+def record_doubts(known: Relationship, events: list[dict[str, Any]], ticks: list[float], now: float) -> list[str]:
+    """Of one record's own events, at these times."""
+    codes = np.zeros(len(events), np.int32)
+    return doubts(
+        known, in_view(known, Events(codes, np.array(ticks), Frame(events)), 1, codes[:1], np.array([now]), None)
+    )
+
+
+def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.ndarray) -> Windows:
+    events = sight.seen
     known_at = read_ticks(known.known_at, events.frame) if known.known_at else None
-    return Windows(known, conform(events.frame, known.columns), (events.codes, events.ticks), codes, ticks, known_at)
+    return Windows(known, sight.table, (events.codes, events.ticks), codes, ticks, known_at)

@@ -18,7 +18,7 @@ from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
 from strongvar.history.stamps import stamp_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
-from strongvar.table.dates import moment, placeholders
+from strongvar.table.dates import moment, placeholders, stand_ins
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import names_birth
@@ -51,8 +51,10 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
     # Where both tables tell 007 from 7, neither has lost its zeros. Among codes such as EU and AS, NA is one too.
     codes = bool(len(rows.keys)) and all(re.fullmatch("[A-Z]{2}", key) for key in log.extent.keys)
     rule = KeyRule(log.rule.zeros or bool(rows.twins and log.extent.twins), codes)
+    legacy = (e for e in (log.encoding, frame.origin.encoding) if e and not e.startswith("utf"))
+    known = Relationship(name, history.keys, key_rule=rule, encoding=next(legacy, ""))
     if theirs is None:
-        return Relationship(name, history.keys, key_rule=rule)
+        return known
     if time is None:
         raise InputError("its events have times, so the rows need one too: name their column in time_column")
     if theirs.digits and time.kind == "number":
@@ -60,7 +62,13 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
     if theirs.kind != time.kind and log.extent.keys:
         raise InputError(f"{brief(time.name)} holds {time.kind}s, but the events' {brief(theirs.name)} {theirs.kind}s")
     delay = str(_checked_delay(history.span, time, "the delay"))
-    return Relationship(name, history.keys, time, theirs, delay, start=log.extent.first, key_rule=rule)
+    theirs = _guarded(theirs, np.array([log.extent.first, log.extent.last]))
+    return replace(known, time=time, event_time=theirs, delay=delay, start=log.extent.first)
+
+
+def _guarded(time: Column, ticks: np.ndarray) -> Column:
+    """A placeholder that only scoring brings is no time."""
+    return replace(time, stand_ins=stand_ins(ticks / 1e6)) if time.kind == "date" else time
 
 
 def _checked_delay(span: Span | None, time: Column, what: str) -> Span:
@@ -86,8 +94,8 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if name == known.event_time.name:  # The user's word that these times are exact.
         return replace(known, known_at=known.event_time)
     if name is not None:
-        known = replace(known, known_at=(column := time_column(name, events.frame)))
-        ticks = read_ticks(column, events.frame)
+        ticks = read_ticks(column := time_column(name, events.frame), events.frame)
+        known = replace(known, known_at=_guarded(column, ticks))
         if np.isnan(ticks).all():
             raise InputError(f"{brief(name)} is blank, so no event is ever known")
         if column.kind != known.time.kind:  # type: ignore[union-attr]
@@ -137,8 +145,8 @@ def meet(
     untold = known.outcomes if known.label_delay == _NEVER else ()
     known = replace(known, outcomes=(), label_delay="0") if untold else known
     names = [name for name in log.names if name not in (*known.event_columns, *listed(hints.exclude), *untold)]
-    events = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
-    if not len(events.codes):
+    sight = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
+    if not len((events := sight.seen).codes):
         first, last = shown(log.extent.first, known), shown(rows.ticks.max(), known)
         raise InputError(
             f"no row has an event before its time: the first event is at {first}, and the last row at {last}"
@@ -150,13 +158,26 @@ def meet(
     # Without a time, dates are held against the rows' own. Only a birth is sure to lie before that.
     left_out |= {c.name: _DATE for c in dates if known.time or (as_of is None and not names_birth(c.name))}
     columns = tuple(column for column in typed if column.name not in left_out)
+    sight = replace(sight, table=conform(events.frame, columns))
+    columns = tuple(_as_flag(c, sight.table) if c.name in (*known.outcomes, log.target) else c for c in columns)
     known = replace(known, columns=columns, decimals=_decimals(conform(some, columns)))
-    windows = windows_of(known, events, rows.codes, rows.ticks)
-    known = replace(known, usual=usual_events(windows, len(rows.keys), private))
+    windows = windows_of(known, sight, rows.codes, rows.ticks)
+    known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
     patience, doubts = _timing(known, log, events, rows, windows)
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
+
+
+def _as_flag(column: Column, table: Table) -> Column:
+    """An outcome of two whole numbers can have no third: a -1 or a 9 stands in for one that is unknown."""
+    if column.kind != "number":
+        return column
+    values = np.unique(table.numbers(column.name))
+    values = values[np.isfinite(values) & ~np.isin(values, column.special)]
+    if len(values) != 2 or (values % 1).any():
+        return column
+    return replace(column, stand_ins=(-LARGEST, float(values[0]) - 0.5, float(values[1]) + 0.5, LARGEST))
 
 
 def _later_dates(

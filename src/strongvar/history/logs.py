@@ -14,7 +14,7 @@ from strongvar.errors import prefixed
 from strongvar.history.given import History
 from strongvar.history.moments import KeyRule, Moments
 from strongvar.history.relationship import Relationship
-from strongvar.table import Column, Frame
+from strongvar.table import Column, Frame, Table
 from strongvar.table.text import brief
 
 EXAMPLE_KEYS = 200
@@ -51,8 +51,26 @@ class Events:
         return Events(self.codes[rows], self.ticks[rows], self.frame.only(rows))
 
 
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """The events of some rows' keys. Those that the rows may have `seen` are in order, and read as the `table`.
+
+    `now` is the latest row's time.
+    """
+
+    fetched: Events
+    seen: Events
+    table: Table
+    now: float
+
+    @property
+    def earlier(self) -> Events:
+        """Those before the latest row, whether or not they are known."""
+        return self.fetched.take(np.flatnonzero(self.fetched.ticks < self.now))
+
+
 class Log(ABC):
-    """`names` are its columns. `matched` says whether any row has met one of its events yet.
+    """`names` are its columns, and `encoding` its file's. `matched` says whether any row has met an event yet.
 
     `target` is the name of what the fit predicts, which the events might hold. A fit leaves in `reading` the columns
     that it could use, and why it left out the others.
@@ -62,6 +80,7 @@ class Log(ABC):
     names: tuple[str, ...]
     rule: KeyRule
     extent: Extent
+    encoding = ""
     matched = False
     target: str | None = None
     reading: tuple[Relationship, dict[str, str]] | None = None
@@ -80,7 +99,7 @@ class MemoryLog(Log):
         """`time` is the type that the events' times had before, if they had one."""
         self.history, self.names, self.frame, self.rule = history, frame.names, frame.reading(cache), rule
         self.moments = Moments.of(self.frame, [name for _, name in history.keys], time or history.time, rule)
-        self.extent = Extent.of(self.moments)
+        self.extent, self.encoding = Extent.of(self.moments), frame.origin.encoding
         self._sizes = np.bincount(self.moments.codes + 1, minlength=len(self.moments.keys) + 1)
 
     def counts(self, keys: pa.Array) -> np.ndarray:

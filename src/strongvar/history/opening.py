@@ -58,6 +58,7 @@ def under_rule(known: Relationship, log: History | Log, wanted: Sequence[str] | 
     if isinstance(log, Log) and log.rule == known.key_rule:
         return log
     history = log.history if isinstance(log, Log) else log
+    history = replace(history, options=(history.options or FileOptions()).assuming(known.encoding))
     return _open(known.name, history, known.key_rule, known.event_time, wanted)
 
 

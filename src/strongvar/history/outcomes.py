@@ -11,7 +11,7 @@ from strongvar.errors import InputError
 from strongvar.history.logs import Events
 from strongvar.history.moments import Moments
 from strongvar.history.relationship import Relationship
-from strongvar.history.stamps import DAY, period_start, stamp_of
+from strongvar.history.stamps import DAY, local_start, stamp_of
 from strongvar.history.windows import as_moments
 from strongvar.table import Categories, Column, Frame, Table, Target
 from strongvar.table.conforming import read_column
@@ -56,7 +56,7 @@ def find_outcomes(
     found, selected = _beside_named(events.frame, names, named, bool(target.classes)) if named else ({}, False)
     # With times, an outcome matters only if a later row of the same key would see it.
     if known.time is None or len(np.unique(rows.codes)) <= len(rows.codes) - _LEAST_MATCHES:
-        ticks, theirs = (period_start(side.ticks + known.zone, known.stamp) for side in (rows, events))
+        ticks, theirs = (local_start(side.ticks, known.stamp, known.zone, events.ticks) for side in (rows, events))
         y, own = target.values, as_moments(rows.codes, ticks)
         marked = y != _commonest(y) if target.classes else y > np.median(y)
         if known.dated:

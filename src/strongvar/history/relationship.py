@@ -29,13 +29,16 @@ class Usual:
 
     `met` is the share of the rows' keys that had events, and `odd` that of the events' keys and times that came an odd
     number of times, as none does in a table that was appended twice. `filled` has each column's share of values, and
-    `levels` those of a category that has few.
+    `levels` those of a category that has few. Nearly all events that become known do so within `wait` ticks, and the
+    share `told` of those that are older have a `known_at`.
     """
 
     met: float = 0.0
     odd: float = 0.0
     filled: dict[str, float] = field(default_factory=dict)
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    wait: float = 0.0
+    told: float = 0.0
 
     def only(self, names: Collection[str]) -> "Usual":
         filled = {name: share for name, share in self.filled.items() if name in names}
@@ -52,7 +55,8 @@ class Relationship(Uncached):
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
     others at once. Without any, the longer of the two holds for whole events. `stamp` is the period that the times in
-    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC.
+    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC. A file of events that
+    could be in several encodings is in the fit's `encoding`.
     """
 
     name: str
@@ -72,6 +76,7 @@ class Relationship(Uncached):
     label_delay: str = "0"
     key_rule: KeyRule = field(default_factory=KeyRule)
     usual: Usual = field(default_factory=Usual)
+    encoding: str = ""
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -86,6 +91,10 @@ class Relationship(Uncached):
         """How long after its time an event counts for this aggregate, or for a plain count, in ticks."""
         if self.outcomes and not (aggregate and {*aggregate.columns} & {*self.outcomes}):
             return 0.0
+        return self.outcome_lag
+
+    @cached_property
+    def outcome_lag(self) -> float:
         return max(Span.read(self.delay).ticks, Span.read(self.label_delay).ticks)
 
     @property

@@ -37,7 +37,7 @@ class SpilledLog(Log):
             names = ["key", "ticks", *(f"c{at}" for at in range(batch.num_columns))]
             self._database.register("batch", pa.table([keys, moments.ticks, *batch.columns], names))
             self._database.execute(f"{'INSERT INTO events' if extents else 'CREATE TABLE events AS'} FROM batch")
-            self.names, self._origin = part.names, Origin.of(batch.schema)
+            self.names, self.encoding, self._origin = part.names, part.encoding, Origin.of(batch.schema)
             extents.append(part.extent)
         self._database.unregister("batch")
         self._database.execute("CREATE TABLE sizes AS SELECT key, count(*) AS size FROM events GROUP BY key")

@@ -55,6 +55,14 @@ def horizon(ticks: Any, stamp: Stamp, zone: float) -> Any:
     return ticks - (DAY - 1.0) if stamp == "day" else period_start(ticks + zone, stamp) - (zone + _HOUR)
 
 
+def local_start(ticks: np.ndarray, stamp: Stamp, zone: float, stamps: np.ndarray) -> np.ndarray:
+    """The start of each time's period, on the zone's own clock. Some `stamps` show which periods start in summer."""
+    starts = np.asarray(period_start(ticks + zone, stamp))
+    if not zone:
+        return starts
+    return np.where(np.isin(starts - zone, stamps), starts, period_start(ticks + zone - _HOUR, stamp))
+
+
 def period_start(ticks: Any, stamp: Stamp) -> Any:
     """For an array, or in the portable form."""
     if stamp == "instant":

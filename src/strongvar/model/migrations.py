@@ -52,7 +52,7 @@ def _from_version_2(document: dict[str, Any]) -> None:
     about.pop("fingerprints", None)
     document["record"] = record
     for history in document.get("histories", ()):
-        history |= {"known_at": None, "stamp": "instant", "zone": 0, "outcomes": [], "label_delay": "0"}
+        history |= {"known_at": None, "stamp": "instant", "zone": 0, "encoding": "", "outcomes": [], "label_delay": "0"}
         history |= {"key_rule": {"zeros": True, "words": True}, "usual": plain_fields(Usual(), {})}
     for node in document["nodes"]:
         if node.get("op") in ("distance", "tiles"):

@@ -14,6 +14,7 @@ from strongvar.export.program import Program
 from strongvar.export.record import record_joiner, record_scorer
 from strongvar.formula import Formula, Plan
 from strongvar.formula.node import Uncached
+from strongvar.history.checks import warn
 from strongvar.history.given import named_histories
 from strongvar.history.joining import joined, made
 from strongvar.history.relationship import Relationship
@@ -270,14 +271,16 @@ class Model(Uncached):
             self._record_scorers[key] = record_scorer(Program.of(self.needed, self.named_outputs(include)))
         return self._record_scorers[key](self.joined_record(record, history) if self.histories else record)
 
-    def joined_record(self, record: Mapping[str, Any], history: Any = None) -> Any:
-        """The record with its aggregates."""
+    def joined_record(
+        self, record: Mapping[str, Any], history: Any = None, tell: Callable[[list[str]], None] = warn
+    ) -> Any:
+        """The record with its aggregates. What is amiss with its lists of events goes to `tell`."""
         given = named_histories(history)
         for known in self.histories:
             if not isinstance(given.get(known.name, []), list | tuple) and hasattr(record, "keys"):
                 found = made(joined([dict(record)], [known], given), [known])
                 record = dict(record) | {text: values[0] for text, values in found.items()}
-        return self._record_joiner(record, given)
+        return self._record_joiner(record, given, tell)
 
     def to_sql(
         self,
@@ -362,7 +365,7 @@ class Model(Uncached):
         return {}
 
     @cached_property
-    def _record_joiner(self) -> Callable[[Any, Any], Any]:
+    def _record_joiner(self) -> Callable[..., Any]:
         return record_joiner(self.histories)
 
     def _export(self, include: Include) -> Program:

@@ -40,8 +40,9 @@ class Scorer:
         self._unsaved = False
         self._counting = threading.RLock()
 
-    def one(self, record: Any, include: Include, counted: bool) -> dict[str, Any]:
-        record = self._joined(record)
+    def one(self, record: Any, include: Include, counted: bool, doubts: list[str]) -> dict[str, Any]:
+        """Any warnings of its events are added to `doubts`."""
+        record = self._joined(record, doubts)
         outputs = self.model.predict_record(record, include)
         if counted:
             self.uncounted.append({name: record[name] for name in self._needed})
@@ -49,26 +50,27 @@ class Scorer:
 
     def batch(self, records: list[Any], include: Include, counted: bool) -> tuple[list[dict[str, Any]], list[str]]:
         """The outputs and any warnings, or an error about the first bad record, and then none is counted."""
+        doubts: list[str] = []
         with suppress(InputError):  # It comes again below, with the record's number.
-            records = list(map(self._joined, records))
+            records = [self._joined(record, doubts) for record in records]
         with warnings.catch_warnings(record=True, action="always", category=StrongvarWarning) as caught:
             outputs = self._together(records, include, counted)
         if outputs is None:
             outputs = []
             try:
-                outputs.extend(self.one(record, include, counted=False) for record in records)
+                outputs.extend(self.one(record, include, False, doubts) for record in records)
             except InputError as error:
                 raise InputError(f"record {len(outputs) + 1}: {error}") from None
             if counted:
                 self._count(records)
-        return outputs, [str(warning.message) for warning in caught if warning.category is StrongvarWarning]
+        return outputs, [*(str(one.message) for one in caught if one.category is StrongvarWarning), *doubts]
 
     def each(self, records: list[Any], include: Include, counted: bool) -> Sequence[dict[str, Any] | InputError]:
         """For each record, its outputs or its error."""
 
         def attempt(record: Any) -> dict[str, Any] | InputError:
             try:
-                return self.one(record, include, counted)
+                return self.one(record, include, counted, [])
             except InputError as error:
                 return error
 
@@ -101,9 +103,11 @@ class Scorer:
                 write_text(self._path, json.dumps(self._drift.state()))
                 self._unsaved = False
 
-    def _joined(self, record: Any) -> Any:
+    def _joined(self, record: Any, doubts: list[str]) -> Any:
         """With its aggregates in place of its lists of events."""
-        if not self.model.histories or not isinstance(record := self.model.joined_record(record), dict):
+        if not self.model.histories or not isinstance(
+            record := self.model.joined_record(record, None, doubts.extend), dict
+        ):
             return record
         return {name: value for name, value in record.items() if name in self._needed}
 

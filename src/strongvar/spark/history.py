@@ -14,9 +14,9 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from strongvar.errors import InputError
 from strongvar.export.dialects import DIALECTS
-from strongvar.history.checks import check_events, check_matches, check_share_met, check_span, check_types
+from strongvar.history.checks import check_matches, check_share_met, check_span, check_types, doubts, warn
 from strongvar.history.given import History
-from strongvar.history.joining import aggregates, fetch_in_view, windows_of
+from strongvar.history.joining import aggregates, fetch_in_view
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, MemoryLog, about, positions
 from strongvar.history.moments import BETWEEN, KeyRule, Moments
 from strongvar.history.relationship import Relationship
@@ -143,8 +143,7 @@ def _check_sample(known: Relationship, log: SparkLog, rows: Moments) -> None:
     """A warning on a worker would reach nobody."""
     check_share_met(known, counts := log.counts(rows.keys))
     rows = rows.take(np.flatnonzero(np.append(counts <= _CHECKED_EVENTS, False)[rows.codes]))
-    events = fetch_in_view(known, log, rows.keys, rows.codes, rows.ticks, rows.zoned)
-    check_events(known, windows_of(known, events, rows.codes, rows.ticks))
+    warn(doubts(known, fetch_in_view(known, log, rows.keys, rows.codes, rows.ticks, rows.zoned)))
 
 
 def _aggregated(

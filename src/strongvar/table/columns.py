@@ -31,7 +31,7 @@ class Column:
     A number may be written with a `unit`, or as a `percent`. The `span` of its sizes then settles other spellings.
     A date that was written as a number, such as 202003, has so many `digits`. Times are `local` if they were stored
     without a zone: a Spark TIMESTAMP is then read as the session shows it. `stand_ins` are the starts and ends of
-    periods in which a date can only be a placeholder. It is then missing, unless it is a special code.
+    ranges in which a value can only be a placeholder. It is then missing, unless it is a special code.
     """
 
     name: str
@@ -66,12 +66,16 @@ class Column:
                 values.append(self._read(word))
         return tuple(value for value in values if value is not None and value == value)
 
+    @cached_property
+    def _has_rules(self) -> bool:
+        return bool(self.missing or self.special or self.percent or self.stand_ins)
+
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}  # Without what is cached.
 
     def read_value(self, value: Any) -> Any:
         """One value, as a batch would read it: a float with NaN for missing, or a level with None for missing."""
-        if self.kind == "number" and type(value) is float and not (self.missing or self.special or self.percent):
+        if self.kind == "number" and type(value) is float and not self._has_rules:
             return value
         try:
             return self.read_cell(value)
@@ -110,8 +114,8 @@ class Column:
     def from_json(cls, entry: Any) -> "Column":
         if not isinstance(entry, Mapping) or not isinstance(entry.get("name"), str) or "kind" not in entry:
             raise ModelFileError(f"a column needs a name and a kind, but one is {brief(entry)}")
-        if "stand_ins" in entry and entry["kind"] != "date":
-            raise ModelFileError(f"column {brief(entry['name'])} cannot have stand_ins, as it holds no dates")
+        if "stand_ins" in entry and entry["kind"] == "category":
+            raise ModelFileError(f"column {brief(entry['name'])} cannot have stand_ins, as it is a category")
         for key, value in entry.items():
             if key not in _VALID or not _VALID[key](value):
                 raise ModelFileError(f"column {brief(entry['name'])} cannot have {brief(key)}: {brief(value)}")

@@ -26,7 +26,6 @@ class Hints:
     `fraction` is the share of a larger table that the rows are a sample of.
     `typed` columns need no guess: the fit made them.
     `text` columns are free text; unless it is None, others may turn out to be.
-    `as_of` is the time by which events are joined, which cannot be missing, so no date stands in for that.
     """
 
     categorical: Sequence[str | int] = ()
@@ -38,7 +37,6 @@ class Hints:
     fraction: float = 1.0
     typed: Sequence[Column] = ()
     text: Sequence[str] | None = None
-    as_of: str | None = None
 
 
 def listed(given: Any) -> list[Any]:

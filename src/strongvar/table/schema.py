@@ -121,7 +121,7 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             notices.append((name, f"has {', '.join(map(moment, codes))} in place of a date, which is a special code"))
         elif column.narrowed:
             values[name] = read_column(column, frame.cells(frame.positions[name]), frame)
-        if column.kind == "date" and name != hints.as_of:
+        if column.kind == "date":
             x = np.asarray(values[name])
             columns[name] = replace(columns[name], stand_ins=stand_ins(x[~np.isin(x, columns[name].special)]))
         if column.kind == "number":

@@ -345,7 +345,6 @@ def _with_roles(hints: Hints, roles: Roles) -> Hints:
         hints,
         categorical=[*listed(hints.categorical), *group, *keys],
         numeric=[*listed(hints.numeric), *ordered],
-        as_of=roles.as_of,
         exclude=[*listed(hints.exclude), *listed(roles.weight)],
         roles=[*group, *ordered, *keys],
         counted=roles.counted,

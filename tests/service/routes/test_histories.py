@@ -50,6 +50,14 @@ def test_records_come_with_their_events_or_their_aggregates(server, path, expect
     assert "record 2: the history 'payments' is missing" in refusal(server.post(f"{path}/predict", json=wrong), 422)
 
 
+def test_a_record_s_faulty_events_are_pointed_out(server, path):
+    (record,) = records(1)
+    blank = record | {"payments": [event | {"status": None} for event in record["payments"]]}
+    assert "Strongvar-Warning" not in server.post(f"{path}/predict?drift=false", json=record).headers
+    for body in (blank, [record, blank]):
+        assert "'status' is blank" in server.post(f"{path}/predict?drift=false", json=body).headers["Strongvar-Warning"]
+
+
 def test_a_dataset_is_scored_and_refitted_with_the_histories_of_the_fit_or_others(server, form, path, expected):
     def scores(**query):
         return pd.read_csv(io.StringIO(server.get(f"{path}/scores", params={"dataset": form["dataset"], **query}).text))

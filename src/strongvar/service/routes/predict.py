@@ -37,12 +37,12 @@ async def predict(id: str, request: Request) -> Response:
     service = await service_of(request)
     model, include, counted = _asked(service, id, request)
     scorer, body = await service.scorers.get(model.id), await request.body()
-    headers = {"Strongvar-Model": model.id}
+    notices: list[str] = []
     if body.lstrip()[:1] == b"{":
-        answer = json_line(scorer.one(parse(body), include, counted))
+        answer = json_line(scorer.one(parse(body), include, counted, notices))
     else:
         answer, notices = await service.scorers.run_batch(_batch, scorer, body, include, counted)
-        headers |= warning_header(notices)
+    headers = {"Strongvar-Model": model.id} | warning_header(notices)
     return Response(answer, headers=headers, media_type="application/json")
 
 
@@ -96,9 +96,9 @@ def _asked(service: Service, id: str, request: Request) -> tuple[ModelVersion, I
 
 
 def _batch(scorer: Scorer, body: bytes, include: Include, counted: bool) -> tuple[bytes, list[str]]:
-    records = parse(body)
+    records, notices = parse(body), list[str]()
     if isinstance(records, dict):  # Behind a byte order mark.
-        return json_line(scorer.one(records, include, counted)), []
+        return json_line(scorer.one(records, include, counted, notices)), notices
     if not isinstance(records, list):
         raise InputError(f"the body must be a record or a list of records, not {brief(records)}")
     outputs, notices = scorer.batch(records, include, counted)

@@ -64,7 +64,8 @@ def revision(
 ) -> Revision:
     model = load(Path(folder, "model.json"))
     # Without the model's own types, codes that it takes for a category might be read as numbers, and respelled.
-    typed, logs = settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]}, events(history)
+    typed = settings | {"categorical": [c.name for c in model.needed if c.kind == "category"]}
+    logs = events(history, model=model)
     X, y = labelled(as_at_fit(files, model), typed)
     with prefixed("in the validation rows,"):
         further = Labelled(*labelled(as_at_fit(validation, model), typed), history=logs) if validation else None

@@ -50,6 +50,8 @@ def scores(
             table = table.set_column(at, table.column_names[at], table.column(at).cast(pa.string()))
         return table
 
-    tables = scored(batches(), partial(model.predict_frame, include=include, history=events(history)), keep)
+    tables = scored(
+        batches(), partial(model.predict_frame, include=include, history=events(history, model=model)), keep
+    )
     with named({"path": out, "name": "the scores"}):
         write_batches(out, map(alike, tables) if files[1:] else tables)

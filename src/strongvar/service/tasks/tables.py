@@ -62,14 +62,15 @@ def _split(table: pa.Table, settings: dict[str, Any]) -> tuple[pa.Table, Any]:
     )
 
 
-def events(history: dict[str, dict[str, Any]], target: str | None = None) -> dict[str, Log]:
-    """The histories, open. A dataset of one file may be larger than memory."""
-    logs: dict[str, Log] = {}
+def events(history: dict[str, dict[str, Any]], target: str | None = None, model: Model | None = None) -> dict[str, Log]:
+    """The histories, open for a fit or for a `model`. A dataset of one file may be larger than memory."""
+    logs, encodings = dict[str, Log](), {known.name: known.encoding for known in model.histories} if model else {}
     for name, given in history.items():
-        files, terms = given["files"], {term: value for term, value in given.items() if term != "files"}
+        files = [file | {"encoding": encodings.get(name)} for file in given["files"]]
+        terms = {term: value for term, value in given.items() if term != "files"}
         with named(files[0]):
             table = joined_files(files) if files[1:] else files[0]["path"]
-            logs |= open_all({name: History(table, **terms, options=file_options(files[0]["reading"]))}, target)
+            logs |= open_all({name: History(table, **terms, options=options_of(files[0]))}, target)
     return logs
 
 
