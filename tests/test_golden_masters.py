@@ -53,10 +53,10 @@ CASES = {
     "history": ("StrongClassifier", {"time_column": "applied_at"}, lambda: borrowers()[:2]),
     "text": ("StrongClassifier", {}, lambda: purposes()[:2]),
     "poisson": ("StrongRegressor", {"loss": "poisson", "exposure_column": "years"}, lambda: policies("poisson")[:2]),
-    "edit": ("StrongClassifier", {}, applicants),
-    "edited_card": ("Scorecard", {}, applicants),
-    "refit": ("StrongClassifier", {}, applicants),
-    "refitted_card": ("Scorecard", {}, applicants),
+    "edit": ("StrongClassifier", {"numeric": ["score"]}, applicants),
+    "edited_card": ("Scorecard", {"numeric": ["score"]}, applicants),
+    "refit": ("StrongClassifier", {"numeric": ["score"]}, applicants),
+    "refitted_card": ("Scorecard", {"numeric": ["score"]}, applicants),
 }
 
 

@@ -26,7 +26,7 @@ def test_fit_says_how_it_read_the_table_and_what_it_found(folder):
         "category: region, branch",
         "time: opened",
         "left out (row id: every row has its own value): id",
-        "'bureau' may use -9 as special code",
+        "'bureau' is taken to use -9 as special code",
         *(variable.formula for variable in load("out/model.json").variables),
     ):
         assert words in result.stdout

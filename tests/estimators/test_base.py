@@ -85,7 +85,6 @@ def test_only_a_frame_has_feature_names():
         ({"X": X.assign(g=1), "group_column": "g"}, "only one group"),
         ({"time_column": "income"}, "has no time in row"),
         ({"time_column": "region"}, "is no number"),
-        ({"X": X.assign(t=1), "time_column": "t"}, "hardly varies"),
         ({"offset_column": "opened"}, "must hold numbers"),
         ({"random_state": -1}, "random_state"),
         ({"X": sparse.eye(400).tocsr()}, "sparse input is not supported"),

@@ -184,3 +184,19 @@ def test_a_named_customer_is_the_group_though_some_of_their_labels_differ(name, 
     assert any(notice.startswith(f"Rows that share '{name}'") for notice in outcome.notices)
     assert outcome.metrics["held-out"]["AUC"] < BEST
     assert roc_auc_score(FRESH_Y, outcome.model.margin(FRESH_X)) > BEST - 0.015
+
+
+@pytest.mark.parametrize("appended", [False, True])
+def test_new_rows_are_measured_with_their_copies_whether_or_not_the_old_table_comes_too(appended):
+    def bookings(rows, seed, shops):
+        """Whether a repeated row could be chance depends on how common its values are in the whole table."""
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.integers(0, 9, (rows, 4))).add_prefix("x").assign(shop=rng.integers(0, shops, rows))
+        return X.assign(y=events(rng, X.x0 / 2 - 2)).iloc[np.arange(rows).repeat(rng.choice([1, 1, 3], rows))]
+
+    old, new = bookings(800, 0, 9), bookings(500, 1, 3).eval("x3 = x3 + 9")
+    model = Scorecard().fit(old.drop(columns="y"), old.y).model_
+    given = pd.concat([old, new]) if appended else new
+    card = Scorecard().refit(given.drop(columns="y"), given.y, model=model)
+    assert "are copies" in card.notices_[0] and card.before_refit_["rows"] == len(new)
+    assert card.before_refit_["AUC"] == pytest.approx(roc_auc_score(new.y, model.margin(new)))

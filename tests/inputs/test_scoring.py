@@ -3,6 +3,7 @@
 import warnings
 from decimal import Decimal
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from strongvar import InputError, StrongvarWarning, load
+from strongvar import InputError, StrongRegressor, StrongvarWarning, load
 from strongvar.formula import Bins, Source, walk
 from tests.inputs.loans import ADDITIVE, ESTIMATORS, MODELS, fitted, loans, make, scores, used
 
@@ -143,6 +144,30 @@ def test_extreme_values_give_finite_scores(name, value):
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
         assert np.isfinite(scores(fitted(name), X.assign(income=value, bureau=value))).all()
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
+def test_an_infinity_that_training_lacked_is_missing_by_every_route(value):
+    model, rows = fitted("Scorecard").model_, X.assign(income=value)
+    expected = model.margin(X.assign(income=np.nan))
+    np.testing.assert_array_equal(model.margin(rows), expected)
+    np.testing.assert_allclose(duckdb.sql(model.to_sql("rows")).df().margin, expected)
+    assert model.predict_record(rows.iloc[0].to_dict(), ["margin"])["margin"] == pytest.approx(expected[0])
+
+
+def test_an_offset_without_its_logarithm_is_refused_or_pointed_out():
+    rng = np.random.default_rng(0)
+    years, x = rng.uniform(0.1, 1, 2000), rng.normal(size=2000)
+    table = pd.DataFrame({"x": x, "span": np.log(years)})
+    model = StrongRegressor(loss="poisson", offset_column="span").fit(table, rng.poisson(years * np.exp(x))).model_
+    rows = table.assign(span=years * 365)
+    for score in (model.predict, lambda rows: model.predict_record(rows.iloc[0].to_dict())):
+        with pytest.raises(InputError, match=r"the offset span is above 7, .* give a logarithm"):
+            score(rows)
+    with pytest.raises(duckdb.Error, match="give a logarithm"):
+        duckdb.sql(model.to_sql("rows")).df()
+    with pytest.warns(StrongvarWarning, match="in 2,000 of 2,000 rows, the offset span is above"):
+        model.predict(table.assign(span=years))
 
 
 def test_a_value_on_a_cut_belongs_to_the_interval_above():

@@ -11,7 +11,7 @@ from strongvar import InputError, Scorecard, StrongClassifier, StrongvarWarning,
 from strongvar.files import FileOptions, read_table
 from strongvar.files.target_column import without_labels
 from strongvar.model import dumps, loads
-from strongvar.table import Column, Hints, conform, infer_schema, read_target
+from strongvar.table import Column, Frame, Hints, conform, infer_schema, read_target
 from tests.table.cells import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
@@ -101,6 +101,7 @@ def test_rows_of_one_label_can_be_left_out(tmp_path):
     (tmp_path / "a.csv").write_text("x,status\n1,good\n2,Indeterminate\n3,\n4,bad\n")
     kept = without_labels(read_table(tmp_path / "a.csv"), "status", ["indeterminate", "blank"])
     assert kept["x"].to_pylist() == ["1", "4"]
+    assert Frame(kept).row(1) == "data row 4 (line 5)"
 
 
 def test_scikit_learns_conventions():

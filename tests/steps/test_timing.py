@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import duckdb
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +11,10 @@ from sklearn.metrics import roc_auc_score
 
 from strongvar import (
     CompositeTargetEncoder,
+    History,
     InputError,
     LofoSelector,
+    MarkovBlanketSelector,
     Scorecard,
     StrongClassifier,
     StrongFeatures,
@@ -19,10 +23,13 @@ from strongvar import (
     fit_job,
     load,
     make_report,
+    monitor,
 )
 from strongvar.datasets.streaming import ParquetDataset
 from strongvar.model.storage import as_saved
+from strongvar.steps.reading import Reader
 from strongvar.steps.tables import Data, unflattered
+from strongvar.training.splits import three_parts
 from tests.applicants import draw
 from tests.cli.running import run
 from tests.event_logs import START
@@ -227,3 +234,59 @@ def test_a_delay_says_why_a_sample_is_lacking(tmp_path):
         fit_job(estimator, X[~aside], y[~aside], tmp_path, validation=(X[aside], y[aside]))
     with pytest.warns(StrongvarWarning, match="too little beside `label_delay`"):
         fit_job(estimator.set_params(label_delay="200d", formulas=None), X, y, tmp_path)
+
+
+@pytest.mark.parametrize("settings", [{}, {"time_column": "as_of", "label_delay": "1y"}], ids=["found", "named"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_snapshot_s_other_dates_are_ages_at_its_own(kind, settings, tmp_path):
+    rng = np.random.default_rng(0)
+    age = rng.integers(0, 3000, 3000)
+    X = pd.DataFrame({"as_of": START, "opened": START - pd.to_timedelta(age, "D")})
+    y = rng.logistic(size=3000) < 1 - age / 700
+    outcome = fit_job(kind(**settings), X, y, tmp_path)
+    model = load(tmp_path / "model.json")
+    assert [variable.formula for variable in model.variables] == ["days(as_of - opened)"]
+    assert "held-out" in outcome.metrics and "out-of-time" not in outcome.metrics
+    np.testing.assert_array_equal(model.margin(later := X + pd.Timedelta("400D")), model.margin(X))
+    assert kind().refit(later, y, model=model).model_.record.figures["new"]["AUC"] > 0.7
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_age_below_zero_is_unseen_by_every_route(kind):
+    rng = np.random.default_rng(0)
+    age, day = rng.integers(0, 3000, 3000), START + pd.to_timedelta(rng.integers(0, 300, 3000), "D")
+    X = pd.DataFrame({"applied_at": day, "opened": day - pd.to_timedelta(age, "D")})
+    model = as_saved(kind(max_variables=1).fit(X, rng.logistic(size=3000) < 1 - age / 700).model_)
+    rows = X[:9].assign(opened=pd.Timestamp("2060-01-01"))
+    with pytest.warns(StrongvarWarning, match=r"never had .* days\(applied_at - opened\) \(9 of 9"):
+        np.testing.assert_array_equal(model.margin(rows), model.head.intercept[0])
+    np.testing.assert_allclose(duckdb.sql(model.to_sql("rows")).df().margin, model.head.intercept[0])
+    with pytest.raises(InputError, match=r"days\(applied_at - opened\) is negative"):
+        model.configure(unseen="error").predict_record(rows.iloc[0].to_dict())
+
+
+def test_a_history_s_warm_up_is_no_drift():
+    rng = np.random.default_rng(0)
+    busy, day = rng.lognormal(0, 0.5, 200), np.sort(rng.uniform(0, 300, 12_000))
+    card = rng.choice(200, len(day), p=busy / busy.sum())
+    log = pd.DataFrame({"card": card, "at": START + pd.to_timedelta(day, "D")})
+    y, early, history = rng.random(len(day)) < 0.1 * busy[card], day < 150, {"own": History(log, "card", "at")}
+    estimator = StrongClassifier(time_column="at", formulas=["count(own, 90d)"], max_variables=1)
+    model = estimator.fit(log[early], y[early], history=history).model_
+    for rows in (log[~early], log[early]):
+        assert monitor(model, rows, history=history).summary["alarms"] == []
+    assert monitor(model, log[~early], history={"own": log[::2]}).summary["alarm"]
+
+
+def test_the_blanket_s_parts_and_the_trees_stopping_rows_lie_a_delay_apart(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": np.arange(4000) / 40, "shop": rng.choice(list("abcdef"), 4000)})
+    y = rng.random(4000) < np.where(X.shop < "c", 0.6, 0.1)
+    encoder = CompositeTargetEncoder(time_column="day", label_delay=10)
+    rows, parts = three_parts(Reader(encoder.options(), X, y).plain.rows, (0.6, 0.2, 0.2), 0)
+    assert all(rows.time[parts == at].max() + 10 <= rows.time[parts == at + 1].min() for at in (0, 1))
+    assert MarkovBlanketSelector(time_column="day", label_delay=10).fit(X, y).get_feature_names_out() == ["shop"]
+    sizes, train = [], lightgbm.train
+    monkeypatch.setattr(lightgbm, "train", lambda *a, **k: sizes.append(len(a[1].label)) or train(*a, **k))
+    encoder.fit(X, y)
+    assert sizes[0] == pytest.approx(2800, abs=2)

@@ -165,12 +165,15 @@ def test_long_ids_stay_distinct(form):
     assert len(understood({"a": form([2**60 + i % 4 for i in range(40)])}).table.values["a"].levels) == 4
 
 
-def test_likely_special_codes_are_reported_and_only_declared_ones_apply(rng):
+def test_plain_special_codes_apply_and_doubtful_ones_are_reported(rng):
     x, odd = rng.integers(0, 100, ROWS), rng.random(ROWS)
     columns = {"a": np.select([odd < 0.05, odd < 0.1], [-9, -7], x), "b": np.where(odd > 0.9, 9999, x + 0.5)}
-    found = understood(columns | {"bell": rng.normal(0, 3, ROWS).round(), "capped": x.clip(0, 90)})
-    assert [notice.split(" as special")[0] for notice in found.notices] == ["'a' may use -9, -7", "'b' may use 9999"]
-    assert not found.table.columns["a"].special
+    others = {"late": np.where(odd < 0.2, -1, x), "bell": rng.normal(0, 3, ROWS).round(), "capped": x.clip(0, 90)}
+    found = understood(columns | others)
+    told = ["'a' is taken to use -9, -7", "'b' is taken to use 9999", "'late' may use -1"]
+    assert [notice.split(" as special")[0] for notice in found.notices] == told
+    assert [column.special for column in found.table.columns.values()] == [(-9, -7), (9999,), (), (), ()]
+    assert not understood(columns, numeric=["a"]).table.columns["a"].special
     declared = understood(columns, special={"a": [-7, -9, -7], 1: 9999})
     assert [column.special for column in declared.table.columns.values()] == [(-9, -7), (9999,)]
     assert not declared.notices

@@ -111,11 +111,11 @@ def _gain_shares(
 ) -> np.ndarray:
     """Only trees that lower the loss on held-out rows count, so on noise every share is 0."""
     rows, classes = crosser.rows, crosser.classes
-    held = rows.last(0.2)
-    if held.all() or not held.any():
+    taught = rows.known_before(held := rows.last(0.2))
+    if not taught.any() or not held.any():
         return np.zeros(len(recipes))
-    order, split = np.argsort(held, kind="stable"), np.count_nonzero(~held)
-    matrices = [np.empty((size, len(recipes)), np.float32, order="F") for size in (split, len(rows) - split)]
+    order, split = np.append(np.flatnonzero(taught), np.flatnonzero(held)), np.count_nonzero(taught)
+    matrices = [np.empty((size, len(recipes)), np.float32, order="F") for size in (split, len(order) - split)]
     for column, recipe in enumerate(recipes):
         matrices[0][:, column], matrices[1][:, column] = np.split(values(recipe)[order], [split])
     objective = {"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}

@@ -139,7 +139,7 @@ def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[For
 
 
 def _input(column: Column) -> Term:
-    """A number that the user called missing is so, as is a stand-in for a date. For levels, see `Levels.as_read`."""
+    """The user's numbers for missing, stand-ins and a new infinity are missing. For levels, see `Levels.as_read`."""
     cell, blanks = Term("column", data=column), () if column.kind == "category" else column.blanks
     meant = column.narrowed | dict.fromkeys(blanks, math.nan)
     cases: list[tuple[Term, Term | float]] = [
@@ -148,7 +148,7 @@ def _input(column: Column) -> Term:
     if column.stand_ins:
         cases += [(scalar.equal(cell, code), cell) for code in column.special]
         cases += [(cell < float(end), math.nan if at % 2 else cell) for at, end in enumerate(column.stand_ins)]
-    return scalar.case(cases, cell)
+    return scalar.case(cases, scalar.finite(cell) if column.finite else cell)
 
 
 def shown(name: str) -> str:

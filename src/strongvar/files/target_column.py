@@ -1,7 +1,6 @@
 """Taking the target out of a table that was read from a file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,8 +50,8 @@ def without_labels(table: pa.Table, target: str, labels: Sequence[Any]) -> pa.Ta
     codes, values = distinct(pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells)
     skipped = {_form(label) for label in labels}
     found = [_form(value) for value in (*values.to_pylist(), None)]
-    origin = replace(Origin.of(table.schema), first_line=0)
-    return origin.mark(table.filter(~np.isin(found, list(skipped))[codes]))
+    left = ~np.isin(found, list(skipped))[codes]
+    return Origin.of(table.schema).leaving(left).mark(table.filter(left))
 
 
 def _form(label: Any) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from strongvar.formula import Evaluator, Formula, Lookup, Words, is_out_of_fold, walk
+from strongvar.history.relationship import Relationship
 from strongvar.model import Head
 from strongvar.model.record import Baseline, FitSpec, Shares
 
@@ -22,20 +23,32 @@ _COMMON_LEVEL = 10
 _LATEST = 0.25
 
 
-def baseline_of(head: Head, rows: Rows, spec: FitSpec, like: tuple[Head, Baseline] | None = None) -> Baseline:
+def baseline_of(
+    head: Head,
+    rows: Rows,
+    spec: FitSpec,
+    like: tuple[Head, Baseline] | None = None,
+    histories: Sequence[Relationship] = (),
+) -> Baseline:
     """From its training rows or a sample of them. Other rows are weighted to be `like` an earlier head's baseline.
 
     `cuts` are the deciles of each expectation. `new` has the shares that new rows will have between them, and in the
     cells of the variables whose own `shares` do not tell. New rows differ from the training rows where the model has
-    learned lookups, as some levels are new to it, and where the classes were weighted. `seen` then has the same for
-    the training rows themselves, scored again.
+    learned lookups, as some levels are new to it, where the windows over its `histories` were not yet full, and where
+    the classes were weighted. `seen` then has the same for the training rows themselves, scored again.
     """
     learned = [variable for variable in head.variables if out_of_fold([variable.cells])]
     listed = head.variables if spec.class_shares or spec.class_weights else learned
     few = latest = few_of(rows)
-    if learned and rows.time is not None:
-        # Early rows had little to learn from, so most levels were new to them.
-        latest = few_of(rows.take(np.flatnonzero(rows.time >= np.quantile(rows.time, 1 - _LATEST)), lazily=True))
+    # Early rows had little to learn from, so most levels were new to them, and few events to look back on.
+    read = {name for variable in head.variables for name in variable.inputs}
+    used = [own for known in histories if (own := known.only(read)).formulas]
+    settled = np.inf if learned else max((known.full_from for known in used), default=-np.inf)
+    if rows.time is not None and rows.time.min() < settled:
+        since = min(settled, np.quantile(rows.time, 1 - _LATEST))
+        latest = few_of(rows.take(np.flatnonzero(rows.time >= since), lazily=True))
+        aggregates = {text for known in used for text in known.formulas}
+        listed = [v for v in head.variables if v in listed or not aggregates.isdisjoint(v.inputs)]
     latest = _like(population(latest, spec), *like) if like else population(latest, spec)
     views = [(latest, as_if_new(latest, head))]
     if listed:

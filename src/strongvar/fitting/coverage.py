@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.fitting.new_levels import Room, with_new_levels
-from strongvar.formula import Divide, Formula, Levels, Lookup, rewritten, walk
+from strongvar.formula import Days, Divide, Formula, Levels, Lookup, rewritten, walk
 from strongvar.model import Head
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.training.passes import RowSource
@@ -44,15 +44,26 @@ class _Ratios:
         return (self.high, self.low) if self.sign < 0 else (self.low, self.high)
 
 
+@dataclass(frozen=True)
+class _Largest:
+    value: float
+
+    def __add__(self, other: "_Largest") -> "_Largest":
+        return _Largest(max(self.value, other.value))
+
+
 @dataclass(frozen=True, eq=False)
 class _Survey:
-    """A request for how often each column is missing and has each special code, the rows per level, and the ratios."""
+    """A request for how often each column is missing and has each special code, the rows per level, the ratios, and
+    the ages and offsets.
+    """
 
     columns: Sequence[str]
     levels: Sequence[Levels]
     ratios: Sequence[Divide]
+    ages: Sequence[Days]
 
-    def __call__(self, shard: Rows) -> tuple[list[np.ndarray], list[np.ndarray], list[_Ratios]]:
+    def __call__(self, shard: Rows) -> tuple[list[np.ndarray], list[np.ndarray], list[_Ratios], list[int], _Largest]:
         evaluate, table = shard.evaluator(training=False), shard.table
         counts = shard.weight if shard.counted else None
         columns = [
@@ -68,7 +79,10 @@ class _Survey:
             ratios.append(
                 _Ratios(float(low), float(high), zeros.sum(), int((divisor < 0).sum()), int((divisor > 0).sum()))
             )
-        return columns, [np.bincount(evaluate(node), counts, node.size) for node in self.levels], ratios
+        levels = [np.bincount(evaluate(node), counts, node.size) for node in self.levels]
+        negative = [int(np.count_nonzero(evaluate(node) < 0)) for node in self.ages]
+        offset = np.inf if shard.offset is None else float(shard.offset.max(initial=-np.inf))
+        return columns, levels, ratios, negative, _Largest(offset)
 
 
 def covered(head: Head, like: Rows, source: RowSource, room: Room, again: bool = False) -> Head:
@@ -76,12 +90,12 @@ def covered(head: Head, like: Rows, source: RowSource, room: Room, again: bool =
 
     With `again`, it has such a record from earlier rows, and a value is unseen only if all rows lacked it.
     """
-    survey, (columns, counts, ratios) = _surveyed(head, source)
+    survey, (columns, counts, ratios, negative, offset) = _surveyed(head, source)
     if short := [
         n for n, count in zip(survey.levels, counts, strict=True) if count[-1] and len(n.levels) < room.levels
     ]:
         head = with_new_levels(head, like, source, room, short)
-        survey, (columns, counts, ratios) = _surveyed(head, source)
+        survey, (columns, counts, ratios, *_) = _surveyed(head, source)
     found = dict(zip(survey.columns, columns, strict=True))
     complete = tuple(name for name in found if not found[name][0] and (name in head.complete or not again))
     absent = {
@@ -101,11 +115,15 @@ def covered(head: Head, like: Rows, source: RowSource, room: Room, again: bool =
     for node, count in zip(survey.levels, counts, strict=True):
         rare = np.flatnonzero(count[:-2] < LEAST_NAMED_ROWS)
         rules[node] = {"rare": tuple((np.intersect1d(rare, np.array(node.rare, int)) if again else rare).tolist())}
+    ages = dict.fromkeys(node.text() for node, count in zip(survey.ages, negative, strict=True) if not count)
+    largest = np.inf if head.link == "identity" else max(offset.value, head.largest_offset if again else -np.inf)
     new = rewritten([variable.cells for variable in head.variables], rules)
     return replace(
         head,
         variables=tuple(replace(variable, cells=new[variable.cells]) for variable in head.variables),
         complete=complete,
+        ages=tuple(text for text in ages if text in head.ages or not again),
+        largest_offset=largest,
         novelty={name: share for name, share in novelty.items() if name not in pooled},
         absent_codes={name: codes for name, codes in absent.items() if codes},
     )
@@ -117,8 +135,9 @@ def _surveyed(head: Head, source: RowSource) -> tuple[_Survey, Any]:
         list(dict.fromkeys(name for variable in head.variables for name in variable.inputs)),
         [node for node in nodes if isinstance(node, Levels)],
         [node for node in nodes if isinstance(node, Divide) and node.args[1].columns],
+        [node for node in nodes if isinstance(node, Days)],
     )
-    return survey, source.run([survey])[0] if nodes else ([], [], [])
+    return survey, source.run([survey])[0] if nodes else ([], [], [], [], _Largest(np.inf))
 
 
 def _rules(ratio: Divide, seen: _Ratios, again: bool) -> dict[str, Any]:

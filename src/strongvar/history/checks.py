@@ -107,7 +107,7 @@ def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[st
     if known.known_at in (None, known.event_time):
         return usual
     earlier = sight.earlier
-    waits = read_ticks(known.known_at, earlier.frame) - earlier.ticks  # type: ignore[arg-type]
+    waits = read_ticks(known.known_at, earlier.frame) - earlier.ticks
     wait = float(np.quantile(waits[waits < _LONGEST_WAIT].clip(0), _ALWAYS))
     return replace(usual, wait=wait, told=round(_filled(waits[earlier.ticks < sight.now - wait]), 4))
 

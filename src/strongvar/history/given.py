@@ -11,6 +11,7 @@ import numpy as np
 from strongvar.errors import InputError
 from strongvar.files import FileOptions
 from strongvar.formula.aggregates import SECONDS, Span
+from strongvar.table import Column
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
 
@@ -86,6 +87,14 @@ class History:
     def __repr__(self) -> str:
         known_at = f", known_at={self.known_at!r}" if self.known_at else ""
         return f"History(key={self.key!r}, time={self.time!r}, delay={self.delay!r}{known_at})"
+
+
+def checked_delay(span: Span | None, time: Column, what: str) -> Span:
+    """Refuse one that is not in the units of these times."""
+    if span and span.count and bool(span.unit) != (time.kind == "date"):
+        dates, numbers = f"a date, so {what} needs a unit, as in '30d'", f"a plain number, so {what} is one too"
+        raise InputError(f"the time {brief(time.name)} is {dates if time.kind == 'date' else numbers}")
+    return span or Span(0)
 
 
 def named_histories(history: Any) -> Mapping[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from strongvar.errors import InputError
 from strongvar.formula.aggregates import Aggregate, Span
 from strongvar.history.checks import end_of, no_match, shown, usual_events
+from strongvar.history.given import checked_delay
 from strongvar.history.joining import in_view, windows_of
 from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column
@@ -61,7 +62,7 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
         time = Column(time.name, "date", digits=theirs.digits, missing=time.missing)
     if theirs.kind != time.kind and log.extent.keys:
         raise InputError(f"{brief(time.name)} holds {time.kind}s, but the events' {brief(theirs.name)} {theirs.kind}s")
-    delay = str(_checked_delay(history.span, time, "the delay"))
+    delay = str(checked_delay(history.span, time, "the delay"))
     theirs = _guarded(theirs, np.array([log.extent.first, log.extent.last]))
     return replace(known, time=time, event_time=theirs, delay=delay, start=log.extent.first)
 
@@ -69,13 +70,6 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
 def _guarded(time: Column, ticks: np.ndarray) -> Column:
     """A placeholder that only scoring brings is no time."""
     return replace(time, stand_ins=stand_ins(ticks / 1e6)) if time.kind == "date" else time
-
-
-def _checked_delay(span: Span | None, time: Column, what: str) -> Span:
-    if span and span.count and bool(span.unit) != (time.kind == "date"):
-        dates, numbers = f"dates, so {what} needs a unit, as in '30d'", f"numbers, so {what} is one too"
-        raise InputError(f"its times are {dates if time.kind == 'date' else numbers}")
-    return span or Span(0)
 
 
 def check_met(log: Log, rows: Moments, counts: np.ndarray) -> None:
@@ -119,7 +113,7 @@ def holding_back(
         return known, []
     told = log.history.delay is not None or log.history.known_at not in (None, log.history.time)
     if known.time and (told or label_delay is not None):
-        late = _checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
+        late = checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
         return replace(known, outcomes=() if found.selected else found.columns, label_delay=str(late)), []
     advice = "say how long after an event its outcome is known, with a `label_delay` such as 90d"
     if found.selected and found.columns == found.graded:

@@ -129,6 +129,11 @@ class Relationship(Uncached):
         return max((a.window.ticks if a.window else math.inf for a in self.aggregates), default=math.inf)
 
     @property
+    def full_from(self) -> float:
+        """The time of the first row whose windows the fit's events fill, as the rows' times are numbered."""
+        return (self.start + self.longest_lag + self.reach) / (1e6 if self.dated else 1.0) if self.time else -math.inf
+
+    @property
     def terms(self) -> dict[str, Any]:
         """As `History` takes them."""
         time, known_at = (column and column.name for column in (self.event_time, self.known_at))

@@ -143,10 +143,12 @@ class Head:
     Above the margin `cutoff`, the label is the event. `marginal` has each variable's mean contribution among the
     applicants who are only just approved. A regression's `dispersion` is its mean squared Pearson residual, or 0.
 
-    Three fields say what training never had, where the tables cannot tell: a ratio's cell for missing holds
+    Five fields say what training never had, where the tables cannot tell: a ratio's cell for missing holds
     other rows too, and a nested lookup keeps no shares. `complete` lists the columns that were never missing, and
     `absent_codes` the declared special codes that never occurred. `novelty` has the categories whose every level is
     listed, each with the share of rows whose level occurred once: the chance that a further row's is new.
+    `ages` are the days between two dates that were never negative, by their text. An offset that is a logarithm or
+    log-odds was at most `largest_offset`.
     """
 
     link: LinkName
@@ -164,6 +166,8 @@ class Head:
     cutoff: float | None = None
     marginal: dict[str, float] = field(default_factory=dict)
     dispersion: float = 0.0
+    ages: tuple[str, ...] = ()
+    largest_offset: float = np.inf
 
     def __post_init__(self) -> None:
         if self.scale and (not self.binary or self.offset or any(v.origin is not None for v in self.variables)):

@@ -58,7 +58,7 @@ def _from_version_2(document: dict[str, Any]) -> None:
         if node.get("op") in ("distance", "tiles"):
             node["zero_missing"] = False
     if head:
-        head |= {"marginal": {}, "dispersion": 0}
+        head |= {"marginal": {}, "dispersion": 0, "ages": [], "largest_offset": "inf"}
     for variable in head["variables"] if head else ():
         facts = variable.pop("smoothing")
         variable["overrides"] = [_override(*rule) for rule in facts.pop("by_hand", ())]

@@ -25,7 +25,7 @@ from strongvar.model.outputs import Output, distinct, output_groups
 from strongvar.model.reasons import CODE_NAMES, REASON_NAMES, Reference, reasons
 from strongvar.model.record import FitRecord, Notice
 from strongvar.model.scores import Scores
-from strongvar.model.unseen import Policy, Watch
+from strongvar.model.unseen import Policy, Watch, check_offsets
 from strongvar.model.wording import Wording
 from strongvar.table import Column, Frame, Table, conform, frame_like
 from strongvar.table.engines import is_spark, spark
@@ -382,12 +382,12 @@ class Model(Uncached):
     def _compute(self, X: Any, formulas: Sequence[Formula], history: Any) -> list[np.ndarray]:
         X = X if isinstance(X, Table | Frame) else Frame(X)
         table = self.read(X, history)
-        if self.head and self.head.exposure:
-            exposures(
-                table, self.head.exposure.columns[0], X.row if isinstance(X, Frame) else "row {}".format, zero=True
-            )
-        axes = self._scores.unseen.values() if self.head else ()
         name_row = X.row if isinstance(X, Frame) else "row {}".format
+        if self.head and self.head.exposure:
+            exposures(table, self.head.exposure.columns[0], name_row, zero=True)
+        if self.head:
+            check_offsets(self.head, table, name_row)
+        axes = self._scores.unseen.values() if self.head else ()
         watch = Watch([unseen for found in axes for unseen in found], self.unseen, name_row)
         values = Plan(formulas).run(table, watch.watchers())
         watch.warn(table.rows)

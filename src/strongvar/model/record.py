@@ -94,6 +94,13 @@ class Fingerprint:
     coverage: float
     repeats: float
     sketch: str
+    given_rows: int = 0
+    given_digest: str = ""
+
+    @property
+    def as_given(self) -> "Fingerprint":
+        """Of the table with the copies that were left out."""
+        return replace(self, rows=self.given_rows, digest=self.given_digest) if self.given_rows else self
 
 
 # For the rows of a model from before format 3, which recorded none.

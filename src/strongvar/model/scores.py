@@ -11,7 +11,7 @@ from strongvar.formula import Formula, Lookup, Multiply
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.links import LARGEST_EXPONENT
-from strongvar.model.unseen import Policy, Unseen, unseen_values
+from strongvar.model.unseen import Policy, Unseen, offset_limit, unseen_values
 
 
 class Scores:
@@ -47,7 +47,7 @@ class Scores:
     @cached_property
     def margins(self) -> list[Formula]:
         offset = self.head.offset
-        offsets = [Derived((offset,), lambda ops, x: ops.fill(ops.finite(x), 0.0))] if offset else []
+        offsets = [Derived((offset,), partial(_offset, *offset_limit(self.head)))] if offset else []
         return [
             total([constant(intercept), *offsets, *(tables[at] for tables in self.contributions.values())])
             for at, intercept in enumerate(self.head.intercept)
@@ -119,6 +119,13 @@ def _require(message: str, ops: Any, flag: Any, value: Any) -> Any:
 
 def _override(instead: float, ops: Any, flag: Any, value: Any) -> Any:
     return ops.case([(flag > 0.0, instead)], value)
+
+
+def _offset(limit: float, message: str, ops: Any, x: Any) -> Any:
+    filled = ops.fill(ops.finite(x), 0.0)
+    if limit == np.inf:
+        return filled
+    return ops.require(ops.fill(ops.finite(x), limit) > limit, filled, message)
 
 
 def _logistic(ops: Any, margin: Any) -> Any:

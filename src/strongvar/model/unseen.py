@@ -15,6 +15,7 @@ from strongvar.formula import (
     Constant,
     Cross,
     Curve,
+    Days,
     Divide,
     Formula,
     Groups,
@@ -27,6 +28,8 @@ from strongvar.formula import (
 )
 from strongvar.formula.groups import ordinary_cells
 from strongvar.model.head import Head, Variable
+from strongvar.table import Table
+from strongvar.table.losses import OFFSET_SCALE
 
 Policy: TypeAlias = Literal["neutral", "worst", "error"]
 
@@ -35,6 +38,8 @@ _MANY_ROWS = 3
 _MANY_SHARE = 0.05
 # Where levels this rare are common, as with user ids, so are new ones.
 _RARE_SHARE = 0.002
+# An offset may exceed training's by this, which is about a thousand times before its logarithm.
+_OFFSET_ROOM = 7.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,8 @@ class Unseen:
     """The cells of one axis of a variable that hold a missing value, special code or level that training lacked.
 
     `neutral` says that the variable's table already has the right value for those rows: 0, or what rare levels
-    taught about new ones. With a `ratio`, the cells hold its denominators of a sign that training lacked.
+    taught about new ones. With a `ratio`, the cells hold its denominators of a sign that training lacked. Those of
+    days between dates hold the negative ones.
     """
 
     axis: Cells
@@ -60,6 +66,8 @@ class Unseen:
         if self.ratio:
             sign = "negative" if self.ratio.sign > 0 else "positive"
             return f"the denominator of {self.ratio.text()} is {sign}, which training never saw"
+        if isinstance(self.axis.args[0], Days) and self.cells[0]:
+            return f"{self.text} is negative, which training never saw"
         kind = "a missing or special value" if isinstance(self.axis, Bins) else "a missing value or a level"
         return f"{self.axis.text()} has {kind} that training never saw"
 
@@ -79,6 +87,7 @@ def unseen_values(head: Head) -> dict[Variable, list[Unseen]]:
     complete = {name: _first_missing(Source((), name), name in categories, card) for name in head.complete}
     codes = {name: _first_codes(Source((), name), absent, card) for name, absent in head.absent_codes.items()}
     signs: dict[Formula, Unseen] = {node: _other_sign(node) for node in nodes if isinstance(node, Divide) and node.sign}
+    signs |= {node: _negative(node) for node in nodes if isinstance(node, Days) and node.text() in head.ages}
     found = {}
     for variable in head.variables:
         empty, own = _empty_cells(variable), walk([variable.cells])
@@ -118,7 +127,11 @@ def _first_codes(source: Source, codes: tuple[float, ...], neutral: bool) -> Uns
 
 def _other_sign(ratio: Divide) -> Unseen:
     positive = ratio.args[1] if ratio.sign > 0 else Multiply((ratio.args[1], Constant((), -1.0)))
-    return Unseen(Bins((positive,), np.zeros(1)), np.array([True, False, False]), neutral=False, ratio=ratio)
+    return _negative(positive, ratio)
+
+
+def _negative(x: Formula, ratio: Divide | None = None) -> Unseen:
+    return Unseen(Bins((x,), np.zeros(1)), np.array([True, False, False]), neutral=False, ratio=ratio)
 
 
 def _catches_missing(unseen: Unseen) -> bool:
@@ -148,6 +161,24 @@ def _empty_cells(variable: Variable) -> list[Unseen]:
             rare = shares[shares < _RARE_SHARE].sum() if isinstance(axis, Levels) else 0.0
             found.append(Unseen(axis, empty, float(rare)))
     return found
+
+
+def offset_limit(head: Head) -> tuple[float, str]:
+    """The largest offset that is scored, and the error beyond it."""
+    name, limit = head.offset and head.offset.text(), head.largest_offset + _OFFSET_ROOM
+    return limit, f"the offset {name} is above {limit:.3g}, far beyond training's: {OFFSET_SCALE}"
+
+
+def check_offsets(head: Head, table: Table, name_row: Callable[[int], str]) -> None:
+    """Exposures of up to a year are too small to be refused one by one, though they lack their logarithm."""
+    if head.offset and head.largest_offset < np.inf:
+        offsets, (limit, message) = table.numbers(head.offset.columns[0]), offset_limit(head)
+        if (beyond := np.isfinite(offsets) & (offsets > limit)).any():
+            raise InputError(f"in {name_row(int(beyond.argmax()))}, {message}")
+        count = np.count_nonzero(offsets > head.largest_offset)
+        if count >= max(_MANY_ROWS, table.rows / 2):
+            above = f"in {count:,} of {table.rows:,} rows, the offset {head.offset.text()} is above all of training's"
+            warnings.warn(f"{above}: {OFFSET_SCALE}", StrongvarWarning, stacklevel=4)
 
 
 class Watch:

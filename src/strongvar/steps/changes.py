@@ -225,6 +225,7 @@ def _with_new(model: Model, others: Sequence[Variable], alone: Head, rules: Sequ
         head,
         variables=(*others, hand.with_rules(new, [*hand.blank_rules(new, model.record.spec.blanks), *rules])),
         complete=tuple(dict.fromkeys([*head.complete, *(name for name in alone.complete if name not in read)])),
+        ages=tuple(dict.fromkeys([*head.ages, *alone.ages])),
         novelty=alone.novelty | head.novelty,
         absent_codes=alone.absent_codes | head.absent_codes,
     )

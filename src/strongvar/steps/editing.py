@@ -22,7 +22,14 @@ from strongvar.steps.changes import Changes, Edits, Step
 from strongvar.steps.cutting import with_cutoff
 from strongvar.steps.developing import RECUT_BINS
 from strongvar.steps.fit import having_seen, leaks_among
-from strongvar.steps.measuring import judged_name, samples_of, validation_sample, whole_sample, with_figures
+from strongvar.steps.measuring import (
+    judged_name,
+    sample_rows,
+    samples_of,
+    validation_sample,
+    whole_sample,
+    with_figures,
+)
 from strongvar.steps.refit import learned_from
 from strongvar.steps.rows import Given, Labelled, read_rows
 from strongvar.steps.tables import Data, Tables, by_importance, concluded, fit_tables, unflattered, with_variables
@@ -196,8 +203,8 @@ class _Editor:
         return lower
 
     def _aside(self, track: _Track) -> Sample:
-        rows = self.given.rows.take(np.flatnonzero(self.parts[judged_name(self.parts)]))
-        return Sample(track.model.additive, population(rows, self.given.spec), False, self.saved.model.additive)
+        rows = sample_rows(self.given, name := judged_name(self.parts), self.parts[name])
+        return Sample(track.model.additive, rows, False, self.saved.model.additive)
 
     def _view(self) -> tuple[str, Sample] | None:
         """The rows that tell a change's cost, as the model stands."""

@@ -15,6 +15,7 @@ from strongvar.model.record import GIVEN, HELD_OUT, NEW, TRAINING, UNSEEN, VALID
 from strongvar.steps.rows import Given
 from strongvar.steps.tables import Data, unflattered, with_variables
 from strongvar.training.fingerprints import Marks, fingerprint
+from strongvar.training.rows import Rows
 from strongvar.training.splits import LEAST_ROWS
 
 
@@ -24,6 +25,12 @@ def whole_sample(given: Given) -> Sample:
     if given.taught:
         return Sample(unflattered(head, given), population(given.rows, given.spec), train=True)
     return Sample(head, population(given.judged, given.spec), train=False)
+
+
+def sample_rows(data: Data, name: str, marks: np.ndarray) -> Rows:
+    """New rows are measured as they came, with their copies."""
+    rows = data.rows.take(np.flatnonzero(marks))
+    return population(rows.as_given() if name == NEW else rows, data.spec)
 
 
 def split_samples(head: Head, saved: Head, data: Data, parts: Marks) -> dict[str, Sample]:
@@ -36,7 +43,7 @@ def split_samples(head: Head, saved: Head, data: Data, parts: Marks) -> dict[str
             head, folds = unflattered(head, part), part.rows.folds
             samples[name] = Sample(head, population(part.rows, data.spec), train=True)
             continue
-        rows = population(data.rows.take(np.flatnonzero(marks)), data.spec)
+        rows = sample_rows(data, name, marks)
         lagged = name == HELD_OUT and rows.folds.delay > 0 and TRAINING in samples
         samples[name] = (
             Sample(head, replace(rows, folds=folds), False, lagged=True) if lagged else Sample(head, rows, False, saved)

@@ -134,7 +134,7 @@ def declared_dates(options: Options, frame: Frame) -> set[str]:
 
 def calendar_of(options: Options, frame: Frame, training: Training) -> tuple[str, ...]:
     """The row's own date, and then the others, which enter as ages at that one."""
-    time, columns = training.spec.roles.time, training.rows.table.columns
+    time, columns = training.spec.roles.as_of, training.rows.table.columns
     if time is None or time not in columns:
         return ()
     as_they_are = {time, *declared_dates(options, frame)}

@@ -32,7 +32,7 @@ from strongvar.table.text import brief
 from strongvar.training.preparation import Roles, Training, prepare, weighted
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
-from strongvar.training.timing import immaturity, own_date
+from strongvar.training.timing import immaturity, own_date, snapshot_date
 
 # An event of more than this share of at least so many rows is more likely the good outcome than the bad one.
 _MAJORITY, _LEAST_ROWS = 2 / 3, 100
@@ -78,7 +78,7 @@ class Reader:
         if self.roles.label_delay is None and (delay := implied_label_delay(self.plain, self.logs)):
             self.roles = replace(self.roles, label_delay=delay)
             self.plain = self._labelled(self.X, self.hints)
-        if self.roles.label_delay and self.plain.spec.roles.time is None and not self.logs:
+        if self.roles.label_delay and self.roles.time is None and not self.logs:
             raise InputError("`label_delay` counts from each row's time, so name that in `time_column`")
         # A base rate or a direction is said of the event, so with one of those only the user can choose another.
         if options.scorecard and all(options(name) is None for name in ("pos_label", "base_rate", "monotone")):
@@ -102,8 +102,11 @@ class Reader:
         return training
 
     def _find_the_time(self) -> None:
-        if name := own_date(self.plain.rows.table, self.frame.names, declared_dates(self.options, self.frame)):
-            self.roles = replace(self.roles, time=name, as_of=name if self.logs else None, every_time=False)
+        schema, frame, declared = self.plain.schema, self.plain.frame, declared_dates(self.options, self.frame)
+        if name := own_date(self.plain.rows.table, self.frame.names, declared) or snapshot_date(
+            schema, frame, declared
+        ):
+            self.roles = replace(self.roles, time=name, as_of=name, every_time=False)
             words = "is taken for the row's time, and is no variable: name another `time_column`, or make it `numeric`"
             self._found += (Notice(f"{brief(name)} {words}"),)
             self.plain = self._labelled(self.X, self.hints)
@@ -240,7 +243,7 @@ def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:
         Loss(options("loss") or "squared", float(options("power") or Loss.power)),
         options("weight_kind") == "count",
     )
-    roles = Roles(group, time, offset, weight, counted, undeclared, time if logs else None, exposure, loss)
+    roles = Roles(group, time, offset, weight, counted, undeclared, time, exposure, loss)
     return replace(roles, label_delay=delay_text(options("label_delay")), calendar=options.additive)
 
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from strongvar.datasets.sampling import header
 from strongvar.errors import StrongvarWarning
-from strongvar.fitting.baseline import population
 from strongvar.fitting.controls import check_constraints
 from strongvar.fitting.samples import Sample
 from strongvar.model import Model
 from strongvar.model.record import NEW, TRAINING, VALIDATION, Figures, Split
 from strongvar.model.storage import next_version
 from strongvar.steps.fit import having_seen
-from strongvar.steps.measuring import figures_of, validation_sample, with_figures
+from strongvar.steps.measuring import figures_of, sample_rows, validation_sample, with_figures
 from strongvar.steps.options import directions
 from strongvar.steps.rows import Given, Labelled, read_rows
 from strongvar.steps.tables import concluded, fit_tables
@@ -41,7 +40,7 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
     record = replace(new.record, refits=old.record.refits + (not given.alone), before_refit=None)
     samples, step = {}, f"refit {old.record.refits + 1}"
     if fresh.any():
-        sample = Sample(old.additive, population(given.rows.take(np.flatnonzero(fresh)), given.spec), train=False)
+        sample = Sample(old.additive, sample_rows(given, NEW, fresh), train=False)
         record = replace(record.outdated(step), before_refit=_with_means(sample), split=None, note="")
         new = learned_from(replace(new, record=record), given)
         if seen is not None and timely:
@@ -57,7 +56,7 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
 def learned_from(model: Model, given: Given) -> Model:
     """With these rows among those that it has seen. They stand for any table that they hold, and are no validation."""
     record = model.record
-    earlier = tuple(known for known in record.seen if not located(known, given.rows))
+    earlier = tuple(known for known in record.seen if not given.rows_of(known, located(known, given.rows)).any())
     validation = None if record.validation and located(record.validation, given.judged) else record.validation
     return having_seen(model.recording(seen=earlier, validation=validation), given.rows, given.source)
 
@@ -66,7 +65,7 @@ def _split(model: Model, given: Given, fresh: np.ndarray) -> Split | None:
     """The version before measures the new rows from now on. Its training rows are those of its last table."""
     if given.source:
         return None
-    marks = {NEW: fresh, TRAINING: np.isin(np.arange(len(fresh)), np.arange(len(fresh))[given.own or slice(0)])}
+    marks = {NEW: fresh, TRAINING: given.rows_of(given.model.record.seen[-1], given.own)}
     parts = packed_parts(model.record.seen[-1], Unsharded(given.rows), lambda rows: marks)
     return Split(parts, given.model.additive, given.model.record.baseline, alike=True)
 

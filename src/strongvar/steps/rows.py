@@ -15,7 +15,7 @@ from strongvar.errors import InputError, StrongvarWarning, prefixed
 from strongvar.fitting.baseline import has_lookups
 from strongvar.formula import Lookup, walk
 from strongvar.model import Model
-from strongvar.model.record import NEW, TRAINING, UNRECORDED, FitSpec
+from strongvar.model.record import NEW, TRAINING, UNRECORDED, Fingerprint, FitSpec
 from strongvar.steps.options import ROLES, specified
 from strongvar.steps.reading import reweighted
 from strongvar.steps.tables import Data
@@ -80,12 +80,21 @@ class Given(Data):
             return slice(len(self.rows)) if _fill_the_shares(self.model, self.rows) else None
         return located(seen[-1], self.rows)
 
+    def rows_of(self, known: Fingerprint, at: slice | None) -> np.ndarray:
+        """Marks on that table's rows, which are `at` this place, or else whole among the rows as they came."""
+        marks = np.zeros(len(self.rows), bool)
+        if at:
+            marks[at] = True
+        elif (known.given_rows or self.rows.copies is not None) and (at := located(known.as_given, self.judged)):
+            marks = np.isin(self.rows.table.numbers(ROW_NUMBER), self.judged.table.numbers(ROW_NUMBER)[at])
+        return marks
+
     @cached_property
     def recorded(self) -> np.ndarray:
         """Marks on the whole tables among the rows that the model has learned from."""
         marks = np.zeros(len(self.rows), bool)
-        for at in (self.own, *(located(known, self.rows) for known in self.model.record.seen[:-1])):
-            marks[at or slice(0)] = True
+        for known in (seen := self.model.record.seen):
+            marks |= self.rows_of(known, self.own if known is seen[-1] else located(known, self.rows))
         return marks
 
     @property
@@ -107,9 +116,9 @@ class Given(Data):
         if self.exact or self.recorded.all():
             return 1.0, ~new
         for known in self.model.record.seen:
-            if at := located(known, self.rows):
-                new[at] = False
-                shares.append(known.rows / len(new))
+            if (marks := self.rows_of(known, located(known, self.rows))).any():
+                new &= ~marks
+                shares.append(float(marks.mean()))
             else:
                 share, lacked = overlap(known, self.rows)
                 new &= lacked if share else True

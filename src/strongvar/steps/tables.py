@@ -134,7 +134,8 @@ def concluded(model: Model, tables: Tables, data: Data, like: Head | None = None
         model = model.recording(notices=(*notices, *([Notice(tables.loading, "loading")] if tables.loading else ())))
     head = with_marginal_applicants(by_hand(head, spec.monotone), data)
     if tables.renewed or baseline is None:
-        baseline = baseline_of(head, data.rows, data.spec, (like, baseline) if like and baseline else None)
+        earlier = (like, baseline) if like and baseline else None
+        baseline = baseline_of(head, data.rows, data.spec, earlier, model.histories)
     else:
         sizes = {variable.name: variable.cells.size for variable in head.variables}
         new, seen = (

@@ -31,7 +31,8 @@ class Column:
     A number may be written with a `unit`, or as a `percent`. The `span` of its sizes then settles other spellings.
     A date that was written as a number, such as 202003, has so many `digits`. Times are `local` if they were stored
     without a zone: a Spark TIMESTAMP is then read as the session shows it. `stand_ins` are the starts and ends of
-    ranges in which a value can only be a placeholder. It is then missing, unless it is a special code.
+    ranges in which a value can only be a placeholder. It is then missing, unless it is a special code. So is infinity,
+    in a column that was `finite` at fit.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Column:
     order: tuple[str, ...] = ()
     local: bool = False
     stand_ins: tuple[float, ...] = ()
+    finite: bool = False
 
     @cached_property
     def narrowed(self) -> dict[float, float]:
@@ -75,7 +77,7 @@ class Column:
 
     def read_value(self, value: Any) -> Any:
         """One value, as a batch would read it: a float with NaN for missing, or a level with None for missing."""
-        if self.kind == "number" and type(value) is float and not self._has_rules:
+        if self.kind == "number" and type(value) is float and value - value == 0 and not self._has_rules:
             return value
         try:
             return self.read_cell(value)
@@ -90,7 +92,7 @@ class Column:
         read = self.narrowed.get(read, read)
         if self.stand_ins and bisect_right(self.stand_ins, read) % 2 and read not in self.special:
             return self._read(None)
-        return self._read(None) if read in self.blanks else read
+        return self._read(None) if read in self.blanks or (self.finite and np.isinf(read)) else read
 
     def _read(self, value: Any) -> Any:
         if self.kind == "category":
@@ -105,7 +107,7 @@ class Column:
         details |= {"kept": list(spelling.kept), "coded": spelling.coded, "missing": list(self.missing)}
         details |= {"errors": spelling.errors, "prose": self.prose, "unit": self.unit, "percent": self.percent}
         details |= {"span": list(self.span), "digits": self.digits, "order": list(self.order), "local": self.local}
-        details |= {"alike": list(map(list, spelling.alike)), "stand_ins": list(self.stand_ins)}
+        details |= {"alike": list(map(list, spelling.alike)), "stand_ins": list(self.stand_ins), "finite": self.finite}
         details["first_year"] = None if self.first_year == FIRST_YEAR else self.first_year
         entry = {"name": self.name, "kind": self.kind, "special": list(self.special)}
         return entry | {key: value for key, value in details.items() if value}
@@ -116,6 +118,8 @@ class Column:
             raise ModelFileError(f"a column needs a name and a kind, but one is {brief(entry)}")
         if "stand_ins" in entry and entry["kind"] == "category":
             raise ModelFileError(f"column {brief(entry['name'])} cannot have stand_ins, as it is a category")
+        if entry.get("finite") and entry["kind"] != "number":
+            raise ModelFileError(f"column {brief(entry['name'])} cannot be finite, as it holds no numbers")
         for key, value in entry.items():
             if key not in _VALID or not _VALID[key](value):
                 raise ModelFileError(f"column {brief(entry['name'])} cannot have {brief(key)}: {brief(value)}")
@@ -145,7 +149,7 @@ _VALID: dict[str, Any] = {
     "first_year": lambda year: type(year) is int and 1 <= year <= 9900,
     "missing": lambda words: isinstance(words, list) and all(isinstance(word, str) for word in words),
     "prose": lambda prose: prose in ("free", "levels"),
-    **dict.fromkeys(("coded", "errors", "percent", "local"), lambda flag: isinstance(flag, bool)),
+    **dict.fromkeys(("coded", "errors", "percent", "local", "finite"), lambda flag: isinstance(flag, bool)),
     "unit": lambda unit: isinstance(unit, str),
     "span": lambda span: isinstance(span, list) and len(span) == 2 and all(_are_codes([end]) for end in span),
     "stand_ins": lambda ends: _are_codes(ends) and ends == sorted(ends) and len(ends) % 2 == 0,

@@ -84,6 +84,8 @@ def read_column(column: Column, cells: Cells, frame: Frame) -> Values:
             x = np.asarray(values)
             inside = np.searchsorted(column.stand_ins, x, side="right") % 2 == 1
             values = np.where(inside & ~np.isin(x, column.special), np.nan, x)
+        if column.finite and (infinite := np.isinf(values)).any():  # type: ignore[arg-type]
+            values = np.where(infinite, np.nan, values)  # type: ignore[arg-type]
         return _without_blanks(column, values) if column.missing else values
     except BadCell as fault:
         raise cell_error(column.name, cells, frame, fault) from None

@@ -112,6 +112,7 @@ class Frame:
         """A row as the user would look for it."""
         at = at if self.kept is None else int(self.kept[at])
         if self.origin.first_row:
+            at = self.origin.place(at)
             line = f" (line {self.origin.first_line + at})" if self.origin.first_line else ""
             return f"data row {self.origin.first_row + at}{line}"
         label = at if self.index is None else self.index[at]

@@ -15,6 +15,7 @@ LossName: TypeAlias = Literal["squared", "poisson", "gamma", "tweedie", "fractio
 
 _RANGES = {"poisson": "0 or more", "tweedie": "0 or more", "gamma": "above 0", "fraction": "from 0 to 1"}
 _LEAST_ROWS = 30
+OFFSET_SCALE = "it is added to the margin, so give a logarithm or log-odds, or name an exposure in `exposure_column`"
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from strongvar.table.names import names_birth
 from strongvar.table.personal import personal
 from strongvar.table.prose import prose
 from strongvar.table.scalars import BadCell
-from strongvar.table.sentinels import likely_special
+from strongvar.table.sentinels import are_plain, likely_special
 from strongvar.table.stored import as_codes, with_codes
 from strongvar.table.target import Target
 from strongvar.table.text import brief, is_text
@@ -125,7 +125,16 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             x = np.asarray(values[name])
             columns[name] = replace(columns[name], stand_ins=stand_ins(x[~np.isin(x, columns[name].special)]))
         if column.kind == "number":
-            columns[name] = column = replace(column, span=_span(np.asarray(values[name]), column))
+            x = np.asarray(values[name])
+            codes = () if column.special or name in hints.roles else likely_special(x)
+            written = f"{', '.join(f'{code:.15g}' for code in codes)} as special code{'s' * (len(codes) > 1)}"
+            if name not in declared and are_plain(codes):
+                column = replace(column, special=codes)
+                notices.append((name, f"is taken to use {written}; declare it numeric if it has none"))
+            elif codes:
+                notices.append((name, f"may use {written}; if so, declare that"))
+            finite = name not in hints.roles and not np.isinf(x).any()
+            columns[name] = column = replace(column, span=_span(x, column), finite=finite)
             if column.span and not column.percent and _has_percent_sign(cells := frame.cells(frame.positions[name])):
                 values[name] = read_column(column, cells, frame)
     table = Table(columns | typed, values, frame.rows)
@@ -137,9 +146,6 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
     usable = table.select([name for name in features if name not in left_out])
     leaks = find_leaks(usable.take(rows), replace(target, values=target.values[rows])) if target else []
     notices = [*((name, _LEAK) for name in leaks), *notices]
-    for name, codes in likely_special(usable.select([name for name in usable.columns if name not in typed])).items():
-        written = ", ".join(f"{code:.15g}" for code in codes)
-        notices.append((name, f"may use {written} as special code{'s' * (len(codes) > 1)}; if so, declare that"))
     return Schema(
         table.select([name for name in columns if name not in left_out]),
         frame.names,

@@ -1,28 +1,27 @@
-"""Finding numbers that look like special codes. They are reported only: just the user knows what they mean."""
+"""Finding numbers that look like special codes."""
 
 import re
 
 import numpy as np
-
-from strongvar.table.columns import Table
 
 _SAMPLED_ROWS = 2048
 _NINES = re.compile(r"-?9{2,}[6-9]?|-9|-8{2,}|-7{2,}")
 _MOST_NEGATIVE_CODES = 3
 
 
-def likely_special(table: Table) -> dict[str, tuple[float, ...]]:
-    """For each number column without declared codes, the values at its ends that stand apart from the rest."""
-    found = {}
-    step = table.rows // _SAMPLED_ROWS + 1
-    for name, column in table.columns.items():
-        if column.kind == "number" and not column.special:
-            x = np.sort(table.numbers(name)[::step])
-            x = x[: np.searchsorted(x, np.inf)]
-            repeats_at_an_end = len(x) > 30 and (x[0] == x[2] != 0 or x[-1] == x[-3])
-            if repeats_at_an_end and (codes := _codes(*np.unique(x, return_counts=True))):
-                found[name] = codes
-    return found
+def likely_special(x: np.ndarray) -> tuple[float, ...]:
+    """The values at a column's ends that stand apart from the rest. A glance says whether to look at all of it."""
+    some = np.sort(x[:: len(x) // _SAMPLED_ROWS + 1])
+    some = some[np.isfinite(some)]
+    repeats_at_an_end = len(some) > 30 and (some[0] == some[2] != 0 or some[-1] == some[-3])
+    if not repeats_at_an_end or not _codes(*np.unique(some, return_counts=True)):
+        return ()
+    return _codes(*np.unique(x[np.isfinite(x)], return_counts=True))
+
+
+def are_plain(codes: tuple[float, ...]) -> bool:
+    """Whether these can hardly be quantities, as a -1 or a -2 next to 0 can."""
+    return any(_NINES.fullmatch(f"{code:.15g}") for code in codes)
 
 
 def _codes(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:

@@ -1,6 +1,7 @@
 """Recognising the rows that a model has seen, from a record that holds none of their values.
 
 The `digest` is the sum of a hash of each row, so it knows the whole table in any order, and with more rows appended.
+Which rows are taken for copies depends on the others, so a second digest is of the table with its copies.
 The `sketch` is a Bloom filter of the `coverage` share of the rows, without their targets. It is so small that over a
 quarter of all strangers match it too: it tells what share of a batch was seen, and never that one person was.
 Model files depend on these hashes, so a change here needs a new format.
@@ -9,7 +10,7 @@ Model files depend on these hashes, so a change here needs a new format.
 import base64
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -55,7 +56,13 @@ def fingerprint(read: Sequence[str], rows: Rows, source: RowSource | None = None
     bits[sketched.keys % len(bits)] = True
     # Rows that stand for many are combinations of values, which every table of the kind has.
     repeats = 1.0 if rows.counted else round(_repeats(sketched.keys), 4)
-    return Fingerprint(columns, count, f"{digest[0]:016x}", wider, timed, coverage, repeats, _packed(np.packbits(bits)))
+    known = Fingerprint(
+        columns, count, f"{digest[0]:016x}", wider, timed, coverage, repeats, _packed(np.packbits(bits))
+    )
+    if source or rows.copies is None:
+        return known
+    given = rows.as_given()
+    return replace(known, given_rows=len(given), given_digest=f"{_labelled(_keys(given, columns), given).sum():016x}")
 
 
 def located(known: Fingerprint, rows: Rows) -> slice | None:

@@ -27,7 +27,7 @@ from strongvar.table import (
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.losses import Loss, exposures
+from strongvar.table.losses import OFFSET_SCALE, Loss, exposures
 from strongvar.table.names import may_be_key
 from strongvar.table.personal import personal
 from strongvar.table.schema import ROW_ID, check_shape
@@ -48,7 +48,6 @@ _FEW_KEYS = 30
 _LARGEST_OFFSET = 50
 # An offset may cost _MOST_OFFSET_LOSS of Poisson log-likelihood for each unit of the target, against none.
 _MOST_OFFSET_LOSS = 1.0
-_OFFSET_SCALE = "it is added to the margin, so give a logarithm or log-odds, or name an exposure in `exposure_column`"
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Roles:
     """The columns that are no features. With `counted`, a weight says how many rows its row stands for.
 
     The `keys` of histories are typed like any column, and help to tell rows apart, but are no features either.
-    With histories the time is also `as_of`. If all rows are one snapshot it orders nothing, and counts as a key.
+    The time is also `as_of`. If all rows are one snapshot it orders nothing, so it is only that, and counts as a key.
     The `loss` says how a number, over its `exposure`, is read as the target. An outcome is known `label_delay` after
     its row's time. With `calendar`, a time of dates stays among the features, for its hour and for other dates' ages.
     Unless `every_time` must be given, a row without one counts as the earliest.
@@ -129,12 +128,8 @@ class DataSpec:
         frame, target, weight, notices = _without_copies(frame, target, weight, found)
         fence, table = _fence(target, self.roles), table if found.kept is None else table.take(found.kept)
         spec = replace(self, repeats=found.repeats, fence=fence).settled(frame, table, weight)
-        return (
-            spec,
-            frame,
-            spec.labelled(frame, table, target.values, weight),
-            notices + fence.notices(target.values, frame),
-        )
+        rows = replace(spec.labelled(frame, table, target.values, weight), copies=found.copies)
+        return spec, frame, rows, notices + fence.notices(target.values, frame)
 
     def settled(self, frame: Frame, table: Table, weight: np.ndarray) -> "DataSpec":
         """With the periods, the usual exposure and the scale of the weights that suit these rows."""
@@ -178,7 +173,8 @@ class DataSpec:
         n_jobs: int | None = 1,
     ) -> Rows:
         roles = self.roles
-        dated = roles.time if roles.calendar and roles.time and whole.columns[roles.time].kind == "date" else None
+        own_time = roles.time or roles.as_of
+        dated = own_time if roles.calendar and own_time and whole.columns[own_time].kind == "date" else None
         table = whole.select(
             [name for name in whole.columns if name == dated or name not in (*roles.names, *roles.keys)]
         )
@@ -259,10 +255,10 @@ def prepare(
     spec = DataSpec(frame.names, tuple(whole.columns.values()), target.classes, target.event, roles, Folds(folds), seed)
     spec = replace(spec, repeats=found.repeats, fence=fence).settled(frame, whole, weight)
     if roles.time is not None and spec.folds.periods is None:
-        if roles.as_of is None:
-            raise InputError(f"time_column {brief(roles.time)} hardly varies, so it cannot order the rows")
-        spec = replace(spec, roles=replace(roles, time=None, keys=(*roles.keys, roles.as_of)))
-    rows = spec.labelled(frame, whole, target.values, weight, n_jobs=n_jobs)
+        spec = replace(spec, roles=replace(roles, time=None, as_of=roles.time, keys=(*roles.keys, roles.time)))
+        snapshot = f"{brief(roles.time)} hardly varies, so the rows are one snapshot, and none is out of time"
+        schema = replace(schema, notices=(*schema.notices, snapshot))
+    rows = replace(spec.labelled(frame, whole, target.values, weight, n_jobs=n_jobs), copies=found.copies)
     if LINK_OF[roles.loss.name] != "identity" and rows.y.min() == rows.y.max():
         raise InputError(f"the target is {rows.y[0]:.10g} in every row, so there is nothing to fit")
     if roles.offset is not None and not spec.classes and LINK_OF[roles.loss.name] == "log":
@@ -392,7 +388,7 @@ def _offsets(table: Table, name: str, frame: Frame, spec: DataSpec) -> np.ndarra
     offset = np.nan_to_num(offset)
     if (spec.classes or LINK_OF[spec.roles.loss.name] != "identity") and (np.abs(offset) > _LARGEST_OFFSET).any():
         at = int(np.abs(offset).argmax())
-        raise InputError(f"offset_column {brief(name)} is {offset[at]:.10g} in {frame.row(at)}: {_OFFSET_SCALE}")
+        raise InputError(f"offset_column {brief(name)} is {offset[at]:.10g} in {frame.row(at)}: {OFFSET_SCALE}")
     return offset
 
 
@@ -402,4 +398,4 @@ def _refuse_unlogged(name: str, rows: Rows) -> None:
     assert offset is not None
     loss = np.log(np.average(np.exp(offset), weights=mass)) - np.average(offset, weights=mass * rows.y)
     if offset.min() >= 0 and loss > _MOST_OFFSET_LOSS:
-        raise InputError(f"offset_column {brief(name)} fits the target far worse than no offset: {_OFFSET_SCALE}")
+        raise InputError(f"offset_column {brief(name)} fits the target far worse than no offset: {OFFSET_SCALE}")

@@ -72,6 +72,13 @@ class Findings:
     def kept(self) -> np.ndarray | None:
         return None if self.originals is None else np.flatnonzero(self.originals == np.arange(len(self.originals)))
 
+    @property
+    def copies(self) -> np.ndarray | None:
+        """How often each of the rows that are kept was given. A table that came several times over counts once."""
+        if self.originals is None or not np.ptp(counts := np.bincount(self.originals)[self.kept]):
+            return None
+        return np.asarray(counts // np.gcd.reduce(counts))
+
 
 def examine(
     frame: Frame,

@@ -36,6 +36,7 @@ class Rows:
     `draw` is the row's seeded number in [0, 1), shared by the rows of one group: samples and splits are bounds on it.
     Where a group's rows share their target, `repeats` of them are worth one, and their weights are divided by that.
     With an `exposure`, whose mean is about 1, y is a rate, and its variance falls as the exposure grows.
+    Where copies were left out, `copies` says how often each row was given.
     `shard` is set by a source, to tell its shards apart.
     `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
     """
@@ -52,6 +53,7 @@ class Rows:
     shard: int | None = None
     repeats: float = 1.0
     exposure: np.ndarray | None = None
+    copies: np.ndarray | None = None
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -90,9 +92,22 @@ class Rows:
         table = (
             Table(self.table.columns, _Gathered(self.table.values, rows), len(y)) if lazily else self.table.take(rows)
         )
-        time, offset, exposure = (None if x is None else x[rows] for x in (self.time, self.offset, self.exposure))
+        optional = (self.time, self.offset, self.exposure, self.copies)
+        time, offset, exposure, copies = (None if x is None else x[rows] for x in optional)
         parts = (table, y, self.weight[rows], self.draw[rows], self.folds, time, offset)
-        return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure)
+        return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure, copies)
+
+    def as_given(self) -> "Rows":
+        """With their copies, which err together."""
+        if self.copies is None:
+            return self
+        return replace(self.take(np.arange(len(self)).repeat(self.copies), lazily=True), grouped=True, copies=None)
+
+    def known_before(self, later: np.ndarray) -> np.ndarray:
+        """Marks the other rows whose outcomes are in as the `later` ones begin."""
+        if self.time is None or not self.folds.delay:
+            return ~later
+        return np.asarray(self.time + self.folds.delay <= self.time[later].min(initial=np.inf))
 
     def part(self, marks: np.ndarray) -> "Rows":
         """The marked rows, to learn from on their own: any periods are cut anew."""

@@ -33,6 +33,7 @@ _MARK = "\0part"
 # Over time, a fold also holds out one of this many sets of groups.
 _GROUP_SETS = 3
 _LEAST_PER_CLASS = 3
+_LONG_DELAY = "`label_delay` is so long that no period's outcomes are known before a later one begins"
 
 
 def search_split(rows: Rows, share: float, most: int, classes: bool) -> tuple[Rows, Rows]:
@@ -59,13 +60,20 @@ def _thinned(rows: Rows, among: np.ndarray, most: int, classes: bool) -> Rows:
 
 
 def three_parts(rows: Rows, split: tuple[float, ...], seed: int) -> tuple[Rows, np.ndarray]:
-    """The rows, and each one's part: 0, 1 or 2. Groups stay whole, and later rows go to later parts."""
+    """The rows, and each one's part: 0, 1 or 2. Groups stay whole, and later rows go to later parts.
+
+    Rows whose outcomes are not in as the next part begins are left out.
+    """
     if divisible(rows):
         return dealt(rows, split, seed)
     # A sample may hold only the rows of low draws.
     draws, rank = np.unique(rows.draw, return_inverse=True)
     spread = replace(rows, draw=(rank + 0.5) / len(draws))
-    return rows, spread.last(split[1] + split[2]).astype(np.uint8) + spread.last(split[2])
+    parts = spread.last(split[1] + split[2]).astype(np.uint8) + spread.last(split[2])
+    kept = np.choose(parts, [rows.known_before(parts > 0), rows.known_before(parts > 1), True])
+    if not (kept & (parts == 0)).any() and (parts == 0).any():
+        raise InputError(_LONG_DELAY)
+    return (rows, parts) if kept.all() else (rows.take(np.flatnonzero(kept)), parts[kept])
 
 
 @dataclass(frozen=True)
@@ -119,7 +127,7 @@ def set_aside(rows: Rows, classified: bool, seed: int, order: Order | None = Non
         if rows.folds.delay and rows.time is not None and marks.any():
             least = _LEAST_SHARE_OF_A_PERIOD
             if name == OUT_OF_TIME:  # Outcomes that are not in as the period begins teach nothing.
-                left &= rows.time + rows.folds.delay <= rows.time[marks].min()
+                left &= rows.known_before(marks)
         if marks.sum() >= LEAST_ROWS and _enough(drawn, left, classified, least):
             aside[name], training = marks, left
     return {TRAINING: training} | aside if aside or not order else set_aside(rows, classified, seed)
@@ -232,7 +240,7 @@ class Splits:
         period, own = np.divmod(np.arange(folds.count * sets), sets)
         known = folds.train_masks().astype(bool)
         if not len(fold := np.flatnonzero(known.any(axis=1))[:, None]):
-            raise InputError("`label_delay` is so long that no period's outcomes are known before a later one begins")
+            raise InputError(_LONG_DELAY)
         apart = own == fold % sets
         return cls(known[fold, period] & (~apart | (sets == 1)), (period == fold) & apart, folds)
 

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from strongvar.errors import InputError
 from strongvar.formula.aggregates import Span
 from strongvar.formula.dates import DAY
-from strongvar.table import Column, Table
+from strongvar.history.given import checked_delay
+from strongvar.table import Column, Frame, Schema, Table
+from strongvar.table.kinds import guess_kind
 from strongvar.table.names import names_birth, words_of
-from strongvar.table.text import brief
 from strongvar.training.folds import Folds
 from strongvar.training.rows import Rows
 
@@ -61,6 +61,16 @@ def own_date(table: Table, names: Collection[str], declared: Collection[str]) ->
     return min(found)[2] if found else None
 
 
+def snapshot_date(schema: Schema, frame: Frame, declared: Collection[str]) -> str | None:
+    """One date for all rows that is named as theirs, where there are other dates to be ages at it."""
+    if not any(column.kind == "date" and name not in declared for name, column in schema.table.columns.items()):
+        return None
+    constant = (name for name, why in schema.left_out.items() if why == "constant" and name not in declared)
+    named = (name for name in constant if _words(name) & _OWN and not _words(name) & _OTHER)
+    guesses = (guess_kind(name, frame.cells(frame.positions[name]), frame.origin, None).column for name in named)
+    return next((column.name for column in guesses if column.kind == "date"), None)
+
+
 def _words(name: str) -> set[str]:
     return {*words_of(name)}
 
@@ -75,10 +85,7 @@ def delay_of(text: str | None, time: Column) -> float:
     """In the units of the times: seconds, or their plain numbers."""
     if text is None:
         return 0.0
-    span = Span.read(text)
-    if span.count and bool(span.unit) != (time.kind == "date"):
-        like = "a date, so give a length such as 30d" if time.kind == "date" else "a plain number, so give one too"
-        raise InputError(f"`label_delay` is {brief(text)}, but the time {brief(time.name)} is {like}")
+    span = checked_delay(Span.read(text), time, "`label_delay`")
     return span.ticks / 1e6 if span.unit else span.count
 
 

@@ -63,7 +63,7 @@ def select_by_blanket(
         weak, kept = [name for name in ranked if low <= associations[name] < high], []
     else:
         progress("learning the network")
-        beyond = source if rows > len(sample) else None
+        beyond = source if rows > len(sample) or sample.folds.delay else None  # The parts then have gaps.
         sample, parts = three_parts(sample, settings.split, settings.problem.seed)
         learner = NetworkLearner(nodes, replace(sample, weight=sample.weight * evidence), parts, settings)
         graph, network = learner.learn(beyond, evidence, by_class)

@@ -77,8 +77,8 @@ def monitoring(
     time_column: str | None,
     validation: Sequence[File] | None,
 ) -> Any:
-    kind, logs = settings.get("weight_kind"), events(history, model=model)
     model = load(Path(folder, "model.json"))
+    kind, logs = settings.get("weight_kind"), events(history, model=model)
     watcher = Monitor(model, time_column=time_column, weight_kind=kind)
     roles = settings["target"], settings.get("weight_column"), time_column
     for file in as_at_fit(files, model):
