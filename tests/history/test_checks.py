@@ -14,6 +14,7 @@ from sklearn.model_selection import cross_val_score
 
 from strongvar import History, InputError, StrongClassifier, StrongvarWarning
 from strongvar.files import FileOptions
+from strongvar.history.opening import open_all
 from tests.event_logs import LATE, borrowers, card_log, payments_history, spells
 
 X, y, PAYMENTS = borrowers()
@@ -274,3 +275,10 @@ def test_cross_validation_works_with_a_scorer_that_passes_the_history():
 def test_a_setting_that_cannot_be_met_says_why(settings, message):
     with pytest.raises(InputError, match=re.escape(message)):
         fit(**settings)
+
+
+def test_a_key_and_a_time_in_capitals_are_no_columns_of_the_events():
+    history = open_all(payments_history(PAYMENTS.rename(columns=str.upper)))
+    StrongClassifier(time_column="applied_at", max_rounds=1).fit(X, y, history=history)
+    known, left_out = history["payments"].reading
+    assert [column.name for column in known.columns] == ["AMOUNT", "STATUS"] and not left_out

@@ -27,6 +27,7 @@ from strongvar import (
 )
 from strongvar.datasets.streaming import ParquetDataset
 from strongvar.model.storage import as_saved
+from strongvar.steps import reading
 from strongvar.steps.reading import Reader
 from strongvar.steps.tables import Data, unflattered
 from strongvar.training.splits import three_parts
@@ -290,3 +291,13 @@ def test_the_blanket_s_parts_and_the_trees_stopping_rows_lie_a_delay_apart(monke
     monkeypatch.setattr(lightgbm, "train", lambda *a, **k: sizes.append(len(a[1].label)) or train(*a, **k))
     encoder.fit(X, y)
     assert sizes[0] == pytest.approx(2800, abs=2)
+
+
+def test_a_date_that_is_found_gives_the_rows_of_one_that_is_named_and_is_typed_once(monkeypatch):
+    X, y = loans(0, 0, 700, 1000)[:2]
+    named = Reader(StrongClassifier(time_column="day", label_delay="9d").options(), X, y).plain
+    calls, prepare = [], reading.prepare
+    monkeypatch.setattr(reading, "prepare", lambda *terms: calls.append(1) or prepare(*terms))
+    found = Reader(StrongClassifier(label_delay="9d").options(), X, y).plain
+    assert len(calls) == 1 and (found.spec.columns, found.rows.folds) == (named.spec.columns, named.rows.folds)
+    np.testing.assert_array_equal([found.rows.time, found.rows.draw], [named.rows.time, named.rows.draw])

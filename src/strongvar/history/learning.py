@@ -19,6 +19,7 @@ from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
 from strongvar.history.stamps import stamp_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
+from strongvar.table.conforming import locate
 from strongvar.table.dates import moment, placeholders, stand_ins
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
@@ -138,7 +139,8 @@ def meet(
     """`hints` name the events' columns, and `ids` those that are other histories' keys. `as_of` has the rows' dates."""
     untold = known.outcomes if known.label_delay == _NEVER else ()
     known = replace(known, outcomes=(), label_delay="0") if untold else known
-    names = [name for name in log.names if name not in (*known.event_columns, *listed(hints.exclude), *untold)]
+    terms = {log.names[at] for at in locate(Frame(dict.fromkeys(log.names, ())), known.event_columns)}
+    names = [name for name in log.names if name not in (*terms, *listed(hints.exclude), *untold)]
     sight = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
     if not len((events := sight.seen).codes):
         first, last = shown(log.extent.first, known), shown(rows.ticks.max(), known)

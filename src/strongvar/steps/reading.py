@@ -29,7 +29,7 @@ from strongvar.table.losses import Loss, suggestion
 from strongvar.table.names import names_protected
 from strongvar.table.target import in_target_order, names_harm, position_of
 from strongvar.table.text import brief
-from strongvar.training.preparation import Roles, Training, prepare, weighted
+from strongvar.training.preparation import Roles, Training, prepare, retimed, weighted
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 from strongvar.training.timing import immaturity, own_date, snapshot_date
@@ -72,12 +72,12 @@ class Reader:
         if is_spark(X) and not history:  # Events are matched by their instants, which no clock change reorders.
             self.X = spark("columns").wall_clock(X, X.columns)
         self._found: tuple[Notice, ...] = ()
-        self.plain = self._labelled(self.X, self.hints)
+        typed = self._typed(self.X, self.hints)
         if options.additive and self.roles.time is None and not any(log.history.time for log in self.logs.values()):
-            self._find_the_time()
-        if self.roles.label_delay is None and (delay := implied_label_delay(self.plain, self.logs)):
-            self.roles = replace(self.roles, label_delay=delay)
-            self.plain = self._labelled(self.X, self.hints)
+            typed = self._find_the_time(typed)
+        if self.roles.label_delay is None and (delay := implied_label_delay(typed, self.logs)):
+            typed = self._under(typed, label_delay=delay)
+        self.plain = self._noted(typed, self.X)
         if self.roles.label_delay and self.roles.time is None and not self.logs:
             raise InputError("`label_delay` counts from each row's time, so name that in `time_column`")
         # A base rate or a direction is said of the event, so with one of those only the user can choose another.
@@ -101,15 +101,18 @@ class Reader:
             warnings.warn(notice.text, StrongvarWarning, stacklevel=4)
         return training
 
-    def _find_the_time(self) -> None:
-        schema, frame, declared = self.plain.schema, self.plain.frame, declared_dates(self.options, self.frame)
-        if name := own_date(self.plain.rows.table, self.frame.names, declared) or snapshot_date(
-            schema, frame, declared
-        ):
-            self.roles = replace(self.roles, time=name, as_of=name, every_time=False)
-            words = "is taken for the row's time, and is no variable: name another `time_column`, or make it `numeric`"
-            self._found += (Notice(f"{brief(name)} {words}"),)
-            self.plain = self._labelled(self.X, self.hints)
+    def _find_the_time(self, typed: Training) -> Training:
+        declared = declared_dates(self.options, self.frame)
+        name = own_date(typed.rows.table, self.frame.names, declared)
+        if not (name := name or snapshot_date(typed.schema, typed.frame, declared)):
+            return typed
+        words = "is taken for the row's time, and is no variable: name another `time_column`, or make it `numeric`"
+        self._found += (Notice(f"{brief(name)} {words}"),)
+        return self._under(typed, time=name, as_of=name, every_time=False)
+
+    def _under(self, typed: Training, **timing: Any) -> Training:
+        self.roles = replace(self.roles, **timing)
+        return retimed(typed, self.roles) or self._typed(self.X, self.hints)
 
     def _turn_to_the_rarer(self) -> None:
         classes, event = self.plain.target.classes, self.plain.target.event
@@ -136,16 +139,20 @@ class Reader:
         return sample.under(terms)[1] if sample else terms.rows(frame, y, weight)
 
     def _labelled(self, X: Any, hints: Hints) -> Training:
+        return self._noted(self._typed(X, hints), X)
+
+    def _typed(self, X: Any, hints: Hints) -> Training:
         options, roles, seed = self.options, self.roles, self.options("random_state")
+        terms = (options.task, self.pos_label, hints, roles, options.folds, seed)
         if (dataset := as_dataset(X)) is None:
-            terms = (options.task, self.pos_label, hints, roles, options.folds, seed)
-            training = prepare(X, self.y, self.weight, *terms, options("n_jobs"))
-        else:
-            sampler = Sampler(target_name(dataset, self.y, self.weight), roles, options.task != "regression", seed)
-            features = {*dataset.names} - {*hints.exclude} | {*self.extra}
-            sample = Sample.draw(dataset, sampler, features, options("search_rows") or SEARCH_ROWS, options("n_jobs"))
-            training = sample.labelled(options.task, self.pos_label, hints, roles, options.folds, seed)
-        schema, found = training.schema, self._found
+            return prepare(X, self.y, self.weight, *terms, options("n_jobs"))
+        sampler = Sampler(target_name(dataset, self.y, self.weight), roles, options.task != "regression", seed)
+        features = {*dataset.names} - {*hints.exclude} | {*self.extra}
+        sample = Sample.draw(dataset, sampler, features, options("search_rows") or SEARCH_ROWS, options("n_jobs"))
+        return sample.labelled(*terms)
+
+    def _noted(self, training: Training, X: Any) -> Training:
+        options, roles, schema, found = self.options, self.roles, training.schema, self._found
         if options.additive and len(training.target.classes) == 2:
             rows = population(training.rows, FitSpec(class_weights=self.class_weights))
             if words := immaturity(rows):

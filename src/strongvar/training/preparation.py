@@ -133,13 +133,16 @@ class DataSpec:
 
     def settled(self, frame: Frame, table: Table, weight: np.ndarray) -> "DataSpec":
         """With the periods, the usual exposure and the scale of the weights that suit these rows."""
-        roles, spec = self.roles, self._scaled_to(weight)
-        if roles.time is not None:
-            folds = replace(self.folds, delay=delay_of(roles.label_delay, table.columns[roles.time]))
-            spec = replace(spec, folds=folds.over(_times(table, roles, frame)))
+        roles, spec = self.roles, self._scaled_to(weight).with_periods(frame, table)
         if roles.exposure is not None:
             spec = replace(spec, mean_exposure=float(exposures(table, roles.exposure, frame.row).mean()))
         return spec
+
+    def with_periods(self, frame: Frame, table: Table) -> "DataSpec":
+        if (roles := self.roles).time is None:
+            return self
+        folds = replace(self.folds, delay=delay_of(roles.label_delay, table.columns[roles.time]))
+        return replace(self, folds=folds.over(_times(table, roles, frame)))
 
     def _weighted(self, X: Any, sample_weight: Any) -> tuple[Frame, np.ndarray]:
         frame, weight = weighted(X, sample_weight, self.roles, self.names)
@@ -266,6 +269,23 @@ def prepare(
     if roles.group is not None and rows.draw.min() == rows.draw.max():
         raise InputError(f"group_column {brief(roles.group)} has only one group, so no rows can be held out")
     return Training(rows, replace(target, values=rows.y), schema, spec, frame, frame.kept, places)
+
+
+def retimed(training: Training, roles: Roles) -> Training | None:
+    """Under a time or a delay that was found since. None where the rows must be typed again: they are a sample or a
+    snapshot, or the time has had a say in what the other columns are.
+    """
+    schema, spec, frame = training.schema, training.spec, training.frame
+    said = (*schema.leaks, *schema.duplicates.values(), *(column.name for column in spec.repeats.columns))
+    if (
+        type(training) is not Training
+        or roles.time not in schema.table.columns
+        or roles.time in (*said, *spec.roles.keys)
+    ):
+        return None
+    spec = replace(spec, roles=replace(roles, keys=spec.roles.keys)).with_periods(frame, schema.table)
+    rows = replace(training.rows, folds=spec.folds, time=_times(schema.table, roles, frame))
+    return replace(training, rows=rows, spec=spec)
 
 
 def _fence(target: Target, roles: Roles) -> Fence:
