@@ -186,12 +186,13 @@ def test_reasons_name_source_columns_in_the_users_words(make, reference):
     model = make(3, force=["score", "region"], formulas=["debt / income"], wording=wording, reference=reference)
     model.fit(X, y).refit(X, y)
     parts = model.contributions(X).rename(columns={"debt / income": wording["debt"], "score": "Low score"})
-    ordinary = parts[X.score.notna()]
+    ordinary = parts[X.score >= 0]
     shortfalls = parts - (ordinary.min() if reference == "best" else 0)
     reasons = model.reasons(X)
     assert list(reasons) == ["reason_1", "reason_2", "reason_3", "reason_4"]
     for at in range(200):
-        own = shortfalls.iloc[at].rename({"Low score": "score is missing"} if np.isnan(X.score[at]) else {})
+        blank = "score is missing" if np.isnan(X.score[at]) else "score has the special code -9"
+        own = shortfalls.iloc[at].rename({} if X.score[at] >= 0 else {"Low score": blank})
         given = own[reasons.iloc[at].dropna()]
         # A curve's mean and its lowest point are taken between its knots.
         assert given.index.is_unique and (given.diff().dropna() < 0.3).all() and (given > 0).all()

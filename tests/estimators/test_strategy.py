@@ -46,8 +46,8 @@ def test_minmax_spans_the_training_range_and_is_flat_beyond():
     X, y = with_rates(WORKED[1][0])
     encoder = StrategyEncoder().fit(X, y)
     assert encoder.transform(X)["x_minmax"].to_numpy() == pytest.approx(np.linspace(0, 1, 1000))
-    odd = pd.DataFrame({"x": [-np.inf, 0, 1e9, np.inf, np.nan]})
-    assert encoder.transform(odd)["x_minmax"].tolist() == pytest.approx([0, 0, 1, 1, 0.5])
+    odd = pd.DataFrame({"x": [-1e308, 0, 1e9, 1e308, np.nan, np.inf]})
+    assert encoder.transform(odd)["x_minmax"].tolist() == pytest.approx([0, 0, 1, 1, 0.5, 0.5])
 
 
 @pytest.mark.parametrize("sign", [1, -1])
