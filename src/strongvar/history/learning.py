@@ -10,6 +10,7 @@ import numpy as np
 from strongvar.errors import InputError
 from strongvar.formula.aggregates import Aggregate, Span
 from strongvar.history.checks import end_of, no_match, shown, usual_events
+from strongvar.history.given import checked_delay
 from strongvar.history.joining import in_view, windows_of
 from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column
@@ -18,7 +19,8 @@ from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
 from strongvar.history.stamps import stamp_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
-from strongvar.table.dates import moment, placeholders
+from strongvar.table.conforming import locate
+from strongvar.table.dates import moment, placeholders, stand_ins
 from strongvar.table.hints import listed
 from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.table.names import names_birth
@@ -28,6 +30,8 @@ _TYPED_EVENTS = 100_000
 # A typical number keeps so many digits in a sum: far more than data has, and few enough for the sum to be exact.
 _DIGITS = 13
 _DATE = "a date, which may lie after the row's time"
+_NEVER = "never"
+_UNTOLD = "it tells the target, and nothing says when it is known"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,23 +53,24 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
     # Where both tables tell 007 from 7, neither has lost its zeros. Among codes such as EU and AS, NA is one too.
     codes = bool(len(rows.keys)) and all(re.fullmatch("[A-Z]{2}", key) for key in log.extent.keys)
     rule = KeyRule(log.rule.zeros or bool(rows.twins and log.extent.twins), codes)
+    legacy = (e for e in (log.encoding, frame.origin.encoding) if e and not e.startswith("utf"))
+    known = Relationship(name, history.keys, key_rule=rule, encoding=next(legacy, ""))
     if theirs is None:
-        return Relationship(name, history.keys, key_rule=rule)
+        return known
     if time is None:
         raise InputError("its events have times, so the rows need one too: name their column in time_column")
     if theirs.digits and time.kind == "number":
         time = Column(time.name, "date", digits=theirs.digits, missing=time.missing)
     if theirs.kind != time.kind and log.extent.keys:
         raise InputError(f"{brief(time.name)} holds {time.kind}s, but the events' {brief(theirs.name)} {theirs.kind}s")
-    delay = str(_checked_delay(history.span, time, "the delay"))
-    return Relationship(name, history.keys, time, theirs, delay, start=log.extent.first, key_rule=rule)
+    delay = str(checked_delay(history.span, time, "the delay"))
+    theirs = _guarded(theirs, np.array([log.extent.first, log.extent.last]))
+    return replace(known, time=time, event_time=theirs, delay=delay, start=log.extent.first)
 
 
-def _checked_delay(span: Span | None, time: Column, what: str) -> Span:
-    if span and span.count and bool(span.unit) != (time.kind == "date"):
-        dates, numbers = f"dates, so {what} needs a unit, as in '30d'", f"numbers, so {what} is one too"
-        raise InputError(f"its times are {dates if time.kind == 'date' else numbers}")
-    return span or Span(0)
+def _guarded(time: Column, ticks: np.ndarray) -> Column:
+    """A placeholder that only scoring brings is no time."""
+    return replace(time, stand_ins=stand_ins(ticks / 1e6)) if time.kind == "date" else time
 
 
 def check_met(log: Log, rows: Moments, counts: np.ndarray) -> None:
@@ -84,36 +89,42 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if name == known.event_time.name:  # The user's word that these times are exact.
         return replace(known, known_at=known.event_time)
     if name is not None:
-        known = replace(known, known_at=(column := time_column(name, events.frame)))
-        ticks = read_ticks(column, events.frame)
+        ticks = read_ticks(column := time_column(name, events.frame), events.frame)
+        known = replace(known, known_at=_guarded(column, ticks))
         if np.isnan(ticks).all():
             raise InputError(f"{brief(name)} is blank, so no event is ever known")
         if column.kind != known.time.kind:  # type: ignore[union-attr]
             raise InputError(f"{brief(name)} holds {column.kind}s, unlike the events' times")
         if column.kind == "date" and (early := [x for x in placeholders(ticks / 1e6) if x < np.nanmedian(ticks) / 1e6]):
             raise InputError(f"{brief(name)} has {moment(early[0])} in place of a date: leave it blank while unknown")
-    return replace(known, stamp=stamp_of(ticks[ticks < rows.ticks.max()])) if known.dated else known
+    if not known.dated:
+        return known
+    stamp, zone = stamp_of(ticks[ticks < rows.ticks.max()])
+    return replace(known, stamp=stamp, zone=zone)
 
 
 def holding_back(
     known: Relationship, log: Log, found: Outcomes, label_delay: str | None
 ) -> tuple[Relationship, list[str]]:
-    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when."""
+    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when.
+
+    A measure that the target is cut from, such as a rating, is then no error, but never known: `meet` leaves it out.
+    """
     if not found:
         return known, []
     told = log.history.delay is not None or log.history.known_at not in (None, log.history.time)
     if known.time and (told or label_delay is not None):
-        late = _checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
+        late = checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
         return replace(known, outcomes=() if found.selected else found.columns, label_delay=str(late)), []
     advice = "say how long after an event its outcome is known, with a `label_delay` such as 90d"
-    if found.selected and not found.columns:
+    if found.selected and found.columns == found.graded:
         raise InputError(f"its events occur only for one outcome of the row at their time: {advice}")
     remedy = f"{advice}, or exclude" if known.time else "without a time each row would see its own outcome, so exclude"
     for name in (name for name in found.columns if name not in found.graded):
         raise InputError(f"it holds the target, as {brief(name)}: {remedy} {brief(f'{known.name}.{name}')}")
-    # A measure that the target is cut from, such as a rating, is often public at once.
-    doubt = "tells the target, and is a suspected leak: unless it is known at once,"
-    return known, [f"{brief(name)} {doubt} {remedy} {brief(f'{known.name}.{name}')}" for name in found.graded]
+    remedy = f"{advice}, or 0d if at once" if known.time else "if it is known at the row's time, give it among the rows"
+    doubts = [f"{brief(name)} tells the target, so it is left out: {remedy}" for name in found.graded]
+    return replace(known, outcomes=found.graded, label_delay=_NEVER), doubts
 
 
 def meet(
@@ -126,26 +137,43 @@ def meet(
     as_of: np.ndarray | None,
 ) -> Meeting:
     """`hints` name the events' columns, and `ids` those that are other histories' keys. `as_of` has the rows' dates."""
-    names = [name for name in log.names if name not in (*known.event_columns, *listed(hints.exclude))]
-    events = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
-    if not len(events.codes):
+    untold = known.outcomes if known.label_delay == _NEVER else ()
+    known = replace(known, outcomes=(), label_delay="0") if untold else known
+    terms = {log.names[at] for at in locate(Frame(dict.fromkeys(log.names, ())), known.event_columns)}
+    names = [name for name in log.names if name not in (*terms, *listed(hints.exclude), *untold)]
+    sight = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
+    if not len((events := sight.seen).codes):
         first, last = shown(log.extent.first, known), shown(rows.ticks.max(), known)
         raise InputError(
             f"no row has an event before its time: the first event is at {first}, and the last row at {last}"
         )
     some = events.frame.only(np.arange(0, events.frame.rows, events.frame.rows // _TYPED_EVENTS + 1))
     typed, private, left_out, notices = _columns(some, names, hints, ids)
+    left_out |= dict.fromkeys(untold, _UNTOLD)
     dates = [column for column in typed if column.kind == "date"]
     # Without a time, dates are held against the rows' own. Only a birth is sure to lie before that.
     left_out |= {c.name: _DATE for c in dates if known.time or (as_of is None and not names_birth(c.name))}
     columns = tuple(column for column in typed if column.name not in left_out)
+    sight = replace(sight, table=conform(events.frame, columns))
+    columns = tuple(_as_flag(c, sight.table) if c.name in (*known.outcomes, log.target) else c for c in columns)
     known = replace(known, columns=columns, decimals=_decimals(conform(some, columns)))
-    windows = windows_of(known, events, rows.codes, rows.ticks)
-    known = replace(known, usual=usual_events(windows, len(rows.keys), private))
+    windows = windows_of(known, sight, rows.codes, rows.ticks)
+    known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
     patience, doubts = _timing(known, log, events, rows, windows)
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
+
+
+def _as_flag(column: Column, table: Table) -> Column:
+    """An outcome of two whole numbers can have no third: a -1 or a 9 stands in for one that is unknown."""
+    if column.kind != "number":
+        return column
+    values = np.unique(table.numbers(column.name))
+    values = values[np.isfinite(values) & ~np.isin(values, column.special)]
+    if len(values) != 2 or (values % 1).any():
+        return column
+    return replace(column, stand_ins=(-LARGEST, float(values[0]) - 0.5, float(values[1]) + 0.5, LARGEST))
 
 
 def _later_dates(

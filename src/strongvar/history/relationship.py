@@ -13,7 +13,7 @@ from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordin
 from strongvar.formula.aggregates import CLOCKS, OF_DATES, OF_NUMBERS, Aggregate, Condition, Span, aggregate_named
 from strongvar.formula.node import Uncached
 from strongvar.history.moments import KeyRule
-from strongvar.history.stamps import Stamp, period_start
+from strongvar.history.stamps import DAY, Stamp, horizon
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
@@ -29,13 +29,16 @@ class Usual:
 
     `met` is the share of the rows' keys that had events, and `odd` that of the events' keys and times that came an odd
     number of times, as none does in a table that was appended twice. `filled` has each column's share of values, and
-    `levels` those of a category that has few.
+    `levels` those of a category that has few. Nearly all events that become known do so within `wait` ticks, and the
+    share `told` of those that are older have a `known_at`.
     """
 
     met: float = 0.0
     odd: float = 0.0
     filled: dict[str, float] = field(default_factory=dict)
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    wait: float = 0.0
+    told: float = 0.0
 
     def only(self, names: Collection[str]) -> "Usual":
         filled = {name: share for name, share in self.filled.items() if name in names}
@@ -52,7 +55,8 @@ class Relationship(Uncached):
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
     others at once. Without any, the longer of the two holds for whole events. `stamp` is the period that the times in
-    `known_at` name, or else the events' own.
+    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC. A file of events that
+    could be in several encodings is in the fit's `encoding`.
     """
 
     name: str
@@ -67,10 +71,12 @@ class Relationship(Uncached):
     patience: float = math.inf
     known_at: Column | None = None
     stamp: Stamp = "instant"
+    zone: float = 0.0
     outcomes: tuple[str, ...] = ()
     label_delay: str = "0"
     key_rule: KeyRule = field(default_factory=KeyRule)
     usual: Usual = field(default_factory=Usual)
+    encoding: str = ""
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -85,15 +91,23 @@ class Relationship(Uncached):
         """How long after its time an event counts for this aggregate, or for a plain count, in ticks."""
         if self.outcomes and not (aggregate and {*aggregate.columns} & {*self.outcomes}):
             return 0.0
+        return self.outcome_lag
+
+    @cached_property
+    def outcome_lag(self) -> float:
         return max(Span.read(self.delay).ticks, Span.read(self.label_delay).ticks)
 
     @property
     def longest_lag(self) -> float:
         return max(map(self.lag, self.aggregates), default=self.lag())
 
+    def horizon(self, ticks: Any) -> Any:
+        """Rows at these times know what is stamped before this. For an array, or in the portable form."""
+        return horizon(ticks, self.stamp, self.zone)
+
     def view_end(self, ticks: Any, lag: float) -> Any:
         """Rows at these times see the events before this, and their windows end here."""
-        return np.minimum(ticks - lag, period_start(ticks, self.stamp))
+        return np.minimum(ticks - lag, self.horizon(ticks))
 
     @property
     def timing(self) -> str:
@@ -113,6 +127,11 @@ class Relationship(Uncached):
     def reach(self) -> float:
         """The longest window, in ticks."""
         return max((a.window.ticks if a.window else math.inf for a in self.aggregates), default=math.inf)
+
+    @property
+    def full_from(self) -> float:
+        """The time of the first row whose windows the fit's events fill, as the rows' times are numbered."""
+        return (self.start + self.longest_lag + self.reach) / (1e6 if self.dated else 1.0) if self.time else -math.inf
 
     @property
     def terms(self) -> dict[str, Any]:
@@ -217,8 +236,8 @@ class Relationship(Uncached):
         kinds = {column and column.kind for column in (self.time, self.event_time, self.known_at or self.time)}
         if not self.keys or len(kinds) > 1 or "category" in kinds or not self.patience >= 0:
             return "it needs a key, and times of one kind on both sides"
-        if self.stamp != "instant" and not self.dated:
-            return "only dates can name a day or a month"
+        if (self.stamp != "instant" and not self.dated) or not abs(self.zone) <= DAY * (self.stamp != "instant"):
+            return "only dates can name a day or a month, and only those have a zone"
         if any(c.kind == "number" and abs(self.decimals.get(c.name, 999)) > MOST_DECIMALS for c in self.columns):
             return "its numbers must have their decimals"
         if len(self.aggregates) < len(self.formulas) or any(a.history != self.name for a in self.aggregates):

@@ -52,13 +52,13 @@ def _from_version_2(document: dict[str, Any]) -> None:
     about.pop("fingerprints", None)
     document |= {"record": record, "dictionary": {}}
     for history in document.get("histories", ()):
-        history |= {"known_at": None, "stamp": "instant", "outcomes": [], "label_delay": "0"}
+        history |= {"known_at": None, "stamp": "instant", "zone": 0, "encoding": "", "outcomes": [], "label_delay": "0"}
         history |= {"key_rule": {"zeros": True, "words": True}, "usual": plain_fields(Usual(), {})}
     for node in document["nodes"]:
         if node.get("op") in ("distance", "tiles"):
             node["zero_missing"] = False
     if head:
-        head |= {"marginal": {}, "dispersion": 0}
+        head |= {"marginal": {}, "dispersion": 0, "ages": [], "largest_offset": "inf"}
     for variable in head["variables"] if head else ():
         facts = variable.pop("smoothing")
         variable["overrides"] = [_override(*rule) for rule in facts.pop("by_hand", ())]

@@ -14,6 +14,7 @@ from strongvar.export.program import Program
 from strongvar.export.record import record_joiner, record_scorer
 from strongvar.formula import Formula, Plan
 from strongvar.formula.node import Uncached
+from strongvar.history.checks import warn
 from strongvar.history.given import named_histories
 from strongvar.history.joining import joined, made
 from strongvar.history.relationship import Relationship
@@ -24,7 +25,7 @@ from strongvar.model.outputs import Output, distinct, output_groups
 from strongvar.model.reasons import CODE_NAMES, REASON_NAMES, Reference, reasons
 from strongvar.model.record import Entry, FitRecord, Notice
 from strongvar.model.scores import Scores
-from strongvar.model.unseen import Policy, Watch
+from strongvar.model.unseen import Policy, Watch, check_offsets
 from strongvar.model.wording import Wording
 from strongvar.table import Column, Frame, Table, conform, frame_like
 from strongvar.table.engines import is_spark, spark
@@ -278,14 +279,16 @@ class Model(Uncached):
             self._record_scorers[key] = record_scorer(Program.of(self.needed, self.named_outputs(include)))
         return self._record_scorers[key](self.joined_record(record, history) if self.histories else record)
 
-    def joined_record(self, record: Mapping[str, Any], history: Any = None) -> Any:
-        """The record with its aggregates."""
+    def joined_record(
+        self, record: Mapping[str, Any], history: Any = None, tell: Callable[[list[str]], None] = warn
+    ) -> Any:
+        """The record with its aggregates. What is amiss with its lists of events goes to `tell`."""
         given = named_histories(history)
         for known in self.histories:
             if not isinstance(given.get(known.name, []), list | tuple) and hasattr(record, "keys"):
                 found = made(joined([dict(record)], [known], given), [known])
                 record = dict(record) | {text: values[0] for text, values in found.items()}
-        return self._record_joiner(record, given)
+        return self._record_joiner(record, given, tell)
 
     def to_sql(
         self,
@@ -370,7 +373,7 @@ class Model(Uncached):
         return {}
 
     @cached_property
-    def _record_joiner(self) -> Callable[[Any, Any], Any]:
+    def _record_joiner(self) -> Callable[..., Any]:
         return record_joiner(self.histories)
 
     def _export(self, include: Include) -> Program:
@@ -387,12 +390,12 @@ class Model(Uncached):
     def _compute(self, X: Any, formulas: Sequence[Formula], history: Any) -> list[np.ndarray]:
         X = X if isinstance(X, Table | Frame) else Frame(X)
         table = self.read(X, history)
-        if self.head and self.head.exposure:
-            exposures(
-                table, self.head.exposure.columns[0], X.row if isinstance(X, Frame) else "row {}".format, zero=True
-            )
-        axes = self._scores.unseen.values() if self.head else ()
         name_row = X.row if isinstance(X, Frame) else "row {}".format
+        if self.head and self.head.exposure:
+            exposures(table, self.head.exposure.columns[0], name_row, zero=True)
+        if self.head:
+            check_offsets(self.head, table, name_row)
+        axes = self._scores.unseen.values() if self.head else ()
         watch = Watch([unseen for found in axes for unseen in found], self.unseen, name_row)
         values = Plan(formulas).run(table, watch.watchers())
         watch.warn(table.rows)
