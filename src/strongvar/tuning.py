@@ -126,7 +126,6 @@ MIN_COST_SHARE = 0.04
 WINDOW_CUTS_SHARE = 0.25
 # While aggregates are ranked, a cell's gradients count as at most this much noisier than those of all rows.
 MOST_DISTRUST = 2.0
-X1=1;X2=2;X3=10
 import os as _os
 
 exec(_os.environ.get("TUNE", ""))

@@ -51,7 +51,11 @@ def _price(state: State) -> None:
 
 
 def _weak(columns: list[Candidate], state: State) -> list[Candidate]:
-    """Those that no clear variable reads. Near-copies count only on a thin table, which cannot rank them."""
-    clear = {n for c, e in state.selected.items() if e > tuning.X3 or len(c.columns) > 1 for n in c.columns}
-    copies = () if information(state) < tuning.THIN else state.remember("copies", lambda: _copies(state))
+    """Those that no clear variable reads. On a small table no single column is clear, and on a thin one no near-copy
+    can be told from the best of its kind.
+    """
+    size = information(state) / tuning.THIN
+    least = math.inf if size < 4 else 2 * tuning.CLEAR
+    clear = {n for c, evidence in state.selected.items() if evidence > least or len(c.columns) > 1 for n in c.columns}
+    copies = () if size < 1 else state.remember("copies", lambda: _copies(state))
     return [column for column in columns if clear.isdisjoint(column.columns) and column not in copies]

@@ -43,7 +43,7 @@ def _build(state: State) -> list[Candidate]:
     constant = [c for c in found if isinstance(c.formula, DatePart) and ordinary_cells(c.cells) == 1]
     found = [c for c in found if c.codes.min() < c.codes.max() and c not in constant]
     evidence = np.array(state.threads.map(state.evidence_for, found))
-    cost = max(odds_against(evidence), tuning.CHOICE_COST*tuning.X1, state.line_price*tuning.X1+(tuning.X1-1)*9)
+    cost = max(odds_against(evidence), tuning.CHOICE_COST, state.line_price)
     for candidate in found:
         candidate.term.cost = -math.inf if candidate.term.forced else cost
     return [found[i] for i in np.argsort(-evidence, kind="stable")]

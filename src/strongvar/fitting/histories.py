@@ -121,7 +121,7 @@ class _Link:
         return known, events, find_outcomes(known, events, suspects, rows, target, named)
 
 
-def implied_label_delay(training: Training, logs: Mapping[str, Log]) -> str | None:
+def implied_label_delay(training: Training, logs: Mapping[str, Log], asked: Mapping[str, EventSettings]) -> str | None:
     """The longest delay of a history that holds the target."""
     spans = []
     for name, log in logs.items():
@@ -129,7 +129,7 @@ def implied_label_delay(training: Training, logs: Mapping[str, Log]) -> str | No
             link = _Link.of(name, log, training)
             places = _sample(training.rows, [link], bool(training.spec.classes))[1]
             with about(name):
-                if link.read(training, places, (), _key_names(logs))[2]:
+                if link.read(training, places, listed(asked[name].hints.exclude), _key_names(logs))[2]:
                     spans.append(span)
     return str(max(spans, key=lambda span: span.ticks)) if spans else None
 
@@ -138,8 +138,32 @@ def _key_names(logs: Mapping[str, Log]) -> set[str]:
     return {name for log in logs.values() for pair in log.history.keys for name in pair}
 
 
+def _meetings(
+    links: Mapping[str, _Link], training: Training, places: np.ndarray, asked: Mapping[str, EventSettings]
+) -> dict[str, Meeting]:
+    """A table that is given under several keys shows its outcomes only under the rows' own, and has them under all."""
+    keys, read, meetings = _key_names({name: link.log for name, link in links.items()}), {}, {}
+    for name, link in links.items():
+        with about(name):
+            read[name] = link.read(training, places, listed(asked[name].hints.exclude), keys)
+    found = [(links[name].log.names, outcomes) for name, (_, _, outcomes) in read.items()]
+    for name, link in links.items():
+        known, events, own = read.pop(name)
+        alike, barred = [other for names, other in found if names == link.log.names], listed(asked[name].hints.exclude)
+        columns = tuple(dict.fromkeys(n for other in alike for n in other.columns if n not in barred))
+        graded = tuple(n for n in columns if any(n in other.graded for other in alike))
+        outcomes = replace(own, columns=columns, graded=graded)
+        meetings[name] = _meeting(link, (known, events, outcomes), training, places, asked[name], keys)
+    return meetings
+
+
 def _meeting(
-    link: _Link, training: Training, places: np.ndarray, asked: EventSettings, keys: Collection[str]
+    link: _Link,
+    read: tuple[Relationship, Events, Outcomes],
+    training: Training,
+    places: np.ndarray,
+    asked: EventSettings,
+    keys: Collection[str],
 ) -> Meeting:
     roles, hints, table = training.spec.roles, asked.hints, training.schema.table
     # A key is an id in every table, unless a setting needs its values or it is a feature of the rows.
@@ -150,7 +174,7 @@ def _meeting(
     dated = roles.as_of is not None and table.columns[roles.as_of].kind == "date"
     as_of = table.numbers(roles.as_of)[places] if roles.as_of and dated else None
     with about(link.known.name):
-        known, events, outcomes = link.read(training, places, listed(hints.exclude), keys)
+        known, events, outcomes = read
         hints = replace(hints, categorical=[*listed(hints.categorical), *(n for n in coded if n in events.frame.names)])
         known, doubts = holding_back(known, link.log, outcomes, roles.label_delay)
         meeting = meet(known, link.log, events, link.rows.take(places), hints, ids, as_of)
@@ -179,7 +203,7 @@ def find_aggregates(
     asked = {name: replace(own, named=tuple(a for a in own.named if a not in shadowed)) for name, own in asked.items()}
     links = {name: _Link.of(name, log, training) for name, log in logs.items()}
     rows, places = _sample(training.rows, list(links.values()), bool(spec.classes))
-    meetings = {name: _meeting(link, training, places, asked[name], _key_names(logs)) for name, link in links.items()}
+    meetings = _meetings(links, training, places, asked)
     for name, meeting in meetings.items():
         logs[name].reading = meeting.known, meeting.left_out
     with one_blas_thread():

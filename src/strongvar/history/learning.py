@@ -30,8 +30,6 @@ _TYPED_EVENTS = 100_000
 # A typical number keeps so many digits in a sum: far more than data has, and few enough for the sum to be exact.
 _DIGITS = 13
 _DATE = "a date, which may lie after the row's time"
-_NEVER = "never"
-_UNTOLD = "it tells the target, and nothing says when it is known"
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +104,7 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
 def holding_back(
     known: Relationship, log: Log, found: Outcomes, label_delay: str | None
 ) -> tuple[Relationship, list[str]]:
-    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when.
-
-    A measure that the target is cut from, such as a rating, is then no error, but never known: `meet` leaves it out.
-    """
+    """With the outcomes among its events as late as they are known, and warnings. An error if nothing says when."""
     if not found:
         return known, []
     told = log.history.delay is not None or log.history.known_at not in (None, log.history.time)
@@ -122,9 +117,9 @@ def holding_back(
     remedy = f"{advice}, or exclude" if known.time else "without a time each row would see its own outcome, so exclude"
     for name in (name for name in found.columns if name not in found.graded):
         raise InputError(f"it holds the target, as {brief(name)}: {remedy} {brief(f'{known.name}.{name}')}")
-    remedy = f"{advice}, or 0d if at once" if known.time else "if it is known at the row's time, give it among the rows"
-    doubts = [f"{brief(name)} tells the target, so it is left out: {remedy}" for name in found.graded]
-    return replace(known, outcomes=found.graded, label_delay=_NEVER), doubts
+    # A measure that the target is cut from, such as a rating, is often public at once.
+    doubt = "tells the target, and is a suspected leak: unless it is known at once,"
+    return known, [f"{brief(name)} {doubt} {remedy} {brief(f'{known.name}.{name}')}" for name in found.graded]
 
 
 def meet(
@@ -137,10 +132,8 @@ def meet(
     as_of: np.ndarray | None,
 ) -> Meeting:
     """`hints` name the events' columns, and `ids` those that are other histories' keys. `as_of` has the rows' dates."""
-    untold = known.outcomes if known.label_delay == _NEVER else ()
-    known = replace(known, outcomes=(), label_delay="0") if untold else known
     terms = {log.names[at] for at in locate(Frame(dict.fromkeys(log.names, ())), known.event_columns)}
-    names = [name for name in log.names if name not in (*terms, *listed(hints.exclude), *untold)]
+    names = [name for name in log.names if name not in (*terms, *listed(hints.exclude))]
     sight = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
     if not len((events := sight.seen).codes):
         first, last = shown(log.extent.first, known), shown(rows.ticks.max(), known)
@@ -149,7 +142,6 @@ def meet(
         )
     some = events.frame.only(np.arange(0, events.frame.rows, events.frame.rows // _TYPED_EVENTS + 1))
     typed, private, left_out, notices = _columns(some, names, hints, ids)
-    left_out |= dict.fromkeys(untold, _UNTOLD)
     dates = [column for column in typed if column.kind == "date"]
     # Without a time, dates are held against the rows' own. Only a birth is sure to lie before that.
     left_out |= {c.name: _DATE for c in dates if known.time or (as_of is None and not names_birth(c.name))}

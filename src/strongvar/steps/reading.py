@@ -80,7 +80,9 @@ class Reader:
             typed = self._typed(self.X, self.hints)
         if options.additive and self.roles.time is None and not any(log.history.time for log in self.logs.values()):
             typed = self._find_the_time(typed)
-        if self.roles.label_delay is None and (delay := implied_label_delay(typed, self.logs)):
+        barred = listed(self.roles.weight)
+        self._asked = event_settings(options.values, self.frame, self.hints, barred, self.logs) if self.logs else {}
+        if self.roles.label_delay is None and (delay := implied_label_delay(typed, self.logs, self._asked)):
             typed = self._under(typed, label_delay=delay)
         self.plain = self._noted(typed, self.X)
         if self.roles.label_delay and self.roles.time is None and not self.logs:
@@ -94,11 +96,10 @@ class Reader:
         """All rows, with the aggregates that a search of these finds, by default of all. It warns of any leak."""
         training, options = self.plain, self.options
         if self.logs:
-            asked = event_settings(options.values, self.frame, self.hints, listed(self.roles.weight), self.logs)
             limits = Settings(ban=banned(options, self.frame, self.logs), columns_only=bool(options("columns_only")))
             limits = replace(limits, calendar=calendar_of(options, self.frame, training))
             with Threads(options("n_jobs")) as threads:
-                found = find_aggregates(searched or training, self.logs, asked, limits, threads)
+                found = find_aggregates(searched or training, self.logs, self._asked, limits, threads)
             if found.histories:
                 training = self._labelled(joined(self.X, found.histories, self.logs), found.typing(self.hints))
             training = found.noted(training)
