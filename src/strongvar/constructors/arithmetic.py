@@ -21,8 +21,8 @@ from strongvar.search.state import Candidate, State
 _FIRST_ROWS, _RUNNERS_UP, _SECOND_ROWS = 4000, 60, 40_000
 # A round climbs so many steps further, each from so many of the best.
 _STEPS, _CLIMBERS = 2, 3
-# So many of the proposals may replace the same variables.
-_VERSIONS = 3
+# So many of the proposals of one length may replace the same variables.
+_VERSIONS = 2
 _QUANTILES = np.array([0.015, 0.04, 0.09, 0.16, 0.24, 0.32, 0.41, 0.5, 0.59, 0.68, 0.76, 0.84, 0.91, 0.96, 0.985])
 _QUANTILE_ROWS = 256
 
@@ -137,10 +137,10 @@ class _Climb:
 
 
 def _varied(leads: Iterable[Lead], versions: int) -> list[Lead]:
-    """Each formula once, and only so many that would replace the same variables."""
-    counts, found = Counter[frozenset[Candidate]](), dict[Expression, Lead]()
+    """Each formula once, and only so many of one length that would replace the same variables."""
+    counts, found = Counter[object](), dict[Expression, Lead]()
     for expression, replaced in leads:
-        if expression not in found and (counts[old := frozenset(replaced)] < versions or not old):
+        if expression not in found and (counts[old := (frozenset(replaced), len(expression.operands))] < versions or not replaced):
             counts[old], found[expression] = counts[old] + 1, (expression, replaced)
     return list(found.values())
 

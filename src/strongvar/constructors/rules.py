@@ -104,9 +104,9 @@ def _is_plain(column: Candidate, state: State) -> bool:
 
 
 def _cost(column: Candidate, among: int) -> float:
-    """Of saying which column, and which cut or which levels."""
+    """Of saying which column, and which cut or which levels. Neighbouring cuts say much the same."""
     if isinstance(cells := column.cells, Bins):
-        return math.log(among) + math.log(2 * min(cells.intervals, 20))
+        return math.log(among) + math.log(2 * cells.intervals) / 2 + tuning.FORM_COST
     return math.log(among) + tuning.LEVEL_COST * (cells.size - 2)
 
 
@@ -158,7 +158,7 @@ class _Grower:
         if at < 0:
             return rule, -math.inf
         longer = sorted([*rule, (self.columns[at], found.tobytes())], key=lambda pair: (pair[0].text, pair[1]))
-        return tuple(longer), promise + math.lgamma(len(longer) + 1) - self.held
+        return tuple(longer), promise - self.held
 
     def starts(self, column: Candidate) -> list[Conditions]:
         """The column's best condition, and its opposite."""
@@ -211,7 +211,7 @@ def _candidate(rule: Conditions, among: int, state: State) -> Candidate | None:
     if len(formula.columns) < 2 or np.bincount(holds, weights, 2).min() < tuning.LEAST_ROWS:
         return None
     parts = tuple(dict.fromkeys(column for column, _ in rule))
-    cost = sum(_cost(column, among) for column, _ in rule) - math.lgamma(len(rule) + 1)
+    cost = sum(_cost(column, among) for column, _ in rule)
     return replace(state.table(formula, Bins((formula,), np.array([0.5])), holds, cost), parts=parts)
 
 

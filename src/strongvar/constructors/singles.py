@@ -14,6 +14,7 @@ from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
 from strongvar.search.state import Candidate, State
+from strongvar.table.names import names_birth
 
 _DATES_TO_PAIR = 12
 _CYCLE_DAYS = {"month": 365, "day": 30, "weekday": 7, "hour": 1}
@@ -51,6 +52,8 @@ def _build(state: State) -> list[Candidate]:
 
 def _parts(name: str, state: State) -> list[Any]:
     """Of a calendar's date, those that have come round twice. A day or a month must have told the same each time."""
+    if names_birth(name):
+        return []
     if name not in state.settings.calendar:
         return list(_CYCLE_DAYS)
     times = state.evaluate(date := state.number(name))

@@ -11,6 +11,7 @@ from strongvar import tuning
 from strongvar.constructors.likeness import Group, Likeness
 from strongvar.constructors.singles import odds_against
 from strongvar.formula import CountAbove, CountMissing, Formula, Max, Mean, Min, Spread, Trend
+from strongvar.kernels.arithmetic import TERMS
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
 
@@ -65,6 +66,7 @@ def _build(state: State, most: int) -> list[Candidate]:
     evidence = np.array(state.threads.map(state.evidence_for, found))
     cost = max(odds_against(evidence), 0.0)
     for candidate in found:
+        candidate.parts = tuple(map(state.column, candidate.columns)) if len(candidate.columns) <= TERMS else ()
         rarer = not isinstance(candidate.formula, Mean | CountAbove)
         candidate.term.cost = cost + tuning.CHOICE_COST + tuning.FORM_COST * rarer
     return [found[i] for i in np.argsort(-evidence, kind="stable")]

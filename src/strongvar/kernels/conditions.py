@@ -71,12 +71,12 @@ def best_condition(
                 for part in range(4):
                     box[part] += sums[cell, part]
                 if (way >= 2 and step < length - 1) or not terms[column, 4] < box[1] < min(
-                    mass - terms[column, 4], 0.99 * mass
+                    mass - terms[column, 4], 0.97 * mass
                 ):
                     continue
                 spread = box[1] * (1 - box[1] / whole)
                 shared = box[2] ** 2 / squares + box[3] ** 2 / (terms[column, 0] + 1e-30)
-                beside = box[0] ** 2 / (max(spread - shared, spread / 5) + 3) / 2 - again - terms[column, 2] * fresh
+                beside = box[0] ** 2 / (max(spread - shared, spread / 2) + 3) / 2 - again - terms[column, 2] * fresh
                 instead = (box[0] + box[2] + box[3]) ** 2 / (spread + 3) / 2 - held - terms[column, 1] * fresh
                 promise = max(beside, instead) - cost - terms[column, 3]
                 if promise > best:

@@ -90,8 +90,8 @@ def propose(
     rows: Rows, settings: Settings, min_bin_share: float, threads: Threads, validation: Rows | None, progress: Progress
 ) -> tuple[list[Proposal], Trace]:
     """The variables that the search adds to the forced ones."""
-    plain = Combined(Columns(), Summaries(), Centres(), Texts(sums=False))
-    formulas = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2))
+    plain = Combined(Columns(), Centres(), Texts(sums=False))
+    formulas = Combined(plain, Summaries(), Arithmetic(), WhileUseful(Rules(), 2))
     crosses = Combined(formulas, WhileUseful(CategoryCrosses(order=2)), WhileUseful(Grids(order=2)))
     stages = [Stage(_Simple(part, min_bin_share), Evidence(most=30)) for part in (plain, formulas, crosses)]
     rounds = 1 if settings.columns_only or len(settings.forced) >= settings.max_variables else settings.max_rounds

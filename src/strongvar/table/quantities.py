@@ -65,7 +65,7 @@ def unit_of(column: Column, values: Values) -> Unit:
         return "date"
     if named and not (named == "money" and few and np.median(x) < 3 and high < 100):
         return named
-    if "time" in words:
+    if any(word.endswith(("time", "days", "months", "years")) for word in words):
         return "duration"
     if high > 100 and any(map(_LARGE_AMOUNT.search, words)):
         return "money"
