@@ -3,7 +3,7 @@
     python benchmarks/ablation.py DATA [--tables A B] [--only NAME ...] [--splits 3] [--rows 20000] [--search-rows N]
 
 A table with a time column counts once more, whole, with its last quarter as the test.
-The heuristics of the rounds on all rows act only with `--search-rows` far below `--rows`, and only then are they run.
+`found` is the change in the share of planted formulas that are found, as in `true_variables.py`, in points.
 Each result is added to OUT/ablation.csv as it comes, and one that is there already is not measured again.
 """
 
@@ -21,6 +21,7 @@ import pandas as pd
 from peers import IN_TIME_ORDER, cases
 from real_tables import print_table
 from sklearn.metrics import r2_score, roc_auc_score
+from true_variables import planted
 
 from strongvar import StrongClassifier, StrongRegressor, tuning
 
@@ -28,43 +29,17 @@ from strongvar import StrongClassifier, StrongRegressor, tuning
 SEARCH: dict[str, dict[str, Any]] = {
     "cap on λ": {"MAX_LAMBDA_SHARE": 1e6},
     "stiffer boxes": {"BOX_LAMBDA_SCALE": 1.0},
-    "pure crosses": {"PURITY": 0.0},
     "holding in most parts": {"HOLDING_SHARE": 0.0},
     "no idle turns": {"TURN_PRICE": 0.0},
-    "tables make up for lost lines": {"ANCHOR_ROWS": 1e12},
     "shared prior": {"POOLED_INFORMATION": 0},
-    "cost of near-copies": {"COPY_COST": 0.0},
-    "summaries": {"SUMMARY_COST": inf},
-    "indices": {"WEIGHT_COST": inf},
-    "products of curves": {"CURVES_COST": inf},
     "boxes": {"GRID_COST": inf},
-    "bounds on smoothing": {"ENCODING_SMOOTHING": (1.0, 1e4)},
-    "easy entry": {"ENTRY_SHARE": 1.0, "ENTRY_GRACE": 0.0},
-    "doubt before a rollback": {"ROLLBACK_ERRORS": 0.0},
-    "patience": {"PATIENCE": 99},
     "few weak columns per clear one": {"WEAK_PER_CLEAR": 1e9},
-    "cost of clutter": {"MAX_CLUTTER_COST": -inf},
+    "worth of a line": {"LINE_WORTH": 0.0},
+    "worth of a further term": {"TERM_WORTH": 0.0},
+    "worth of odd forms": {"ODD_WORTH": 0.0},
     "sums of like sizes only": {"LIKE_SIZE": 1e100},
-    "cost of obscure formulas": {"EXTRA_COLUMN_COST": 0.0, "PRODUCT_COST": 0.0, "APART_COST": 0.0},
-    "arithmetic on variables": {"VARIABLE_OPERANDS": 0},
-    "a ratio for two columns": {"MERGER_SHARE": inf},
-    "cost of a cross's order": {"ORDER_COST": 0.0},
-    "extending crosses": {"CROSS_BEAM": 0},
-    "counts": {"MIN_COUNTED_LEVELS": inf},
-    "hidden triples of categories": {"MAX_TRIPLE_LEVELS": 0},
-    "groups' means": {"MIN_GROUP_LEVELS": inf},
-    "guard on encoded axes": {"ENCODED_AXIS_BINS": 256, "ENCODED_CUT_COST": 0.0},
+    "guard on encoded axes": {"ENCODED_AXIS_BINS": 256},
     "discount on crosses": {"MIN_COST_SHARE": 1.0},
-    "worth of a cross": {"CROSS_WORTH": (0.0, 0.0, 0.0), "LINE_WORTH": 0.0},
-    "variables as axes": {"VARIABLE_AXES": 0},
-    "varied grids": {"STARTS_PER_AXIS": 99},
-    "hidden crosses": {"HIDDEN_EFFORT": 0},
-}
-FULL_DATA: dict[str, dict[str, Any]] = {
-    "rounds on all rows": {"FULL_DATA_RATIOS": (inf, inf)},
-    "optimistic proposals": {"MAX_OPTIMISM": 1.0},
-    "least price": {"MIN_PRICE_SHARE": 0.0, "MIN_PRICE_SHARE_IF_PROVEN": {}},
-    "lower price once proven": {"MIN_PRICE_SHARE_IF_PROVEN": {}},
 }
 NOTHING = "nothing"
 
@@ -72,7 +47,7 @@ NOTHING = "nothing"
 def measure(job: tuple[str, argparse.Namespace]) -> pd.DataFrame:
     """Runs in a process of its own."""
     heuristic, args = job
-    for name, value in (SEARCH | FULL_DATA).get(heuristic, {}).items():
+    for name, value in (pair for part in heuristic.split(" + ") for pair in SEARCH.get(part, {}).items()):
         assert hasattr(tuning, name), name
         setattr(tuning, name, value)
     warnings.simplefilter("ignore")
@@ -85,26 +60,29 @@ def measure(job: tuple[str, argparse.Namespace]) -> pd.DataFrame:
         model.fit(X[rows], y[rows])
         seconds = time.process_time() - start
         score = (roc_auc_score if binary else r2_score)(y_test, model.margin(X_test))
-        cells = sum(variable.cells.size for variable in model.variables_)
+        lines = sum(len(variable.lines()) for variable in model.variables_)
         results.append(
-            (heuristic, f"{table} later" if timed else table, split, score, len(model.variables_), cells, seconds)
+            (heuristic, f"{table} later" if timed else table, split, score, len(model.variables_), lines, seconds)
         )
-    return pd.DataFrame(results, columns=["off", "table", "split", "score", "variables", "cells", "seconds"])
+    found = planted(args.data, StrongClassifier, 1, show=False)["found"]
+    names = ["off", "table", "split", "score", "variables", "lines", "seconds"]
+    return pd.DataFrame(results, columns=names).assign(found=found)
 
 
 def changes(off: pd.DataFrame, on: pd.DataFrame) -> dict[str, float]:
     """Of AUC or R², in thousandths. The standard error is over the tables."""
     gaps = 1000 * (off.score - on.score).groupby("table").mean()
-    ratios = {f"{name}, ratio": float(np.exp(np.log(off[name] / on[name]).mean())) for name in ("cells", "seconds")}
+    ratios = {f"{name}, ratio": float(np.exp(np.log(off[name] / on[name]).mean())) for name in ("lines", "seconds")}
     more = (off.variables - on.variables).mean()
-    return {"mean": gaps.mean(), "error": gaps.sem(), "worst table": gaps.min(), "variables": more} | ratios
+    scores = {"mean": gaps.mean(), "error": gaps.sem(), "worst table": gaps.min()}
+    return scores | {"found": 100 * (off.found - on.found).mean(), "variables": more} | ratios
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--tables", nargs="+")
-    parser.add_argument("--only", nargs="+", choices=[*SEARCH, *FULL_DATA])
+    parser.add_argument("--only", nargs="+", help=f"each may join several with ' + ', of: {', '.join(SEARCH)}")
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--search-rows", type=int, default=200_000)
@@ -116,7 +94,7 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     path = args.out / "ablation.csv"
     done = set(pd.read_csv(path).off) if path.exists() else set()
-    wanted = args.only or list(FULL_DATA if args.search_rows < args.rows else SEARCH)
+    wanted = args.only or list(SEARCH)
     with Pool(args.processes, maxtasksperchild=1) as pool:
         for results in pool.imap_unordered(measure, [(name, args) for name in (NOTHING, *wanted) if name not in done]):
             results.to_csv(path, mode="a", header=not path.exists(), index=False)

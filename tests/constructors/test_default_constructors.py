@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, CurveProducts, Grids
+from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Grids, Rules
 from strongvar.formula import Bins
 from tests.planted import events, noise
 from tests.states import after_columns, state_of, surplus
@@ -69,7 +69,7 @@ def test_no_grid_reads_a_constrained_column(rng):
     assert found and all("n1" not in candidate.columns for candidate in found)
 
 
-@pytest.mark.parametrize("constructor", [Arithmetic(), CategoryCrosses(), CurveProducts(), Grids()])
+@pytest.mark.parametrize("constructor", [Arithmetic(), CategoryCrosses(), Rules(), Grids()])
 def test_on_noise_nothing_covers_its_cost(rng, constructor):
     state = after_columns(noise(rng, 3000), rng.integers(0, 2, 3000))
     assert [c.text for c in constructor.propose(state) if surplus(c, state) > 0] == [] and state.screened

@@ -47,7 +47,7 @@ def test_the_table_its_penalty_and_its_evidence(kind):
     evidence = term.tune(np.array([G, H, H])[:, None])
 
     def prior(lambda_):
-        trend = term.prior.trend
+        trend = term.trend
         return np.linalg.inv(lambda_ * dense(term.prior.band)) + term.trend_variances[0] * np.outer(trend, trend)
 
     free = np.diag(H) - np.outer(H, H) / H.sum()  # What is known about the table once the intercept is free.

@@ -15,6 +15,7 @@ _QUANTITIES = frozenset(
     {"age", "amount", "amt", "balance", "cost", "price", "income", "salary", "limit", "fee", "gain", "loss", "value"}
     | {"count", "cnt", "n", "qty", "quantity", "total", "sum", "mean", "avg", "max", "min", "score", "rate", "pct"}
     | {"year", "years", "months", "days", "hours", "minutes", "seconds", "duration", "tenure", "weight", "size"}
+    | {"percent", "percentage", "ratio", "share", "fraction"}
     | {"time", "timestamp", "ts", "date", "epoch", "distance", "revenue", "sales", "spend", "debt", "payment"}
 )
 _PLACEHOLDERS = frozenset({"var", "variable", "col", "column", "feature", "feat", "attr", "attribute", "field", "num"})

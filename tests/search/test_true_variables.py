@@ -1,0 +1,113 @@
+"""Targets drawn from known formulas of a generated loan book, whose columns move together as real ones do."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+from strongvar import Scorecard, StrongClassifier, StrongRegressor
+from tests.planted import events
+
+
+def book(rows=9000, seed=0):
+    rng = np.random.default_rng(seed)
+    wealth = rng.lognormal(0, 0.5, rows)
+
+    def amount(size, spread=0.5):
+        return (size * wealth * rng.lognormal(0, spread, rows)).round()
+
+    return pd.DataFrame(
+        {
+            "income": amount(40_000),
+            "loan_amount": amount(20_000),
+            "mortgage_balance": amount(30_000),
+            "house_value": amount(90_000, 0.4),
+            "card_limit": amount(6000),
+            "card_balance": amount(2500, 0.7),
+            "term_months": rng.choice([12, 24, 36, 48, 60], rows),
+            "num_late": rng.poisson(1.2, rows),
+            "num_defaults": rng.poisson(0.8, rows),
+            "age": rng.integers(18, 75, rows),
+            "hours_worked": rng.integers(10, 60, rows),
+            "job": rng.choice(["clerk", "cook", "driver", "nurse", "teacher"], rows),
+        }
+    )
+
+
+def margin_of(X, formulas):
+    ranks = [X.eval(formula).rank(pct=True) for formula in formulas]
+    return sum(0.8 * (rank - rank.mean()) / rank.std() for rank in ranks).to_numpy() - 1
+
+
+X = book()
+TRUE = {
+    "ratios": ["card_balance / card_limit", "loan_amount / term_months", "age"],
+    "sums": ["(loan_amount + mortgage_balance) / house_value", "num_late + num_defaults"],
+    "a rule": ["age < 45 and hours_worked >= 30 and job in ('clerk', 'cook', 'nurse')", "card_limit - card_balance"],
+    "columns": ["income", "card_balance", "num_late", "age"],
+}
+TARGETS = {
+    "classifier": (StrongClassifier(), events),
+    "scorecard": (Scorecard(), events),
+    "squared": (StrongRegressor(), lambda rng, margin: 50 + 10 * (margin + 2 * rng.normal(size=len(margin)))),
+    "poisson": (StrongRegressor(loss="poisson"), lambda rng, margin: rng.poisson(np.exp(margin / 2 - 0.5))),
+}
+
+
+@pytest.mark.parametrize("case", TRUE)
+@pytest.mark.parametrize("kind", TARGETS)
+def test_a_fit_has_the_true_variables_and_hardly_another(kind, case):
+    estimator, draw = TARGETS[kind]
+    model = estimator.fit(X, draw(np.random.default_rng(1), margin_of(X, TRUE[case])))
+    found = [frozenset(variable.columns) for variable in model.variables_]
+    true = {frozenset(re.findall(r"\w+", formula)) & {*X} for formula in TRUE[case]}
+    assert true <= {*found} and len(found) <= len(true) + 1
+
+
+def test_a_rule_is_found_with_its_cuts_and_its_levels():
+    model = StrongClassifier().fit(X, events(np.random.default_rng(2), 2 * margin_of(X, TRUE["a rule"][:1])))
+    assert model.variables_[0].formula == 'age < 45 and hours_worked >= 30 and job not in ("driver", "teacher")'
+
+
+def test_no_formula_adds_money_to_a_count_or_divides_it_by_an_age_unless_a_dictionary_allows():
+    y = events(np.random.default_rng(3), 2 * margin_of(X, ["income / age"]))
+    assert not any("/" in v.formula or "*" in v.formula for v in StrongClassifier().fit(X, y).variables_)
+    units = pd.DataFrame({"column": ["age"], "unit": ["duration"]})
+    assert StrongClassifier(dictionary=units).fit(X, y).variables_[0].formula == "income / age"
+
+
+def test_the_seed_decides_no_variable():
+    y = events(np.random.default_rng(4), margin_of(X, TRUE["sums"]))
+    first, second = ({v.formula for v in StrongClassifier(random_state=s).fit(X, y).variables_} for s in (0, 1))
+    assert first == second
+
+
+@pytest.mark.parametrize("related", [True, False])
+def test_many_weak_columns_become_a_few_subscores_as_good_as_a_ridge_regression(related):
+    rng = np.random.default_rng(5)
+    weak, factors = rng.normal(size=(8000, 60)), rng.normal(size=(8000, 3))
+    weak = 2 * weak + np.repeat(factors, 20, axis=1) if related else weak
+    y = rng.random(8000) < expit(factors.sum(axis=1) if related else weak @ rng.normal(0, 0.2, 60))
+    model, ridge = (kind.fit(weak[:4000], y[:4000]) for kind in (StrongClassifier(), LogisticRegression(C=0.01)))
+    ours, theirs = (roc_auc_score(y[4000:], fitted.predict_proba(weak[4000:])[:, 1]) for fitted in (model, ridge))
+    assert ours > theirs - 0.01 and len(model.variables_) <= 6
+    assert model.variables_[0].formula.startswith("subscore(")
+
+
+def test_a_subscore_can_be_asked_for_and_its_noise_flatters_nothing():
+    rng = np.random.default_rng(6)
+    noise, y = pd.DataFrame(rng.normal(size=(600, 80))).add_prefix("x"), rng.integers(0, 2, 600)
+    model = StrongClassifier(formulas=[f"subscore({', '.join(noise)})"], max_variables=1).fit(noise, y)
+    assert len(model.variables_[0].columns) == 80 and np.std(model.margin(noise)) < 0.15
+
+
+def test_a_code_of_pure_noise_stays_off_a_card():
+    rng = np.random.default_rng(7)
+    for _ in range(4):
+        rows = X[["age", "num_late"]][:4000].assign(dealer=[f"D{at}" for at in rng.integers(0, 150, 4000)])
+        card = Scorecard().fit(rows, events(rng, 0.4 * margin_of(rows, ["age", "num_late"]) - 1))
+        assert {v.formula for v in card.variables_} == {"age", "num_late"}
