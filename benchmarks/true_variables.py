@@ -30,7 +30,10 @@ TASKS = [
     ("home_credit_5k", ["AMT_INCOME_TOTAL / CNT_FAM_MEMBERS", "AMT_CREDIT / AMT_ANNUITY", "EXT_SOURCE_3"]),
     ("heloc", ["NumSatisfactoryTrades / NumTotalTrades", "NumInstallTradesWBalance + NumRevolvingTradesWBalance"]),
     ("hotel_bookings", ["adr / (adults + children)", "lead_time > 100 and adults >= 2 and hotel == 'City Hotel'"]),
-    ("online_shoppers", ["Administrative_Duration / Administrative", "ExitRates > 0.02 and Weekend == 0", "BounceRates"]),
+    (
+        "online_shoppers",
+        ["Administrative_Duration / Administrative", "ExitRates > 0.02 and Weekend == 0", "BounceRates"],
+    ),
     ("diabetes130", ["(num_lab_procedures + num_medications) / time_in_hospital", "number_diagnoses"]),
     ("adult", ["capital_gain - capital_loss", "age > 45 and hours_per_week >= 40 and workclass == 'Private'"]),
     ("california_housing", ["MedInc / AveOccup", "HouseAge > 30 and Population < 1200"]),
@@ -110,7 +113,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     print_table({name: planted(args.data, kind, args.seeds, args.show) for name, kind in MODELS.items()}, 3, mean=False)
     kinds = {"related": True, "independent": False}
-    print_table({f"{n:,} {name}": weak(n, related) for n in (100, 1000) for name, related in kinds.items()}, 3, mean=False)
+    print_table(
+        {f"{n:,} {name}": weak(n, related) for n in (100, 1000) for name, related in kinds.items()}, 3, mean=False
+    )
 
 
 if __name__ == "__main__":

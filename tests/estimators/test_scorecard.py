@@ -29,10 +29,10 @@ def bins_of(card, variable, X, y, weight=None):
     return mass / weight.sum(), count, events / mass
 
 
-def test_it_finds_the_ratio_and_the_cross(card):
+def test_it_finds_the_ratio_and_the_rule(card):
     formulas = {variable.formula for variable in card.variables_}
     assert formulas & {"debt / income", "income / debt"}
-    assert formulas & {"cross(visits, calls)", "cross(calls, visits)"}
+    assert formulas & {f"calls >= {cut} and visits >= 6" for cut in (590, 600)}
     assert all(len(variable.columns) <= 2 for variable in card.variables_)
     assert roc_auc_score(NEW_Y, -card.points(NEW_X)) > 0.8
 
@@ -63,7 +63,13 @@ def test_missing_and_special_values_have_their_own_bins(card):
     assert rows["= -9"]["points"] < rows["missing"]["points"] < 0
 
 
-def test_bins_are_in_words(card):
+@pytest.fixture(scope="module")
+def crossed():
+    return Scorecard(special=SPECIAL, formulas=["cross(visits, calls)"]).fit(X, y)
+
+
+def test_bins_are_in_words(crossed):
+    card = crossed
     words = card.card().to_pandas().groupby("variable")["bin"].apply(list)
     assert sorted(", ".join(words["region"][:-2]).split(", ")) == sorted(X.region.unique())
     cross = next(variable for variable in card.variables_ if variable.formula.startswith("cross"))
@@ -83,7 +89,8 @@ def test_only_the_true_turn_is_made_and_flagged(card):
         assert np.count_nonzero(np.diff(steps)) == turns
 
 
-def test_an_unflagged_variable_is_monotone_in_each_number(card):
+def test_an_unflagged_variable_is_monotone_in_each_number(crossed):
+    card = crossed
     cross = next(variable for variable in card.variables_ if variable.formula.startswith("cross"))
     visits, calls = np.meshgrid(np.linspace(-5, 15, 41), np.linspace(-100, 1200, 41))
     grid = X.iloc[np.zeros(41 * 41, int)].assign(visits=visits.ravel(), calls=calls.ravel())

@@ -28,7 +28,9 @@ def test_two_shards_without_state_give_the_same_model_in_few_passes(task, search
 def test_the_trace_accounts_for_every_column_and_round():
     X, margin = mixed()
     lines = []
-    model = StrongClassifier().fit(X.assign(same=1), target("binary", margin), progress=lines.append)
+    model = StrongClassifier(validation_fraction=0.05).fit(
+        X.assign(same=1), target("binary", margin), progress=lines.append
+    )
     trace = model.trace_
     assert {*trace.unused, *(name for v in model.variables_ for name in v.columns)} == {*X, "same"}
     assert lines[: len(trace.rounds)] == [str(step) for step in trace.rounds]

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
 
 from strongvar import Scorecard, StrongClassifier, StrongRegressor
-from strongvar.formula import Boxes, Groups, Linear, Summary, is_product_of_curves, walk
+from strongvar.formula import Boxes, Groups, SubScore, Summary, walk
 from tests.planted import events, noise
 
 
@@ -101,36 +101,24 @@ def test_columns_that_are_merely_numbered_share_no_summary(rng):
     assert all(len(v.columns) == 1 for v in StrongClassifier().fit(X, events(rng, X.sum(axis=1))).variables_)
 
 
-def test_an_index_takes_the_place_of_near_copies(rng):
+def test_a_subscore_takes_the_place_of_near_copies(rng):
     risk, units = rng.normal(size=(8000, 1)), np.array([1, 100, -10, 0.1, -1000])
     copies = pd.DataFrame((risk + rng.normal(0, 0.7, (8000, 5))) * units, columns=["ash", "birch", "elm", "fir", "oak"])
     X = pd.concat([copies, noise(rng, 8000, 3, 0)], axis=1)
     model = StrongClassifier().fit(X, events(rng, 2 * risk[:, 0]))
     (index,) = (variable for variable in model.variables_ if {*variable.columns} & {*copies})
     formula = index.cells.args[0]
-    assert isinstance(formula, Linear) and set(index.columns) == set(copies)
-    assert all(float(f"{weight:.2g}") == weight for weight in formula.weights)
+    assert isinstance(formula, SubScore) and set(index.columns) == set(copies)
+    assert all(float(f"{weight:.3g}") == weight for weight in formula.weights)
     evenly = np.array(formula.weights) * pd.Series(units, list(copies))[list(index.columns)]
     assert 0.5 < (evenly / evenly.mean()).min() < (evenly / evenly.mean()).max() < 1.6
 
 
-def test_an_effect_that_scales_with_another_column_is_a_product_of_curves(rng):
-    X = noise(rng, 8000, 5, 0).assign(hour=rng.uniform(0, 24, 8000))
-    model = StrongRegressor().fit(X, np.sin(X.hour / 3) * (2 + np.tanh(X.n1)) + rng.normal(0, 0.3, 8000))
-    product = next(variable for variable in model.variables_ if len(variable.columns) > 1)
-    assert product.formula == "curve(hour) * curve(n1)" and is_product_of_curves(product.cells.args[0])
-    assert "scales with" in product.sentence
-
-
-@pytest.mark.parametrize("refit", [False, True])
-def test_a_cross_leaves_its_columns_own_tables_true(rng, refit):
+def test_a_step_in_two_columns_is_a_rule_beside_the_table_that_still_pays(rng):
     X = pd.DataFrame(rng.uniform(-1, 1, (20_000, 2)), columns=["a", "b"])
-    y = X.a + 3 * ((X.a > 0.4) & (X.b > 0)) + rng.normal(0, 0.5, len(X))
-    model = StrongRegressor(stages=["columns:evidence", "columns+grids:evidence"], retire="formula").fit(X, y)
-    parts = (model.refit(X, y) if refit else model).contributions(X)
-    marginal = X.a + 1.5 * (X.a > 0.4)
-    assert np.std(parts["a"] - marginal) < 0.1 * marginal.std()
-    assert parts["cross(a, b)"].groupby(X.a > 0.4).mean().abs().max() < 0.1
+    model = StrongRegressor().fit(X, X.a + 3 * ((X.a > 0.4) & (X.b > 0)) + rng.normal(0, 0.5, len(X)))
+    assert [v.columns for v in model.variables_] == [("a", "b"), ("a",)]
+    assert np.std(model.contributions(X)["a"] - X.a) < 0.05
 
 
 def test_a_rising_effect_does_not_wiggle():

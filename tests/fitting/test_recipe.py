@@ -46,11 +46,11 @@ def test_a_three_way_cross_of_columns_that_are_useless_alone_is_found(rng, kind)
     assert roc_auc_score(truth, model.margin(X)) > 0.97
 
 
-def test_a_cross_grows_to_four_columns(rng):
+def test_a_corner_of_four_columns_is_one_rule(rng):
     X = noise(rng, 12_000)
     corner = (X.n0 > 0) & (X.n1 > -0.5) & (X.n2 < 0.5) & (X.c0 != "a")
     model = StrongClassifier().fit(X, events(rng, np.where(corner, 2.5, -2)))
-    assert "cross(c0, n0, n1, n2)" in [variable.formula for variable in model.variables_[:3]]
+    assert [(v.columns, v.cells.intervals) for v in model.variables_] == [(("c0", "n0", "n1", "n2"), 2)]
     assert roc_auc_score(corner, model.margin(X)) > 0.999
 
 

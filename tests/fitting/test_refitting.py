@@ -63,7 +63,7 @@ def test_a_new_level_on_a_grids_axis_goes_where_its_rows_put_it():
         effect = np.sign(X["product"].map(EFFECTS))
         return X, events(rng, effect + 2 * effect * np.sign(X.x))
 
-    fit = StrongClassifier().fit(*rows("abc", 0))
+    fit = StrongClassifier(stages=["columns+grids:evidence"], retire="formula").fit(*rows("abc", 0))
     assert any(variable.formula == "cross(product, x)" for variable in fit.variables_)
     assert figures(fit.refit(*rows("abcde", 1)), *rows("de", 2))[0] > 0.85
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import isotonic_regression
 
+from strongvar import tuning
 from strongvar.formula import Bins, Cross, Levels, Source
 from strongvar.gam.terms import Term
 from strongvar.kernels.smoothing import grid_band
@@ -53,7 +54,8 @@ def test_the_table_its_penalty_and_its_evidence(kind):
     free = np.diag(H) - np.outer(H, H) / H.sum()  # What is known about the table once the intercept is free.
     tuned = prior(term.lambda_ / term.prior.lambda_scale)
     fit, charge = G @ np.linalg.solve(free + np.linalg.inv(tuned), G), np.linalg.slogdet(np.eye(size) + tuned @ free)[1]
-    assert evidence == pytest.approx((fit - charge) / 2)
+    chosen = 0 if (term.trend == term.prior.trends[0]).all() else tuning.FORM_COST
+    assert evidence == pytest.approx((fit - charge) / 2 - chosen)
 
     precision = np.linalg.inv(prior(term.lambda_))
     expected = np.linalg.solve(free + precision, G)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from strongvar.formula import Bins, Source
-from strongvar.kernels.arithmetic import CUTS, arithmetic_sums
+from strongvar.kernels.arithmetic import CUTS, PRODUCT, RATIO, SUM, TERMS, arithmetic_sums
 from strongvar.kernels.grids import grid_cells, recut
 from strongvar.kernels.histograms import sums
 from strongvar.kernels.keys import fold_sums, number_pairs, smoothed_effects
@@ -32,16 +32,21 @@ def test_sums(rng):
     )
 
 
-@pytest.mark.parametrize(("operator", "function"), list(enumerate([np.add, np.subtract, np.multiply, np.divide])))
+@pytest.mark.parametrize(
+    ("operator", "function"), [(SUM, lambda top, _: top), (RATIO, np.divide), (PRODUCT, np.multiply)]
+)
 def test_arithmetic_sums(rng, operator, function):
-    values = rng.choice(np.array([np.nan, 0, 1, -2, 0.5, 3], np.float32), (2, 1100))
+    values = rng.choice(np.array([np.nan, 0, 1, -2, 0.5, 3], np.float32), (4, 1100))
     (g, v), cuts = rng.random((2, 1100), np.float32), np.linspace(-3.5, 3.5, CUTS, dtype=np.float32)
-    out = np.zeros((1, CUTS + 2, 2), np.float32)
-    arithmetic_sums(values, np.array([[0, 1, operator]]), cuts[None], g, v, out)
+    values[3], recipe, out = rng.random(1100), np.zeros((1, 1 + 3 * TERMS), int), np.zeros((1, CUTS + 3, 3), np.float32)
+    recipe[0, [0, 1, 2, 1 + TERMS, 1 + 2 * TERMS]] = operator, 1, -2, 3, 4
+    arithmetic_sums(values, recipe, cuts[None], g, v, out)
     with np.errstate(all="ignore"):
-        result = function(*values)
+        result, old = function(values[0] - values[1], values[2]), values[3]
     bins = np.where(np.isfinite(result), np.searchsorted(cuts, result, side="right"), CUTS + 1)
-    assert pytest.approx(np.array([np.bincount(bins, part, CUTS + 2) for part in (g, v)]), rel=1e-4) == out[0].T
+    expected = np.array([np.bincount(bins, part, CUTS + 2) for part in (g, v, v * old)])
+    assert out[0, :-1].T == pytest.approx(expected, rel=1e-4)
+    assert out[0, -1, 0] == pytest.approx(old @ (g + v * old / 2), rel=1e-4)
 
 
 @pytest.mark.parametrize("size", [5, 100_000])

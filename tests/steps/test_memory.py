@@ -1,6 +1,7 @@
 """A model means the same by every route, and keeps its settings and warnings through every step."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -183,7 +184,7 @@ def test_the_saved_model_reads_each_column_as_the_command_printed(tmp_path):
     printed = run(
         "fit", tmp_path / "loans.csv", "--target", "bad", "--max-rounds", "1", "--out", tmp_path / "out"
     ).output
-    numbers = printed.split("  number:")[1].split(":")[0].replace(",", " ").split()
+    numbers = " ".join(re.findall(r"\n  number[^:]*:([^:]*)(?=\n)", printed)).replace(",", " ").split()
     assert {c.name for c in load(tmp_path / "out/model.json").columns if c.kind == "number"} & {*names} == {
         *numbers
     } & {*names}

@@ -129,9 +129,12 @@ class _Climb:
             self.made[expression] = replace(state.candidate(grammar.formula(expression)), parts=parts)
         if len((candidate := self.made[expression]).parts) > 1:
             # Variables that have proved themselves need not be chosen again to be joined.
-            joined = max(sum(bool(old.reads) and old.reads <= candidate.reads for old in replaced) - 1, 0)
+            proven = (old for old in replaced if old.reads and state.selected[old] > tuning.CLEAR)
+            joined = max(sum(old.reads <= candidate.reads for old in proven) - 1, 0)
             cost = grammar.cost(expression) - joined * grammar.term_cost
-            candidate.term.cost = max(cost, 0.0) + max(min(part.term.cost for part in candidate.parts), 0.0)
+            candidate.term.cost = max(cost, 0.0) + max(
+                min(part.term.cost for part in candidate.parts), tuning.CHOICE_COST
+            )
         candidate.replaces = replaced
         return candidate
 
@@ -140,7 +143,9 @@ def _varied(leads: Iterable[Lead], versions: int) -> list[Lead]:
     """Each formula once, and only so many of one length that would replace the same variables."""
     counts, found = Counter[object](), dict[Expression, Lead]()
     for expression, replaced in leads:
-        if expression not in found and (counts[old := (frozenset(replaced), len(expression.operands))] < versions or not replaced):
+        if expression not in found and (
+            counts[old := (frozenset(replaced), len(expression.operands))] < versions or not replaced
+        ):
             counts[old], found[expression] = counts[old] + 1, (expression, replaced)
     return list(found.values())
 

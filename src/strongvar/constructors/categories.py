@@ -11,8 +11,9 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.crosses import Pricing, boxed
+from strongvar.constructors.hidden import beyond_luck
 from strongvar.constructors.merging import can_merge
-from strongvar.constructors.operands import ranked
+from strongvar.constructors.operands import ranked, sample
 from strongvar.constructors.singles import odds_against
 from strongvar.formula import Cells, Cross
 from strongvar.kernels.keys import encoding_gain, number_pairs
@@ -25,6 +26,8 @@ Group = tuple[str, ...]
 
 # All triples are screened among so many of the most useful categories.
 _ALL_TRIPLES = 6
+# So are those of so many more that have at most so many levels, on so many rows.
+_SMALL_TRIPLES, _TRIPLE_LEVELS, _TRIPLE_ROWS = 30, 16, 12_000
 # So many picked crosses are tried with one more category.
 _BEAM = 3
 # So many earlier groups are screened again.
@@ -109,7 +112,7 @@ class CategoryCrosses(Part):
         names = categories[: self.width]
         wanted: list[Group] = [*combinations(names, 1), *combinations(names, 2)]
         if self.order > 2 and not notes.first:
-            wanted += combinations(names[:_ALL_TRIPLES], 3)
+            wanted += [*combinations(names[:_ALL_TRIPLES], 3), *_hidden_triples(categories, state)]
         picked = {g: state.selected[c] for (g, counted), c in notes.made.items() if c in state.selected and not counted}
         beam = sorted((group for group in picked if len(group) < self.order), key=lambda group: -picked[group])[:_BEAM]
         wanted += [(*group, name) for group in beam for name in names if name not in group]
@@ -132,6 +135,16 @@ def long_shots(state: State) -> Iterator[tuple[Cells, Callable[[], Candidate | N
 
     for group, counted in filter(None, chain.from_iterable(zip_longest(ranking(False), ranking(True)))):
         yield cross_of(group, state), partial(notes.candidate, group, counted, state)
+
+
+def _hidden_triples(names: list[str], state: State) -> list[Group]:
+    names = [name for name in names if state.levels(name).size <= _TRIPLE_LEVELS][:_SMALL_TRIPLES]
+    rows, parts = sample(state, _TRIPLE_ROWS)
+    levels = [state.levels(name) for name in names]
+    found = beyond_luck(
+        [state.evaluate(cells)[rows] for cells in levels], [cells.size for cells in levels], 3, parts, state
+    )
+    return [tuple(names[i] for i in group) for _, group in found[:8]]
 
 
 def cross_of(group: Group, state: State) -> Cells:

@@ -38,7 +38,7 @@ def pool(columns: Sequence[Candidate], state: State) -> None:
     evidences, variance, weights = _ridge(np.vstack(blocks), target)
     unrefuted = _VARIANCES[evidences > -1].max(initial=0) >= tuning.USUAL_VARIANCE
     evidence = max(evidences.max(), 0)
-    if evidence < (0.05 if thin else tuning.FORM_COST) and not (thin and unrefuted and len(columns) > 2):
+    if evidence < (0.05 if thin else tuning.DERIVED_COST) and not (thin and unrefuted and len(columns) > 2):
         return
     own = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]))
     shares = np.array([np.square(weight @ block).sum() for weight, block in zip(own, blocks, strict=True)])

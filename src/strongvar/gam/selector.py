@@ -16,10 +16,10 @@ import numpy as np
 from strongvar import tuning
 from strongvar.formula import Bins
 from strongvar.gam.objective import Objective
-from strongvar.training.rows import Rows
 from strongvar.gam.terms import Term
 from strongvar.kernels.histograms import sums
 from strongvar.kernels.sweeping import WIDTH, sweep, try_move, whiten, worth
+from strongvar.training.rows import Rows
 
 # So many rows tell how the tables correlate, and so many moves are tried.
 _ROWS, _MOVES = 4000, 48
@@ -187,12 +187,20 @@ class _Model:
     def __init__(self, blocks: Sequence[_Tuned], members: Sized, h: np.ndarray, room: int, again: float) -> None:
         self.blocks = blocks
         self.bases = [np.array([_directions(block, k) for k in range(len(h))]) for block in blocks]
-        self.matrix, self.inside, self.room = _bordered(blocks, self.bases, len(members), h), [*range(len(members))], room
+        self.matrix, self.inside, self.room = (
+            _bordered(blocks, self.bases, len(members), h),
+            [*range(len(members))],
+            room,
+        )
+        # A table whose effect opposes its own rows' rates mostly cancels another, which it must earn.
+        opposed = self.matrix[:, :-1:WIDTH, -1].sum(axis=0) < 0
         for at in self.inside:
             sweep(self.matrix, at, 1.0)
         # One trust serves the whole matrix. A table whose own cells are noisier than that must pay so much more.
         self.trusts = np.array([_own_trust(block) for block in blocks])
-        self.prices = np.array([_price(block.term) for block in blocks]) / self.trusts
+        self.prices = np.array([_price(block.term) for block in blocks]) / self.trusts + opposed * (
+            tuning.FORM_COST + again
+        )
         self.directed = np.array([bool(block.term.direction) for block in blocks])
         readers: dict[Hashable, list[int]] = {}
         for at, block in enumerate(blocks):
@@ -215,7 +223,9 @@ class _Model:
         while queue and queue[0][0] < 0 and most:
             move = heapq.heappop(queue)[1]
             rise, kept = self.judge(move)
-            if queue and 0 < rise < -queue[0][0]:  # A gain mostly shrinks as others enter, so only the leader's is renewed.
+            if (
+                queue and 0 < rise < -queue[0][0]
+            ):  # A gain mostly shrinks as others enter, so only the leader's is renewed.
                 heapq.heappush(queue, (-rise, move))
             elif rise > tuning.LEAST_GAIN / 4 and (not kept.all() or all(vet(self.blocks[at].entry) for at in move)):
                 found.rise, most = found.rise + self.make(move), most - 1
@@ -252,6 +262,8 @@ def _own_trust(block: _Tuned) -> float:
     """That along the block's own table, as a multiple of that of all rows."""
     (_, H, V), table = block.entry.totals, block.tables[0]
     squares = (table - (table * H).sum(axis=1, keepdims=True) / (H.sum(axis=1, keepdims=True) + 1e-300)) ** 2 + 1e-12
+    # Pooled over the classes. On its own, a rare class's cell would be distrusted for holding any of its rows.
+    squares = squares.sum(axis=0)
     return _trust(squares * H, squares * V) / _trust(H, V)
 
 

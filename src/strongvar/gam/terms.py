@@ -82,7 +82,7 @@ class Term:
     complexity: float = 0.0
     pooled: float = 0.0
     thin: bool = False
-    trend: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    chosen_trend: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     @cached_property
     def prior(self) -> Prior:
@@ -96,6 +96,11 @@ class Term:
         return frozenset(
             () if counted or any(isinstance(node, Boxes | Cross) for node in nodes) else self.cells.columns
         )
+
+    @property
+    def trend(self) -> np.ndarray:
+        """The one that `tune` chose for these cells, or else the usual one."""
+        return self.chosen_trend if len(self.chosen_trend) == self.cells.size else self.prior.trends[0]
 
     @property
     def evidence(self) -> float:
@@ -123,9 +128,11 @@ class Term:
         start = min(max(self.lambda_ / prior.lambda_scale or mass / 30, least), most)
         sums = self.trusted(totals)
         sums[0] += sums[1] * self.values
-        self.trend, chosen = prior.trends[0], 0.0
+        self.chosen_trend, chosen = prior.trends[0], 0.0
         if isinstance(self.cells, Bins) and self.cells.intervals > 2:
-            self.trend, chosen = best_trend(prior.trends, self.cells.intervals, sums[0], sums[1], tuning.FORM_COST)
+            self.chosen_trend, chosen = best_trend(
+                prior.trends, self.cells.intervals, sums[0], sums[1], tuning.FORM_COST
+            )
         best, self.gain, self.complexity = tune(
             prior.band, prior.logdet, self.trend, sums[0], sums[1], start, least, most, self.trend_variances
         )

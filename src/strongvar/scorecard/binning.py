@@ -21,6 +21,7 @@ from strongvar.training.rows import Rows
 
 # How many fine bins an axis starts from, alone and in a cross.
 _FINE = {1: 60, 2: 20}
+UNBINNABLE = "no bins within the limits tell its rows apart"
 MOST_LEVELS = 2 * _FINE[1]
 _SAMPLE_ERRORS = 4
 

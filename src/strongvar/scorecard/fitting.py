@@ -16,10 +16,10 @@ from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
 from strongvar.model import Head, Scale, Variable
 from strongvar.model.record import Notice
-from strongvar.scorecard.binning import Binner, Limits, bin_sums, required_way, thin_bins
+from strongvar.scorecard.binning import UNBINNABLE, Binner, Limits, bin_sums, required_way, thin_bins
 from strongvar.scorecard.card import stats_of
 from strongvar.scorecard.points import in_points
-from strongvar.scorecard.proposals import Proposal, crosses_a_date, key, propose, text_of
+from strongvar.scorecard.proposals import crosses_a_date, propose
 from strongvar.scorecard.shapes import shape_of
 from strongvar.search.settings import Settings
 from strongvar.search.trace import Pick, Progress, Round, Trace, Trial
@@ -30,8 +30,6 @@ from strongvar.training.passes import RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
-
-_UNBINNABLE = "no bins within the limits tell its rows apart"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,30 +59,27 @@ def fit(
         )
     if divisible(rows):
         rows = dealt_into_folds(rows, training.spec.seed)
-    forced = [Proposal(_axes(formula, rows), forced=True) for formula in settings.forced]
+    limits = design.limits if training.source is None else design.limits.for_sample(rows)
+    evidence = _as_evidence(rows)
+    whole = evidence if design.whole is rows else design.whole
+    binner = Binner(evidence, whole, limits, settings.monotone, settings.max_levels)
     with one_blas_thread():
-        found, trace = propose(rows, settings, design.limits.min_bin_share, threads, validation, progress)
-        progress(f"binning {len(forced) + len(found)} variables")
-        limits = design.limits if training.source is None else design.limits.for_sample(rows)
-        rows, before = _as_evidence(rows), rows
-        whole = rows if design.whole is before else design.whole
-        binner = Binner(rows, whole, limits, settings.monotone, settings.max_levels)
-        taken, binned = {key(cells.args) for cells in settings.manual}, dict[Proposal, Cells | None]()
-        for turn in (forced, found, (part for old in found if not binned.get(old, True) for part in old.parts)):
-            fresh = list({key(p.axes): p for p in turn if p.forced or key(p.axes) not in taken}.values())
-            fresh = fresh[: max(settings.max_variables - sum(map(bool, binned.values())), 0)]
-            binned |= zip(fresh, threads.map(lambda proposal: _binned(proposal, binner), fresh), strict=True)
-            taken |= {key(proposal.axes) for proposal in fresh}
-        variables = [_variable(cells, binner, proposal.round) for proposal, cells in binned.items() if cells]
+        forced = [_forced_bins(formula, binner) for formula in settings.forced]
+        found, trace = propose(rows, settings, binner, threads, validation, progress)
+        progress("fitting the points on all rows")
+        taken = {frozenset(axis.text() for axis in cells.args) for cells in forced}
+        found = {cells: at for cells, at in found.items() if frozenset(a.text() for a in cells.args) not in taken}
+        rows, variables = evidence, [_variable(c, binner, at) for c, at in (dict.fromkeys(forced, 1) | found).items()]
         head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
         head = covered(head, rows, source, Room(settings.max_levels, bins=0))
         fixed = [variable.cells for variable in head.variables[: len(forced)]]
-        proposed = {new.cells: old.cells for new, old in zip(head.variables, variables, strict=True)}
         head, loss, weight = _without_idle(head, fixed, design.scale, source, settings)
     head = replace(head, variables=tuple(sorted(head.variables, key=lambda variable: -variable.importance)))
     breaches = [notice for v in head.variables if v.cells in fixed for notice in _breaches(v, binner)]
-    kept = {proposed[variable.cells] for variable in head.variables}
-    trials = [_trial(proposal, cells, cells in kept) for proposal, cells in binned.items()]
+    kept = {variable.formula for variable in head.variables}
+    trials = [
+        Trial(v.formula, v.inputs, on := v.formula in kept, "picked" if on else "adds too little") for v in variables
+    ]
     _record(trace, trials, head, loss, validation)
     trace.unused = unused(rows.table.columns, head, trace)
     if len(head.variables) >= settings.max_variables:
@@ -98,9 +93,7 @@ def bin_formula(formula: Formula, rows: Rows, limits: Limits, settings: Settings
     """The formula's bins and their shape, still without points."""
     evidence = _as_evidence(rows)
     binner = Binner(evidence, evidence, limits, settings.monotone, settings.max_levels)
-    if (binned := _binned(Proposal(_axes(formula, rows), forced=True), binner)) is None:
-        raise InputError(_UNBINNABLE)
-    return _variable(binned, binner)
+    return _variable(_forced_bins(formula, binner), binner)
 
 
 def _as_evidence(rows: Rows) -> Rows:
@@ -118,8 +111,11 @@ def _axes(formula: Formula, rows: Rows) -> tuple[Formula, ...]:
     return (Rank.over(formula, order),) if order else axes
 
 
-def _binned(proposal: Proposal, binner: Binner) -> Cells | None:
-    return manual if isinstance(manual := proposal.axes[0], Cells) else binner.best(proposal.axes, proposal.forced)
+def _forced_bins(formula: Formula, binner: Binner) -> Cells:
+    axes = _axes(formula, binner.rows)
+    if (cells := axes[0] if isinstance(axes[0], Cells) else binner.best(axes, forced=True)) is None:
+        raise InputError(UNBINNABLE)
+    return cells
 
 
 def _variable(cells: Cells, binner: Binner, round: int = 1) -> Variable:
@@ -163,11 +159,6 @@ def _breaches(variable: Variable, binner: Binner) -> list[Notice]:
         Notice(f"{variable.formula} is on the card as you asked, but {breach}", "variable", variable.formula)
         for breach in found
     ]
-
-
-def _trial(proposal: Proposal, cells: Cells | None, kept: bool) -> Trial:
-    reason = "picked" if kept else "others do its work" if cells else _UNBINNABLE
-    return Trial(text_of(proposal.axes), Formula(proposal.axes).columns, kept, reason)
 
 
 def _record(trace: Trace, trials: list[Trial], head: Head, loss: float, validation: Rows | None) -> None:

@@ -1,6 +1,7 @@
 """A card's variables: the search's own, from the formulas whose bins can go into words."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from strongvar.constructors.places import Centres
 from strongvar.fitting.pipeline import search
 from strongvar.formula import (
     Boxes,
+    Cells,
     Cross,
     Formula,
     Levels,
@@ -22,35 +24,23 @@ from strongvar.formula import (
     Words,
     walk,
 )
-from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
-from strongvar.scorecard.binning import MOST_LEVELS
+from strongvar.scorecard.binning import MOST_LEVELS, UNBINNABLE, Binner
 from strongvar.screeners.evidence import Evidence
 from strongvar.search.bans import among
 from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Stage
 from strongvar.search.state import Candidate, State
-from strongvar.search.trace import Progress, Trace
+from strongvar.search.trace import Progress, Trace, Trial
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
-    """One formula to bin, or the two of a cross. Its `parts` stand in for it if no bins within the limits suit it."""
-
-    axes: tuple[Formula, ...]
-    round: int = 1
-    forced: bool = False
-    parts: tuple["Proposal", ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
 class _Simple:
-    """A constructor's candidates that a card could hold, in bins of at least this share of the rows."""
+    """A constructor's candidates that a card could put into words."""
 
     constructor: Constructor
-    min_bin_share: float
 
     def propose(self, state: State) -> list[Candidate]:
         return [
@@ -58,18 +48,41 @@ class _Simple:
             for candidate in self.constructor.propose(state)
             if (axes := _axes(candidate.formula, state))
             and _allowed(candidate, axes, state)
-            and state.remember(("binnable", candidate), partial(self._is_binnable, candidate, axes, state))
+            and state.remember(("on a card", candidate), partial(_charge_levels, candidate, axes, state))
         ]
 
-    def _is_binnable(self, candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
-        """A card sorts a category's levels by their own rates and shrinks none, which is charged here."""
-        for axis in axes:
-            if isinstance(axis, Source) and state.pool[axis.name].kind == "category" and not candidate.term.forced:
-                levels = min(state.levels(axis.name).size - 2, MOST_LEVELS)
-                candidate.term.cost += tuning.LEVEL_COST * max(levels - tuning.MANY_LEVELS // 2, 0)
-        mass = np.bincount(candidate.codes, state.rows.weight, candidate.cells.size)
-        ordinary = mass[: ordinary_cells(candidate.cells)]
-        return bool(ordinary.sum() - ordinary.max() >= self.min_bin_share * mass.sum() or ordinary.sum() < mass.sum())
+
+@dataclass(frozen=True, eq=False)
+class _Binnable:
+    """The default screener's picks, among those that the card's rules give bins. `bins` has those, or None."""
+
+    binner: Binner
+    bins: dict[Candidate, Cells | None] = field(default_factory=dict)
+
+    def screen(self, candidates: Sequence[Candidate], state: State) -> Mapping[Candidate, float]:
+        def binned(pick: Candidate) -> Cells | None:
+            axes = _axes(pick.formula, state)
+            return self.binner.best(axes, forced=False) if axes else None
+
+        while True:
+            refused = {candidate for candidate, cells in self.bins.items() if cells is None}
+            for rival in state.rivals:
+                rival.parts = rival.parts if refused.isdisjoint(rival.parts) else ()
+            picks = Evidence(most=30).screen([c for c in candidates if c not in refused], state)
+            new = [pick for pick in picks if pick not in self.bins and not pick.term.forced]
+            self.bins.update(zip(new, state.threads.map(binned, new), strict=True))
+            if all(self.bins[pick] for pick in new):
+                return picks
+
+
+def _charge_levels(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
+    """A card sorts a category's levels by their own rates, and shrinks none. Returns whether later rows have them."""
+    for name in (axis.name for axis in axes if isinstance(axis, Source) and state.pool[axis.name].kind == "category"):
+        levels = min(state.levels(name).size - 2, MOST_LEVELS)
+        candidate.term.cost += tuning.LEVEL_COST * max(levels - tuning.MANY_LEVELS // 2, 0)
+        if state.rows.time is not None and np.isnan(state.evaluate(state.encoding(state.levels(name)))).mean() > 0.5:
+            return False
+    return True
 
 
 def _allowed(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
@@ -87,26 +100,24 @@ def key(axes: tuple[Formula, ...]) -> frozenset[str]:
 
 
 def propose(
-    rows: Rows, settings: Settings, min_bin_share: float, threads: Threads, validation: Rows | None, progress: Progress
-) -> tuple[list[Proposal], Trace]:
-    """The variables that the search adds to the forced ones."""
+    rows: Rows, settings: Settings, binner: Binner, threads: Threads, validation: Rows | None, progress: Progress
+) -> tuple[dict[Cells, int], Trace]:
+    """The bins of the variables that the search adds to the forced ones, each with its round."""
     plain = Combined(Columns(), Centres(), Texts(sums=False))
     formulas = Combined(plain, Summaries(), Arithmetic(), WhileUseful(Rules(), 2))
     crosses = Combined(formulas, WhileUseful(CategoryCrosses(order=2)), WhileUseful(Grids(order=2)))
-    stages = [Stage(_Simple(part, min_bin_share), Evidence(most=30)) for part in (plain, formulas, crosses)]
+    screener = _Binnable(binner)
     rounds = 1 if settings.columns_only or len(settings.forced) >= settings.max_variables else settings.max_rounds
+    stages = [Stage(_Simple(part), screener) for part in (plain, formulas, crosses)]
     settings = replace(settings, stages=stages, retire="formula", max_rounds=rounds)
     found = search(rows, Logistic(), settings, threads, validation, progress)
-    behind = {candidate.cells: candidate for candidate in (*found.state.evidence, *found.state.selected)}
-
-    def proposal(candidate: Candidate, round: int) -> Proposal:
-        columns = candidate.parts or (
-            found.state.column(name) for name in candidate.columns if name in found.state.pool
-        )
-        parts = tuple(proposal(part, round) for part in columns if len(candidate.columns) > 1)
-        return Proposal(_axes(candidate.formula, found.state) or (), round, parts=parts)
-
-    return [proposal(behind[term.cells], term.round) for term in found.terms if not term.forced], found.trace
+    bins = {candidate.cells: cells for candidate, cells in screener.bins.items() if cells}
+    found.trace.unconfirmed += [
+        Trial(c.text, c.columns, False, UNBINNABLE) for c in screener.bins if c.cells not in bins
+    ]
+    # A card shrinks no table, so its weak variables need one among them that shows the target can be predicted at all.
+    terms = found.terms if any(term.evidence > tuning.DERIVED_COST for term in found.terms) else []
+    return {bins[term.cells]: term.round for term in terms if not term.forced}, found.trace
 
 
 def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:
