@@ -86,7 +86,7 @@ def planted(folder: Path, kind: Any, seeds: int, show: bool) -> dict[str, float]
 
 
 def weak(columns: int, related: bool, rows: int = 10_000) -> dict[str, float]:
-    """Each related column is one of ten factors under twice as much noise. The ridge has its best of three penalties."""
+    """Each related column is one of ten factors under twice as much noise. The ridge has the best of three C."""
     rng = np.random.default_rng(columns)
     X = rng.normal(size=(2 * rows, columns))
     if related:

@@ -126,6 +126,3 @@ MIN_COST_SHARE = 0.04
 WINDOW_CUTS_SHARE = 0.25
 # While aggregates are ranked, a cell's gradients count as at most this much noisier than those of all rows.
 MOST_DISTRUST = 2.0
-import os as _os
-
-exec(_os.environ.get("TUNE", ""))

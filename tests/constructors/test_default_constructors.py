@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from strongvar import tuning
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Grids, Rules
 from strongvar.formula import Bins
 from tests.planted import events, noise
@@ -27,7 +28,7 @@ def test_columns_come_best_first_and_a_date_brings_its_parts(rng):
 def test_a_column_costs_more_where_none_matters(rng):
     X = noise(rng, 2000)
     costs = [Columns().propose(state_of(X, events(rng, m)))[0].term.cost for m in (0 * X.n0, X.iloc[:, :8].sum(axis=1))]
-    assert costs[0] > 3 and costs[1] < 0
+    assert costs[0] > 3 and costs[1] == tuning.CHOICE_COST
 
 
 def test_arithmetic_finds_a_ratio(rng):
@@ -37,8 +38,8 @@ def test_arithmetic_finds_a_ratio(rng):
 
 
 def test_arithmetic_adds_only_numbers_of_like_size(rng):
-    X = pd.DataFrame({"age": rng.normal(40, 10, 3000), "income": rng.normal(4e4, 1e4, 3000)})
-    found = Arithmetic().propose(after_columns(X, events(rng, np.sign((X.age - 40) * (X.income - 4e4)))))
+    X = pd.DataFrame({"p": rng.normal(40, 10, 3000), "q": rng.normal(4e4, 1e4, 3000)})
+    found = Arithmetic().propose(after_columns(X, events(rng, np.sign((X.p - 40) * (X.q - 4e4)))))
     assert found and all("+" not in candidate.text and "-" not in candidate.text for candidate in found)
 
 

@@ -45,7 +45,7 @@ def test_arithmetic_sums(rng, operator, function):
         result, old = function(values[0] - values[1], values[2]), values[3]
     bins = np.where(np.isfinite(result), np.searchsorted(cuts, result, side="right"), CUTS + 1)
     expected = np.array([np.bincount(bins, part, CUTS + 2) for part in (g, v, v * old)])
-    assert out[0, :-1].T == pytest.approx(expected, rel=1e-4)
+    assert pytest.approx(expected, rel=1e-4) == out[0, :-1].T
     assert out[0, -1, 0] == pytest.approx(old @ (g + v * old / 2), rel=1e-4)
 
 

@@ -146,11 +146,8 @@ class Grammar:
         kin = [other for other in peers if likeness.related(name, self.names[other])]
         costs = {other: math.log(2 * len(kin if other in kin else peers)) for other in peers}
         odd = [other for other in peers if other not in kin and not (unit == self.units[other] in ("money", "count"))]
-        return costs | {other: costs[other] + self._odd for other in odd}
-
-    @property
-    def _odd(self) -> float:
-        return tuning.ODD_WORTH * self.state.worth
+        # Any two columns with about the same slope would make a sum, so strangers must show more than a table saved.
+        return costs | {other: costs[other] + tuning.ODD_WORTH * self.state.worth + 2 * tuning.CLEAR for other in odd}
 
     def _link_cost(self, top: int, operator: int, bottom: int) -> float:
         """Of dividing or multiplying these two, beyond choosing them."""

@@ -57,21 +57,26 @@ class Indices(Part):
                 tried.add((group, state.focus))
                 found.append(_candidate(group, old, cost, state))
 
-        # Numbered scores are weighed against each other however strong they are, as they cannot be added.
-        scores = {name for name in _members(free, state) if state.unit(name) in ("score", "share")}
-        for run in likeness.runs():
-            if len(run) >= _FEWEST and {*run} <= scores and (old := [c for c in free if c.reads <= {*run}]):
-                offer(run, old, tuning.DERIVED_COST)
+        # Numbered scores cannot be added, and several variables of one cluster repeat each other, however strong.
+        members = _members(free, state)
+        scores = [run for run in likeness.runs() if all(state.unit(name) in ("score", "share") for name in run)]
+        for group in (*scores, *likeness.clusters(tuning.RELATED)):
+            old = [c for c in free if c.reads <= {*group}]
+            if len(group) >= _FEWEST and {*group} <= members.keys() and len(old) >= _FEWEST - (group in scores):
+                offer(group, old, tuning.DERIVED_COST + tuning.TERM_WORTH * state.worth)
         light = [c for c in free if state.selected[c] < tuning.STRONG_WORTH * state.worth]
         gains, least = _gains(_members(light, state), light, state), tuning.ODD_WORTH * state.worth
         related = state.remember("factors", lambda: [*likeness.factors(), *likeness.runs(), *likeness.namesakes()])
+        roomy = (
+            len(state.selected) < 0.8 * state.settings.max_variables and len(gains) < 2 * state.settings.max_variables
+        )
         for groups in (related, [sorted(gains, key=lambda name: -gains[name])[: self.columns]]):
             promises = {own: _promise(own, gains) for group in groups if (own := _among(group, gains, state))}
             before = len(found)
             for group in sorted((g for g in promises if promises[g] > least), key=lambda group: -promises[group]):
-                # It is credited with neither the cost nor the complexity of the tables that it would end.
+                # While there is room for plain tables, it is not credited with the price of those that it would end.
                 old = [c for c in light if c.reads <= {*group}]
-                offer(group, old, least + sum(max(c.term.cost, 0) + c.term.complexity for c in old))
+                offer(group, old, least + sum(max(c.term.cost, 0) + c.term.complexity for c in old if roomy))
             if len(found) > before:  # The columns that belong nowhere wait until those that do have had their turn.
                 break
         return found

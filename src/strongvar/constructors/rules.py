@@ -1,9 +1,10 @@
 """Rules of two to four conditions, each as one variable with one effect."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -27,7 +28,6 @@ from strongvar.formula import (
 from strongvar.gam.terms import MOST_CELLS
 from strongvar.kernels.conditions import best_condition
 from strongvar.parameters.kinds import Part, documented, whole
-from strongvar.preprocessing.binning import round_cuts
 from strongvar.search.settings import MAX_COLUMNS
 from strongvar.search.state import Candidate, State
 
@@ -35,6 +35,8 @@ from strongvar.search.state import Candidate, State
 _GROWING_ROWS, _CUTTING_ROWS = 5000, 40_000
 # They start from so many of the columns.
 _SEEDS = 8
+# A cut may move by so many bins to its exact place, judged by the effects in so many bins on each side.
+_NEAR, _WIDE = 2, 12
 
 # Each condition is a column and the marks of its cells.
 Conditions: TypeAlias = tuple[tuple[Candidate, bytes], ...]
@@ -87,7 +89,9 @@ class Rules(Part):
         found.sort(key=lambda entry: -entry[1])
         proposed = {}
         for rule, promise, parent in found[: self.most]:
-            if promise >= (-tuning.CLEAR if parent else 0) and (candidate := _candidate(rule, len(columns), state)):
+            if promise >= (-tuning.CLEAR if parent else 0) and (
+                candidate := _candidate(rule, parent, len(columns), state)
+            ):
                 made[candidate], candidate.replaces = (
                     rule,
                     tuple(c for c in state.rivals if c is parent or {*c.columns} <= candidate.reads),
@@ -203,8 +207,12 @@ class _Grower:
         return [c for c in self.columns if used.count(c) < 1 + (isinstance(c.cells, Bins) and len(used) > 1)]
 
 
-def _candidate(rule: Conditions, among: int, state: State) -> Candidate | None:
-    conditions = (_condition(column, np.frombuffer(span, bool)[: column.cells.size], state) for column, span in rule)
+def _candidate(rule: Conditions, parent: Candidate | None, among: int, state: State) -> Candidate | None:
+    spans = [(column, np.frombuffer(span, bool)[: column.cells.size]) for column, span in rule]
+    met, conditions = np.array([span.take(column.codes) for column, span in spans]), []
+    for at, (column, span) in enumerate(spans):
+        rows = np.flatnonzero(np.delete(met, at, axis=0).all(axis=0))
+        conditions.append(_condition(column, span, partial(_cut, column, span, rows, parent, state), state))
     formula = Rule(tuple(sorted(conditions, key=_place_in_rule)))
     holds = state.evaluate(formula).astype(np.uint8)
     weights = state.rows.weight if state.rows.counted else None
@@ -220,7 +228,7 @@ def _place_in_rule(condition: Formula) -> tuple[tuple[str, ...], bool]:
     return condition.columns, isinstance(condition, Compare) and condition.relation == "<"
 
 
-def _condition(column: Candidate, span: np.ndarray, state: State) -> Formula:
+def _condition(column: Candidate, span: np.ndarray, exact: Callable[[np.ndarray], float], state: State) -> Formula:
     cells, number = column.cells, column.formula
     if isinstance(cells, Levels):
         negated = bool(span.sum() > len(cells.levels) / 2)
@@ -236,6 +244,31 @@ def _condition(column: Candidate, span: np.ndarray, state: State) -> Formula:
     side = np.unique(known[(known < cut) == span[0]])
     if len(side) == 1 and ((x == side[0]) == ((x < cut) if span[0] else (x >= cut))).all():
         return Compare((number, Constant((), float(side[0]))), "=")
-    cut = round_cuts(cut, x)
-    cut = np.ceil(cut) if (known == np.round(known)).all() else cut
-    return Compare((number, Constant((), float(cut[0]) + 0.0)), "<" if span[0] else ">=")
+    return Compare((number, Constant((), exact(x) + 0.0)), "<" if span[0] else ">=")
+
+
+def _cut(
+    column: Candidate, span: np.ndarray, rows: np.ndarray, parent: Candidate | None, state: State, x: np.ndarray
+) -> float:
+    """The shortest cut near the bins' own that fits about as well as any. The `rows` meet the other conditions."""
+    assert isinstance(column.cells, Bins)
+    cuts, at = column.cells.cuts, int(np.diff(span[: column.cells.intervals]).argmax())
+    edges = np.concatenate([[-np.inf], cuts, [np.inf]]).take(
+        at + 1 + np.array([-_WIDE, -_NEAR, _NEAR, _WIDE]), mode="clip"
+    )
+    rows = rows[(edges[0] <= x[rows]) & (x[rows] < edges[3])]
+    g, h, v = state.model.derivatives[:, state.focus, rows]
+    for old in (old for old in (parent, column) if old and old in state.rivals):
+        g = g + h * old.term.values[state.focus].take(old.codes[rows])
+    upper = x[rows] >= cuts[at]
+    low, high = (g[side].sum() / (h[side].sum() + 1e-300) for side in (~upper, upper))
+    near = (edges[1] <= x[rows]) & (x[rows] < edges[2])
+    values, places = np.unique(x[rows][near], return_inverse=True)
+    if len(values) < 2:
+        return float(cuts[at])
+    # What is gained by each further value's being below the cut.
+    gains = np.bincount(places, ((low - high) * (g - h * (low + high) / 2))[near]).cumsum()[:-1] * h.sum() / v.sum()
+    first, last = np.flatnonzero(gains >= gains.max() - tuning.FORM_COST)[[0, -1]]
+    below, above = float(values[first]), float(values[last + 1])
+    middle = below / 2 + above / 2 + 1e-9 * (above - below)
+    return next((short for digits in range(-15, 16) if below < (short := round(middle, digits)) <= above), above)

@@ -139,8 +139,9 @@ def search(
     """Run the loop on at most `search_rows` of the sample. Without validation rows, it holds out some of its own."""
     _check(sample, family, settings)
     if (share := 0 if validation else settings.validation_fraction) is None:
-        # The score itself stops the library's own stages, unless other times or groups may differ.
-        alike = sample.time is None and not sample.grouped
+        # The score itself stops the library's own stages, unless other times or groups may differ. Under several
+        # classes, no direction keeps an encoding's table from reading the folds.
+        alike = sample.time is None and not sample.grouped and family.margins == 1
         share = 0 if alike and settings.recipe and settings.requirement is None else _HELD_OUT
     rows, aside = search_split(sample, share, settings.search_rows, classes=bool(family.classes))
     state = State(rows, Objective.on(rows, family), settings, threads)
@@ -192,7 +193,7 @@ def finish(found: Found, sample: Rows, source: RowSource, settings: Settings, re
     else:
         model.converge(_PASSES[0])
         model.redisperse()
-        if rows > trace.search_rows or settings.stages:
+        if rows > trace.search_rows or settings.stages or settings.forced:
             evidence = model.select(sample, settings.max_variables, settings.limits.worth)
             trace.unconfirmed += [unconfirmed(term, evidence[term]) for term in evidence if term not in model.terms]
         model.converge(_PASSES[1])

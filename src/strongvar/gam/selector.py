@@ -23,6 +23,8 @@ from strongvar.training.rows import Rows
 
 # So many rows tell how the tables correlate, and so many moves are tried.
 _ROWS, _MOVES = 4000, 48
+# The newcomers of one move are each fitted so many times.
+_TURNS = 3
 # Keeps the precision invertible where two terms are the same.
 _JITTER = 1e-5
 # The price of holding two versions of one variable.
@@ -59,13 +61,13 @@ class Selection:
 
 @dataclass(frozen=True, eq=False)
 class _Tuned:
-    """An entry's tuned term, and the tables that it is free to mix. `instead` is whether they stand in for others."""
+    """An entry's tuned term, and the tables that it is free to mix. They may stand `instead` of some members."""
 
     entry: Entry
     term: Term
     tables: tuple[np.ndarray, ...]
     promise: float = 0.0
-    instead: bool = False
+    instead: tuple[Entry, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,7 @@ def select(
     """
     h = sample.derivatives[1]
     tuner = _Tuner(members, h, again)
-    offers = [[tuner.newcomer(entry, len(move) > 1) for entry in move] for move in moves]
+    offers = [[tuner.newcomer(move[0])] if len(move) == 1 else tuner.together(move) for move in moves]
     beside = {new.entry: new.term.evidence for offer in offers for new in offer if not new.instead}
     offers.sort(key=lambda offer: -_promise(offer))
     offers = [offer for offer in offers[: max(_MOVES, 2 * most)] if _promise(offer) > -tuning.CLEAR]
@@ -123,7 +125,7 @@ def select(
 
 
 def _promise(offer: Sequence[_Tuned]) -> float:
-    """A split is always worth a try: its columns share what it explains."""
+    """A move of several is always worth a try, as they share what they replace."""
     return offer[0].promise if len(offer) == 1 else 0.0
 
 
@@ -131,6 +133,18 @@ def _price(term: Term) -> float:
     if term.forced or term.thin:
         return -np.inf if term.forced else -4 * tuning.CLEAR
     return max(term.complexity + term.cost, tuning.LEAST_GAIN)
+
+
+def _fitted(entry: Entry, back: np.ndarray) -> tuple[Term, np.ndarray]:
+    """A newcomer's tuned term and its table, with some contributions put back into the gradients."""
+    (moved, mass, _), totals, term = (
+        sums(entry.codes, back, entry.term.cells.size),
+        entry.totals.copy(),
+        entry.term.copy(),
+    )
+    totals[0] += totals[1] * moved / (mass + 1e-300)
+    term.tune(totals)
+    return term, term.fitted(totals)
 
 
 class _Tuner:
@@ -146,7 +160,7 @@ class _Tuner:
         self.read = frozenset().union(*(entry.term.reads for entry in members))
         self._backs: dict[tuple[Entry, ...], tuple[np.ndarray, float]] = {}
 
-    def newcomer(self, entry: Entry, splitting: bool) -> _Tuned:
+    def newcomer(self, entry: Entry) -> _Tuned:
         term, columns = entry.term.copy(), entry.term.reads
         term.tune(entry.totals)
         promise = term.gain - _price(term) - self.again * len(columns & self.read)
@@ -158,15 +172,24 @@ class _Tuner:
         if not old:
             return beside
         back, explained = self._back(old)
-        (moved, mass, _), totals, term = sums(entry.codes, back, term.cells.size), entry.totals.copy(), term.copy()
-        totals[0] += totals[1] * moved / (mass + 1e-300)
-        term.tune(totals)
+        term, table = _fitted(entry, back)
         # What the old ones hold and it lacks may be kept by one of them, so that counts less.
         promise = term.gain - _price(term) - explained * tuning.STANDING_IN
         promise += sum(_price(self.members[e].term) for e in old)
-        if splitting or (term.direction and entry.replaces) or promise > beside.promise:
-            return _Tuned(entry, term, (term.fitted(totals), *beside.tables), promise, instead=True)
+        if (term.direction and entry.replaces) or promise > beside.promise:
+            return _Tuned(entry, term, (table, *beside.tables), promise, old)
         return beside
+
+    def together(self, move: Move) -> list[_Tuned]:
+        """Newcomers that share what the replaced members explain, each fitted in turn to what the others leave."""
+        left, tuned = self._back(move[0].replaces)[0].copy(), dict[Entry, _Tuned]()
+        for entry in move * _TURNS:
+            if entry in tuned:
+                left[0] += self.h * tuned[entry].tables[0].take(entry.codes, axis=1)
+            term, table = _fitted(entry, left)
+            left[0] -= self.h * table.take(entry.codes, axis=1)
+            tuned[entry] = _Tuned(entry, term, (table,), instead=move[0].replaces)
+        return list(tuned.values())
 
     def _back(self, old: tuple[Entry, ...]) -> tuple[np.ndarray, float]:
         """What `sums` takes to put these members back into the gradients, and about what they gain together."""
@@ -239,9 +262,13 @@ class _Model:
 
     def judge(self, move: Sequence[int]) -> tuple[float, np.ndarray]:
         """The rise in the score, and which of those inside and of the newcomers would be kept."""
-        blocks = np.array([*self.inside, *move], np.int64)
-        kept, terms = np.empty(len(blocks), bool), (self.prices, self.directed, self.reads, self.again)
-        return try_move(self.matrix, blocks, len(move), *terms, self.room, kept), kept
+        blocks, terms = np.array([*self.inside, *move], np.int64), (self.prices, self.directed, self.reads, self.again)
+        options = [np.ones(len(blocks), bool)]
+        # Tables that prop each other up may each be worth keeping, and yet be worth less together than their successor.
+        if move and len(old := self.blocks[move[0]].instead) > 1:
+            options.append(np.array([at in move or self.blocks[at].entry not in old for at in blocks.tolist()]))
+        rises = [try_move(self.matrix, blocks, len(move), *terms, self.room, kept) for kept in options]
+        return max(rises), options[int(np.argmax(rises))]
 
     def make(self, move: Sequence[int]) -> float:
         (rise, kept), blocks = self.judge(move), np.array([*self.inside, *move], np.int64)

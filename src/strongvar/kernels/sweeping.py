@@ -68,7 +68,8 @@ def try_move(
 ) -> float:
     """The rise in the score from taking in the last few of these blocks, and dropping those that then do not pay.
 
-    The others are in already. `reads` marks what each block reads, of which each further reader costs `again`.
+    The others are in already, and those that `kept` does not mark go in any case. It then marks those that stay.
+    `reads` marks what each block reads, of which each further reader costs `again`.
     """
     size = len(blocks) * WIDTH + 1
     places, matrix = np.full(size, whole.shape[1] - 1), np.empty((len(whole), size, size))
@@ -78,7 +79,7 @@ def try_move(
         for i in range(size):
             for j in range(size):
                 matrix[k, i, j] = whole[k, places[i], places[j]]
-    readers, rise, count = np.zeros(len(again)), 0.0, len(blocks)
+    readers, rise, count, allowed = np.zeros(len(again)), 0.0, len(blocks), kept.copy()
     for at in range(count):
         kept[at] = True
         for name in range(len(again)):
@@ -95,7 +96,7 @@ def try_move(
                 price = prices[blocks[at]]
                 for name in range(len(again)):
                     price += again[name] * (reads[blocks[at], name] and readers[name] > 1)
-                surplus = worth(matrix, at, directed[blocks[at]]) - price
+                surplus = worth(matrix, at, directed[blocks[at]]) - price if allowed[at] else -np.inf
                 if surplus < least:
                     worst, least, saved = at, surplus, price
         if worst < 0 or (least >= 0 and count <= room):

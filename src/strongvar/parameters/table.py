@@ -131,7 +131,7 @@ ADDITIVE = {
     "search_rows": whole("The most rows that the search sees; the tables use all.", 100),
     "validation_fraction": number(
         "The share of the rows that the search holds out, to know when to stop. Unless given, 0.05 with a time, "
-        "groups, a requirement or your own stages, and else none.",
+        "groups, several classes, a requirement or your own stages, and else none.",
         0,
         0.5,
     ).also(None),

@@ -72,10 +72,11 @@ def table_bins(formula: Formula, x: np.ndarray, weight: np.ndarray | None, most:
         weight = np.round(weight[:rows][usable][np.argsort(sample[usable], kind="stable")] / weight.mean(), 6) + 1e-9
     rank = (weight.cumsum() - weight / 2) / weight.sum()
     most = max(min(most - len(special), len(x) // _ROWS_A_BIN), 8)
-    starts = cut_positions(ordered, weight / np.sqrt(rank * (1 - rank) + 0.002), most)
-    if len(starts) and not isinstance(formula, Source):  # Results that differ by rounding alone are one value.
-        scale = np.maximum(np.abs(ordered[starts]), ordered[len(ordered) * 3 // 4] / 2 - ordered[len(ordered) // 4] / 2)
-        starts = starts[ordered[starts] / 2 - ordered[starts - 1] / 2 > 1e-14 * scale]
+    values = ordered
+    if len(ordered) and not isinstance(formula, Source):  # Results that differ by rounding alone are one value.
+        scale = np.maximum(np.abs(ordered[1:]), ordered[len(ordered) * 3 // 4] / 2 - ordered[len(ordered) // 4] / 2)
+        values = np.append(0.0, np.cumsum(np.diff(ordered / 2) > 1e-14 * scale))
+    starts = cut_positions(values, weight / np.sqrt(rank * (1 - rank) + 0.002), most)
     return Bins((formula,), between(ordered[starts - 1], ordered[starts]), tuple(special))
 
 

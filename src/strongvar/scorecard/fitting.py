@@ -65,7 +65,7 @@ def fit(
     binner = Binner(evidence, whole, limits, settings.monotone, settings.max_levels)
     with one_blas_thread():
         forced = [_forced_bins(formula, binner) for formula in settings.forced]
-        found, trace = propose(rows, settings, binner, threads, validation, progress)
+        found, trace, leaks = propose(rows, settings, binner, threads, validation, progress)
         progress("fitting the points on all rows")
         taken = {frozenset(axis.text() for axis in cells.args) for cells in forced}
         found = {cells: at for cells, at in found.items() if frozenset(a.text() for a in cells.args) not in taken}
@@ -76,6 +76,11 @@ def fit(
         head, loss, weight = _without_idle(head, fixed, design.scale, source, settings)
     head = replace(head, variables=tuple(sorted(head.variables, key=lambda variable: -variable.importance)))
     breaches = [notice for v in head.variables if v.cells in fixed for notice in _breaches(v, binner)]
+    leaks = [name for name in dict.fromkeys(leaks) if any(name in variable.inputs for variable in head.variables)]
+    words = (
+        "gives the target away together with another column, and is a suspected leak: exclude it if unknown at scoring"
+    )
+    breaches += [Notice(f"{brief(name)} {words}", "leak", name) for name in leaks]
     kept = {variable.formula for variable in head.variables}
     trials = [
         Trial(v.formula, v.inputs, on := v.formula in kept, "picked" if on else "adds too little") for v in variables

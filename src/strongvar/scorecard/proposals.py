@@ -32,6 +32,8 @@ from strongvar.search.settings import Settings
 from strongvar.search.stage import Constructor, Stage
 from strongvar.search.state import Candidate, State
 from strongvar.search.trace import Progress, Trace, Trial
+from strongvar.table import Column, Table, Target
+from strongvar.table.leaks import find_leaks
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
@@ -101,8 +103,11 @@ def key(axes: tuple[Formula, ...]) -> frozenset[str]:
 
 def propose(
     rows: Rows, settings: Settings, binner: Binner, threads: Threads, validation: Rows | None, progress: Progress
-) -> tuple[dict[Cells, int], Trace]:
-    """The bins of the variables that the search adds to the forced ones, each with its round."""
+) -> tuple[dict[Cells, int], Trace, list[str]]:
+    """The bins of the variables that the search adds to the forced ones, each with its round.
+
+    Last come the columns of any formula that has no bins because it gives the target away.
+    """
     plain = Combined(Columns(), Centres(), Texts(sums=False))
     formulas = Combined(plain, Summaries(), Arithmetic(), WhileUseful(Rules(), 2))
     crosses = Combined(formulas, WhileUseful(CategoryCrosses(order=2)), WhileUseful(Grids(order=2)))
@@ -117,7 +122,11 @@ def propose(
     ]
     # A card shrinks no table, so its weak variables need one among them that shows the target can be predicted at all.
     terms = found.terms if any(term.evidence > tuning.DERIVED_COST for term in found.terms) else []
-    return {bins[term.cells]: term.round for term in terms if not term.forced}, found.trace
+    refused = {c.text: c for c in screener.bins if c.cells not in bins and c.reads and len(c.columns) > 1}
+    values, state = {text: found.state.evaluate(c.formula) for text, c in refused.items()}, found.state
+    table = Table({text: Column(text, "number") for text in values}, values, len(state.rows))
+    leaks = [name for text in find_leaks(table, Target(state.rows.y, (0, 1))) for name in refused[text].columns]
+    return {bins[term.cells]: term.round for term in terms if not term.forced}, found.trace, leaks
 
 
 def _axes(formula: Formula, state: State) -> tuple[Formula, ...] | None:

@@ -16,7 +16,7 @@ _MARGINS_A_ROUND = 3
 
 def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Callable[[str], object]) -> Trace:
     """Run the stages in order, repeating the last, until there is a reason to stop."""
-    trace = Trace(_record(state, None, (), {}, (), held_out.measure()), len(state.rows), len(held_out.rows))
+    trace = Trace(_record(state, None, (), (), {}, (), held_out.measure()), len(state.rows), len(held_out.rows))
     unpicked: list[Candidate] = []
     while not trace.stopped:
         stage = stages[min(state.round, len(stages) - 1)]
@@ -29,7 +29,7 @@ def run(stages: Sequence[Stage], state: State, held_out: HeldOut, progress: Call
         retired = _retire(state)
 
         unpicked = [candidate for candidate in candidates if candidate not in state.selected]
-        trace.rounds.append(_record(state, stage, [*before, *candidates], picks, retired, loss))
+        trace.rounds.append(_record(state, stage, before, candidates, picks, retired, loss))
         progress(str(trace.rounds[-1]))
         trace.stopped = _reason_to_stop(trace, state, held_out, state.round >= len(stages))
     trace.chosen = state.round if _meets_requirement(trace.rounds[-1], state) else held_out.chosen
@@ -105,14 +105,15 @@ def _reason_to_stop(trace: Trace, state: State, held_out: HeldOut, repeating: bo
 def _record(
     state: State,
     stage: Stage | None,
-    tried: Sequence[Candidate],
+    before: Sequence[Candidate],
+    candidates: Sequence[Candidate],
     picks: Mapping[Candidate, float],
     retired: Sequence[str],
     held_out_loss: float | None,
 ) -> Round:
     model, trials = state.model, []
-    for candidate in tried:
-        kept, earlier = candidate in state.selected, 0 < candidate.term.round < state.round
+    for candidate in dict.fromkeys([*before, *candidates, *state.selected]):
+        kept, earlier = candidate in state.selected, candidate in before
         if not (kept and earlier):
             evidence = state.evidence.get(candidate)
             crowded = candidate in picks or (evidence is not None and evidence > candidate.term.cost + 5)
