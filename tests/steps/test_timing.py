@@ -185,7 +185,9 @@ def test_a_leak_through_a_formula_is_warned_of_until_it_is_dropped(kind):
     assert make_report(model, X, y).summary["leaks"]
     model.edit(X, y, drop=[variable.name for variable in model.variables_ if "repaid" in variable.columns])
     assert not make_report(model, X, y).summary["leaks"]
-    assert make_report(model.edit(X, y, add=["repaid / amount"]), X, y).summary["leaks"] == ["repaid / amount"]
+    # No bins of the ratio keep a card's rules, so the card's own warning is of the column.
+    named = "repaid" if kind is Scorecard else "repaid / amount"
+    assert make_report(model.edit(X, y, add=["repaid / amount"]), X, y).summary["leaks"] == [named]
 
 
 @pytest.mark.parametrize("flag", ["balanced", "1=3"])

@@ -21,7 +21,7 @@ from strongvar.search.stage import Stage
 
 
 def default_stages(settings: Settings) -> list[Stage]:
-    """The simplest formula takes what it can explain: first columns, then summaries and short formulas, then all.
+    """The simplest formula takes what it can explain: first columns and summaries, then short formulas, then all.
 
     A single round has columns, places and texts alone.
     """
@@ -32,7 +32,7 @@ def default_stages(settings: Settings) -> list[Stage]:
     plain = Combined(Columns(), Summaries(), Centres())
     short = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2), WhileUseful(CategoryCrosses(), 2), Places(), Texts())
     return [
-        Stage(Combined(Columns(), Centres()), Evidence(most=30)),
+        Stage(plain, Evidence(most=30)),
         Stage(short, Evidence()),
         Stage(Combined(short, Indices(), GroupStatistics(), WhileUseful(Grids())), Evidence()),
     ][: settings.max_rounds]

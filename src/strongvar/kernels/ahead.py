@@ -16,9 +16,15 @@ from joblib import cpu_count
 from numba import b1, f4, f8, i8, u1
 
 _GRID = u1[:, ::1], i8[:, ::1], i8[::1], b1[:, ::1]
+_RECIPES = f4[:, ::1], i8[:, ::1]
 # In the order of a default fit's calls. Each group shares much of its code.
 LATER: list[dict[str, tuple[object, ...]]] = [
-    {"simplifying.thinning": (f8[::1], f8[:, ::1], f8[:, ::1], b1)},
+    {
+        "arithmetic.first_values": (*_RECIPES, f4[:, ::1]),
+        "arithmetic.arithmetic_sums": (*_RECIPES, f4[:, ::1], f4[::1], f4[::1], f4[:, :, ::1]),
+        "conditions.best_condition": (*_GRID[:2], f4[:, ::1], f8[:, ::1], f4[:, ::1], *_GRID[2:], i8[::1], b1[::1]),
+        "simplifying.thinning": (f8[::1], f8[:, ::1], f8[:, ::1], b1),
+    },
     {
         "grids.cross_evidence": (u1[:, ::1], i8[::1], i8[:, ::1], f4[:, ::1], f8[::1]),
         "grids.extend_grid": (u1[::1], i8, u1[:, ::1], i8[:, ::1], b1[::1], f4[:, ::1], f8, f8),

@@ -253,7 +253,7 @@ def _of_cells(variable: "Variable", values: np.ndarray, outcome: str) -> str:
         others = {2: "", 3: ", and differs in one more box"}.get(
             cells.size, f", and differs in {cells.size - 2} more boxes"
         )
-        return f"beyond what these columns do alone, {outcome} is {way} where {labels[box]}{others}"
+        return f"{outcome} is {way} where {labels[box]}{others}"
     what = _listed([measure(axis, variable.subject.descriptions) for axis in cells.args])
     if values[top] == values[bottom]:
         return f"{outcome} is the same whatever {what} is"

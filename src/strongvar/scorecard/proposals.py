@@ -108,8 +108,8 @@ def propose(
 
     Last come the columns of any formula that has no bins because it gives the target away.
     """
-    plain = Combined(Columns(), Centres(), Texts(sums=False))
-    formulas = Combined(plain, Summaries(), Arithmetic(), WhileUseful(Rules(), 2))
+    plain = Combined(Columns(), Summaries(), Centres(), Texts(sums=False))
+    formulas = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2))
     crosses = Combined(formulas, WhileUseful(CategoryCrosses(order=2)), WhileUseful(Grids(order=2)))
     screener = _Binnable(binner)
     rounds = 1 if settings.columns_only or len(settings.forced) >= settings.max_variables else settings.max_rounds
