@@ -39,7 +39,7 @@ LINE_WORTH = 0.15
 TERM_WORTH = 0.4
 # What must be worth more for being hard to defend: a sub-score, an odd sum, a distance, or a cross of three or more.
 ODD_WORTH = 4.0
-# A strong variable is worth this much. No sub-score takes it in and, if it is a cross, fainter ones are believed.
+# A strong variable is worth this much. Once a cross or a rule is, fainter crosses are believed.
 STRONG_WORTH = 50.0
 # The share of what some variables explain that a formula must seem to explain, to be tried in their place.
 STANDING_IN = 0.93
@@ -53,7 +53,7 @@ ROLLBACK_ERRORS = 1.2
 # Shapes and lines
 
 # What a turn in a number's table must save to stay.
-TURN_PRICE = 4.0
+TURN_PRICE = 6.0
 # On a scorecard, a turn must predict other folds' rows better by so many standard errors.
 TURN_ERRORS = 2.0
 # A simpler table may misfit by this share of its gain,

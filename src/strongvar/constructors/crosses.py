@@ -47,7 +47,7 @@ class Pricing:
 
 def least_cost(boxes: Boxes, state: State) -> float:
     """The evidence below which a cross is not worth reading, however sure its effect."""
-    return max(state.worth * (1 if len(boxes.columns) < 3 else tuning.ODD_WORTH), state.line_price * boxes.size)
+    return max(state.worth * (1 + tuning.ODD_WORTH * (len(boxes.columns) - 2)), state.line_price * boxes.size)
 
 
 def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Candidate | None:

@@ -15,7 +15,7 @@ from strongvar.formula import Add, Divide, Formula, Log, Multiply, Subtract
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.kernels.arithmetic import PRODUCT, RATIO, SUM, TERMS
 from strongvar.search.state import State
-from strongvar.table.names import words_of
+from strongvar.table.names import names_nothing, words_of
 
 # Operands, by their places in the grammar's list counted from 1. One that is subtracted is negative.
 Side: TypeAlias = tuple[int, ...]
@@ -57,6 +57,8 @@ class Grammar:
         self.state, self.names, self.likeness = state, ["", *names], Likeness.of(state)
         self.places = {name: place for place, name in enumerate(names, 1)}
         self.term_cost = tuning.FORM_COST + tuning.TERM_WORTH * state.worth
+        self._odd = tuning.ODD_WORTH * state.worth + 2 * tuning.CLEAR
+        self._runs = [run for run in self.likeness.runs() if not names_nothing(run[0])]
         self.units = ["", *map(state.unit, names)]
         with np.errstate(all="ignore"):
             self.values = np.array([state.evaluate(state.number(name)) for name in names], np.float32)
@@ -126,10 +128,26 @@ class Grammar:
 
     def _keeps_sign(self, side: Side) -> float:
         """Roughly the share of the rows in which it has its usual sign, less for any in which it has the other."""
-        x = np.sign(side) @ self.values[np.abs(side) - 1, :_ROWS]
+        x = self._first(side)
         known = max(int((x == x).sum()), 1)
         fewer, more = sorted([int((x > 0).sum()), int((x < 0).sum())])
         return round(float(more - 4 * fewer) / known, 1)
+
+    def _over_zero(self, top: Side, bottom: Side) -> bool:
+        """Whether something is often divided by nothing. Nothing of nothing is merely missing."""
+        return bool(np.mean((self._first(bottom) == 0) & (np.abs(self._first(top)) > 0)) > 1 / 8)
+
+    def _first(self, side: Side) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.asarray(np.sign(side) @ self.values[np.abs(side) - 1, :_ROWS])
+
+    def _skips(self, side: Side) -> bool:
+        """Whether it adds some of a numbered run of columns, and leaves out one between them."""
+        for run in self._runs:
+            steps = sorted(run.index(self.names[place]) for place in side if place > 0 and self.names[place] in run)
+            if steps and steps[-1] - steps[0] >= len(steps):
+                return True
+        return False
 
     def _like(self, place: int) -> dict[int, float]:
         """The operands that it may be added to, each with what choosing that one costs."""
@@ -147,7 +165,7 @@ class Grammar:
         costs = {other: math.log(2 * len(kin if other in kin else peers)) for other in peers}
         odd = [other for other in peers if other not in kin and not (unit == self.units[other] in ("money", "count"))]
         # Any two columns with about the same slope would make a sum, so strangers must show more than a table saved.
-        return costs | {other: costs[other] + tuning.ODD_WORTH * self.state.worth + 2 * tuning.CLEAR for other in odd}
+        return costs | {other: costs[other] + self._odd for other in odd}
 
     def _link_cost(self, top: int, operator: int, bottom: int) -> float:
         """Of dividing or multiplying these two, beyond choosing them."""
@@ -166,6 +184,8 @@ class Grammar:
             return 2 * tuning.FORM_COST
         if "unknown" in units and {"age", "score"}.isdisjoint(units):
             return tuning.FORM_COST * (not self.likeness.related(over, under))
+        if units[0] == units[1] in ("share", "score"):
+            return 0.0 if under in self.likeness.closest(over) else self._odd
         return 0.0 if units[0] == units[1] or units in _RATIOS else math.inf
 
     def _partners_of(self, place: int, operator: int) -> frozenset[int]:
@@ -181,10 +201,13 @@ class Grammar:
         top, operator, bottom = expression
         cost = self.term_cost * max(len(top) + len(bottom) - 2, 0)
         for side in (top, bottom):
+            cost += self._odd * (len(side) > 1 and self._skips(side))
             for at, place in enumerate(side[1:], 1):
                 cost += min(self._peers(abs(earlier)).get(abs(place), math.inf) for earlier in side[:at])
         if operator:
             if self._signed(bottom) < 0.5 or (operator == PRODUCT and self._signed(top) < 0.5):
+                return math.inf
+            if operator == RATIO and self._signed(bottom) < 1 and self._over_zero(top, bottom):
                 return math.inf
             cost += math.log(len(self.names)) + self._link(abs(top[0]), operator, abs(bottom[0]))
         return cost

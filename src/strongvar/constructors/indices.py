@@ -22,6 +22,8 @@ _TAILS, _RANGE_ROWS = 0.01, 2000
 # The weights are learned from about so many values at most, and from so many at a time.
 _VALUES, _BLOCK = 60_000_000, 4_000_000
 _FEWEST = 3
+# The squares of larger numbers would overflow.
+_LARGEST = 1e100
 
 
 @documented
@@ -47,14 +49,17 @@ class Indices(Part):
     def propose(self, state: State) -> list[Candidate]:
         if state.optimistic:
             return []
-        tried: set[tuple[Group, int]] = state.remember("sub-scores", set)
+        tried: set[tuple[Group, int, bool]] = state.remember("sub-scores", set)
         free = [c for c in state.rivals if c.reads and not isinstance(c.formula, SubScore)]
         likeness, found = Likeness.of(state), list[Candidate]()
 
+        most = state.settings.max_variables
+        roomy = len(state.selected) < 0.8 * most and len(state.pool) < 2 * most
+
         def offer(group: Group, old: Sequence[Candidate], cost: float) -> None:
-            fresh = (group, state.focus) not in tried and all({*group}.isdisjoint(c.columns) for c in found)
+            fresh = (group, state.focus, roomy) not in tried and all({*group}.isdisjoint(c.columns) for c in found)
             if fresh and len(found) < self.most:
-                tried.add((group, state.focus))
+                tried.add((group, state.focus, roomy))
                 found.append(_candidate(group, old, cost, state))
 
         # Numbered scores cannot be added, and several variables of one cluster repeat each other, however strong.
@@ -64,12 +69,9 @@ class Indices(Part):
             old = [c for c in free if c.reads <= {*group}]
             if len(group) >= _FEWEST and {*group} <= members.keys() and len(old) >= _FEWEST - (group in scores):
                 offer(group, old, tuning.DERIVED_COST + tuning.TERM_WORTH * state.worth)
-        light = [c for c in free if state.selected[c] < tuning.STRONG_WORTH * state.worth]
+        light = [c for c in free if state.selected[c] < 2 * tuning.ODD_WORTH * state.worth]
         gains, least = _gains(_members(light, state), light, state), tuning.ODD_WORTH * state.worth
         related = state.remember("factors", lambda: [*likeness.factors(), *likeness.runs(), *likeness.namesakes()])
-        roomy = (
-            len(state.selected) < 0.8 * state.settings.max_variables and len(gains) < 2 * state.settings.max_variables
-        )
         for groups in (related, [sorted(gains, key=lambda name: -gains[name])[: self.columns]]):
             promises = {own: _promise(own, gains) for group in groups if (own := _among(group, gains, state))}
             before = len(found)
@@ -89,7 +91,10 @@ def _members(free: Sequence[Candidate], state: State) -> dict[str, Candidate]:
     return {
         name: column
         for name, column in columns.items()
-        if is_amount(name, state) and state.unit(name) not in ("code", "date") and not state.settings.monotone.get(name)
+        if np.abs(getattr(column.cells, "cuts", 0)).max(initial=0) < _LARGEST
+        and is_amount(name, state)
+        and state.unit(name) not in ("code", "date")
+        and not state.settings.monotone.get(name)
     }
 
 

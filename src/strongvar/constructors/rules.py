@@ -10,7 +10,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.operands import free, ranked, sample
+from strongvar.constructors.operands import ranked, sample
 from strongvar.formula import (
     Bins,
     Compare,
@@ -66,7 +66,7 @@ class Rules(Part):
     def propose(self, state: State) -> list[Candidate]:
         made: dict[Candidate, Conditions] = state.remember("rules", dict)
         present = {c: made[c] for c in state.rivals if c in made and all(name in state.pool for name in c.columns)}
-        columns = [c for c in free(state, ranked(state)) if _is_plain(c, state)][: self.width]
+        columns = [c for c in ranked(state) if _is_plain(c, state)][: self.width]
         columns = list(dict.fromkeys([*columns, *(column for rule in present.values() for column, _ in rule)]))
         if len(columns) < 2:
             return []
@@ -84,19 +84,20 @@ class Rules(Part):
         for old, rule in present.items():
             found += [(*new, old) for new in many.without(old).neighbours(rule, self.order)]
             # Beside a column's own table, the opposite of another condition says the same, and may need no table.
-            for condition in rule if any(column in state.rivals for column, _ in rule) else ():
-                found.append((tuple(many.opposite(*c) if c == condition else c for c in rule), 0.0, old))
+            if any(column in state.rivals for column, _ in rule):
+                found += [(flipped, 0.0, old) for flipped in many.flips(rule)]
         found.sort(key=lambda entry: -entry[1])
         proposed = {}
-        for rule, promise, parent in found[: self.most]:
-            if promise >= (-tuning.CLEAR if parent else 0) and (
-                candidate := _candidate(rule, parent, len(columns), state)
-            ):
-                made[candidate], candidate.replaces = (
-                    rule,
-                    tuple(c for c in state.rivals if c is parent or {*c.columns} <= candidate.reads),
-                )
-                proposed[candidate.text] = candidate
+        for best_rule, _, parent in (e for e in found[: self.most] if e[1] >= (-tuning.CLEAR if e[2] else 0)):
+            # Where a rule breaks a constraint, one with an opposite condition may keep it.
+            for rule in (best_rule, *(many.flips(best_rule) if state.settings.monotone else ())):
+                candidate = _candidate(rule, parent, len(columns), state)
+                if candidate and state.direction(candidate.cells) is not None:
+                    candidate.replaces = tuple(
+                        c for c in state.rivals if c is parent or {*c.columns} <= candidate.reads
+                    )
+                    made[candidate], proposed[candidate.text] = rule, candidate
+                    break
         return list(proposed.values())
 
 
@@ -174,6 +175,10 @@ class _Grower:
         by_missing = span[size - 1] or span[:ordinary].all()
         return column, (~span & (np.arange(MOST_CELLS) < (size if by_missing else ordinary))).tobytes()
 
+    def flips(self, rule: Conditions) -> list[Conditions]:
+        """With each condition in turn made its opposite."""
+        return [tuple(self.opposite(*c) if c == condition else c for c in rule) for condition in rule]
+
     def moved(self, rule: Conditions) -> tuple[Conditions, float]:
         """With each condition chosen again, given the others."""
         promise = -math.inf
@@ -242,7 +247,8 @@ def _condition(column: Candidate, span: np.ndarray, exact: Callable[[np.ndarray]
     x, cut = state.evaluate(number), cells.cuts[np.diff(span[: cells.intervals])]
     known = x[:_GROWING_ROWS][~np.isnan(x[:_GROWING_ROWS])]
     side = np.unique(known[(known < cut) == span[0]])
-    if len(side) == 1 and ((x == side[0]) == ((x < cut) if span[0] else (x >= cut))).all():
+    free = not any(map(state.settings.monotone.get, column.columns))  # An equality has no direction.
+    if free and len(side) == 1 and ((x == side[0]) == ((x < cut) if span[0] else (x >= cut))).all():
         return Compare((number, Constant((), float(side[0]))), "=")
     return Compare((number, Constant((), exact(x) + 0.0)), "<" if span[0] else ">=")
 

@@ -8,7 +8,7 @@ second order, with each table free in a few directions, so nothing is refitted a
 import heapq
 from collections.abc import Callable, Hashable, Sequence, Sized
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -51,8 +51,7 @@ Move: TypeAlias = tuple[Entry, ...]
 
 @dataclass
 class Selection:
-    """`kept` has the model's entries, with centred tables that fit together. `evidence` is what each entry adds to
-    those."""
+    """`kept` has the model's entries, with centred tables that fit together, and `evidence` what each entry adds."""
 
     kept: dict[Entry, Term] = field(default_factory=dict)
     evidence: dict[Entry, float] = field(default_factory=dict)
@@ -176,7 +175,7 @@ class _Tuner:
         # What the old ones hold and it lacks may be kept by one of them, so that counts less.
         promise = term.gain - _price(term) - explained * tuning.STANDING_IN
         promise += sum(_price(self.members[e].term) for e in old)
-        if (term.direction and entry.replaces) or promise > beside.promise:
+        if promise > beside.promise or any(e.key == entry.key for e in old):
             return _Tuned(entry, term, (table, *beside.tables), promise, old)
         return beside
 
@@ -221,9 +220,9 @@ class _Model:
             sweep(self.matrix, at, 1.0)
         # One trust serves the whole matrix. A table whose own cells are noisier than that must pay so much more.
         self.trusts = np.array([_own_trust(block) for block in blocks])
-        self.prices = np.array([_price(block.term) for block in blocks]) / self.trusts + opposed * (
-            tuning.FORM_COST + again
-        )
+        self.prices = np.array(
+            [_price(b.term) + _turning(b, tuning.ODD_WORTH * again + tuning.CLEAR) for b in blocks]
+        ) / self.trusts + opposed * (tuning.FORM_COST + again)
         self.directed = np.array([bool(block.term.direction) for block in blocks])
         readers: dict[Hashable, list[int]] = {}
         for at, block in enumerate(blocks):
@@ -292,6 +291,16 @@ def _own_trust(block: _Tuned) -> float:
     # Pooled over the classes. On its own, a rare class's cell would be distrusted for holding any of its rows.
     squares = squares.sum(axis=0)
     return _trust(squares * H, squares * V) / _trust(H, V)
+
+
+def _turning(block: _Tuned, most: float) -> float:
+    """What a formula gains by not running one way, which is not believed up to the `most`."""
+    (term, cells), H = (block.term, block.term.cells), block.entry.totals[1]
+    if not isinstance(cells, Bins) or len(term.reads) < 2 or term.direction or len(H) > 1:
+        return 0.0
+    table = block.tables[0]
+    misfit = min(((replace(term, direction=way).constrain(table, H) - table) ** 2 * H).sum() for way in (1, -1))
+    return min(float(misfit) * _trust(H, block.entry.totals[2]) / 2, most)
 
 
 def _bordered(blocks: Sequence[_Tuned], bases: Sequence[np.ndarray], members: int, h: np.ndarray) -> np.ndarray:

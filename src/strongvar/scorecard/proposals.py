@@ -88,9 +88,7 @@ def _charge_levels(candidate: Candidate, axes: tuple[Formula, ...], state: State
 
 
 def _allowed(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
-    if state.direction(candidate.cells) is None or not state.settings.allows(candidate.formula):
-        return False
-    return not among(text_of(axes), state.settings.ban)
+    return state.admits(candidate) and not among(text_of(axes), state.settings.ban)
 
 
 def text_of(axes: tuple[Formula, ...]) -> str:

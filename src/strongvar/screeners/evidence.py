@@ -56,7 +56,7 @@ class Evidence(Part):
         for new, replaced in [*(([], (old,)) for old in state.rivals), *exchanges]:
             covered = {name for c in new for name in c.columns}
             parts = (part for old in replaced for part in old.parts if covered.isdisjoint(part.columns))
-            left = [part for part in dict.fromkeys(parts) if part not in state.selected]
+            left = [part for part in dict.fromkeys(parts) if part not in state.selected and state.admits(part)]
             if any(old.parts and {*old.columns} == covered for old in replaced):
                 left += [old for old in replaced if not old.parts]  # Beside another version, they need other tables.
             if left:

@@ -12,7 +12,8 @@ _TOKENS = re.compile(r'"(?:[^"\\]|\\.)*"|\w[\w.]*|[^\s(),]')
 def is_banned(formula: Formula, bans: Sequence[str]) -> bool:
     """A banned formula is barred inside others too. A column is only barred from a table of its own."""
     texts = [formula.text(), *(node.text() for node in walk([formula]) if not _is_column(node))] if bans else []
-    return any(among(text, bans) for text in texts)
+    rules = [{*_parts(ban)} for ban in bans if _is_rule(ban)]
+    return any(among(text, bans) or (_is_rule(text) and any(map({*_parts(text)}.issuperset, rules))) for text in texts)
 
 
 def reads_dates(formula: Formula, dates: Sequence[str]) -> bool:
@@ -36,6 +37,14 @@ def among(text: str, bans: Iterable[str]) -> bool:
     return _parts(text) in map(_parts, bans)
 
 
+def turn_between(text: str, other: str) -> int:
+    """For two formulas of the same parts: 1 if they rise together, -1 if they are opposite, or else 0."""
+    if any(sorted(text.split(sign)) == sorted(other.split(sign)) for sign in (" and ", " + ", " * ")):
+        signs = {*_TOKENS.findall(text)} & {*"+-*/"}
+        return int(text == other or len(signs) < 2)
+    return -any(len(pair := text.split(sign)) == 2 and pair[::-1] == other.split(sign) for sign in (" - ", " / "))
+
+
 def is_plain(formula: Formula) -> bool:
     """Whether it is one column as it is or, for a category of many levels, encoded."""
     encoded = isinstance(formula, Lookup) and formula.kind in ("woe", "effect", "order")
@@ -52,8 +61,12 @@ def _is_column(node: Formula) -> bool:
     )
 
 
+def _is_rule(text: str) -> bool:
+    return "and" in _TOKENS.findall(text)
+
+
 def _parts(text: str) -> list[str]:
     """Without learned weights, which differ from fit to fit. A rule gives its conditions, without their cuts."""
-    if " and " in re.sub(r'"(?:[^"\\]|\\.)*"', "", text):
+    if _is_rule(text):
         return sorted(re.sub(r"([<>])=? \S+$", r"\1", condition) for condition in text.split(" and "))
     return sorted(token.strip('"') for token in _TOKENS.findall(text) if not re.fullmatch(r"\d*\.\d+", token))

@@ -49,13 +49,7 @@ def construct(constructor: Constructor, carried: list[Candidate], state: State) 
         for candidate in [*proposed, *carried]
         if candidate.key not in taken or _renews(candidate, state)
     }
-    return [
-        candidate
-        for candidate in fresh.values()
-        if all(name in state.pool or name in state.texts for name in candidate.columns)
-        and state.direction(candidate.cells) is not None
-        and state.settings.allows(candidate.formula)
-    ]
+    return list(filter(state.admits, fresh.values()))
 
 
 def _renews(candidate: Candidate, state: State) -> bool:

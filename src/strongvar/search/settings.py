@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 from strongvar.errors import InputError
 from strongvar.formula import Cells, Days, Formula, Source
 from strongvar.model.record import FitSpec
-from strongvar.search.bans import is_banned, is_plain, reads_dates, spells_out
+from strongvar.search.bans import among, is_banned, is_plain, reads_dates, spells_out, turn_between
 from strongvar.table.quantities import Unit
 
 if TYPE_CHECKING:
@@ -104,6 +104,8 @@ class Settings:
 
 
 def required_ways(cells: Cells, monotone: Mapping[str, int]) -> set[int]:
-    """How each constraint, on a column or on this very formula, makes its table run. 0 where no way is sure to do."""
+    """How each constraint, on a column or on this formula in any order, makes its table run. 0 if no way is sure."""
     ways = {cells.direction(name) * monotone[name] for name in cells.columns if monotone.get(name)}
-    return ways | {monotone.get(cells.text(), 0)} - {0} if monotone else ways
+    text = cells.text() if monotone else ""
+    same = (key for key, sign in monotone.items() if sign and (key == text or (" " in key and among(text, [key]))))
+    return ways | {monotone[key] * turn_between(text, key) for key in same}

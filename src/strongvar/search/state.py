@@ -238,6 +238,11 @@ class State:
             return 0
         return ways.pop() if isinstance(cells, Bins) and len(ways) == 1 and 0 not in ways else None
 
+    def admits(self, candidate: Candidate) -> bool:
+        """Whether it reads only the pool, keeps the constraints and is allowed."""
+        readable = all(name in self.pool or name in self.texts for name in candidate.columns)
+        return readable and self.direction(candidate.cells) is not None and self.settings.allows(candidate.formula)
+
     def add(self, candidate: Candidate, round: int | None = None) -> None:
         candidate.term.round = round or self.round
         candidate.term.values = np.zeros_like(candidate.term.values)
