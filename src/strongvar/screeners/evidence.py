@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from strongvar.formula import Rule
 from strongvar.gam.selector import Entry, Move, Sample, select
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
@@ -57,8 +58,8 @@ class Evidence(Part):
             covered = {name for c in new for name in c.columns}
             parts = (part for old in replaced for part in old.parts if covered.isdisjoint(part.columns))
             left = [part for part in dict.fromkeys(parts) if part not in state.selected and state.admits(part)]
-            if any(old.parts and {*old.columns} == covered for old in replaced):
-                left += [old for old in replaced if not old.parts]  # Beside another version, they need other tables.
+            if any(isinstance(c.formula, Rule) for c in new):  # Its columns' tables have taken up some of its step.
+                left += [old for old in replaced if not old.parts]
             if left:
                 moves.append(tuple(newcomer(c, replaced) for c in (*new, *left)))
         behind |= {entry: candidate for candidate, entry in members.items()}
