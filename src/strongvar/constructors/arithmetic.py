@@ -167,6 +167,7 @@ class _Look:
         for out, rival in zip(self.values[len(places) :], rivals, strict=True):
             out[:] = (rival.term.values[state.focus] * trust).take(rival.codes[rows])
             out -= out @ self.v / (self.v.sum() + 1e-30)
+        self.usable = {place for name, place in places.items() if name in state.pool}
         self.rivals = {rival: at for at, rival in enumerate(rivals, len(names))}
         self.reads = {c: frozenset(places.get(name, 0) for name in c.columns) for c in rivals}
         read = {place for c in rivals if c.reads for place in self.reads[c]} - {0}
@@ -181,7 +182,7 @@ class _Look:
         leads: dict[Lead, None] = {}
         for expression, parent in found:
             operands = frozenset(expression.operands)
-            if all(self.grammar.names[place] in self.state.pool for place in operands):
+            if operands <= self.usable:
                 old = [c for c, read in self.reads.items() if read <= operands]
                 old = [parent, *old] if parent in self.reads and parent not in old else old
                 copies = [copy for place in operands if (copy := self.copies.get(place)) and copy not in old]

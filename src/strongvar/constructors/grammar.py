@@ -120,6 +120,8 @@ class Grammar:
                 pair,
             )
 
+        if top > bottom:  # Either order is tidied once.
+            return self._tidy(bottom, operator, top)
         top, bottom = max((top, bottom), (bottom, top), key=merit)
         return Expression(top, RATIO, bottom)
 

@@ -30,9 +30,10 @@ def default_stages(settings: Settings) -> list[Stage]:
             Stage(Columns() if settings.columns_only else Combined(Columns(), Places(), Texts()), Evidence(most=30))
         ]
     plain = Combined(Columns(), Summaries(), Centres())
-    short = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2), WhileUseful(CategoryCrosses(), 2), Places(), Texts())
+    formulas = (WhileUseful(Arithmetic(), 2), WhileUseful(Rules(), 2), WhileUseful(CategoryCrosses()))
+    short = Combined(plain, *formulas, Places(), Texts())
     return [
         Stage(plain, Evidence(most=30)),
         Stage(short, Evidence()),
-        Stage(Combined(short, Indices(), GroupStatistics(), WhileUseful(Grids())), Evidence()),
+        Stage(Combined(short, WhileUseful(Indices(), 2), GroupStatistics(), WhileUseful(Grids())), Evidence()),
     ][: settings.max_rounds]
