@@ -15,7 +15,7 @@ DECAY = 2.0
 # Missing values and special codes often lie far from all intervals, so their cells have this share of a table's λ.
 MISSING_PRECISION = 0.3
 # Boxes were cut to fit the rows that judge them, so their λ is this many times what their evidence asks.
-BOX_LAMBDA_SCALE = 5.0
+BOX_LAMBDA_SCALE = 10.0
 # The fewest rows in a box, a rule, a tile or what a window adds. An encoded axis may move a few, and 10 must remain.
 LEAST_ROWS = 15
 

@@ -149,3 +149,9 @@ def test_no_amount_is_often_divided_by_zero_and_huge_numbers_do_no_harm():
     y = events(np.random.default_rng(9), margin_of(X.assign(n=X.num_defaults + 0.5), ["income / n"]))
     assert not any("/ num_defaults" in v.formula for v in StrongClassifier().fit(X, y).variables_)
     assert StrongClassifier().fit(X.assign(income=X.income * 1e150), y).variables_
+
+
+def test_of_too_many_columns_a_subscore_takes_none_for_its_luck():
+    rng = np.random.default_rng(10)
+    noise, y = rng.normal(size=(1000, 400)), rng.integers(0, 2, 1000)
+    assert not StrongClassifier(stages=["indices(columns=40):evidence"], validation_fraction=0).fit(noise, y).variables_

@@ -38,16 +38,16 @@ class Pricing:
         luck = self.luck(boxes)
         sorting = tuning.LEVEL_COST * sum(max(axis.size - 5, 0) for axis in boxes.args if not isinstance(axis, Bins))
         share = 1.0 if is_encoded(boxes) else self.share
-        return max(luck * share + sorting, least_cost(boxes, state))
+        return max(luck * share + sorting, least_cost(boxes, state, self.share))
 
     def merger(self, grid: Cross, totals: np.ndarray, state: State) -> Merger:
         price = max(tuning.CHOICE_COST * self.share, state.line_price)
         return Merger(grid, totals, price, state.settings.limits.cross_lines(len(grid.columns)))
 
 
-def least_cost(boxes: Boxes, state: State) -> float:
+def least_cost(boxes: Boxes, state: State, share: float = 1.0) -> float:
     """The evidence below which a cross is not worth reading, however sure its effect."""
-    return max(state.worth * (1 + tuning.ODD_WORTH * (len(boxes.columns) - 2)), state.line_price * boxes.size)
+    return max(state.worth * (1 + share * tuning.ODD_WORTH * (len(boxes.columns) - 2)), state.line_price * boxes.size)
 
 
 def boxed(grid: Cross, codes: np.ndarray, pricing: Pricing, state: State) -> Candidate | None:

@@ -72,8 +72,10 @@ class Indices(Part):
         light = [c for c in free if state.selected[c] < 2 * tuning.ODD_WORTH * state.worth]
         gains, least = _gains(_members(light, state), light, state), tuning.ODD_WORTH * state.worth
         related = state.remember("factors", lambda: [*likeness.factors(), *likeness.runs(), *likeness.namesakes()])
-        for groups in (related, [sorted(gains, key=lambda name: -gains[name])[: self.columns]]):
-            promises = {own: _promise(own, gains) for group in groups if (own := _among(group, gains, state))}
+        for groups in (related, [tuple(gains)]):
+            # Members that were chosen by the target would carry it into every fold, so a group is cut short blindly.
+            owns = (_among(group, gains, state)[: self.columns] for group in groups)
+            promises = {own: _promise(own, gains) for own in owns if own}
             before = len(found)
             for group in sorted((g for g in promises if promises[g] > least), key=lambda group: -promises[group]):
                 # While there is room for plain tables, it is not credited with the price of those that it would end.
