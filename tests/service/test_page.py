@@ -24,7 +24,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         return rows.replace({"south": MARKUP}).rename(columns={"region": MARKUP, "income": "__proto__"})
 
     rows = disguised(loans(3000)).astype({"noise": object})
-    rows.loc[:99, "debt"], rows.loc[5, "noise"] = -999, "oops"
+    rows.loc[:99, "debt"], rows.loc[5, "noise"] = -1, "oops"
     with visit(server) as page:
         see(page, "Drop a file here", "start")
         page.evaluate(DROP, [f"{MARKUP}.csv", as_csv(rows).decode()])
@@ -34,7 +34,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         see(page, "First correct noise", "unclear")
         page.get_by_label("Correction for noise").select_option("Leave out")
         see(page, "excluded")
-        page.get_by_label("Special codes of debt").fill("-999")
+        page.get_by_label("Special codes of debt").fill("-1")
         page.get_by_text("More settings").click()
         page.get_by_label("Most variables").fill("4")
         see(page, "The most variables", "corrected")
@@ -44,7 +44,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         path = page.url.partition("#")[2]
         model = server.ok("GET", path)
         chosen = {name: value for name, value in model["settings"].items() if value}
-        assert chosen == {"target": "bad", "exclude": ["noise"], "special": {"debt": [-999]}, "max_variables": 4}
+        assert chosen == {"target": "bad", "exclude": ["noise"], "special": {"debt": [-1]}, "max_variables": 4}
 
         press(page, "Report", "link")
         report = page.frame_locator("iframe")

@@ -200,7 +200,7 @@ def test_fairness_a_champion_and_a_bad_year(visit, server, card):
 
 
 def test_models_have_names_and_two_stand_side_by_side(visit, server, data, card):
-    other = server.fit(data, exclude=["sex", "bureau"])
+    other = server.fit(data, exclude=["sex", "bureau", "job"])
     for _ in range(12):
         server.upload(loans(20))
     with visit(server, other) as page:

@@ -4,7 +4,7 @@ Each history is joined to the distinct keys and times of the rows and grouped by
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from strongvar.export.dialects import Dialect
 from strongvar.export.events import event_terms, key, row_terms
@@ -32,6 +32,10 @@ def joining_steps(
     outputs, steps, joins, names = {POSITION: scalar.call("position")}, [], [], dict[str, str]()
     items = [f"r.{quote(name)} AS {quote(name)}" for name in (*kept, POSITION)]
     for number, known in enumerate(histories, 1):
+        if dialect.name == "standard" and known.stamp not in ("instant", "day") and known.time and known.event_time:
+            # Its calendar takes so many steps that testing for placeholders too would pass some engines' limit of 64.
+            times = (replace(column, stand_ins=()) for column in (known.time, known.event_time))
+            known = replace(known, time=next(times), event_time=next(times))
         history = _History(known, f"strongvar_h{number}", dialect)
         own = {f"key{at}": key(name, known.key_rule) for at, (name, _) in enumerate(known.keys)}
         own |= row_terms(known, "a row")

@@ -61,7 +61,9 @@ class SubScore(Formula):
         """What one member adds, with the builders of `scalar` or their like for arrays."""
         weight, low, centre, high = (float(own[at]) for own in (self.weights, self.lows, self.centres, self.highs))
         x = ops.fill(x, centre)
-        return (ops.case([(x < low, low), (x > high, high)], x) - centre) * weight
+        x = ops.case([(x < low, low), (x > high, high)], x) - centre
+        # Some engines refuse a plain product that underflows.
+        return scalar.call("multiply", x, weight) if isinstance(x, Term) else x * weight
 
     def takes(self) -> tuple[Kind, ...]:
         return tuple("number" for _ in range(max(len(self.weights), 2)))

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from strongvar import tuning
-from strongvar.formula import Bins, Boxes, Cells, Cross, Lookup, walk
+from strongvar.formula import Bins, Boxes, Cells, Cross, Linear, Lookup, walk
 from strongvar.kernels.smoothing import best_trend, factorise, grid_band, make_rising, penalty_gradient, smooth, tune
 
 # A term's cells fit in a byte. More levels than that go through an encoding.
@@ -90,11 +90,11 @@ class Term:
 
     @cached_property
     def reads(self) -> frozenset[str]:
-        """The columns that it is charged for reading again. A cross or a count has paid for its own, once for all."""
+        """The columns that it is charged for reading again. None for a cross, a count or a principal component."""
         nodes = walk([self.cells])
         counted = isinstance(inner := self.cells.args[0], Lookup) and not inner.uses_target
         return frozenset(
-            () if counted or any(isinstance(node, Boxes | Cross) for node in nodes) else self.cells.columns
+            () if counted or any(isinstance(node, Boxes | Cross | Linear) for node in nodes) else self.cells.columns
         )
 
     @property
