@@ -47,18 +47,21 @@ class Compare(Formula):
         return (greater - less, less - greater)
 
 
-@dataclass(frozen=True, eq=False)
-class IsLevel(Formula):
-    """Whether a category has a level or, `negated`, another. Its argument lists that level first."""
+class LevelTest(Formula):
+    """Whether a category has one of the first `named` levels that its argument lists or, `negated`, another."""
 
     args: tuple[Levels]
-    negated: bool = False
+    negated: bool
 
-    op, precedence = "is_level", 0
+    precedence = 0
+
+    @property
+    def named(self) -> int:
+        return 1
 
     @property
     def _results(self) -> np.ndarray:
-        results = ((np.arange(self.args[0].size) == 0) != self.negated).astype(float)
+        results = ((np.arange(self.args[0].size) < self.named) != self.negated).astype(float)
         results[-2] = np.nan
         return results
 
@@ -70,6 +73,16 @@ class IsLevel(Formula):
 
     def takes(self) -> tuple[Kind, ...]:
         return ("cell",)
+
+
+@dataclass(frozen=True, eq=False)
+class IsLevel(LevelTest):
+    """Whether a category has a level or, `negated`, another. Its argument lists that level first."""
+
+    args: tuple[Levels]
+    negated: bool = False
+
+    op = "is_level"
 
     def fault(self) -> str | None:
         return None if isinstance(self.args[0], Levels) and self.args[0].levels else "it needs a level of a category"

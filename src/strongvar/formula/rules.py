@@ -9,6 +9,7 @@ import numpy as np
 from strongvar.formula import scalar
 from strongvar.formula.arithmetic import operand
 from strongvar.formula.cells import Levels
+from strongvar.formula.comparisons import LevelTest
 from strongvar.formula.node import Formula, Kind
 from strongvar.formula.scalar import Term
 
@@ -63,29 +64,18 @@ class IsMissing(Formula):
 
 
 @dataclass(frozen=True, eq=False)
-class IsAmong(Formula):
+class IsAmong(LevelTest):
     """Whether a category has one of the first `count` levels that its argument lists or, `negated`, another."""
 
     args: tuple[Levels]
     count: int
     negated: bool = False
 
-    op, precedence = "is_among", 0
+    op = "is_among"
 
     @property
-    def _results(self) -> np.ndarray:
-        results = ((np.arange(self.args[0].size) < self.count) != self.negated).astype(float)
-        results[-2] = np.nan
-        return results
-
-    def compute(self, *values: np.ndarray) -> np.ndarray:
-        return self._results.take(values[0])
-
-    def scalar(self, *terms: Term) -> Term:
-        return scalar.element(terms[0], self._results.tolist())
-
-    def takes(self) -> tuple[Kind, ...]:
-        return ("cell",)
+    def named(self) -> int:
+        return self.count
 
     def fault(self) -> str | None:
         listed = isinstance(self.args[0], Levels) and 0 < self.count <= len(self.args[0].levels)
