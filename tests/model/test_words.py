@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from strongvar import StrongClassifier, StrongRegressor, load
+from strongvar import StrongClassifier, StrongRegressor, load, make_report
 from strongvar import formula as f
 from strongvar.model import Variable
 from tests.planted import events, noise
@@ -82,6 +82,28 @@ def test_a_saved_model_keeps_its_lines_and_sentences(tmp_path):
         assert (before.sentence, before.lines()) == (after.sentence, after.lines())
         assert all(line.low < line.value < line.high for line in after.lines())
     assert sum(model.column_importances.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_line_of_a_curve_spans_the_contributions_of_its_rows(classes):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random(4000) < 0.1, np.nan, rng.uniform(0, 10, 4000))
+    X, y = pd.DataFrame({"x": x}), np.nan_to_num(x) + rng.normal(size=4000)
+    y = np.digitize(y + rng.normal(size=4000), [3, 7]) if classes else y
+    fitted = (StrongClassifier if classes else StrongRegressor)(1).fit(X, y)
+    (variable,), evaluate, report = fitted.variables_, f.Evaluator(fitted.model_.read(X)), make_report(fitted, X, y)
+    (summary,), cells = report.summary["variables"], evaluate(variable.cells)
+    assert variable.origin is not None
+    for margin, table in enumerate(variable.tables):
+        lines = variable.lines(margin)
+        for line, cell in zip(lines, np.unique(cells), strict=True):
+            own = evaluate(table)[cells == cell]
+            assert sorted([line.value, line.end]) == pytest.approx([own.min(), own.max()], abs=0.1)
+            assert line.end_low < line.end < line.end_high
+        steepest = max(lines, key=lambda line: abs(line.end - line.value))
+        assert abs(steepest.end - steepest.value) > 0.5 and lines[-1].end == lines[-1].value
+        assert f"→ {steepest.end:+.3g}" in variable._repr_html_()
+        assert f"→ {steepest.end:+.{summary['decimals']}f}" in report.html.replace("\N{MINUS SIGN}", "-")
 
 
 @pytest.mark.parametrize("kind", ["binary", "multiclass"])

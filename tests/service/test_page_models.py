@@ -118,6 +118,15 @@ def test_bins_are_dragged_merged_and_dropped_with_their_cost(visit, server, card
     assert [row["value"] for row in after["job"]["bins"] if row["label"] == "Self"] == [7]
 
 
+def test_the_editor_gives_both_ends_of_a_curves_stretch(visit, server, data):
+    model = server.fit(data, formulas=["debt / income"], max_variables=1)
+    (table,) = server.ok("GET", f"{model}/tables")["variables"]
+    first, second = table["bins"][:2]
+    assert table["curve"] and first["value"] != first["end"] == second["value"]
+    with visit(server, f"{model}/edit") as page:
+        see(page, f"{first['value']:.3f} → {first['end']:.3f}")
+
+
 def test_reasons_and_a_cut_off_by_keyboard_alone(visit, server, card):
     def reach(page, name):
         for _ in range(200):

@@ -28,8 +28,8 @@ from strongvar.formula import (
     Tiles,
     walk,
 )
-from strongvar.formula.groups import ordinary_cells
 from strongvar.model.head import Variable
+from strongvar.model.lines import end_cells
 from strongvar.model.scores import Scores
 from strongvar.model.unseen import Unseen
 from strongvar.table import Categories, Table, Values
@@ -56,11 +56,8 @@ def is_whole(axis: Cells) -> bool:
 
 def typical_values(variable: Variable) -> np.ndarray:
     """Each cell's contribution, which on a curve is that of its middle."""
-    values = variable.values[0].copy()
-    if variable.origin is not None:
-        last = ordinary_cells(variable.cells) - 1
-        values[:last] = values[:last] / 2 + values[1 : last + 1] / 2
-    return np.asarray(values)
+    values = variable.values[0]
+    return np.asarray(values / 2 + values[end_cells(variable)] / 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from strongvar.model.lines import Line
+
 if TYPE_CHECKING:
     from strongvar.model.head import Variable
 
@@ -19,9 +21,16 @@ def variable_html(variable: "Variable") -> str:
     outcomes = variable.subject.outcomes if len(variable.values) > 1 else ["Contribution (95% interval)"]
     rows = []
     for lines in zip(*map(variable.lines, range(len(variable.values))), strict=True):
-        values = (f"{x.value:+.3g}" + ("" if math.isnan(x.low) else f" ({x.low:+.3g} to {x.high:+.3g})") for x in lines)
-        rows.append((lines[0].label, f"{lines[0].share:.1%}", *values))
+        rows.append((lines[0].label, f"{lines[0].share:.1%}", *map(_contribution, lines)))
     return _table(variable.sentence, (variable.name, "Rows", *outcomes), rows)
+
+
+def _contribution(line: Line) -> str:
+    def figure(value: float, low: float, high: float) -> str:
+        return f"{value:+.3g}" + ("" if math.isnan(low) else f" ({low:+.3g} to {high:+.3g})")
+
+    start = figure(line.value, line.low, line.high)
+    return start if line.end == line.value else f"{start} → {figure(line.end, line.end_low, line.end_high)}"
 
 
 def _table(caption: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

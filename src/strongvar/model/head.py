@@ -144,7 +144,10 @@ class Variable(Uncached):
         return sentence(self)
 
     def lines(self, margin: int = 0) -> list[Line]:
-        """The cells that hold training rows, each with its contribution and a 95% interval. Classes have margins."""
+        """The cells that hold training rows, each with its contribution and a 95% interval. Classes have margins.
+
+        On a curve, a line's contribution runs from its `value` to its `end`.
+        """
         return lines_of(self, margin)
 
     def plot(self, ax: Any = None) -> Any:

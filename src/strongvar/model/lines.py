@@ -18,9 +18,10 @@ REACH = 1.96
 
 @dataclass(frozen=True)
 class Line:
-    """One cell, with its share of the training rows. A curve's `value` is its height where the cell starts.
+    """One cell, with its share of the training rows. Its rows' contributions run from `value` to `end`.
 
-    The interval from `low` to `high` takes the other variables, and the choice of this one's cells, as given.
+    Those differ only on a curve. `low` and `high` are the interval of `value`, and `end_low` and `end_high` that of
+    `end`. They take the other variables, and the choice of this one's cells, as given.
     """
 
     label: str
@@ -28,6 +29,9 @@ class Line:
     value: float
     low: float
     high: float
+    end: float
+    end_low: float
+    end_high: float
 
 
 def errors_of(variable: "Variable") -> np.ndarray:
@@ -35,10 +39,19 @@ def errors_of(variable: "Variable") -> np.ndarray:
     return variable.errors if variable.errors.size else np.full(variable.values.shape, np.nan)
 
 
+def end_cells(variable: "Variable") -> np.ndarray:
+    """For each cell, the one whose value it ends at: the next along a curve, and else itself."""
+    cells, ends = variable.cells, np.arange(variable.cells.size)
+    if variable.origin is not None and isinstance(cells, Bins) and not cells.args[0].is_condition:
+        ends[: cells.intervals - 1] += 1
+    return ends
+
+
 def lines_of(variable: "Variable", margin: int) -> list[Line]:
     labels, values = cell_labels(variable.cells, variable.subject), variable.values[margin]
     reach = REACH * errors_of(variable)[margin]
-    numbers = np.column_stack([variable.shares, values, values - reach, values + reach]).tolist()
+    starts = np.column_stack([values, values - reach, values + reach])
+    numbers = np.column_stack([variable.shares, starts, starts[end_cells(variable)]]).tolist()
     return [Line(label, *row) for label, row in zip(labels, numbers, strict=True) if row[0]]
 
 

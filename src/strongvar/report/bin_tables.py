@@ -13,7 +13,7 @@ from strongvar.formula import Bins, Cells, Cross, Lookup, Source, SubScore, Word
 from strongvar.gam.smoothers import term_matrix
 from strongvar.model import Model, Variable
 from strongvar.model.labels import NAMED_LEVELS, cell_labels, level_groups, some_of
-from strongvar.model.lines import errors_of, shape_of
+from strongvar.model.lines import end_cells, errors_of, shape_of
 from strongvar.report.dependence import losses_without
 from strongvar.report.words import glossary
 from strongvar.scorecard.card import information
@@ -191,9 +191,9 @@ def _examples(variable: Variable, fitted: Sample, model: Model) -> dict[str, lis
 
 def _shape(variable: Variable, bins: list[dict[str, Any]], model: Model) -> dict[str, Any]:
     cells = variable.cells
-    if variable.origin is not None and isinstance(cells, Bins) and not cells.args[0].is_condition:
-        for cell in range(cells.intervals - 1):
-            bins[cell]["ends"] = bins[cell + 1]["values"]
+    for cell, end in enumerate(end_cells(variable).tolist()):
+        if end != cell:
+            bins[cell] |= {"ends": bins[end]["values"], "end_errors": bins[end]["errors"]}
     if isinstance(cells, Cross):
         used = [np.unique(column).tolist() for column in cells.combinations.T]
         if 0 < math.prod(map(len, used)) <= _MOST_GRID_CELLS:

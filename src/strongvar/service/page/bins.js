@@ -7,7 +7,8 @@ export function binsEditor({ bins, cuts, groups, curve }, scale, points, setBins
   const idle = cuts?.filter((_, at) => !bins[at + 1].share) ?? [];
   const rebin = (given) => setBins(given.filter((one) => !idle.includes(one)));
   const ordinary = bins.filter((bin) => bin.ordinary).length;
-  const largest = Math.max(...bins.map((bin) => Math.abs(bin.value)));
+  const middle = (bin) => (bin.value + bin.end) / 2;
+  const largest = Math.max(...bins.map((bin) => Math.abs(middle(bin))));
   const merged = (at) => (cuts ? cuts.toSpliced(at, 1) : groups.toSpliced(at, 2, [...groups[at], ...groups[at + 1]]));
   const moved = (level, to) => groups.map((group, at) => [...group.filter((other) => other !== level), ...(at === to ? [level] : [])])
     .concat(to === groups.length ? [[level]] : []).filter((group) => group.length);
@@ -16,20 +17,20 @@ export function binsEditor({ bins, cuts, groups, curve }, scale, points, setBins
     if (!bin.ordinary && !bin.share) return [];
     const merge = (cuts || groups) && at + 1 < ordinary && button("Merge with next", () => rebin(merged(at)), "small");
     if (merge) merge.setAttribute("aria-label", `Merge ${bin.label} with the next bin`);
-    const value = bin.value !== null && h("input.short", {
+    const stretch = curve && bin.ordinary && bin.value !== null && [...new Set([bin.value, bin.end])].map((one) => one.toFixed(3)).join(" → ");
+    const value = bin.value !== null && !stretch && h("input.short", {
       type: "number",
       step: points ? 1 : "any",
       value: points ? bin.value : bin.value.toFixed(3),
-      disabled: curve && bin.ordinary,
       "aria-label": `${points ? "Points" : "Contribution"} of ${bin.label}`,
       onchange: () => value.value !== "" && value.reportValidity() && setPoints(bin.label, Number(value.value)),
     });
     const name = groups?.[at] ? levelChips(groups[at], (level) => rebin(moved(level, at))) : bin.label;
-    return [[[name, bin.by_hand && h("small", {}, "set by hand")], percent(bin.share), value, bin.value !== null && bar(bin.value, largest, points ? -1 : 1), merge]];
+    return [[[name, bin.by_hand && h("small", {}, "set by hand")], percent(bin.share), stretch || value, bin.value !== null && bar(middle(bin), largest, points ? -1 : 1), merge]];
   });
   return [
     cuts && scale?.length > 0 && cutsStrip(cuts, scale, rebin),
-    curve && hint("This variable is a curve. Changing a cut makes it steps, whose values can then be set."),
+    curve && hint("This variable is a curve: in each bin it runs from the first value to the second. Changing a cut makes it steps, whose values can then be set."),
     table(["Bin", "#Rows", points ? "Points" : "Contribution", "", ""], rows, "flowing"),
     cuts && cutsField(cuts, rebin),
     groups && levelMover(groups, bins, (level, to) => rebin(moved(level, to))),

@@ -13,6 +13,7 @@ from strongvar.formula.groups import ordinary_cells
 from strongvar.jobs.monitoring import monitor_file
 from strongvar.model import Model, Variable, load
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
+from strongvar.model.lines import end_cells
 from strongvar.model.reasons_file import reason_rows
 from strongvar.parameters.readers import amount
 from strongvar.report import Monitor, Report, review
@@ -105,12 +106,13 @@ def _table(variable: Variable, model: Model) -> dict[str, Any]:
     """`cuts` or `groups` are what `bins` would take, where they can be set by hand."""
     cells, head, blanks, by_hand = variable.cells, model.head, blank_cells(variable), cells_by_hand(variable)
     assert head is not None
-    values = head.scale.cell_points(variable.values[0]) if head.scale else variable.values[0]
+    table_values = head.scale.cell_points(variable.values[0]) if head.scale else variable.values[0]
+    values = [None] * cells.size if head.multiclass else table_values.tolist()
     bins = [
-        {"label": label, "share": share, "value": None if head.multiclass else value}
+        {"label": label, "share": share, "value": values[at], "end": values[end]}
         | {"ordinary": at < ordinary_cells(cells), "blank": at in blanks, "by_hand": at in by_hand}
-        for at, (label, share, value) in enumerate(
-            zip(cell_labels(cells, model), variable.shares.tolist(), values.tolist(), strict=True)
+        for at, (label, share, end) in enumerate(
+            zip(cell_labels(cells, model), variable.shares.tolist(), end_cells(variable).tolist(), strict=True)
         )
     ]
     found = {"name": variable.name, "formula": variable.formula, "sentence": variable.sentence, "bins": bins}
