@@ -274,3 +274,20 @@ def test_reasons_take_words_and_codes_from_a_file(tmp_path):
     pd.testing.assert_frame_equal(anew.reasons(X), found)
     with pytest.raises(InputError, match="overlap"):
         card.reword({"age in [18, 30)": "Young", "age in [25, 40)": "Youngish"})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("text", "swapped"),
+    [
+        ("visits >= 6 and calls >= 600", "calls >= 600 and visits >= 6"),
+        ("debt + income", "income + debt"),
+        ("cross(visits, calls)", "cross(calls, visits)"),
+    ],
+)
+def test_a_formula_in_another_order_is_the_same_variable(kind, text, swapped):
+    model = kind(2, formulas=[text, "age", swapped]).fit(X, y)
+    for given in (text, swapped):
+        with pytest.raises(InputError, match="the model has it already"):
+            model.edit(X, y, add=[given])
+    assert [variable.name for variable in model.edit(X, y, drop=[text]).variables_] == ["age"]

@@ -37,7 +37,7 @@ _LEARNED = ("cross", "order", "woe", "effect", "count", "words", "place", "subsc
 _FUNCTIONS = (*_OF_ONE, *_OF_SEVERAL, "count_above", "contains", "distance", "days", *_DATE_PARTS, *_LEARNED)
 _RELATION = re.compile(r"(<=|>=|==|!=|<>|[<>=])")
 _RELATIONS: dict[str, Relation] = {sign: sign for sign in get_args(Relation)} | {"==": "=", "<>": "!="}
-_MIRRORED: dict[Relation, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED: dict[Relation, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _IS_MISSING = re.compile(r"\sis\s+(not\s+)?missing\b")
 # These keep a formula well inside the depth that a model file allows.
 _MOST_TOKENS = 100
@@ -147,8 +147,8 @@ class _Parser:
             formula: Formula = IsLevel((Levels((left,), (self.level(left),)),), relation == "!=")
         else:
             formula = self.compared(left, middle := self.sum(), relation)
-            if isinstance(left, Constant) and relation in _MIRRORED and (sign := self.accept(*_MIRRORED)):
-                lower = self.compared(middle, left, _MIRRORED[relation])
+            if isinstance(left, Constant) and relation in MIRRORED and (sign := self.accept(*MIRRORED)):
+                lower = self.compared(middle, left, MIRRORED[relation])
                 formula = self.folded(Rule((lower, self.compared(middle, self.sum(), _RELATIONS[sign]))))
         if self.accept(*_RELATIONS):
             raise self.fault("comparisons cannot be chained, but for a range such as 18 <= age < 25; use 'and'")

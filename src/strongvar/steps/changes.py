@@ -16,8 +16,9 @@ from strongvar.fitting.controls import check_constraints, with_known_levels
 from strongvar.fitting.coverage import covered
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.fitting.new_levels import Room
-from strongvar.formula import Bins, Formula, Groups, Levels, Source, walk
-from strongvar.formula.parsing import as_printed, parse
+from strongvar.formula import Bins, Formula, Groups, Levels, walk
+from strongvar.formula.identity import identity_of
+from strongvar.formula.parsing import parse
 from strongvar.gam.families import family_of
 from strongvar.model import Head, Model, Variable
 from strongvar.model.labels import cell_labels
@@ -25,7 +26,7 @@ from strongvar.parameters.kinds import built_from
 from strongvar.scorecard import fitting as scorecard
 from strongvar.scorecard.binning import Limits
 from strongvar.scorecard.shapes import shape_of
-from strongvar.search.bans import among, is_banned
+from strongvar.search.bans import is_banned
 from strongvar.search.settings import Settings, required_ways
 from strongvar.steps.rows import Given
 from strongvar.steps.tables import Data, named, unflattered, with_variables
@@ -96,8 +97,9 @@ class Changes:
             yield Step(f"set the points of {brief(key)}", partial(_points, key, points), refits=False)
 
     def _add(self, text: str, model: Model, data: Data) -> tuple[Model, str]:
-        if _meant(model, text):
-            raise InputError("the model has it already")
+        if same := _meant(model, text):
+            spelling = "" if text in (same[0].name, same[0].formula) else f", as {same[0].name}"
+            raise InputError(f"the model has it already{spelling}")
         if text not in self._added:
             self._added[text] = _binned(self._formula(text), model, model.variables, data)
         return _with_new(model, model.variables, self._added[text]), f"added {self._added[text].variables[0].title}"
@@ -177,15 +179,14 @@ def _points(key: str, given: Any, model: Model, data: Data) -> tuple[Model, str]
 
 
 def _meant(model: Model, key: Any) -> list[Variable]:
-    """By name, or by formula however it is spaced."""
+    """By name, or by formula however it is spaced and ordered."""
     if not isinstance(key, str):
         raise InputError(f"a variable is given by its name or its formula, not by {brief(key)}")
-    printed = as_printed(key, {column.name: column for column in model.columns})
-    texts = ["".join(text.split()) for text in (printed, Source((), key).text())]
-    crossed = key.startswith("cross(")
-    return [v for v in model.variables if v.name == key] or [
-        v for v in model.variables if "".join(v.formula.split()) in texts or (crossed and among(v.formula, [key]))
-    ]
+    if by_name := [variable for variable in model.variables if variable.name == key]:
+        return by_name
+    columns = {column.name: column for column in model.columns}
+    wanted = identity_of(key, columns)
+    return [variable for variable in model.variables if identity_of(variable.formula, columns) == wanted]
 
 
 def _one(model: Model, key: Any) -> Variable:

@@ -1,7 +1,7 @@
 """An estimator's parameters as plain values, and what they come to once the columns are known."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -16,6 +16,7 @@ from strongvar.fitting.controls import with_known_levels
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.formula import Formula, Source
 from strongvar.formula.aggregates import aggregate_named
+from strongvar.formula.identity import identity_of
 from strongvar.formula.parsing import as_printed, looks_like_formula, parse
 from strongvar.history.given import History
 from strongvar.model import Head
@@ -95,21 +96,24 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     def formula(text: Any) -> Formula:
         return with_known_levels(parse(text, whole.table.columns, left_out), whole.table)
 
+    def identity(found: Formula) -> Hashable:
+        return identity_of(found.text(), whole.table.columns)
+
     force = [
         g if is_of_events(g, frame.names, logs) else column_name(frame, g, "force") for g in listed(options("force"))
     ]
-    forced = {found.text(): found for found in map(formula, [*force, *listed(options("formulas"))])}
+    forced = {identity(found): found for found in map(formula, [*force, *listed(options("formulas"))])}
     bins, only = read_bins(options("bins"))
     for key, given in bins.items():
         found = formula(key if isinstance(key, str) else column_name(frame, key, "bins"))
-        forced[found.text()] = manual_cells(found, given, whole, settings.max_levels)
+        forced[identity(found)] = manual_cells(found, given, whole, settings.max_levels)
     most = options("max_variables") or max(settings.max_variables, len(forced))
     bans = tuple(as_printed(text, whole.table.columns) for text in banned(options, frame, logs))
     monotone = directions(options("monotone"), frame, whole.table.columns.values(), logs)
     for text in (*bans, *monotone):
         check_levels(text, whole.table)
-    for text in (text for text in forced if among(text, bans)):
-        raise InputError(f"{text} is both asked for and banned")
+    for asked in (asked for asked in forced.values() if among(asked.text(), bans)):
+        raise InputError(f"{asked.text()} is both asked for and banned")
     return replace(
         settings,
         ban=bans,
