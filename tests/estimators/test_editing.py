@@ -291,3 +291,26 @@ def test_a_formula_in_another_order_is_the_same_variable(kind, text, swapped):
         with pytest.raises(InputError, match="the model has it already"):
             model.edit(X, y, add=[given])
     assert [variable.name for variable in model.edit(X, y, drop=[text]).variables_] == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("debt / incme", "'incme' is no column; the nearest name is 'income'"),
+        ('noise * "incme"', "'incme' is no column"),
+        ('region in ("north") and vists > 3', "'vists' is no column"),
+        ("cross(age, regoin)", "'regoin' is no column"),
+        ("count(regoin)", "'regoin' is no column"),
+        ("crss(age, region)", "'crss' is no function"),
+        ("count(payments, 30d)", "no history 'payments' was given"),
+    ],
+)
+def test_a_ban_with_a_misspelt_name_is_an_error(text, cause):
+    with pytest.raises(InputError, match=cause):
+        StrongClassifier(ban=[text], exclude=["noise"]).fit(X, y)
+
+
+def test_a_ban_may_read_an_excluded_column_and_be_as_the_search_prints_it():
+    bans = ["noise / age", 'region not in ("north", "east") and score is missing', 'contains(region, "th")']
+    bans += ["subscore(class 1 by age, debt, calls)", "0.5 * curve(age) - 0.25 * curve(debt)", "mean(age by region)"]
+    assert StrongClassifier(1, ban=bans, exclude=["noise"]).fit(X, y).model_.record.spec.ban == tuple(bans)

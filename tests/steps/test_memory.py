@@ -139,6 +139,13 @@ def test_a_banned_aggregate_leaves_its_place_to_another():
     assert roc_auc_score(truth, model.margin(later, history={"payments": further})) > 0.75
 
 
+@pytest.mark.parametrize("text", ["mean(payments.amont, 90d)", "income / max(payments.amont)", "payments.amont"])
+def test_a_ban_of_a_misspelt_column_of_events_is_an_error(text):
+    X, y, payments = borrowers()
+    with pytest.raises(InputError, match=r"amont'.* is no column; the nearest"):
+        StrongClassifier(time_column="applied_at", ban=[text]).fit(X, y, history=payments_history(payments))
+
+
 def test_a_warning_heads_every_later_report_while_it_applies(tmp_path):
     X, y, payments = borrowers()
     X["recovered"] = np.where(y & (np.arange(len(y)) % 5 > 0), X.income + 1, 0)

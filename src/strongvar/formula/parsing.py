@@ -35,6 +35,8 @@ _OF_SEVERAL = {kind.op: kind for kind in (Min, Max, Mean, Spread, Trend, Coalesc
 _OF_ONE = {"signed_log": Log, "abs": Abs}
 _LEARNED = ("cross", "order", "woe", "effect", "count", "words", "place", "subscore")
 _FUNCTIONS = (*_OF_ONE, *_OF_SEVERAL, "count_above", "contains", "distance", "days", *_DATE_PARTS, *_LEARNED)
+# The words of the syntax. `class` is only printed, as in `words(class 1 by title)`.
+_KEYWORDS = ("and", "is", "not", "missing", "in", "by", "class")
 _RELATION = re.compile(r"(<=|>=|==|!=|<>|[<>=])")
 _RELATIONS: dict[str, Relation] = {sign: sign for sign in get_args(Relation)} | {"==": "=", "<>": "!="}
 MIRRORED: dict[Relation, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -65,6 +67,13 @@ def parse(text: str, columns: Mapping[str, Column], left_out: Mapping[str, str])
     return _Parser(text, columns, left_out).whole()
 
 
+def check_names(text: str, names: Collection[str]) -> None:
+    """For a formula as it prints, which need not be one that can be written: it reads only these columns."""
+    parser = _Parser(text, {}, dict.fromkeys(names, ""))
+    parser.check_histories()
+    parser.check_names()
+
+
 class _Parser:
     def __init__(self, text: str, columns: Mapping[str, Column], left_out: Mapping[str, str]) -> None:
         self.text, self.columns, self.left_out = text, columns, left_out
@@ -92,12 +101,15 @@ class _Parser:
     def fault(self, problem: str) -> InputError:
         return InputError(f"cannot use {brief(self.text)}: {problem}")
 
-    def whole(self) -> Formula:
-        if self.text in self.columns or self.text in self.left_out:
-            return self.column(self.text)
+    def check_histories(self) -> None:
         for call in calls_in(self.with_aggregates(self.text)):
             if call.match["where"] or (call.match["window"] or "").strip()[-1:].isalpha():
                 raise self.fault(f"no history {brief(call.history)} was given")
+
+    def whole(self) -> Formula:
+        if self.text in self.columns or self.text in self.left_out:
+            return self.column(self.text)
+        self.check_histories()
         listed = self.tokens.count(("sign", ","))
         if len(self.tokens) - 2 * listed > _MOST_TOKENS or listed > _MOST_LISTED:
             raise self.fault(
@@ -109,6 +121,19 @@ class _Parser:
         if not formula.columns:
             raise self.fault("it reads no column")
         return formula
+
+    def check_names(self) -> None:
+        words, listing = ["", "", *(word for _, word in self.tokens), ""], False
+        for at, (kind, word) in enumerate(self.tokens, 2):
+            listing = word == "in" or (word == "," and words[at - 3] == "contains") or (listing and word != ")")
+            if kind == "name" and word not in _KEYWORDS and words[at + 1] == "(":
+                if word not in (*_FUNCTIONS, "curve"):
+                    raise self.function_fault(word)
+            elif kind == "name" and word not in (*_KEYWORDS, *self.left_out):
+                raise self.column_fault(word, self.left_out)
+            elif kind == "quoted" and not listing and _RELATIONS.get(words[at - 1]) not in ("=", "!="):
+                if self.unquoted(word) not in self.left_out:
+                    raise self.column_fault(self.unquoted(word), self.left_out)
 
     def accept(self, *wanted: str) -> str | None:
         return self.tokens.pop(0)[1] if self.tokens and self.tokens[0][1] in wanted else None
@@ -234,10 +259,16 @@ class _Parser:
         if name in self.left_out:
             raise self.fault(f"column {brief(name)} is left out ({self.left_out[name]})")
         if name not in self.columns:
-            spelled = [c for c in self.columns if not c.isidentifier() and name in c and c in self.text]
-            hint = f"; write {Source((), spelled[0]).text()} with its quotes" if spelled else ""
-            raise self.fault(f"{brief(name)} is no column{hint or nearest(name, self.columns)}")
+            raise self.column_fault(name, self.columns)
         return Source((), name)
+
+    def column_fault(self, name: str, known: Collection[str]) -> InputError:
+        spelled = [c for c in known if not c.isidentifier() and name in c and c in self.text]
+        hint = f"; write {Source((), spelled[0]).text()} with its quotes" if spelled else ""
+        return self.fault(f"{brief(name)} is no column{hint or nearest(name, known)}")
+
+    def function_fault(self, name: str) -> InputError:
+        return self.fault(f"{brief(name)} is no function; there are {', '.join(_FUNCTIONS)}")
 
     def kind(self, formula: Formula) -> str:
         inner = formula.args[0] if isinstance(formula, Ordinary) else formula
@@ -259,7 +290,7 @@ class _Parser:
 
     def call(self, function: Any) -> Formula:
         if function not in _FUNCTIONS:
-            raise self.fault(f"{brief(function)} is no function; there are {', '.join(_FUNCTIONS)}")
+            raise self.function_fault(function)
         args = [self.expression()]
         if function == "contains":
             return self.contains(args[0])

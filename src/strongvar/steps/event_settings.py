@@ -85,6 +85,16 @@ def _aggregates(text: str, names: Collection[str], histories: Collection[str]) -
         raise InputError(f"cannot use {brief(text)}: {error}") from None
 
 
+def event_names(text: str, names: Collection[str], logs: Mapping[str, Log], setting: str) -> list[str]:
+    """The histories' columns, as `payments.amount`, and the text's aggregates, which must read only such."""
+    aggregates = _aggregates(text, names, logs)
+    for aggregate in aggregates:
+        known = logs[aggregate.history].names
+        for name in (name for name in aggregate.columns if name not in known):
+            raise InputError(f"{setting} names {brief(name)} in {aggregate}, which is no column{nearest(name, known)}")
+    return [*map(str, aggregates), *(f"{history}.{name}" for history, log in logs.items() for name in log.names)]
+
+
 def constrained(given: Any, names: Collection[str]) -> list[str] | None:
     """The aggregates among the names that a key of `monotone` means. None unless it is about a history."""
     if not isinstance(given, str) or given in names:

@@ -17,14 +17,15 @@ from strongvar.fitting.manual_bins import manual_cells
 from strongvar.formula import Formula, Source
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.identity import identity_of
-from strongvar.formula.parsing import as_printed, looks_like_formula, parse
+from strongvar.formula.parsing import as_printed, check_names, looks_like_formula, parse
 from strongvar.history.given import History
+from strongvar.history.logs import Log
 from strongvar.model import Head
 from strongvar.model.record import FitSpec
 from strongvar.parameters.kinds import built_from
 from strongvar.search.bans import among
 from strongvar.search.settings import LIMITS, Settings
-from strongvar.steps.event_settings import constrained, is_of_events
+from strongvar.steps.event_settings import constrained, event_names, is_of_events
 from strongvar.table import Column, Frame, Table, Task
 from strongvar.table.hints import column_name, column_names, listed
 from strongvar.table.text import brief
@@ -86,7 +87,7 @@ def search_settings(options: Options) -> Settings:
     return built_from(Settings, {**options.values, **own})
 
 
-def controlled(options: Options, frame: Frame, training: Training, whole: Rows, logs: Collection[str]) -> Settings:
+def controlled(options: Options, frame: Frame, training: Training, whole: Rows, logs: Mapping[str, Log]) -> Settings:
     """With the constraints and the forced formulas. Manual bins must suit the `whole`, which has any rows set aside."""
     settings, spec = search_settings(options), training.spec
     left_out = training.schema.left_out | {
@@ -168,13 +169,19 @@ def delay_text(delay: Any) -> str | None:
     return None if span is None else str(span)
 
 
-def banned(options: Options, frame: Frame, logs: Collection[str]) -> tuple[str, ...]:
-    return tuple(
-        text
-        if looks_like_formula(text, frame.names) or is_of_events(text, frame.names, logs) or aggregate_named(str(text))
-        else Source((), column_name(frame, text, "ban")).text()
-        for text in listed(options("ban"))
-    )
+def banned(options: Options, frame: Frame, logs: Mapping[str, Log]) -> tuple[str, ...]:
+    """A ban may read columns that are left out, and aggregates that no search finds."""
+
+    def checked(text: Any) -> str:
+        derived = looks_like_formula(text, frame.names) or is_of_events(text, frame.names, logs)
+        if text in frame.names or not (derived or aggregate_named(str(text))):
+            return Source((), column_name(frame, text, "ban")).text()
+        if text not in (known := [*frame.names, *event_names(text, frame.names, logs, "ban")]):
+            with prefixed("`ban`:"):
+                check_names(text, known)
+        return str(text)
+
+    return tuple(map(checked, listed(options("ban"))))
 
 
 def directions(monotone: Any, frame: Frame, columns: Iterable[Column], histories: Collection[str]) -> dict[str, int]:
