@@ -114,3 +114,22 @@ def test_a_refit_learns_the_weights_again_but_keeps_a_constrained_sign(fit):
     weights = subscore_of(fitted.refit(X, y).model_).cells.args[0].weights
     assert weights[0] > 0 and (weights[1:5] < 0).all() and (weights[5:] > 0).all()
     assert roc_auc_score(tested[1], fitted.margin(tested[0])) > old + 0.1
+
+
+@pytest.mark.parametrize("route", ["fit", "edit", "edit of a saved model"])
+@pytest.mark.parametrize("monotone", [{"x0": -1}, {"x0": -1, "x1": 1, "x7": 1}])
+def test_a_direction_against_one_member_holds_it_and_keeps_the_others(route, monotone):
+    effects = np.array([0.4] * 7 + [-0.4])
+    (X, y), (fresh, truth) = weak(effects), weak(effects, 4000, seed=1)
+    fitted = StrongClassifier(2, formulas=[f"subscore({', '.join(X.columns[:-1])})", "age"])
+    if route == "fit":
+        fitted.set_params(monotone=monotone).fit(X, y)
+    else:
+        saved = {} if fitted.fit(X, y) and route == "edit" else {"model": loads(dumps(fitted.model_))}
+        assert "against its weight" in fitted.edit(X, y, monotone=monotone, **saved).model_.edits[0]["edit"]
+    free = fresh.iloc[:, :-1] / fresh.iloc[:, :-1].std() @ np.where(X.columns[:-1].isin(["x0", "x7"]), 0, effects)
+    for model in (fitted.model_, fitted.refit(*weak(effects, seed=2)).model_):
+        margin = model.margin(fresh)
+        assert roc_auc_score(truth, margin) > roc_auc_score(truth, free + fresh.age) - 0.01
+        for name, sign in monotone.items():
+            assert (sign * (model.margin(fresh.assign(**{name: fresh[name] + 1})) - margin) >= -1e-12).all()

@@ -12,7 +12,7 @@ from strongvar.constructors.places import place
 from strongvar.constructors.relearned import Residual
 from strongvar.constructors.texts import words
 from strongvar.errors import InputError
-from strongvar.formula import Bins, Cells, Formula, Levels, Source, rewritten, walk
+from strongvar.formula import Bins, Cells, Formula, Levels, Source, SubScore, rewritten, walk
 from strongvar.formula.parsing import Unlearned
 from strongvar.model import Head, Variable
 from strongvar.preprocessing.binning import learn_bins, learn_cross
@@ -53,7 +53,18 @@ def _candidate(formula: Formula, state: State) -> Candidate:
         return state.column(formula.name)
     if isinstance(formula, Bins):
         return replace(state.candidate(formula), formula=formula.args[0])
-    return state.candidate(_learned(formula, state))
+    return state.candidate(with_members_held(_learned(formula, state), state.settings.monotone))
+
+
+def with_members_held(formula: Formula, monotone: Mapping[str, int], way: int = 1) -> Formula:
+    """A constraint on a sub-score's member is for that member's weight to keep, and turns no table over the others.
+
+    The table runs this `way`, unless the whole sub-score has a constraint of its own.
+    """
+    if not isinstance(formula, SubScore):
+        return formula
+    way = monotone.get(formula.text()) or way
+    return formula.held_to({name: sign * way for name, sign in monotone.items()})
 
 
 def _learned(formula: Formula, state: State) -> Formula:

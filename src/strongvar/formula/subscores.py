@@ -1,7 +1,7 @@
 """A sub-score: one weighted sum of many weak columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from strongvar.formula.scalar import Term
 
 # A short text names so many members, and counts the others.
 _NAMED = 3
+# A weight that may not have its sign shrinks to this share of its size. The member stays, for later rows to weigh.
+TRACE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,18 @@ class SubScore(Formula):
     def leaders(self) -> list[int]:
         """The members' positions, by their reach."""
         return list(np.argsort(-self.reaches, kind="stable").tolist())
+
+    def held_to(self, signs: Mapping[str, int]) -> "SubScore":
+        """With only a trace of a weight, of the right sign, for each of these columns whose weight has the other."""
+        wanted = np.array([signs.get(arg.columns[0], 0) for arg in self.args])
+        if not (wanted * self.directions() < 0).any():
+            return self
+
+        def held(weights: np.ndarray) -> np.ndarray:
+            trace = wanted * np.maximum(np.abs(weights) * TRACE, np.finfo(float).tiny ** 0.5)
+            return np.where((wanted != 0) & (wanted * weights <= 0), trace, weights)
+
+        return replace(self, weights=held(self.weights), held_out=None if self.held_out is None else held(self.held_out))
 
     def members(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         """What each weight multiplies."""

@@ -12,7 +12,7 @@ from strongvar.fitting import by_hand as hand
 from strongvar.fitting import pipeline
 from strongvar.fitting.baseline import margins_of
 from strongvar.fitting.bins_file import entry_of, read_bins
-from strongvar.fitting.controls import check_constraints, with_known_levels
+from strongvar.fitting.controls import check_constraints, with_known_levels, with_members_held
 from strongvar.fitting.coverage import covered
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.fitting.new_levels import Room
@@ -153,7 +153,11 @@ def _constrain(key: str, sign: int, model: Model, data: Data) -> tuple[Model, st
     name, spec = key if any(key in v.inputs for v in model.variables) else _one(model, key).formula, model.record.spec
     monotone = {n: int(way) for n, way in (spec.monotone | {name: sign}).items() if way}
     variables = [_directed(v, monotone) if name in (*v.inputs, v.formula) else v for v in model.variables]
-    return _with(model, variables).recording(spec=replace(spec, monotone=monotone)), f"let {name} run {_NUMBERED[sign]}"
+    words = f"let {name} run {_NUMBERED[sign]}"
+    for old, new in zip(model.variables, variables, strict=True):
+        if new.cells is not old.cells and name in old.inputs:
+            words += f", against its weight in {old.name}, whose other members stay"
+    return _with(model, variables).recording(spec=replace(spec, monotone=monotone)), words
 
 
 def _blanks(word: Any, model: Model, data: Data) -> tuple[Model, str]:
@@ -237,6 +241,10 @@ def _with_new(model: Model, others: Sequence[Variable], alone: Head, rules: Sequ
 def _directed(variable: Variable, monotone: Mapping[str, int]) -> Variable:
     """With its bins as they are. A refit then gives neighbours that run the wrong way one value."""
     cells = variable.cells
+    if isinstance(cells, Bins):
+        inner = with_members_held(cells.args[0], monotone, variable.direction or _slope(variable, cells))
+        if inner is not cells.args[0]:
+            variable = replace(variable, cells=(cells := replace(cells, args=(inner,))))
     if not (ways := required_ways(cells, monotone)):
         return replace(variable, direction=0)
     if not isinstance(cells, Bins) or len(ways) > 1 or 0 in ways:
@@ -247,6 +255,13 @@ def _directed(variable: Variable, monotone: Mapping[str, int]) -> Variable:
     if variable.card:
         return replace(variable, card=shape_of(cells, way * np.arange(cells.size, dtype=float), way))
     return replace(variable, direction=way)
+
+
+def _slope(variable: Variable, bins: Bins) -> int:
+    """-1 if its table falls on the whole, and else 1."""
+    shares, places = variable.shares[: bins.intervals], np.arange(bins.intervals)
+    centred = places * shares.sum() - shares @ places
+    return -1 if (shares * centred) @ variable.values[0, : bins.intervals] < 0 else 1
 
 
 def _with(model: Model, variables: Sequence[Variable]) -> Model:
