@@ -247,6 +247,18 @@ def test_the_trace_ends_with_the_card(card):
     assert validated.rounds[-1].held_out_loss < validated.start.held_out_loss
 
 
+@pytest.mark.parametrize(("rows", "levels", "seed"), [(300, 20, 0), (300, 20, 1), (400, 40, 3), (400, 40, 4)])
+def test_a_code_of_noise_gains_nothing_from_the_prior_that_weak_columns_share(rows, levels, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 8))).add_prefix("x")
+    target = draw(table.x0 + 0.25 * table.sum(axis=1) - 0.5, rng)
+    code = rng.integers(0, levels, rows)
+    names = {v.name for v in Scorecard().fit(table.assign(code=[f"c{at}" for at in code]), target).variables_}
+    assert "code" not in names and len(names) >= 4
+    target = draw(table.x0 + 4 * (code % 2) - 2, rng)
+    assert named(Scorecard().fit(table.assign(code=[f"c{at}" for at in code]), target), "code")
+
+
 def test_dates_are_shown_as_dates(tmp_path):
     table = pd.DataFrame({"born": pd.Timestamp("2020-01-01") - pd.to_timedelta((X.age * 365).round(), "D")})
     card = Scorecard(bins={"born": ["1960-01-01", pd.Timestamp("1985-06-01")]}, max_variables=1).fit(table, y)

@@ -1,8 +1,8 @@
 """A card's variables: the search's own, from the formulas whose bins can go into words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from strongvar import tuning
 from strongvar.constructors import Arithmetic, CategoryCrosses, Columns, Combined, Grids, Rules, Summaries, Texts
 from strongvar.constructors.combined import WhileUseful
 from strongvar.constructors.places import Centres
+from strongvar.constructors.singles import singles
 from strongvar.fitting.pipeline import search
 from strongvar.formula import (
     Boxes,
@@ -45,13 +46,15 @@ class _Simple:
     constructor: Constructor
 
     def propose(self, state: State) -> list[Candidate]:
-        return [
-            candidate
-            for candidate in self.constructor.propose(state)
-            if (axes := _axes(candidate.formula, state))
-            and _allowed(candidate, axes, state)
-            and state.remember(("on a card", candidate), partial(_charge_levels, candidate, axes, state))
-        ]
+        found = [c for c in self.constructor.propose(state) if _allowed(c, state) and _lasts(c, state)]
+        for candidate in found:
+            if not all(_lasts(part, state) for part in candidate.parts):
+                candidate.parts = ()
+        # Any column may enter in place of a formula. No shared prior holds many levels, which a card does not shrink.
+        for candidate in (*singles(state), *found):
+            if (term := candidate.term).cost < (least := _least_cost(candidate, state)):
+                term.cost, term.pooled, term.thin = least, 0.0, False
+        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,18 +80,34 @@ class _Binnable:
                 return picks
 
 
-def _charge_levels(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
-    """A card sorts a category's levels by their own rates, and shrinks none. Returns whether later rows have them."""
-    for name in (axis.name for axis in axes if isinstance(axis, Source) and state.pool[axis.name].kind == "category"):
-        levels = min(state.levels(name).size - 2, MOST_LEVELS)
-        candidate.term.cost += tuning.LEVEL_COST * max(levels - tuning.MANY_LEVELS // 2, 0)
-        if state.rows.time is not None and np.isnan(state.evaluate(state.encoding(state.levels(name)))).mean() > 0.5:
-            return False
-    return True
+def _categories(candidate: Candidate, state: State) -> list[Cells]:
+    """The levels of those among its axes."""
+    names = (axis.name for axis in _axes(candidate.formula, state) or () if isinstance(axis, Source))
+    return [state.levels(name) for name in names if state.rows.table.columns[name].kind == "category"]
 
 
-def _allowed(candidate: Candidate, axes: tuple[Formula, ...], state: State) -> bool:
-    return state.admits(candidate) and not among(text_of(axes), state.settings.ban)
+def _least_cost(candidate: Candidate, state: State) -> float:
+    """A card sorts a category's levels by their own rates and shrinks none, so many levels add to its first cost."""
+
+    def charged() -> float:
+        counts = (min(levels.size - 2, MOST_LEVELS) for levels in _categories(candidate, state))
+        charge = tuning.LEVEL_COST * sum(max(count - tuning.MANY_LEVELS // 2, 0) for count in counts)
+        return candidate.term.cost + charge if charge else -math.inf
+
+    return state.remember(("least cost", candidate), charged)
+
+
+def _lasts(candidate: Candidate, state: State) -> bool:
+    """Whether later rows have the levels of its categories."""
+    encodings = map(state.encoding, () if state.rows.time is None else _categories(candidate, state))
+    return state.remember(
+        ("lasts", candidate), lambda: all(np.isnan(state.evaluate(encoding)).mean() <= 0.5 for encoding in encodings)
+    )
+
+
+def _allowed(candidate: Candidate, state: State) -> bool:
+    axes = _axes(candidate.formula, state)
+    return axes is not None and state.admits(candidate) and not among(text_of(axes), state.settings.ban)
 
 
 def text_of(axes: tuple[Formula, ...]) -> str:
