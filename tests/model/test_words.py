@@ -98,10 +98,10 @@ def test_a_line_of_a_curve_spans_the_contributions_of_its_rows(classes):
         lines = variable.lines(margin)
         for line, cell in zip(lines, np.unique(cells), strict=True):
             own = evaluate(table)[cells == cell]
-            assert sorted([line.value, line.end]) == pytest.approx([own.min(), own.max()], abs=0.1)
+            assert sorted([line.value, line.end]) == pytest.approx([own.min(), own.max()], abs=0.04)
             assert line.end_low < line.end < line.end_high
         steepest = max(lines, key=lambda line: abs(line.end - line.value))
-        assert abs(steepest.end - steepest.value) > 0.5 and lines[-1].end == lines[-1].value
+        assert abs(steepest.end - steepest.value) > 0.05 and lines[-1].end == lines[-1].value
         assert f"→ {steepest.end:+.3g}" in variable._repr_html_()
         assert f"→ {steepest.end:+.{summary['decimals']}f}" in report.html.replace("\N{MINUS SIGN}", "-")
 

@@ -126,14 +126,14 @@ class _Parser:
         words, listing = ["", "", *(word for _, word in self.tokens), ""], False
         for at, (kind, word) in enumerate(self.tokens, 2):
             listing = word == "in" or (word == "," and words[at - 3] == "contains") or (listing and word != ")")
+            is_level = listing or _RELATIONS.get(words[at - 1]) in ("=", "!=")
             if kind == "name" and word not in _KEYWORDS and words[at + 1] == "(":
                 if word not in (*_FUNCTIONS, "curve"):
                     raise self.function_fault(word)
             elif kind == "name" and word not in (*_KEYWORDS, *self.left_out):
                 raise self.column_fault(word, self.left_out)
-            elif kind == "quoted" and not listing and _RELATIONS.get(words[at - 1]) not in ("=", "!="):
-                if self.unquoted(word) not in self.left_out:
-                    raise self.column_fault(self.unquoted(word), self.left_out)
+            elif kind == "quoted" and not is_level and self.unquoted(word) not in self.left_out:
+                raise self.column_fault(self.unquoted(word), self.left_out)
 
     def accept(self, *wanted: str) -> str | None:
         return self.tokens.pop(0)[1] if self.tokens and self.tokens[0][1] in wanted else None

@@ -54,7 +54,9 @@ class SubScore(Formula):
             trace = wanted * np.maximum(np.abs(weights) * TRACE, np.finfo(float).tiny ** 0.5)
             return np.where((wanted != 0) & (wanted * weights <= 0), trace, weights)
 
-        return replace(self, weights=held(self.weights), held_out=None if self.held_out is None else held(self.held_out))
+        return replace(
+            self, weights=held(self.weights), held_out=None if self.held_out is None else held(self.held_out)
+        )
 
     def members(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         """What each weight multiplies."""

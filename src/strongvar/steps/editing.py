@@ -102,7 +102,11 @@ class _Track:
         """With tables for its present variables, under their rules."""
         head, evidence, loading = self.model.additive, self.evidence, self.loading
         if refit:
-            head, evidence, loading, _ = fit_tables(head, self.data)
+            # The weights of a sub-score are learned again, under the constraints as the changes have left them.
+            spec = replace(self.data.spec, monotone=self.model.record.spec.monotone)
+            head, evidence, loading, _ = fit_tables(
+                head, Data(self.data.rows, self.data.source, spec, self.data.n_jobs)
+            )
             if not self.alone:
                 head = _carried(self, head)
         head = by_hand(head, self.model.record.spec.monotone)
