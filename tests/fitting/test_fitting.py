@@ -1,5 +1,6 @@
 """The end of a fit goes through summed passes, as it would on a cluster."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from strongvar import StrongClassifier, StrongRegressor
 from strongvar.steps.fit import fit
 from strongvar.steps.reading import Reader
+from tests.applicants import applicants
 from tests.planted import mixed, target
 from tests.source_of_shards import StatelessShards
 
@@ -36,3 +38,11 @@ def test_the_trace_accounts_for_every_column_and_round():
     assert lines[: len(trace.rounds)] == [str(step) for step in trace.rounds]
     assert trace.rounds[1].held_out_loss < trace.rounds[0].held_out_loss < trace.start.held_out_loss
     assert trace.stopped and any(not trial.kept and trial.reason for trial in trace.rounds[1].trials)
+
+
+@pytest.mark.parametrize("search_rows", [100, 200])
+def test_a_tiny_search_still_sees_enough_rows_to_find_the_true_formulas(search_rows):
+    fitted = StrongClassifier(search_rows=search_rows).fit(*applicants(5000))
+    (rule,) = {variable.name for variable in fitted.variables_} - {"debt / income", "score", "region", "age"}
+    assert re.fullmatch(r"calls >= \S+ and visits >= \S+", rule) and len(fitted.variables_) == 5
+    assert fitted.trace_.search_rows == 1000 and fitted.search_rows == search_rows

@@ -29,6 +29,9 @@ from strongvar.steps.refit import refit
 from strongvar.steps.rows import Labelled
 from strongvar.training.preparation import Training
 
+# Fewer rows would propose formulas by chance, and save no time, as all rows then have more to try.
+_LEAST_SEARCHED = 1000
+
 
 @dataclass(eq=False, repr=False)
 class AdditiveEstimator(TableEstimator):
@@ -136,7 +139,8 @@ class AdditiveEstimator(TableEstimator):
     def options(self) -> Options:
         """Its parameters, checked, as the functions of a fit take them."""
         options = super().options()
-        options = options.but(stages=read_stages(options("stages")))
+        searched = max(options("search_rows"), _LEAST_SEARCHED)
+        options = options.but(stages=read_stages(options("stages")), search_rows=searched)
         search_settings(options)
         return options
 
