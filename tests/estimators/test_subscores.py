@@ -133,3 +133,12 @@ def test_a_direction_against_one_member_holds_it_and_keeps_the_others(route, mon
         assert roc_auc_score(truth, margin) > roc_auc_score(truth, free + fresh.age) - 0.01
         for name, sign in monotone.items():
             assert (sign * (model.margin(fresh.assign(**{name: fresh[name] + 1})) - margin) >= -1e-12).all()
+
+
+def test_an_edit_knows_a_sub_score_by_its_short_name():
+    X, y = weak(np.full(8, 0.4))
+    fitted = StrongClassifier(2, formulas=[f"subscore({', '.join(X.columns[:-1])})", "age"]).fit(X, y)
+    name = subscore_of(fitted.model_).name
+    assert fitted.edit(X, y, monotone={name: 1}).model_.edits[0]["edit"] == f"let {name} run up"
+    with pytest.raises(InputError, match=r"the bins of subscore\(x0, x1, x2, x3"):
+        fitted.edit(X, y, bins={name: [0]})

@@ -105,7 +105,8 @@ class Changes:
         return _with_new(model, model.variables, self._added[text]), f"added {self._added[text].variables[0].title}"
 
     def _rebin(self, key: str, given: Any, model: Model, data: Data, recut: bool = False) -> tuple[Model, str] | None:
-        formula, old = self._formula(key), _meant(model, key)[:1]
+        old = _meant(model, key)[:1]
+        formula = self._formula(old[0].formula if old and old[0].name == key else key)
         cells = manual_cells(formula, given, self.given.rows, data.spec.max_levels)
         if old and old[0].origin is None and entry_of(old[0].cells) == entry_of(cells):
             return None
@@ -153,7 +154,7 @@ def _constrain(key: str, sign: int, model: Model, data: Data) -> tuple[Model, st
     name, spec = key if any(key in v.inputs for v in model.variables) else _one(model, key).formula, model.record.spec
     monotone = {n: int(way) for n, way in (spec.monotone | {name: sign}).items() if way}
     variables = [_directed(v, monotone) if name in (*v.inputs, v.formula) else v for v in model.variables]
-    words = f"let {name} run {_NUMBERED[sign]}"
+    words = f"let {next((v.title for v in variables if v.formula == name), name)} run {_NUMBERED[sign]}"
     for old, new in zip(model.variables, variables, strict=True):
         if new.cells is not old.cells and name in old.inputs:
             words += f", against its weight in {old.name}, whose other members stay"
