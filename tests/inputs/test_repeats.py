@@ -200,3 +200,17 @@ def test_new_rows_are_measured_with_their_copies_whether_or_not_the_old_table_co
     card = Scorecard().refit(given.drop(columns="y"), given.y, model=model)
     assert "are copies" in card.notices_[0] and card.before_refit_["rows"] == len(new)
     assert card.before_refit_["AUC"] == pytest.approx(roc_auc_score(new.y, model.margin(new)))
+
+
+@pytest.mark.parametrize(("times", "rows"), [([3], 500), ([2, 4], 750), ([1, 3], 1000)])
+@pytest.mark.parametrize("old_times", [1, 2])
+def test_the_new_figure_and_its_error_do_not_depend_on_the_old_table_s_copies(times, rows, old_times):
+    old, new = (X.assign(y=y) for X, y in (people(1000, 0), people(500, 1)))
+    old, new = pd.concat([old] * old_times), new.iloc[np.arange(500).repeat(np.resize(times, 500))]
+    model = StrongClassifier().fit(old.drop(columns="y"), old.y).model_
+    alone, appended = (
+        StrongClassifier().refit(given.drop(columns="y"), given.y, model=model).model_.record
+        for given in (new, pd.concat([old, new]))
+    )
+    assert alone.figures["new"] == pytest.approx(appended.figures["new"]) and alone.figures["new"]["rows"] == rows
+    assert alone.errors["new"] == pytest.approx(appended.errors["new"])

@@ -98,10 +98,12 @@ class Rows:
         return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure, copies)
 
     def as_given(self) -> "Rows":
-        """With their copies, which err together."""
-        if self.copies is None:
+        """With their copies, which err together. Rows that all came several times over count once, as they would alone."""
+        if self.copies is None or not len(self):
             return self
-        return replace(self.take(np.arange(len(self)).repeat(self.copies), lazily=True), grouped=True, copies=None)
+        copies = self.copies // np.gcd.reduce(self.copies)
+        rows = self.take(np.arange(len(self)).repeat(copies), lazily=True)
+        return replace(rows, grouped=self.grouped or len(rows) > len(self), copies=None)
 
     def known_before(self, later: np.ndarray) -> np.ndarray:
         """Marks the other rows whose outcomes are in as the `later` ones begin."""
