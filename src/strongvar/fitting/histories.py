@@ -151,8 +151,8 @@ def _meetings(
         known, events, own = read.pop(name)
         alike, barred = [other for names, other in found if names == link.log.names], listed(asked[name].hints.exclude)
         columns = tuple(dict.fromkeys(n for other in alike for n in other.columns if n not in barred))
-        graded = tuple(n for n in columns if any(n in other.graded for other in alike))
-        outcomes = replace(own, columns=columns, graded=graded)
+        ratings = tuple(n for n in columns if any(n in other.ratings for other in alike))
+        outcomes = replace(own, columns=columns, ratings=ratings)
         meetings[name] = _meeting(link, (known, events, outcomes), training, places, asked[name], keys)
     return meetings
 

@@ -111,15 +111,15 @@ def holding_back(
     if known.time and (told or label_delay is not None):
         late = checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
         return replace(known, outcomes=() if found.selected else found.columns, label_delay=str(late)), []
-    advice = "say how long after an event its outcome is known, with a `label_delay` such as 90d"
-    if found.selected and found.columns == found.graded:
+    advice = "say how long after an event its outcome is known, with a `label_delay` such as 90d (0d for at once)"
+    if found.selected and found.columns == found.ratings:
         raise InputError(f"its events occur only for one outcome of the row at their time: {advice}")
     remedy = f"{advice}, or exclude" if known.time else "without a time each row would see its own outcome, so exclude"
-    for name in (name for name in found.columns if name not in found.graded):
+    for name in (name for name in found.columns if name not in found.ratings):
         raise InputError(f"it holds the target, as {brief(name)}: {remedy} {brief(f'{known.name}.{name}')}")
-    # A measure that the target is cut from, such as a rating, is often public at once.
+    # A rating that the target is cut from is the event itself, and so is usually public at once.
     doubt = "tells the target, and is a suspected leak: unless it is known at once,"
-    return known, [f"{brief(name)} {doubt} {remedy} {brief(f'{known.name}.{name}')}" for name in found.graded]
+    return known, [f"{brief(name)} {doubt} {remedy} {brief(f'{known.name}.{name}')}" for name in found.ratings]
 
 
 def meet(

@@ -36,13 +36,13 @@ _MINUTE = DAY / 1440
 
 @dataclass(frozen=True)
 class Outcomes:
-    """`columns` are or tell the target. Those that are `graded` vary within each class, as a rating does.
+    """`columns` are or tell the target. Those that are `ratings` may be public at once.
 
     With `selected`, an event's mere presence depends on its outcome, as in a table of chargebacks.
     """
 
     columns: tuple[str, ...] = ()
-    graded: tuple[str, ...] = ()
+    ratings: tuple[str, ...] = ()
     selected: bool = False
 
     def __bool__(self) -> bool:
@@ -65,8 +65,8 @@ def find_outcomes(
         meeting, frame = _Ties.of(own, as_moments(events.codes[near], theirs[near]), marked), events.frame.only(near)
         found = _of_rows(meeting, frame, names, target, bool(known.time)) | found
         selected |= meeting.selects(bool(found))
-    graded = tuple(name for name, is_graded in found.items() if is_graded)
-    return Outcomes(tuple(found), graded, selected and bool(known.time))
+    ratings = tuple(name for name, is_graded in found.items() if is_graded and _is_rating(events.frame, name))
+    return Outcomes(tuple(found), ratings if known.time else (), selected and bool(known.time))
 
 
 def _drawn_back(rows: np.ndarray, codes: np.ndarray, ticks: np.ndarray, reach: float) -> np.ndarray:
@@ -117,6 +117,16 @@ def _is_graded(x: np.ndarray, classes: np.ndarray) -> bool:
     codes = np.unique(x, return_inverse=True)[1]
     own = (codes[classes == label] for label in np.unique(classes))
     return all(np.bincount(part).max() < 0.95 * len(part) for part in own)
+
+
+def _is_rating(frame: Frame, name: str) -> bool:
+    """Whether it is a short scale of whole numbers. What accrues after an event, as a loss or arrears do, has many
+    values, or a zero, or is most often at its lowest.
+    """
+    x = _numbers(frame, [name], levels=False).get(name, np.empty(0))
+    values, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+    short = len(values) > 0 and np.ptp(values) < _FEW_VALUES
+    return bool(short and not (values % 1).any() and values.all() and counts.argmax() > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,14 +189,16 @@ def _commonest(x: np.ndarray) -> float:
     return float(values[counts.argmax()])
 
 
-def _numbers(frame: Frame, names: Sequence[str]) -> dict[str, np.ndarray]:
-    """Levels are numbered, or where they are many only marked as present."""
+def _numbers(frame: Frame, names: Sequence[str], levels: bool = True) -> dict[str, np.ndarray]:
+    """Any `levels` are numbered, or where they are many only marked as present."""
     found = {}
     for name in names:
         with suppress(InputError, BadCell):  # Typing the column will say what is wrong, unless it is excluded.
             guess = guess_kind(name, frame.cells(frame.positions[name]), frame.origin, None)
             values = read_column(guess.column, guess.cells, frame)
             if isinstance(values, Categories):
+                if not levels:
+                    continue
                 ranks = np.argsort(np.argsort(values.levels)) if len(values.levels) <= _FEW_VALUES else 0
                 values = np.append(np.broadcast_to(ranks, len(values.levels)), np.nan)[values.codes]
             found[name] = values
