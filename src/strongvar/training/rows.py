@@ -98,7 +98,7 @@ class Rows:
         return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure, copies)
 
     def as_given(self) -> "Rows":
-        """With their copies, which err together. Rows that all came several times over count once, as they would alone."""
+        """With their copies, which err together. If all came several times over, they count once, as in a fit."""
         if self.copies is None or not len(self):
             return self
         copies = self.copies // np.gcd.reduce(self.copies)
