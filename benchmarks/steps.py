@@ -65,16 +65,16 @@ def follow(make: Any, X: pd.DataFrame, y: np.ndarray, found: dict[str, list[floa
     rows, later, fresh = ((X[a:b], y[a:b]) for a, b in np.multiply([(0, 5), (5, 7), (7, 10)], len(X) // 10))
     estimator = make(force=[X.columns[0]], n_jobs=1)
     if timed:  # The harder case: a fit that sets nothing aside, and writes no report.
-        start = time.perf_counter()
-        model, seconds = estimator.fit(*rows).model_, time.perf_counter() - start
+        start = time.process_time()
+        model, seconds = estimator.fit(*rows).model_, time.process_time() - start
     else:
         with tempfile.TemporaryDirectory() as out:
             model = fit_job(estimator, *rows, out).model
         found["fit"].append(gap(model, *fresh))
     for name, step in steps(lambda: make(n_jobs=1), model, rows, later):
-        start = time.perf_counter()
+        start = time.process_time()
         model = step(model).model_
-        found[name].append((time.perf_counter() - start) / seconds if timed else gap(model, *fresh))
+        found[name].append((time.process_time() - start) / seconds if timed else gap(model, *fresh))
         if name.startswith("add") and not timed:
             cost = model.edits[-1]
             found["gain of noise"].append(1.96 * (cost["after"] - cost["before"]) / (cost["reach"] or 1))
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", default=[*CREDIT, *LOGS, *GENERATED])
     parser.add_argument("--classifier", action="store_true")
-    parser.add_argument("--timed", action="store_true", help="each step's time as a share of the fit's")
+    parser.add_argument("--timed", action="store_true", help="each step's CPU time as a share of the fit's")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     make, tables = StrongClassifier if arguments.classifier else Scorecard, {}
