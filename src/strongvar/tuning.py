@@ -40,7 +40,7 @@ TERM_WORTH = 0.4
 # What must be worth more for being hard to defend: a sub-score, an odd sum, a distance, or a cross of three or more.
 ODD_WORTH = 4.0
 # A strong variable is worth this much. Once a cross or a rule is, fainter crosses are believed.
-STRONG_WORTH = 50.0
+STRONG_WORTH = 80.0
 # The share of what some variables explain that a formula must seem to explain, to be tried in their place.
 STANDING_IN = 0.93
 # A variable over several columns that replaces none must help at least this share of the parts of the rows.
@@ -52,6 +52,8 @@ ROLLBACK_ERRORS = 1.2
 
 # Shapes and lines
 
+# A positive target gets a log link if that leaves less than this share of the squared error.
+LOG_LINK_SHARE = 0.92
 # What a turn in a number's table must save to stay.
 TURN_PRICE = 6.0
 # On a scorecard, a turn must predict other folds' rows better by so many standard errors.

@@ -155,3 +155,34 @@ def test_of_too_many_columns_a_subscore_takes_none_for_its_luck():
     rng = np.random.default_rng(10)
     noise, y = rng.normal(size=(1000, 400)), rng.integers(0, 2, 1000)
     assert not StrongClassifier(stages=["indices(columns=40):evidence"], validation_fraction=0).fit(noise, y).variables_
+
+
+@pytest.mark.parametrize(
+    ("mean", "loss"),
+    [
+        (lambda X: np.exp(X.age / 20 + (X.job == "cook") + X.hours_worked / 30), "poisson"),
+        (lambda X: X.age * 2.0 + 60 * (X.job == "cook") + X.hours_worked, "squared"),
+        (lambda X: 10 + X.loan_amount / X.term_months / 10, "squared"),
+    ],
+)
+def test_a_positive_target_gets_a_log_link_only_where_its_effects_multiply(mean, loss):
+    y = (mean(X) + np.random.default_rng(0).normal(0, 3, len(X))).clip(0)
+    model = StrongRegressor().fit(X, y)
+    assert model.model_.head.loss.name == loss and model.score(X, y) > 0.95
+    assert any("multiply" in notice for notice in model.notices_) == (loss == "poisson")
+    assert StrongRegressor(loss="squared").fit(X, y).model_.head.link == "identity"
+    assert StrongRegressor().fit(X, y.where(X.index > 0, -1.0)).model_.head.link == "identity"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_twin_columns_with_a_rare_strong_cell_do_not_each_take_its_effect(seed):
+    rng, rows = np.random.default_rng(seed), 50_000
+    wheel, auction = rng.choice(4, rows, p=[0.48, 0.46, 0.02, 0.04]), rng.choice(3, rows, p=[0.55, 0.25, 0.2])
+    X = pd.DataFrame({f"c{at}": rng.choice(list("ab"), rows, p=[0.96, 0.04]) for at in range(3)})
+    X = X.assign(wheel=wheel.astype(str), auction=auction.astype(str), age=rng.integers(0, 9, rows))
+    X["wheel_type"] = np.where(rng.random(rows) < 0.0005, "x", X.wheel + "t")
+    margin = -3.2 + X.age / 5 + (wheel == 3) * np.where(auction == 0, 1.0, 5.0)
+    y = rng.random(rows) < expit(margin)
+    model = StrongClassifier().fit(X, y)
+    assert max(len(step.variables) for step in model.trace_.rounds) <= 5
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > roc_auc_score(y, margin) - 0.003

@@ -59,6 +59,7 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
     """A regressor whose value is the sum of a few readable variables.
 
     Under the losses for counts and amounts that sum is the value's logarithm, and for a fraction its log-odds.
+    By default the loss is squared error, or Poisson's where the effects on a positive target clearly multiply.
 
     Examples
     --------
@@ -69,7 +70,7 @@ class StrongRegressor(RegressorMixin, StrongEstimator):
     """
 
     _: KW_ONLY
-    loss: LossName = "squared"
+    loss: Literal["auto"] | LossName = "auto"
     power: float = Loss.power
     exposure_column: Any = None
 

@@ -17,7 +17,7 @@ from strongvar import tuning
 from strongvar.formula import Bins
 from strongvar.gam.objective import Objective
 from strongvar.gam.terms import Term
-from strongvar.kernels.histograms import sums
+from strongvar.kernels.histograms import add_table, sums
 from strongvar.kernels.sweeping import WIDTH, sweep, try_move, whiten, worth
 from strongvar.training.rows import Rows
 
@@ -286,10 +286,9 @@ def _trust(H: np.ndarray, V: np.ndarray) -> float:
 
 def _own_trust(block: _Tuned) -> float:
     """That along the block's own table, as a multiple of that of all rows."""
-    (_, H, V), table = block.entry.totals, block.tables[0]
-    squares = (table - (table * H).sum(axis=1, keepdims=True) / (H.sum(axis=1, keepdims=True) + 1e-300)) ** 2 + 1e-12
+    _, H, V = block.entry.totals
     # Pooled over the classes. On its own, a rare class's cell would be distrusted for holding any of its rows.
-    squares = squares.sum(axis=0)
+    squares = (_squares(block) + 1e-12).sum(axis=0)
     return _trust(squares * H, squares * V) / _trust(H, V)
 
 
@@ -305,9 +304,8 @@ def _turning(block: _Tuned, most: float) -> float:
 
 def _bordered(blocks: Sequence[_Tuned], bases: Sequence[np.ndarray], members: int, h: np.ndarray) -> np.ndarray:
     """The blocks' precision and shift, once their `bases` are such that each one's own precision is the identity."""
-    mass = h.sum(axis=0)
-    chance = np.minimum((mass / (mass.sum() + 1e-300) + 1 / len(mass)) * (_ROWS / 2), 1) if len(mass) > _ROWS else 1.0
-    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(np.broadcast_to(chance, mass.shape))), prepend=0))
+    chance = _chances(blocks, h)
+    rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))
     sample, size = (h / chance)[:, rows], len(blocks) * WIDTH
     matrix, design = np.zeros((len(h), size + 1, size + 1)), np.empty((len(blocks), WIDTH, len(rows)), np.float32)
     codes, (_, H, V) = [block.entry.codes[rows] for block in blocks], blocks[0].entry.totals.sum(axis=2)
@@ -325,6 +323,26 @@ def _bordered(blocks: Sequence[_Tuned], bases: Sequence[np.ndarray], members: in
             layer[at : at + WIDTH, at : at + WIDTH] = np.eye(WIDTH) * (1 + _JITTER)
         layer[-1, :-1] = layer[:-1, -1] = slopes.ravel() + layer[:-1, :-1] @ position.ravel()
     return matrix
+
+
+def _chances(blocks: Sequence[_Tuned], h: np.ndarray) -> np.ndarray:
+    """Each row's chance to be sampled, by its leverage. Two tables that share a rare cell would seem unrelated without
+    its rows, and each would take the whole of its effect.
+    """
+    if h.shape[1] <= _ROWS:
+        return np.ones(h.shape[1])
+    leverage = np.zeros_like(h)
+    for block in blocks:
+        squares = _squares(block)
+        add_table(block.entry.codes, squares / ((squares * block.entry.totals[1]).sum() + 1e-300), leverage)
+    shares = [mass / (mass.sum() + 1e-300) for mass in (h.sum(axis=0), (h * leverage).sum(axis=0))]
+    return np.asarray(np.minimum((shares[0] + 2 * shares[1] + 1 / h.shape[1]) * (_ROWS / 4), 1))
+
+
+def _squares(block: _Tuned) -> np.ndarray:
+    """Those of its own table, centred."""
+    H, table = block.entry.totals[1], block.tables[0]
+    return np.asarray((table - (table * H).sum(axis=1, keepdims=True) / (H.sum(axis=1, keepdims=True) + 1e-300)) ** 2)
 
 
 def _directions(block: _Tuned, margin: int) -> np.ndarray:

@@ -26,8 +26,6 @@ _PLACE_PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03)
 PENALTIES = (3000.0, 1000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 # A member of unit variance is in every row, unlike a word, so its penalties are this many times those of words.
 _MEMBER_PENALTY = 10
-# A weight that may not change its sign shrinks to this share of the old one instead.
-_TRACE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -165,7 +163,9 @@ def relearned_subscore(
     factors = np.append(np.where(varies, covariance.diagonal(), np.inf) ** -0.5, 1.0)
     standard = sums * np.outer(np.append(factors, 1.0), factors)
     weights, old = _weights_by_fold(standard, folds, scale, unit * _MEMBER_PENALTY) * factors[:-1], subscore.weights
-    weights = np.where(np.isin(subscore.columns, list(held)) & (weights * old <= 0), old * _TRACE, weights)
+    signs = {name: int(sign) for name, sign in zip(subscore.columns, np.sign(old), strict=True) if name in held}
+    new = replace(subscore, weights=weights[-1], held_out=weights[:-1]).held_to(signs)
+    weights = np.vstack([*(() if new.held_out is None else new.held_out), new.weights])
     before, after = (w @ covariance @ w for w in (old, weights[-1]))
     weights *= np.sqrt(before / after) if before > 0 and after > 0 else 1.0
     return replace(subscore, weights=weights[-1], held_out=weights[:-1])

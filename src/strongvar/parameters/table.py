@@ -128,7 +128,7 @@ ADDITIVE = {
     "reference": choice("What the shortfall behind a reason is measured from.", *get_args(Reference)),
     "max_variables": whole("The most variables in the model. Unless given, 25, or 60 with fine detail.", 1).also(None),
     "max_levels": whole("The most entries in a lookup over categories.", 2),
-    "search_rows": whole("The most rows that the search sees; the tables use all.", 100),
+    "search_rows": whole("The most rows that the search sees, or 1,000 if that is more; the tables use all.", 100),
     "validation_fraction": number(
         "The share of the rows that the search holds out, to know when to stop. Unless given, 0.05 with a time, "
         "groups, several classes, a requirement or your own stages, and else none.",
@@ -159,7 +159,11 @@ LOOP = {
 }
 
 LOSSES = {
-    "loss": choice("For a number: any, a count, a positive amount, one with zeros, or a share.", *get_args(LossName)),
+    "loss": choice(
+        "For a number: by its effects, any, a count, a positive amount, one with zeros, or a share.",
+        "auto",
+        *get_args(LossName),
+    ),
     "power": Parameter(
         "a number between 1 and 2",
         "Under the tweedie loss, the variance grows as the mean to this power.",

@@ -129,12 +129,15 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
     model, fitted = fit(reader, training, progress, whole=table.rows)
     given, measuring, note, alike = _given(reader, table, model), model, _REFITTED, True
 
+    # Later searches are compared with this one, so they keep its link.
+    options = reader.options.but(loss=model.additive.loss.name) if reader.options("loss") else reader.options
+
     def samples_under(measuring: Model) -> dict[str, Sample]:
         return split_samples(measuring.additive, model.additive, given, marks)
 
     if aside and reader.options("bins"):
         progress("measuring with the given bins cut afresh, as the rows set aside may have chosen them")
-        recut, note = _quietly(fit, reader, training, _silent, options=_unbinned(reader.options, model))[0], _GIVEN_BINS
+        recut, note = _quietly(fit, reader, training, _silent, options=_unbinned(options, model))[0], _GIVEN_BINS
         headlines = [samples_under(each)[judged_name(marks)].scored.headline or 0 for each in (recut, model)]
         if headlines[0] < headlines[1]:
             measuring, note, alike = recut, RECUT_BINS, False
@@ -150,7 +153,7 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
     if OUT_OF_TIME in marks:
         progress("searching all rows, for anything that only the latest ones hold")
         whole = _quietly(reader.training) if reader.logs else table
-        fresh, refound = _quietly(fit, reader, whole, _silent)
+        fresh, refound = _quietly(fit, reader, whole, _silent, options=options)
         if _clearly_better(parts.latest(fresh, whole), parts.latest(model, table), table.rows):
             model, fitted, table, alike = fresh, refound, whole, False
             note = (_SEARCHED if note == _REFITTED else note) + _SEARCHED_AGAIN

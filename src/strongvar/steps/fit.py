@@ -11,6 +11,7 @@ import numpy as np
 from strongvar.errors import StrongvarWarning
 from strongvar.fitting import pipeline
 from strongvar.fitting.features import value_outputs
+from strongvar.fitting.link import multiplies
 from strongvar.fitting.loading import with_loading
 from strongvar.fitting.pipeline import Fitted
 from strongvar.fitting.samples import Sample
@@ -32,6 +33,7 @@ from strongvar.steps.tables import Data, Tables, concluded, with_variables
 from strongvar.table import Column, Table, Target
 from strongvar.table.hints import column_name
 from strongvar.table.leaks import find_leaks
+from strongvar.table.losses import Loss, suggestion
 from strongvar.table.text import brief
 from strongvar.training.fingerprints import fingerprint
 from strongvar.training.passes import MemorySource, RowSource
@@ -40,6 +42,7 @@ from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
 _FEW_ROWS = 50
+_MULTIPLIES = "effects on the target multiply, so the loss is 'poisson' and the variables add up to its logarithm"
 _LEAK = "gives the target away, and is a suspected leak: exclude any column of it that is unknown at scoring"
 
 
@@ -62,6 +65,10 @@ def fit(
         check_event(model, whole, options.values)
     with Threads(options("n_jobs")) as threads:
         source = training.source or MemorySource(training.rows, threads)
+        if (loss := options("loss")) == "auto":
+            loss = "poisson" if whole.y.min() >= 0 and multiplies(training, source, settings, threads) else "squared"
+        if loss and loss != terms.roles.loss.name:
+            training = _under(Loss(loss), training)
         if options.scorecard:
             scale = Scale(*(float(options(name)) for name in ("scale_points", "scale_odds", "points_to_double")))
             design = scorecard.Design(built_from(Limits, options.values), scale, whole)
@@ -90,6 +97,14 @@ def fit(
     model = concluded(model, Tables(head, fitted.evidence, loading), data)
     model = replace(model, outputs=value_outputs(model.additive)) if options("output") == "value" else model
     return model.configure(wording=model.wording, codes=model.codes), fitted
+
+
+def _under(loss: Loss, training: Training) -> Training:
+    """Under a loss that the rows chose, in place of the squared error that they were read for."""
+    spec, schema = training.spec, training.schema
+    notices = (*(text for text in schema.notices if text != suggestion(training.rows.y)), _MULTIPLIES)
+    spec = replace(spec, roles=replace(spec.roles, loss=loss))
+    return replace(training, spec=spec, schema=replace(schema, notices=notices))
 
 
 def having_seen(model: Model, rows: Rows, source: RowSource | None = None) -> Model:

@@ -164,7 +164,7 @@ class Reader:
             if words := immaturity(rows):
                 found += (Notice(f"by {brief(roles.time)}, {words}", "time"),)
         notices = [notice.text for notice in found]
-        if options("loss") == "squared":
+        if options("loss") in ("auto", "squared"):
             notices.append(suggestion(training.rows.y))
         if "protected" in options.values and len(training.target.classes) == 2:
             notices.append(_unprotected(training))
@@ -252,10 +252,8 @@ def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:
     ]
     declared = [group, time, *(key for name in ("categorical", "numeric", "force") for key in listed(options(name)))]
     undeclared = tuple(key for key in dict.fromkeys(keys) if key not in declared)
-    loss, counted = (
-        Loss(options("loss") or "squared", float(options("power") or Loss.power)),
-        options("weight_kind") == "count",
-    )
+    chosen = "squared" if options("loss") in (None, "auto") else options("loss")
+    loss, counted = Loss(chosen, float(options("power") or Loss.power)), options("weight_kind") == "count"
     roles = Roles(group, time, offset, weight, counted, undeclared, time, exposure, loss)
     return replace(roles, label_delay=delay_text(options("label_delay")), calendar=options.additive)
 

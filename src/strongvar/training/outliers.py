@@ -18,12 +18,16 @@ _LARGEST = 1e140
 
 @dataclass(frozen=True)
 class Fence:
-    """A target beyond `reach` of the `middle` counts as the lowest or the highest ordinary value."""
+    """A target beyond `reach` of the `middle` counts as the lowest or the highest ordinary value.
+
+    `moves_any` says whether the rows that it was put around had such a target.
+    """
 
     middle: float = 0.0
     reach: float = np.inf
     lowest: float = -np.inf
     highest: float = np.inf
+    moves_any: bool = False
 
     @classmethod
     def around(cls, y: np.ndarray) -> "Fence":
@@ -40,7 +44,7 @@ class Fence:
             reaches = np.maximum(_GAP * top, ordinary / np.sqrt(np.arange(most, -1, -1).clip(1)))
             last = int(np.append(top[1:] > reaches[:-1], True).argmax())
             inside = y[np.abs(y / 2 - middle / 2) <= top[last]]
-            return cls(middle, float(2 * reaches[last]), float(inside.min()), float(inside.max()))
+            return cls(middle, float(2 * reaches[last]), float(inside.min()), float(inside.max()), len(inside) < len(y))
 
     def outside(self, y: np.ndarray) -> np.ndarray:
         return np.asarray(np.abs(y / 2 - self.middle / 2) > self.reach / 2)

@@ -5,7 +5,8 @@ import { plain } from "./words.js";
 
 const TASKS = [["", "Work it out"], ["classification", "A class"], ["regression", "A number"]];
 const LOSSES = [
-  ["", "Any number"],
+  ["", "Work it out"],
+  ["squared", "Any number, with effects that add"],
   ["poisson", "A count, such as claims"],
   ["gamma", "A positive amount"],
   ["tweedie", "An amount that is often zero"],
