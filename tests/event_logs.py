@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from strongvar import History, StrongFeatures
-from strongvar.formula.aggregates import CLOCKS, SECONDS, aggregate_named
+from strongvar.formula.aggregates import SECONDS, aggregate_named
+from strongvar.formula.reducers import CLOCKS
 from strongvar.model import dumps, loads
 
 START = pd.Timestamp("2024-01-01")
@@ -48,6 +49,25 @@ DATED = [
     "hours_since(e where amount > 4, 5d)",
     "minutes_since_first(e where amount <= 0)",
 ]
+# The last so many events, deviations, and comparisons with the row.
+RECENT = [
+    "std(e.rate)",
+    "std(e.amount, 2d)",
+    "mean(e.amount, last 5)",
+    "std(e.rate, last 3)",
+    "max(e.rate, last 4)",
+    "distinct(e.status, last 6)",
+    'share(e where status = "paid", last 10)',
+    "hours_since_first(e, last 2)",
+    "count(e where status = this.state)",
+    "count(e where amount > 1 and status = this.state, 3d)",
+    "share(e where status = this.state, 4d)",
+    "share(e where status = this.state, last 5)",
+    "days_since(e where status = this.state and shop = this.shop)",
+    "sum(e.amount where shop = this.shop, last 3)",
+    "min(e.rate where status = this.state, 1w)",
+    "last(e.amount where status = this.state)",
+]
 
 
 def tied_tables(seed, rows=150, events=700):
@@ -71,7 +91,9 @@ def tied_tables(seed, rows=150, events=700):
     log["amount"] = rng.choice([-2.1, 0, 0.1, 0.2, 1.8, 5, 7.35, 12_000, np.nan, np.inf], events)
     log["rate"] = rng.lognormal(size=events)
     log["status"] = rng.choice(np.array(["paid", "it's late", "Zero", "é", None], object), events)
-    return X, pd.Series(rng.random(rows) < 0.4, name="y"), log
+    y = pd.Series(rng.random(rows) < 0.4, name="y")
+    X["state"] = rng.choice(np.array(["paid", "it's late", "new", "é", None], object), rows)
+    return X, y, log
 
 
 def with_every_aggregate(X, y, history, formulas):
@@ -94,11 +116,14 @@ def _naive(aggregate, row, events, history):
         end = row["at"] - pd.Timedelta(history.delay or 0)
         length = aggregate.window and pd.Timedelta(seconds=aggregate.window.count * SECONDS[aggregate.window.unit])
         events = [e for e in events if e[time] < end and (not length or e[time] >= end - length)]
+        if aggregate.last:
+            events = [e for e in events if sum(other[time] > e[time] for other in events) < aggregate.last]
     met = [
         e
         for e in events
         if all(pd.notna(e[c.column]) and RELATIONS[c.relation](e[c.column], c.value) for c in aggregate.where)
     ]
+    met = [e for e in met if all(pd.notna(row[m.own]) and row[m.own] == e[m.column] for m in aggregate.matches)]
     met = [e for e in met if aggregate.column is None or pd.notna(e[aggregate.column])]
     values = [e.get(aggregate.column) for e in met]
     if function == "share":
@@ -114,6 +139,8 @@ def _naive(aggregate, row, events, history):
         return (row["at"] - moment).total_seconds() / CLOCKS[aggregate.clock]
     if function == "last":
         return max(e[aggregate.column] for e in met if e[time] == max(other[time] for other in met))
+    if function == "std":
+        return np.std(values, ddof=1) if len(values) > 1 else None
     if function == "trend":
         halves = [[e[aggregate.column] for e in met if (e[time] >= end - length / 2) == late] for late in (True, False)]
         return np.mean(halves[0]) - np.mean(halves[1]) if all(halves) else None
@@ -256,9 +283,10 @@ def _late_tables(kind, seed):
 
 
 @cache
-def late_case(kind):
+def late_case(kind, recent=False):
     X, y, log = _late_tables(kind, 1)
     delay, formulas = ("2d", DATED + OF_OUTCOMES) if kind == "outcome" else (None, DATED)
+    formulas = [*RECENT, *["mean(e.y, last 3)"] * (kind == "outcome")] if recent else formulas
     if kind == "month":  # Such short windows hold a month's events or none.
         formulas = [re.sub(r", (\d+)[dhw]\)", r", \g<1>5d)", text) for text in formulas]
     history = History(log, {"who": "customer"}, "when", delay, known_at="told" if "told" in log else None)

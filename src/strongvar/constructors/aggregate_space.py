@@ -30,10 +30,6 @@ _OLD_SHARE = 0.1
 _START = 0.01
 # A round window stands for the log's age if it is this share of it.
 _NEARLY = 0.8
-# These do not rise or fall with the number of events.
-_LEVEL = ("mean", "share", "last")
-# These rise with their column, as a monotone constraint on it needs.
-RISING = ("sum", "mean", "min", "max", "last", "value")
 
 
 @dataclass(frozen=True)
@@ -105,7 +101,7 @@ class Space:
         window = aggregate.window
         if self.ladder[-1]:
             # A count must be complete for most training rows. A mean means the same over a window that is half full.
-            age = self._greatest_age if aggregate.function in _LEVEL else self._usual_age
+            age = self._greatest_age if aggregate.reducer.level else self._usual_age
             room = min(age - self.known.lag(aggregate), window.ticks if window else math.inf)
             window = next((span for span in self.ladder[::-1] if span and span.ticks <= room), self.ladder[0])
         aggregate = replace(aggregate, window=window, starred=False)
@@ -217,7 +213,7 @@ class Space:
             return False
         if (function == "trend" and not probe.window) or (function == "share" and not probe.where):
             return False
-        return (function != "last" or bool(self.known.time)) and (probe.column not in self.held or function in RISING)
+        return (function != "last" or bool(self.known.time)) and (probe.column not in self.held or probe.reducer.rising)
 
     def _rung(self, aggregate: Aggregate) -> int:
         return self.ladder.index(aggregate.window)

@@ -25,7 +25,7 @@ def with_aggregates(
                 record |= _aggregates(record, events, terms, check)
             except ValueError as error:
                 raise ValueError(f"history {name!r}: {error}") from None
-        elif absent := [text for text, *_ in terms["aggregates"] if text not in record]:
+        elif absent := [text for text in terms["aggregates"] if text not in record]:
             raise ValueError(
                 f"the history {name!r} is missing: the model reads {absent[0]}. Give a list of the events under that "
                 "name, which may be empty, or each aggregate's value"
@@ -37,6 +37,8 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
     row, seen, own, times = terms["read_row"](record), [], [], []
     now = row.get("time")
     start = row.get("start", now)
+    matches = {match for aggregate in terms["aggregates"].values() for match in aggregate["matches"]}
+    wanted = {match: matched_value(record, match[0], terms) for match in sorted(matches)}
     for number, event in enumerate(events, 1):
         try:
             if not hasattr(event, "keys"):
@@ -52,21 +54,48 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
             if any(has_zone(record[terms["times"][0]]) != has_zone(event[name]) for name in terms["times"][1:]):
                 raise ValueError("only one of its time and the record's has a zone: give both one, or neither")
             if "known" not in read or read["known"] < start:
-                seen.append(read)
+                same = {m for m, x in wanted.items() if x is not None and x == matched_value(event, m[1], terms)}
+                seen.append((read.get("time", 0.0), read, same))
         except ValueError as error:
             raise ValueError(f"event {number}: {error}") from None
     if check and own:
         check(terms["name"], own, times, now or 0.0)
-    found = {}
-    for text, function, lag, length, scale in terms["aggregates"]:
+    tallies = {}
+    for text, aggregate in terms["aggregates"].items():
         # Without times, every event lies at 0 and before the row.
-        end = 1.0 if now is None else min(now - lag, start)
-        pairs = [(event.get("time", 0.0), event[text]) for event in seen if event[text] is not None]
-        pairs = [(time, value) for time, value in pairs if end - length <= time < end]
-        found[text] = _aggregate(function, pairs, now, end - length / 2, scale)
-        if text in terms["dates"] and found[text] is not None:
-            found[text] = datetime(1970, 1, 1) + timedelta(seconds=found[text])
-    return found
+        end = 1.0 if now is None else min(now - aggregate["lag"], start)
+        first, middle = end - aggregate["length"], end - aggregate["length"] / 2
+        window = [event for event in seen if first <= event[0] < end]
+        if aggregate["last"] and len(window) > aggregate["last"]:
+            first = sorted(event[0] for event in window)[-aggregate["last"]]
+            window = [event for event in window if first <= event[0]]
+        needed = {*aggregate["matches"]}
+        pairs = [(time, read[text]) for time, read, same in window if read[text] is not None and needed <= same]
+        for name, (kind, part) in aggregate["tallies"].items():
+            these = [pair for pair in pairs if (pair[0] >= middle) == (part == "later")] if part else pairs
+            tallies[name] = len(window) if part == "all" else _tally(kind, these)
+    return finished(tallies, now, terms)
+
+
+def finished(tallies: dict[str, Any], now: float | None, terms: dict[str, Any]) -> dict[str, Any]:
+    """A history's aggregates, from their tallies."""
+    found = terms["finish"](tallies | {"now": now})
+    for text, aggregate in terms["aggregates"].items():
+        if text not in found:
+            found[text] = tallies[next(iter(aggregate["tallies"]))]
+    for text in terms["dates"]:
+        found[text] = None if found[text] is None else datetime(1970, 1, 1) + timedelta(seconds=found[text])
+    return dict(found)
+
+
+def matched_value(record: Any, name: str, terms: dict[str, Any]) -> str | None:
+    """What a record or an event is compared by, in this column."""
+    if name not in record:
+        raise ValueError(f"column {name!r} is missing; give None for no value")
+    try:
+        return key_text(record[name], **terms["key_rule"])
+    except BadCell as fault:
+        raise ValueError(f"column {name!r} {fault.problem}") from None
 
 
 def _is_own(event: Any, record: dict[str, Any], keys: Sequence[tuple[str, str]], rule: dict[str, bool]) -> bool:
@@ -85,19 +114,15 @@ def _is_own(event: Any, record: dict[str, Any], keys: Sequence[tuple[str, str]],
     return True
 
 
-def _aggregate(function: str, pairs: list[tuple[float, Any]], now: Any, middle: float, scale: float) -> Any:
+def _tally(kind: str, pairs: list[tuple[float, Any]]) -> Any:
+    """Of the events' times and values."""
     values = [value for _, value in pairs]
-    if function in ("count", "sum", "distinct", "active_days"):
-        return fsum(values) / scale if function == "sum" else len(values if function == "count" else set(values))
+    if kind in ("count", "distinct"):
+        return len(values if kind == "count" else set(values))
+    if kind in ("total", "squares"):
+        return fsum(values if kind == "total" else (value * value for value in values))
     if not pairs:
         return None
-    if "_since" in function:
-        return (now - (min if function.endswith("_first") else max)(pairs)[0]) / scale
-    if function == "trend":
-        earlier, later = ([value for time, value in pairs if (time >= middle) == late] for late in (False, True))
-        return (fsum(later) / len(later) - fsum(earlier) / len(earlier)) / scale if earlier and later else None
-    if function in ("mean", "share"):
-        return fsum(values) / len(values) / scale
-    if function in ("last", "value"):
-        return max(pairs)[1]
-    return max(values) - min(values) if function == "spread" else (min if function == "min" else max)(values)
+    if kind in ("least", "greatest"):
+        return min(values) if kind == "least" else max(values)
+    return min(pairs)[0] if kind == "earliest" else max(pairs)[kind == "last"]

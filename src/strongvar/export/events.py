@@ -47,7 +47,10 @@ def key(name: str, rule: KeyRule) -> Term:
 
 
 def event_terms(known: Relationship) -> dict[str, Term]:
-    """An event's "time", when it was "known", and its value for each aggregate, or none if it does not count."""
+    """An event's "time", when it was "known", and its value for each aggregate, or none if it does not count.
+
+    Whether it matches the row is not asked here.
+    """
     times = {"time": _ticks(known.event_time, f"an event of {known.name!r}")} if known.event_time else {}
     times |= {"known": _ticks(known.known_at)} if known.known_at else {}
     return times | {str(aggregate): _value(aggregate, known, times) for aggregate in known.aggregates}
@@ -57,9 +60,9 @@ def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> 
     def term(formula: Any) -> Term:
         return terms_of(known.columns, [formula])[formula]
 
-    name, otherwise = aggregate.column, scalar.term(0.0 if aggregate.function == "share" else math.nan)
+    name, otherwise = aggregate.column, scalar.term(math.nan)
     if name is None:
-        days = aggregate.function == "active_days"
+        days = aggregate.reducer.reads == "days"
         value = scalar.floor(time["time"] / DAY) if days else scalar.term(1.0)
     elif known.column(name).kind == "category":
         source, otherwise = Source((), name), NO_TEXT
@@ -68,13 +71,29 @@ def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> 
     else:
         x = term(known.number(name))
         value = x = scalar.case([(scalar.call("abs", x) < LARGEST, x)], math.nan)
-        if aggregate.function in ("sum", "mean", "trend"):
+        if aggregate.reducer.adds:
             x = x * known.scale(aggregate)
             value = scalar.case([(scalar.call("abs", x) < 2.0**52, scalar.floor(x + 0.5))], x)
     if not aggregate.where:
         return value
     met = reduce(Term.__mul__, (term(known.test(condition)) for condition in aggregate.where))
     return scalar.case([(scalar.equal(met, 1.0), value)], otherwise)
+
+
+def tally_names(aggregate: Aggregate) -> list[str]:
+    return [f"{aggregate} {tally.kind} {tally.part}".strip() for tally in aggregate.reducer.tallies]
+
+
+def _finishing(known: Relationship) -> Program:
+    """From "now" and the tallies, by their names, to those aggregates that are more than their one tally."""
+    columns, outputs = [Column("now", "number")], {}
+    now = Term("column", data=columns[0])
+    for aggregate in known.aggregates:
+        own = [Column(name, "number") for name in tally_names(aggregate)]
+        tallies = [Term("column", data=column) for column in own]
+        if (value := aggregate.reducer.finish(tallies, now, known.scale(aggregate))) is not tallies[0]:
+            columns, outputs[str(aggregate)] = columns + own, value
+    return Program(columns, outputs)
 
 
 def record_terms(known: Relationship, function: Callable[[Program], Any]) -> dict[str, Any]:
@@ -85,11 +104,18 @@ def record_terms(known: Relationship, function: Callable[[Program], Any]) -> dic
         "keys": known.keys,
         "key_rule": asdict(known.key_rule),
         "times": tuple(column.name for column in times),
-        "aggregates": [
-            (str(a), a.function, known.lag(a), a.window.ticks if a.window else math.inf, known.scale(a))
+        "aggregates": {
+            str(a): {
+                "lag": known.lag(a),
+                "length": a.window.ticks if a.window else math.inf,
+                "last": a.last,
+                "matches": [(match.own, match.column) for match in a.matches],
+                "tallies": {name: tuple(tally) for name, tally in zip(tally_names(a), a.reducer.tallies, strict=True)},
+            }
             for a in known.aggregates
-        ],
+        },
         "dates": [str(a) for a in known.aggregates if known.result(a).kind == "date"],
         "read_row": function(Program(times[:1], row_terms(known, "the record"))),
         "read_event": function(Program([*dict.fromkeys(times[1:]), *known.columns], event_terms(known))),
+        "finish": function(_finishing(known)),
     }

@@ -141,7 +141,7 @@ class _History:
             later, earlier = (where(value, *inside, f"e.tick {side} {middle}") for side in (">=", "<"))
             return f"({mean(later)} - {mean(earlier)}){unit}"
         ways = {
-            "share": mean(x),
+            "share": f"count({x}) * {self.dialect.number(1.0)} / NULLIF(count({where('1', *inside)}), 0)",
             "mean": mean(x),
             "spread": f"max({x}) - min({x})",
             **dict.fromkeys(("distinct", "active_days"), f"count(DISTINCT {x})"),

@@ -52,11 +52,15 @@ _PLACE = "\0place"
 
 @dataclass(frozen=True)
 class EventSettings:
-    """What the user's settings say of one history: of its columns, and which aggregates they name."""
+    """What the user's settings say of one history: of its columns, and which aggregates they name.
+
+    `matchable` are the rows' columns that an event may be compared with.
+    """
 
     hints: Hints = field(default_factory=Hints)
     held: tuple[str, ...] = ()
     named: tuple[Aggregate, ...] = ()
+    matchable: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -167,7 +171,7 @@ def _meeting(
 ) -> Meeting:
     roles, hints, table = training.spec.roles, asked.hints, training.schema.table
     # A key is an id in every table, unless a setting needs its values or it is a feature of the rows.
-    valued = {name for a in asked.named for name in a.columns if a.function != "distinct" or name != a.column}
+    valued = {name for aggregate in asked.named for name in aggregate.valued}
     declared = {*listed(hints.categorical), *listed(hints.numeric)}
     ids = {*keys} - declared - valued - {*training.rows.table.columns}
     coded = [name for name in keys if name in link.log.names and name not in declared]
@@ -177,7 +181,7 @@ def _meeting(
         known, events, outcomes = read
         hints = replace(hints, categorical=[*listed(hints.categorical), *(n for n in coded if n in events.frame.names)])
         known, doubts = holding_back(known, link.log, outcomes, roles.label_delay)
-        meeting = meet(known, link.log, events, link.rows.take(places), hints, ids, as_of)
+        meeting = meet(known, link.log, events, link.rows.take(places), training.frame.only(places), hints, ids, as_of)
     if link.twins:
         first, second = map(brief, link.twins)
         doubts.append(f"keys that differ only in their zeros count as one, as {first} and {second} do")

@@ -103,8 +103,8 @@ class _Parser:
 
     def check_histories(self) -> None:
         for call in calls_in(self.with_aggregates(self.text)):
-            if call.match["where"] or (call.match["window"] or "").strip()[-1:].isalpha():
-                raise self.fault(f"no history {brief(call.history)} was given")
+            if call.match["where"] or re.search("^last|[A-Za-z]$", (call.match["window"] or "").strip()):
+                raise self.fault(f"no history {brief(call.history)} was given, or the model does not read it")
 
     def whole(self) -> Formula:
         if self.text in self.columns or self.text in self.left_out:

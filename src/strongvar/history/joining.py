@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
+from strongvar.formula.aggregates import Match
 from strongvar.history.checks import check_matches, check_share_met, check_span, check_types, doubts, warn
-from strongvar.history.logs import Events, Log, Sight, about
+from strongvar.history.logs import Events, Log, Sight, about, positions
 from strongvar.history.moments import Moments, is_zoned, read_ticks
 from strongvar.history.opening import open_for
 from strongvar.history.relationship import Relationship
@@ -73,8 +74,8 @@ def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True
             sight = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
             if checked:
                 warn(doubts(known, sight))
-            windows = windows_of(known, sight, codes, rows.ticks[at])
-            for aggregate in sorted(known.aggregates, key=lambda a: str((a.column, a.where))):
+            windows = windows_of(known, sight, codes, rows.ticks[at], frame.only(at))
+            for aggregate in sorted(known.aggregates, key=lambda a: str((a.matches, a.column, a.where))):
                 found[str(aggregate)][at] = _plain(windows(aggregate), known.result(aggregate))
             windows.forget()
     return found
@@ -125,7 +126,13 @@ def record_doubts(known: Relationship, events: list[dict[str, Any]], ticks: list
     )
 
 
-def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.ndarray) -> Windows:
+def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.ndarray, rows: Frame) -> Windows:
     events = sight.seen
     known_at = read_ticks(known.known_at, events.frame) if known.known_at else None
-    return Windows(known, sight.table, (events.codes, events.ticks), codes, ticks, known_at)
+
+    def paired(matches: tuple[Match, ...]) -> tuple[np.ndarray, np.ndarray]:
+        theirs = Moments.of(events.frame, [match.column for match in matches], None, known.key_rule)
+        own = Moments.of(rows, [match.own for match in matches], None, known.key_rule)
+        return theirs.codes, np.append(positions(own.keys, theirs.keys), -1)[own.codes]
+
+    return Windows(known, sight.table, (events.codes, events.ticks), codes, ticks, known_at, paired)

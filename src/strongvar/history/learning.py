@@ -127,11 +127,15 @@ def meet(
     log: Log,
     fetched: Events,
     rows: Moments,
+    frame: Frame,
     hints: Hints,
     ids: Collection[str],
     as_of: np.ndarray | None,
 ) -> Meeting:
-    """`hints` name the events' columns, and `ids` those that are other histories' keys. `as_of` has the rows' dates."""
+    """`hints` name the events' columns, and `ids` those that are other histories' keys.
+
+    `frame` has the rows' columns, and `as_of` their dates.
+    """
     terms = {log.names[at] for at in locate(Frame(dict.fromkeys(log.names, ())), known.event_columns)}
     names = [name for name in log.names if name not in (*terms, *listed(hints.exclude))]
     sight = in_view(known, fetched, len(rows.keys), rows.codes, rows.ticks, rows.zoned)
@@ -149,7 +153,7 @@ def meet(
     sight = replace(sight, table=conform(events.frame, columns))
     columns = tuple(_as_flag(c, sight.table) if c.name in (*known.outcomes, log.target) else c for c in columns)
     known = replace(known, columns=columns, decimals=_decimals(conform(some, columns)))
-    windows = windows_of(known, sight, rows.codes, rows.ticks)
+    windows = windows_of(known, sight, rows.codes, rows.ticks, frame)
     known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
@@ -243,10 +247,10 @@ def checked(aggregate: Aggregate, meeting: Meeting) -> None:
     for name in aggregate.columns:
         if name in meeting.left_out:
             raise InputError(f"column {brief(name)} is left out ({meeting.left_out[name]})")
-        if name in meeting.private and (
-            aggregate.function != "distinct" or name in [c.column for c in aggregate.where]
-        ):
-            raise InputError(f"column {brief(name)} holds ids or personal data, so only distinct can read it")
+        if name in meeting.private and name in aggregate.valued:
+            raise InputError(
+                f"column {brief(name)} holds ids or personal data, so only distinct can read it, or `this`"
+            )
     known.check(aggregate)
     for condition in aggregate.where:
         values = meeting.windows.events.values[condition.column]

@@ -10,8 +10,9 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordinary, Source
-from strongvar.formula.aggregates import CLOCKS, OF_DATES, OF_NUMBERS, Aggregate, Condition, Span, aggregate_named
+from strongvar.formula.aggregates import Aggregate, Condition, Match, Span, aggregate_named
 from strongvar.formula.node import Uncached
+from strongvar.formula.reducers import CLOCKS
 from strongvar.history.moments import KeyRule
 from strongvar.history.stamps import DAY, Stamp, horizon
 from strongvar.table import Column
@@ -21,6 +22,8 @@ from strongvar.table.text import brief, nearest
 # An event's number beyond this is missing, like infinity, so that no sum overflows.
 LARGEST = 1e100
 MOST_DECIMALS = 100
+# With more decimals, the square of a large number would overflow.
+_SQUARED_DECIMALS = 40
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,12 @@ class Relationship(Uncached):
         return self.outcome_lag
 
     @cached_property
+    def outcome_delay(self) -> Span:
+        return max(map(Span.read, (self.delay, self.label_delay)), key=lambda span: span.ticks)
+
+    @cached_property
     def outcome_lag(self) -> float:
-        return max(Span.read(self.delay).ticks, Span.read(self.label_delay).ticks)
+        return self.outcome_delay.ticks
 
     @property
     def longest_lag(self) -> float:
@@ -118,7 +125,7 @@ class Relationship(Uncached):
         words = f"an event counts strictly after its {column}"
         if self.stamp != "instant":
             words = f"an event counts strictly after the {self.stamp} of its {column}"
-        if not (late := max(map(Span.read, (self.delay, self.label_delay)), key=lambda span: span.ticks)).ticks:
+        if not (late := self.outcome_delay).ticks:
             return words
         what = f"its {' and '.join(map(brief, self.outcomes))} " if self.outcomes else ""
         return f"{words}, and {what}only more than {late} after its {brief(self.event_time.name)}"
@@ -142,7 +149,12 @@ class Relationship(Uncached):
     @property
     def row_columns(self) -> list[str]:
         """What it needs of the rows."""
-        return [*(name for name, _ in self.keys), *([self.time.name] if self.time else ())]
+        own = [*(name for name, _ in self.keys), *([self.time.name] if self.time else ())]
+        return list(dict.fromkeys([*own, *(match.own for match in self.matches)]))
+
+    @property
+    def matches(self) -> list[Match]:
+        return list(dict.fromkeys(match for aggregate in self.aggregates for match in aggregate.matches))
 
     @property
     def event_columns(self) -> list[str]:
@@ -170,15 +182,18 @@ class Relationship(Uncached):
 
     def result(self, aggregate: Aggregate) -> Column:
         """The column that an aggregate is to the model."""
-        if aggregate.function in ("last", "value") and (own := self.column(aggregate.column or "")).kind == "category":
+        own = self.column(aggregate.column or "") if aggregate.reducer.verbatim else Column("", "number")
+        if own.kind == "category":
             return Column(str(aggregate), "category", spelling=Spelling(own.spelling.width))
-        dated = aggregate.function in OF_DATES and self.column(aggregate.column or "").kind == "date"
-        return Column(str(aggregate), "date" if dated else "number")
+        return Column(str(aggregate), own.kind)
 
     def origins(self, aggregate: Aggregate) -> tuple[str, ...]:
-        """The events' columns that it reads, as `payments.amount`. A plain count reads their time, or their key."""
+        """The events' columns that it reads, as `payments.amount`, and the row's that it matches.
+
+        A plain count reads their time, or their key.
+        """
         read = aggregate.columns or [self.event_time.name if self.event_time else self.keys[0][1]]
-        return tuple(f"{self.name}.{name}" for name in read)
+        return (*(f"{self.name}.{name}" for name in read), *(match.own for match in aggregate.matches))
 
     def number(self, name: str) -> Formula:
         return Ordinary((Source((), name),), self.column(name).special)
@@ -196,12 +211,12 @@ class Relationship(Uncached):
         """What its column is multiplied by to give whole numbers, or how many ticks its clock counts as one."""
         if aggregate.clock:
             return CLOCKS[aggregate.clock] * (1e6 if self.dated else 1.0)
-        return 10.0 ** self.decimals[aggregate.column or ""] if aggregate.function in ("sum", "mean", "trend") else 1.0
+        return 10.0 ** self.decimals[aggregate.column or ""] if aggregate.reducer.adds else 1.0
 
     def check(self, aggregate: Aggregate) -> None:
         """Refuse an aggregate that these events cannot give."""
-        function, window = aggregate.function, aggregate.window
-        if self.time is None and (window or aggregate.clock or function in ("last", "trend")):
+        function, window, reducer = aggregate.function, aggregate.window, aggregate.reducer
+        if self.time is None and (window or aggregate.last or aggregate.clock or function in ("last", "trend")):
             raise InputError(f"{brief(self.name)} has no time, so it has no window, last event or trend")
         if self.time is not None and function == "value":
             raise InputError("value is for a history without a time: use last")
@@ -213,13 +228,15 @@ class Relationship(Uncached):
         if function == "active_days" and not self.dated:
             raise InputError(f"the events of {brief(self.name)} have no dates")
         if function == "trend" and not window:
-            raise InputError("a trend compares the two halves of a window, so it needs one")
-        if function == "share" and not aggregate.where:
+            raise InputError("a trend compares the two halves of a window, so it needs a length of time")
+        if function == "share" and not aggregate.conditions:
             raise InputError('a share needs a condition, as in share(payments where status = "late")')
         dated = [name for name in aggregate.columns if self.column(name).kind == "date"]
-        if dated and (function not in OF_DATES or any(condition.column in dated for condition in aggregate.where)):
-            raise InputError(f"{brief(dated[0])} is a date, which only {', '.join(OF_DATES)} can read")
-        if function in OF_NUMBERS and self.column(aggregate.column or "").kind == "category":
+        if dated and (not reducer.verbatim or any(condition.column in dated for condition in aggregate.conditions)):
+            raise InputError(f"{brief(dated[0])} is a date, which only value, min, max can read")
+        if function == "std" and self.decimals.get(aggregate.column or "", 0) > _SQUARED_DECIMALS:
+            raise InputError(f"the values of {brief(aggregate.column)} are too small to square: use a smaller unit")
+        if reducer.reads == "numbers" and self.column(aggregate.column or "").kind == "category":
             raise InputError(f"{brief(aggregate.column)} is a category, where a number is needed")
         for condition in aggregate.where:
             category = self.column(condition.column).kind == "category"

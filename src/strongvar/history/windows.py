@@ -7,13 +7,14 @@ of them do, so there the two change places.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from strongvar.formula import Evaluator
-from strongvar.formula.aggregates import Aggregate, Condition
+from strongvar.formula.aggregates import Aggregate, Condition, Match
+from strongvar.formula.reducers import Kind, Tally
 from strongvar.history.relationship import LARGEST, Relationship
 from strongvar.history.stamps import DAY
 from strongvar.table import Categories, Table, Values
@@ -43,6 +44,16 @@ def as_moments(codes: np.ndarray, ticks: np.ndarray) -> np.ndarray:
     return moments
 
 
+class _Last(NamedTuple):
+    """As far back as the last so many events."""
+
+    events: int
+
+
+# Numbers the values of the matched columns alike for the events and for the rows, with -1 for one that meets none.
+Pairing = Callable[[tuple[Match, ...]], Range]
+
+
 class Windows:
     """The events must be `in_order`. Rows and events number the keys alike, and -1 is a key without events.
 
@@ -56,81 +67,116 @@ class Windows:
         event_keys: Range,
         codes: np.ndarray,
         ticks: np.ndarray,
-        known_at: np.ndarray | None = None,
+        known_at: np.ndarray | None,
+        pairing: Pairing,
     ) -> None:
         self.relationship, self.events, self.moments = relationship, events, as_moments(*event_keys)
-        self.ticks = ticks
+        self.ticks, self._known_at, self._pairing = ticks, known_at, pairing
         self._order = in_order(codes, ticks)
         self._codes, self._ticks = codes[self._order], ticks[self._order]
         self._edge = lru_cache(None)(self._find_edge)
         self._passing = lru_cache(_KEPT_PASSINGS)(self._find_passing)
+        self._reach: Callable[[float, int], np.ndarray] = self._find_reach
         self._told = None
         if known_at is not None:
             now = as_moments(self._codes, relationship.horizon(self._ticks))
             self._told = now.searchsorted(as_moments(event_keys[0], known_at), side="right")
-        self._series = lru_cache(max(_KEPT_EVENTS // (events.rows + 1), 2))(self._make_series)
+        self.series = lru_cache(max(_KEPT_EVENTS // (events.rows + 1), 2))(self._make_series)
+        self._matched: dict[tuple[Match, ...], Windows] = {}
 
     def __call__(self, aggregate: Aggregate) -> Values:
         """Its value for each row. Without events a count or a sum is 0, and anything else is missing."""
-        series = self._series(aggregate.column, aggregate.where, aggregate.function == "active_days")
+        known, reducer = self.relationship, aggregate.reducer
+        own = self._matching(aggregate.matches) if aggregate.matches else self
+        series = own.series(aggregate.column, aggregate.where, reducer.reads == "days")
+        lag, scale, length = known.lag(aggregate), known.scale(aggregate), aggregate.window and aggregate.window.ticks
+        far = _Last(aggregate.last) if aggregate.last else length or np.inf
+        half = (length or 0.0) / 2
+
+        @cache
+        def seen(part: str) -> _Ranges | _Stays:
+            if part == "all":
+                return self.between(self.series(None, (), False), lag, far, 0.0)
+            return own.between(series, lag, half if part == "later" else far, half if part == "earlier" else 0.0)
+
+        def taken(tally: Tally) -> np.ndarray:
+            values = _TALLIES[tally.kind](seen(tally.part), scale)
+            return (self if tally.part == "all" else own).unsorted(values)
+
         with np.errstate(invalid="ignore", divide="ignore"):
-            ordered = self._compute(aggregate, series)
-        values = np.empty(len(ordered))
-        values[self._order] = ordered
-        if self.relationship.result(aggregate).kind != "category":
+            values = np.asarray(reducer.finish(list(map(taken, reducer.tallies)), self.ticks, scale))
+        if (result := known.result(aggregate)).kind != "category":
             return values
-        level = self.relationship.result(aggregate).spelling.level
-        return Categories(np.nan_to_num(values, nan=-1).astype(np.int32), [level(x) or x for x in series.levels])
+        levels = [result.spelling.level(x) or x for x in series.levels]
+        return Categories(np.nan_to_num(values, nan=-1).astype(np.int32), levels)
 
     def forget(self) -> None:
         """Give back the memory of what was kept. The caches refer to this object, so it would linger."""
+        for matched in self._matched.values():
+            matched.forget()
         self._edge.cache_clear()
-        self._series.cache_clear()
+        self.series.cache_clear()
         self._passing.cache_clear()
-        del self._edge, self._passing, self._series
+        del self._edge, self._passing, self.series, self._reach, self._matched
 
-    def _compute(self, aggregate: Aggregate, series: "_Series") -> np.ndarray:
-        function, scale = aggregate.function, self.relationship.scale(aggregate)
-        length = aggregate.window.ticks if aggregate.window else np.inf
-        lag = self.relationship.lag(aggregate)
-        seen = self._between(series, lag, length, 0.0)
-        if aggregate.clock:
-            return (self._ticks - seen.time(function.endswith("_first"))) / scale
-        if function == "trend":
-            halves = (self._between(series, lag, *ends) for ends in ((length / 2, 0.0), (length, length / 2)))
-            later, earlier = (half.total(scale) / half.count() for half in halves)
-            return np.asarray((later - earlier) / scale)
-        ways: dict[str, Callable[[], Any]] = {
-            "count": seen.count,
-            "share": lambda: seen.count() / self._between(self._series(None, (), False), lag, length, 0.0).count(),
-            "sum": lambda: seen.total(scale) / scale,
-            "mean": lambda: seen.total(scale) / seen.count() / scale,
-            "min": lambda: seen.extreme(np.fmin),
-            "max": lambda: seen.extreme(np.fmax),
-            "spread": lambda: seen.extreme(np.fmax) - seen.extreme(np.fmin),
-            "last": seen.last,
-            "distinct": seen.distinct,
-        }
-        return np.asarray(ways[{"value": "last", "active_days": "distinct"}.get(function, function)]())
+    def unsorted(self, ordered: np.ndarray) -> np.ndarray:
+        values = np.empty(len(ordered))
+        values[self._order] = ordered
+        return values
 
-    def _between(self, series: "_Series", lag: float, far: float, near: float) -> "_Ranges | _Stays":
+    def _matching(self, matches: tuple[Match, ...]) -> "Windows":
+        """The same rows and events, with the matched values as a further part of the key."""
+        if matches not in self._matched:
+            (theirs, own), codes = self._pairing(matches), self.unsorted(self._codes).astype(np.int64)
+            kept = np.flatnonzero(theirs >= 0)
+            pairs = self.moments.real[kept].astype(np.int64) << 32 | theirs[kept]
+            order = np.argsort(pairs, kind="stable")
+            at, pairs, wanted = kept[order], pairs[order], np.where((codes < 0) | (own < 0), -1, codes << 32 | own)
+            # A pair's code is the place of its first event.
+            codes = pairs.searchsorted(wanted)
+            codes[np.append(pairs, -2)[codes] != wanted] = -1
+            keys, told = (pairs.searchsorted(pairs), self.moments.imag[at]), self._known_at
+            told = None if told is None else told[at]
+            matched = Windows(self.relationship, self.events.take(at), keys, codes, self.ticks, told, self._pairing)
+            matched._reach = lambda lag, events: self.unsorted(self._reach(lag, events))[matched._order]
+            self._matched[matches] = matched
+        return self._matched[matches]
+
+    def between(self, series: "_Series", lag: float, far: float | _Last, near: float) -> "_Ranges | _Stays":
         """The events from `far` to `near` before the end of each row's view."""
         if self._told is None:
             return _Ranges(series, series.before[self._edge(lag, far)], series.before[self._edge(lag, near)])
         first = np.maximum(self._passing(lag, near), self._told)[series.kept]
         return _Stays(series, first, np.maximum(first, self._passing(lag, far)[series.kept]), len(self._codes))
 
-    def _limits(self, lag: float, back: float) -> np.ndarray:
+    def _limits(self, lag: float, back: float | _Last) -> np.ndarray:
         """The moment so far before the end of each row's view."""
+        if isinstance(back, _Last):
+            return as_moments(self._codes, self._reach(lag, back.events))
         if self.relationship.time is None:
             return as_moments(self._codes, np.full(len(self._codes), -np.inf if back else np.inf))
         return as_moments(self._codes, self.relationship.view_end(self._ticks, lag) - back)
 
-    def _find_edge(self, lag: float, back: float) -> np.ndarray:
+    def _find_reach(self, lag: float, events: int) -> np.ndarray:
+        """For each row, the time of the earliest of its last so many events, or -inf if it sees fewer."""
+        if self._told is None:
+            at = self._edge(lag, 0.0) - events
+        else:
+            first, places = np.maximum(self._passing(lag, 0.0), self._told), np.arange(len(self.moments))
+            # Each turn finds every row's latest event. For the next, an event enters only once a later one has.
+            for _ in range(events):
+                latest = np.full(len(self._codes) + 1, -1)
+                np.maximum.at(latest, first, places)
+                at = np.maximum.accumulate(latest)[:-1]
+                first = np.maximum(first, at.searchsorted(places, side="right"))
+        found = np.append(self.moments, -2)[at.clip(-1)]
+        return np.where(found.real == self._codes, found.imag, -np.inf)
+
+    def _find_edge(self, lag: float, back: float | _Last) -> np.ndarray:
         """For each row, the first event that is not before its limit."""
         return self.moments.searchsorted(self._limits(lag, back))
 
-    def _find_passing(self, lag: float, back: float) -> np.ndarray:
+    def _find_passing(self, lag: float, back: float | _Last) -> np.ndarray:
         """For each event, the first row whose limit is past it."""
         return self._limits(lag, back).searchsorted(self.moments, side="right").astype(np.int32)
 
@@ -162,25 +208,25 @@ class _Series:
         self._all, self.kept = moments, slice(None) if kept.all() else kept
         self.numbers, self.levels = np.empty(0) if numbers is None else numbers[self.kept], levels or []
         self.before = _running(kept, np.int32)
-        self._limbs: list[np.ndarray] | None = None
+        self._limbs: dict[int, list[np.ndarray]] = {}
 
     @cached_property
     def moments(self) -> np.ndarray:
         return self._all[self.kept]
 
-    def limbs(self, scale: float) -> list[np.ndarray]:
-        """Running sums of the rounded multiples, in pieces from the highest. They are exact, so no event outside a
-        window can touch its last digit.
+    def limbs(self, scale: float, power: int) -> list[np.ndarray]:
+        """Running sums of the rounded multiples to this power, in pieces from the highest. They are exact, so no event
+        outside a window can touch its last digit.
         """
-        if self._limbs is None:
+        if power not in self._limbs:
             scaled, limbs = self.numbers * scale, []
-            rest = np.where(np.abs(scaled) < 2.0**52, np.floor(scaled + 0.5), scaled)
+            rest = np.where(np.abs(scaled) < 2.0**52, np.floor(scaled + 0.5), scaled) ** power
             while rest.any():
                 upper = np.trunc(rest / _LIMB)
                 limbs.append(_running(rest - upper * _LIMB, np.int64))
                 rest = upper
-            self._limbs = limbs[::-1]
-        return self._limbs
+            self._limbs[power] = limbs[::-1]
+        return self._limbs[power]
 
     @cached_property
     def largest_of_moment(self) -> np.ndarray:
@@ -211,9 +257,9 @@ class _Ranges:
     def count(self) -> np.ndarray:
         return np.asarray(self.high - self.low)
 
-    def total(self, scale: float) -> np.ndarray:
+    def total(self, scale: float, power: int) -> np.ndarray:
         total = np.zeros(len(self.low))
-        for limb in self.series.limbs(scale):
+        for limb in self.series.limbs(scale, power):
             total = total * _LIMB + (limb[self.high] - limb[self.low])
         return total
 
@@ -264,9 +310,9 @@ class _Stays:
     def count(self) -> np.ndarray:
         return _covering(self.first, self.end, self.rows)
 
-    def total(self, scale: float) -> np.ndarray:
+    def total(self, scale: float, power: int) -> np.ndarray:
         total = np.zeros(self.rows)
-        for limb in map(np.diff, self.series.limbs(scale)):
+        for limb in map(np.diff, self.series.limbs(scale, power)):
             steps = np.zeros(self.rows + 1, np.int64)
             np.add.at(steps, self.first, limb)
             np.subtract.at(steps, self.end, limb)
@@ -301,6 +347,19 @@ class _Stays:
         apart, first, end = apart[order], self.first[order], self.end[order]
         first = np.maximum(first, np.append(0, np.maximum.accumulate(apart + end))[:-1] - apart)
         return _covering(first, np.maximum(first, end), self.rows)
+
+
+_TALLIES: dict[Kind, Callable[[_Ranges | _Stays, float], np.ndarray]] = {
+    "count": lambda seen, scale: seen.count(),
+    "total": lambda seen, scale: seen.total(scale, 1),
+    "squares": lambda seen, scale: seen.total(scale, 2),
+    "distinct": lambda seen, scale: seen.distinct(),
+    "least": lambda seen, scale: seen.extreme(np.fmin),
+    "greatest": lambda seen, scale: seen.extreme(np.fmax),
+    "earliest": lambda seen, scale: seen.time(first=True),
+    "latest": lambda seen, scale: seen.time(first=False),
+    "last": lambda seen, scale: seen.last(),
+}
 
 
 def _covering(first: np.ndarray, end: np.ndarray, rows: int) -> np.ndarray:

@@ -12,7 +12,7 @@ from strongvar.errors import InputError
 from strongvar.export import c, pmml, python, sql
 from strongvar.export.program import Program
 from strongvar.export.record import record_joiner, record_scorer
-from strongvar.formula import Formula, Plan
+from strongvar.formula import Formula, Plan, Source
 from strongvar.formula.node import Uncached
 from strongvar.history.checks import warn
 from strongvar.history.given import named_histories
@@ -25,6 +25,7 @@ from strongvar.model.outputs import Output, distinct, output_groups
 from strongvar.model.reasons import CODE_NAMES, REASON_NAMES, Reference, reasons
 from strongvar.model.record import Entry, FitRecord, Notice
 from strongvar.model.scores import Scores
+from strongvar.model.sentences import length, measure
 from strongvar.model.unseen import Policy, Watch, check_offsets
 from strongvar.model.wording import Wording
 from strongvar.table import Column, Frame, Table, conform, frame_like
@@ -92,7 +93,7 @@ class Model(Uncached):
             raise InputError("unseen='worst' needs a binary model, where the worst bin is the likeliest event")
         Wording(self.wording, self.codes).check(set(self.names))
         origins = {str(a): known.origins(a) for known in self.histories for a in known.aggregates}
-        subject = Subject(self.columns, self.head.outcomes if self.head else (), origins, self.descriptions)
+        subject = Subject(self.columns, self.head.outcomes if self.head else (), origins, self.phrases)
         for variable in self.variables:
             object.__setattr__(variable, "subject", subject)
 
@@ -131,6 +132,17 @@ class Model(Uncached):
     def descriptions(self) -> dict[str, str]:
         """The dictionary's words for some of the columns."""
         return {name: entry.description for name, entry in self.dictionary.items() if entry.description}
+
+    @property
+    def phrases(self) -> dict[str, str]:
+        """Those, and the words for each aggregate whose view ends before the row's time."""
+        described, late = self.descriptions, {}
+        for known in (known for known in self.histories if not known.fault()):  # A damaged file is refused later.
+            for text in (
+                str(aggregate) for aggregate in known.aggregates if known.lag(aggregate) and not aggregate.clock
+            ):
+                late[text] = f"{measure(Source((), text), described)}, as of {length(known.outcome_delay)} before"
+        return late | described
 
     @property
     def cutoff(self) -> float | None:

@@ -29,7 +29,7 @@ from strongvar.formula import (
     Tiles,
     Words,
 )
-from strongvar.formula.aggregates import UNIT_NAMES, Aggregate, aggregate_named
+from strongvar.formula.aggregates import UNIT_NAMES, Aggregate, Span, aggregate_named, quoted
 from strongvar.formula.cells import exactly
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
 
@@ -62,20 +62,6 @@ _STATISTICS = {
     "place": "the map's value at {keys}",
     "count": "the number of training rows with the same {keys}",
     "mean": "the mean {of} of training rows with the same {keys}",
-}
-_AGGREGATES = {
-    "count": "the number of {events}",
-    "share": "the share of {events}",
-    "active_days": "the number of days with {events}",
-    "sum": "the total {column} of {events}",
-    "mean": "the mean {column} of {events}",
-    "min": "the smallest {column} of {events}",
-    "max": "the largest {column} of {events}",
-    "spread": "the spread of {column} in {events}",
-    "trend": "the trend of {column} in {events}",
-    "last": "the latest {column} of {events}",
-    "value": "the {column} in {events}",
-    "distinct": "the number of different values of {column} in {events}",
 }
 _RELATIONS = {"<": "below ", "<=": "at most ", ">": "above ", ">=": "at least ", "=": "", "!=": "not "}
 # A sub-score's sentence names so many of its members.
@@ -182,17 +168,23 @@ def telling_terms(words: Words, sign: int, most: int) -> list[tuple[str, float]]
 
 
 def _of_events(aggregate: Aggregate, described: Mapping[str, str]) -> str:
+    def named(column: str | None) -> str | None:
+        return described.get(f"{aggregate.history}.{column}")
+
     events, window = aggregate.history, aggregate.window
-    if aggregate.where:
-        events += " where " + " and ".join(map(str, aggregate.where))
+    tests = [f"{named(c.column) or quoted(c.column)}{str(c).removeprefix(quoted(c.column))}" for c in aggregate.where]
+    tests += [f"{named(m.column) or m.column} is this row's {described.get(m.own, m.own)}" for m in aggregate.matches]
+    if tests:
+        events += " where " + " and ".join(tests)
+    if aggregate.last:
+        events += " among the last" + (" one" if aggregate.last == 1 else f" {aggregate.last}")
     if window:
-        unit = f" {UNIT_NAMES[window.unit]}" if window.unit else " unit"
-        events += " over the last" + (unit if window.count == 1 else f" {exactly(window.count)}{unit}s")
-    if aggregate.clock:
-        which = "first" if aggregate.function.endswith("_first") else "latest"
-        return f"the {aggregate.clock} since the {which} of {events}"
-    column = described.get(f"{aggregate.history}.{aggregate.column}", aggregate.column)
-    return _AGGREGATES[aggregate.function].format(events=events, column=column)
+        events += f" over the last {length(window).removeprefix('1 ')}"
+    return aggregate.reducer.words.format(events=events, column=named(aggregate.column) or aggregate.column)
+
+
+def length(span: Span) -> str:
+    return f"{exactly(span.count)} {UNIT_NAMES.get(span.unit, 'unit')}{'' if span.count == 1 else 's'}"
 
 
 def _listed(names: Sequence[str]) -> str:

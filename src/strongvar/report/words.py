@@ -38,13 +38,6 @@ _MEANINGS = {
 }
 
 
-_AGGREGATES = {
-    "share": ", among all events of that time",
-    "spread": ": the largest less the smallest",
-    "trend": ": its mean in the later half of that time, less that in the earlier half",
-}
-
-
 def glossary(cells: Cells, model: Model) -> list[str]:
     """A sentence for each operator in the formula that does not speak for itself."""
     nodes = walk([cells])
@@ -56,8 +49,8 @@ def glossary(cells: Cells, model: Model) -> list[str]:
         sentences.append(f"Training had no {sign} {ratio.args[1].text()}, so that is an unseen value.")
     for aggregate in filter(None, map(aggregate_named, cells.columns)):
         empty = f"Without such events it is {'0' if aggregate.cumulative else 'missing'}."
-        meaning = _AGGREGATES.get(aggregate.function, "")
-        sentences.append(f"{aggregate} is {measure(Source((), str(aggregate)), model.descriptions)}{meaning}. {empty}")
+        meaning = aggregate.reducer.meaning
+        sentences.append(f"{aggregate} is {measure(Source((), str(aggregate)), model.phrases)}{meaning}. {empty}")
     classes = model.head.classes if model.head else ()
     for at, label in enumerate(classes):
         if any(lookup.statistic == Statistic("woe", at) for lookup in lookups):

@@ -123,13 +123,13 @@ def _beside(frame: DataFrame, known: Relationship, log: SparkLog) -> DataFrame:
             check_matches(known, log, moments, np.array([met]))
         check_span(known, log, moments.ticks.min(), moments.ticks.max())
         _check_sample(known, log, moments)
-    own, theirs = rows.columns(rows.names), log.events.columns(known.event_columns)
+    own, theirs = rows.columns(known.row_columns), log.events.columns(known.event_columns)
     results = [(f"a{at}", _TYPES[known.result(a).kind]) for at, a in enumerate(known.aggregates)]
     asked = rows.frame.select("key", *(F.col(name).alias(f"m{name}") for name in own)).distinct()
     schema = asked.drop("key").schema
     for field in from_arrow_schema(pa.schema(results), prefer_timestamp_ntz=True):
         schema = schema.add(field)
-    compute = partial(_aggregated, known, replace(log.history, table=None), rows.names, schema.names)
+    compute = partial(_aggregated, known, replace(log.history, table=None), known.row_columns, schema.names)
     events = log.events.frame.select("key", F.lit(True).alias("event"), *theirs)
     together = asked.unionByName(events, True).repartition(max((log.size + size) // _TASK_EVENTS, 8), "key")
     found = together.drop("key").mapInArrow(compute, schema)

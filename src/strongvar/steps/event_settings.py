@@ -6,7 +6,7 @@ from typing import Any
 from strongvar.errors import InputError
 from strongvar.fitting.bins_file import read_bins
 from strongvar.fitting.histories import EventSettings
-from strongvar.formula.aggregates import OF_NUMBERS, Aggregate, aggregate_named, calls_in
+from strongvar.formula.aggregates import Aggregate, aggregate_named, calls_in
 from strongvar.history.logs import Log
 from strongvar.table import Frame, Hints
 from strongvar.table.hints import listed
@@ -70,11 +70,15 @@ def _of_history(
     if isinstance(special, Mapping):
         special = {name: special[name] for name in shared(special)}
         special |= {name: settings["special"][key] for name, key in own("special").items()}
-    numeric = {*own("numeric"), *held, *shared(a.column for a in named if a.function in OF_NUMBERS)}
+    numeric = {*own("numeric"), *held, *shared(a.column for a in named if a.reducer.reads == "numbers")}
     categorical = {*own("categorical"), *(name for name in shared(rows.categorical) if name not in numeric)}
     numeric = {*numeric, *shared(rows.numeric)} - categorical
     exclude = sorted({*own("exclude"), *shared([*rows.exclude, *barred])})
-    return EventSettings(Hints(sorted(categorical), special, exclude, sorted(numeric)), held, named)
+    matchable = tuple(name for name in frame.names if name not in (*rows.exclude, *barred))
+    for aggregate, match in ((a, match) for a in named for match in a.matches if match.own not in matchable):
+        why = "is left out" if match.own in frame.names else f"is no column of the rows{nearest(match.own, matchable)}"
+        raise InputError(f"cannot use {brief(str(aggregate))}: {brief(match.own)} {why}")
+    return EventSettings(Hints(sorted(categorical), special, exclude, sorted(numeric)), held, named, matchable)
 
 
 def _aggregates(text: str, names: Collection[str], histories: Collection[str]) -> list[Aggregate]:

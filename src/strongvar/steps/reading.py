@@ -252,7 +252,7 @@ def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:
     ]
     declared = [group, time, *(key for name in ("categorical", "numeric", "force") for key in listed(options(name)))]
     undeclared = tuple(key for key in dict.fromkeys(keys) if key not in declared)
-    chosen = "squared" if options("loss") in (None, "auto") else options("loss")
+    chosen: Any = "squared" if options("loss") in (None, "auto") else options("loss")
     loss, counted = Loss(chosen, float(options("power") or Loss.power)), options("weight_kind") == "count"
     roles = Roles(group, time, offset, weight, counted, undeclared, time, exposure, loss)
     return replace(roles, label_delay=delay_text(options("label_delay")), calendar=options.additive)
