@@ -122,6 +122,13 @@ def test_changing_what_was_unknown_at_a_row_s_time_changes_nothing_for_it(databa
             assert_same_outputs(found, (late.model, rows[:3], "e", late.events))
 
 
+@pytest.mark.parametrize("kind", ["instant", "known_at", "known_on", "day", "month", "outcome"])
+def test_sql_has_the_last_events_deviations_and_matches(database, kind):
+    late = late_case(kind, recent=True)
+    database.store(arrow(late.events), "e")
+    assert_same_outputs(database.score(late.model, arrow(late.rows)), (late.model, late.rows, "e", late.events))
+
+
 @pytest.mark.parametrize(
     ("own", "theirs", "expected"),
     [

@@ -88,7 +88,7 @@ def test_a_level_stays_text(dialect):
 
 def test_the_standard_query_calls_only_what_every_engine_has():
     common = "abs exp ln floor sqrt sin cos asin coalesce nullif cast lower upper trim ltrim rtrim replace substring"
-    common += " count sum min max varchar decimal as in and or not then else when over on from values"
+    common += " count sum min max varchar decimal as in and or not then else when over on from join values"
     for model in models():
         code = re.sub(r"'[^']*'|\"[^\"]*\"", "", re.sub(r"(?m)^-- .*", "", model.to_sql("t", "standard")))
         called = {name.lower() for name in re.findall(r"\b(?!strongvar)([A-Za-z_]+) ?\(", code)}

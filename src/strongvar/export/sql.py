@@ -22,7 +22,7 @@ from strongvar.table.text import brief
 _MOST_JOINS = 60
 _MOST_ARGUMENTS = 100
 _WIDTH = 110
-_SOURCES = ("column", "written", "key_cell")
+_SOURCES = ("column", "written", "key_cell", "computed")
 _OTHER_NAMES = {"postgres": "postgresql", "mariadb": "mysql"}
 _EMPTY_NAME = "SQL cannot name a table or column whose name is empty"
 
@@ -37,6 +37,7 @@ def to_sql(
     keep: Sequence[str],
     histories: Sequence[Relationship] = (),
     tables: Mapping[str, Name] | None = None,
+    few_rows: bool = False,
 ) -> str:
     """`tables` has those of the histories that are not called as their history is."""
     engine, histories = dialect_of(dialect), read_by(program, histories)
@@ -49,8 +50,8 @@ def to_sql(
         sources = {known.name: _table((tables or {}).get(known.name, [known.name]), engine) for known in histories}
         for known in histories:
             _check_names(engine, known.event_columns)
-        steps, names = joining_steps(source, read, sources, histories, engine, partial(select, engine))
-        program, source = program.rewritten(partial(renamed, names, joined=True)), JOINED
+        steps, results = joining_steps(source, read, sources, histories, engine, partial(select, engine), few_rows)
+        program, source = program.rewritten(partial(_tallied, results)), JOINED
     # Joining a history reorders the rows, and an engine that can number them puts them back.
     ordered = bool(histories) and engine.templates["position"] != "0"
     *own, last = select(engine, program, source, keep, "strongvar", ordered)
@@ -106,12 +107,19 @@ def _table(name: Name, dialect: Dialect) -> str:
     return ".".join(map(dialect.identifier, parts))
 
 
-def renamed(names: Mapping[str, str], step: Term, joined: bool = False) -> Term:
-    """An aggregate's text may be longer than a column's name can be. A date that is `joined` comes in seconds."""
+def renamed(names: Mapping[str, str], step: Term) -> Term:
+    """An aggregate's text may be longer than a column's name can be."""
     if step.op == "column" and step.data.name in names:
-        kind = "number" if joined and step.data.kind == "date" else step.data.kind
-        return replace(step, data=replace(step.data, name=names[step.data.name], kind=kind))
+        return replace(step, data=replace(step.data, name=names[step.data.name]))
     return step
+
+
+def _tallied(results: Mapping[str, Term], step: Term) -> Term:
+    """An aggregate from its tallies. A category keeps its spelling."""
+    if step.op != "column" or step.data.name not in results:
+        return step
+    result = results[step.data.name]
+    return renamed({step.data.name: result.data.name}, step) if result.op == "column" else result
 
 
 def _check_names(dialect: Dialect, names: Iterable[str]) -> None:

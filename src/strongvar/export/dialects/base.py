@@ -43,6 +43,8 @@ class Dialect:
         "whole": "CAST({0} AS BIGINT)",
         "wide": "CAST({0} AS BIGINT)",
         "position": "row_number() OVER ()",
+        # A column that an earlier step of the query has made a double.
+        "computed": "{0}",
         # Text in the order of its code points.
         "ordered": "{0}",
         **{op: op + "({0})" for op in ("abs", "floor", "ln", "exp", "lower", "sin", "cos", "asin", "sqrt")},
