@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError, ModelFileError, StrongvarError, StrongvarWarning
 from strongvar.history.given import History
+from strongvar.live import Live
 from strongvar.model import Model, load
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ __all__ = [
     "CompositeTargetEncoder",
     "History",
     "InputError",
+    "Live",
     "LofoSelector",
     "MarkovBlanketSelector",
     "Model",

@@ -62,8 +62,7 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
         check(terms["name"], own, times, now or 0.0)
     tallies = {}
     for text, aggregate in terms["aggregates"].items():
-        # Without times, every event lies at 0 and before the row.
-        end = 1.0 if now is None else min(now - aggregate["lag"], start)
+        end = window_end(now, start, aggregate["lag"])
         first, middle = end - aggregate["length"], end - aggregate["length"] / 2
         window = [event for event in seen if first <= event[0] < end]
         if aggregate["last"] and len(window) > aggregate["last"]:
@@ -75,6 +74,11 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
             these = [pair for pair in pairs if (pair[0] >= middle) == (part == "later")] if part else pairs
             tallies[name] = len(window) if part == "all" else _tally(kind, these)
     return finished(tallies, now, terms)
+
+
+def window_end(now: float | None, start: Any, lag: float) -> float:
+    """Without times, every event lies at 0 and before the row."""
+    return 1.0 if now is None else float(min(now - lag, start))
 
 
 def finished(tallies: dict[str, Any], now: float | None, terms: dict[str, Any]) -> dict[str, Any]:
