@@ -1,6 +1,6 @@
-"""Single-record throughput and latency of `strongvar serve`, idle and while a fit runs.
+"""Single-record throughput and latency of `strongvar serve`, idle, while a fit runs, and for a live model.
 
-    python benchmarks/service.py DATA_FOLDER
+    python benchmarks/service.py DATA_FOLDER [--only live]
 
 It starts its own server on loopback, and each run ends after --requests requests or --seconds, whichever is first.
 """
@@ -20,12 +20,16 @@ from typing import Any
 
 import httpx
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import uvloop
 
 TABLE, TARGET = "taiwan_credit.parquet", "default.payment.next.month"
 CONNECTIONS = (1, 16)
 QUEUED_FITS = 12
+CARDS = 2000
+FITTED_PAYMENTS = 60_000
+LIVE_FORMULAS = ["count(own, 1h)", "mean(own.amount, 30d)", "std(own.amount, last 5)", "sum(own.fraud, 30d)"]
 
 
 @contextmanager
@@ -56,7 +60,7 @@ async def load(port: int, requests: list[bytes], connections: int, most: int, se
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
             latencies.append(time.perf_counter() - sent)
-            failed += not (head.startswith(b"HTTP/1.1 200") and b'"probability"' in body)
+            failed += not (head.startswith(b"HTTP/1.1 200") and (b'"probability"' in body or b'"added":1' in body))
         writer.close()
 
     await asyncio.wait_for(asyncio.gather(*(converse() for _ in range(connections))), seconds + 30)
@@ -71,12 +75,75 @@ def raw_request(path: str, record: dict[str, Any]) -> bytes:
     return f"{head}\r\n\r\n".encode() + body
 
 
+def payments(count: int) -> pd.DataFrame:
+    """A payment a minute. Fraud is likelier at a large amount."""
+    rng = np.random.default_rng(0)
+    times, amount = pd.date_range("2024-01-01", periods=count, freq="min"), rng.lognormal(3, 1, count).round(2)
+    columns = {"id": np.arange(count), "card": rng.integers(0, CARDS, count), "at": times.astype(str), "amount": amount}
+    return pd.DataFrame(columns | {"fraud": (rng.random(count) < amount / 2000).astype(int)})
+
+
+def live(requests: int, seconds: float) -> int:
+    """Gives the number of requests that failed."""
+    log, failed = payments(FITTED_PAYMENTS + 3 * requests), 0
+    later = log[FITTED_PAYMENTS:].to_dict("records")
+    with serving() as client:
+
+        def call(method: str, path: str, **arguments: Any) -> Any:
+            return client.request(method, path, **arguments).raise_for_status().json()
+
+        def stream(what: str, path: str, items: list[dict[str, Any]]) -> int:
+            body, began = "\n".join(map(json.dumps, items)), time.perf_counter()
+            errors = client.post(f"{model}/{path}/stream", content=body).raise_for_status().text.count('"error"')
+            rate = len(items) / (time.perf_counter() - began)
+            print(f"| {what} | a stream | {len(items):,} | {errors} | {rate:,.0f} | | |")
+            return errors
+
+        dataset = call("POST", "/datasets", content=log[:FITTED_PAYMENTS].to_csv(index=False))["id"]
+        settings = {"time_column": "at", "label_delay": "7d", "formulas": LIVE_FORMULAS, "exclude": ["id"]}
+        history = {"own": {"dataset": dataset, "key": "card", "time": "at"}}
+        job = call(
+            "POST", "/jobs", json={"dataset": dataset, "target": "fraud", "settings": settings, "history": history}
+        )
+        job = call("GET", f"/jobs/{job['id']}?wait=590")
+        model = f"/models/{job['result']['model']}"
+        kept = call("POST", f"{model}/live", json={"seed": True, "lateness": "100d"})["aggregates"]
+        print(
+            f"\nA live model of {len(kept)} aggregates, seeded with {FITTED_PAYMENTS:,} payments of {CARDS:,} cards.\n"
+        )
+        print("| Request | Connections | Items | Failed | A second | Median, ms | p99, ms |")
+        print("| --- |" + " ---: |" * 6)
+        for at, connections in enumerate(CONNECTIONS):
+            own = later[at * requests : (at + 1) * requests]
+            for what, path, items in [
+                ("Score by key", "predict", [item | {"id": None} for item in own]),
+                ("Score and store", "predict", own),
+                ("Post an event", "live/events", own),
+            ]:
+                raw = [raw_request(f"{model}/{path}", item) for item in items]
+                run = uvloop.run(load(client.base_url.port, raw, connections, requests, seconds))
+                figures = "{requests:,} | {failed} | {rate:,.0f} | {median:.2f} | {p99:.2f}".format(**run)
+                print(f"| {what} | {connections} | {figures} |", flush=True)
+                failed += run["failed"]
+        own = later[2 * requests :]
+        failed += stream("Score and store", "predict", own) + stream("Post an event", "live/events", own)
+        return failed + stream("Post an outcome", "live/outcomes", [{"id": x["id"], "fraud": x["fraud"]} for x in own])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help=f"a folder that holds {TABLE}, such as examples")
     parser.add_argument("--requests", type=int, default=30_000)
     parser.add_argument("--seconds", type=float, default=6)
+    parser.add_argument("--only", choices=["plain", "live"])
     given = parser.parse_args()
+    failed = plain(given) if given.only != "live" else 0
+    failed += live(given.requests, given.seconds) if given.only != "plain" else 0
+    sys.exit(f"{failed} requests failed" if failed else 0)
+
+
+def plain(given: argparse.Namespace) -> int:
+    """Gives the number of requests that failed."""
     records = pq.read_table(given.data / TABLE).drop_columns([TARGET]).to_pylist()
     with serving() as client:
 
@@ -113,7 +180,7 @@ def main() -> None:
         began = time.perf_counter()
         answers = client.post(f"{model}/predict/stream", content="\n".join(map(json.dumps, records))).text
         print(f"\nOne stream: {answers.count('probability') / (time.perf_counter() - began):,.0f} records a second.")
-    sys.exit(f"{failed} requests failed" if failed else 0)
+    return failed
 
 
 if __name__ == "__main__":

@@ -16,9 +16,10 @@ from starlette.requests import ClientDisconnect
 import strongvar
 from strongvar.errors import StrongvarError
 from strongvar.service.config import Config
+from strongvar.service.feeds import Feeds
 from strongvar.service.guards import Guards
 from strongvar.service.refusals import failure
-from strongvar.service.routes import datasets, jobs, models, predict, reviews, selections
+from strongvar.service.routes import datasets, jobs, live, models, predict, reviews, selections
 from strongvar.service.runner import Runner
 from strongvar.service.scoring import Scorers
 from strongvar.service.state import Current, Service
@@ -46,9 +47,9 @@ def create_app(config: Config, store: Store) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Refusal, "description": "One line that names the cause."}},
     )
-    app.state.service = Service(config, store, Runner(store, config), Chores(), Scorers(store))
+    app.state.service = Service(config, store, Runner(store, config), Chores(), Scorers(store), Feeds(store))
     app.add_middleware(Guards, config=config)
-    for module in (predict, models, reviews, datasets, jobs, selections):
+    for module in (predict, live, models, reviews, datasets, jobs, selections):
         app.include_router(module.router)
     app.get("/health", tags=["service"])(health)
     app.add_route("/", lambda _: FileResponse(_PAGE / "index.html"), include_in_schema=False)
@@ -71,12 +72,13 @@ async def health(service: Current) -> dict[str, Any]:
 async def _running(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
     service.runner.start()
+    service.feeds.start()
     saving = asyncio.create_task(service.scorers.keep_saving())
     try:
         yield
     finally:
         saving.cancel()
-        for part in (service.runner, service.chores, service.scorers):
+        for part in (service.runner, service.feeds, service.chores, service.scorers):
             part.close()
 
 

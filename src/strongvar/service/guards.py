@@ -15,7 +15,7 @@ from strongvar.table.text import brief
 # JSON is parsed whole, in memory. Files and streams go to disk, and may be larger.
 MAX_JSON = 16 * MEGABYTE
 
-_TO_DISK = re.compile(r"/datasets(/[^/]+/rows)?|/models/[^/]+/predict/stream")
+_TO_DISK = re.compile(r"/datasets(/[^/]+/rows)?|/models/[^/]+/(predict|live/events|live/outcomes)/stream")
 _PUBLIC = re.compile(r"/|/page/[\w.]+|/health")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 _POLICY = (

@@ -38,8 +38,29 @@ def histories(store: Store, given: Mapping[str, HistoryTerms]) -> dict[str, dict
 
 def rows_of(record: Derived, store: Store) -> dict[str, Any]:
     """What a worker needs to read the rows that it is made from."""
-    files = sources(store, store.get(Dataset, record.dataset), record.parts)
-    return {"files": files, "settings": record.settings, "history": histories(store, record.history)}
+    dataset = store.get(Dataset, record.dataset)
+    history = histories(store, _events_read(record, store))
+    history |= {name: history.get(name, {}) | {"ready_made": True} for name in _ready_made(record, store)}
+    return {"files": sources(store, dataset, record.parts), "settings": record.settings, "history": history}
+
+
+def datasets_of(job: Job, store: Store) -> list[str]:
+    """Those that it cannot run without."""
+    return [job.dataset, *(terms.dataset for terms in _events_read(job, store).values())]
+
+
+def _ready_made(record: Derived, store: Store) -> list[str]:
+    """The histories whose aggregates a model finds in the rows. A fit looks for its own."""
+    fits = not (isinstance(record, Job) and record.source)
+    return [] if fits else [name for name in store.get(Dataset, record.dataset).ready_made if name in record.history]
+
+
+def _events_read(record: Derived, store: Store) -> dict[str, HistoryTerms]:
+    """Where the rows have their aggregates, only validation rows need the events."""
+    validated = isinstance(record, Job) and store.find(Dataset, record.validation)
+    return {
+        name: terms for name, terms in record.history.items() if validated or name not in _ready_made(record, store)
+    }
 
 
 def model_rows(job: Job, store: Store) -> dict[str, Any]:

@@ -88,6 +88,9 @@ class Dataset(Record):
     parts: list[Part]
     settings: Settings = {}
     history: dict[str, HistoryTerms] = Field(default={}, description="The events that its jobs take by default.")
+    ready_made: list[str] = Field(
+        default=[], description="The histories whose aggregates its rows have, as they were scored live."
+    )
     rows: int
     columns: list[ColumnFacts] = []
     outcome: Outcome | None = None
@@ -131,11 +134,6 @@ class Job(Validated):
     result: dict[str, str] = Field({}, description="The ids of what it made: model, groups, metrics or selection.")
 
     @property
-    def datasets(self) -> list[str]:
-        """Those that it cannot run without."""
-        return [self.dataset, *(terms.dataset for terms in self.history.values())]
-
-    @property
     def open(self) -> bool:
         return self.state in ("queued", "running")
 
@@ -170,6 +168,10 @@ class ModelVersion(Validated):
     cutoff: float | None = Field(None, description="The fewest points, or the highest probability, that it approves.")
     before_refit: dict[str, Any] | None = Field(None, description="The last version's metrics on the further rows.")
 
+    @property
+    def aggregates(self) -> list[str]:
+        return [text for needs in self.events.values() for text in needs["aggregates"]]
+
 
 class Groups(Derived):
     """The first part of leave-one-feature-out selection: the columns that are left out together."""
@@ -202,4 +204,26 @@ class Selection(Derived):
     details: dict[str, Any]
 
 
-KINDS: tuple[type[Record], ...] = (Dataset, Job, ModelVersion, Groups, Metrics, Selection)
+class LiveModel(Record):
+    """The live events of all versions of a model. One folder has its seed and journal, and another its snapshot."""
+
+    noun = "live"
+
+    family: str
+    aggregates: list[str] = Field(description="Those that are kept. A later version reads no others than its parent.")
+    target: str = Field(description="The field of an outcome that has its label.")
+    id_column: str = Field(description="The field that has the id of an event, a record or an outcome.")
+    lateness: str | float | None = Field(None, description="As it was given. Null is the library's default.")
+    max_events: int | None = Field(None, description="Likewise.")
+    seed: dict[str, list[Part]] = Field({}, description="By history: its copies of the files that it started from.")
+    snapshot_every: int
+    snapshot: str = Field(default_factory=new_id)
+    snapshot_events: int = Field(0, description="The number of the last posted event that the snapshot holds.")
+    notices: list[str] = []
+
+    @property
+    def folders(self) -> list[str]:
+        return [self.id, self.snapshot]
+
+
+KINDS: tuple[type[Record], ...] = (Dataset, Job, ModelVersion, Groups, Metrics, Selection, LiveModel)

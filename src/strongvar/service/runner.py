@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from strongvar.errors import StrongvarError
 from strongvar.service.config import Config
-from strongvar.service.products import products, task_of
+from strongvar.service.products import datasets_of, products, task_of
 from strongvar.service.records import Dataset, Job, Record, now
 from strongvar.service.refusals import Conflict, failure
 from strongvar.service.store import Store
@@ -48,7 +48,7 @@ class Runner:
     def submit(self, job: Job) -> Job:
         with self._changed:
             # Any may have been deleted since the job was made out.
-            for dataset in job.datasets:
+            for dataset in datasets_of(job, self._store):
                 self._store.get(Dataset, dataset)
             if job.validation and not job.source:
                 self._store.get(Dataset, job.validation)
@@ -73,7 +73,8 @@ class Runner:
         return job
 
     def refuse_if_needed(self, record: Record) -> None:
-        if waiting := [job.id for job in self.open() if record.id in (*job.datasets, job.validation, job.source)]:
+        needs = {job.id: (*datasets_of(job, self._store), job.validation, job.source) for job in self.open()}
+        if waiting := [id for id, needed in needs.items() if record.id in needed]:
             raise Conflict(f"job {waiting[0]} needs the {record.noun}: wait for it, or cancel it")
 
     def open(self) -> list[Job]:

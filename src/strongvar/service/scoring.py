@@ -15,7 +15,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.model import load
 from strongvar.model.model import Include
 from strongvar.report.drift import Drift
-from strongvar.service.records import ModelVersion
+from strongvar.service.records import ModelVersion, Record
 from strongvar.service.store import Store
 from strongvar.table import Table, write_text
 
@@ -170,9 +170,9 @@ class Scorers:
             await self.run(scorer.catch_up)
         return scorer
 
-    def delete(self, record: ModelVersion) -> None:
+    def delete(self, record: ModelVersion, *others: Record) -> None:
         """In the thread, so that no save brings the model's folder back."""
-        self._store.delete(record)
+        self._store.delete(record, *others)
         self._loaded.pop(record.id, None)
 
     async def keep_saving(self) -> None:

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 from fastapi import Depends, Request
 
 from strongvar.service.config import Config
+from strongvar.service.feeds import Feeds
 from strongvar.service.runner import Runner
 from strongvar.service.scoring import Scorers
 from strongvar.service.store import Store
@@ -21,11 +22,12 @@ class Service:
     runner: Runner
     chores: Chores
     scorers: Scorers
+    feeds: Feeds
     defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
     _locks: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
 
     def editing(self, id: str) -> asyncio.Lock:
-        """Held through a change to one dataset, which may wait for a worker between reading and writing."""
+        """Held through a change to one dataset or live model, which may wait for a worker before it writes."""
         return self._locks.setdefault(id, asyncio.Lock())
 
 

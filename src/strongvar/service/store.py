@@ -76,18 +76,20 @@ class Store:
                 _flush(self.folder(id))
                 _flush(self._files)
             with self.lock:
-                with _transaction(self._database):
+                with transaction(self._database):
                     self._database.executemany(upsert, rows)
                 undo.pop_all()
                 self._records.update({record.id: record for record in records})
 
-    def delete(self, record: Record) -> None:
+    def delete(self, *records: Record) -> None:
+        """All of them or none."""
         with self.lock:
-            with _transaction(self._database):
-                self._database.execute("DELETE FROM records WHERE id = ?", (record.id,))
-            self._records.pop(record.id, None)
-            for id in record.folders:
-                shutil.rmtree(self.folder(id), ignore_errors=True)
+            with transaction(self._database):
+                self._database.executemany("DELETE FROM records WHERE id = ?", [(record.id,) for record in records])
+            for record in records:
+                self._records.pop(record.id, None)
+                for id in record.folders:
+                    shutil.rmtree(self.folder(id), ignore_errors=True)
 
     def folder(self, id: str) -> Path:
         return self._files / id
@@ -112,7 +114,7 @@ class Store:
             path.touch(0o600)
         database = sqlite3.connect(path, timeout=2, check_same_thread=False)
         try:
-            with _transaction(database):
+            with transaction(database):
                 _claim(database, self.root)
         except BaseException:
             database.close()
@@ -128,7 +130,7 @@ class Store:
 
 
 @contextmanager
-def _transaction(database: sqlite3.Connection) -> Iterator[None]:
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
     """A failure is an OSError, like that of any other file. SQLite reports a spent quota as a failed write."""
     try:
         with database:

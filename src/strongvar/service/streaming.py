@@ -3,15 +3,17 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any
 
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from strongvar.service.bodies import json_line
+from strongvar.errors import InputError
+from strongvar.service.bodies import json_line, parse
 from strongvar.service.guards import MAX_JSON
 from strongvar.service.refusals import TooLarge, failure
 from strongvar.service.state import Service
@@ -19,6 +21,20 @@ from strongvar.service.state import Service
 JSON_LINES = "application/x-ndjson"
 
 _CHUNK = 1 << 18
+
+
+def line_answers(lines: list[bytes], first: int, answer: Callable[[list[Any]], Sequence[Any]]) -> list[tuple[int, Any]]:
+    """The number of each line that is not blank, with what `answer` makes of its value, or why it is no JSON."""
+    values: dict[int, Any] = {}
+    answers: dict[int, Any] = {}
+    for number, line in enumerate(lines, first):
+        try:
+            if line.strip():
+                values[number] = parse(line, "the line")
+        except HTTPException as refusal:
+            answers[number] = InputError(refusal.detail)
+    answers |= zip(values, answer(list(values.values())), strict=True)
+    return sorted(answers.items())
 
 
 class Backlog:
@@ -94,8 +110,8 @@ class LineByLine(Response):
                     if len(backlog) > most:
                         raise TooLarge("the unread part of the answer", most, "read it while sending")
                 backlog.add(await self.answer([rest], number))
-        except (TooLarge, OSError) as error:
-            cause = error.detail if isinstance(error, TooLarge) else failure(error)[1]
+        except (HTTPException, OSError) as error:
+            cause = error.detail if isinstance(error, HTTPException) else failure(error)[1]
             return json_line({"error": f"the stream ends here, as {cause}", "line": number})
         finally:
             backlog.close()

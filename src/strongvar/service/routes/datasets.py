@@ -26,7 +26,7 @@ async def upload_dataset(request: Request, service: Current) -> Dataset:
     """Takes a table in any format that the command reads from one file, and says how each column was understood."""
     with service.store.scratch() as folder:
         part = await uploads.receive_part(request, folder)
-        dataset = await _described(service, Dataset(name=part.name, parts=[part], rows=0), [source(part, folder)])
+        dataset = await described(service, Dataset(name=part.name, parts=[part], rows=0), [source(part, folder)])
         await asyncio.to_thread(service.store.put, dataset, folders={part.id: folder})
     return dataset
 
@@ -48,7 +48,7 @@ async def correct_dataset(id: str, settings: Annotated[Settings, Body()], servic
     async with service.editing(id):
         dataset = service.store.get(Dataset, id)
         changed = dataset.model_copy(update={"settings": settled(dataset, settings, DATASET_OPTIONS)})
-        changed = await _described(service, changed, sources(service.store, dataset))
+        changed = await described(service, changed, sources(service.store, dataset))
         await asyncio.to_thread(service.store.put, changed)
     return changed
 
@@ -73,7 +73,7 @@ async def append_rows(
                 uses.append({"settings": dataset.settings, "outcome": dataset.outcome.model_dump()})
             files = [*sources(store, dataset), source(part, folder)]
             longer = dataset.model_copy(update={"parts": [*dataset.parts, part]})
-            longer = await _described(service, longer, files, uses)
+            longer = await described(service, longer, files, uses)
             if (repeated := longer.parts[-1].repeated) * 2 > longer.parts[-1].rows and not repeats:
                 raise Conflict(
                     f"{repeated:,} of the {longer.parts[-1].rows:,} rows in {part.name} are in the dataset already"
@@ -97,10 +97,10 @@ async def read_again(id: str, file: str, options: Annotated[Settings, Body()], s
         parts = [part.model_copy(update={"reading": reading}) if part.id == file else part for part in dataset.parts]
         changed = dataset.model_copy(update={"parts": parts})
         files = sources(service.store, changed)
-        plain = await _described(service, changed.model_copy(update={"settings": {}, "history": {}}), files)
+        plain = await described(service, changed.model_copy(update={"settings": {}, "history": {}}), files)
         # Corrections are to columns, and so go if those do.
         same = {column.name for column in dataset.columns} <= {column.name for column in plain.columns}
-        changed = await _described(service, changed, files) if same else plain
+        changed = await described(service, changed, files) if same else plain
         await asyncio.to_thread(service.store.put, changed)
     return changed
 
@@ -114,7 +114,7 @@ async def remove_rows(id: str, file: str, service: Current) -> Dataset:
         if not (at := _position(dataset, file)):
             raise InputError("the first file cannot be removed: delete the dataset")
         shorter = dataset.model_copy(update={"parts": [part for part in dataset.parts if part.id != file]})
-        shorter = await _described(service, shorter, sources(store, shorter))
+        shorter = await described(service, shorter, sources(store, shorter))
 
         def remove() -> None:
             with store.lock:
@@ -165,7 +165,7 @@ def _without_file(record: Derived, dataset: str, at: int) -> dict[str, int]:
     return {field: count - 1 for field, count in counts.items() if count > at}
 
 
-async def _described(service: Service, dataset: Dataset, files: list[Any], uses: list[Any] | None = None) -> Dataset:
+async def described(service: Service, dataset: Dataset, files: list[Any], uses: list[Any] | None = None) -> Dataset:
     settings, limit = in_force(dataset.settings, dataset.settings.get("target")), service.config.max_unpacked
     reply = await service.chores.run("tables.describe", files=files, settings=settings, limit=limit, uses=uses)
     found = reply.result

@@ -15,6 +15,7 @@ from strongvar.export.dialects import DIALECTS
 from strongvar.jobs.exporting import FORMATS
 from strongvar.parameters.readers import named_pairs
 from strongvar.service.bodies import warning_header
+from strongvar.service.feeds import Feed
 from strongvar.service.products import family_of, histories, origin_of, sources
 from strongvar.service.records import Dataset, HistoryTerms, Job, ModelVersion
 from strongvar.service.refusals import Conflict, NotFound
@@ -104,16 +105,21 @@ def rename_model(model: Chosen, service: Current, form: NameForm) -> ModelVersio
 
 @router.delete("/{id}", status_code=204)
 async def delete_model(model: Chosen, service: Current) -> None:
-    """Other versions stay."""
+    """Other versions stay. Any live events, scored rows and outcomes go with the last one."""
 
-    def delete() -> None:
+    def delete() -> Feed | None:
         with service.store.lock:
             service.runner.refuse_if_needed(model)
             others = [other for other in family_of(model, service.store) if other.deleted_version < model.version]
             service.store.put(*(other.model_copy(update={"deleted_version": model.version}) for other in others))
-            service.scorers.delete(model)
+            feed = None if family_of(model, service.store)[1:] else service.feeds.find(model)
+            service.scorers.delete(model, *([feed.record] if feed else ()))
+            return feed
 
-    await service.scorers.run(delete)
+    async with service.editing(model.family):
+        service.store.get(ModelVersion, model.id)
+        if feed := await service.scorers.run(delete):
+            service.feeds.forget(feed)
 
 
 @router.get("/{id}/download", response_class=FileResponse)
@@ -167,8 +173,9 @@ async def score_dataset(
     include: IncludeQuery = None,
 ) -> FileResponse:
     """A row for each row of a dataset, in order. These rows do not count as traffic."""
-    files = sources(service.store, service.store.get(Dataset, dataset))
-    events = histories(service.store, histories_of(model, named_pairs(history, "history", "DATASET")))
+    rows = service.store.get(Dataset, dataset)
+    files, terms = sources(service.store, rows), histories_of(model, named_pairs(history, "history", "DATASET"))
+    events = histories(service.store, {name: own for name, own in terms.items() if name not in rows.ready_made})
     given = {"files": files, "history": events, "keep": keep, "include": included(model, include)}
     return await _made(service, model, f"-scores.{format}", "outputs.scores", given)
 

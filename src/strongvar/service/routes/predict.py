@@ -1,19 +1,20 @@
 """Scoring records, and the drift of those scored so far."""
 
+import asyncio
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from starlette.exceptions import HTTPException
 
 from strongvar.errors import InputError, spelled
 from strongvar.model.model import Include
 from strongvar.service import explaining
 from strongvar.service.bodies import RECORD, RECORDS, accepts, json_line, parse, warning_header
+from strongvar.service.live_scoring import LiveScorer
 from strongvar.service.records import ModelVersion
 from strongvar.service.routes.models import Chosen, find_model, included
 from strongvar.service.scoring import Scorer
 from strongvar.service.state import Current, Service, service_of
-from strongvar.service.streaming import JSON_LINES, LineByLine
+from strongvar.service.streaming import JSON_LINES, LineByLine, line_answers
 from strongvar.table.text import brief
 
 router = APIRouter(prefix="/models/{id}", tags=["predict"])
@@ -22,7 +23,7 @@ router = APIRouter(prefix="/models/{id}", tags=["predict"])
 _QUERY = {
     "include": "Any of margin, contributions, card, points and reasons, with commas. A scorecard has the last two.",
     "version": "Another version of this model: a number, or latest.",
-    "drift": "With false, these records do not count as traffic.",
+    "drift": "With false, these records do not count as traffic, and a live model does not keep them.",
 }
 _PARAMETERS = {
     "parameters": [
@@ -36,12 +37,13 @@ async def predict(id: str, request: Request) -> Response:
     """One record gives one object of outputs. A list of records gives a list, or an error about the first bad one."""
     service = await service_of(request)
     model, include, counted = _asked(service, id, request)
-    scorer, body = await service.scorers.get(model.id), await request.body()
+    body, scorer = await request.body(), await _scorer(service, model)
     notices: list[str] = []
     if body.lstrip()[:1] == b"{":
         answer = json_line(scorer.one(parse(body), include, counted, notices))
     else:
         answer, notices = await service.scorers.run_batch(_batch, scorer, body, include, counted)
+    await _keep(scorer)
     headers = {"Strongvar-Model": model.id} | warning_header(notices)
     return Response(answer, headers=headers, media_type="application/json")
 
@@ -51,10 +53,12 @@ async def predict_stream(id: str, request: Request) -> Response:
     """A line of outputs for each line that holds a record, in order. A bad line gives `error` and `line` instead."""
     service = await service_of(request)
     model, include, counted = _asked(service, id, request)
-    scorer = await service.scorers.get(model.id)
+    scorer = await _scorer(service, model)
 
     async def answer(lines: list[bytes], first: int) -> bytes:
-        return await service.scorers.run_batch(_lines, scorer, lines, first, include, counted)
+        answers = await service.scorers.run_batch(_lines, scorer, lines, first, include, counted)
+        await _keep(scorer)
+        return answers
 
     return LineByLine(answer, service, {"Strongvar-Model": model.id})
 
@@ -69,6 +73,8 @@ async def get_levels(model: Chosen, service: Current) -> dict[str, list[str]]:
 async def explain_record(model: Chosen, service: Current, request: Request) -> Response:
     """How each value of a record is read, its outputs, and each variable's bin and points. It is no traffic."""
     scorer, record = await service.scorers.get(model.id), parse(await request.body())
+    if isinstance(live := await _scorer(service, model), LiveScorer):
+        record = live.joined(record, [])
     found = await service.scorers.run(explaining.explain, scorer.model, model.columns, record)
     return Response(json_line(found), media_type="application/json")
 
@@ -95,7 +101,17 @@ def _asked(service: Service, id: str, request: Request) -> tuple[ModelVersion, I
     return model, included(model, query.getlist("include") or None), drift == "true"
 
 
-def _batch(scorer: Scorer, body: bytes, include: Include, counted: bool) -> tuple[bytes, list[str]]:
+async def _scorer(service: Service, model: ModelVersion) -> Scorer | LiveScorer:
+    scorer, feed = await service.scorers.get(model.id), service.feeds.find(model)
+    return LiveScorer(scorer, await feed.ready(), model) if feed else scorer
+
+
+async def _keep(scorer: Scorer | LiveScorer) -> None:
+    if isinstance(scorer, LiveScorer) and scorer.unkept:
+        await asyncio.to_thread(scorer.keep)
+
+
+def _batch(scorer: Scorer | LiveScorer, body: bytes, include: Include, counted: bool) -> tuple[bytes, list[str]]:
     records, notices = parse(body), list[str]()
     if isinstance(records, dict):  # Behind a byte order mark.
         return json_line(scorer.one(records, include, counted, notices)), notices
@@ -105,17 +121,9 @@ def _batch(scorer: Scorer, body: bytes, include: Include, counted: bool) -> tupl
     return json_line(outputs), notices
 
 
-def _lines(scorer: Scorer, lines: list[bytes], first: int, include: Include, counted: bool) -> bytes:
-    records: dict[int, Any] = {}
-    answers: dict[int, Any] = {}
-    for number, line in enumerate(lines, first):
-        try:
-            if line.strip():
-                records[number] = parse(line, "the line")
-        except HTTPException as refusal:
-            answers[number] = InputError(refusal.detail)
-    answers |= zip(records, scorer.each(list(records.values()), include, counted), strict=True)
+def _lines(scorer: Scorer | LiveScorer, lines: list[bytes], first: int, include: Include, counted: bool) -> bytes:
+    answers = line_answers(lines, first, lambda records: scorer.each(records, include, counted))
     return b"".join(
         json_line({"error": spelled(answer), "line": number} if isinstance(answer, InputError) else answer)
-        for number, answer in sorted(answers.items())
+        for number, answer in answers
     )

@@ -68,7 +68,10 @@ def revision(
     logs = events(history, model=model)
     X, y = labelled(as_at_fit(files, model), typed)
     with prefixed("in the validation rows,"):
-        further = Labelled(*labelled(as_at_fit(validation, model), typed), history=logs) if validation else None
+        further = None
+        if validation:
+            every_log = logs | events(history, model=model, ready_made=True)
+            further = Labelled(*labelled(as_at_fit(validation, model), typed), history=every_log)
     # Later rows need not have the columns that the first report went by.
     present = {
         name: [c for c in listed(settings.get(name)) if c in X.column_names] for name in ("segment", "protected")
@@ -99,6 +102,7 @@ def _estimator(kind: str, settings: dict[str, Any], X: Any, y: Any) -> tuple[Any
 def _record(outcome: Outcome, X: pa.Table, logs: dict[str, Log]) -> dict[str, Any]:
     model, head = outcome.model, outcome.model.additive
     made = model.aggregates(X, history=logs)
+    X = X.drop_columns([name for name in made.column_names if name in X.column_names])
     X = pa.table([*X.columns, *made.columns], [*X.column_names, *made.column_names])
     positions, read = locate(Frame(X), [column.name for column in model.needed]), model.read(X)
     return {

@@ -62,12 +62,19 @@ def _split(table: pa.Table, settings: dict[str, Any]) -> tuple[pa.Table, Any]:
     )
 
 
-def events(history: dict[str, dict[str, Any]], target: str | None = None, model: Model | None = None) -> dict[str, Log]:
-    """The histories, open for a fit or for a `model`. A dataset of one file may be larger than memory."""
+def events(
+    history: dict[str, dict[str, Any]], target: str | None = None, model: Model | None = None, ready_made: bool = False
+) -> dict[str, Log]:
+    """The histories, open for a fit or for a `model`. A dataset of one file may be larger than memory.
+
+    Those whose aggregates the rows have are left out or, with `ready_made`, are the only ones.
+    """
     logs, encodings = dict[str, Log](), {known.name: known.encoding for known in model.histories} if model else {}
     for name, given in history.items():
+        if given.get("ready_made", False) != ready_made:
+            continue
         files = [file | {"encoding": encodings.get(name)} for file in given["files"]]
-        terms = {term: value for term, value in given.items() if term != "files"}
+        terms = {term: value for term, value in given.items() if term not in ("files", "ready_made")}
         with named(files[0]):
             table = joined_files(files) if files[1:] else files[0]["path"]
             logs |= open_all({name: History(table, **terms, options=options_of(files[0]))}, target)
