@@ -13,7 +13,7 @@ PAGE = Path(__file__).with_name("api.md")
 TOPICS = {
     "Models": "Scorecard StrongClassifier StrongRegressor StrongFeatures History",
     "A fitted model": "load Model Variable",
-    "Reports and reviews": "fit_job make_report cutoffs compare fairness monitor",
+    "Reports and reviews": "fit_job make_report cutoffs compare fairness monitor backtest Backtest",
     "Encoders and selectors": "StrategyEncoder CompositeTargetEncoder MarkovBlanketSelector LofoSelector",
     "Thinning": "thinned ThinPool ThinResult",
     "Errors": "StrongvarError InputError ModelFileError StrongvarWarning",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from strongvar.estimators.strategy import StrategyEncoder
     from strongvar.estimators.strong import StrongClassifier, StrongFeatures, StrongRegressor
     from strongvar.estimators.thinning import ThinPool, ThinResult, thinned
+    from strongvar.jobs.backtesting import Backtest, backtest
     from strongvar.jobs.fit import fit_job
     from strongvar.report.describing import make_report
     from strongvar.report.monitoring import monitor
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that scoring a saved model loads neither numba nor scikit-learn.
 _FITTING = {
+    "Backtest": "jobs.backtesting",
     "CompositeTargetEncoder": "estimators.composite",
     "LofoSelector": "estimators.lofo",
     "MarkovBlanketSelector": "estimators.blanket",
@@ -37,6 +39,7 @@ _FITTING = {
     "StrongRegressor": "estimators.strong",
     "ThinPool": "estimators.thinning",
     "ThinResult": "estimators.thinning",
+    "backtest": "jobs.backtesting",
     "compare": "report.review",
     "cutoffs": "report.review",
     "fairness": "report.review",
@@ -47,6 +50,7 @@ _FITTING = {
 }
 
 __all__ = [
+    "Backtest",
     "CompositeTargetEncoder",
     "History",
     "InputError",
@@ -65,6 +69,7 @@ __all__ = [
     "StrongvarWarning",
     "ThinPool",
     "ThinResult",
+    "backtest",
     "compare",
     "cutoffs",
     "fairness",

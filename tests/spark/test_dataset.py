@@ -20,11 +20,13 @@ from strongvar import (
     StrategyEncoder,
     StrongClassifier,
     StrongFeatures,
+    compare,
 )
 from strongvar.datasets.sampling import as_dataset
 from strongvar.model import dumps
 from tests.click_logs import click_log, split
 from tests.clusters import as_arrow, on_cluster
+from tests.payments import payments
 
 pytestmark = pytest.mark.spark
 
@@ -190,3 +192,11 @@ def test_a_fit_takes_a_loss_an_exposure_and_a_text(spark):
     regressor = StrongRegressor(loss="gamma", exposure_column="years", search_rows=2500)
     regressor.fit(on_cluster(spark, pa.table(X.assign(claimed=y * factor))), "claimed")
     assert np.mean(np.abs(np.log(regressor.predict(X) / (truth * factor)))) < 0.3
+
+
+def test_the_figures_for_rare_events_are_those_in_memory(spark):
+    model, (X, y) = StrongClassifier().fit(*payments()), payments(6000, 1)
+    table, asked = pa.table(X.assign(fraud=y)).replace_schema_metadata(), {"queue": 50, "amount_column": "amount"}
+    found = compare(model, "distance", on_cluster(spark, table), "fraud", **asked).summary["alerts"]
+    expected = compare(model, "distance", X, y, **asked).summary["alerts"]
+    assert len(found) == 6 and found == [pytest.approx(row) for row in expected]

@@ -22,6 +22,7 @@ COMMANDS = [
     "edit",
     "cutoff",
     "compare",
+    "backtest",
     "report",
     "refit",
     "predict",

@@ -13,11 +13,11 @@ from strongvar.cli.summary import comparison_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions
 from strongvar.model import load
-from strongvar.parameters.table import CUTOFF, REVIEW, ROWS
+from strongvar.parameters.table import ALERTS, CUTOFF, REVIEW, ROWS
 from strongvar.table import refuse_overwrite, write_text
 
 
-@with_options(ROWS, {"champion": REVIEW["champion"], "approval_rate": CUTOFF["approval_rate"]})
+@with_options(ROWS, {"champion": REVIEW["champion"], "approval_rate": CUTOFF["approval_rate"]}, ALERTS)
 def compare(
     model: ModelArgument,
     data: DataArgument,
@@ -41,7 +41,8 @@ def compare(
     others = list(map(load, paths))
     job = revision(model, data, None, settings, reading, histories, *others)
     champion, rate = others[0] if others else job.settings["champion"], job.settings.get("approval_rate")
-    found = review.compare(job.model, champion, job.rows, None, approval_rate=rate)
+    alerts = {name: job.settings.get(name) for name in ALERTS}
+    found = review.compare(job.model, champion, job.rows, None, approval_rate=rate, **alerts)
     if out:
         write_text(
             out,

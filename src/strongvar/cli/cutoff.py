@@ -12,11 +12,15 @@ from strongvar.cli.revising import ValidationOption, check_out, conclude, echo, 
 from strongvar.cli.summary import cutoff_lines
 from strongvar.errors import InputError
 from strongvar.files import FileOptions
-from strongvar.parameters.table import CUTOFF, INPUT, REVIEW, ROWS, STAKES
+from strongvar.parameters.table import ALERTS, CUTOFF, INPUT, REVIEW, ROWS, STAKES
 
 
 @with_options(
-    ROWS, CUTOFF, REVIEW, {"pos_label": replace(INPUT["pos_label"], help="Confirms that the event is the bad class.")}
+    ROWS,
+    ALERTS,
+    CUTOFF,
+    REVIEW,
+    {"pos_label": replace(INPUT["pos_label"], help="Confirms that the event is the bad class.")},
 )
 def cutoff(
     model: ModelArgument,
@@ -31,15 +35,21 @@ def cutoff(
     """Print the approval rate, bad rate and profit at each cut-off. Given a choice, store it in a copy of the model."""
     from strongvar.report.review import cutoffs
 
-    if any(settings.given.get(name, False) is not False for name in CUTOFF.keys() - STAKES.keys()) != bool(out):
-        raise InputError("--out goes with one of --score, --approval-rate, --bad-rate and --most-profit")
+    ways = {name for name in CUTOFF.keys() - STAKES.keys() if settings.given.get(name, False) is not False}
+    # Beside another way to choose, or without --out, a queue and a false-positive rate only mark the table.
+    ways = (ways - ALERTS.keys()) or (ways if out else set())
+    if bool(ways) != bool(out):
+        raise InputError(
+            "--out goes with one of --score, --approval-rate, --bad-rate and --most-profit, "
+            "or with --queue or --false-positive-rate"
+        )
     if out:
         check_out(out, model_path(model), data, validation, settings.config)
     job = revision(model, data, validation, settings, reading, histories)
-    given = {name: x for name, x in job.settings.items() if name in CUTOFF}
+    given = {name: x for name, x in job.settings.items() if name in (*ways, *STAKES)}
     if out:
         job = job.edit({"cutoff": given})
-    found = cutoffs(job.model, job.rows, None, gain=given.get("gain"), loss=given.get("loss"))
+    found = cutoffs(job.model, job.rows, None, **{name: job.settings.get(name) for name in (*STAKES, *ALERTS)})
     echo(cutoff_lines(found.summary))
     if out:
         conclude(job, out)

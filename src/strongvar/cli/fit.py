@@ -18,6 +18,7 @@ from strongvar.files import FileOptions, read_batches, read_table, split_target
 from strongvar.files.formats import file_format
 from strongvar.parameters.table import (
     ADDITIVE,
+    ALERTS,
     INPUT,
     JOB,
     LOOP,
@@ -28,7 +29,7 @@ from strongvar.table import Schema
 from strongvar.table.origin import Origin
 
 
-@with_options(INPUT, ADDITIVE, LOOP, LOSSES, JOB, SCORECARD)
+@with_options(INPUT, ADDITIVE, LOOP, LOSSES, JOB, ALERTS, SCORECARD)
 def fit(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for model.json and report.html.")],

@@ -22,6 +22,7 @@ from strongvar.parameters.kinds import Parameter
 from strongvar.parameters.options import check_given, file_options, offered
 from strongvar.parameters.table import (
     ADDITIVE,
+    ALERTS,
     CUTOFF,
     EDIT,
     FILE,
@@ -138,5 +139,6 @@ def _read_config(path: Path, options: Mapping[str, Parameter]) -> dict[str, Any]
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     given = {key.replace("-", "_"): value for key, value in document.items()}
-    check_given(given, EDIT | CUTOFF | INPUT | ADDITIVE | LOOP | LOSSES | JOB | SCORECARD | dict(options), str(path))
+    known = EDIT | CUTOFF | INPUT | ADDITIVE | LOOP | LOSSES | JOB | ALERTS | SCORECARD
+    check_given(given, known | dict(options), str(path))
     return {name: value for name, value in given.items() if name in options}

@@ -4,10 +4,10 @@ from strongvar.cli.histories import Histories
 from strongvar.cli.options import DataArgument, ModelArgument, Settings, model_path, with_options
 from strongvar.cli.revising import FolderOption, check_out, conclude, revision
 from strongvar.files import FileOptions
-from strongvar.parameters.table import REVIEW, ROWS
+from strongvar.parameters.table import ALERTS, REVIEW, ROWS
 
 
-@with_options(ROWS, REVIEW)
+@with_options(ROWS, REVIEW, ALERTS)
 def report(
     model: ModelArgument,
     data: DataArgument,

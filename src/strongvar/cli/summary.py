@@ -24,6 +24,15 @@ _WIDTH = 100
 _MOST_NAMES = 200
 _MOST_NOTICES = 40
 _FIRST_PART = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+# The columns of a table of cut-offs for rare events.
+_OF_ALERTS = {
+    "declined_rate": "declined",
+    "precision": "precision",
+    "recall": "recall",
+    "false_positive_rate": "FPR",
+    "precision_by_amount": "precision by amount",
+    "recall_by_amount": "recall by amount",
+}
 
 
 def reading_lines(training: "Training", target: str, units: Mapping[str, str]) -> Iterator[str]:
@@ -110,6 +119,11 @@ def outcome_lines(outcome: "Outcome", told: Collection[str] = ()) -> Iterator[st
     yield ""
     names = list(next(iter(outcome.metrics.values())))
     metrics = outcome.metrics | outcome.model.record.earlier
+    if alerts := outcome.report.summary["alerts"]:
+        leading = dict.fromkeys([*alerts["names"], *alerts["leading"]])
+        yield from figure_lines(metrics, list(leading))
+        yield ""
+        names = [name for name in names if name not in (*leading, *alerts["usual"])]
     rows_of_metrics = [[sample, *(_figure(found.get(n)) for n in names)] for sample, found in metrics.items()]
     yield from _aligned([["sample", *names], *rows_of_metrics], left=0)
     yield from textwrap.wrap(outcome.note, _WIDTH)
@@ -128,6 +142,12 @@ def outcome_lines(outcome: "Outcome", told: Collection[str] = ()) -> Iterator[st
     yield from (f"red flag: {flag['text']}" for flag in outcome.report.summary["flags"])
 
 
+def figure_lines(metrics: Mapping[str, Mapping[str, Any]], names: Sequence[str]) -> Iterator[str]:
+    """A line for each of these figures, whose names are long, and a column for each sample."""
+    rows = [[name, *(_figure(found.get(name)) for found in metrics.values())] for name in names]
+    yield from _aligned([["", *metrics], *rows], left=0)
+
+
 def _edit_line(edit: Mapping[str, Any]) -> str:
     if "before" not in edit:
         return f"edit: {edit['edit']}"
@@ -140,18 +160,18 @@ def _edit_line(edit: Mapping[str, Any]) -> str:
 
 def cutoff_lines(found: Mapping[str, Any]) -> Iterator[str]:
     profit = found["gain"] is not None
+    shown = {"approval_rate": "approved"} | (_OF_ALERTS if found["alerts"] else {"bad_rate": "bad rate"})
+    shown = {key: title for key, title in shown.items() if key in found["table"][0]}
     titles = [
         "from points" if found["points"] else "up to probability",
-        "approved",
-        "bad rate",
+        *shown.values(),
         *["profit"] * profit,
         "",
     ]
     rows = [
         [
             str(row["cutoff"]),
-            _share(row["approval_rate"]),
-            _share(row["bad_rate"]),
+            *(_share(row[key], 2 if found["alerts"] else 1) for key in shown),
             *[_figure(row["profit"])] * profit,
             row["note"],
         ]
@@ -162,6 +182,9 @@ def cutoff_lines(found: Mapping[str, Any]) -> Iterator[str]:
 
 
 def comparison_lines(found: Mapping[str, Any]) -> Iterator[str]:
+    for row in found["alerts"]:
+        reach = "" if row["low"] is None else f" (95% interval {row['low']:+.4f} to {row['high']:+.4f})"
+        yield f"{row['metric']} {row['challenger']:.4f} against {row['champion']:.4f}: {row['difference']:+.4f}{reach}"
     figures = f"{found['metric']} {found['challenger']:.4f} against {found['champion']:.4f} for {found['name']}"
     interval = f"95% interval {found['low']:+.4f} to {found['high']:+.4f}"
     yield f"{figures}, on {found['rows']:,} rows: {found['difference']:+.4f} ({interval})"
@@ -171,8 +194,8 @@ def comparison_lines(found: Mapping[str, Any]) -> Iterator[str]:
     yield from found["notes"]
 
 
-def _share(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"
+def _share(value: float | None, decimals: int = 1) -> str:
+    return "-" if value is None else f"{value:.{decimals}%}"
 
 
 def _figure(value: float | None) -> str:

@@ -166,7 +166,7 @@ class Sample:
         spec = replace(spec, heaviest=self.survey.heaviest, scale=float(total / squares))
         labeller = Labeller(spec, self.target, self.columns)
         rows = labeller(self.batch)
-        rows = replace(rows, weight=rows.weight * self.discounts, shard=None)
+        rows = replace(rows, weight=rows.weight * self.discounts, shard=None, fraction=self.fraction)
         return labeller, rows, StoredSource(self.batches, labeller)
 
 

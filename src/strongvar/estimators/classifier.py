@@ -83,6 +83,8 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
         score: float | None = None,
         approval_rate: float | None = None,
         bad_rate: float | None = None,
+        queue: float | None = None,
+        false_positive_rate: float | None = None,
         gain: float | str | None = None,
         loss: float | str | None = None,
         model: Model | None = None,
@@ -92,8 +94,10 @@ class AdditiveClassifier(ClassifierMixin, AdditiveEstimator):
 
         `score` is the fewest points, or the highest probability, to approve. `approval_rate` is met as nearly as these
         rows allow, and `bad_rate` is the most among the approved. `gain` and `loss` are amounts or columns: what a good
-        loan earns and a bad one costs. Given alone, they choose the most profit.
+        loan earns and a bad one costs. Given alone, they choose the most profit. `queue` is the most of these rows to
+        decline, as a number or a share, and `false_positive_rate` the largest share of the good ones.
         """
         model, labelled = self._later(model, X, y, sample_weight, history)
         choice = {"score": score, "approval_rate": approval_rate, "bad_rate": bad_rate, "gain": gain, "loss": loss}
+        choice |= {"queue": queue, "false_positive_rate": false_positive_rate}
         return self._adopt(edit(model, Edits(cutoff=choice), labelled))

@@ -14,7 +14,7 @@ from strongvar.model.cutoff import score_at
 @dataclass(frozen=True, eq=False)
 class Decisions:
     """For each distinct margin, rising: the shares of all rows that are approved up to it, and that are also events,
-    and the profit for each applicant.
+    and the profit for each applicant. `stakes` has the same two shares, of the rows' amounts.
     """
 
     head: Head
@@ -22,9 +22,10 @@ class Decisions:
     approved: np.ndarray
     events: np.ndarray
     profit: np.ndarray | None
+    stakes: tuple[np.ndarray, np.ndarray] | None = None
 
     @classmethod
-    def of(cls, scored: Scored, gain: Any = None, loss: Any = None) -> "Decisions":
+    def of(cls, scored: Scored, gain: Any = None, loss: Any = None, amounts: np.ndarray | None = None) -> "Decisions":
         """`gain` is what an approved row earns, and `loss` what it costs instead if it is an event."""
         margins, rank = np.unique(scored.margins[0].round(11), return_inverse=True)
 
@@ -32,7 +33,8 @@ class Decisions:
             return np.asarray(np.bincount(rank, scored.weight * values).cumsum() / scored.weight.sum())
 
         profit = None if gain is None else upto(np.where(scored.y, -loss, gain))
-        return cls(scored.head, margins, upto(1), upto(scored.y), profit)
+        stakes = None if amounts is None else (upto(amounts), upto(amounts * scored.y))
+        return cls(scored.head, margins, upto(1), upto(scored.y), profit, stakes)
 
     def position(self, margin: float) -> int:
         """Of the last margin that this cut-off approves; -1 if it approves none."""
@@ -46,6 +48,14 @@ class Decisions:
             least = (self.events / self.approved).min()
             raise InputError(f"no cut-off gives a bad rate of {bad_rate:.4g} on these rows: the lowest is {least:.4g}")
         return int(within[-1])
+
+    def within_queue(self, share: float) -> int:
+        """The strictest cut-off that declines at most this share of the rows."""
+        return _strictest(self.approved, share)
+
+    def within_false_rate(self, rate: float) -> int:
+        """The strictest cut-off that declines at most this share of the rows that are no events."""
+        return _strictest(self.approved - self.events, rate)
 
     def most_profitable(self) -> int:
         if self.profit is None:
@@ -73,6 +83,33 @@ class Decisions:
             "declined_bad_rate": float(self.events[-1] - events) / (1 - approved) if approved < 1 - 1e-12 else None,
             "profit": None if self.profit is None else float(self.profit[at]) * (at >= 0),
         }
+
+    def alerts(self, at: int) -> dict[str, float | None]:
+        """The rows that it declines, as a fraud team counts them."""
+        declined, caught = (_beyond(x, at) for x in (self.approved, self.events))
+        found = {
+            "declined_rate": declined,
+            "precision": _ratio(caught, declined),
+            "recall": _ratio(caught, self.events[-1]),
+            "false_positive_rate": _ratio(max(declined - caught, 0), self.approved[-1] - self.events[-1]),
+        }
+        if self.stakes is None:
+            return found
+        declined, caught = (_beyond(x, at) for x in self.stakes)
+        recall = _ratio(caught, self.stakes[1][-1])
+        return found | {"precision_by_amount": _ratio(caught, declined), "recall_by_amount": recall}
+
+
+def _strictest(approved: np.ndarray, share: float) -> int:
+    return int(np.argmax(approved[-1] - approved <= share * approved[-1] + 1e-12))
+
+
+def _beyond(sums: np.ndarray, at: int) -> float:
+    return float(sums[-1] - (sums[at] if at >= 0 else 0))
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return float(min(part / whole, 1)) if whole > 1e-12 else None
 
 
 def approvals(score: np.ndarray, weight: np.ndarray, rate: float) -> np.ndarray:

@@ -25,6 +25,12 @@ def headline_name(head: Head) -> str:
     return "AUC" if head.classes else "R²" if head.link == "identity" else "deviance explained"
 
 
+def ranks(score: np.ndarray) -> np.ndarray:
+    """Each row's place among the distinct scores, from the highest down."""
+    # Rounded, so that equal points tie whatever the order in which their parts were added.
+    return np.unique(-score.round(11), return_inverse=True)[1]
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """The weight of the events and of the other rows at each distinct score, from the highest down."""
@@ -36,8 +42,7 @@ class Ranking:
     def of(cls, score: np.ndarray, event: np.ndarray, weight: np.ndarray) -> "Ranking | None":
         if event.all() or not event.any():
             return None
-        # Rounded, so that equal points tie whatever the order in which their parts were added.
-        _, rank = np.unique(-score.round(11), return_inverse=True)
+        rank = ranks(score)
         return cls(np.bincount(rank, weight * event), np.bincount(rank, weight * ~event))
 
     @cached_property
@@ -62,10 +67,16 @@ class Ranking:
         true, false = self.events.cumsum(), self.others.cumsum()
         return float((2 * true / (true + false + true[-1])).max())
 
+    @cached_property
+    def precision(self) -> np.ndarray:
+        """The events' share of the weight at or above each score; 0 where that is none."""
+        true = self.events.cumsum()
+        above = true + self.others.cumsum()
+        return np.asarray(true / np.where(above > 0, above, 1))
+
     @property
     def average_precision(self) -> float:
-        true = self.events.cumsum()
-        return float(self.events @ (true / (true + self.others.cumsum())) / true[-1])
+        return float(self.events @ self.precision / self.events.sum())
 
     def auc_error(self, events: float, others: float) -> float:
         """DeLong's standard error, given the effective number of rows on each side."""
@@ -140,7 +151,7 @@ class Scored:
     @cached_property
     def lorenz(self) -> tuple[np.ndarray, np.ndarray]:
         """From the highest prediction down, the share of the weight and the share of the target's total so far."""
-        _, rank = np.unique(-self.margins[0].round(11), return_inverse=True)
+        rank = ranks(self.margins[0])
         weight, total = (np.append(0, np.bincount(rank, x).cumsum()) for x in (self.weight, self.weight * self.y))
         return weight / weight[-1], total / (total[-1] or 1)
 

@@ -6,6 +6,7 @@ from typing import Any
 from strongvar.errors import InputError
 from strongvar.estimators.scorecard import Scorecard
 from strongvar.estimators.strong import StrongClassifier, StrongRegressor
+from strongvar.parameters.table import ALERTS
 from strongvar.table import read_target
 from strongvar.table.hints import listed
 from strongvar.table.text import brief
@@ -26,7 +27,7 @@ _NAMING = (
 
 def job_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """Takes those out that `fit_job` has as its own keywords."""
-    own = {name: settings.pop(name, None) for name in ("champion", "out_of_time")}
+    own = {name: settings.pop(name, None) for name in ("champion", "out_of_time", *ALERTS)}
     return own | {"segments": settings.pop("segment", ())}
 
 

@@ -18,6 +18,7 @@ from strongvar.report.provenance import model_hash
 from strongvar.report.review import Review
 from strongvar.report.summary import summarise
 from strongvar.search.trace import Progress
+from strongvar.steps.alerting import check_alerts
 from strongvar.steps.developing import develop
 from strongvar.steps.dictionary import completed, units_in, with_dictionary
 from strongvar.steps.reading import Reader
@@ -51,6 +52,9 @@ def fit_job(
     out_of_time: Any = None,
     segments: Sequence[str] = (),
     champion: str | None = None,
+    queue: float | None = None,
+    false_positive_rate: float | None = None,
+    amount_column: str | None = None,
     origin: Mapping[str, Any] | None = None,
     understood: Callable[[Training, Mapping[str, str]], object] = lambda training, units: None,
     progress: Progress = lambda line: None,
@@ -60,16 +64,19 @@ def fit_job(
     With `validation`, an X and a y, no rows are set aside: the model is fitted on all and measured on those.
     `out_of_time` is the time from which rows are set aside. `champion` is a column of scores to compare with, and no
     feature. `origin` has what the model is to remember of its files: `skip_label`, and the path of the `validation`.
+    `queue`, `false_positive_rate` and `amount_column` are as in `make_report`.
     `understood` is shown how the whole table reads, and its columns' units, before the search starts.
     """
     options, frame = estimator.options(), header(X, y)
     files = {BINS: options("bins"), DICTIONARY: options("dictionary")}
     name = target or (y if isinstance(y, str) else getattr(y, "name", None))
     options = with_dictionary(options, frame, history := open_all(history, name), name)
-    review = Review.of(frame, FitSpec(), segments, options("protected"), champion)
+    alerts = {"queue": queue, "false_positive_rate": false_positive_rate, "amount_column": amount_column}
+    review = Review.of(frame, FitSpec(), segments, options("protected"), champion, **alerts)
     if review.champion:
         options = options.but(exclude=[*column_names(frame, options("exclude"), "exclude"), review.champion])
     reader = Reader(options, X, y, None, history, review.columns, target)
+    check_alerts(review.alerts, reader.plain)
     understood(reader.plain, units_in(completed(reader.options, frame, reader.plain)))
     rows = Labelled(*validation, history=reader.logs, settings={"n_jobs": options("n_jobs")}) if validation else None
     found = develop(reader, rows, out_of_time, progress)

@@ -11,6 +11,7 @@ from strongvar.jobs.folder import BINS
 from strongvar.model import Model
 from strongvar.model.record import UNRECORDED
 from strongvar.model.storage import as_saved
+from strongvar.parameters.table import ALERTS
 from strongvar.report.describing import described
 from strongvar.report.page import model_of
 from strongvar.report.review import Review
@@ -71,7 +72,8 @@ class Revision:
 
     def write(self, out: str | Path, bins: Any = None) -> Outcome:
         spec, setting = self.model.record.spec, self.settings.get
-        review = Review.of(Frame(self.rows.X), spec, setting("segment"), setting("protected"), setting("champion"))
+        named, alerts = map(setting, ("segment", "protected", "champion")), {name: setting(name) for name in ALERTS}
+        review = Review.of(Frame(self.rows.X), spec, *named, **alerts)
         given = read_rows(as_saved(self.model), self.rows, review.columns)
         return conclude(
             described(given, review, setting("target") or spec.target or "the target"), self.model, out, {BINS: bins}

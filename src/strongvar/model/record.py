@@ -16,6 +16,8 @@ GIVEN = "given"
 UNSEEN = (OUT_OF_TIME, VALIDATION, HELD_OUT, NEW)
 # What a split can make of a row. It stores positions in this list, so only append to it.
 PARTS = (None, TRAINING, OUT_OF_TIME, HELD_OUT, NEW)
+# Events are rare up to RARE_RATE of the training rows. The figures then lead with precision and recall.
+RARE_RATE = 0.05
 
 # None where the rows cannot tell, as with the AUC of one class.
 Figures: TypeAlias = dict[str, int | float | None]
@@ -182,6 +184,7 @@ class FitRecord:
 
     `seen` has each table that taught or chose anything, the latest last. The tables were blended by so many `refits`.
     Under a label delay, all outcomes that it learned from are known by the time `live_from`.
+    `event_rate` is a binary target's in the population that the fit's rows stood for.
     `figures` and their headlines' standard `errors` are of the present scores, by sample, and `note` says how they
     were measured. `earlier` has those that a later step outdated, and could not measure again.
     `review` has the workbook's further sheets.
@@ -193,6 +196,7 @@ class FitRecord:
     rows: float = 1.0
     refits: int = 0
     live_from: float | None = None
+    event_rate: float | None = None
     notices: tuple[Notice, ...] = ()
     figures: dict[str, Figures] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)
@@ -207,6 +211,10 @@ class FitRecord:
     seen: tuple[Fingerprint, ...] = ()
     validation: Fingerprint | None = None
     split: Split | None = None
+
+    @property
+    def rare(self) -> bool:
+        return self.event_rate is not None and self.event_rate <= RARE_RATE
 
     @property
     def unseen(self) -> dict[str, Figures]:

@@ -224,10 +224,32 @@ STAKES = {
     "gain": replace(_AMOUNT, help="What a good loan earns."),
     "loss": replace(_AMOUNT, help="What a bad loan costs."),
 }
+_QUEUE = Parameter(
+    "a whole number of rows, or a share below 1",
+    "Give the precision among so many of the highest scores: a number of rows, or a share. By default 0.005.",
+    float,
+    "ROWS|SHARE",
+    accepts=lambda x: number("", 0).accepts(x) and (0 < x < 1 or (x >= 1 and float(x).is_integer())),
+)
+_FALSE_RATE = Parameter(
+    "a share between 0 and 1, such as 0.01",
+    "Give the recall where this share of the good rows is flagged. By default 0.01.",
+    float,
+    "SHARE",
+    accepts=lambda x: number("").accepts(x) and 0 < x < 1,
+)
+# The figures for rare events. Giving any of these asks for them, however common the events are.
+ALERTS = {
+    "queue": _QUEUE,
+    "false_positive_rate": _FALSE_RATE,
+    "amount_column": column("Each row's amount: precision and recall are then given by amount too."),
+}
 CUTOFF = {
     "score": number("Approve from so many points, or up to this probability."),
     "approval_rate": number("Approve about this share of the rows.", 0, 1),
     "bad_rate": number("Approve as many as keep the bad rate within this.", 0, 1),
+    "queue": replace(_QUEUE, help="Decline at most so many of the rows: a number, or a share."),
+    "false_positive_rate": replace(_FALSE_RATE, help="Decline at most this share of the good rows."),
     "most_profit": switch("Choose the cut-off that earns most, by the gain and the loss."),
     **STAKES,
 }

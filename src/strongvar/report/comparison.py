@@ -8,20 +8,21 @@ import numpy as np
 
 from strongvar.errors import InputError
 from strongvar.fitting.samples import Sample
-from strongvar.gam.comparing import headline_error
+from strongvar.gam.alerts import AVERAGE_PRECISION, BY_AMOUNT, Alerts
+from strongvar.gam.comparing import headline_error, precision_error
 from strongvar.gam.decisions import approvals
 from strongvar.gam.metrics import Scored, headline_name
 from strongvar.model import Head
 from strongvar.model.lines import REACH
 from strongvar.report.cutoffs import working_rate
-from strongvar.report.performance import curves
+from strongvar.report.performance import curves, precision_curve
 from strongvar.table.text import brief
 from strongvar.training.rows import Rows
 
 _SWAPS = ("both approve", "only the challenger approves", "only the champion approves", "both decline")
 
 
-def beside_column(sample: Sample, name: str, approval_rate: float | None = None) -> dict[str, Any]:
+def beside_column(sample: Sample, name: str, approval_rate: float | None, alerts: Alerts | None) -> dict[str, Any]:
     """Rows that lack the score are left out of both sides. The score runs whichever way ranks the rows better."""
     if not sample.head.binary:
         raise InputError("only a binary model can be compared with a column of scores: give the other model")
@@ -36,11 +37,17 @@ def beside_column(sample: Sample, name: str, approval_rate: float | None = None)
     champion = replace(champion, margins=-champion.margins) if safer else champion
     notes = [f"A higher {name} is read as {'safer' if safer else 'riskier'}."]
     notes += [f"{len(x) - len(known):,} rows have no {name}, and are left out."] * (len(known) < len(x))
-    return _beside(sample.scored, champion, sample.rows, name, approval_rate or working_rate(sample)) | {"notes": notes}
+    rate = approval_rate or working_rate(sample)
+    return _beside(sample.scored, champion, sample.rows, name, rate, alerts) | {"notes": notes}
 
 
 def beside_model(
-    sample: Sample, other: Head, margins: np.ndarray, exposures: Sequence[np.ndarray], approval_rate: float | None
+    sample: Sample,
+    other: Head,
+    margins: np.ndarray,
+    exposures: Sequence[np.ndarray],
+    approval_rate: float | None,
+    alerts: Alerts | None,
 ) -> dict[str, Any]:
     """`margins` are the other head's. Where the two have other `exposures`, they are compared by each row's total."""
     ours, rows = sample.scored, sample.rows
@@ -54,19 +61,22 @@ def beside_model(
             for side, exposure in zip((ours, theirs), exposures, strict=True)
         )
         ours, theirs = (Scored(ours.head, total, rows.y, rows.weight, rows.counted) for total in totals)
-    return _beside(ours, theirs, rows, "the other model", approval_rate or _rate(sample))
+    return _beside(ours, theirs, rows, "the other model", approval_rate or _rate(sample), alerts)
 
 
 def _rate(sample: Sample) -> float:
     return working_rate(sample) if sample.head.binary else 0.0
 
 
-def _beside(ours: Scored, champion: Scored, rows: Rows, name: str, rate: float) -> dict[str, Any]:
+def _beside(
+    ours: Scored, champion: Scored, rows: Rows, name: str, rate: float, alerts: Alerts | None
+) -> dict[str, Any]:
     if ours.headline is None or champion.headline is None:
         raise InputError("these rows all have one target, so they cannot tell two scores apart")
     difference, reach = ours.headline - champion.headline, REACH * headline_error(ours, rows, champion)
     found: dict[str, Any] = {
         "name": name,
+        "alerts": _alert_gains(ours, champion, rows, alerts) if alerts else [],
         "metric": headline_name(ours.head),
         "rows": round(ours.counts.sum()),
         "challenger": ours.headline,
@@ -83,6 +93,10 @@ def _beside(ours: Scored, champion: Scored, rows: Rows, name: str, rate: float) 
     # Two scores that tie the same rows are taken to break the tie alike.
     both = np.minimum(new, old)
     sets = zip(_SWAPS, (both, new - both, old - both, 1 - new - old + both), strict=True)
+    if alerts:
+        found["precision_curves"] = {
+            side: precision_curve(ranking) for side, scored in sides.items() for ranking in scored.rankings if ranking
+        }
     return found | {
         "approval_rate": rate,
         "bad_rates": {side: _bad_rate(ours, share) for side, share in zip(sides, (new, old), strict=True)},
@@ -91,6 +105,21 @@ def _beside(ours: Scored, champion: Scored, rows: Rows, name: str, rate: float) 
         ],
         "curves": {side: curves(ranking) for side, scored in sides.items() for ranking in scored.rankings if ranking},
     }
+
+
+def _alert_gains(ours: Scored, champion: Scored, rows: Rows, alerts: Alerts) -> list[dict[str, Any]]:
+    """A row for each figure that both sides have. An average precision has the paired interval of its difference."""
+    new, old = (alerts.figures(side, rows) for side in (ours, champion))
+    counted_by, found = {AVERAGE_PRECISION: 1.0, AVERAGE_PRECISION + BY_AMOUNT: alerts.amounts(rows)}, []
+    for name in alerts.names:
+        if (a := new[name]) is None or (b := old[name]) is None:
+            continue
+        row = {"metric": name, "challenger": a, "champion": b, "difference": a - b, "low": None, "high": None}
+        if name in counted_by:
+            reach = REACH * precision_error(ours, rows, champion, counted_by[name])
+            row |= {"low": a - b - reach, "high": a - b + reach}
+        found.append(row)
+    return found
 
 
 def _bad_rate(scored: Scored, share: np.ndarray) -> float | None:

@@ -35,18 +35,24 @@ def make_report(
     segments: Sequence[str] = (),
     protected: Sequence[str] = (),
     champion: str | None = None,
+    queue: float | None = None,
+    false_positive_rate: float | None = None,
+    amount_column: str | None = None,
     target: str | None = None,
 ) -> Report:
     """The report of a fitted estimator or a loaded model. It shows in a notebook, and has `save(path)`.
 
     X and y are its training rows, and `X_test` and `y_test` rows that the fit never saw. If X is not what the model
     was fitted on, the report says so, and calls those rows "given". `protected` adds to the columns whose groups it
-    compares, and `champion` is a column of scores to compare with.
+    compares, and `champion` is a column of scores to compare with. For rare events it leads with average precision,
+    the recall at the `false_positive_rate` and the precision in the `queue`, each also by any `amount_column`.
     """
     if (X_test is None) != (y_test is None):
         raise InputError("X_test and y_test go together: pass both or neither")
     model, labelled = model_of(fitted), Labelled(X, y, sample_weight, history)
-    review = Review.of(header(X if X_test is None else X_test), model.record.spec, segments, protected, champion)
+    alerts = {"queue": queue, "false_positive_rate": false_positive_rate, "amount_column": amount_column}
+    frame = header(X if X_test is None else X_test)
+    review = Review.of(frame, model.record.spec, segments, protected, champion, **alerts)
     given = read_rows(as_saved(model), labelled.validated_by(X_test, y_test, sample_weight_test), review.columns)
     target = target or model.record.spec.target or str(getattr(y, "name", None) or "the target")
     summary = described(given, review, target, getattr(fitted, "trace_", None), tested=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
+from strongvar.gam.alerts import Alerts
 from strongvar.gam.metrics import Scored, headline_name
 from strongvar.history.joining import joined
 from strongvar.report.calibration import calibration
@@ -117,7 +118,8 @@ class Monitor:
             kept = self._sample()
             scored = Scored(head, kept[4:], kept[1], kept[2], self.drift.counted, kept[3])
             headline, at_fit = scored.headline, self.drift.model.record.unseen or self.drift.model.record.earlier
-            found |= {"metrics": scored.metrics(), "metrics_at_fit": at_fit, "performance": performance(scored)}
+            metrics = Alerts().leading(scored.metrics(), scored) if self.drift.model.record.rare else scored.metrics()
+            found |= {"metrics": metrics, "metrics_at_fit": at_fit, "performance": performance(scored)}
             found |= {
                 "shown_classes": shown_classes(scored),
                 "calibration": calibration(scored, self.drift.model.record.rows),

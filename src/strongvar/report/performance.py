@@ -47,6 +47,13 @@ def curves(ranking: Ranking) -> dict[str, list[float]]:
     return {name: values[at].tolist() for name, values in shares.items()}
 
 
+def precision_curve(ranking: Ranking) -> dict[str, list[float]]:
+    """The recall and the precision at some scores, spread evenly over the recall."""
+    recall = ranking.caught[1:]
+    at = np.unique(recall.searchsorted(np.linspace(1e-9, recall[-1], _CURVE_POINTS)))
+    return {"recall": recall[at].tolist(), "precision": ranking.precision[at].tolist()}
+
+
 def _deciles(scored: Scored, expected: np.ndarray, observed: np.ndarray) -> list[dict[str, Any]]:
     """From the highest scores down. Rows with equal scores stay together."""
     cuts, overall, scale = band_cuts(expected, scored.weight), scored.mean(observed), scored.head.scale

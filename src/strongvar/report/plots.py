@@ -79,6 +79,33 @@ def shares_curve(axes: Axes, curves: Mapping[str, Plain], across: str, of_classe
     _legend(axes, lines, list(curves), "lower right")
 
 
+@_plot(3.7, 3.2)
+def precision_recall(axes: Axes, curves: Mapping[str, Plain], of_classes: bool = False) -> None:
+    """In steps, whose area is the average precision."""
+    lines = []
+    for curve, colour in zip(curves.values(), _colours(list(curves), of_classes), strict=True):
+        recall, precision = [0, *curve["recall"]], [curve["precision"][0], *curve["precision"]]
+        lines += axes.plot(recall, precision, color=colour, drawstyle="steps-pre", linewidth=1.3)
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel="recall", ylabel="precision")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, 0))
+    _legend(axes, lines, list(curves), "best")
+
+
+@_plot(3.7, 2.8)
+def queue_sizes(axes: Axes, curve: Sequence[Plain]) -> None:
+    """Precision and recall by the share of the rows that is declined."""
+    curve, lines = [row for row in curve if row["precision"] is not None], []
+    for key, colour in (("precision", BLUE), ("recall", ORANGE)):
+        lines += axes.plot([row["declined_rate"] for row in curve], [row[key] or 0 for row in curve], color=colour)
+    for row in (row for row in curve if row["note"] == "chosen"):
+        axes.axvline(row["declined_rate"], color=GREY, linestyle=":")
+    axes.set(xlim=(0.0008, 1), xscale="log", ylim=(0, 1.02), xlabel="share of rows declined")
+    axes.set_xticks([0.001, 0.01, 0.1, 1], ["0.1%", "1%", "10%", "100%"])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    _legend(axes, lines, ["precision", "recall"], "center right")
+
+
 @_plot(3.7, 3.2, left=0.8)
 def calibration(axes: Axes, performance: Mapping[str, Plain], across: str, up: str) -> None:
     lines = []
@@ -107,7 +134,7 @@ def lorenz(axes: Axes, performance: Mapping[str, Plain]) -> None:
 def trade_off(axes: Axes, curve: Sequence[Plain], key: str, label: str) -> None:
     curve = [row for row in curve if row[key] is not None]
     axes.plot([row["approval_rate"] for row in curve], [row[key] for row in curve], color=BLUE)
-    marked = [row for row in curve if row["note"]]
+    marked = [row for row in curve if row["note"] in ("chosen", "most profit")]
     colours = [ORANGE if row["note"] == "chosen" else GREY for row in marked]
     dots = [
         axes.plot(row["approval_rate"], row[key], "o", color=colour)[0]

@@ -9,6 +9,7 @@ import numpy as np
 from strongvar.datasets.sampling import as_dataset, header
 from strongvar.errors import InputError
 from strongvar.fitting.samples import Sample
+from strongvar.gam.alerts import Alerts
 from strongvar.gam.metrics import headline_name
 from strongvar.history.joining import joined
 from strongvar.model import Model
@@ -18,6 +19,7 @@ from strongvar.report.comparison import beside_column, beside_model
 from strongvar.report.cutoffs import cutoff_summary
 from strongvar.report.groups import group_summary
 from strongvar.report.page import Report, model_of, render
+from strongvar.steps.alerting import alerts_for, amount_columns, asked_alerts
 from strongvar.steps.cutting import check_event
 from strongvar.steps.measuring import judged_name, samples_of, whole_sample
 from strongvar.steps.rows import ROW_NUMBER, Given, Labelled, read_rows
@@ -28,23 +30,27 @@ from strongvar.table.text import brief
 
 @dataclass(frozen=True)
 class Review:
-    """The columns that a report reads beside the model's, and any amounts of a loan's gain and loss."""
+    """The columns that a report reads beside the model's, any amounts of a loan's gain and loss, and any alerts."""
 
     segments: Sequence[str] = ()
     protected: Sequence[str] = ()
     champion: str | None = None
     gain: Any = None
     loss: Any = None
+    alerts: Alerts | None = None
 
     @classmethod
-    def of(cls, frame: Frame, spec: FitSpec, segments: Any = (), protected: Any = (), champion: Any = None) -> "Review":
-        """With what the model remembers."""
+    def of(
+        cls, frame: Frame, spec: FitSpec, segments: Any = (), protected: Any = (), champion: Any = None, **alerts: Any
+    ) -> "Review":
+        """With what the model remembers. `alerts` may hold the settings of those."""
         return cls(
             [column_name(frame, name, "segments") for name in listed(segments)] or spec.segments,
             list(dict.fromkeys([*spec.protected, *(column_name(frame, n, "protected") for n in listed(protected))])),
             spec.champion if champion is None else column_name(frame, champion, "champion"),
             spec.gain,
             spec.loss,
+            asked_alerts(frame, **alerts),
         )
 
     def within(self, sample: Sample) -> "Review":
@@ -54,27 +60,40 @@ class Review:
             (self.gain, self.loss) if all(x in columns for x in (self.gain, self.loss) if isinstance(x, str)) else ()
         )
         segments, protected = ([name for name in names if name in columns] for names in (self.segments, self.protected))
-        return Review(segments, protected, self.champion if self.champion in columns else None, *stakes)
+        review = Review(segments, protected, self.champion if self.champion in columns else None, *stakes)
+        return replace(review, alerts=self.alerts)
 
     @property
     def columns(self) -> list[str]:
         named = (name for name in (self.champion, self.gain, self.loss) if isinstance(name, str))
-        return list(dict.fromkeys([*self.segments, *self.protected, *named]))
+        return list(dict.fromkeys([*self.segments, *self.protected, *named, *amount_columns(self.alerts)]))
 
     def summary(self, judged: Sample, training: Sample | None) -> dict[str, Any]:
         return {
-            "cutoffs": cutoff_summary(judged, self.gain, self.loss) if judged.head.binary else None,
-            "comparison": self.champion and beside_column(judged, self.champion),
+            "cutoffs": cutoff_summary(judged, self.gain, self.loss, self.alerts) if judged.head.binary else None,
+            "comparison": self.champion and beside_column(judged, self.champion, None, self.alerts),
             "fairness": [group_summary(judged, training, name) for name in self.protected],
         }
 
 
 def cutoffs(
-    fitted: Any, X: Any, y: Any, sample_weight: Any = None, *, gain: Any = None, loss: Any = None, history: Any = None
+    fitted: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    gain: Any = None,
+    loss: Any = None,
+    queue: float | None = None,
+    false_positive_rate: float | None = None,
+    amount_column: str | None = None,
+    history: Any = None,
 ) -> Report:
     """The approval rate, the bad rate and any profit at each cut-off, as a table and a plot.
 
     `gain` is what a good loan earns and `loss` what a bad one costs: each an amount or a column.
+    For rare events the table goes down to the top 0.1% of the rows, with precision and recall, also by any
+    `amount_column`. It marks the cut-offs that keep to the `queue` and to the `false_positive_rate`.
 
     Examples
     --------
@@ -83,9 +102,12 @@ def cutoffs(
     """
     labelled = _labelled(X, y, sample_weight, history)
     extra = [column_name(header(labelled.X), name, "the review") for name in (gain, loss) if isinstance(name, str)]
-    given, name, sample = _judged(fitted, labelled, extra)
+    asked = asked_alerts(
+        header(labelled.X), queue=queue, false_positive_rate=false_positive_rate, amount_column=amount_column
+    )
+    given, name, sample = _judged(fitted, labelled, [*extra, *amount_columns(asked)])
     check_event(given.model, given.rows, labelled.settings)
-    return _page("cutoffs", cutoff_summary(sample, gain, loss), given, name)
+    return _page("cutoffs", cutoff_summary(sample, gain, loss, alerts_for(given.model, asked, sample)), given, name)
 
 
 def compare(
@@ -96,12 +118,17 @@ def compare(
     sample_weight: Any = None,
     *,
     approval_rate: float | None = None,
+    queue: float | None = None,
+    false_positive_rate: float | None = None,
+    amount_column: str | None = None,
     history: Any = None,
 ) -> Report:
     """A model beside the `champion`: another model, or the name of a column of scores in X.
 
     It gives the difference in AUC with its paired interval, both curves, and the swap sets at one approval rate: this
     one, that of the model's cut-off, or else the share of the rows that are good.
+    For rare events, `summary["alerts"]` leads with the gain in average precision and its interval, the recall at the
+    `false_positive_rate` and the precision in the `queue`, each also by any `amount_column`.
 
     Examples
     --------
@@ -112,16 +139,19 @@ def compare(
     if approval_rate is not None and not (isinstance(approval_rate, float) and 0 < approval_rate < 1):
         raise InputError(f"approval_rate must be a share between 0 and 1, such as 0.8, not {brief(approval_rate)}")
     labelled = _labelled(X, y, sample_weight, history)
+    asked = asked_alerts(
+        header(labelled.X), queue=queue, false_positive_rate=false_positive_rate, amount_column=amount_column
+    )
     if isinstance(champion, str | int):
-        given, name, sample = _judged(
-            fitted, labelled, [column := column_name(header(labelled.X), champion, "champion")]
-        )
-        return _page("comparison", beside_column(sample, column, approval_rate), given, name, "challenger")
+        column = column_name(header(labelled.X), champion, "champion")
+        given, name, sample = _judged(fitted, labelled, [column, *amount_columns(asked)])
+        found = beside_column(sample, column, approval_rate, alerts_for(given.model, asked, sample))
+        return _page("comparison", found, given, name, "challenger")
     if as_dataset(X):
         raise InputError(
             "two models are compared on a table in memory; a streamed or Spark table may hold a champion's scores"
         )
-    given, name, sample = _judged(fitted, labelled, ())
+    given, name, sample = _judged(fitted, labelled, amount_columns(asked))
     other = model_of(champion).additive
     if (other.classes, other.loss) != (sample.head.classes, sample.head.loss):
         raise InputError("the two models differ in their classes or their loss, so they cannot be compared")
@@ -138,7 +168,9 @@ def compare(
     margins, scorer = theirs.model.margins(frame), covering[0] if covering else whole
     margins[:, scorer.rows.table.numbers(ROW_NUMBER)] = scorer.scored.margins
     exposures = [_exposures(model, frame)[numbers] for model in (given.model, theirs.model)]
-    found = beside_model(sample, other, margins[:, numbers], exposures, approval_rate)
+    found = beside_model(
+        sample, other, margins[:, numbers], exposures, approval_rate, alerts_for(given.model, asked, sample)
+    )
     if theirs.novelty[0] and not covering:
         found["notes"].append("The champion has seen these rows, or some of them, which flatters it.")
     return _page("comparison", found, given, name, "challenger")

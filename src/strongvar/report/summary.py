@@ -15,6 +15,7 @@ from strongvar.gam.metrics import headline_name
 from strongvar.history.relationship import Relationship
 from strongvar.model import Model
 from strongvar.model.record import GIVEN, OUT_OF_TIME, TRAINING, UNSEEN, VALIDATION
+from strongvar.report.alerts import alert_summary
 from strongvar.report.bin_tables import variable_summaries
 from strongvar.report.calibration import calibration
 from strongvar.report.dependence import correlations, significance
@@ -25,6 +26,7 @@ from strongvar.report.review import Review, seen_words
 from strongvar.report.slices import by_segment, default_segments, stability
 from strongvar.report.tables import review_tables
 from strongvar.search.trace import Trace
+from strongvar.steps.alerting import alerts_for
 from strongvar.steps.measuring import figures_of, judged_name
 from strongvar.steps.rows import Given
 
@@ -50,7 +52,8 @@ def summarise(
     unseen = judged if name in UNSEEN and (alike or judged.head is whole.head) else None
     variables = variable_summaries(model, fitted, unseen)
     further = {name: sample for name, sample in samples.items() if name not in record.figures}
-    metrics = record.figures | {name: figures_of(sample) for name, sample in further.items()}
+    review = replace(review, alerts=alerts_for(model, review.alerts, whole))
+    metrics = record.figures | {n: figures_of(s, review.alerts, record.figures.get(n)) for n, s in samples.items()}
     metrics = dict(sorted(metrics.items(), key=lambda item: item[0] != TRAINING))
     notices = model.notices
     effects = {name: s.rows.design_effect(s.scored.observed - s.scored.expected) for name, s in samples.items()}
@@ -89,6 +92,7 @@ def summarise(
         "note": _note(given, list(metrics)),
         "notices": list(dict.fromkeys(map(spelled, [*(notice.text for notice in notices), *given.notices]))),
         "metrics": metrics,
+        "alerts": review.alerts and alert_summary(review.alerts, samples, metrics),
         "earlier": record.earlier,
         "errors": record.errors | {name: headline_error(s.scored, s.rows) for name, s in further.items()},
         "performance": {name: performance(sample.scored, effects[name]) for name, sample in samples.items()},

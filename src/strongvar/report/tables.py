@@ -10,10 +10,11 @@ def review_tables(summary: dict[str, Any]) -> dict[str, tuple[dict[str, Any], ..
     rows = {"rows": summary["judged"]}
     found, fairness = summary["comparison"], summary["fairness"]
     figures = ("name", "metric", "challenger", "champion", "difference", "low", "high", "approval_rate")
+    compared: list[dict[str, Any]] = [*found["alerts"], {}] if found else []
     tables = {
         "Red flags": [{"flag": flag["text"]} for flag in summary["flags"]],
         "Cut-offs": [row | rows for row in (summary["cutoffs"] or {}).get("table", ())],
-        "Comparison": [{name: found.get(name) for name in figures} | rows] if found else [],
+        "Comparison": [{name: (found | own).get(name) for name in figures} | rows for own in compared],
         "Swap sets": (found or {}).get("swaps", []),
         "Fairness": [{"column": f["column"]} | group for f in fairness for group in f["groups"]],
         "Proxies": [{"column": f["column"]} | proxy for f in fairness for proxy in f["proxies"]],

@@ -9,6 +9,7 @@ import numpy as np
 from strongvar.errors import StrongvarWarning
 from strongvar.fitting.baseline import population
 from strongvar.fitting.samples import Sample
+from strongvar.gam.alerts import Alerts
 from strongvar.gam.comparing import headline_error
 from strongvar.model import Head, Model
 from strongvar.model.record import GIVEN, HELD_OUT, NEW, TRAINING, UNSEEN, VALIDATION, Figures, FitRecord
@@ -81,11 +82,17 @@ def judged_name(samples: Mapping[str, object]) -> str:
     return next(name for name in (*UNSEEN, *samples) if name in samples)
 
 
-def figures_of(sample: Sample) -> Figures:
-    return {
-        name: x if x is None or isinstance(x, int) else float(f"{x:.10g}")
-        for name, x in sample.scored.metrics().items()
-    }
+def usual_alerts(model: Model) -> Alerts | None:
+    """Those whose figures a model keeps."""
+    return Alerts() if model.record.rare else None
+
+
+def figures_of(sample: Sample, alerts: Alerts | None, kept: Figures | None = None) -> Figures:
+    """Those of any alerts come first. What the model has `kept` of this sample is not measured again."""
+    found = kept or sample.scored.metrics()
+    if alerts and not found.keys() >= {*alerts.names}:
+        found = alerts.leading(found, sample.scored, sample.rows)
+    return {name: x if x is None or isinstance(x, int) else float(f"{x:.10g}") for name, x in found.items()}
 
 
 def with_figures(given: Given, samples: Mapping[str, Sample], before: Model | None = None) -> Model:
@@ -99,7 +106,7 @@ def with_figures(given: Given, samples: Mapping[str, Sample], before: Model | No
         )
     if any(name in UNSEEN for name in samples):
         fresh = {name: sample for name, sample in samples.items() if name not in (*record.figures, GIVEN)}
-        figures = record.figures | {name: figures_of(sample) for name, sample in fresh.items()}
+        figures = record.figures | {name: figures_of(sample, usual_alerts(model)) for name, sample in fresh.items()}
         errors = record.errors | {n: float(f"{headline_error(s.scored, s.rows):.6g}") for n, s in fresh.items()}
         record = replace(record, figures=figures, errors=errors)
     if before:

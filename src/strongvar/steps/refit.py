@@ -13,7 +13,7 @@ from strongvar.model import Model
 from strongvar.model.record import NEW, TRAINING, VALIDATION, Figures, Split
 from strongvar.model.storage import next_version
 from strongvar.steps.fit import having_seen
-from strongvar.steps.measuring import figures_of, sample_rows, validation_sample, with_figures
+from strongvar.steps.measuring import figures_of, sample_rows, usual_alerts, validation_sample, with_figures
 from strongvar.steps.options import directions
 from strongvar.steps.rows import Given, Labelled, read_rows
 from strongvar.steps.tables import concluded, fit_tables
@@ -41,7 +41,7 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
     samples, step = {}, f"refit {old.record.refits + 1}"
     if fresh.any():
         sample = Sample(old.additive, sample_rows(given, NEW, fresh), train=False)
-        record = replace(record.outdated(step), before_refit=_with_means(sample), split=None, note="")
+        record = replace(record.outdated(step), before_refit=_with_means(sample, new), split=None, note="")
         new = learned_from(replace(new, record=record), given)
         if seen is not None and timely:
             samples, new = {NEW: sample}, new.recording(note=_BEFORE, split=_split(new, given, fresh))
@@ -70,10 +70,12 @@ def _split(model: Model, given: Given, fresh: np.ndarray) -> Split | None:
     return Split(parts, given.model.additive, given.model.record.baseline, alike=True)
 
 
-def _with_means(sample: Sample) -> Figures:
+def _with_means(sample: Sample, model: Model) -> Figures:
     scored = sample.scored
     means = {"observed": scored.y, "predicted": scored.expected[0]} if not sample.head.multiclass else {}
-    return figures_of(sample) | {name: float(f"{scored.mean(x):.10g}") for name, x in means.items()}
+    return figures_of(sample, usual_alerts(model)) | {
+        name: float(f"{scored.mean(x):.10g}") for name, x in means.items()
+    }
 
 
 def _check(model: Model, labelled: Labelled) -> None:

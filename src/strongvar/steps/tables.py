@@ -147,6 +147,9 @@ def concluded(model: Model, tables: Tables, data: Data, like: Head | None = None
         baseline = replace(baseline, new=new or baseline.new, seen=seen)
         head = replace(head, novelty={n: model.additive.novelty.get(n, share) for n, share in head.novelty.items()})
     model = replace(model, head=head, outputs=value_outputs(head) if model.outputs else ())
+    if head.binary and (model.record.event_rate is None or data.spec.class_shares):
+        rate = np.average(data.rows.y, weights=population(data.rows, data.spec).weight)
+        model = model.recording(event_rate=float(f"{rate:.4g}"))
     return model.reading(model.histories).recording(
         rows=round(tables.evidence or model.record.rows, 3), baseline=baseline
     )

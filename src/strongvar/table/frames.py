@@ -126,6 +126,19 @@ class Unnumbered(Frame):
         return "one of the rows"
 
 
+class Part(Frame):
+    """Some rows of a frame as a table of their own, which has no others. Messages number them as the user does."""
+
+    def __init__(self, whole: Frame, rows: np.ndarray) -> None:
+        self._rows = whole.only(rows)
+        self.origin, self.named, self.names = whole.origin, whole.named, whole.names
+        self.kept, self.index, self.column = None, None, self._rows.cells
+        self.rows = self.all_rows = len(rows)
+
+    def row(self, at: int) -> str:
+        return self._rows.row(at if self.kept is None else int(self.kept[at]))
+
+
 def _matrix(X: Any) -> np.ndarray:
     if hasattr(X, "toarray"):
         raise InputError("sparse input is not supported: pass X.toarray(), or the categories before one-hot encoding")

@@ -37,6 +37,7 @@ class Rows:
     Where a group's rows share their target, `repeats` of them are worth one, and their weights are divided by that.
     With an `exposure`, whose mean is about 1, y is a rate, and its variance falls as the exposure grows.
     Where copies were left out, `copies` says how often each row was given.
+    Where the rows were sampled from a table too large for memory, they are this `fraction` of it.
     `shard` is set by a source, to tell its shards apart.
     `cache` keeps what a pass derived from these rows for the next one; a source may drop it at any time.
     """
@@ -54,6 +55,7 @@ class Rows:
     repeats: float = 1.0
     exposure: np.ndarray | None = None
     copies: np.ndarray | None = None
+    fraction: float = 1.0
     cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -95,7 +97,7 @@ class Rows:
         optional = (self.time, self.offset, self.exposure, self.copies)
         time, offset, exposure, copies = (None if x is None else x[rows] for x in optional)
         parts = (table, y, self.weight[rows], self.draw[rows], self.folds, time, offset)
-        return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure, copies)
+        return Rows(*parts, self.grouped, self.counted, self.shard, self.repeats, exposure, copies, self.fraction)
 
     def as_given(self) -> "Rows":
         """With their copies, which err together. If all came several times over, they count once, as in a fit."""

@@ -81,11 +81,11 @@ def known_times(table: Table, name: str) -> np.ndarray:
     return np.where(np.isfinite(time) & ~np.isin(time, table.columns[name].special), time, np.nan)
 
 
-def delay_of(text: str | None, time: Column) -> float:
+def delay_of(text: str | None, time: Column, what: str = "`label_delay`") -> float:
     """In the units of the times: seconds, or their plain numbers."""
     if text is None:
         return 0.0
-    span = checked_delay(Span.read(text), time, "`label_delay`")
+    span = checked_delay(Span.read(text), time, what)
     return span.ticks / 1e6 if span.unit else span.count
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from strongvar.model import loads
+from tests.payments import payments
 from tests.service.serving import as_csv, loans, records, refusal
 
 
@@ -73,3 +74,16 @@ def test_a_refit_measures_the_old_version_on_the_appended_rows_alone(server):
     before = server.ok("GET", f"/models/{server.result(server.ok('POST', f'{path}/refit'))['model']}")["before_refit"]
     predicted = loads(server.get(f"{path}/download").text).predict_proba(more)[:, 1].mean()
     assert (before["rows"], before["predicted"]) == (300, pytest.approx(predicted, abs=1e-6))
+
+
+def test_the_figures_for_rare_events(server):
+    X, y = payments(4000)
+    model = server.fit(server.upload(X.assign(bad=y)))
+    assert list(server.ok("GET", model)["metrics"]["held-out"])[:2] == ["rows", "average precision"]
+    asked = {"queue": 20, "amount_column": "amount"}
+    gains = server.ok("GET", f"{model}/comparison", params=asked | {"champion": "distance"})["alerts"]
+    assert gains[0]["low"] < gains[0]["difference"] and gains[-1]["metric"] == "precision in top 20 by amount"
+    assert "recall_by_amount" in server.ok("GET", f"{model}/cutoffs", params=asked)["table"][0]
+    assert "queue" in refusal(server.get(f"{model}/cutoffs", params={"queue": 0}), 422)
+    (edit,) = server.ok("POST", f"{model}/edit/preview", json={"cutoff": {"queue": 40}})["edits"]
+    assert "chosen by queue" in edit["edit"]

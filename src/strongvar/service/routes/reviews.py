@@ -9,7 +9,7 @@ from pydantic import Field
 
 from strongvar.errors import InputError
 from strongvar.parameters.readers import named_pairs
-from strongvar.parameters.table import CUTOFF, STAKES
+from strongvar.parameters.table import ALERTS, CUTOFF, STAKES
 from strongvar.service.options import EDIT_OPTIONS, read_settings
 from strongvar.service.products import histories, model_rows, origin_of
 from strongvar.service.records import Dataset, Job, ModelVersion, Settings
@@ -25,7 +25,9 @@ class EditForm(RefitForm):
     dataset: str | None = Field(None, description="By default the rows that the model was fitted on.")
     changes: Settings = Field({}, description="Any of drop, add, bins, monotone, points, blanks and wording.")
     cutoff: Settings = Field(
-        {}, description="One of score, approval_rate, bad_rate and most_profit; any gain and loss."
+        {},
+        description="One of score, approval_rate, bad_rate, queue, false_positive_rate and most_profit; "
+        "any gain and loss.",
     )
 
 
@@ -78,6 +80,17 @@ async def _rows(
 Rows = Annotated[dict[str, Any], Depends(_rows)]
 
 
+def _alerts(
+    queue: Annotated[float | None, Query(description=ALERTS["queue"].help)] = None,
+    false_positive_rate: Annotated[float | None, Query(description=ALERTS["false_positive_rate"].help)] = None,
+    amount_column: Annotated[str | None, Query(description=ALERTS["amount_column"].help)] = None,
+) -> dict[str, Any]:
+    return {"queue": queue, "false_positive_rate": false_positive_rate, "amount_column": amount_column}
+
+
+Alerts = Annotated[dict[str, Any], Depends(_alerts)]
+
+
 async def _answer(service: Service, task: str, format: str, **arguments: Any) -> Response:
     found = (await service.chores.run(f"reviewing.{task}", page=format == "html", **arguments)).result
     return HTMLResponse(found) if format == "html" else JSONResponse(found)
@@ -93,31 +106,36 @@ async def get_scales(rows: Rows, service: Current) -> dict[str, list[tuple[float
 async def get_cutoffs(
     rows: Rows,
     service: Current,
+    alerts: Alerts,
     gain: Annotated[str | None, Query(description=STAKES["gain"].help)] = None,
     loss: Annotated[str | None, Query(description=STAKES["loss"].help)] = None,
     format: Format = "json",
 ) -> Response:
-    """The approval rate, the bad rate and any profit at each cut-off."""
-    return await _answer(service, "cutoffs", format, **rows, gain=gain, loss=loss)
+    """The approval rate, the bad rate and any profit at each cut-off. For rare events, precision and recall too."""
+    return await _answer(service, "cutoffs", format, **rows, gain=gain, loss=loss, alerts=alerts)
 
 
 @router.get("/comparison")
 async def get_comparison(
     rows: Rows,
     service: Current,
+    alerts: Alerts,
     champion: Annotated[str | None, Query(description="A column of scores.")] = None,
     champion_model: Annotated[str | None, Query(description="Or the id of another model.")] = None,
     approval_rate: Annotated[float | None, Query(gt=0, lt=1)] = None,
     format: Format = "json",
 ) -> Response:
-    """The difference in AUC with its paired interval, the swap sets, and both curves."""
+    """The difference in AUC with its paired interval, the swap sets, and both curves.
+
+    For rare events, `alerts` has the gain in average precision with its interval, and in recall and precision.
+    """
     if (champion is None) == (champion_model is None):
         raise InputError("give either champion, a column of scores, or champion_model")
     other = None if champion_model is None else service.store.get(ModelVersion, champion_model)
     if other:
         rows["history"] = histories(service.store, histories_of(other, {})) | rows["history"]
     given = {"column": champion, "other": other and service.store.folder(other.id), "approval_rate": approval_rate}
-    return await _answer(service, "comparison", format, **rows, **given)
+    return await _answer(service, "comparison", format, **rows, **given, alerts=alerts)
 
 
 @router.get("/fairness")

@@ -50,18 +50,20 @@ def scales(**rows: Any) -> dict[str, list[tuple[float, Any]]]:
     return found
 
 
-def cutoffs(page: bool, gain: str | None, loss: str | None, **rows: Any) -> Any:
+def cutoffs(page: bool, gain: str | None, loss: str | None, alerts: dict[str, Any], **rows: Any) -> Any:
     job = revision(**rows)
-    stakes = {
+    stakes: dict[str, Any] = {
         name: amount(x, name, job.rows.X.column_names) for name, x in (("gain", gain), ("loss", loss)) if x is not None
     }
-    return _answer(review.cutoffs(job.model, job.rows, None, **stakes), page)
+    return _answer(review.cutoffs(job.model, job.rows, None, **stakes, **alerts), page)
 
 
-def comparison(page: bool, column: str | None, other: str | None, approval_rate: float | None, **rows: Any) -> Any:
+def comparison(
+    page: bool, column: str | None, other: str | None, approval_rate: float | None, alerts: dict[str, Any], **rows: Any
+) -> Any:
     job = revision(**rows)
     champion = column if other is None else load(Path(other, "model.json"))
-    return _answer(review.compare(job.model, champion, job.rows, None, approval_rate=approval_rate), page)
+    return _answer(review.compare(job.model, champion, job.rows, None, approval_rate=approval_rate, **alerts), page)
 
 
 def fairness(page: bool, protected: list[str], **rows: Any) -> Any:
