@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors.yardsticks import are_alike
-from strongvar.formula.aggregates import SECONDS, Aggregate, Condition, Span
+from strongvar.constructors.yardsticks import are_alike, centre_of, is_yardstick
+from strongvar.formula.aggregates import SECONDS, Aggregate, Condition, Match, Span
+from strongvar.formula.reducers import Tally
 from strongvar.history.learning import Meeting
 from strongvar.history.stamps import DAY
 from strongvar.preprocessing.binning import between
@@ -22,6 +23,8 @@ _CLOCKS = {"seconds": 120, "minutes": 7200, "hours": 86_400, "days": np.inf}
 _FEW_LEVELS, _MOST_NAMED, _COMMON_SHARE, _LEAST_EVENTS = 30, 8, 0.1, 20
 _THRESHOLD_EVENTS, _QUANTILES = 50_000, (0.1, 0.5, 0.9)
 _BUNCHED = 0.8
+# The numbers of events in windows of the last few.
+_LASTS = (3, 5, 10, 20, 50)
 # A key that is this share of the log's age was probably there before the log.
 _AS_OLD = 0.8
 # The log cuts off the keys' past if more than this share of the later rows have such a key.
@@ -34,10 +37,17 @@ _NEARLY = 0.8
 
 @dataclass(frozen=True)
 class Ratio:
-    """A recent aggregate, or one of the row's columns, against a longer habit."""
+    """A recent aggregate, or one of the row's columns, against a longer habit.
+
+    Over a standard deviation, the top is taken from the mean of the same events.
+    """
 
     top: Aggregate | str
     bottom: Aggregate
+
+    @property
+    def centre(self) -> Aggregate | None:
+        return centre_of(self.bottom)
 
 
 Probe = Aggregate | Ratio
@@ -46,10 +56,18 @@ Probe = Aggregate | Ratio
 class Space:
     """`amounts` are the rows' number columns, and `held` the events' columns under a monotone constraint.
 
-    It is `shadowed` if the rows have a column of the history's name.
+    Events may be compared with the rows' `matchable` columns. It is `shadowed` if the rows have a column of the
+    history's name.
     """
 
-    def __init__(self, meeting: Meeting, amounts: Sequence[str], held: Collection[str], shadowed: bool) -> None:
+    def __init__(
+        self,
+        meeting: Meeting,
+        amounts: Sequence[str],
+        held: Collection[str],
+        matchable: Collection[str],
+        shadowed: bool,
+    ) -> None:
         self.shadowed = shadowed
         self.known, self.windows, self.amounts, self.held = meeting.known, meeting.windows, amounts, held
         self.numbers = [column.name for column in self.known.columns if column.kind == "number"]
@@ -60,12 +78,18 @@ class Space:
             if column.name not in (*meeting.private, *held) and column.kind != "date"
             for condition in (self._thresholds if column.kind == "number" else self._levels)(column.name)
         ]
+        self.matches = [
+            Match(column.name, column.name)
+            for column in self.known.columns
+            if column.name in matchable and column.name not in (*held, *self.known.outcomes) and column.kind != "date"
+        ]
         self.few = [name for name in self.categories if name not in meeting.private and self._has_few_levels(name)]
         # Days say more than a count where events come in bunches, as the lines of an invoice do.
         self.daily = ["active_days"] * (self.known.dated and self._bunched())
         self._clocks: dict[Aggregate, str] = {}
         self._usual_age, self._greatest_age = self._ages()
         self.ladder = self._ladder()
+        self.lasts = self._lasts()
         # A table to look things up in has one row a key, and so nothing to add up.
         self.lookup = not self.known.time and np.max(np.asarray(self.windows(self._of("count")))) <= 1
 
@@ -75,7 +99,7 @@ class Space:
     def plainest(self) -> list[Aggregate]:
         """What a modeller would take without a look at the target, the most obvious first."""
         window = self.ladder[2 * len(self.ladder) // 3]
-        found = [self._of("count", None, window), *([self._since(())] if self.known.time else ())]
+        found = [self._of("count", None, window), *([self._since(self._of("count"))] if self.known.time else ())]
         found += [self._of(function, name, window) for function in ("mean", "min", "max") for name in self.numbers]
         found += [replace(self._of("share", None, window), where=(c,)) for c in self.conditions if c.column in self.few]
         if self.lookup:
@@ -99,9 +123,12 @@ class Space:
     def _bounded(self, aggregate: Aggregate) -> Aggregate:
         """With a window that the log already fills, where it would otherwise grow as the log does."""
         window = aggregate.window
-        if self.ladder[-1]:
+        if aggregate.last or aggregate.function == "last":
+            window = None
+        elif self.ladder[-1]:
             # A count must be complete for most training rows. A mean means the same over a window that is half full.
-            age = self._greatest_age if aggregate.reducer.level else self._usual_age
+            grows = aggregate.cumulative or Tally("earliest") in aggregate.reducer.tallies
+            age = self._usual_age if grows else self._greatest_age
             room = min(age - self.known.lag(aggregate), window.ticks if window else math.inf)
             window = next((span for span in self.ladder[::-1] if span and span.ticks <= room), self.ladder[0])
         aggregate = replace(aggregate, window=window, starred=False)
@@ -129,6 +156,12 @@ class Space:
         shorter = (span for span in self._windows() if span.ticks < _NEARLY * usual.ticks)
         return [*shorter, usual, *([greatest] if usual.ticks < _NEARLY * greatest.ticks else ())]
 
+    def _lasts(self) -> list[int]:
+        """Those that leave out an event for enough of the rows."""
+        counts = np.asarray(self.windows(self._of("count")))
+        least = tuning.WINDOW_CUTS_SHARE * np.count_nonzero(counts)
+        return [last for last in _LASTS if self.known.time and np.count_nonzero(counts > last) > least]
+
     def _within(self, age: float) -> Span:
         """A window of nearly this length."""
         for span in (span for span in self._round_spans() if _NEARLY * age <= span.ticks <= age):
@@ -136,8 +169,12 @@ class Space:
         if not self.known.dated:
             step = 10.0 ** (math.floor(math.log10(age)) - 1)
             return Span(float(f"{age // step * step:.2g}"))
+        if age >= 5e6 * SECONDS["y"]:
+            return Span(float(age // (1e6 * SECONDS["y"])), "y")
         unit = next((unit for unit in ("d", "h", "min") if age >= 2e6 * SECONDS[unit]), "s")
-        return Span(float(max(age // (1e6 * SECONDS[unit]), 1)), unit)
+        count = max(age // (1e6 * SECONDS[unit]), 1)
+        step = 10 ** math.floor(math.log10(count)) // 10 * 5 if count >= 300 else 1
+        return Span(float(count // step * step), unit)
 
     def _round_spans(self) -> list[Span]:
         return [*map(Span.read, _ROUND_WINDOWS.split())] if self.known.dated else [*map(Span, _ROUND_NUMBERS)]
@@ -155,14 +192,21 @@ class Space:
         short, middle = self.ladder[len(self.ladder) // 3], self.ladder[2 * len(self.ladder) // 3]
         yield from (self._of("count", None, window) for window in self.ladder)
         if self.known.time:
-            yield from (self._since((), end) for end in ("", "_first"))
+            yield from (self._since(self._of("count"), end) for end in ("", "_first"))
             yield from (self._of("last", name) for name in (*self.numbers, *self.few))
             yield Ratio(self._of("count", None, short), self._of("count", None, middle))
             yield from (self._of(function, None, window) for function in self.daily for window in (short, middle, None))
         for name in self.numbers:
             yield from (self._of(function, name, window) for function in ("mean", "sum") for window in (short, None))
             yield from (self._of(function, name, middle) for function in ("mean", "min", "max", "trend"))
-            yield from (Ratio(amount, self._of("mean", name)) for amount in self._amounts_like(name))
+            yield from (replace(self._of("mean", name), last=last) for last in self.lasts[:3:2])
+            yield self._of("std", name, middle)
+            yield from (Ratio(x, self._of(habit, name)) for x in self._amounts_like(name) for habit in ("mean", "std"))
+        for match in self.matches:
+            same = replace(self._of("count"), matches=(match,))
+            yield from (same, replace(same, function="share"), replace(same, window=short))
+            if self.known.time:
+                yield from (self._since(same, end) for end in ("", "_first"))
         yield from (self._of("distinct", name, window) for name in self.categories for window in (short, middle))
         for condition in self.conditions:
             yield replace(self._of("share", None, middle), where=(condition,))
@@ -172,20 +216,28 @@ class Space:
     def _around(self, aggregate: Aggregate, narrowing: bool) -> Iterator[Probe]:
         function, column, where, window = aggregate.function, aggregate.column, aggregate.where, aggregate.window
         if not aggregate.clock and function != "last":
-            yield from (replace(aggregate, window=other) for other in self._windows_near(window))
-        siblings = ["mean", "sum", "min", "max", "spread", "trend", "last"] if column in self.numbers else []
-        for sibling in siblings or ["count", "share"] * bool(where and not column):
-            yield replace(aggregate, function=sibling, window=None if sibling == "last" else window)
-        if where and not column and self.known.time:
-            yield self._since(where)
+            yield from self._other_windows(aggregate)
+        counted = bool(aggregate.conditions and not column)
+        siblings = ["mean", "sum", "min", "max", "spread", "std", "trend", "last"] if column in self.numbers else []
+        for sibling in siblings or (["count", "share"] if counted else []):
+            yield replace(aggregate, function=sibling, last=None if sibling == "last" else aggregate.last)
+        if counted and self.known.time:
+            yield self._since(aggregate)
         for condition in self.conditions:
-            if where[0].column == condition.column if where else narrowing and condition.column != column:
-                yield self._under(aggregate, (condition,))
-        if where:
-            yield self._under(aggregate, ())
+            if (
+                where[0].column == condition.column
+                if where
+                else narrowing and condition.column not in aggregate.columns
+            ):
+                yield self._under(aggregate, (condition,), aggregate.matches)
+        if narrowing and not aggregate.matches:
+            yield from (self._under(aggregate, where, (m,)) for m in self.matches if m.column not in aggregate.columns)
+        if aggregate.conditions:
+            yield from (self._under(aggregate, *fewer) for fewer in (((), aggregate.matches), (where, ())))
         elif function in ("mean", "sum", "count", "active_days", "last") and column not in self.categories:
-            habit = replace(aggregate, function="mean" if function == "last" else function)
-            longer = self.ladder[len(self.ladder) // 2 if function == "last" else self.ladder.index(window) + 2 :]
+            recent = function == "last" or aggregate.last
+            habit = replace(aggregate, function="mean" if function == "last" else function, last=None)
+            longer = self.ladder[len(self.ladder) // 2 if recent else self.ladder.index(window) + 2 :]
             yield from (Ratio(aggregate, replace(habit, window=other)) for other in longer[::-2])
         if function in ("mean", "max", "last") and column in self.numbers:
             yield from (Ratio(amount, aggregate) for amount in self._amounts_like(column))
@@ -193,30 +245,33 @@ class Space:
     def _other_ratios(self, ratio: Ratio) -> Iterator[Probe]:
         top, bottom = ratio.top, ratio.bottom
         if isinstance(top, str):
-            yield from (Ratio(top, replace(bottom, function=function)) for function in ("mean", "max"))
-        elif top.window and top.function != "last":
-            yield from (Ratio(replace(top, window=other), bottom) for other in self._windows_near(top.window))
+            yield from (Ratio(top, replace(bottom, function=function)) for function in ("mean", "max", "std"))
+        elif top.function != "last":
+            yield from (Ratio(other, bottom) for other in self._other_windows(top))
         if bottom.function != "last":
-            yield from (Ratio(top, replace(bottom, window=other)) for other in self._windows_near(bottom.window))
+            yield from (Ratio(top, other) for other in self._other_windows(bottom))
 
-    def _windows_near(self, window: Span | None) -> list[Span | None]:
-        at = self.ladder.index(window)
-        return [*self.ladder[max(at - 2, 0) : at + 3], None]
+    def _other_windows(self, aggregate: Aggregate) -> Iterator[Aggregate]:
+        """The near lengths of time, and the last few events."""
+        at = len(self.ladder) // 2 if aggregate.last else self.ladder.index(aggregate.window)
+        near = [*self.ladder[max(at - 2, 0) : at + 3], None]
+        yield from (replace(aggregate, window=window, last=None) for window in near)
+        yield from (replace(aggregate, window=None, last=last) for last in self.lasts)
 
     def _allowed(self, probe: Probe) -> bool:
         if isinstance(probe, Ratio):
             top, bottom = probe.top, probe.bottom
-            shorter = isinstance(top, str) or top.function == "last" or self._rung(top) < self._rung(bottom)
-            return shorter and bottom.column not in self.held and (isinstance(top, str) or self._allowed(top))
+            plain = isinstance(top, str) or (is_yardstick(bottom, top) and self._allowed(top))
+            return plain and bottom.column not in self.held
         function = probe.function
         if function == "active_days" and probe.window and probe.window.ticks < 3 * DAY:
             return False
-        if (function == "trend" and not probe.window) or (function == "share" and not probe.where):
+        if (function == "trend" and not probe.window) or (function == "share" and not probe.conditions):
+            return False
+        # Over a fixed number of events, a count says what a share does, and a sum what a mean does.
+        if probe.last and function in ("count", "sum", "active_days"):
             return False
         return (function != "last" or bool(self.known.time)) and (probe.column not in self.held or probe.reducer.rising)
-
-    def _rung(self, aggregate: Aggregate) -> int:
-        return self.ladder.index(aggregate.window)
 
     def _amounts_like(self, column: str) -> list[str]:
         """The rows' columns that a column of the events may be the habit of, by their names."""
@@ -227,14 +282,14 @@ class Space:
         days, events = (np.asarray(self.windows(self._of(function))) for function in ("active_days", "count"))
         return bool(np.mean(days[events > 0] / events[events > 0]) < _BUNCHED)
 
-    def _under(self, aggregate: Aggregate, where: tuple[Condition, ...]) -> Aggregate:
-        if aggregate.clock:
-            return self._since(where, aggregate.function.partition("_since")[2])
-        return replace(aggregate, where=where)
+    def _under(self, aggregate: Aggregate, where: tuple[Condition, ...], matches: tuple[Match, ...]) -> Aggregate:
+        narrowed = replace(aggregate, where=where, matches=matches)
+        return self._since(narrowed, aggregate.function.partition("_since")[2]) if aggregate.clock else narrowed
 
-    def _since(self, where: tuple[Condition, ...], end: str = "") -> Aggregate:
-        """The time since the last such event, or the first, in the unit that suits its usual length."""
-        since = replace(self._of(f"{'seconds' if self.known.dated else 'time'}_since{end}"), where=where)
+    def _since(self, such: Aggregate, end: str = "") -> Aggregate:
+        """The time since the last event that meets its conditions, or the first, in the unit that suits that."""
+        since = self._of(f"{'seconds' if self.known.dated else 'time'}_since{end}")
+        since = replace(since, where=such.where, matches=such.matches)
         if self.known.dated and since not in self._clocks:
             seconds = np.asarray(self.windows(since))
             usual = np.median(seconds[seconds > 0]) if (seconds > 0).any() else 0

@@ -9,7 +9,8 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.aggregate_space import Probe, Ratio, Space
-from strongvar.formula import Bins, Cells, Divide, Formula, Ordinary
+from strongvar.constructors.yardsticks import against
+from strongvar.formula import Bins, Cells, Formula, Ordinary
 from strongvar.formula.aggregates import Aggregate
 from strongvar.preprocessing.binning import learn_levels, table_bins
 from strongvar.search.state import Candidate, State
@@ -30,6 +31,7 @@ class Aggregates:
 
     def __init__(self, spaces: Mapping[str, Space], state: State) -> None:
         self.spaces, self.state = spaces, state
+        self._worthy: list[Probe] = []
         self.tried: dict[Probe, Candidate | None] = {}
         self._values: Any = lru_cache(_KEPT_VALUES)(lambda aggregate: spaces[aggregate.history].windows(aggregate))
         self._try(probe for space in spaces.values() for probe in space.seeds())
@@ -44,7 +46,11 @@ class Aggregates:
             for at, probe in enumerate(best[: _CLIMBERS * (step < _STEPS)]):
                 if gains[probe] > -self.price:
                     self._try(self._neighbours(probe, not step and at < _NARROWED))
-        return [found for probe in best if (found := self.tried[probe]) and holds(found, state)]
+        proposed = {probe: found for probe in best if (found := self.tried[probe]) and holds(found, state)}
+        self._worthy += [probe for probe in proposed if gains[probe] > 0]
+        for part in (part for probe in proposed for part in parts(probe)):
+            state.pool[str(part)] = self.spaces[part.history].known.result(part)
+        return list(proposed.values())
 
     def refine(self) -> None:
         """Let each pick give way to a neighbour that does better beside the others, or as well and is plainer."""
@@ -62,6 +68,12 @@ class Aggregates:
         """Those in the model, the strongest first."""
         picked = [(probe, c) for probe, c in self.tried.items() if c and c in self.state.selected]
         return dict(sorted(picked, key=lambda pick: -self.state.selected[pick[1]]))
+
+    def runners_up(self) -> list[Probe]:
+        """Those that were once worth their cost, and still add something. In a rule or a cross, one may yet win."""
+        gains = self._gains(dict.fromkeys(self._worthy))
+        near = [probe for probe in gains if gains[probe] + self.price > tuning.FORM_COST]
+        return _varied(sorted(near, key=lambda probe: -gains[probe]), self.picks())
 
     def _neighbours(self, probe: Probe, narrowing: bool) -> list[Probe]:
         return self.spaces[parts(probe)[0].history].neighbours(probe, narrowing)
@@ -84,21 +96,26 @@ class Aggregates:
     def _try(self, probes: Iterable[Probe]) -> None:
         """Those that read the same events come together, as those are then prepared once."""
         new = [probe for probe in dict.fromkeys(probes) if probe not in self.tried]
-        new.sort(key=lambda probe: str([(part.history, part.column, part.where) for part in parts(probe)]))
+        new.sort(
+            key=lambda probe: str([(part.history, part.matches, part.column, part.where) for part in parts(probe)])
+        )
         self.tried.update(zip(new, map(self._candidate, new), strict=True))
+
+    def _number(self, name: str) -> Formula:
+        state = self.state
+        return state.number(name) if name in state.rows.table.columns else Ordinary((state.source(name),))
 
     def _candidate(self, probe: Probe) -> Candidate | None:
         state = self.state
         formula: Formula
         cells: Cells
         if isinstance(probe, Ratio):
-            top = state.number(probe.top) if isinstance(probe.top, str) else Ordinary((state.source(str(probe.top)),))
-            formula = Divide((top, Ordinary((state.source(str(probe.bottom)),))))
-            above = state.evaluate(top) if isinstance(probe.top, str) else self._values(probe.top)
+            formula = against(probe.top, probe.bottom, self._number)
+            above = state.evaluate(state.number(probe.top)) if isinstance(probe.top, str) else self._values(probe.top)
             below = self._values(probe.bottom)
             if np.count_nonzero(below < 0) > len(below) / 50:
                 return None
-            values: Any = formula.compute(above, below)
+            values: Any = formula.compute(above - self._values(probe.centre) if probe.centre else above, below)
         else:
             formula, values = state.source(str(probe)), self._values(probe)
         if not state.settings.allows(formula):
@@ -113,17 +130,18 @@ class Aggregates:
 
 
 def parts(probe: Probe) -> list[Aggregate]:
-    both = [probe.top, probe.bottom] if isinstance(probe, Ratio) else [probe]
+    both = [probe.top, probe.bottom, probe.centre] if isinstance(probe, Ratio) else [probe]
     return [part for part in both if isinstance(part, Aggregate)]
 
 
 def obscurity(probe: Probe) -> float:
     """What it costs for being harder to explain than a count or a mean, and for the further choices behind it."""
     if isinstance(probe, Ratio):
-        return tuning.DERIVED_COST
-    narrowed = bool(probe.where) * (tuning.CLEAR if probe.column else tuning.CHOICE_COST)
+        return tuning.DERIVED_COST + tuning.CHOICE_COST * bool(probe.centre)
+    narrowed = len(probe.conditions) * (tuning.CLEAR if probe.column else tuning.CHOICE_COST)
     narrowed += sum(tuning.CHOICE_COST for test in probe.where if test.relation != "=" and test.value)
-    return narrowed + tuning.FORM_COST * (probe.function in ("spread", "trend", "distinct"))
+    unusual = probe.function in ("spread", "std", "trend", "distinct")
+    return narrowed + tuning.CHOICE_COST * bool(probe.last) + tuning.FORM_COST * unusual
 
 
 def _tempered(totals: np.ndarray) -> np.ndarray:

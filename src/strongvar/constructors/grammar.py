@@ -12,7 +12,6 @@ from strongvar import tuning
 from strongvar.constructors.likeness import Likeness
 from strongvar.constructors.yardsticks import is_yardstick
 from strongvar.formula import Add, Divide, Formula, Log, Multiply, Subtract
-from strongvar.formula.aggregates import aggregate_named
 from strongvar.kernels.arithmetic import PRODUCT, RATIO, SUM, TERMS
 from strongvar.search.state import State
 from strongvar.table.names import names_nothing, words_of
@@ -154,7 +153,7 @@ class Grammar:
     def _like(self, place: int) -> dict[int, float]:
         """The operands that it may be added to, each with what choosing that one costs."""
         name, unit, likeness = self.names[place], self.units[place], self.likeness
-        if aggregate_named(name) or unit in ("age", "date"):
+        if name in self.state.settings.aggregates or unit in ("age", "date"):
             return {}
         peers = [
             other
@@ -172,8 +171,10 @@ class Grammar:
     def _link_cost(self, top: int, operator: int, bottom: int) -> float:
         """Of dividing or multiplying these two, beyond choosing them."""
         over, under, units = self.names[top], self.names[bottom], (self.units[top], self.units[bottom])
-        if aggregate_named(over) or aggregate_named(under):
-            return 0.0 if operator == RATIO and is_yardstick(under, over) else math.inf
+        if not (settings := self.state.settings).aggregates.keys().isdisjoint((over, under)):
+            return (
+                0.0 if operator == RATIO and is_yardstick(settings.operand(under), settings.operand(over)) else math.inf
+            )
         if operator == PRODUCT:
             prices = [
                 any(map(_PRICE.fullmatch, words_of(self.names[p]))) for p in (top, bottom) if self.units[p] == "money"

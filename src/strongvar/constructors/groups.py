@@ -9,7 +9,6 @@ import numpy as np
 from strongvar import tuning
 from strongvar.constructors.operands import free, ranked
 from strongvar.formula import Bins, Divide, Formula, Lookup, Source, Statistic, Subtract
-from strongvar.formula.aggregates import aggregate_named
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.preprocessing.encodings import Encoding
 from strongvar.search.state import Candidate, State
@@ -41,7 +40,7 @@ class GroupStatistics(Part):
             c for c in columns if isinstance(c.formula, Source) and isinstance(c.cells, Bins) and c.cells.intervals > 8
         ]
         # Later rows' aggregates hold this row's own events, and its outcome.
-        numbers = [c for c in numbers if not aggregate_named(c.columns[0])]
+        numbers = [c for c in numbers if c.columns[0] not in state.settings.aggregates]
         pairs = [(number.columns[0], group) for number in numbers[: self.width] for group in groups]
         tried: set[tuple[str, str, int]] = state.remember("group statistics", set)
         pairs = [pair for pair in pairs if (*pair, state.focus) not in tried]

@@ -12,9 +12,7 @@ from scipy.spatial.distance import squareform
 from strongvar import tuning
 from strongvar.constructors.coordinates import coordinates
 from strongvar.constructors.singles import singles
-from strongvar.constructors.yardsticks import is_habit
 from strongvar.formula import Bins, Source
-from strongvar.formula.aggregates import aggregate_named
 from strongvar.search.state import State
 from strongvar.table.names import coordinate, names_nothing, words_of
 
@@ -50,7 +48,7 @@ class Likeness:
     def _measured(cls, state: State) -> "Likeness":
         own = [c for c in singles(state) if isinstance(c.formula, Source) and is_amount(c.formula.name, state)]
         # Aggregates are summaries already, and a summary of them is past explaining.
-        own = [c for c in own if not aggregate_named(c.columns[0])]
+        own = [c for c in own if c.columns[0] not in state.settings.aggregates]
         by_name = {c.columns[0]: c for c in own[:_COLUMNS]}
         names = [name for name in state.rows.table.columns if name in by_name]
         ranks = np.zeros((len(names), min(len(state.rows), _ROWS)), np.float32)
@@ -65,9 +63,7 @@ class Likeness:
         return cls({name: at for at, name in enumerate(names)}, ranks @ ranks.T, sizes, middles, flags, ranks.shape[1])
 
     def related(self, first: str, second: str) -> bool:
-        """Whether they share a word of their names, or move together. An aggregate is related to its habit."""
-        if aggregate_named(first) or aggregate_named(second):
-            return is_habit(first, second) or is_habit(second, first)
+        """Whether they share a word of their names, or move together."""
         if first not in self.places or second not in self.places:
             return False
         shared = {word for word in words_of(first) if len(word) > 2} & {*words_of(second)}

@@ -8,9 +8,8 @@ import numpy as np
 
 from strongvar import tuning
 from strongvar.constructors.coordinates import between_pairs, coordinates
-from strongvar.constructors.yardsticks import is_habit
-from strongvar.formula import DatePart, Days, Divide, Formula
-from strongvar.formula.aggregates import aggregate_named
+from strongvar.constructors.yardsticks import habit_formulas
+from strongvar.formula import DatePart, Days, Formula
 from strongvar.formula.dates import DAY
 from strongvar.formula.groups import ordinary_cells
 from strongvar.search.state import Candidate, State
@@ -19,6 +18,8 @@ from strongvar.table.names import names_birth
 _DATES_TO_PAIR = 12
 _CYCLE_DAYS = {"month": 365, "day": 30, "weekday": 7, "hour": 1}
 _LEAST_CYCLES = 1.9
+# Fewer days than this, with gaps between them, are snapshots.
+_LEAST_DAYS = 50
 # The least correlation between the effects of days or months in the two halves of the time.
 _LEAST_AGREEMENT = 0.6
 
@@ -37,8 +38,7 @@ def _build(state: State) -> list[Candidate]:
     derived += between_pairs(state)
     own = [name for name in state.pool if name not in (*coordinates(state), *calendar)]
     numbers = [name for name, column in state.pool.items() if column.kind == "number"]
-    habits = [(top, bottom) for bottom in filter(aggregate_named, numbers) for top in numbers if is_habit(bottom, top)]
-    derived += [Divide(tuple(map(state.number, pair))) for pair in habits]
+    derived += habit_formulas(list(map(state.settings.operand, numbers)), state.number)
     found = state.threads.map(state.column, own) + [state.candidate(formula) for formula in derived]
     # A part that never varies would only say again where its date is missing.
     constant = [c for c in found if isinstance(c.formula, DatePart) and ordinary_cells(c.cells) == 1]
@@ -60,6 +60,9 @@ def _parts(name: str, state: State) -> list[Any]:
     if not (known := ~np.isnan(times)).any():
         return []
     times, residual = times[known], state.residual[known]
+    # The weekdays of a few snapshots would only say which snapshot a row is of.
+    if (days := len(np.unique(times // DAY))) < _LEAST_DAYS and np.ptp(times) > 2 * days * DAY:
+        return []
     return [
         part
         for part, cycle in _CYCLE_DAYS.items()

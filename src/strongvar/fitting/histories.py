@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from strongvar import tuning
-from strongvar.constructors import Columns
+from strongvar.constructors import Columns, Combined
 from strongvar.constructors.aggregate_space import Space
 from strongvar.constructors.aggregates import Aggregates, parts
 from strongvar.constructors.likeness import is_amount
@@ -27,7 +28,10 @@ from strongvar.history.relationship import Relationship
 from strongvar.model.record import Notice
 from strongvar.preprocessing.binning import learn_bins
 from strongvar.screeners import Evidence
+from strongvar.search.held_out import HeldOut
+from strongvar.search.loop import run
 from strongvar.search.settings import Settings
+from strongvar.search.stage import Stage
 from strongvar.search.state import State
 from strongvar.table import Hints
 from strongvar.table.hints import listed
@@ -43,8 +47,18 @@ from strongvar.training.threads import Threads
 # enough for the least rows.
 _ROWS, _EVENTS, _LEAST_ROWS = 50_000, 3_000_000, 5_000
 _PERIODS = 32
-# It has so many rounds, each of so many picks, and holds at most so many variables, columns included.
-_ROUNDS, _PICKS, _VARIABLES = 8, 4, 30
+# It picks so many a round.
+_PICKS = 4
+# Its variables include the columns. The user's stages, form and requirement are for the fit that follows it.
+_LOOP: dict[str, Any] = {
+    "max_rounds": 8,
+    "max_variables": 30,
+    "stages": None,
+    "form": "single",
+    "retire": None,
+    "requirement": None,
+    "recipe": False,
+}
 # A thin table gets so many aggregates that were chosen without the target.
 _PLAIN = 16
 _PLACE = "\0place"
@@ -201,7 +215,7 @@ def find_aggregates(
     threads: Threads,
 ) -> Findings:
     """The training rows are as they read without any aggregate."""
-    settings, spec = replace(settings, max_variables=_VARIABLES), training.spec
+    settings, spec = replace(settings, **_LOOP), training.spec
     # Beside a column called merchant, count(merchant) is that column's.
     shadowed = {Aggregate("count", name) for name in training.rows.table.columns}
     asked = {name: replace(own, named=tuple(a for a in own.named if a not in shadowed)) for name, own in asked.items()}
@@ -212,7 +226,7 @@ def find_aggregates(
         logs[name].reading = meeting.known, meeting.left_out
     with one_blas_thread():
         objective = Objective.on(rows, family_for(len(spec.classes), spec.roles.loss))
-        found = _search(State(rows, objective, settings, threads), meetings, asked)
+        found = _search(State(rows, objective, settings, threads), meetings, asked, spec.roles.names)
     for meeting in meetings.values():
         meeting.windows.forget()
     histories = (
@@ -230,24 +244,29 @@ def find_aggregates(
     )
 
 
-def _search(state: State, meetings: Mapping[str, Meeting], asked: Mapping[str, EventSettings]) -> list[Aggregate]:
+def _search(
+    state: State, meetings: Mapping[str, Meeting], asked: Mapping[str, EventSettings], roles: Collection[str]
+) -> list[Aggregate]:
     """Columns and aggregates compete for an additive model, whose residual says where to look next."""
     amounts = [name for name in state.pool if is_amount(name, state)]
+    quantities = [name for name in amounts if state.unit(name) not in ("code", "count", "unknown")]
     spaces = {
-        name: Space(meeting, amounts, asked[name].held, name in state.rows.table.columns)
+        name: Space(
+            meeting,
+            amounts,
+            asked[name].held,
+            {*asked[name].matchable} - {*roles, *quantities},
+            name in state.rows.table.columns,
+        )
         for name, meeting in meetings.items()
     }
     if state.rows.time is not None:
         _add_periods(state)
     aggregates, thin = Aggregates(spaces, state), information(state) < tuning.THIN
-    for state.round in range(1, _ROUNDS + 1):
-        state.focus, before = (state.round - 1) % len(state.model.margins), set(state.selected)
-        columns = [c for c in Columns().propose(state) if c not in state.selected and state.settings.allows(c.formula)]
-        state.select(Evidence(most=_PICKS).screen([*columns, *aggregates.propose(state)], state))
-        if before >= set(state.selected) and state.round >= len(state.model.margins):
-            break
+    stage = Stage(Combined(Columns(), aggregates), Evidence(most=_PICKS))
+    run([stage], state, HeldOut(state.rows.take(np.arange(0)), state), lambda line: None)
     aggregates.refine()
-    found = [part for probe in aggregates.picks() for part in parts(probe)]
+    found = [part for probe in (*aggregates.picks(), *aggregates.runners_up()) for part in parts(probe)]
     if thin:  # No aggregate can prove itself, so the fit's shared prior weighs the plainest.
         found += [aggregate for space in spaces.values() for aggregate in space.plainest()[: _PLAIN // len(spaces)]]
     return found

@@ -28,15 +28,21 @@ def multiplies(training: Training, source: RowSource, settings: Settings, thread
     if rows.y.min() < 0 or rows.y.std() <= rows.y.mean() / 4:  # Over a narrow range, the two links are alike.
         return False
 
-    def error(family: Family, rounds: int) -> float:
+    def trial(family: Family, rounds: int) -> tuple[float, int]:
         short = replace(settings, max_rounds=min(settings.max_rounds, rounds), search_rows=_ROWS, requirement=None)
         state = search(rows, family, short, threads).state
         objective, own = state.model.objective, state.rows
         margin = state.model.margins[0] * objective.scale + objective.centre
-        return float((own.y - (np.exp(margin) if family.link == "log" else margin)) ** 2 @ own.exposed(own.weight))
+        squares = (own.y - (np.exp(margin) if family.link == "log" else margin)) ** 2
+        return float(squares @ own.exposed(own.weight)), len(state.selected)
+
+    def wins(rounds: int) -> bool:
+        """A single variable has nothing to multiply, and twice as many would only be patching a few."""
+        (error, variables), (plain_error, plain_variables) = trial(Tweedie(1), rounds), trial(Squared(), rounds)
+        return error < tuning.LOG_LINK_SHARE * plain_error and max(variables, 2) < 2 * plain_variables
 
     with one_blas_thread():
-        better = all(error(Tweedie(1), rounds) < tuning.LOG_LINK_SHARE * error(Squared(), rounds) for rounds in (1, 2))
+        better = wins(1) and wins(2)
     return better and not source.run([_negatives])[0]
 
 

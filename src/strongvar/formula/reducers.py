@@ -36,7 +36,7 @@ class Reducer:
     """As it stands, its one tally. It `reads` whole events, their days, a column of numbers, or any column.
 
     A `cumulative` one adds up over the events, and is 0 without any. All others are then missing. A `rising` one rises
-    with its column. A `level` one does not move with the number of events. One that is `verbatim` gives one of its
+    with its column. One that is `verbatim` gives one of its
     column's own values. `words` name it, and the `meaning` says more where those do not speak for themselves.
     """
 
@@ -46,7 +46,6 @@ class Reducer:
     reads: Literal["events", "days", "numbers", "any"] = "numbers"
     cumulative: bool = False
     rising: bool = False
-    level: bool = False
     verbatim: bool = False
     meaning: str = ""
     clock: str = ""
@@ -119,7 +118,6 @@ REDUCERS = {
             (_COUNT, Tally("count", "all")),
             "the share of {events}",
             "events",
-            level=True,
             meaning=", among all events of that time",
         ),
         Reducer("active_days", (_DISTINCT,), "the number of days with {events}", "days", cumulative=True),
@@ -135,12 +133,11 @@ REDUCERS = {
             for end, (kind, word) in _ENDS.items()
         ),
         Sum("sum", (_TOTAL,), "the total {column} of {events}", cumulative=True, rising=True),
-        Mean("mean", (_TOTAL, _COUNT), "the mean {column} of {events}", rising=True, level=True),
+        Mean("mean", (_TOTAL, _COUNT), "the mean {column} of {events}", rising=True),
         Deviation(
             "std",
             (_COUNT, _TOTAL, Tally("squares")),
             "the standard deviation of {column} in {events}",
-            level=True,
             meaning=": that of a sample, which takes two events",
         ),
         Reducer("min", (_LEAST,), "the smallest {column} of {events}", rising=True, verbatim=True),
@@ -157,9 +154,7 @@ REDUCERS = {
             "the trend of {column} in {events}",
             meaning=": its mean in the later half of that time, less that in the earlier half",
         ),
-        Reducer(
-            "last", (Tally("last"),), "the latest {column} of {events}", "any", rising=True, level=True, verbatim=True
-        ),
+        Reducer("last", (Tally("last"),), "the latest {column} of {events}", "any", rising=True, verbatim=True),
         Reducer("value", (Tally("last"),), "the {column} in {events}", "any", rising=True, verbatim=True),
         Reducer(
             "distinct", (_DISTINCT,), "the number of different values of {column} in {events}", "any", cumulative=True

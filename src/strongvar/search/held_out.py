@@ -29,7 +29,7 @@ class HeldOut:
         self.terms.append([term.copy() for term in model.codes])
         self.intercepts.append(model.intercept)
         margins = model.objective.margins(self.rows, model.intercept)
-        for term in model.codes:
+        for term in model.codes if len(self.rows) else ():
             add_table(self.evaluate(term.cells).astype(np.uint8), term.values, margins)
         self.losses.append(model.objective.losses(self.rows, margins))
         return float(np.average(self.losses[-1], weights=self.rows.weight)) if len(self.rows) else None

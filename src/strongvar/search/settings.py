@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from strongvar.errors import InputError
 from strongvar.formula import Cells, Days, Formula, Source
+from strongvar.formula.aggregates import Aggregate
 from strongvar.model.record import FitSpec
 from strongvar.search.bans import among, is_banned, is_plain, reads_dates, spells_out, turn_between
 from strongvar.table.quantities import Unit
@@ -48,7 +49,7 @@ class Settings:
     Those of them that are cells are manual bins, which stay as they are. With `recipe`, the stages are the library's
     own, which look after any places that they recognise. The `calendar` has the row's own date, and then other dates.
     Later rows lie beyond those, so a formula reads only their parts and the days between them.
-    `units` overrule the guesses at those columns' units.
+    `units` overrule the guesses at those columns' units. `aggregates` says which columns a history gave.
     """
 
     max_variables: int = LIMITS["plain"].variables
@@ -70,6 +71,7 @@ class Settings:
     class_shares: Sequence[float] = ()
     calendar: Sequence[str] = ()
     units: Mapping[str, Unit] = field(default_factory=dict)
+    aggregates: Mapping[str, Aggregate] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.stages is not None and not (
@@ -82,6 +84,9 @@ class Settings:
     @property
     def limits(self) -> Limits:
         return LIMITS[self.detail]
+
+    def operand(self, name: str) -> Aggregate | str:
+        return self.aggregates.get(name, name)
 
     def allows(self, formula: Formula) -> bool:
         aged = isinstance(formula, Days) and formula.columns[0] in self.calendar[:1]

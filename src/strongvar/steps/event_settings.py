@@ -74,9 +74,12 @@ def _of_history(
     categorical = {*own("categorical"), *(name for name in shared(rows.categorical) if name not in numeric)}
     numeric = {*numeric, *shared(rows.numeric)} - categorical
     exclude = sorted({*own("exclude"), *shared([*rows.exclude, *barred])})
-    matchable = tuple(name for name in frame.names if name not in (*rows.exclude, *barred))
+    # Whether an event matches a value does not rise or fall with that value.
+    directed = [name for name in frame.names if name in listed(settings.get("monotone")) and settings["monotone"][name]]
+    matchable = tuple(name for name in frame.names if name not in (*rows.exclude, *barred, *directed))
     for aggregate, match in ((a, match) for a in named for match in a.matches if match.own not in matchable):
         why = "is left out" if match.own in frame.names else f"is no column of the rows{nearest(match.own, matchable)}"
+        why = "has a direction, which a match would break" if match.own in directed else why
         raise InputError(f"cannot use {brief(str(aggregate))}: {brief(match.own)} {why}")
     return EventSettings(Hints(sorted(categorical), special, exclude, sorted(numeric)), held, named, matchable)
 

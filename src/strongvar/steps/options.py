@@ -118,6 +118,7 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     return replace(
         settings,
         ban=bans,
+        aggregates={str(aggregate): aggregate for known in spec.histories for aggregate in known.aggregates},
         calendar=calendar_of(options, frame, training),
         monotone=monotone,
         forced=tuple(forced.values()),
