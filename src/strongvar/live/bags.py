@@ -5,6 +5,7 @@ rest from the `twin`: a bag that has all of them and the recent events too.
 """
 
 from bisect import bisect_left, insort
+from collections.abc import Collection
 from typing import Any, Protocol
 
 from sortedcontainers import SortedList
@@ -55,24 +56,42 @@ class Count:
 class Sums(Count):
     """The values are whole, so integers add and subtract them exactly."""
 
-    __slots__ = ("squares", "total")
+    __slots__ = ("total",)
+
+    def __init__(self, count: int = 0, total: int | str = 0) -> None:
+        self.count, self.total = int(count), int(total)
+
+    def add(self, time: float, value: Any) -> None:
+        self.count += 1
+        self.total += int(value)
+
+    def remove(self, time: float, value: Any) -> bool:
+        self.count -= 1
+        self.total -= int(value)
+        return not self.count
+
+    def plain(self) -> list[Any]:
+        return [self.count, str(self.total)]  # Many readers of JSON round long numbers.
+
+
+class Squares(Sums):
+    """Each square is rounded to a float first, as in a batch."""
+
+    __slots__ = ("squares",)
 
     def __init__(self, count: int = 0, total: int | str = 0, squares: int | str = 0) -> None:
         self.count, self.total, self.squares = int(count), int(total), int(squares)
 
     def add(self, time: float, value: Any) -> None:
-        self.count += 1
-        self.total += int(value)
-        self.squares += int(value * value) if -1e150 < value < 1e150 else 0
+        self.squares += int(value * value)
+        Sums.add(self, time, value)
 
     def remove(self, time: float, value: Any) -> bool:
-        self.count -= 1
-        self.total -= int(value)
-        self.squares -= int(value * value) if -1e150 < value < 1e150 else 0
-        return not self.count
+        self.squares -= int(value * value)
+        return Sums.remove(self, time, value)
 
     def plain(self) -> list[Any]:
-        return [self.count, str(self.total), str(self.squares)]  # Many readers of JSON round long numbers.
+        return [*Sums.plain(self), str(self.squares)]
 
 
 class Distinct:
@@ -101,63 +120,82 @@ class Distinct:
         return list(self.counts)
 
 
-class ByTime:
-    """Pairs of a time and a value, in order. Only the two ends are ever asked for."""
+class Values:
+    """In order, though only the two ends are ever asked for."""
 
-    __slots__ = ("pairs",)
+    __slots__ = ("items",)
 
-    def __init__(self, *pairs: Any) -> None:
-        self.pairs: Any = sorted((float(time), value) for time, value in pairs)
+    def __init__(self, *items: Any) -> None:
+        self.items: Any = sorted(tuple(item) if isinstance(item, list) else item for item in items) if items else []
 
     def add(self, time: float, value: Any) -> None:
-        if type(self.pairs) is not list:
-            self.pairs.add((time, value))
-        elif len(self.pairs) < _SHORT:
-            insort(self.pairs, (time, value))
+        if type(self.items) is not list:
+            self.items.add(value)
+        elif len(self.items) < _SHORT:
+            insort(self.items, value)
         else:
-            self.pairs = SortedList([*self.pairs, (time, value)])
+            self.items = SortedList([*self.items, value])
 
     def remove(self, time: float, value: Any) -> bool:
-        if type(self.pairs) is list:
-            del self.pairs[bisect_left(self.pairs, (time, value))]
+        if type(self.items) is list:
+            del self.items[bisect_left(self.items, value)]
         else:
-            self.pairs.remove((time, value))
-        return not self.pairs
+            self.items.remove(value)
+        return not self.items
 
     def fold(self, time: float, value: Any, twin: Any) -> None:
         self.add(time, value)
-        if len(self.pairs) > 2:
-            middle = self.pairs.pop(1)
+        if len(self.items) > 2:
+            middle = self.items.pop(1)
             if twin is not None:
-                ByTime.remove(twin, *middle)
+                Values.remove(twin, time, middle)
 
     def tally(self, kind: Kind) -> Any:
-        return self.pairs[0 if kind in ("earliest", "least") else -1][kind == "last"] if self.pairs else None
+        return self.items[0 if kind in ("earliest", "least") else -1] if self.items else None
 
     def plain(self) -> list[Any]:
-        return [list(pair) for pair in self.pairs]
+        return [list(item) if isinstance(item, tuple) else item for item in self.items]
 
 
-class ByValue(ByTime):
-    """The value takes the place of the time."""
+class Times(Values):
+    __slots__ = ()
+
+    def add(self, time: float, value: Any) -> None:
+        Values.add(self, time, time)
+
+    def remove(self, time: float, value: Any) -> bool:
+        return Values.remove(self, time, time)
+
+
+class Pairs(Values):
+    """By time, and then by value."""
 
     __slots__ = ()
 
     def add(self, time: float, value: Any) -> None:
-        ByTime.add(self, value, 0)
+        Values.add(self, time, (time, value))
 
     def remove(self, time: float, value: Any) -> bool:
-        return ByTime.remove(self, value, 0)
+        return Values.remove(self, time, (time, value))
+
+    def tally(self, kind: Kind) -> Any:
+        return self.items[-1][1] if self.items else None
 
 
 BAGS: dict[Kind, type[Bag]] = {
     "count": Count,
     "total": Sums,
-    "squares": Sums,
+    "squares": Squares,
     "distinct": Distinct,
-    "least": ByValue,
-    "greatest": ByValue,
-    "earliest": ByTime,
-    "latest": ByTime,
-    "last": ByTime,
+    "least": Values,
+    "greatest": Values,
+    "earliest": Times,
+    "latest": Times,
+    "last": Pairs,
 }
+
+
+def bag_for(kind: Kind, others: Collection[Kind]) -> type[Bag]:
+    """The bag for one of an aggregate's tallies. Its count, total and squares share one."""
+    sums: tuple[Kind, ...] = ("squares", "total", "count")
+    return BAGS[next(other for other in sums if other in others) if kind in sums else kind]

@@ -18,7 +18,9 @@ _SWEEP_EVERY = 8
 # this many, which is more than those events can have made.
 _SWEPT = 12
 # The windows of a key with so many events are kept near its latest one, even if no record asks for them.
-BUSY = 1000
+_BUSY = 1000
+# An idle key up to this size gives back the memory of its windows, which are soon made again.
+_SMALL = 16
 
 
 class Entry(NamedTuple):
@@ -38,6 +40,8 @@ class Book:
         self._added, self._empty = 0, Ledger(layout)
 
     def aggregates(self, record: Any) -> dict[str, Any]:
+        if isinstance(record.get(self.layout.known.name), (list, tuple)):
+            raise InputError("the record brings its own events: add them, or score it with predict_record")
         key, times, matched, zoned = self.layout.read_row(record)
         now = times.get("time")
         self._check_zone(zoned, "the record's")
@@ -69,7 +73,7 @@ class Book:
             return Entry(key, event, zoned, self.clock)
         clock = self.clock.after(event.time, key) if layout.known.time else self.clock
         if ledger.size >= self.max_events:
-            self.check_size(key, ledger.size + 1 - len(ledger.spent(clock.floor)[0]))
+            self._check_size(key, ledger.size + 1 - len(ledger.spent(clock.floor)[0]))
         return Entry(key, event, zoned, clock)
 
     def take(self, entry: Entry) -> None:
@@ -84,32 +88,39 @@ class Book:
             ledger.tidy(self.clock.floor, now=True)
         if not ledger.numbered % _SWEEP_EVERY:
             ledger.tidy(self.clock.floor)
-        if not ledger.numbered % BUSY:
-            self.prepare(ledger)
+            self._prepare(ledger)
         self._added += 1
         if not self._added % _SWEEP_EVERY:
             self._sweep()
 
-    def prepare(self, ledger: Ledger) -> None:
-        """Spare a busy key's next record the work of all its events."""
-        if len(ledger.events) < BUSY:
-            return
-        if self.layout.known.time is None:
-            ledger.slide(None, None)
-        elif (now := self.clock.now) > -math.inf:
-            ledger.slide(now, float(self.layout.known.horizon(now)))
+    def adopt(self, key: str, ledger: Ledger) -> None:
+        """A key with all its earlier events."""
+        self.ledgers[key] = ledger
+        self._tidy(key, now=True)
+        self._check_size(key, ledger.size)
+        self._prepare(ledger)
 
     def tidy(self) -> None:
         """Leave only what is needed."""
         for key in list(self.ledgers):
             self._tidy(key, now=True)
 
-    def check_size(self, key: str, size: int) -> None:
+    def _check_size(self, key: str, size: int) -> None:
         if size > self.max_events:
             raise InputError(
                 f"the key {brief(key.replace(BETWEEN, ', '))} would hold more than {self.max_events:,} events and "
                 "remembered values: raise `max_events`, or lower `lateness`"
             )
+
+    def _prepare(self, ledger: Ledger) -> None:
+        """Spare a busy key's next record the work of all its events."""
+        known, now = self.layout.known, self.clock.now
+        if ledger.size < _BUSY:
+            return
+        if known.time is None:
+            ledger.slide(None, None)
+        elif now > -math.inf and (start := float(known.horizon(now))) > ledger.start:
+            ledger.slide(now, start)
 
     def _sweep(self) -> None:
         for _ in range(min(_SWEPT, len(self.ledgers))):
@@ -119,10 +130,10 @@ class Book:
     def _tidy(self, key: str, now: bool = False) -> None:
         ledger = self.ledgers[key]
         ledger.tidy(self.clock.floor, now)
-        if not ledger.events:
+        if not ledger.events and not ledger.folded:
+            del self.ledgers[key]
+        elif ledger.windows and ledger.start < self.clock.floor and ledger.size <= _SMALL:
             ledger.windows.clear()
-            if not ledger.folded:
-                del self.ledgers[key]
 
     def _check_zone(self, zoned: bool | None, whose: str) -> None:
         if self.zoned is not None and zoned != self.zoned:

@@ -1,24 +1,28 @@
 """What a history's aggregates need of each event, and which windows and bags give their tallies."""
 
 import math
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from strongvar.errors import InputError
-from strongvar.export.aggregating import matched_value
 from strongvar.export.events import record_terms
 from strongvar.export.record import record_scorer
 from strongvar.formula.reducers import Kind
-from strongvar.history.moments import BETWEEN
+from strongvar.history.moments import BETWEEN, KeyRule
 from strongvar.history.relationship import Relationship
 from strongvar.history.stamps import DAY
-from strongvar.live.bags import BAGS, Bag, Count, Sums
-from strongvar.table.scalars import has_zone
+from strongvar.live.bags import Bag, bag_for
+from strongvar.table.scalars import BadCell, has_zone, key_text
 from strongvar.table.text import brief
 
 # The most days that a stamp's period has.
 _PERIOD_DAYS = {"instant": 0, "day": 1, "month": 31, "quarter": 92, "year": 366}
+# The zeros of an id always count.
+ID_RULE = KeyRule(zeros=True)
+# Texts below this length are remembered, as a payment is scored and then added, and countries recur.
+_SHORT_TEXT = 100
+_remembered_text = lru_cache(4096)(key_text)
 
 
 class Event(NamedTuple):
@@ -74,13 +78,15 @@ class Layout:
             self._place(at, aggregate)
         self.lifetimes = [extent for extent in self.windows if extent.lifetime]
         self.last = max(extent.last or 0 for extent in self.windows)
-        self.lag = known.longest_lag
+        self.lags = {extent.lag for extent in self.windows}
+        self.lag = max(self.lags)
         self.reach = max(e.lag + (e.length if e.length < math.inf else 0.0) for e in self.windows)
         self.period = DAY * (_PERIOD_DAYS[known.stamp] + bool(known.zone))
         self.late_columns = [*known.outcomes, *([known.known_at.name] if known.known_at else ())]
+        self._dated = known.dated
         self._prompt = [at for at, a in enumerate(known.aggregates) if not {*a.columns} & {*known.outcomes}]
         self._row_key, self._event_key = zip(*known.keys, strict=True)
-        self._row_matches, self._event_matches = (
+        self._row_matches, self.event_matches = (
             [[pair[side] for pair in pairs] for pairs in self.matches] for side in (0, 1)
         )
 
@@ -95,10 +101,9 @@ class Layout:
                 parts.setdefault(extent, []).append((name, kind))
         match = self.matches.index(tuple(aggregate["matches"]))
         for extent, tallies in parts.items():
-            summed = any(BAGS[kind] is Sums for _, kind in tallies)
             bags: dict[type[Bag], list[tuple[str, Kind]]] = {}
             for name, kind in tallies:
-                bags.setdefault(Sums if summed and BAGS[kind] is Count else BAGS[kind], []).append((name, kind))
+                bags.setdefault(bag_for(kind, [other for _, other in tallies]), []).append((name, kind))
             self.windows[extent] += [Series(at, match, bag, tuple(own)) for bag, own in bags.items()]
 
     def due(self, event: Event) -> float:
@@ -110,45 +115,47 @@ class Layout:
 
     def read_event(self, given: Any, id: Any) -> tuple[str | None, Event, bool | None]:
         """Its key, itself, and whether its time has a zone."""
-        _check_mapping(given, "an event")
+        if not hasattr(given, "keys"):
+            raise InputError(f"an event must map each column's name to one value, but this is {brief(given)}")
         given = dict.fromkeys(self.late_columns) | dict(given)
-        with _as_input_error():
-            key, read = self._text(given, self._event_key), self.terms["read_event"](given)
-            matched = tuple([self._text(given, names) for names in self._event_matches])
-            ids = {"id": id} if id is not None else {name: given[name] for name in self.ids if name in given}
-            id = next(filter(None, (matched_value(ids, name, _ID_TERMS) for name in ids)), None)
-        known = read.get("known", -math.inf)
-        stamps = self.terms["times"][1 : 2 if known is None else 3] if self.known.dated else ()
-        if len(zones := {has_zone(given[name]) for name in stamps}) > 1:
-            raise InputError(f"only one of {' and '.join(map(brief, stamps))} has a zone: give both one, or neither")
+        key, read = self._text(given, self._event_key), self.terms["read_event"](given)
+        matched = tuple([self._text(given, names) for names in self.event_matches])
+        id = None if id is None else _text("id", id, ID_RULE)
+        for name in self.ids:
+            id = id or (_text(name, given[name], ID_RULE) if name in given else None)
+        known, zoned = read.get("known", -math.inf), None
+        if self._dated:
+            time, *told = self.terms["times"][1:]
+            zoned = has_zone(given[time])
+            if told and known is not None and has_zone(given[told[0]]) != zoned:
+                raise InputError(
+                    f"only one of {brief(time)} and {brief(told[0])} has a zone: give both one, or neither"
+                )
         values = tuple([read[text] for text in self.texts])
-        event = Event(read.get("time", 0.0), 0, math.inf if known is None else known, id, values, matched)
-        return key, event, zones.pop() if zones else None
+        return key, Event(read.get("time", 0.0), 0, math.inf if known is None else known, id, values, matched), zoned
 
     def read_row(self, record: Any) -> tuple[str | None, dict[str, float], list[str | None], bool | None]:
         """Its key, its times, its text for each match, and whether its time has a zone."""
-        with _as_input_error():
-            key, times = self._text(record, self._row_key), self.terms["read_row"](record)
-            matched = [self._text(record, names) for names in self._row_matches]
-        return key, times, matched, has_zone(record[self.terms["times"][0]]) if self.known.dated else None
+        key, times = self._text(record, self._row_key), self.terms["read_row"](record)
+        matched = [self._text(record, names) for names in self._row_matches]
+        return key, times, matched, has_zone(record[self.terms["times"][0]]) if self._dated else None
 
-    def _text(self, record: Any, names: Collection[str]) -> str | None:
-        parts: list[Any] = [matched_value(record, name, self.terms) for name in names]
+    def _text(self, record: Any, names: Sequence[str]) -> str | None:
+        """What it is matched by, in these columns."""
+        parts: list[Any] = []
+        for name in names:
+            if name not in record:
+                raise InputError(f"column {brief(name)} is missing; give None for no value")
+            parts.append(_text(name, record[name], self.known.key_rule))
         return None if None in parts else BETWEEN.join(parts)
 
 
-# The zeros of an id always count.
-_ID_TERMS = {"key_rule": {"zeros": True, "words": False}}
-
-
-def _check_mapping(given: Any, what: str) -> None:
-    if not hasattr(given, "keys"):
-        raise InputError(f"{what} must map each column's name to one value, but this is {brief(given)}")
-
-
-@contextmanager
-def _as_input_error() -> Iterator[None]:
+def _text(name: str, value: Any, rule: KeyRule) -> str | None:
+    if type(value) is int:
+        return str(value)
     try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from None
+        return (_remembered_text if type(value) is str and len(value) < _SHORT_TEXT else key_text)(
+            value, rule.zeros, rule.words
+        )
+    except BadCell as fault:
+        raise InputError(f"column {brief(name)} {fault.problem}") from None

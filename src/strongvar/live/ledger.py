@@ -25,12 +25,13 @@ class Ledger:
     __slots__ = ("debt", "events", "folded", "ids", "layout", "numbered", "seen", "start", "told", "windows")
 
     def __init__(self, layout: Layout, events: Iterable[Event] = ()) -> None:
-        """The events are in order, and numbered from 0."""
+        """The events are in order, and no two have one number."""
         self.layout, self.events = layout, list(events)
         self.ids = {(event.time, event.id): event for event in self.events if event.id is not None}
         self.folded: dict[Extent, Window] = {}
         self.windows: dict[Extent, Window] = {}
-        self.numbered, self.debt, self.start = len(self.events), 0, -math.inf
+        self.numbered = max((event.number for event in self.events), default=-1) + 1
+        self.debt, self.start = 0, -math.inf
         self.seen = [] if layout.known.known_at else self.events
         self.told = sorted((event.known, event) for event in self.events if math.isfinite(event.known))
 
@@ -39,7 +40,7 @@ class Ledger:
         """Its events, and the most different values that one aggregate remembers of the folded ones."""
         most = 0
         for folded in self.folded.values():
-            for bags in folded.bags:
+            for *_, bags in folded.lanes:
                 whole = bags.get("")
                 most = max(most, len(whole.counts) if isinstance(whole, Distinct) else len(bags) - (whole is not None))
         return len(self.events) + most
@@ -75,13 +76,13 @@ class Ledger:
             for _, event in between(self.told, start, self.start):
                 self._hide(event)
                 _remove(self.seen, [event])
-            self.start = start
+        self.start = self.start if start is None else start
         if not self.windows:
             for extent, series in self.layout.windows.items():
                 self.windows[extent] = Window(series, *(self.folded[extent].plain() if extent in self.folded else ()))
-        seen = self.seen
+        seen, ends = self.seen, {lag: window_end(now, start, lag) for lag in self.layout.lags}
         for (lag, length, last, part), window in self.windows.items():
-            end = window_end(now, start, lag)
+            end = ends[lag]
             first = end - length
             if last and (before := bisect_left(seen, (end,))) > last:
                 first = seen[before - last].time
@@ -129,7 +130,10 @@ class Ledger:
         self._drop(sorted(spent))
 
     def _show(self, event: Event) -> None:
-        insort(self.seen, event)
+        if self.seen and event < self.seen[-1]:
+            insort(self.seen, event)
+        else:
+            self.seen.append(event)
         for window in self.windows.values():
             if window.first <= event.time < window.end:
                 window.enter([event])

@@ -3,7 +3,7 @@
 import json
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from numbers import Integral
@@ -105,11 +105,8 @@ class Live:
             raise InputError(f"a record must map each column's name to one value, but this is {brief(record)}")
         found: dict[str, Any] = {}
         with self._lock:
-            for name, book in self._books.items():
-                with about(name):
-                    if isinstance(record.get(name), list | tuple):
-                        raise InputError("the record brings its own events: add them, or score it with predict_record")
-                    found |= book.aggregates(record)
+            for book in self._books.values():
+                found |= _on(book, book.aggregates, record)
         return found
 
     def add(self, name: str | Sequence[str], event: Mapping[str, Any], id: Any = None) -> bool:
@@ -189,9 +186,8 @@ class Live:
         entries = []
         books = map(self._book, names) if isinstance(names, list | tuple) else [self._book(names)]
         for book in dict.fromkeys(books):
-            with about(book.layout.known.name):
-                if entry := book.entry(event, id):
-                    entries.append((book, entry))
+            if entry := _on(book, book.entry, event, id):
+                entries.append((book, entry))
         return entries
 
     def _book(self, name: Any) -> Book:
@@ -201,6 +197,15 @@ class Live:
                 f"the model reads no history {brief(name)}{nearest(str(name), self._books)}; it reads {reads}"
             )
         return self._books[name]
+
+
+def _on(book: Book, method: Callable[..., Any], *arguments: Any) -> Any:
+    """Errors name the history. Entering `about` only then spares every other call its cost."""
+    try:
+        return method(*arguments)
+    except InputError:
+        with about(book.layout.known.name):
+            raise
 
 
 def _model_of(given: Any) -> Model:

@@ -45,8 +45,7 @@ def restore_book(book: Book, plain: dict[str, Any]) -> None:
     book.clock = Clock(book.clock.lateness, now, [(float(time), str(key)) for time, key in plain["ahead"]])
     book.zoned = plain["zoned"]
     for key, own in plain["keys"].items():
-        book.ledgers[key] = _ledger(book.layout, own)
-        book.prepare(book.ledgers[key])
+        book.adopt(key, _ledger(book.layout, own))
 
 
 def _ledger(layout: Layout, plain: dict[str, Any]) -> Ledger:
