@@ -125,6 +125,12 @@ def test_times_that_are_numbers_and_a_key_of_two_columns(lateness):
         assert_scores(live, row, events)
 
 
+def test_an_infinite_time_is_refused():
+    model, _, log = numbered()
+    with pytest.raises(InputError, match="infinite time"):
+        Live(model).add("e", log.iloc[0].to_dict() | {"when": np.inf})
+
+
 def test_a_history_without_a_time():
     X, y, log = tied_tables(4)
     formulas = [*UNDATED, "count(e where status = this.state)"]

@@ -124,6 +124,8 @@ class Layout:
         for name in self.ids:
             id = id or (_text(name, given[name], ID_RULE) if name in given else None)
         known, zoned = read.get("known", -math.inf), None
+        if math.isinf(read.get("time", 0.0)) or read.get("known") == -math.inf:
+            raise InputError("the event has an infinite time")
         if self._dated:
             time, *told = self.terms["times"][1:]
             zoned = has_zone(given[time])

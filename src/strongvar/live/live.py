@@ -50,7 +50,8 @@ class Live:
     >>> rows = {"card": range(200), "day": [30 + n % 7 for n in range(200)]}
     >>> late = {"card": range(0, 200, 2), "day": [n % 20 for n in range(100)]}
     >>> history = {"late": History(late, key="card", time="day")}
-    >>> model = StrongClassifier(time_column="day").fit(rows, [n % 2 == 0 for n in range(200)], history=history)
+    >>> model = StrongClassifier(time_column="day", formulas=["count(late)"], max_variables=1)
+    >>> model = model.fit(rows, [n % 2 == 0 for n in range(200)], history=history)
     >>> live = Live(model, history)
     >>> live.add("late", {"card": 3, "day": 18})
     True

@@ -84,6 +84,10 @@ def _told(book: Book, events: Events) -> np.ndarray:
     if (column := book.layout.known.known_at) is None:
         return np.full(len(events.codes), -math.inf)
     told = read_ticks(column, events.frame)
+    if (endless := np.isneginf(told)).any():
+        raise InputError(
+            f"column {brief(column.name)} has an infinite time in {events.frame.row(int(endless.argmax()))}"
+        )
     if {book.zoned, is_zoned(column, events.frame.only(np.flatnonzero(~np.isnan(told))))} == {True, False}:
         raise InputError(f"only one of {brief(column.name)} and the events' time has a zone: give both one, or neither")
     return told
