@@ -259,3 +259,10 @@ def test_uneven_values_with_a_slight_trend_are_a_quantity_only_if_they_taper(rng
         at = rng.choice(100, 50_000, p=share / share.sum())
         margin = np.convolve(own, np.ones(3) / 2, "same")[at] + 0.3 * (at - at.mean()) / at.std()
         assert kind(201 + at, events(rng, margin)) == expected
+
+
+def test_a_heap_far_across_zero_from_all_other_values_is_a_special_code():
+    rng = np.random.default_rng(0)
+    days, coded = -rng.integers(1, 15_000, 2000), rng.random(2000) < 0.2
+    X = pd.DataFrame({"employed": np.where(coded, 365_243, days), "amount": np.where(coded, 365_243, -days)})
+    assert [column.special for column in understood(X).table.columns.values()] == [(365_243,), ()]

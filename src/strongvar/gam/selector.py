@@ -214,15 +214,17 @@ class _Model:
             [*range(len(members))],
             room,
         )
-        # A table whose effect opposes its own rows' rates mostly cancels another, which it must earn.
+        # A table whose effect opposes its own rows' rates mostly cancels another, which it must earn, however few
+        # the rows are.
         opposed = self.matrix[:, :-1:WIDTH, -1].sum(axis=0) < 0
         for at in self.inside:
             sweep(self.matrix, at, 1.0)
         # One trust serves the whole matrix. A table whose own cells are noisier than that must pay so much more.
         self.trusts = np.array([_own_trust(block) for block in blocks])
-        self.prices = np.array(
-            [_price(b.term) + _turning(b, tuning.ODD_WORTH * again + tuning.CLEAR) for b in blocks]
-        ) / self.trusts + opposed * (tuning.FORM_COST + again)
+        most = tuning.ODD_WORTH * again + tuning.CLEAR
+        self.prices = np.array([_price(b.term) + _turning(b, most) for b in blocks]) / self.trusts
+        opposed &= np.isfinite(self.prices)
+        self.prices[opposed] = self.prices[opposed].clip(0) + tuning.FORM_COST + again
         self.directed = np.array([bool(block.term.direction) for block in blocks])
         readers: dict[Hashable, list[int]] = {}
         for at, block in enumerate(blocks):

@@ -217,6 +217,8 @@ def _course(variable: "Variable", bins: Bins, values: np.ndarray) -> str:
     if keeps(1) or keeps(-1):
         return f"{'rises' if keeps(1) else 'falls'} with {what}"
     places = np.append(bins.cuts[0] if variable.origin is None else variable.origin, bins.cuts)
+    if variable.origin is None and (bins.cuts % 1 == 0.5).all():  # Whole numbers never lie on their cuts.
+        places = np.append(places[0] - 0.5, places[1:] + 0.5)
     at = _about(places, bins.args[0], variable)
     for sign, turn, first, then in ((1, top, "rises", "falls"), (-1, bottom, "falls", "rises")):
         if keeps(sign, slice(turn + 1)) and keeps(-sign, slice(turn, None)):

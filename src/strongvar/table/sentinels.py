@@ -7,6 +7,8 @@ import numpy as np
 _SAMPLED_ROWS = 2048
 _NINES = re.compile(r"-?9{2,}[6-9]?|-9|-8{2,}|-7{2,}")
 _MOST_NEGATIVE_CODES = 3
+# A value stands apart beyond so many times the range of the others.
+_FAR = 5
 
 
 def likely_special(x: np.ndarray) -> tuple[float, ...]:
@@ -19,9 +21,14 @@ def likely_special(x: np.ndarray) -> tuple[float, ...]:
     return _codes(*np.unique(x[np.isfinite(x)], return_counts=True))
 
 
-def are_plain(codes: tuple[float, ...]) -> bool:
-    """Whether these can hardly be quantities, as a -1 or a -2 next to 0 can."""
-    return any(_NINES.fullmatch(f"{code:.15g}") for code in codes)
+def are_plain(codes: tuple[float, ...], x: np.ndarray) -> bool:
+    """Whether these can hardly be quantities, as a -1 or a -2 next to 0 can: they are nines, or lie across 0 from all
+    other values, and many times as far.
+    """
+    if not codes or any(_NINES.fullmatch(f"{code:.15g}") for code in codes):
+        return bool(codes)
+    others = x[np.isfinite(x) & ~np.isin(x, codes)]
+    return any((others * code <= 0).all() and abs(code) > _FAR * np.abs(others).max() for code in codes)
 
 
 def _codes(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
@@ -35,7 +42,7 @@ def _codes(values: np.ndarray, counts: np.ndarray) -> tuple[float, ...]:
     for end, beside, far in ((0, 1, -2), (-1, -2, 1)):
         value, gap, span = values[end], abs(values[end] - values[beside]), abs(values[beside] - values[far])
         nines = _NINES.fullmatch(f"{value:.15g}")
-        apart = gap > (0.2 if nines else 5) * span
+        apart = gap > (0.2 if nines else _FAR) * span
         if apart and counts[end] >= 3 and value != 0 and float(value).is_integer():
             codes.append(float(value))
     return tuple(sorted(set(codes)))
