@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from strongvar import Scorecard
+from strongvar import History, Scorecard
 from strongvar import formula as f
 from strongvar.files import read_table
 from strongvar.jobs.proving import check_files, write_checks
 from strongvar.model.cases import make_cases
 from tests.applicants import applicants
-from tests.event_logs import borrowers, payments_history
+from tests.event_logs import UNDATED, borrowers, late_case, payments_history, tied_tables, with_every_aggregate
 from tests.export.test_fitted import case
 from tests.policies import homes, policies, purposes
 from tests.random_models import random_model, random_rows
@@ -68,6 +68,27 @@ def test_the_file_of_cases_scores_as_it_says_where_unseen_values_are_refused(tmp
     assert [path.name for path in tmp_path.iterdir()] == ["scorer.cases.csv"]
     cases = read_table(tmp_path / "scorer.cases.csv")
     assert list(map(str, model.points(cases))) == cases["expected_points"].to_pylist()
+
+
+@pytest.mark.parametrize(("kind", "few_rows"), [("outcome", False), ("known_on", True)])
+def test_the_query_tests_the_joins_too(database, tmp_path, kind, few_rows):
+    late = late_case(kind, recent=True)
+    write_checks(late.model, late.rows, tmp_path / "score.sql", database.name, [], few_rows)
+    text = (tmp_path / "score.check.sql").read_text("utf-8")
+    assert not database.query(text)["case_number"]
+    if database.name == "sqlite":  # An engine that let an event count at a window's very end would be found out.
+        wrong = text.replace("told < opening", "told <= opening").replace("place, turn ROWS", "place, -turn ROWS")
+        assert database.query(wrong)["case_number"]
+
+
+def test_a_key_may_be_called_as_the_query_s_own_columns_are(tmp_path):
+    X, y, log = tied_tables(1)
+    X, history = (
+        X.rename(columns={"who": "case_number"}),
+        History(log.drop(columns="when"), {"case_number": "customer"}),
+    )
+    write_checks(with_every_aggregate(X, y, history, UNDATED), X, tmp_path / "a.sql", "duckdb", [])
+    assert not duckdb.sql((tmp_path / "a.check.sql").read_text("utf-8")).fetchall()
 
 
 def test_a_model_of_histories_gets_its_aggregates_ready_made(tmp_path):

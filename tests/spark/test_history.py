@@ -8,6 +8,7 @@ from strongvar import History, InputError, StrongClassifier, StrongvarWarning
 from tests.event_logs import (
     DATED,
     LATE,
+    RECENT,
     assert_same,
     borrowers,
     late_case,
@@ -24,10 +25,11 @@ def on(spark, frame):
     return framed(spark, pa.Table.from_pandas(frame, preserve_index=False))
 
 
-def test_every_aggregate_in_the_model_and_in_its_sql(spark):
+@pytest.mark.parametrize(("formulas", "more"), [(DATED, {"shop": "shop"}), (RECENT, {})], ids=["dated", "recent"])
+def test_every_aggregate_in_the_model_and_in_its_sql(spark, formulas, more):
     X, y, log = tied_tables(1)
     X, log = X.assign(shop=X.shop + 12_345_678), log.assign(shop=log.shop + 12_345_678.0)
-    model = with_every_aggregate(X, y, History(log, {"who": "customer", "shop": "shop"}, "when", "12h"), DATED)
+    model = with_every_aggregate(X, y, History(log, {"who": "customer", **more}, "when", "12h"), formulas)
     expected, rows, events = model.predict_columns(X, ["variables"], history={"e": log}), on(spark, X), on(spark, log)
     rows.createOrReplaceTempView("applications")
     events.createOrReplaceTempView("e")

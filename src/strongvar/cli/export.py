@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -38,6 +38,9 @@ def export(
     history: Annotated[
         list[str] | None, typer.Option(metavar="NAME=TABLE", help="The table of a history, if it is called otherwise.")
     ] = None,
+    few_rows: Annotated[
+        bool, typer.Option("--few-rows", help="SQL for a row at a time, which looks up its events in an index.")
+    ] = False,
     include: Annotated[
         list[str] | None,
         typer.Option(
@@ -60,8 +63,8 @@ def export(
     if chosen is None or chosen not in FORMATS:
         fault = f", not {format!r}" if format else f" for {out}"
         raise InputError(f"--format must be one of {', '.join(FORMATS)}{fault}")
-    if chosen != "sql" and (dialect or table or keep or history):
-        raise InputError(f"--dialect, --table, --history and --keep are for SQL, not for {chosen}")
+    if chosen != "sql" and (dialect or table or keep or history or few_rows):
+        raise InputError(f"--dialect, --table, --history, --few-rows and --keep are for SQL, not for {chosen}")
     if check and not out:
         raise InputError("--check needs --out")
     for written in [out, *check_files(out) * bool(check)] if out else ():
@@ -70,7 +73,8 @@ def export(
     outputs = None if include is None else [name for item in include for name in item.split(",") if name != "none"]
     kept = [name for item in keep or () for name in ([item] if item in scorer.names else item.split(","))]
     tables = named_pairs(history, "--history", "TABLE")
-    sql = {"table": table or "data", "dialect": dialect or "duckdb", "keep": kept, "history": tables}
+    sql: dict[str, Any] = {"table": table or "data", "dialect": dialect or "duckdb", "keep": kept, "history": tables}
+    sql["few_rows"] = few_rows
     if not out:
         # As bytes, since the terminal's encoding could change a level.
         sys.stdout.buffer.write(export_text(scorer, chosen, outputs, sql).encode())

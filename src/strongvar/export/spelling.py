@@ -4,6 +4,7 @@ This adds primitives on text. `trim` strips BLANKS, and gives "" for a missing v
 for the texts in `data`. `lower` is lower case, and `replace` changes `data[0]` to `data[1]`. `bare` drops a numeral's
 needless zeros. Levels are looked up by their bare form, so "01", "1" and "1.0" meet. `whole_text` drops only the ".0"
 of a whole number, for keys. `key_cell` is the column in `data` as text, with all digits of a float.
+`key_form` is a `key` that is not tested for being missing or rounded: it can only equal one that passed those tests.
 """
 
 import math
@@ -46,6 +47,8 @@ def spelled(step: Term) -> Term:
         return step
     if step.op == "key":
         return _key(column, step.data)
+    if step.op == "key_form":
+        return _key_form(scalar.call("trim", Term("key_cell", data=column)), step.data)
     text = scalar.call("trim", step.args[0])
     if column.spelling.coded:
         text = scalar.case([(_is_missing_word(text), _BLANK)], text)
@@ -66,7 +69,11 @@ def _key(column: Column, rule: KeyRule) -> Term:
     rounded = scalar.case([(scalar.call("like", lower, data=form), 1.0) for form in _WITH_EXPONENT], 0.0)
     refused = scalar.require(rounded > 0.0, scalar.term(0.0), f"a key in {column.name!r} {LOST_DIGITS}") > 0.0
     absent = [scalar.call("empty", text), refused, *(() if rule.words else [_is_missing_word(text)])]
-    return scalar.case([(test, _NOTHING) for test in absent], scalar.call("whole_text" if rule.zeros else "bare", text))
+    return scalar.case([(test, _NOTHING) for test in absent], _key_form(text, rule))
+
+
+def _key_form(text: Term, rule: KeyRule) -> Term:
+    return scalar.call("whole_text" if rule.zeros else "bare", text)
 
 
 def _is_missing_word(text: Term) -> Term:

@@ -12,6 +12,7 @@ from strongvar.export.events import read_by
 from strongvar.export.program import Program
 from strongvar.export.spelling import spelled
 from strongvar.export.sql_histories import JOINED, POSITION, joining_steps
+from strongvar.export.sql_indexes import Index
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 from strongvar.history.relationship import Relationship
@@ -42,20 +43,38 @@ def to_sql(
     """`tables` has those of the histories that are not called as their history is."""
     engine, histories = dialect_of(dialect), read_by(program, histories)
     keep = list(dict.fromkeys([keep] if isinstance(keep, str) else keep))
+    header, sources = program.header(engine.declared, histories), {}
+    for known in histories:
+        parts = _parts((tables or {}).get(known.name, [known.name]))
+        header += Index(known, engine, few_rows).header(parts)
+        sources[known.name] = engine.qualified(parts)
+    *steps, last = scoring(engine, program, engine.qualified(_parts(table)), keep, histories, sources, few_rows)
+    return statement(engine, header, steps, last)
+
+
+def scoring(
+    dialect: Dialect,
+    program: Program,
+    table: str,
+    keep: Sequence[str],
+    histories: Sequence[Relationship],
+    tables: Mapping[str, str],
+    few_rows: bool,
+    in_order: bool = True,
+) -> list[str]:
+    """As `select`, after steps that join the histories. The tables' names are quoted already."""
     made = {text for known in histories for text in known.formulas}
     read = list(dict.fromkeys([*(name for name in program.inputs if name not in made), *keep]))
-    _check_names(engine, [*read, *(name for known in histories for name in known.row_columns)])
-    header, steps, source = program.header(engine.declared, histories), list[str](), _table(table, engine)
-    if histories:
-        sources = {known.name: _table((tables or {}).get(known.name, [known.name]), engine) for known in histories}
-        for known in histories:
-            _check_names(engine, known.event_columns)
-        steps, results = joining_steps(source, read, sources, histories, engine, partial(select, engine), few_rows)
-        program, source = program.rewritten(partial(_tallied, results)), JOINED
+    _check_names(dialect, [*read, *(name for known in histories for name in known.row_columns)])
+    if not histories:
+        return select(dialect, program, table, keep, "strongvar")
+    for known in histories:
+        _check_names(dialect, known.event_columns)
+    reading = partial(select, dialect, depth=dialect.reading_depth)
+    steps, results = joining_steps(table, read, tables, histories, dialect, reading, few_rows)
     # Joining a history reorders the rows, and an engine that can number them puts them back.
-    ordered = bool(histories) and engine.templates["position"] != "0"
-    *own, last = select(engine, program, source, keep, "strongvar", ordered)
-    return statement(engine, header, [*steps, *own], last)
+    ordered = in_order and dialect.templates["position"] != "0"
+    return steps + select(dialect, program.rewritten(partial(_tallied, results)), JOINED, keep, "strongvar", ordered)
 
 
 def dialect_of(name: str) -> Dialect:
@@ -74,12 +93,21 @@ def statement(dialect: Dialect, header: Sequence[str], steps: Sequence[str], las
 
 
 def select(
-    dialect: Dialect, program: Program, table: str, keep: Sequence[str], prefix: str, ordered: bool = False
+    dialect: Dialect,
+    program: Program,
+    table: str,
+    keep: Sequence[str],
+    prefix: str,
+    ordered: bool = False,
+    depth: int = 1,
 ) -> list[str]:
-    """WITH steps whose names start with the prefix, and then the SELECT that they lead to."""
+    """WITH steps whose names start with the prefix, and then the SELECT that they lead to.
+
+    A step holds so many SELECTs, one inside the other, as `depth` says.
+    """
     program = program.rewritten(spelled)
     program = program.rewritten(_unambiguous) if "written" in dialect.templates else program
-    return _Query(with_branches(dialect.lowered(program), dialect), dialect, prefix).parts(table, keep, ordered)
+    return _Query(with_branches(dialect.lowered(program), dialect), dialect, prefix).parts(table, keep, ordered, depth)
 
 
 def _check_size(dialect: Dialect, size: int, most: float, what: str) -> None:
@@ -98,13 +126,13 @@ def _unambiguous(step: Term) -> Term:
     return scalar.require(grouped, step, f"{step.data.name!r} holds text with a thousands separator: convert it first")
 
 
-def _table(name: Name, dialect: Dialect) -> str:
+def _parts(name: Name) -> Sequence[str]:
     parts = name.split(".") if isinstance(name, str) else name
     if not isinstance(parts, Sequence) or not all(isinstance(part, str) for part in parts):
         raise InputError(f"a query takes the name of a table, not {brief(name)}")
     if not parts or not all(parts):
         raise InputError(_EMPTY_NAME)
-    return ".".join(map(dialect.identifier, parts))
+    return parts
 
 
 def renamed(names: Mapping[str, str], step: Term) -> Term:
@@ -208,7 +236,7 @@ class _Query:
             raise InputError(f"{dialect.name} cannot express the operator {op!r}")
         return dialect.templates[op].format(*args, *map(dialect.literal, listed(data)))
 
-    def parts(self, table: str, keep: Sequence[str], ordered: bool) -> list[str]:
+    def parts(self, table: str, keep: Sequence[str], ordered: bool, depth: int) -> list[str]:
         """If `ordered`, the rows are sorted by the table's `POSITION`."""
         keep = [*keep, *[POSITION] * ordered]
         dialect, prefix, last = self.dialect, self.prefix, max(self.layer.values(), default=0)
@@ -220,16 +248,21 @@ class _Query:
             needed |= {read: layer for read in self.reads[step] if layer > needed.get(read, 0)}
         kept = [f"k{number}" for number in range(1, len(keep) + 1)]
         blocks = [self._values(step) for step in self.layer if step in self.joined]
+        inner = ""
         for layer in range(last + 1):
             items = [f"{self.expressions[step]} AS {self.names[step]}" for step in computed[layer]]
             if layer:
                 carried = kept + [self.names[step] for step, at in self.layer.items() if at < layer < needed[step]]
-                source = f"{prefix}_{layer - 1}" + "".join(self._join(s) for s in computed[layer] if s in self.joined)
+                joins = "".join(self._join(step) for step in computed[layer] if step in self.joined)
+                source = f"{inner}{prefix}_{layer - 1}{joins}"
             else:
                 items += [f"source.{dialect.identifier(name)} AS {k}" for name, k in zip(keep, kept, strict=True)]
                 carried, source = [], f"{table} source"
             items += filter(None, [dialect.fence_column])
-            blocks.append(f"{prefix}_{layer} AS (\n{self._select(carried, items, source)}{dialect.fence}\n)")
+            query = f"(\n{self._select(carried, items, source)}{dialect.fence}\n)"
+            inner = f"{query} " if (layer + 1) % depth and layer < last else ""
+            if not inner:
+                blocks.append(f"{prefix}_{layer} AS {query}")
         taken: set[str] = set()
         items = [f"{self._use(step)} AS {self._alias(name, '_', taken)}" for name, step in self.program.outputs.items()]
         items[:0] = [f"{k} AS {self._alias(name, '_input', taken)}" for name, k in zip(keep, kept, strict=True)]

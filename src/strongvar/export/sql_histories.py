@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from strongvar.export.dialects import Dialect
 from strongvar.export.events import key, row_terms
 from strongvar.export.program import Program
+from strongvar.export.sql_indexes import Index
 from strongvar.export.sql_pairs import paired
 from strongvar.export.sql_sweeps import SIDES, Sweep, counted, sweep_for, swept
 from strongvar.export.sql_tallies import Fold, Tallies, selection
@@ -40,7 +41,7 @@ def joining_steps(
     for number, known in enumerate(histories, 1):
         history = _History(Tallies(known, f"strongvar_h{number}", dialect), few_rows)
         outputs |= {f"{history.name}_{part}": term for part, term in history.row_terms().items()}
-        steps += history.steps(tables[known.name], select)
+        steps += history.steps(tables[known.name], table, select)
         joins += history.joins()
         items += history.items()
         results |= history.tallies.results
@@ -56,6 +57,7 @@ class _History:
 
     def __init__(self, tallies: Tallies, few_rows: bool) -> None:
         self.tallies, self.known, self.name, self.dialect = tallies, tallies.known, tallies.name, tallies.dialect
+        self.index = Index(self.known, self.dialect, few_rows)
         self.sweeps: dict[Sweep | None, dict[Fold, str]] = defaultdict(dict)
         for fold, column in tallies.folds.items():
             self.sweeps[None if few_rows else sweep_for(tallies, fold)][fold] = column
@@ -70,17 +72,18 @@ class _History:
         terms |= {f"own{at}": key(match.own, known.key_rule) for at, match in enumerate(known.matches)}
         return terms | dict(zip(("moment", "opening"), row_terms(known, "a row").values(), strict=False))
 
-    def steps(self, table: str, select: Select) -> list[str]:
+    def steps(self, table: str, rows: str, select: Select) -> list[str]:
         known, name, tallies, quote = self.known, self.name, self.tallies, self.dialect.identifier
-        outputs = {f"key{at}": key(theirs, known.key_rule) for at, (_, theirs) in enumerate(known.keys)}
-        outputs |= {f"match{at}": key(match.column, known.key_rule) for at, match in enumerate(known.matches)}
+        outputs = {f"key{at}": self.index.key(theirs) for at, (_, theirs) in enumerate(known.keys)}
+        outputs |= {f"match{at}": self.index.key(match.column) for at, match in enumerate(known.matches)}
         outputs |= {"tick": tallies.terms["time"]} if known.time else {}
         outputs |= {"told": tallies.terms["known"]} if known.known_at else {}
         outputs |= {column: term for term, column in tallies.values.items()}
         parts = ", ".join(f"{self._own(part)} AS {part}" for part in self.row_terms())
-        *reading, events = select(Program((), outputs), table, (), f"{name}_events")
+        *reading, events = select(Program((), outputs), self.index.events(table, rows, tallies), (), f"{name}_events")
         # The SELECT quotes its names, which Oracle and Snowflake then tell from unquoted ones.
         items = [", ".join(f"{quote(column)} AS {column}" for column in outputs)]
+        items += filter(None, [self.dialect.shared_column])
         if self.counts:  # Events of one time share the last of their numbers.
             keys = ", ".join(map(quote, tallies.keys))
             items.append(f"count(*) OVER (PARTITION BY {keys} ORDER BY {quote('tick')}) - 1 AS ordinal")

@@ -22,7 +22,9 @@ from strongvar.table import Column
 
 # Whole numbers are added in pieces below this, so that a sum over two million events is exact in any order.
 _LIMB = 2.0**32
-_LIMBS = {"total": 2, "squares": 4}
+_LIMBS = {"total": 2, "squares": 3}
+# Events that are known out of order are added and later taken off. More pieces keep a huge one from leaving a trace.
+_LIMBS_OUT_OF_ORDER = {"total": 3, "squares": 6}
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class Tallies:
         x = self.values.setdefault(self.terms[str(aggregate)], f"x{len(self.values) + 1}")
         time = f"CASE WHEN {x} IS NOT NULL THEN tick END"
         if kind in _LIMBS:
-            limbs = self._limbs(x if kind == "total" else f"{x} * {x}", _LIMBS[kind])
+            count = (_LIMBS_OUT_OF_ORDER if self.known.known_at else _LIMBS)[kind]
+            limbs = self._limbs(x if kind == "total" else f"{x} * {x}", count)
             total, *lower = (self._fold(Fold("sum", limb, window)) for limb in limbs)
             for limb in lower:
                 total = total * _LIMB + limb
@@ -117,8 +120,8 @@ class Tallies:
 
     def _limbs(self, value: str, count: int) -> list[str]:
         """From the highest."""
-        floor, number = self.dialect.templates["floor"].format, self.dialect.number
-        uppers = [*(floor(f"{value} / {number(_LIMB**power)}") for power in range(count - 1, 0, -1)), value]
+        whole, number = self.dialect.templates["whole_part"].format, self.dialect.number
+        uppers = [*(whole(f"{value} / {number(_LIMB**power)}") for power in range(count - 1, 0, -1)), value]
         return [uppers[0], *(f"({b} - {a} * {number(_LIMB)})" for a, b in pairwise(uppers))]
 
     def _fold(self, fold: Fold) -> Term:

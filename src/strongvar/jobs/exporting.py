@@ -65,6 +65,7 @@ def export_job(
         write(model, out)
         return []
     text = export_text(model, format, include, sql)
-    said = [] if rows is None else write_checks(model, rows, out, sql["dialect"] if format == "sql" else None, include)
+    dialect = sql["dialect"] if format == "sql" else None
+    said = [] if rows is None else write_checks(model, rows, out, dialect, include, sql.get("few_rows", False))
     write_text(out, text)
     return said

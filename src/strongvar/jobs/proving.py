@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from strongvar.errors import InputError
+from strongvar.export.events import read_by
 from strongvar.export.program import Program
 from strongvar.export.proof import check_query
 from strongvar.files import write_batches
+from strongvar.jobs.event_cases import make_joins
 from strongvar.model import Model
 from strongvar.model.cases import expected_outputs, make_cases
 from strongvar.table import Categories, Frame, Table, conform, write_text
@@ -24,7 +26,9 @@ def check_files(export: Path) -> list[Path]:
     return [export.with_name(f"{export.stem}.{ending}") for ending in ("cases.csv", "check.sql")]
 
 
-def write_checks(model: Model, X: Any, export: Path, dialect: str | None, include: Sequence[str] | None) -> list[str]:
+def write_checks(
+    model: Model, X: Any, export: Path, dialect: str | None, include: Sequence[str] | None, few_rows: bool = False
+) -> list[str]:
     """The cases and, given a dialect, the query, beside the export. Gives lines that say what was written."""
     cases, (listed, query) = make_cases(model, _ranges(model, Frame(X))), check_files(export)
     include = model.includes if include is None else include
@@ -32,11 +36,14 @@ def write_checks(model: Model, X: Any, export: Path, dialect: str | None, includ
     said = [f"Wrote {listed}: {len(cases.inputs):,} cases that reach {cases.reached:,} bins"]
     said += [f"  no case reaches {name}" for name in cases.missed[:_MOST_NAMED]]
     said += [f"  nor {len(cases.missed) - _MOST_NAMED:,} more bins"] * (len(cases.missed) > _MOST_NAMED)
-    said += ["  they give the aggregates ready made, and so do not test how events are joined"] * bool(model.histories)
+    if model.histories:
+        said.append("  they give the aggregates ready made")
     if dialect:
         program = Program.of(model.needed, model.named_outputs(include))
-        write_text(query, check_query(program, dialect, cases.inputs.to_pydict(), expected))
-        said.append(f"Wrote {query}, which returns the cases that disagree")
+        joins = make_joins(read_by(program, model.histories), len(cases.inputs), respelled=not few_rows)
+        write_text(query, check_query(program, dialect, cases.inputs.to_pydict(), expected, joins, few_rows))
+        joined = ", and tests the joins on made-up events" if joins.histories else ""
+        said.append(f"Wrote {query}, which returns the cases that disagree{joined}")
     columns = [pa.array(range(1, len(cases.inputs) + 1)), *cases.inputs.columns, *map(pa.array, expected.values())]
     names = ["case_number", *cases.inputs.column_names, *(f"expected_{name}" for name in expected)]
     write_batches(listed, [pa.table(columns, names)])

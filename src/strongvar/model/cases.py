@@ -167,19 +167,18 @@ def _texts(columns: Iterable[np.ndarray]) -> Iterator[tuple[str, ...]]:
 
 
 def _table(model: Model, values: dict[str, np.ndarray]) -> pa.Table:
-    """In the types that the exports declare."""
+    return pa.table({column.name: typed(column, values[column.name]) for column in model.needed})
 
-    def typed(column: Column) -> pa.Array:
-        cells = values[column.name]
-        if column.kind != "date":
-            return pa.array(cells, pa.string() if column.kind == "category" else pa.float64(), from_pandas=True)
-        seconds = np.clip(np.round(cells), _DAYS[0] * 86_400, _DAYS[1] * 86_400).tolist()
-        moments = [_EPOCH + timedelta(seconds=x) if x == x else None for x in seconds]
-        if column.digits:
-            return pa.array([x and float(f"{x:%Y%m%d}"[: column.digits]) for x in moments], pa.float64())
-        return pa.array(moments, pa.timestamp("s"))
 
-    return pa.table({column.name: typed(column) for column in model.needed})
+def typed(column: Column, cells: np.ndarray) -> pa.Array:
+    """In the type that the exports declare. A date is given in seconds."""
+    if column.kind != "date":
+        return pa.array(cells, pa.string() if column.kind == "category" else pa.float64(), from_pandas=True)
+    seconds = np.clip(np.round(cells), _DAYS[0] * 86_400, _DAYS[1] * 86_400).tolist()
+    moments = [_EPOCH + timedelta(seconds=x) if x == x else None for x in seconds]
+    if column.digits:
+        return pa.array([x and float(f"{x:%Y%m%d}"[: column.digits]) for x in moments], pa.float64())
+    return pa.array(moments, pa.timestamp("s"))
 
 
 def _accepts(model: Model, record: dict[str, Any]) -> bool:

@@ -310,14 +310,19 @@ class Model(Uncached):
         include: Include = None,
         *,
         history: Mapping[str, str | Sequence[str]] | None = None,
+        few_rows: bool = False,
     ) -> str:
         """One query that gives a row per row of `table`: the `keep` columns, then the outputs, by default all.
 
         `dialect` is "duckdb", "sqlite", "postgresql", "spark", "standard", "mysql", "sqlserver", "snowflake",
         "bigquery" or "oracle". A dot in `table` ends a schema's name; pass the parts as a list if one holds a dot. Each
         history is read from the table of its name, or the one in `history`.
+
+        With `few_rows`, the query suits scoring one row at a time: it finds a row's events by key and time, in the
+        index that its header gives. Otherwise it suits a batch, and its cost grows with the rows plus the events.
         """
-        return sql.to_sql(self._export(include), table, dialect, keep, self.histories, named_histories(history))
+        tables = named_histories(history)
+        return sql.to_sql(self._export(include), table, dialect, keep, self.histories, tables, few_rows)
 
     def to_python(self, include: Include = None) -> str:
         """The source of a module with a `predict_record` function, which needs only the standard library."""

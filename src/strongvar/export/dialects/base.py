@@ -26,6 +26,9 @@ class Dialect:
     """`templates` has the primitives, and under "number", "category" and "date" the way to read such a column.
 
     A date with a zone is read in UTC, whatever the session's zone is.
+
+    An engine with indexes has "indexed_key", which an index can hold and which is the same for keys that match, and
+    "day", the date so many days after 1970-01-01.
     """
 
     name: ClassVar[str]
@@ -43,6 +46,8 @@ class Dialect:
         "whole": "CAST({0} AS BIGINT)",
         "wide": "CAST({0} AS BIGINT)",
         "position": "row_number() OVER ()",
+        # A whole number within 1 of a number of any size. Spark's floor fails beyond 64 bits.
+        "whole_part": "floor({0})",
         # A column that an earlier step of the query has made a double.
         "computed": "{0}",
         # Text in the order of its code points.
@@ -60,7 +65,11 @@ class Dialect:
     spelled_out = "\r\n"
     # Added to a step's columns and to its end, so that the planner does not paste its expressions into every use.
     fence_column = fence = ""
+    # Added to the columns of a step that many others read, so that the planner does not copy the step into each.
+    shared_column = ""
     most_columns = most_steps = most_characters = math.inf
+    # In reading the rows and events of a history, a WITH step nests so many SELECTs. MariaDB allows only 64 steps.
+    reading_depth = 1
     # A table of more entries than this is joined. That reorders the rows, in any engine but SQLite.
     most_unjoined = math.inf
     # Whether `interval` writes a search among many cuts, and `element` finds an entry without trying each.
@@ -72,6 +81,12 @@ class Dialect:
 
     def identifier(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
+
+    def qualified(self, parts: Sequence[str]) -> str:
+        return ".".join(map(self.identifier, parts))
+
+    def index(self, name: str, table: Sequence[str], columns: Sequence[str]) -> str:
+        return f"CREATE INDEX {self.identifier(name)} ON {self.qualified(table)} ({', '.join(columns)})"
 
     def allowed(self, name: str) -> str:
         """The nearest name that a column can have."""

@@ -89,6 +89,12 @@ def _or_refused(read: str, kind: str) -> str:
     return f"COALESCE({read}, CASE WHEN lower(trim({{0}}, {_blanks('char')})) NOT IN ({words}) THEN {refusal} END)"
 
 
+_SQLITE_KEY = (
+    "CAST(CASE WHEN typeof({0}) = 'real' AND {0} = CAST({0} AS INTEGER) THEN CAST({0} AS INTEGER) ELSE {0} END AS TEXT)"
+)
+_SQLITE_TRIMMED = f"trim({_SQLITE_KEY}, char({', '.join(str(ord(blank)) for blank in BLANKS)}))"
+
+
 class SQLite(Dialect):
     name = "sqlite"
     declared: ClassVar = {"number": "REAL", "category": "TEXT", "date": "TEXT (ISO 8601)"}
@@ -102,8 +108,10 @@ class SQLite(Dialect):
             "plain number",
         ),
         "category": "CAST({0} AS TEXT)",
-        "key_cell": "CAST(CASE WHEN typeof({0}) = 'real' AND {0} = CAST({0} AS INTEGER) THEN CAST({0} AS INTEGER)"
-        " ELSE {0} END AS TEXT)",
+        "key_cell": _SQLITE_KEY,
+        "indexed_key": f"ltrim(CASE WHEN instr({_SQLITE_KEY}, '.') THEN rtrim(rtrim({_SQLITE_TRIMMED}, '0'), '.')"
+        f" ELSE {_SQLITE_TRIMMED} END, '-0')",
+        "day": "date({0} * 86400, 'unixepoch')",
         "written": "CASE WHEN typeof({0}) = 'text' THEN {0} END",
         # strftime would take a number for a Julian day, and rounds a fraction of a second.
         "date": _or_refused(
@@ -132,6 +140,11 @@ class SQLite(Dialect):
 
     def lowered(self, program: Program) -> Program:
         return program.rewritten(untranslated)
+
+    def index(self, name: str, table: Sequence[str], columns: Sequence[str]) -> str:
+        """The schema goes with the index's name."""
+        named = self.qualified([*table[:-1], name])
+        return f"CREATE INDEX {named} ON {self.identifier(table[-1])} ({', '.join(columns)})"
 
     def moment(self, iso: str | None) -> str:
         return self.literal(iso)
@@ -169,20 +182,29 @@ class PostgreSQL(Dialect):
         **_TRANSLATE,
         # Through text, since a boolean has no cast to a number. A query cannot raise an error of its own, but it
         # quotes text that it cannot cast.
-        "number": f"NULLIF(CAST({_numeral('CAST({0} AS TEXT)')} AS DOUBLE PRECISION), 'NaN')",
+        "number": "NULLIF(CAST(CASE WHEN pg_typeof({0}) = CAST('float8' AS regtype) THEN CAST({0} AS TEXT)"
+        f" ELSE {_numeral('CAST({0} AS TEXT)')} END AS DOUBLE PRECISION), 'NaN')",
         "category": "CAST({0} AS TEXT)",
         "key_cell": f"CASE WHEN NOT {_IS_TEXT} AND CAST({{0}} AS TEXT) LIKE '%e+%'"
         " THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT) ELSE CAST({0} AS TEXT) END",
+        # An index cannot ask for a column's type, so here any text that is written like a long float is taken for one.
+        "indexed_key": "regexp_replace(CASE WHEN CAST({0} AS TEXT) ~ '^-?[0-9][.0-9]*e[+][0-9][0-9][0-9]?$'"
+        " THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT)"
+        f" ELSE btrim(CAST({{0}} AS TEXT), {_blanks('chr')}) END, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
+        "day": "DATE '1970-01-01' + CAST({0} AS INTEGER)",
         "written": f"CASE WHEN {_IS_TEXT} THEN CAST({{0}} AS TEXT) END",
-        "date": "CAST(CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
+        "date": "CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
         f" OR {_IS_TEXT} AND CAST({{0}} AS TEXT) ~ '{_ZONED}' AND CAST({{0}} AS TEXT) ~ '{_ISO}'"
-        " THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ))"
-        f" WHEN NOT {_IS_TEXT} OR CAST({{0}} AS TEXT) ~ '{_ISO}' THEN EXTRACT(EPOCH FROM CAST({{0}} AS TIMESTAMP))"
+        " THEN date_part('epoch', CAST({0} AS TIMESTAMPTZ))"
+        f" WHEN NOT {_IS_TEXT} OR CAST({{0}} AS TEXT) ~ '{_ISO}' THEN date_part('epoch', CAST({{0}} AS TIMESTAMP))"
         " WHEN trim(CAST({0} AS TEXT)) <> '' THEN CAST(concat({0}, ' is no ISO 8601 date') AS DOUBLE PRECISION)"
-        " END AS DOUBLE PRECISION)",
+        " END",
         "trim": f"COALESCE(btrim({{0}}, {_blanks('chr')}), '')",
-        "bare": f"regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
-        "whole_text": f"regexp_replace({{0}}, '{WHOLE.pattern}', E'\\\\1')",
+        # A regular expression is slow, and most texts have no zeros to lose.
+        "bare": "CASE WHEN {0} LIKE '0%' OR {0} LIKE '-0%' OR {0} LIKE '%.%'"
+        f" THEN regexp_replace({{0}}, '{NUMERAL}', E'\\\\1\\\\2\\\\3') ELSE {{0}} END",
+        "whole_text": "CASE WHEN {0} LIKE '%.%'"
+        f" THEN regexp_replace({{0}}, '{WHOLE.pattern}', E'\\\\1') ELSE {{0}} END",
         "ordered": '{0} COLLATE "C"',
         "contains": "strpos({0}, {1}) > 0",
         "require": "CASE WHEN {0} THEN CAST(concat({2}) AS DOUBLE PRECISION) ELSE {1} END",
@@ -233,6 +255,7 @@ class Spark(Dialect):
     templates: ClassVar = {
         **Dialect.templates,
         "floor": "CAST(floor({0}) AS DOUBLE)",
+        "whole_part": "rint({0})",
         **_TRANSLATE,
         # Without ANSI mode a bare cast makes any other text NULL. With it, a cast ignores a text's zone.
         "number": "nanvl(CASE WHEN typeof({0}) <> 'string' THEN CAST({0} AS DOUBLE)"
@@ -252,6 +275,8 @@ class Spark(Dialect):
         "position": "monotonically_increasing_id()",
         "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
     }
+    # Spark keeps a step apart only if it is not deterministic.
+    shared_column = "monotonically_increasing_id() AS shared"
 
     def identifier(self, name: str) -> str:
         # Spark replaces ${name} anywhere in a query, in one pass. An unset variable keeps the two characters apart.

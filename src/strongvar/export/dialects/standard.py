@@ -47,6 +47,7 @@ class Standard(Dialect):
         "written": "CASE WHEN COALESCE({0}, 0) <> {0} * 1 THEN CAST({0} AS VARCHAR(8000)) END",
         "whole": "CAST({0} AS INTEGER)",
         "wide": "CAST({0} AS DECIMAL(18, 0))",
+        "whole_part": "CASE WHEN abs({0}) < 1E18 THEN floor({0}) ELSE {0} END",
         "position": "0",
         "trim": "COALESCE(TRIM({0}), '')",
         "contains": "REPLACE({0}, {1}, '') <> {0}",
@@ -63,6 +64,7 @@ class Standard(Dialect):
     # Some engines take a backslash for an escape, and Spark ${ for a variable.
     spelled_out = "\\$"
     most_columns: float = 1000
+    reading_depth = 3
     most_unjoined, indexes = 500, False
 
     def lowered(self, program: Program) -> Program:

@@ -51,6 +51,8 @@ class MySQL(_Warehouse):
         " THEN CAST(CAST({0} AS DECIMAL(65, 0)) AS CHAR) ELSE CONVERT({0} USING utf8mb4) END USING utf8mb4)"
         " COLLATE utf8mb4_bin",
         written="CASE WHEN charset({0}) <> 'binary' THEN {0} END",
+        indexed_key="{0}",
+        day="DATE '1970-01-01' + INTERVAL {0} DAY",
         whole="CAST({0} AS SIGNED)",
         wide="{0}",
         floor="CAST(floor({0}) AS DOUBLE)",
@@ -86,6 +88,8 @@ class SQLServer(_Warehouse):
         date="CASE WHEN TRIM(CAST({0} AS NVARCHAR(100))) <> '' THEN"
         " DATEDIFF_BIG(MICROSECOND, CAST('1970-01-01' AS DATETIMEOFFSET), CAST({0} AS DATETIMEOFFSET)) / 1E6 END",
         wide="CAST({0} AS BIGINT)",
+        indexed_key="{0}",
+        day="DATEADD(DAY, {0}, CAST('1970-01-01' AS DATE))",
         ln="log({0})",
         padded="CONCAT('_', {0}, '_')",
         contains="CHARINDEX({1}, {0}) > 0",
@@ -168,6 +172,8 @@ class Oracle(_Warehouse):
         " + EXTRACT(HOUR FROM CAST({0} AS TIMESTAMP)) * 3600 + EXTRACT(MINUTE FROM CAST({0} AS TIMESTAMP)) * 60"
         " + EXTRACT(SECOND FROM CAST({0} AS TIMESTAMP)) AS BINARY_DOUBLE)",
         wide="{0}",
+        indexed_key="{0}",
+        day="DATE '1970-01-01' + {0}",
         trim="TRIM({0})",
         empty="{0} IS NULL",
         contains="INSTR({0}, {1}) > 0",

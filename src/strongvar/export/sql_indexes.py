@@ -1,0 +1,86 @@
+"""The index through which a query finds the events of its rows' keys, and the conditions that can use it.
+
+They pass a few events too many, which the key rule and the windows' exact ends then leave out.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from strongvar.export.dialects import Dialect
+from strongvar.export.events import key
+from strongvar.export.program import shown
+from strongvar.export.sql_tallies import Tallies, selection
+from strongvar.formula.scalar import Term
+from strongvar.history.relationship import Relationship
+from strongvar.history.stamps import DAY
+
+
+@dataclass(frozen=True)
+class Index:
+    """Where the dialect has no expression for the key rule, only a query for `few_rows` trusts keys as stored."""
+
+    known: Relationship
+    dialect: Dialect
+    few_rows: bool
+
+    @property
+    def used(self) -> bool:
+        return "indexed_key" in self.dialect.templates and (self.few_rows or not self._as_stored)
+
+    @property
+    def _as_stored(self) -> bool:
+        return self.dialect.templates["indexed_key"] == "{0}"
+
+    def header(self, table: Sequence[str]) -> list[str]:
+        if not self.used:
+            return []
+        known, quote = self.known, self.dialect.identifier
+        keys = [self._indexed(quote(name)) for _, name in known.keys]
+        keys = keys if self._as_stored else [f"({expression})" for expression in keys]
+        time = [quote(known.event_time.name)] if known.event_time else []
+        name = self.dialect.allowed("_".join(["strongvar", table[-1], *(name for _, name in known.keys)]))
+        statement = self.dialect.index(name, table, [*keys, *time]) + ";"
+        # A line break in a name would end the comment.
+        statement = statement if statement.isprintable() else shown(statement)
+        alike = ", if both tables store each key alike" if self._as_stored else ""
+        return [f"This index finds a row's events in {shown(known.name)}{alike}:", f"  {statement}"]
+
+    def events(self, table: str, rows: str, tallies: Tallies) -> str:
+        """What to read in place of the events' `table`, for the table of `rows`."""
+        if not self.used:
+            return table
+        quote = self.dialect.identifier
+        tests = [
+            f"{self._indexed(f'e.{quote(theirs)}')} IN (SELECT {self._indexed(f'r.{quote(own)}')} FROM {rows} r)"
+            for own, theirs in self.known.keys
+        ]
+        tests += self._bounds(tallies) if self.few_rows else []
+        columns = ", ".join(f"e.{quote(name)}" for name in self.known.event_columns)
+        return f"({selection([columns], f'{table} e', tests)})"
+
+    def key(self, name: str) -> Term:
+        """An event's column, to compare with the row's. For few rows, testing the row's own is enough, and faster."""
+        tested = key(name, self.known.key_rule)
+        return replace(tested, op="key_form") if self.few_rows and self.used and not self._as_stored else tested
+
+    def _indexed(self, column: str) -> str:
+        return self.dialect.templates["indexed_key"].format(column)
+
+    def _bounds(self, tallies: Tallies) -> list[str]:
+        """In whole days, or whole numbers, with one to spare: the column may be in any zone."""
+        known, templates, time = self.known, self.dialect.templates, self.known.event_time
+        if time is None or time.digits or time.percent:
+            return []
+        ends = [("<", "max(moment)", "+ 2")]
+        if known.reach < math.inf:
+            ends.append((">=", f"min({tallies.before(known.longest_lag, known.reach)})", "- 1"))
+        tests = []
+        for relation, end, spare in ends:
+            steps = f"{end} / {self.dialect.number(DAY)}" if known.dated else end
+            whole = templates["whole"].format(f"floor({steps}) {spare}")
+            bound = templates["day"].format(whole) if known.dated else whole
+            tests.append(
+                f"e.{self.dialect.identifier(time.name)} {relation} (SELECT {bound} FROM {tallies.name}_moments)"
+            )
+        return tests
