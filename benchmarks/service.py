@@ -33,9 +33,9 @@ LIVE_FORMULAS = ["count(own, 1h)", "mean(own.amount, 30d)", "std(own.amount, las
 
 
 @contextmanager
-def serving() -> Iterator[httpx.Client]:
-    with tempfile.TemporaryDirectory() as store:
-        command = [sys.executable, "-m", "strongvar", "serve", "--port", "0", "--store", store]
+def serving(store: str | None = None) -> Iterator[httpx.Client]:
+    with tempfile.TemporaryDirectory() as fresh:
+        command = [sys.executable, "-m", "strongvar", "serve", "--port", "0", "--store", store or fresh]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 url = server.stdout.readline().split()[-1]
@@ -83,11 +83,11 @@ def payments(count: int) -> pd.DataFrame:
     return pd.DataFrame(columns | {"fraud": (rng.random(count) < amount / 2000).astype(int)})
 
 
-def live(requests: int, seconds: float) -> int:
+def live(store: str, requests: int, seconds: float) -> int:
     """Gives the number of requests that failed."""
     log, failed = payments(FITTED_PAYMENTS + 3 * requests), 0
     later = log[FITTED_PAYMENTS:].to_dict("records")
-    with serving() as client:
+    with serving(store) as client:
 
         def call(method: str, path: str, **arguments: Any) -> Any:
             return client.request(method, path, **arguments).raise_for_status().json()
@@ -127,7 +127,13 @@ def live(requests: int, seconds: float) -> int:
                 failed += run["failed"]
         own = later[2 * requests :]
         failed += stream("Score and store", "predict", own) + stream("Post an event", "live/events", own)
-        return failed + stream("Post an outcome", "live/outcomes", [{"id": x["id"], "fraud": x["fraud"]} for x in own])
+        failed += stream("Post an outcome", "live/outcomes", [{"id": x["id"], "fraud": x["fraud"]} for x in own])
+    began = time.perf_counter()
+    with serving(store) as client:
+        call("POST", f"{model}/predict", json=later[-1])
+        waited, held = time.perf_counter() - began, call("GET", f"{model}/live?sizes=true")["sizes"]["own"]["events"]
+    print(f"\nFrom a start to the first score, with {held:,} events in memory: {waited:.1f} s.")
+    return failed
 
 
 def main() -> None:
@@ -138,7 +144,8 @@ def main() -> None:
     parser.add_argument("--only", choices=["plain", "live"])
     given = parser.parse_args()
     failed = plain(given) if given.only != "live" else 0
-    failed += live(given.requests, given.seconds) if given.only != "plain" else 0
+    with tempfile.TemporaryDirectory() as store:
+        failed += live(store, given.requests, given.seconds) if given.only != "plain" else 0
     sys.exit(f"{failed} requests failed" if failed else 0)
 
 
