@@ -26,6 +26,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from strongvar import History, StrongFeatures
+from strongvar.export.program import Program
+from strongvar.export.sql import to_sql
+from strongvar.formula.scalar import Term
 from strongvar.model import Model
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -92,9 +95,13 @@ def least_times(runs: dict[Any, Callable[[], Any]], turns: int, repeats: int = 1
 
 def row() -> None:
     model, log = model_of(list(BY_HAND)), purchases(EVENTS, CARDS)
+    # The hand-written query gives the aggregates and no score, and so does this program.
+    (known,) = model.histories
+    alone = Program((), {str(a): Term("column", data=known.result(a)) for a in known.aggregates})
     queries = {
         "by hand": f"SELECT a.* FROM payment r, LATERAL (SELECT {', '.join(BY_HAND.values())} FROM own e"
         " WHERE e.card = r.card AND e.at >= r.at - INTERVAL '30 days' AND e.at < r.at) a",
+        "few_rows, no score": to_sql(alone, "payment", "postgresql", (), [known], few_rows=True),
         "few_rows": model.to_sql("payment", "postgresql", include=["variables"], few_rows=True),
         "default": model.to_sql("payment", "postgresql", include=["variables"]),
     }
@@ -117,7 +124,7 @@ def row() -> None:
             times = least_times(runs, turns=10, repeats=10)
             for name, seconds in times.items():
                 how = "prepared" if prepare else "planned each time"
-                print(f"  {how:18} {name:9} {seconds * 1e3:7.2f} ms {seconds / times['by hand']:6.1f} times")
+                print(f"  {how:18} {name:18} {seconds * 1e3:7.2f} ms {seconds / times['by hand']:6.1f} times")
 
 
 @contextmanager

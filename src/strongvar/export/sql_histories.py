@@ -83,7 +83,6 @@ class _History:
         *reading, events = select(Program((), outputs), self.index.events(table, rows, tallies), (), f"{name}_events")
         # The SELECT quotes its names, which Oracle and Snowflake then tell from unquoted ones.
         items = [", ".join(f"{quote(column)} AS {column}" for column in outputs)]
-        items += filter(None, [self.dialect.shared_column])
         if self.counts:  # Events of one time share the last of their numbers.
             keys = ", ".join(map(quote, tallies.keys))
             items.append(f"count(*) OVER (PARTITION BY {keys} ORDER BY {quote('tick')}) - 1 AS ordinal")

@@ -65,8 +65,6 @@ class Dialect:
     spelled_out = "\r\n"
     # Added to a step's columns and to its end, so that the planner does not paste its expressions into every use.
     fence_column = fence = ""
-    # Added to the columns of a step that many others read, so that the planner does not copy the step into each.
-    shared_column = ""
     most_columns = most_steps = most_characters = math.inf
     # In reading the rows and events of a history, a WITH step nests so many SELECTs. MariaDB allows only 64 steps.
     reading_depth = 1

@@ -275,8 +275,6 @@ class Spark(Dialect):
         "position": "monotonically_increasing_id()",
         "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
     }
-    # Spark keeps a step apart only if it is not deterministic.
-    shared_column = "monotonically_increasing_id() AS shared"
 
     def identifier(self, name: str) -> str:
         # Spark replaces ${name} anywhere in a query, in one pass. An unset variable keeps the two characters apart.
