@@ -97,7 +97,7 @@ def matched_value(record: Any, name: str, terms: dict[str, Any]) -> str | None:
     if name not in record:
         raise ValueError(f"column {name!r} is missing; give None for no value")
     try:
-        return key_text(record[name], **terms["key_rule"])
+        return key_text(record[name], terms["key_rule"]["zeros"], terms["key_rule"]["words"] or name in terms["codes"])
     except BadCell as fault:
         raise ValueError(f"column {name!r} {fault.problem}") from None
 

@@ -6,7 +6,7 @@ reads it, and `position`, a number that rises with the rows.
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -43,7 +43,7 @@ def row_terms(known: Relationship, whose: str) -> dict[str, Term]:
 
 
 def key(name: str, rule: KeyRule) -> Term:
-    return scalar.call("key", Term("column", data=Column(name, "category")), data=rule)
+    return scalar.call("key", Term("column", data=Column(name, "category")), data=rule.of(name))
 
 
 def event_terms(known: Relationship) -> dict[str, Term]:
@@ -72,7 +72,7 @@ def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> 
         x = term(known.number(name))
         value = x = scalar.case([(scalar.call("abs", x) < LARGEST, x)], math.nan)
         if aggregate.reducer.adds:
-            x = x * known.scale(aggregate)
+            x = (x - centre if (centre := known.centre(aggregate)) else x) * known.scale(aggregate)
             value = scalar.case([(scalar.call("abs", x) < 2.0**52, scalar.floor(x + 0.5))], x)
     if not aggregate.where:
         return value
@@ -102,7 +102,8 @@ def record_terms(known: Relationship, function: Callable[[Program], Any]) -> dic
     return {
         "name": known.name,
         "keys": known.keys,
-        "key_rule": asdict(known.key_rule),
+        "key_rule": {"zeros": known.key_rule.zeros, "words": known.key_rule.words},
+        "codes": known.key_rule.codes,
         "times": tuple(column.name for column in times),
         "aggregates": {
             str(a): {

@@ -18,7 +18,7 @@ from strongvar.formula import Source
 from strongvar.formula.aggregates import Aggregate
 from strongvar.gam.families import family_for
 from strongvar.gam.objective import Objective
-from strongvar.history.checks import check_types
+from strongvar.history.checks import check_types, match_shares
 from strongvar.history.learning import Meeting, check_met, checked, holding_back, meet, relationship, with_stamps
 from strongvar.history.logs import Events, Log, about, positions
 from strongvar.history.moments import Moments
@@ -190,12 +190,15 @@ def _meeting(
     ids = {*keys} - declared - valued - {*training.rows.table.columns}
     coded = [name for name in keys if name in link.log.names and name not in declared]
     dated = roles.as_of is not None and table.columns[roles.as_of].kind == "date"
+    matches = [match for aggregate in asked.named for match in aggregate.matches]
     as_of = table.numbers(roles.as_of)[places] if roles.as_of and dated else None
     with about(link.known.name):
         known, events, outcomes = read
         hints = replace(hints, categorical=[*listed(hints.categorical), *(n for n in coded if n in events.frame.names)])
         known, doubts = holding_back(known, link.log, outcomes, roles.label_delay)
-        meeting = meet(known, link.log, events, link.rows.take(places), training.frame.only(places), hints, ids, as_of)
+        meeting = meet(
+            known, link.log, events, link.rows.take(places), training.frame.only(places), hints, ids, as_of, matches
+        )
     if link.twins:
         first, second = map(brief, link.twins)
         doubts.append(f"keys that differ only in their zeros count as one, as {first} and {second} do")
@@ -227,11 +230,12 @@ def find_aggregates(
     with one_blas_thread():
         objective = Objective.on(rows, family_for(len(spec.classes), spec.roles.loss))
         found = _search(State(rows, objective, settings, threads), meetings, asked, spec.roles.names)
-    for meeting in meetings.values():
+    histories = []
+    for name, meeting in meetings.items():
+        known = meeting.known.giving([*asked[name].named, *(a for a in found if a.history == name)])
+        matched = {text: round(share, 4) for text, (share, _) in match_shares(known, meeting.windows).items()}
+        histories.append(replace(known, usual=replace(known.usual, matched=matched)))
         meeting.windows.forget()
-    histories = (
-        m.known.giving([*asked[name].named, *(a for a in found if a.history == name)]) for name, m in meetings.items()
-    )
     return Findings(
         tuple(history for history in histories if history.formulas),
         {f"{name}.{column}": why for name, m in meetings.items() for column, why in m.left_out.items()},

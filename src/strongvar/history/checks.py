@@ -12,6 +12,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, Sight
 from strongvar.history.moments import BETWEEN, Moments, read_ticks
 from strongvar.history.relationship import Relationship, Usual
+from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Values, conform
 from strongvar.table.dates import moment
 from strongvar.table.limits import LEAST_NAMED_ROWS
@@ -115,6 +116,28 @@ def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[st
 def doubts(known: Relationship, sight: Sight) -> list[str]:
     """A blank column or a renamed level would count as never having occurred, and a copy as a further event."""
     return [f"history {brief(known.name)}: {doubt}" for check in (_untold, _unusual) for doubt in check(known, sight)]
+
+
+def match_shares(known: Relationship, windows: Windows) -> dict[str, tuple[float, int]]:
+    """For each aggregate that compares events with the row: of the rows with any event in its window, the share that
+    has a match, and their number.
+    """
+    found = {}
+    for aggregate in (aggregate for aggregate in known.aggregates if aggregate.matches):
+        asked = replace(aggregate, function="share", column=None, where=())
+        shares = np.asarray(windows(asked))
+        if rows := int(np.count_nonzero(~np.isnan(shares))):
+            found[str(aggregate)] = int(np.count_nonzero(shares > 0)) / rows, rows
+    return found
+
+
+def unmatched(known: Relationship, windows: Windows) -> Iterator[str]:
+    """A compared column that is blank, or written otherwise on one side, would make every value new."""
+    for text, (share, rows) in match_shares(known, windows).items():
+        before = known.usual.matched.get(text, 0.0)
+        if rows >= _MANY_KEYS and share < before / 2 and _has_fallen(share, before, rows):
+            how = f"{share:.0%} of the rows match an earlier event in {text}, against {before:.0%} at fit"
+            yield f"history {brief(known.name)}: {how}: the compared column may be blank, or written otherwise"
 
 
 def warn(messages: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from strongvar.errors import InputError
 from strongvar.formula.aggregates import Match
-from strongvar.history.checks import check_matches, check_share_met, check_span, check_types, doubts, warn
+from strongvar.history.checks import check_matches, check_share_met, check_span, check_types, doubts, unmatched, warn
 from strongvar.history.logs import Events, Log, Sight, about, positions
 from strongvar.history.moments import Moments, is_zoned, read_ticks
 from strongvar.history.opening import open_for
@@ -72,9 +72,9 @@ def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True
         found = {str(a): np.empty(frame.rows, _DTYPES[known.result(a).kind]) for a in known.aggregates}
         for at, keys, codes in _chunks(rows, counts):
             sight = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
-            if checked:
-                warn(doubts(known, sight))
             windows = windows_of(known, sight, codes, rows.ticks[at], frame.only(at))
+            if checked:
+                warn([*doubts(known, sight), *unmatched(known, windows)])
             for aggregate in sorted(known.aggregates, key=lambda a: str((a.matches, a.column, a.where))):
                 found[str(aggregate)][at] = _plain(windows(aggregate), known.result(aggregate))
             windows.forget()

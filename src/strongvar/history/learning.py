@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula.aggregates import Aggregate, Span
+from strongvar.formula.aggregates import Aggregate, Match, Span
 from strongvar.history.checks import end_of, no_match, shown, usual_events
 from strongvar.history.given import checked_delay
 from strongvar.history.joining import in_view, windows_of
@@ -49,7 +49,7 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
     history, theirs = log.history, log.extent.time
     rows = Moments.of(frame, [own for own, _ in history.keys], None, KeyRule())
     # Where both tables tell 007 from 7, neither has lost its zeros. Among codes such as EU and AS, NA is one too.
-    codes = bool(len(rows.keys)) and all(re.fullmatch("[A-Z]{2}", key) for key in log.extent.keys)
+    codes = bool(len(rows.keys)) and _are_codes(log.extent.keys)
     rule = KeyRule(log.rule.zeros or bool(rows.twins and log.extent.twins), codes)
     legacy = (e for e in (log.encoding, frame.origin.encoding) if e and not e.startswith("utf"))
     known = Relationship(name, history.keys, key_rule=rule, encoding=next(legacy, ""))
@@ -64,6 +64,10 @@ def relationship(name: str, log: Log, time: Column | None, frame: Frame) -> Rela
     delay = str(checked_delay(history.span, time, "the delay"))
     theirs = _guarded(theirs, np.array([log.extent.first, log.extent.last]))
     return replace(known, time=time, event_time=theirs, delay=delay, start=log.extent.first)
+
+
+def _are_codes(texts: Iterable[str]) -> bool:
+    return all(re.fullmatch("[A-Z]{2}", text) for text in texts)
 
 
 def _guarded(time: Column, ticks: np.ndarray) -> Column:
@@ -108,6 +112,8 @@ def holding_back(
     if not found:
         return known, []
     told = log.history.delay is not None or log.history.known_at not in (None, log.history.time)
+    if found.selected and log.history.known_at not in (None, log.history.time):
+        return known, []  # Each event is an outcome, and says itself when it became known.
     if known.time and (told or label_delay is not None):
         late = checked_delay(None if label_delay is None else Span.read(label_delay), known.time, "`label_delay`")
         return replace(known, outcomes=() if found.selected else found.columns, label_delay=str(late)), []
@@ -131,10 +137,11 @@ def meet(
     hints: Hints,
     ids: Collection[str],
     as_of: np.ndarray | None,
+    named: Sequence[Match],
 ) -> Meeting:
     """`hints` name the events' columns, and `ids` those that are other histories' keys.
 
-    `frame` has the rows' columns, and `as_of` their dates.
+    `frame` has the rows' columns, and `as_of` their dates. `named` are the user's own comparisons with the row.
     """
     terms = {log.names[at] for at in locate(Frame(dict.fromkeys(log.names, ())), known.event_columns)}
     names = [name for name in log.names if name not in (*terms, *listed(hints.exclude))]
@@ -152,7 +159,10 @@ def meet(
     columns = tuple(column for column in typed if column.name not in left_out)
     sight = replace(sight, table=conform(events.frame, columns))
     columns = tuple(_as_flag(c, sight.table) if c.name in (*known.outcomes, log.target) else c for c in columns)
-    known = replace(known, columns=columns, decimals=_decimals(conform(some, columns)))
+    typical = conform(some, columns)
+    coded = [name for name, x in typical.values.items() if isinstance(x, Categories) and _are_codes(x.levels)]
+    rule = replace(known.key_rule, codes=(*coded, *(match.own for match in named if match.column in coded)))
+    known = replace(known, columns=columns, decimals=_decimals(typical), centres=_centres(typical), key_rule=rule)
     windows = windows_of(known, sight, rows.codes, rows.ticks, frame)
     known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
@@ -226,6 +236,18 @@ def _decimals(table: Table) -> dict[str, int]:
         digits = math.floor(math.log10(np.median(sizes))) + 1 if len(sizes) else 1
         decimals[name] = min(_DIGITS - digits, MOST_DECIMALS)
     return decimals
+
+
+def _centres(table: Table) -> dict[str, float]:
+    """The middle of each number that varies little beside its size, as a time or a latitude does."""
+    centres = {}
+    for name in (name for name, column in table.columns.items() if column.kind == "number"):
+        x = table.numbers(name)
+        if len(x := x[(np.abs(x) < LARGEST) & ~np.isin(x, table.columns[name].special)]):
+            low, high = np.quantile(x, [0.01, 0.99])
+            if 0 < high - low < abs(low) / 10:
+                centres[name] = round(float(low + high) / 2, -math.floor(math.log10(high - low)))
+    return centres
 
 
 def _timing(known: Relationship, log: Log, events: Events, rows: Moments, windows: Windows) -> tuple[float, list[str]]:

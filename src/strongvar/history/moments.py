@@ -1,7 +1,7 @@
 """The key and the time of each row of a table, be it the rows to score or the events."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
@@ -27,10 +27,16 @@ _BLOCK = 1 << 21
 class KeyRule:
     """Keys match as trimmed text, and numerals by their value. With `zeros` 007 is not 7, and with `words` a word for
     a missing value, such as NA, is a key. `key_text` applies it to one value.
+
+    The columns in `codes` are compared with the row, and have `words` whatever the keys have.
     """
 
     zeros: bool = False
     words: bool = False
+    codes: tuple[str, ...] = field(default=(), compare=False)
+
+    def of(self, column: str) -> "KeyRule":
+        return KeyRule(self.zeros, self.words or column in self.codes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +57,10 @@ class Moments:
     @classmethod
     def of(cls, frame: Frame, keys: Sequence[str], time: Column | str | None, rule: KeyRule) -> "Moments":
         """A time that is only named is typed from its cells."""
-        parts = [_key(name, frame.cells(at), frame, rule) for name, at in zip(keys, locate(frame, keys), strict=True)]
+        parts = [
+            _key(name, frame.cells(at), frame, rule.of(name))
+            for name, at in zip(keys, locate(frame, keys), strict=True)
+        ]
         codes, texts = reduce(_paired, (part[:2] for part in parts))
         types, twins = tuple(part[2] for part in parts), max(part[3] for part in parts)
         if time is None:

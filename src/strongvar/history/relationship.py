@@ -12,7 +12,7 @@ from strongvar.errors import InputError
 from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordinary, Source
 from strongvar.formula.aggregates import Aggregate, Condition, Match, Span, aggregate_named
 from strongvar.formula.node import Uncached
-from strongvar.formula.reducers import CLOCKS
+from strongvar.formula.reducers import CLOCKS, Tally
 from strongvar.history.moments import KeyRule
 from strongvar.history.stamps import DAY, Stamp, horizon
 from strongvar.table import Column
@@ -33,7 +33,9 @@ class Usual:
     `met` is the share of the rows' keys that had events, and `odd` that of the events' keys and times that came an odd
     number of times, as none does in a table that was appended twice. `filled` has each column's share of values, and
     `levels` those of a category that has few. Nearly all events that become known do so within `wait` ticks, and the
-    share `told` of those that are older have a `known_at`.
+    share `told` of those that are older have a `known_at`. `matched` has, for each aggregate that compares
+    events with the row, the share of the rows with any event in its window that
+    had a match.
     """
 
     met: float = 0.0
@@ -42,6 +44,7 @@ class Usual:
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     wait: float = 0.0
     told: float = 0.0
+    matched: dict[str, float] = field(default_factory=dict)
 
     def only(self, names: Collection[str]) -> "Usual":
         filled = {name: share for name, share in self.filled.items() if name in names}
@@ -54,6 +57,7 @@ class Relationship(Uncached):
 
     `columns` are the events'. Before a number is added up it is rounded to its `decimals`, so that a sum is one of
     whole numbers, which every engine gets alike in any order. `formulas` has the aggregates' texts.
+    Before it is squared, it is taken from its entry in `centres`, so that a small deviation keeps its digits.
     `start` is the time of the first event at fit, and `patience` the longest silence that is ordinary, in ticks.
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
@@ -80,6 +84,7 @@ class Relationship(Uncached):
     key_rule: KeyRule = field(default_factory=KeyRule)
     usual: Usual = field(default_factory=Usual)
     encoding: str = ""
+    centres: dict[str, float] = field(default_factory=dict)
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -172,7 +177,8 @@ class Relationship(Uncached):
         columns = tuple(column for column in self.columns if column.name in read)
         decimals = {name: places for name, places in self.decimals.items() if name in read}
         formulas = tuple(map(str, chosen))
-        return replace(self, columns=columns, decimals=decimals, formulas=formulas, usual=self.usual.only(read))
+        centres, usual = {name: x for name, x in self.centres.items() if name in read}, self.usual.only(read)
+        return replace(self, columns=columns, decimals=decimals, centres=centres, formulas=formulas, usual=usual)
 
     def column(self, name: str) -> Column:
         by_name = {column.name: column for column in self.columns}
@@ -206,6 +212,10 @@ class Relationship(Uncached):
         number = Ordinary((source,)) if relation == "=" else self.number(condition.column)
         comparison: Any = relation
         return Compare((number, Constant((), condition.value)), comparison)
+
+    def centre(self, aggregate: Aggregate) -> float:
+        """What its column is measured from."""
+        return self.centres.get(aggregate.column or "", 0.0) if Tally("squares") in aggregate.reducer.tallies else 0.0
 
     def scale(self, aggregate: Aggregate) -> float:
         """What its column is multiplied by to give whole numbers, or how many ticks its clock counts as one."""

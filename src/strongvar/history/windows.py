@@ -88,7 +88,7 @@ class Windows:
         """Its value for each row. Without events a count or a sum is 0, and anything else is missing."""
         known, reducer = self.relationship, aggregate.reducer
         own = self._matching(aggregate.matches) if aggregate.matches else self
-        series = own.series(aggregate.column, aggregate.where, reducer.reads == "days")
+        series = own.series(aggregate.column, aggregate.where, reducer.reads == "days", known.centre(aggregate))
         lag, scale, length = known.lag(aggregate), known.scale(aggregate), aggregate.window and aggregate.window.ticks
         far = _Last(aggregate.last) if aggregate.last else length or np.inf
         half = (length or 0.0) / 2
@@ -180,7 +180,9 @@ class Windows:
         """For each event, the first row whose limit is past it."""
         return self._limits(lag, back).searchsorted(self.moments, side="right").astype(np.int32)
 
-    def _make_series(self, column: str | None, where: tuple[Condition, ...], days: bool) -> "_Series":
+    def _make_series(
+        self, column: str | None, where: tuple[Condition, ...], days: bool, centre: float = 0.0
+    ) -> "_Series":
         evaluate, kept = Evaluator(self.events), np.ones(self.events.rows, bool)
         for condition in where:
             kept &= evaluate(self.relationship.test(condition)) == 1
@@ -193,7 +195,7 @@ class Windows:
             numbers = np.array([*map(ranks.get, forms), np.nan])[values.codes]
             return _Series(self.moments, kept & (values.codes >= 0), numbers, list(ranks))
         numbers = evaluate(self.relationship.number(column))
-        return _Series(self.moments, kept & (np.abs(numbers) < LARGEST), numbers)
+        return _Series(self.moments, kept & (np.abs(numbers) < LARGEST), numbers - centre if centre else numbers)
 
 
 class _Series:

@@ -157,7 +157,7 @@ def _text(name: str, value: Any, rule: KeyRule) -> str | None:
         return str(value)
     try:
         return (_remembered_text if type(value) is str and len(value) < _SHORT_TEXT else key_text)(
-            value, rule.zeros, rule.words
+            value, rule.zeros, rule.words or name in rule.codes
         )
     except BadCell as fault:
         raise InputError(f"column {brief(name)} {fault.problem}") from None

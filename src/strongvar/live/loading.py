@@ -128,16 +128,17 @@ def _values(layout: Layout, events: Events) -> list[list[Any]]:
     windows = windows_of(known, sight, nothing, nothing.astype(float), events.frame.only(nothing))
     made: dict[Any, list[Any]] = {}
     forms = [
-        (a.column, a.where, a.reducer.reads == "days", a.reducer.adds and known.scale(a)) for a in known.aggregates
+        (a.column, a.where, a.reducer.reads == "days", known.centre(a), a.reducer.adds and known.scale(a))
+        for a in known.aggregates
     ]
-    for column, where, days, scale in dict.fromkeys(forms):
-        series, values = windows.series(column, where, days), np.full(len(events.codes), None, object)
+    for column, where, days, centre, scale in dict.fromkeys(forms):
+        series, values = windows.series(column, where, days, centre), np.full(len(events.codes), None, object)
         numbers = series.numbers
         if series.levels:
             numbers = np.array(series.levels, object)[numbers.astype(int)]
         elif scale:
             numbers = np.where(np.abs(scaled := numbers * scale) < 2.0**52, np.floor(scaled + 0.5), scaled)
         values[series.kept] = numbers if column or days else 1.0
-        made[column, where, days, scale] = values.tolist()
+        made[column, where, days, centre, scale] = values.tolist()
     windows.forget()
     return [made[form] for form in forms]

@@ -53,12 +53,14 @@ def _from_version_2(document: dict[str, Any]) -> None:
     document |= {"record": record, "dictionary": {}}
     for history in document.get("histories", ()):
         history |= {"known_at": None, "stamp": "instant", "zone": 0, "encoding": "", "outcomes": [], "label_delay": "0"}
-        history |= {"key_rule": {"zeros": True, "words": True}, "usual": plain_fields(Usual(), {})}
+        history |= {"key_rule": {"zeros": True, "words": True, "codes": []}, "usual": plain_fields(Usual(), {})}
+        history["centres"] = {}
     for node in document["nodes"]:
         if node.get("op") in ("distance", "tiles"):
             node["zero_missing"] = False
     if head:
         head |= {"marginal": {}, "dispersion": 0, "ages": [], "largest_offset": "inf"}
+        head["loss"]["chosen"] = False
     for variable in head["variables"] if head else ():
         facts = variable.pop("smoothing")
         variable["overrides"] = [_override(*rule) for rule in facts.pop("by_hand", ())]

@@ -52,6 +52,11 @@ def beside_model(
     """`margins` are the other head's. Where the two have other `exposures`, they are compared by each row's total."""
     ours, rows = sample.scored, sample.rows
     theirs = replace(ours, margins=margins if other.event == ours.head.event else -margins)
+    if other.link != ours.head.link:  # A fit chose the log link for one of them, and both are judged by squared error.
+        plain = other if other.link == "identity" else ours.head
+        means = (head.expected(x) for head, x in ((ours.head, ours.margins), (other, margins)))
+        ours, theirs = (Scored(plain, mean, rows.y, rows.weight, rows.counted, rows.exposure) for mean in means)
+        other = plain
     if not (exposures[0] == exposures[1]).all():
         if other.link == "fraction":
             raise InputError("the two models have other exposures, so their fractions are not of the same whole")

@@ -153,7 +153,8 @@ def compare(
         )
     given, name, sample = _judged(fitted, labelled, amount_columns(asked))
     other = model_of(champion).additive
-    if (other.classes, other.loss) != (sample.head.classes, sample.head.loss):
+    defaults = all(head.loss.chosen or head.loss.name == "squared" for head in (other, sample.head))
+    if other.classes != sample.head.classes or (other.loss != sample.head.loss and not defaults):
         raise InputError("the two models differ in their classes or their loss, so they cannot be compared")
     rows = labelled.validation if labelled.validation and given.own and name in (VALIDATION, GIVEN) else labelled
     theirs = read_rows(as_saved(model_of(champion)), replace(rows, validation=None))

@@ -66,9 +66,10 @@ def fit(
     with Threads(options("n_jobs")) as threads:
         source = training.source or MemorySource(training.rows, threads)
         if (loss := options("loss")) == "auto":
-            loss = "poisson" if whole.y.min() >= 0 and multiplies(training, source, settings, threads) else "squared"
+            positive = all(rows.y.min(initial=0) >= 0 for rows in (whole, validation) if rows is not None)
+            loss = "poisson" if positive and multiplies(training, source, settings, threads) else "squared"
         if loss and loss != terms.roles.loss.name:
-            training = _under(Loss(loss), training)
+            training = _under(Loss(loss, chosen=True), training)
         if options.scorecard:
             scale = Scale(*(float(options(name)) for name in ("scale_points", "scale_odds", "points_to_double")))
             design = scorecard.Design(built_from(Limits, options.values), scale, whole)

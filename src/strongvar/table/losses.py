@@ -1,12 +1,13 @@
 """The losses for a target that is a number: which values each allows, and which one a target looks like."""
 
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.table.columns import Table
 from strongvar.table.frames import Frame
 from strongvar.table.text import brief
@@ -15,15 +16,20 @@ LossName: TypeAlias = Literal["squared", "poisson", "gamma", "tweedie", "fractio
 
 _RANGES = {"poisson": "0 or more", "tweedie": "0 or more", "gamma": "above 0", "fraction": "from 0 to 1"}
 _LEAST_ROWS = 30
+_FEW_NEGATIVE = 0.01
 OFFSET_SCALE = "it is added to the margin, so give a logarithm or log-odds, or name an exposure in `exposure_column`"
 
 
 @dataclass(frozen=True)
 class Loss:
-    """`power` is Tweedie's: the variance grows as the mean to that power."""
+    """`power` is Tweedie's: the variance grows as the mean to that power.
+
+    One that the fit has `chosen` was not asked for, so it stands a few targets below 0, as squared error would.
+    """
 
     name: LossName = "squared"
     power: float = 1.5
+    chosen: bool = field(default=False, compare=False)
 
     @property
     def variance_power(self) -> float:
@@ -42,11 +48,22 @@ class Loss:
                 at = int(wrong.argmax())
                 over = "" if exposure is None else f" over an exposure of {exposure[at]:.10g}"
                 hint = "; with zeros, use 'tweedie'" if self.name == "gamma" and not rates[at] else ""
+                if self.chosen:
+                    return _raised_to_zero(rates, f"the target is {y[at]:.10g} in {frame.row(at)}")
                 raise InputError(
                     f"the target is {y[at]:.10g}{over} in {frame.row(at)}, but loss={self.name!r} needs it to be "
                     f"{_RANGES[self.name]}{hint}"
                 )
         return rates
+
+
+def _raised_to_zero(rates: np.ndarray, example: str) -> np.ndarray:
+    below, why = np.count_nonzero(rates < 0), "but the fit saw none below 0 and chose a log link"
+    advice = "to model such values, fit with loss='squared'"
+    if below > max(_FEW_NEGATIVE * len(rates), 1):
+        raise InputError(f"{example}, and below 0 in {below:,} rows, {why}: {advice}")
+    warnings.warn(f"{example}, {why}, so any such value counts as 0: {advice}", StrongvarWarning, stacklevel=3)
+    return np.asarray(rates.clip(0))
 
 
 def exposures(table: Table, name: str, row: Callable[[int], str], zero: bool = False) -> np.ndarray:

@@ -289,8 +289,9 @@ def retimed(training: Training, roles: Roles) -> Training | None:
 
 
 def _fence(target: Target, roles: Roles) -> Fence:
-    """Only squared error is at the mercy of an outlier. A large total may just have had a long exposure."""
-    return Fence() if target.classes or roles.exposure or roles.loss.name != "squared" else Fence.around(target.values)
+    """Whoever asks for another loss expects a long tail. A large total may just have had a long exposure."""
+    asked_otherwise = roles.loss.name != "squared" and not roles.loss.chosen
+    return Fence() if target.classes or roles.exposure or asked_otherwise else Fence.around(target.values)
 
 
 def _are_ids(name: str, frame: Frame, table: Table, hints: Hints) -> bool:

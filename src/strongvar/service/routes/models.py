@@ -144,6 +144,7 @@ async def export_model(
     table: Annotated[str, Query(description="The table that the SQL reads.")] = "data",
     keep: KeepQuery = [],  # noqa: B006 (FastAPI copies it)
     history: Annotated[list[str], Query(description="NAME=TABLE, for a history's table of another name.")] = [],  # noqa: B006
+    few_rows: Annotated[bool, Query(description="Whether the SQL joins histories for a few rows at a time.")] = False,
     include: IncludeQuery = None,
     titled: Annotated[bool, Query(description="Whether its header gives the model's name and version.")] = False,
     check: Annotated[str | None, Query(description="A dataset. Gives a zip file, with test cases too.")] = None,
@@ -151,10 +152,11 @@ async def export_model(
     """SQL, a Python module, C, PMML, a scorecard's Excel workbook, or the table of reasons to word."""
     store = service.store
     source = dataset.name if (dataset := store.find(Dataset, model.dataset)) else "a deleted dataset"
+    tables = named_pairs(history, "history", "TABLE")
     given = {
         "format": format,
         "include": included(model, include),
-        "sql": {"table": table, "dialect": dialect, "keep": keep, "history": named_pairs(history, "history", "TABLE")},
+        "sql": {"table": table, "dialect": dialect, "keep": keep, "history": tables, "few_rows": few_rows},
         "title": f"{model.name}, version {model.version}, id {model.id}, fitted on {source}" if titled else "",
         "files": None if check is None else sources(store, store.get(Dataset, check)),
     }
