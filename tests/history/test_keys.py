@@ -34,7 +34,8 @@ def test_another_history_s_key_is_counted_and_never_averaged():
     history = {f"by_{key}": History(X, key, "at") for key in ("device", "card")}
     y = rng.random(6000) < np.where(bad[device], 0.6, 0.01)
     model = StrongClassifier(time_column="at", n_jobs=1).fit(X, y, history=history).model_
-    assert {a.function for known in model.histories for a in known.aggregates if a.columns} == {"distinct"}
+    aggregates = [aggregate for known in model.histories for aggregate in known.aggregates]
+    assert {a.function for a in aggregates if a.column} == {"distinct"} and not any(a.where for a in aggregates)
 
 
 def test_the_count_of_a_column_and_of_a_history_of_its_name_print_differently():

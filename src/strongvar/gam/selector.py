@@ -22,7 +22,7 @@ from strongvar.kernels.sweeping import WIDTH, sweep, try_move, whiten, worth
 from strongvar.training.rows import Rows
 
 # So many rows tell how the tables correlate, and so many moves are tried.
-_ROWS, _MOVES = 4000, 48
+_ROWS, _MOVES = 8000, 48
 # The newcomers of one move are each fitted so many times.
 _TURNS = 3
 # Keeps the precision invertible where two terms are the same.

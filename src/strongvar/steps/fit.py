@@ -33,7 +33,7 @@ from strongvar.steps.tables import Data, Tables, concluded, with_variables
 from strongvar.table import Column, Table, Target
 from strongvar.table.hints import column_name
 from strongvar.table.leaks import find_leaks
-from strongvar.table.losses import Loss, suggestion
+from strongvar.table.losses import Loss
 from strongvar.table.text import brief
 from strongvar.training.fingerprints import fingerprint
 from strongvar.training.passes import MemorySource, RowSource
@@ -42,7 +42,7 @@ from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
 _FEW_ROWS = 50
-_MULTIPLIES = "effects on the target multiply, so the loss is 'poisson' and the variables add up to its logarithm"
+_MULTIPLIES = "effects on the target multiply, so with loss='poisson' the variables add up to its logarithm"
 _LEAK = "gives the target away, and is a suspected leak: exclude any column of it that is unknown at scoring"
 
 
@@ -103,7 +103,7 @@ def fit(
 def _under(loss: Loss, training: Training) -> Training:
     """Under a loss that the rows chose, in place of the squared error that they were read for."""
     spec, schema = training.spec, training.schema
-    notices = (*(text for text in schema.notices if text != suggestion(training.rows.y)), _MULTIPLIES)
+    notices = (*(text for text in schema.notices if f"loss={loss.name!r}" not in text), _MULTIPLIES)
     spec = replace(spec, roles=replace(spec.roles, loss=loss))
     return replace(training, spec=spec, schema=replace(schema, notices=notices))
 
