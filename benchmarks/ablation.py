@@ -59,7 +59,7 @@ def measure(job: tuple[str, argparse.Namespace]) -> pd.DataFrame:
         model, start = (StrongClassifier if binary else StrongRegressor)(n_jobs=1, **settings), time.process_time()
         model.fit(X[rows], y[rows])
         seconds = time.process_time() - start
-        score = (roc_auc_score if binary else r2_score)(y_test, model.margin(X_test))
+        score = (roc_auc_score if binary else r2_score)(y_test, (model.margin if binary else model.predict)(X_test))
         lines = sum(len(variable.lines()) for variable in model.variables_)
         results.append(
             (heuristic, f"{table} later" if timed else table, split, score, len(model.variables_), lines, seconds)

@@ -9,6 +9,7 @@ same columns: under another seed on the same rows, or on another random three qu
 import argparse
 import json
 import warnings
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -26,14 +27,18 @@ def recurring(models: list[Any]) -> float:
     return float(np.mean(shares)) if shares else np.nan
 
 
-def measure(folder: Path, name: str, binary: bool, fits: int) -> dict[str, float]:
-    kind, metric = (StrongClassifier, roc_auc_score) if binary else (StrongRegressor, r2_score)
+def measure(folder: Path, name: str, facts: dict[str, Any], fits: int) -> dict[str, float]:
+    binary = facts["task"] == "binary"
+    estimator, metric = (StrongClassifier, roc_auc_score) if binary else (StrongRegressor, r2_score)
+    # The splits are random, so a date is a feature, as it is for the peers.
+    kind = partial(estimator, numeric=[facts["time_column"]] if "time_column" in facts else None)
     (X, X_test, y, y_test), *others = splits(folder, name, fits)
     plain, fine = ([kind(detail=d, random_state=seed).fit(X, y) for seed in range(fits)] for d in ("plain", "fine"))
 
     def figures(models: list[Any]) -> np.ndarray:
         sizes = [(len(m.variables_), sum(len(v.lines()) for v in m.variables_)) for m in models]
-        return np.array([np.mean([metric(y_test, model.margin(X_test)) for model in models]), *np.mean(sizes, axis=0)])
+        scores = [metric(y_test, (model.margin if binary else model.predict)(X_test)) for model in models]
+        return np.array([np.mean(scores), *np.mean(sizes, axis=0)])
 
     resampled = [plain[0], *(kind().fit(parts[0], parts[2]) for parts in others)]
     names = ("score", "variables", "lines", "fine score", "fine variables", "fine lines", "by seed", "by rows")
@@ -49,9 +54,7 @@ def main() -> None:
     tables = json.loads((args.data / "tables.json").read_text())
     names = args.tables or [name for name in tables if tables[name]["scored"]]
     warnings.simplefilter("ignore")
-    print_table(
-        {name: measure(args.data, name, tables[name]["task"] == "binary", args.fits) for name in names}, mean=False
-    )
+    print_table({name: measure(args.data, name, tables[name], args.fits) for name in names}, mean=False)
 
 
 if __name__ == "__main__":
