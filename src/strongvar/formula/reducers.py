@@ -14,7 +14,7 @@ from strongvar.formula.scalar import Term
 # What a time since an event is counted in, in seconds. "time" is for times that are plain numbers.
 CLOCKS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "time": 1}
 # A variance below this share of the mean square is only the rounding of equal values.
-_ROUNDING = 1e-14
+_ROUNDING = 1e-12
 
 # `total` and `squares` add up whole numbers: the values times their scale, rounded. `earliest` and `latest` are times.
 # `last` is the value of the latest event, or the largest of several. The first four are 0 without events.
