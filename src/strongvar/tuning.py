@@ -64,8 +64,8 @@ NEGLIGIBLE = 0.0002
 DARING = 0.07
 # but never by more than this share of its gain in all.
 MOST_MISFIT = 0.02
-# What a line must save when steps are compared with a curve.
-LINE_PRICE = 0.6
+# What a cut must gain, in a grid, on a scorecard, or in steps that are compared with a curve. A box's side gains half.
+CUT_PRICE = 0.5
 
 # Columns
 
@@ -81,7 +81,7 @@ NEAR_COPIES = 0.75
 OFTEN_MISSING = 0.3
 # Columns belong in one sub-score if they correlate by so many standard errors.
 FACTOR_ERRORS = 5.0
-# Numbers are added only while their sizes are within this factor, or its square if their names give them one unit.
+# Numbers are added only while their sizes are within this factor, or its square if both are money.
 LIKE_SIZE = 6.0
 
 # Few rows or events
@@ -111,8 +111,6 @@ BOXED_SHARE = 0.7
 GRID_COST = 8.0
 # What each of its cuts costs for that.
 CUT_COST = 1.3
-# What a cut must gain while a grid grows, or a bin while a scorecard's are chosen. A box's side must gain half.
-CUT_PRICE = 0.5
 # Out of fold, a level's encoding is lowest in the fold that holds its events. Fine cuts would read the target from
 # that, so an encoding has only so many bins as an axis.
 ENCODED_AXIS_BINS = 6

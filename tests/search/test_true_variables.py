@@ -9,9 +9,11 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from strongvar import Scorecard, StrongClassifier, StrongRegressor
+from strongvar import Scorecard, StrongClassifier, StrongRegressor, tuning
+from strongvar.constructors.grammar import Expression, Grammar
 from strongvar.search.bans import turn_between
 from tests.planted import events
+from tests.states import after_columns
 
 
 def book(rows=9000, seed=0):
@@ -195,3 +197,38 @@ def test_twin_columns_with_a_rare_strong_cell_do_not_each_take_its_effect(seed):
     model = StrongClassifier().fit(X, y)
     assert max(len(step.variables) for step in model.trace_.rounds) <= 5
     assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > roc_auc_score(y, margin) - 0.003
+
+
+def test_two_shares_of_one_income_are_found_on_a_small_book():
+    """Their rivals are `debt` beside `income - amount`, which fit nearly as well."""
+    found = []
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        income = rng.lognormal(10.6, 0.45, 3000)
+        X = pd.DataFrame(rng.normal(size=(3000, 6))).add_prefix("bureau_")
+        X = X.assign(income=income, debt=income * rng.beta(2, 5, 3000), amount=income * rng.lognormal(-1.5, 0.5, 3000))
+        y = events(rng, 3 * X.debt / income + 2 * X.amount / income - 3.3)
+        found.append({"debt / income", "amount / income"} <= {v.formula for v in Scorecard().fit(X, y).variables_})
+    assert np.mean(found) > 2 / 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "sign", "sensible"),
+    [
+        ("pct_paid_late", "pct_paid_never", 1, True),
+        ("pct_paid_early", "pct_paid_by_card", 1, False),
+        ("loan_amount", "mortgage_balance", 1, True),
+        ("house_value", "house_value_surveyed", 1, False),
+        ("house_value", "house_value_surveyed", -1, True),
+        ("num_loans", "num_late", -1, True),
+        ("num_defaults", "num_late", -1, False),
+    ],
+)
+def test_terms_must_make_sense_together(first, second, sign, sensible):
+    rng, rows = np.random.default_rng(0), len(X)
+    shares = {name: rng.uniform(0, 45, rows) for name in ("pct_paid_late", "pct_paid_never")}
+    shares |= {name: rng.uniform(30, 100, rows) for name in ("pct_paid_early", "pct_paid_by_card")}
+    wide = X.assign(**shares, house_value_surveyed=X.house_value * rng.lognormal(0, 0.1, rows))
+    wide["num_loans"] = X.num_late + rng.poisson(1, rows)
+    state = after_columns(wide[[first, second]], events(rng, np.zeros(rows)))
+    assert (Grammar([first, second], state).cost(Expression((1, 2 * sign))) < tuning.CLEAR) == sensible

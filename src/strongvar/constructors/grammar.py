@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from functools import cache, reduce
+from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -65,6 +66,7 @@ class Grammar:
         self._signed, self._link, self._peers = cache(self._keeps_sign), cache(self._link_cost), cache(self._like)
         self.cost, self._tidy = cache(self._cost), cache(self._tidied)
         self._partners, self._size = cache(self._partners_of), cache(self._typical_size)
+        self._clash = cache(self._clashes)
 
     def closest(self, place: int) -> list[int]:
         """The few operands that move most closely with it."""
@@ -166,6 +168,23 @@ class Grammar:
                 return True
         return False
 
+    def _is_senseless(self, side: Side) -> bool:
+        """Whether two of its terms make no sense together, though their units agree. Those of a numbered run do."""
+        return any(self._clash(abs(a), abs(b), a * b > 0) for a, b in combinations(side, 2))
+
+    def _clashes(self, first: int, second: int, added: bool) -> bool:
+        """Nobody adds two measurements of one thing, or shares that exceed a whole, or subtracts an unrelated count."""
+        a, b, unit = self.names[first], self.names[second], self.units[first]
+        if any(a in run and b in run for run in self._runs):
+            return False
+        if not added:
+            return unit == "count" and self.likeness.between(a, b) < tuning.RELATED
+        if unit == "share":
+            whole = 100 if (self.values[[first - 1, second - 1], :_ROWS] > 1).any() else 1
+            if np.mean(self._first((first, second)) > 1.01 * whole) > 1 / 8:
+                return True
+        return self.likeness.between(a, b) >= tuning.NEAR_COPIES
+
     def _like(self, place: int) -> dict[int, float]:
         """The operands that it may be added to, each with what choosing that one costs."""
         name, unit, likeness = self.names[place], self.units[place], self.likeness
@@ -176,7 +195,7 @@ class Grammar:
             for other in self.places.values()
             if other != place
             and (unit == self.units[other] or "unknown" in (unit, self.units[other]))
-            and likeness.one_scale(name, self.names[other], named=unit == self.units[other] in ("money", "count"))
+            and likeness.one_scale(name, self.names[other], named=unit == self.units[other] == "money")
         ]
         kin = [other for other in peers if likeness.related(name, self.names[other])]
         costs = {other: math.log(2 * len(kin if other in kin else peers)) for other in peers}
@@ -220,7 +239,7 @@ class Grammar:
         top, operator, bottom = expression
         cost = self.term_cost * max(len(top) + len(bottom) - 2, 0)
         for side in (top, bottom):
-            cost += self._odd * (len(side) > 1 and self._skips(side))
+            cost += self._odd * (len(side) > 1 and (self._skips(side) or self._is_senseless(side)))
             for at, place in enumerate(side[1:], 1):
                 cost += min(self._peers(abs(earlier)).get(abs(place), math.inf) for earlier in side[:at])
         if operator:
@@ -228,7 +247,9 @@ class Grammar:
                 return math.inf
             if operator == RATIO and self._signed(bottom) < 1 and self._over_zero(top, bottom):
                 return math.inf
-            cost += math.log(len(self.names)) + self._link(abs(top[0]), operator, abs(bottom[0]))
+            # A share's whole is one of the columns of its unit, as a term of a difference is.
+            choices = self.units.count(self.units[bottom[0]]) if self.whole(expression) else len(self.names)
+            cost += math.log(choices) + self._link(abs(top[0]), operator, abs(bottom[0]))
         return cost
 
     def formula(self, expression: Expression) -> Formula:

@@ -62,12 +62,17 @@ class Likeness:
             sizes[at], middles[at] = _size_and_middle(bins.cuts, mass[: bins.intervals])
         return cls({name: at for at, name in enumerate(names)}, ranks @ ranks.T, sizes, middles, flags, ranks.shape[1])
 
+    def between(self, first: str, second: str) -> float:
+        """The correlation of their ranks, or 0 if one of them was not compared."""
+        known = first in self.places and second in self.places
+        return float(self.correlation[self.places[first], self.places[second]]) if known else 0.0
+
     def related(self, first: str, second: str) -> bool:
         """Whether they share a word of their names, or move together."""
         if first not in self.places or second not in self.places:
             return False
         shared = {word for word in words_of(first) if len(word) > 2} & {*words_of(second)}
-        return bool(shared) or abs(self.correlation[self.places[first], self.places[second]]) >= tuning.RELATED
+        return bool(shared) or abs(self.between(first, second)) >= tuning.RELATED
 
     def closest(self, name: str) -> list[str]:
         """The others whose ranks correlate with its own enough to be related, the most first."""

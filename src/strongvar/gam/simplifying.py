@@ -114,7 +114,7 @@ class NumberTable(Table):
         """The starts of the steps or the knots, whichever cost less in misfit and lines, and whether they are knots."""
         forms = [self._kept(costs, price, self._extras) for costs in self._costs]
         totals = [
-            np.delete(costs[1], kept).max(initial=0) + max(price, tuning.LINE_PRICE) * len(kept)
+            np.delete(costs[1], kept).max(initial=0) + max(price, tuning.CUT_PRICE) * len(kept)
             for costs, kept in zip(self._costs, forms, strict=True)
         ]
         curved = len(forms) > 1 and bool(totals[1] + self._spikes <= totals[0])
