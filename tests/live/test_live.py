@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -288,3 +289,18 @@ def test_a_state_that_does_not_suit_is_refused(tmp_path):
     for name, message in (("cut.json", "not valid JSON"), ("absent.json", "cannot read")):
         with pytest.raises(ModelFileError, match=message):
             Live.load(tmp_path / name, live.model)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"), [({"amount": None}, "'amount' is blank in 100%"), ({"channel": "online"}, "such as 'online'")]
+)
+def test_events_that_have_changed_are_warned_of_once(change, words):
+    model = model_of("sum(own.amount, 1d)", 'count(own where channel = "web", 1d)', FRAUDS)
+    with pytest.warns(StrongvarWarning, match=words):
+        Live(model, {"own": log().assign(**change)})
+    live, events = Live(model), log().drop(columns="fraud").to_dict("records")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for at, event in enumerate(events[:2000]):
+            live.add("own", event | (change if 500 <= at < 1500 else {}))
+            assert bool(live.doubts) == (999 <= at < 1999)
+    assert [words in str(warning.message) for warning in caught] == [True]

@@ -119,7 +119,16 @@ def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[st
 
 def doubts(known: Relationship, sight: Sight) -> list[str]:
     """A blank column or a renamed level would count as never having occurred, and a copy as a further event."""
-    return [f"history {brief(known.name)}: {doubt}" for check in (_untold, _unusual) for doubt in check(known, sight)]
+    checks = (_untold, _doubled, _unusual)
+    return [f"history {brief(known.name)}: {doubt}" for check in checks for doubt in check(known, sight)]
+
+
+def stream_doubts(known: Relationship, events: Events) -> list[str]:
+    """Of some events in the order of their keys, whose outcomes are yet to come, and whose repeats are known by id."""
+    prompt = conform(events.frame, [column for column in known.columns if column.name not in known.outcomes])
+    return [
+        f"history {brief(known.name)}: {doubt}" for doubt in _unusual(known, Sight(events, events, prompt, math.inf))
+    ]
 
 
 def match_shares(known: Relationship, windows: Windows) -> dict[str, tuple[float, int]]:
@@ -163,12 +172,15 @@ def _untold(known: Relationship, sight: Sight) -> Iterator[str]:
         yield f"column {brief(column.name)} {since}, so later events count as not yet known: bring it up to date"
 
 
+def _doubled(known: Relationship, sight: Sight) -> Iterator[str]:
+    if sight.table.rows and _is_lacking(float(_odd(sight.seen).mean()), known.usual.odd, _keys(sight.seen)):
+        yield "many more events than at fit share their key and time with another: it may hold them twice"
+
+
 def _unusual(known: Relationship, sight: Sight) -> Iterator[str]:
     usual, keys, columns = known.usual, _keys(sight.seen), _columns(known, sight)
     if not sight.table.rows:
         return
-    if _is_lacking(float(_odd(sight.seen).mean()), usual.odd, keys):
-        yield "many more events than at fit share their key and time with another: it may hold them twice"
     conditions = dict.fromkeys(condition for aggregate in known.aggregates for condition in aggregate.where)
     for name, values in columns.items():
         yield from _blank(name, values, usual.filled.get(name, 0.0), keys)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from strongvar.errors import InputError, ModelFileError
+from strongvar.history.checks import warn
 from strongvar.history.given import History, checked_delay, named_histories
 from strongvar.history.logs import about
 from strongvar.history.relationship import Relationship
@@ -19,6 +20,7 @@ from strongvar.live import storage
 from strongvar.live.book import Book, Entry
 from strongvar.live.layout import Layout
 from strongvar.live.loading import load_events
+from strongvar.live.watch import Watch
 from strongvar.model.model import Include, Model
 from strongvar.table import write_text
 from strongvar.table.text import brief, nearest
@@ -82,6 +84,7 @@ class Live:
         for known in self.model.histories:
             ticks = checked_delay(span, known.time, "`lateness`").ticks if span and known.time else _lateness(known)
             self._books[known.name] = Book(Layout(known, ids), ticks, self.max_events)
+        self._watches: dict[Book, Watch] = {book: Watch(book.layout.known) for book in self._books.values()}
         self._lock: threading.Lock = threading.Lock()
         given = named_histories(history)
         # As in `predict`, a history that the model turned out not to need is passed over.
@@ -94,6 +97,11 @@ class Live:
     def histories(self) -> tuple[str, ...]:
         """The names of the histories that the model reads."""
         return tuple(self._books)
+
+    @property
+    def doubts(self) -> list[str]:
+        """What is amiss in the events that were last checked, such as a blank column. `add` warns when that begins."""
+        return [doubt for watch in self._watches.values() for doubt in watch.doubts]
 
     def score(self, record: Mapping[str, Any], include: Include = None) -> dict[str, Any]:
         """What `predict_record` gives with all the events of the record's keys. The record is not added."""
@@ -116,10 +124,14 @@ class Live:
         An event with the id, key and time of an earlier one replaces it. The id is `id`, or else the event's own `id`
         or `event_id`. An event that is refused changes nothing.
         """
+        doubts: list[str] = []
         with self._lock:
             entries = self._entries(name, event, id)
             for book, entry in entries:
                 book.take(entry)
+                if entry.key is not None:
+                    doubts += self._watches[book].see(entry.key, entry.event.time, event)
+        warn(doubts)
         return bool(entries)
 
     def check(self, name: str | Sequence[str], event: Mapping[str, Any], id: Any = None) -> bool:

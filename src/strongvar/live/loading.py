@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches
-from strongvar.history.checks import warn
+from strongvar.history.checks import stream_doubts, warn
 from strongvar.history.given import History
 from strongvar.history.joining import windows_of
 from strongvar.history.logs import Events, Log, MemoryLog, Sight, about
@@ -51,6 +51,7 @@ def load_events(book: Book, given: Any) -> None:
             book.clock = book.clock.after_table(events.ticks)
         events = events.take(_in_order(events))
         told = _told(book, events)
+        warn(stream_doubts(known, events.take(np.arange(0, len(told), len(told) // _CHUNK + 1))))
         if not layout.last and not layout.lifetimes:
             kept = np.flatnonzero(np.fmax(events.ticks + layout.reach, told) + layout.period >= book.clock.floor)
             events, told = events.take(kept), told[kept]

@@ -157,6 +157,8 @@ class Feed:
             self._untaken += [number for number in numbers if number not in taken]
             with suppress(OSError):  # The others are taken all the same, and the next write tries again.
                 self.settled()
+        if answers and isinstance(last := answers[-1], Taken) and self.live.doubts:
+            answers[-1] = last._replace(warning="; ".join(self.live.doubts))
         return answers
 
     def _entry(self, name: str, event: Any) -> Entry:

@@ -278,3 +278,8 @@ def test_what_was_acknowledged_survives_a_kill(models):
             assert folder.exists() or version["family"] != status["family"]
             server.ok("DELETE", f"/models/{version['id']}")
         assert [found.name for found in (store / "files").iterdir()] == [dataset["parts"][0]["id"]]
+
+
+def test_a_column_that_has_gone_blank_is_warned_of(server, cards):
+    response = server.post(f"{cards}/live/events", json=[event | {"amount": None} for event in plain(LATER[:500])])
+    assert "'amount' is blank in 100%" in response.headers["Strongvar-Warning"]

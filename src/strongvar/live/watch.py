@@ -1,0 +1,42 @@
+"""A stream's events, checked a few hundred at a time as a batch's are."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from strongvar.errors import InputError
+from strongvar.history.checks import stream_doubts
+from strongvar.history.logs import Events
+from strongvar.history.relationship import Relationship
+from strongvar.table import Frame
+from strongvar.table.text import brief
+
+_CHECKED_TOGETHER = 500
+
+
+class Watch:
+    """`doubts` are those of the latest check."""
+
+    def __init__(self, known: Relationship) -> None:
+        self.known = known
+        self.doubts: list[str] = []
+        self._names = [column.name for column in known.columns if column.name not in known.outcomes]
+        self._waiting: list[tuple[str, float, list[Any]]] = []
+
+    def see(self, key: str, time: float, event: Mapping[str, Any]) -> list[str]:
+        """Any doubts, if this event completes a check and the one before had none."""
+        if not self._names:
+            return []
+        self._waiting.append((key, time, [event.get(name) for name in self._names]))
+        if len(self._waiting) < _CHECKED_TOGETHER:
+            return []
+        keys, times, rows = zip(*sorted(self._waiting, key=lambda entry: entry[:2]), strict=True)
+        self._waiting, told = [], bool(self.doubts)
+        frame = Frame([dict(zip(self._names, row, strict=True)) for row in rows])
+        events = Events(np.unique(keys, return_inverse=True)[1], np.array(times), frame)
+        try:
+            self.doubts = stream_doubts(self.known, events)
+        except InputError as error:  # Each event could be read on its own, and has been taken.
+            self.doubts = [f"history {brief(self.known.name)}: {error}"]
+        return [] if told else self.doubts
