@@ -15,7 +15,7 @@ def folder(tmp_path_factory):
         X.assign(bad=y, today=X.score + X.noise).to_csv(folder / f"{name}.csv", index=False)
     flags = ["--scorecard", "--champion", "today", "--protected", "age"]
     printed = run("fit", folder / "old.csv", "--target", "bad", "--out", folder / "first", *flags).output
-    assert "for today, on" in printed and "approval by age" in printed
+    assert "for today, on" in printed and "approval by age" in printed and "  champion: today\n" in printed
     return folder
 
 

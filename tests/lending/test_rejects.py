@@ -163,8 +163,8 @@ def test_more_declined_are_no_more_evidence(card, method):
         np.testing.assert_allclose(ours, theirs, rtol=0.15)
 
 
-@pytest.mark.parametrize("method", ["fuzzy", "parcelling"])
-def test_held_out_rows_do_not_teach_through_the_declined(method, tmp_path):
+@pytest.mark.parametrize(("method", "streamed"), [("fuzzy", False), ("parcelling", False), ("fuzzy", True)])
+def test_held_out_rows_do_not_teach_through_the_declined(method, streamed, tmp_path):
     """The target is noise, the first card has learned it by heart, and the declined are like the accepted."""
     rng = np.random.default_rng(0)
     ours, theirs = (pd.DataFrame(rng.integers(0, 8, (rows, 10)), columns=list("abcdefghij")) for rows in (500, 3000))
@@ -172,6 +172,9 @@ def test_held_out_rows_do_not_teach_through_the_declined(method, tmp_path):
     bins = {name: [[str(level)] for level in range(8)] for name in ours}
     first = quick(**settings, bins=bins).fit(ours, bad)
     X_all, y_all, _ = infer_rejects(first, ours, bad, theirs, method=method)
+    if streamed:
+        X_all.assign(bad=y_all).to_parquet(tmp_path / "all.parquet")
+        X_all, y_all, settings["search_rows"] = ParquetDataset(tmp_path / "all.parquet"), "bad", 6000
     with warnings.catch_warnings(action="ignore"):
         job = fit_job(quick(**settings), X_all, y_all, tmp_path)
         edited = quick().edit(X_all, y_all, drop=["a"], model=job.model).model_

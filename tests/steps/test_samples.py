@@ -269,3 +269,18 @@ def test_the_validation_file_is_found_from_a_later_months_folder(tmp_path):
         line("validation", run("refit", tmp_path / "1", tmp_path / "may/b.csv", "--out", tmp_path / "2").output)[0]
         == "3,000"
     )
+
+
+@pytest.mark.parametrize("force", [[], ["fad"]])
+def test_a_variable_that_all_rows_leave_without_points_goes_unless_it_was_forced(force, tmp_path):
+    rng, day = np.random.default_rng(0), np.arange(4000) // 10
+    X = pd.DataFrame({"day": day, "risk": rng.normal(size=4000).round(2), "fad": rng.integers(0, 2, 4000)})
+    y = (X.risk + np.where(day < 350, 0.5, -5) * (X.fad - 0.5) + rng.logistic(size=4000) > 1).astype(int)
+    card = Scorecard(time_column="day", columns_only=True, force=force)
+    job = fit_job(card, X, y, tmp_path)
+    assert [variable.name for variable in job.model.variables] == ["risk", *force]
+    # The rows set aside told that it fails, so their figures still pay for it.
+    assert "fad" in [variable.name for variable in job.model.record.split.head.variables]
+    assert ("earns no points" in job.model.record.note) != bool(force)
+    edited = card.edit(X, y, bins={"risk": [-1, 0, 1]}, model=load(tmp_path / "model.json")).model_
+    assert edited.record.edits[-1].cost.sample == "out-of-time"

@@ -70,7 +70,7 @@ def fit(
 
     def tell(training: Any, units: Mapping[str, str]) -> None:
         told.append(training.schema)
-        echo(reading_lines(training, target, units))
+        echo(reading_lines(training, target, units, job.get("champion")))
 
     job["origin"] = {"skip_label": settings.skipped, "validation": validation and path_from(data, validation)}
     job |= {"target": target, "history": logs, "validation": measured_on}

@@ -36,7 +36,7 @@ _OF_ALERTS = {
 }
 
 
-def reading_lines(training: "Training", target: str, units: Mapping[str, str]) -> Iterator[str]:
+def reading_lines(training: "Training", target: str, units: Mapping[str, str], champion: str | None) -> Iterator[str]:
     schema, roles = training.schema, training.spec.roles
     rows = getattr(training, "all_rows", len(training.rows))
     encoding = f", as {training.frame.origin.encoding} text" * bool(training.frame.origin.encoding)
@@ -51,7 +51,7 @@ def reading_lines(training: "Training", target: str, units: Mapping[str, str]) -
             groups[role].append(name)
     for name, reason in schema.left_out.items():
         if name != roles.weight:
-            groups[f"left out ({reason})"].append(name)
+            groups["champion" if name == champion else f"left out ({reason})"].append(name)
     yield from _group_lines(groups)
     # The leaks have been warnings already.
     notices = schema.notices[len(schema.leaks) :]

@@ -47,7 +47,8 @@ _HELD_OUT = 0.05
 class Fitted:
     """A search's head, from `rows` that are or stand for this much `evidence`.
 
-    `additive` has the unsimplified term behind each of its variables, in their order. A scorecard has none.
+    `additive` has the unsimplified term behind each of its variables, in their order. A scorecard has none, but has
+    the formulas that were `forced` on it.
     """
 
     head: Head
@@ -56,6 +57,7 @@ class Fitted:
     trace: Trace
     additive: Additive | None = None
     warnings: tuple[Notice, ...] = ()
+    forced: tuple[str, ...] = ()
 
 
 def one_blas_thread() -> AbstractContextManager[object]:

@@ -91,7 +91,8 @@ def fit(
         full = len(forced) >= settings.max_variables
         crowded = [name for name, reason in trace.unused.items() if full or reason == "others do its work"]
         trace.unused |= dict.fromkeys(crowded, "the card is full")
-    return Fitted(head, training.rows, weight, trace, warnings=tuple(breaches))
+    asked = tuple(variable.formula for variable in head.variables if variable.cells in fixed)
+    return Fitted(head, training.rows, weight, trace, warnings=tuple(breaches), forced=asked)
 
 
 def bin_formula(formula: Formula, rows: Rows, limits: Limits, settings: Settings) -> Variable:

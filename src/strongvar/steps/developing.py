@@ -25,7 +25,7 @@ from strongvar.steps.measuring import judged_name, split_samples, validation_sam
 from strongvar.steps.options import Options
 from strongvar.steps.reading import Reader
 from strongvar.steps.rows import Given, Labelled, read_validation, with_columns
-from strongvar.steps.tables import by_importance, concluded, fit_tables
+from strongvar.steps.tables import by_importance, concluded, fit_tables, with_variables
 from strongvar.table.hints import listed
 from strongvar.training.fingerprints import Marks, packed_parts
 from strongvar.training.folds import Folds
@@ -46,6 +46,11 @@ _REFITTED = (
     "{aside} rows. The saved model has the same formulas and bins, refitted on all rows."
 )
 _SEARCHED = "These figures are of a fit on the training rows alone, which did not see the {aside} rows."
+_SAMPLED = (
+    "These figures are of a fit on a sample of the training rows, whose declined applicants got their outcomes without "
+    "the {aside} rows. The saved model is a search on the whole table."
+)
+_IDLE = " It leaves out what then earns no points."
 _SEARCHED_AGAIN = (
     " The latest rows hold something that its variables cannot express, so the saved model is a new search on all rows."
 )
@@ -132,11 +137,15 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
     parts = _Parts(reader.plain, start, split=validation is None)
     table = reader.training(parts.training(reader.plain))
     training, marks, aside = parts.training(table), parts.marks(table), parts.aside
-    if inferring := aside and not training.source and not training.rows.observed.all():
+    searched = training
+    if inferring := aside and not training.rows.observed.all():
         progress("inferring the declined applicants' outcomes again, without the rows set aside")
-        training = _inferred_apart(reader, training)
-    model, fitted = fit(reader, training, progress, whole=table.rows)
+        training = _inferred_apart(reader, replace(training, source=None))
+        searched = searched if searched.source else training
+    model, fitted = fit(reader, searched, progress, whole=table.rows)
     given, measuring, note, alike = _given(reader, table, model), model, _REFITTED, True
+    if searched is not training:  # Only the rows in memory have new outcomes.
+        measuring, note, alike = _quietly(fit, reader, training, _silent, whole=table.rows)[0], _SAMPLED, False
 
     # Later searches are compared with this one, so they keep its link.
     options = reader.options.but(loss=model.additive.loss.name) if reader.options("loss") else reader.options
@@ -156,6 +165,11 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
     if aside:
         progress("refitting the tables on all rows")
         tables = fit_tables(model.additive, given)
+        idle = [v for v in tables.head.variables if v.card and not v.importance and v.formula not in fitted.forced]
+        if working := [variable for variable in tables.head.variables if idle and variable not in idle]:
+            tables, alike = tables._replace(head=with_variables(tables.head, working)), False
+            read, note = {name for variable in working for name in variable.inputs}, note + _IDLE
+            fitted.trace.unused |= {name: "earns no points" for v in idle for name in v.inputs if name not in read}
         model = concluded(model, tables._replace(head=by_importance(tables.head)), given)
     samples = (
         samples_under(measuring)
@@ -168,7 +182,8 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
         fresh, refound = _quietly(fit, reader, whole, _silent, options=options)
         if _clearly_better(parts.latest(fresh, whole), parts.latest(model, table), table.rows.known()):
             model, fitted, table, alike = fresh, refound, whole, False
-            note = (_SEARCHED if note == _REFITTED else note) + _SEARCHED_AGAIN
+            note = note.removesuffix(_IDLE)
+            note = (_SEARCHED if note in (_REFITTED, _SAMPLED) else note) + _SEARCHED_AGAIN
             samples = {name: replace(sample, saved=None) for name, sample in samples.items()}
     model = _with_split(having_seen(model, table.rows, table.source), measuring, parts, table, alike).recording(
         note=note.format(aside=aside) if aside else ""
