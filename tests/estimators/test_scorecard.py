@@ -318,3 +318,13 @@ def test_an_empty_model_says_why(make, rows, labels, weights, why):
     with pytest.warns(StrongvarWarning, match=f"the model is empty.*{why}"):
         fit = make().fit(rows, labels, weights)
     assert not fit.variables_ and fit.notices_[-1] == fit.trace_.notices[-1]
+
+
+def test_cuts_are_round_numbers_and_a_common_value_keeps_its_bin():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"burden": rng.beta(2, 5, 8000), "owed": rng.lognormal(8, 1, 8000) * (rng.random(8000) < 0.6)})
+    y = 4 * X.burden + (X.owed > 0) + rng.logistic(size=8000) > 3
+    cuts = {variable.name: variable.cells.cuts for variable in Scorecard(columns_only=True).fit(X, y).variables_}
+    assert len(cuts["burden"]) > 3 and (cuts["burden"] == cuts["burden"].round(3)).all()
+    assert np.mean(cuts["burden"] == cuts["burden"].round(2)) > 0.5
+    assert 0 < cuts["owed"][0] <= X.owed[X.owed > 0].min()

@@ -1,7 +1,7 @@
 """Learning a formula's cells from rows: equal-frequency bins, frequent levels, and the combinations that occur."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,20 +21,42 @@ def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """A cut in (low, high] for each pair, near the middle and with few digits, so that it reads well."""
     with np.errstate(all="ignore"):
         middle = low / 2 + high / 2
-        digits = -np.floor(np.log10((high - low) / 2))
-        scale = 10.0 ** np.abs(digits)
-        short = np.where(digits > 0, np.round(middle * scale) / scale, np.round(middle / scale) * scale) + 0.0
+        short = _rounded(middle, -np.floor(np.log10((high - low) / 2)))
     return np.where((low < short) & (short < high), short, np.where(low < middle, middle, high))
 
 
 def round_cuts(cuts: np.ndarray, x: np.ndarray) -> np.ndarray:
     """The cuts with fewer digits, where that moves few of these values, which are in random order, across one."""
-    ordered = np.sort(x[:_ROUNDING_ROWS][np.isfinite(x[:_ROUNDING_ROWS])])
+    short = _shortened(cuts, np.sort(x[:_ROUNDING_ROWS][np.isfinite(x[:_ROUNDING_ROWS])]), between)
+    return short if (np.diff(short) > 0).all() else cuts
+
+
+def roundest_cuts(cuts: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Cuts to choose among, each moved to the roundest number nearby. One beside a common value stays there."""
+    ordered = np.sort(x[np.isfinite(x)])
+    sides = ordered[ordered.searchsorted(cuts) - np.array([[1], [0]])]
+    ties = (ordered.searchsorted(sides, side="right") - ordered.searchsorted(sides)).max(axis=0)
+    return np.unique(np.where(ties > _ROUNDING_SHARE * len(ordered), cuts, _shortened(cuts, ordered, _roundest)))
+
+
+def _shortened(cuts: np.ndarray, ordered: np.ndarray, pick: Callable[..., np.ndarray]) -> np.ndarray:
     places, reach = ordered.searchsorted(cuts), int(_ROUNDING_SHARE * len(ordered)) + 1
     inside = (places > 2 * reach) & (places < len(ordered) - 2 * reach)
     short = cuts.copy()
-    short[inside] = between(ordered[places[inside] - reach], ordered[places[inside] + reach - 1])
-    return short if (np.diff(short) > 0).all() else cuts
+    short[inside] = pick(ordered[places[inside] - reach], ordered[places[inside] + reach - 1])
+    return short
+
+
+def _roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """As `between`, but with a digit fewer wherever such a number lies between the two."""
+    with np.errstate(all="ignore"):
+        rounder = _rounded(low / 2 + high / 2, -np.floor(np.log10((high - low) / 2)) - 1)
+    return np.where((low < rounder) & (rounder < high), rounder, between(low, high))
+
+
+def _rounded(x: np.ndarray, digits: np.ndarray) -> np.ndarray:
+    scale = 10.0 ** np.abs(digits)
+    return np.asarray(np.where(digits > 0, np.round(x * scale) / scale, np.round(x / scale) * scale) + 0.0)
 
 
 def quantile_cuts(x: np.ndarray, weight: np.ndarray | None, most: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from strongvar.formula.groups import ordinary_cells
 from strongvar.gam.families import Logistic
 from strongvar.kernels.boxes import ANYHOW, EITHER_WAY, ONE_TURN, grow_boxes
 from strongvar.model.record import FitSpec
-from strongvar.preprocessing.binning import heaviest, learn_bins, learn_levels
+from strongvar.preprocessing.binning import heaviest, learn_bins, learn_levels, roundest_cuts
 from strongvar.scorecard.woe import smoothed_woe
 from strongvar.search.settings import required_ways
 from strongvar.table import Categories
@@ -130,7 +130,9 @@ class Binner:
         if not isinstance(values, Categories):
             column = rows.table.columns[formula.name] if isinstance(formula, Source) else None
             bins = learn_bins(formula, values, rows.weight, most, column.special if column else ())
-            if column and column.kind == "date" and not (values % DAY > 0).any():
+            if not (column and column.kind == "date"):
+                bins = replace(bins, cuts=roundest_cuts(bins.cuts, values[~np.isin(values, bins.special)]))
+            elif not (values % DAY > 0).any():
                 bins = replace(bins, cuts=np.ceil(bins.cuts / DAY) * DAY)
             return _Axis(bins, np.arange(bins.size), required_way(bins, self.monotone))
         levels = learn_levels(formula, self.whole.evaluator()(formula), self.whole.weight, self.max_levels)
