@@ -400,3 +400,11 @@ def test_keys_that_match_nothing_are_named():
     loans, statements = panel(GOOD, BAD)
     with pytest.raises(InputError, match="no row's key is among the events'"):
         label(loans.assign(loan=[7, 8]), statements)
+
+
+@pytest.mark.parametrize("codes", [[0, 1, 3, 4], [0.0, 1.0, 3.0, 4.0], ["X", "1", "3", "4"]])
+@pytest.mark.parametrize(
+    "bad", ["code in (3, 4)", 'code in ("3", "4")', "code = 3 or code = 4", "code in (3) or code = 4"]
+)
+def test_codes_are_named_with_or_without_quotes(codes, bad):
+    assert list(outcomes(pd.DataFrame({"code": codes * 5, "x": range(20)}), bad=bad).y) == [0, 0, 1, 1] * 5

@@ -197,9 +197,11 @@ class _Parser:
         return IsAmong((Levels((category,), tuple(levels)),), len(levels), negated)
 
     def level(self, category: Formula) -> str:
-        if not self.tokens or self.tokens[0][0] != "quoted":
+        """One that is all digits needs no quotes."""
+        kind, word = self.tokens.pop(0)[:2] if self.tokens else ("", "")
+        if kind != "quoted" and not (kind == "number" and word.isdecimal()):
             raise self.level_fault(category)
-        return self.unquoted(self.tokens.pop(0)[1])
+        return self.unquoted(word) if kind == "quoted" else word
 
     def level_fault(self, category: Formula) -> InputError:
         name = category.text()

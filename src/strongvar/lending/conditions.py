@@ -25,6 +25,7 @@ from strongvar.table.text import brief
 _PART = re.compile(r'"(?:[^"\\]|\\.)*"|[()]|(?<=[\s)"])or(?=[\s("])')
 _DATE = re.compile(r'"(\d{4}-\d\d-\d\d)"')
 _OTHER_DATE = re.compile(r'[<>]=?\s*"?(\d\d?[./-]\d\d?[./-]\d{4})')
+_BY_SIZE = "[<>](?!>)"
 # A level that is absent is a slip of the pen if it is this like one that is there.
 _ALIKE = 0.85
 # A message lists a column's levels if it has no more than these.
@@ -63,7 +64,8 @@ class Conditions:
         self._values: dict[str, Values] = {}
         self._frame = frame
         for name in columns_named(every, frame.names):
-            self._read(name, frame, next((column for column in typed if column.name == name), None))
+            coded = _is_followed(name, every, r"(not\s+)?in\s*\(") and not _is_followed(name, every, _BY_SIZE)
+            self._read(name, frame, next((column for column in typed if column.name == name), None), coded)
         self._dates = {day for text in every for day in _DATE.findall(text) if day not in frame.names}
         for day in self._dates:
             self._columns[day] = Column(day, "date")
@@ -107,12 +109,12 @@ class Conditions:
                 found.append(f"{name} runs from {np.nanmin(x):.10g} to {np.nanmax(x):.10g}")
         return "; ".join(found)
 
-    def _read(self, name: str, frame: Frame, column: Column | None) -> None:
-        """Numbers with a word among them, as in 0, 1, 2 and X, can still be named as levels."""
+    def _read(self, name: str, frame: Frame, column: Column | None, coded: bool) -> None:
+        """Numbers can be named as levels if they are `coded`, or have a word among them, as in 0, 1, 2 and X."""
         cells = frame.cells(frame.positions[name])
         if column is None:
             try:
-                guess = guess_kind(name, cells, frame.origin, None)
+                guess = as_category(name, cells) if coded else guess_kind(name, cells, frame.origin, None)
             except BadCell:
                 guess = as_category(name, cells)
             column, cells = as_written(guess, frame).column, guess.cells
@@ -124,7 +126,7 @@ class Conditions:
         except InputError:
             # Where text is compared by size, the fault is in the cell that is no number.
             for name, values in self._values.items():
-                if isinstance(values, Categories) and re.search(rf'(?<!\w){re.escape(name)}"?\s*[<>](?!>)', text):
+                if isinstance(values, Categories) and _is_followed(name, [text], _BY_SIZE):
                     conform(self._frame, [Column(name, "number")])
             if day := _OTHER_DATE.search(text):
                 raise InputError(f'write the date {day[1]} with its year first, as in "2024-01-31"') from None
@@ -143,6 +145,10 @@ class Conditions:
                     raise InputError(f"{absent}; the nearest level is {brief(others[close[0]])}")
                 warnings.warn(absent, StrongvarWarning, stacklevel=2)
         return formula
+
+
+def _is_followed(name: str, texts: Sequence[str], pattern: str) -> bool:
+    return any(re.search(rf'(?<!\w){re.escape(name)}(?!\w)"?\s*{pattern}', text) for text in texts)
 
 
 def _seconds(day: str) -> float:
