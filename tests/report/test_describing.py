@@ -130,3 +130,13 @@ def test_variables_are_ranked_by_what_the_model_would_lose_without_each():
     first, *others = make_report(fitted, X, y).summary["variables"]
     assert first["name"] == "rare" and first["loss"] == pytest.approx(9 * X.rare.var() / 0.25, rel=0.15)
     assert [other["loss"] for other in others] == pytest.approx([4 * (X.a - X.twin).var() / 0.25] * 2, rel=0.3)
+
+
+def test_a_segment_with_hardly_any_events_has_no_ranking_figures(fitted):
+    rare = np.zeros(len(Y_TEST), bool)
+    rare[[*np.flatnonzero(Y_TEST)[:2], *np.flatnonzero(~Y_TEST)[:30]]] = True
+    sides = X.assign(desk="large"), Y, X_TEST.assign(desk=np.where(rare, "small", "large")), Y_TEST
+    (segment,) = make_report(fitted, *sides, segments=["desk"]).summary["segments"]
+    large, small = (part["metrics"] for part in segment["parts"])
+    assert large["AUC"] > 0.6 and small["rows"] == 32
+    assert small["AUC"] is small["Gini"] is small["KS"] is None

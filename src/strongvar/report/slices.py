@@ -18,6 +18,8 @@ from strongvar.table.limits import LEAST_NAMED_ROWS
 from strongvar.training.rows import Rows
 
 _MOST_SEGMENTS = 30
+# With fewer rows of a class, a ranking shows only luck.
+_LEAST_OF_A_CLASS = 5
 _MOST_COLUMNS = 3
 _MOST_DRIFT_ROWS = 100_000
 
@@ -64,7 +66,10 @@ def segments_of(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:
 def _figures(scored: Scored) -> dict[str, Any]:
     single = len(scored.margins) == 1
     means = {"observed": scored.mean(scored.y), "expected": scored.mean(scored.expected[0])} if single else {}
-    return means | {"metrics": scored.metrics()}
+    metrics = scored.metrics()
+    if scored.head.binary and min(scored.counts @ scored.y, scored.counts @ (1 - scored.y)) < _LEAST_OF_A_CLASS:
+        metrics |= dict.fromkeys(("AUC", "Gini", "KS"))
+    return means | {"metrics": metrics}
 
 
 def stability(model: Model, samples: Mapping[str, Sample], time: str | None, dated: bool) -> dict[str, Any]:

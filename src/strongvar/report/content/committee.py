@@ -197,4 +197,4 @@ def _proxies(proxies: Sequence[Plain], headline: str) -> Grid | None:
         [code(p["name"]), fixed(p["association"], 2), _between(p["cost"], cost), fixed(p.get("ratio"), 2)]
         for p in proxies
     )
-    return grid("", columns, rows)
+    return grid("Possible proxies", columns, rows)
