@@ -232,3 +232,12 @@ def test_terms_must_make_sense_together(first, second, sign, sensible):
     wide["num_loans"] = X.num_late + rng.poisson(1, rows)
     state = after_columns(wide[[first, second]], events(rng, np.zeros(rows)))
     assert (Grammar([first, second], state).cost(Expression((1, 2 * sign))) < tuning.CLEAR) == sensible
+
+
+def test_a_run_of_columns_is_summarised_though_its_members_weigh_a_little_differently():
+    rng = np.random.default_rng(0)
+    paid = pd.DataFrame(rng.normal(size=(30_000, 1)) + rng.normal(size=(30_000, 4)), columns=[*"1234"]).add_prefix(
+        "paid_"
+    )
+    y = events(rng, paid @ np.array([0.33, 0.27, 0.23, 0.17]))
+    assert len(StrongClassifier().fit(paid, y).variables_) == 1

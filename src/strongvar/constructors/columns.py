@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass
 
 from strongvar import tuning
-from strongvar.constructors.likeness import near_copies
+from strongvar.constructors.likeness import Likeness, near_copies
 from strongvar.constructors.pooling import information, pool
 from strongvar.constructors.singles import singles
 from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
+from strongvar.table.names import names_nothing
 
 # After the first round, only this many of the most promising are proposed again.
 _REVISITED = 64
@@ -45,6 +46,7 @@ def _copies(state: State) -> set[Candidate]:
 
 
 def _price(state: State) -> None:
+    state.runs |= {name: run[0] for run in Likeness.of(state).runs() if not names_nothing(run[0]) for name in run}
     for copy in state.remember("copies", lambda: _copies(state)):
         if not copy.term.forced:
             copy.term.cost = max(copy.term.cost, 0) + tuning.DERIVED_COST

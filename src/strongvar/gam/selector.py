@@ -1,7 +1,7 @@
 """The one score of a model, and the moves that raise it.
 
 The score is the penalised likelihood of all tables together, less each table's complexity and cost, and a price for
-each further reading of a column. A move takes terms in, and then drops whichever no longer pay. Moves are judged to
+each further reading of a column or of its run. A move takes terms in, and then drops whichever no longer pay. Moves are judged to
 second order, with each table free in a few directions, so nothing is refitted and nothing is changed.
 """
 
@@ -228,7 +228,8 @@ class _Model:
         self.directed = np.array([bool(block.term.direction) for block in blocks])
         readers: dict[tuple[Hashable, float], list[int]] = {}
         for at, block in enumerate(blocks):
-            charges = [*((name, again) for name in sorted(block.term.reads)), ((block.entry.key,), _NEVER)]
+            ideas = [*sorted(block.term.reads), *(("run", run) for run in sorted(block.term.runs))]
+            charges = [*((idea, again) for idea in ideas), ((block.entry.key,), _NEVER)]
             # Shares of one whole patch nothing: together they read it once, and it is chosen once.
             if block.term.whole:
                 charges.append((block.term.whole, -again - tuning.FORM_COST))

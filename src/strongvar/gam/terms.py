@@ -68,7 +68,8 @@ class Term:
     `gain` and `complexity` are the two parts of its evidence when it was last tuned.
 
     `pooled` is the variance of a standardised slope that weak tables share, if this one is among them. A `thin` one has
-    too few rows to prove itself, and need not. `whole` is the column that it is a share of, if any.
+    too few rows to prove itself, and need not. `whole` is the column that it is a share of, if any. `runs` names the
+    numbered runs of columns that it reads, each of which is one idea.
     """
 
     cells: Cells
@@ -84,6 +85,7 @@ class Term:
     thin: bool = False
     chosen_trend: np.ndarray = field(default_factory=lambda: np.zeros(0))
     whole: str | None = None
+    runs: frozenset[str] = frozenset()
 
     @cached_property
     def prior(self) -> Prior:

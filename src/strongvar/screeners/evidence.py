@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from strongvar.formula import Rule
+from strongvar.formula import Boxes, Rule
 from strongvar.gam.selector import Entry, Move, Sample, select
 from strongvar.parameters.kinds import Part, documented, whole
 from strongvar.search.state import Candidate, State
@@ -76,4 +76,6 @@ class Evidence(Part):
 
 def _entry(candidate: Candidate, state: State) -> Entry:
     totals = state.model.totals(candidate.codes, candidate.cells.size)
+    read = candidate.columns if isinstance(candidate.cells, Boxes) else candidate.reads
+    candidate.term.runs = frozenset(state.runs[name] for name in read if name in state.runs)
     return Entry(candidate.term, candidate.codes, totals, candidate.key)

@@ -81,6 +81,7 @@ class State:
     A screener may leave `tables` for its picks that fit together, and the `rise` in the score that they bring.
     `focus` is the margin, of a multiclass model's several, that a constructor is asked to improve. `unsteady` has
     the candidates that did not hold across parts of the rows. While it is `optimistic`, more rows will do the picking.
+    `runs` gives, for each column of a numbered run, the first of that run.
     """
 
     def __init__(self, rows: Rows, objective: Objective, settings: Settings, threads: Threads) -> None:
@@ -93,6 +94,7 @@ class State:
         self.evidence: dict[Candidate, float] = {}
         self.tables: dict[Candidate, np.ndarray] = {}
         self.unsteady: set[Candidate] = set()
+        self.runs: dict[str, str] = {}
         self.optimistic, self.rise = False, math.inf
         self.round = self.focus = self.screened = 0
         self._memory: dict[Hashable, Any] = {}
