@@ -18,7 +18,8 @@ def scored(
         kept = columns(keep, "`keep`", batch.column_names)
         with warnings.catch_warnings(record=True, action="always", category=StrongvarWarning) as caught:
             outputs = compute(batch)
-        doubts.extend(f"data rows {rows + 1:,} to {rows + batch.num_rows:,}: {doubt.message}" for doubt in caught)
+        if said := "; ".join(dict.fromkeys(str(doubt.message) for doubt in caught)):
+            doubts.append(f"data rows {rows + 1:,} to {rows + batch.num_rows:,}: {said}")
         rows += batch.num_rows
         yield with_kept(batch, kept, outputs)
     if doubts:

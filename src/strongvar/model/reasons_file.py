@@ -13,6 +13,7 @@ from strongvar.model import Model
 from strongvar.model.labels import cell_labels
 from strongvar.model.reasons import reason_texts
 from strongvar.model.scores import Scores
+from strongvar.model.wording import spans_of
 from strongvar.table.scalars import spell
 from strongvar.table.text import brief
 
@@ -27,9 +28,12 @@ def reason_rows(model: Model) -> list[dict[str, Any]]:
     own, keys = reason_texts(Scores(model.head, model.unseen), model.needed, model.descriptions), dict[str, None]()
     worded = dict.fromkeys([*model.wording, *model.codes])
     for text in own:
-        # Once some intervals have words, other cuts could overlap them.
-        stay = [key for key in worded if key.startswith(f"{text} in [")]
-        keys |= dict.fromkeys([text, *(stay or _bins(text, model))])
+        column, bins = next((c for c in model.needed if c.name == text), None), _bins(text, model)
+        if taken := spans_of(worded, text, column):
+            # Words that were given under other cuts stay, and a bin that overlaps them could not have its own.
+            free = [s for s in spans_of(bins, text, column) if all(s[1] <= t[0] or t[1] <= s[0] for t in taken)]
+            bins = [key for _, _, key in sorted([*taken, *free])]
+        keys |= dict.fromkeys([text, *bins])
     return [
         {"input": key, "reason": model.wording.get(key, own.get(key, "")), "code": model.codes.get(key, "")}
         for key in keys | worded

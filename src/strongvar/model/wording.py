@@ -1,7 +1,7 @@
 """The words and the codes of reasons. A key is a reason's own text, or that of some values: `age in [18, 25)`."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TypeAlias
@@ -71,16 +71,19 @@ class Wording:
                 if levels
                 else None
             )
-        found = (match for match in map(_INTERVAL.fullmatch, keys) if match and match[1] == subject)
-        spans = sorted(
-            (_end(match[2], match[0], column), _end(match[3], match[0], column), match[0]) for match in found
-        )
+        spans = spans_of(keys, subject, column)
         for (_, end, key), (start, _, later) in pairwise(spans):
             if start < end:
                 raise InputError(f"the reasons {brief(key)} and {brief(later)} overlap")
         cuts = np.unique([end for span in spans for end in span[:2] if np.isfinite(end)])
         cells = [next((said(key) for low, high, key in spans if low <= x < high), usual) for x in (-np.inf, *cuts)]
         return (Bins((formula,), cuts), [*cells, usual]) if spans else None
+
+
+def spans_of(keys: Iterable[str], subject: str, column: Column | None) -> list[tuple[float, float, str]]:
+    """The keys that name an interval of the subject, each after its two ends, rising."""
+    found = (match for match in map(_INTERVAL.fullmatch, keys) if match and match[1] == subject)
+    return sorted((_end(match[2], match[0], column), _end(match[3], match[0], column), match[0]) for match in found)
 
 
 def _end(text: str, key: str, column: Column | None) -> float:

@@ -53,7 +53,7 @@ def group_summary(sample: Sample, training: Sample | None, name: str) -> dict[st
     (all_codes, labels), known = _groups_of(everyone.rows, name), everyone.rows.observed
     scored, codes = sample.scored, all_codes[known]
     sizes = np.bincount(codes, scored.counts)
-    listed = (sizes >= LEAST_NAMED_ROWS) & (np.argsort(np.argsort(-sizes, kind="stable")) < _MOST_GROUPS)
+    listed = _listed(sizes)
     members = {labels[code]: codes == code for code in np.flatnonzero(listed)}
     among = {labels[code]: all_codes == code for code in np.flatnonzero(listed)}
     groups: list[dict[str, Any]] = [
@@ -68,14 +68,40 @@ def group_summary(sample: Sample, training: Sample | None, name: str) -> dict[st
             group["approved"] = _rate(everyone.rows, all_approved, among[group["label"]])
             group["good_declined"] = _rate(sample.rows, 1 - approved, inside & (scored.y == 0))
             group["bad_approved"] = _rate(sample.rows, approved, inside & (scored.y == 1))
-        large = [group for group in groups if group["share"] >= _LEAST_REFERENCE_SHARE and group["label"] != "missing"]
-        # The most approved of many small groups would be the luckiest.
-        largest = max(groups, key=lambda group: (group["label"] != "missing", group["share"]))
-        reference = max(large or [largest], key=lambda group: group["approved"]["value"])
-        for group in groups:
-            group["ratio"] = None if group is reference else _ratio(group["approved"], reference["approved"])
-        found |= {"approval_rate": rate, "reference": reference["label"], "by_cutoff": sample.head.cutoff is not None}
+        reference = _with_ratios(groups)
+        found |= {"approval_rate": rate, "reference": reference, "by_cutoff": sample.head.cutoff is not None}
     return found | {"proxies": _proxies(sample, everyone, training, codes, among, found) if groups[1:] else []}
+
+
+def approval_summary(sample: Sample, name: str) -> dict[str, Any]:
+    """The part that needs no outcomes. Without a cut-off, as many are approved as the model expects to be good."""
+    scored, cutoff, (codes, labels) = sample.scored, sample.head.cutoff, _groups_of(sample.rows, name)
+    rate = scored.mean(1 - scored.expected[0] if cutoff is None else scored.margins[0] <= cutoff)
+    approved, sizes = approvals(scored.margins[0], scored.weight, rate), np.bincount(codes, scored.counts)
+    groups = [
+        {"label": labels[code], "rows": round(sizes[code]), "share": scored.mean(codes == code), "headline": None}
+        | {"approved": _rate(sample.rows, approved, codes == code)}
+        for code in np.flatnonzero(_listed(sizes))
+    ]
+    found = {"column": name, "groups": groups, "unlisted": round(sizes[~_listed(sizes)].sum()), "proxies": []}
+    if groups:
+        found |= {"approval_rate": rate, "reference": _with_ratios(groups), "by_cutoff": cutoff is not None}
+    return found
+
+
+def _listed(sizes: np.ndarray) -> np.ndarray:
+    return np.asarray((sizes >= LEAST_NAMED_ROWS) & (np.argsort(np.argsort(-sizes, kind="stable")) < _MOST_GROUPS))
+
+
+def _with_ratios(groups: list[dict[str, Any]]) -> str:
+    """Gives each group its `ratio`, and returns the label of the one that those are measured by."""
+    large = [group for group in groups if group["share"] >= _LEAST_REFERENCE_SHARE and group["label"] != "missing"]
+    # The most approved of many small groups would be the luckiest.
+    largest = max(groups, key=lambda group: (group["label"] != "missing", group["share"]))
+    reference = max(large or [largest], key=lambda group: group["approved"]["value"])
+    for group in groups:
+        group["ratio"] = None if group is reference else _ratio(group["approved"], reference["approved"])
+    return str(reference["label"])
 
 
 def _groups_of(rows: Rows, name: str) -> tuple[np.ndarray, list[str]]:

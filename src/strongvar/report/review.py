@@ -234,6 +234,12 @@ def _judged(fitted: Any, labelled: Labelled, extra: Sequence[str]) -> tuple[Give
     return given, (name := judged_name(samples)), samples[name]
 
 
+def with_note(report: Report, part: str, note: str) -> Report:
+    """One of these reports, with a further note on its rows."""
+    found = report.summary | {"notes": [*report.summary["notes"], note]}
+    return Report(found, render({part: found}, "review.html"))
+
+
 def _page(part: str, found: dict[str, Any], given: Given, name: str, who: str = "model") -> Report:
     notes = [f"The figures are of the {name} rows, which had no part in fitting the {who}."] if name in UNSEEN else []
     if name == TRAINING:

@@ -126,6 +126,7 @@ def _about(model: Model) -> list[dict[str, Any]]:
     usual = "the applicants just above the cut-off" if head.marginal else "an average value"
     reference = "the best value" if model.reference == "best" else usual
     facts = {
+        **({"Model": str(model.about["title"])} if model.about.get("title") else {}),
         "Event": str(head.classes[head.event]),
         "Total": "The base points plus the points of one bin of each variable. Higher is safer.",
         **({} if model.cutoff is None else {"Cut-off": f"A total of {model.cutoff} or more is approved."}),

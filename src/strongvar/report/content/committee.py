@@ -147,6 +147,8 @@ def fairness(columns: Sequence[Plain], s: Plain, *notes: str) -> Section:
         "Small figures are 95% intervals. Cramér's V is 0 where a variable's bins say nothing of the group, and 1 "
         "where they settle it. Without a variable, the others are weighted anew."
     )
+    if not any(found["proxies"] for found in columns):
+        how = "Small figures are 95% intervals."
     return section("Fairness", notes=[*notes, how], parts=[_groups(found, s["headline"]) for found in columns])
 
 
@@ -159,9 +161,8 @@ def _between(found: Plain | None, show: Callable[[float], str] = percent) -> str
 def _groups(found: Plain, headline: str) -> Section:
     decided, notes = "reference" in found, []
     if decided:
-        how = (
-            "by the model's cut-off" if found["by_cutoff"] else "as many as are good, since no cut-off has been chosen"
-        )
+        good = "are good" if "observed" in found["groups"][0] else "the model expects to be good"
+        how = "by the model's cut-off" if found["by_cutoff"] else f"as many as {good}, since no cut-off has been chosen"
         notes.append(
             f"{percent(found['approval_rate'])} of all rows are approved, {how}. "
             f"The ratio is to the approval rate of the group {found['reference']}."

@@ -22,15 +22,22 @@ export async function call(method, path, { query = {}, json, body } = {}) {
 
 export const get = async (path, query) => (await call("GET", path, { query })).json();
 
-// For use while drawing. It gives nothing at first, and the answer once that is there. A view asks only once.
-export function answer(path, query) {
+// For use while drawing. It gives an empty object at first, and later its `value` or `error`. A view asks only once.
+export function inquiry(path, query, ask = get) {
   const key = JSON.stringify([path, query]);
   if (!screen.answers.has(key)) {
     const asked = {};
     screen.answers.set(key, asked);
-    waitFor(get(path, query).then((value) => (asked.value = value), (error) => screen.answers.get(key) === asked && alertWith(error.message)));
+    waitFor(ask(path, query).then((value) => (asked.value = value), (error) => (asked.error = error.message)));
   }
-  return screen.answers.get(key).value;
+  return screen.answers.get(key);
+}
+
+// Its value alone. An error goes to the alert.
+export function answer(path, query) {
+  const asked = inquiry(path, query);
+  if (asked.error && !asked.told) alertWith((asked.told = asked.error));
+  return asked.value;
 }
 
 export const send = async (method, path, json, query) => (await call(method, path, { json, query })).json();
@@ -50,8 +57,8 @@ export function save(blob, name) {
 }
 
 // Saves it under the ending that the service gives. Gives the service's warning about the file, if it has one.
-export async function download(path, query, stem) {
-  const response = await call("GET", path, { query });
+export async function download(path, query, stem, json) {
+  const response = await call(json ? "POST" : "GET", path, { query, json });
   const [ending] = response.headers.get("Content-Disposition").match(/\.\w+(?="?$)/);
   save(await response.blob(), stem.replace(/[^\p{L}\p{N}]+/gu, "_") + ending);
   return JSON.parse(response.headers.get("Strongvar-Warning"));

@@ -3,7 +3,6 @@
 import { get, go, keepToken, TokenNeeded } from "./api.js";
 import { compareView } from "./compare.js";
 import { datasetView } from "./dataset.js";
-import { embedded } from "./dom.js";
 import { jobView } from "./job.js";
 import { listView, shelf, shelve, SHELVES } from "./lists.js";
 import { modelView } from "./model.js";
@@ -46,7 +45,7 @@ async function show() {
   }
   if (turn !== asked) return;
   const onTab = document.activeElement.closest(".tabs");
-  shown = { turn, step, draw: typeof draw === "function" ? draw : embedded(draw) };
+  shown = { turn, step, draw };
   await redraw();
   if (turn > 1) ((onTab && document.querySelector(".tabs .current")) || document.querySelector("main")).focus();
   scrollTo(0, 0);

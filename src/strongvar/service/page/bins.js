@@ -1,100 +1,121 @@
 // One variable's bins: dragging and typing cuts, merging neighbours, moving levels, and points by hand.
 
-import { bar, button, field, figure, h, hint, percent, select, table } from "./dom.js";
+import { figure, numberIn, percent } from "./format.js";
+import { bind, redraw } from "./state.js";
+import { bar, button, field, fields, h, hint, lateInput, select, table } from "./ui.js";
 
-export function binsEditor({ bins, cuts, groups, curve }, scale, points, setBins, setPoints) {
-  // A curve's last knot may lie beyond all rows, and a bin needs some.
-  const idle = cuts?.filter((_, at) => !bins[at + 1].share) ?? [];
-  const rebin = (given) => setBins(given.filter((one) => !idle.includes(one)));
-  const ordinary = bins.filter((bin) => bin.ordinary).length;
-  const middle = (bin) => (bin.value + bin.end) / 2;
-  const largest = Math.max(...bins.map((bin) => Math.abs(middle(bin))));
-  const merged = (at) => (cuts ? cuts.toSpliced(at, 1) : groups.toSpliced(at, 2, [...groups[at], ...groups[at + 1]]));
-  const moved = (level, to) => groups.map((group, at) => [...group.filter((other) => other !== level), ...(at === to ? [level] : [])])
-    .concat(to === groups.length ? [[level]] : []).filter((group) => group.length);
+const MOST_CHIPS = 30;
+// A cut that the arrow keys move is tried once they have rested this long.
+const REST_MILLISECONDS = 600;
 
-  const rows = bins.flatMap((bin, at) => {
-    if (!bin.ordinary && !bin.share) return [];
-    const merge = (cuts || groups) && at + 1 < ordinary && button("Merge with next", () => rebin(merged(at)), "small");
-    if (merge) merge.setAttribute("aria-label", `Merge ${bin.label} with the next bin`);
-    const stretch = curve && bin.ordinary && bin.value !== null && [...new Set([bin.value, bin.end])].map((one) => one.toFixed(3)).join(" → ");
-    const value = bin.value !== null && !stretch && h("input.short", {
-      type: "number",
-      step: points ? 1 : "any",
-      value: points ? bin.value : bin.value.toFixed(3),
-      "aria-label": `${points ? "Points" : "Contribution"} of ${bin.label}`,
-      onchange: () => value.value !== "" && value.reportValidity() && setPoints(bin.label, Number(value.value)),
+// A curve's last knot may lie beyond all rows, and a bin needs some.
+const usedCuts = ({ cuts, bins, curve }) => cuts.filter((_, at) => !curve || bins[at + 1].share);
+
+// The `levels` join the group of the level `beside`, or else make one.
+const moved = (levels, beside) => ({ groups }) => groups
+  .map((group) => [...group.filter((level) => !levels.includes(level)), ...(group.includes(beside) ? levels : [])])
+  .concat(beside === undefined ? [levels] : []).filter((group) => group.length);
+
+// Gives what draws a variable. `rebin` takes a function from the variable, as earlier changes leave it, to its new bins.
+export function binsEditor(points) {
+  // The cut that is `moving` and not yet tried, and the choices for moving a level.
+  const state = { moving: null, timer: 0 };
+  return (variable, scale, rebin, setPoints) => {
+    const { bins, cuts, groups, curve } = variable;
+    const ordinary = bins.filter((bin) => bin.ordinary).length;
+    const middle = (bin) => (bin.value + bin.end) / 2;
+    const largest = Math.max(...bins.map((bin) => Math.abs(middle(bin))));
+    const merged = (at) => (cuts ? (now) => usedCuts(now).filter((cut) => cut !== cuts[at]) : moved(groups[at + 1], groups[at][0]));
+    const listed = [...bins.entries()].filter(([, bin]) => bin.ordinary || bin.share);
+
+    const rows = listed.map(([at, bin]) => {
+      const merge = (cuts || groups) && at + 1 < ordinary && button("Merge with next", () => rebin(merged(at)), "small", `Merge ${bin.label} with the next bin`);
+      const value = () => (curve && bin.ordinary
+        ? [...new Set([bin.value, bin.end])].map((one) => one.toFixed(3)).join(" → ")
+        : lateInput({ class: "short", value: points ? String(bin.value) : bin.value.toFixed(3), set: (text) => setPoints(bin.label, text), "aria-label": `${points ? "Points" : "Contribution"} of ${bin.label}` }));
+      const name = groups?.[at] ? levelChips(groups[at], (level) => rebin(moved([level], groups[at][0]))) : bin.label;
+      const valued = bin.value !== null;
+      return [[name, bin.by_hand && h("small", {}, "set by hand")], percent(bin.share), valued && value(), valued && bar(middle(bin), largest, points ? -1 : 1), merge];
     });
-    const name = groups?.[at] ? levelChips(groups[at], (level) => rebin(moved(level, at))) : bin.label;
-    return [[[name, bin.by_hand && h("small", {}, "set by hand")], percent(bin.share), stretch || value, bin.value !== null && bar(middle(bin), largest, points ? -1 : 1), merge]];
-  });
-  return [
-    cuts && scale?.length > 0 && cutsStrip(cuts, scale, rebin),
-    curve && hint("This variable is a curve: in each bin it runs from the first value to the second. Changing a cut makes it steps, whose values can then be set."),
-    table(["Bin", "#Rows", points ? "Points" : "Contribution", "", ""], rows, "flowing"),
-    cuts && cutsField(cuts, rebin),
-    groups && levelMover(groups, bins, (level, to) => rebin(moved(level, to))),
-  ];
+    return [
+      cuts && scale?.length > 0 && cutsStrip(cuts, scale, state, rebin),
+      curve && hint("This variable is a curve: in each bin it runs from the first value to the second. Changing a cut makes it steps, whose values can then be set."),
+      table(["Bin", "#Rows", points ? "Points" : "Contribution", "", ""], rows, "flowing", listed.map(([, bin]) => bin.label)),
+      cuts && cutsField(variable, rebin),
+      groups && levelMover(variable, state, rebin),
+    ];
+  };
 }
 
 // The strip runs over the rows, from the lowest value to the highest. A cut moves by the pointer or the arrow keys.
-function cutsStrip(cuts, scale, rebin) {
-  const strip = h("div.strip");
-  const nearest = (stops, share) => stops.reduce((best, stop) => (Math.abs(stop[0] - share) < Math.abs(best[0] - share) ? stop : best));
-  strip.append(...cuts.map((cut, at) => {
+function cutsStrip(cuts, scale, state, rebin) {
+  async function commit() {
+    const { moving } = state;
+    clearTimeout(state.timer);
+    if (!moving || moving.sent) return;
+    moving.sent = true;
+    if (moving.to !== moving.from) await rebin((now) => usedCuts({ ...now, cuts: now.cuts.with(moving.at, moving.to) }));
+    if (state.moving === moving) redraw((state.moving = null));
+  }
+
+  const handles = cuts.map((cut, at) => {
     const between = scale.filter(([, value]) => value !== cut && !(value <= cuts[at - 1]) && !(value >= cuts[at + 1]));
     const home = [(scale.find(([, value]) => value >= cut) ?? [1])[0], cut];
     const stops = [...between.filter(([, value]) => value < cut), home, ...between.filter(([, value]) => value > cut)];
-    let [stop, timer] = [home, 0];
-    const handle = h(at % 2 ? "span.handle.low" : "span.handle", { role: "slider", tabIndex: 0, "aria-label": `Cut ${at + 1}` });
-    const commit = () => stop !== home && rebin(cuts.with(at, stop[1]));
+    const stop = (state.moving?.at === at && stops.find(([, value]) => value === state.moving.to)) || home;
+    const move = ([, to]) => (state.moving = { at, from: cut, to });
+    const text = typeof stop[1] === "number" ? stop[1].toLocaleString("en", { maximumSignificantDigits: 6 }) : stop[1];
 
-    function put(next) {
-      stop = next;
-      handle.style.left = percent(stop[0]);
-      handle.dataset.value = typeof stop[1] === "number" ? stop[1].toLocaleString("en", { maximumSignificantDigits: 6 }) : stop[1];
-      handle.setAttribute("aria-valuenow", Math.round(100 * stop[0]));
-      handle.setAttribute("aria-valuetext", handle.dataset.value);
+    function onpointermove({ currentTarget: handle, pointerId, clientX }) {
+      if (!handle.hasPointerCapture(pointerId)) return;
+      const { left, width } = handle.parentElement.getBoundingClientRect();
+      const distance = ([share]) => Math.abs(share - (clientX - left) / width);
+      move(stops.reduce((best, other) => (distance(other) < distance(best) ? other : best)));
     }
 
-    handle.onpointerdown = ({ pointerId }) => handle.setPointerCapture(pointerId);
-    handle.onpointermove = ({ pointerId, clientX }) => {
-      const { left, width } = strip.getBoundingClientRect();
-      if (handle.hasPointerCapture(pointerId)) put(nearest(stops, (clientX - left) / width));
-    };
-    handle.onpointerup = commit;
-    handle.onkeydown = (event) => {
+    function onkeydown(event) {
       const step = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
       if (!step) return;
       event.preventDefault();
-      put(stops[stops.indexOf(stop) + step] ?? stop);
-      clearTimeout(timer);
-      timer = setTimeout(commit, 600);
-    };
-    put(home);
-    return handle;
-  }));
-  return [strip, h("small", {}, "Drag a cut, or move it with the arrow keys. A bin is as wide as its share of the rows.")];
+      move(stops[stops.indexOf(stop) + step] ?? stop);
+      clearTimeout(state.timer);
+      state.timer = setTimeout(commit, REST_MILLISECONDS);
+    }
+
+    return h(at % 2 ? "span.handle.low" : "span.handle", {
+      role: "slider", tabIndex: 0, style: { left: percent(stop[0]) }, "data-value": text,
+      "aria-label": `Cut ${at + 1}`, "aria-valuenow": Math.round(100 * stop[0]), "aria-valuetext": text,
+      onpointerdown: ({ currentTarget, pointerId }) => currentTarget.setPointerCapture(pointerId),
+      onpointermove, onkeydown, onpointerup: commit, onblur: commit,
+    });
+  });
+  return [h("div.strip", {}, handles), h("small", {}, "Drag a cut, or move it with the arrow keys. A bin is as wide as its share of the rows.")];
 }
 
-function cutsField(cuts, rebin) {
-  const number = (text) => (/^\d{4}-/.test(text) || Number.isNaN(Number(text)) ? text : Number(text));
-  const onchange = ({ target: { value } }) => rebin(value.split(/[;\s]+|,\s/).filter(Boolean).map(number));
-  return field("Cuts", h("input", { value: cuts.join("; "), onchange }), "Exact values, rising. Add one to split a bin.");
+function cutsField(variable, rebin) {
+  const typed = (text) => text.split(/;|,\s/).map((part) => part.trim()).filter(Boolean).flatMap((part) => (/^\d{4}-/.test(part) ? [part] : part.split(/\s+/).map(numberIn)));
+  return field("Cuts", lateInput({ value: usedCuts(variable).join("; "), set: (text) => rebin(() => typed(text)) }), "Exact values, rising, parted by semicolons. Add one to split a bin.");
 }
 
 function levelChips(levels, take) {
-  const most = 30;
-  const chips = levels.slice(0, most).map((level) => h("code", { draggable: true, ondragstart: (event) => event.dataTransfer.setData("text/x-level", level) }, level));
-  const ondrop = (event) => {
+  const chips = levels.slice(0, MOST_CHIPS).map((level) => h("code", { draggable: true, ondragstart: (event) => event.dataTransfer.setData("text/x-level", level) }, level));
+
+  function ondrop(event) {
     const level = event.dataTransfer.getData("text/x-level");
-    if (level && !levels.includes(level)) take(level);
-  };
-  return h("div.chips", { ondrop }, chips, levels.length > most && `and ${figure(levels.length - most)} more`);
+    if (level && !levels.includes(level)) return take(level);
+  }
+
+  return h("div.chips", { ondrop }, chips, levels.length > MOST_CHIPS && `and ${figure(levels.length - MOST_CHIPS)} more`);
 }
 
-function levelMover(groups, bins, move) {
-  const level = select(groups.flat());
-  const to = select([...groups.map((_, at) => [String(at), bins[at].label.slice(0, 60)]), [String(groups.length), "A bin of its own"]]);
-  return h("div.fields", {}, field("Move the level", level), field("To the bin", to), button("Move", () => move(level.value, Number(to.value))));
+// A bin goes by its first level, since a change may reorder the bins.
+function levelMover({ name, groups, bins }, state, rebin) {
+  const [level, to] = [bind(state, `level of ${name}`, groups[0][0]), bind(state, `bin of ${name}`)];
+  const beside = groups.find((group) => group.includes(to.value))?.[0];
+  const targets = [["", "A bin of its own"], ...groups.map(([first], at) => [first, bins[at].label.slice(0, 60)])];
+  return fields(
+    field("Move the level", select(groups.flat(), level)),
+    field("To the bin", select(targets, { ...to, value: beside ?? "" })),
+    button("Move", () => rebin(moved([level.value], beside))),
+  );
 }

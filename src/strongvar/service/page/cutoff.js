@@ -1,109 +1,125 @@
-// Choosing where to approve, on the curve of the bad rate or of the profit.
+// Choosing where to approve: on the curve of the bad rate or of the profit, by a typed score, or by a fraud queue.
 
-import { get, startJob } from "./api.js";
-import { acting, button, card, draft, field, figure, fill, h, hint, notices, percent, tile } from "./dom.js";
-import { rowsPicker } from "./reviews.js";
+import { inquiry, send } from "./api.js";
+import { figure, percent } from "./format.js";
+import { ALERTS, rowsPicker, typedNumber } from "./reviews.js";
+import { confirmation, confirmed, draftOf, signing } from "./saving.js";
+import { ticks } from "./section.js";
+import { bind } from "./state.js";
+import { actions, button, card, field, fields, h, hint, input, lateInput, notices, tile } from "./ui.js";
 
-export async function cutoffTab(model, path, datasets) {
-  const typed = draft(`cutoff ${model.id}`);
-  const [gain, loss] = ["gain", "loss"].map((name) => typed.bind(name, h("input", { placeholder: "An amount, or a column", onchange: acting(load) })));
-  const body = h("div.stack");
-  const rows = rowsPicker(model, datasets, load);
-  let turn = 0;
+const STAKES = { gain: "A good loan earns", loss: "A bad loan costs" };
+// The share that is approved until the user or the model says otherwise.
+const USUAL_RATE = 0.8;
+const fine = (share) => `${(100 * share).toFixed(2)}%`;
+const TILES = {
+  approval_rate: ["Approved", percent],
+  bad_rate: ["Bad rate, approved", percent],
+  declined_bad_rate: ["Bad rate, declined", percent],
+  profit: ["Profit for each applicant", (value) => figure(value, 2)],
+  declined_rate: ["Flagged", fine],
+  recall: ["Of the bad, caught", percent],
+  false_positive_rate: ["Of the good, flagged", fine],
+};
 
-  async function load() {
-    const [mine, stakes] = [++turn, gain.value && loss.value ? { gain: gain.value.trim(), loss: loss.value.trim() } : {}];
-    const save = async ({ cutoff }) => {
-      await startJob(`${path}/edit`, { dataset: rows.query().dataset, history: rows.histories(), cutoff: { score: cutoff, ...stakes } });
-      typed.clear();
-    };
-    const found = await get(`${path}/cutoffs`, { ...rows.query(), ...stakes }).catch((error) => ({ notes: [error.message] }));
-    if (mine === turn) fill(body, notices(found.notes), found.curve && chooser(found, typed, save));
+export async function cutoffTab({ model, path, datasets, family }) {
+  // The cut-off is chosen in one `way`, by the `typed` number. It starts as the model's own.
+  const kept = await draftOf(model, "cutoff", { way: "score", typed: String(model.cutoff ?? ""), gain: "", loss: "" });
+  const [rows, signed, points] = [rowsPicker(model, datasets, kept), signing(model, kept, family), model.kind === "scorecard"];
+  const ways = { score: [points ? "Approve from points" : "Approve up to probability"], ...ALERTS };
+  const choose = (way, typed) => Object.assign(kept, { way, typed: String(typed) });
+
+  function stakes() {
+    const amount = (name) => (/^[-+\d.,\s]+$/.test(kept[name]) && !rows.columns().some((column) => column.name === kept[name].trim()) ? typedNumber(kept[name], STAKES[name]) : kept[name].trim());
+    const given = Object.keys(STAKES).filter((name) => kept[name].trim());
+    return given.length === 2 ? Object.fromEntries(given.map((name) => [name, amount(name)])) : {};
   }
 
-  if (datasets.length) await load();
-  const fields = h("div.fields", {}, rows.fields, field("A good loan earns", gain), field("A bad loan costs", loss));
-  return card("Cut-off", hint("Approving more lets more bad loans in. With a gain and a loss, the profit shows too."), fields, rows.another, body);
-}
+  // What the choices come to, as far as the service has answered: the figures, the chosen `row`, and the `request` that saves it.
+  function reckoned() {
+    const number = typedNumber(kept.typed, ways[kept.way][0]);
+    const limit = kept.way !== "score" && number !== null ? { [kept.way]: number } : null;
+    const query = { ...rows.query(), ...stakes(), ...limit, ...confirmed(model, kept) };
+    const { value: found, error } = inquiry(`${path}/cutoffs`, query);
+    if (!found) return { error };
+    const curve = found.curve.filter((row) => row.cutoff !== null);
+    // Rows without outcomes cannot measure a version, so the rows of the fit do.
+    const request = (cutoff) => ({ ...(found.outcomes && rows.form()), changes: confirmed(model, kept), cutoff: { ...cutoff, ...stakes() } });
+    if (limit && !found.outcomes) return { found, curve, error: "A queue is chosen on a file with outcomes. Here, type a cut-off or pick one on the curve." };
+    const limited = limit && inquiry(`${path}/edit/preview`, request(limit), (...asked) => send("POST", ...asked));
+    const score = limited ? limited.value?.cutoff : (number ?? nearest(curve, USUAL_RATE).cutoff);
+    if (score === undefined) return { found, curve, error: limited.error };
+    const listed = curve.find((row) => row.cutoff === score);
+    const exact = listed ? {} : inquiry(`${path}/cutoffs`, { ...query, score });
+    const row = listed ?? exact.value?.chosen;
+    return { found, curve, row, error: exact.error, request: row && request(limit ?? { score: row.cutoff }) };
+  }
 
-function chooser({ curve: all, points, chosen }, typed, save) {
-  const curve = all.filter((row) => row.cutoff !== null);
-  const nearest = (rate) => curve.reduce((best, row, at) => (Math.abs(row.approval_rate - rate) < Math.abs(curve[best].approval_rate - rate) ? at : best), 0);
-  const slider = h("input", { type: "range", min: 0, max: curve.length - 1, oninput: () => show(slider.valueAsNumber) });
-  const tiles = h("div.tiles", { "aria-live": "polite" });
-  const best = curve.findIndex((row) => row.note === "most profit");
-  const pick = (rate) => show(nearest(rate));
-  const plots = [plot(curve, "bad_rate", "Bad rate of the approved", percent, pick)];
-  if (curve[0].profit !== null) plots.push(plot(curve, "profit", "Profit for each applicant", (value) => figure(value, 2), pick));
+  function attempted() {
+    try {
+      return reckoned();
+    } catch (error) {
+      return { error: error.message };
+    }
+  }
 
-  function show(at) {
-    const row = curve[at];
-    slider.value = at;
-    slider.setAttribute("aria-valuetext", `${percent(row.approval_rate)} approved`);
-    typed.set("rate", row.approval_rate);
-    for (const { mark } of plots) mark(row);
-    fill(tiles,
-      tile(points ? "Approve from points" : "Approve up to probability", String(row.cutoff)),
-      tile("Approved", percent(row.approval_rate)),
-      tile("Bad rate, approved", percent(row.bad_rate)),
-      row.declined_bad_rate !== null && tile("Bad rate, declined", percent(row.declined_bad_rate)),
-      row.profit !== null && tile("Profit for each applicant", figure(row.profit, 2)),
+  function save() {
+    const { request, error } = attempted();
+    if (!request) throw new Error(error ?? "The figures of this cut-off are not there yet. Look at them, and save again.");
+    return signed.save(request);
+  }
+
+  function chooser(curve, row) {
+    const pick = (rate) => choose("score", nearest(curve, rate).cutoff);
+    const at = curve.indexOf(nearest(curve, row?.approval_rate ?? USUAL_RATE));
+    const plots = [["bad_rate", "Bad rate of the approved"], ["profit", TILES.profit[0]]].filter(([name]) => curve.some((one) => one[name] !== null));
+    const slider = { type: "range", min: 0, max: curve.length - 1, value: at, set: (to) => choose("score", curve[to].cutoff), "aria-valuetext": `${percent(curve[at].approval_rate)} approved` };
+    return [h("div.plots", {}, plots.map(([name, title]) => plot(curve.filter((one) => one[name] !== null), name, title, row, pick))), field("Share to approve", input(slider))];
+  }
+
+  return () => {
+    const { found, curve, row, error } = attempted();
+    const best = curve?.reduce((most, one) => (one.profit > (most?.profit ?? 0) ? one : most), null);
+    const way = ([name, [title, placeholder]]) => field(title, lateInput({ placeholder, value: kept.way === name && kept.typed ? kept.typed : name === "score" ? String(row?.cutoff ?? "") : "", set: (text) => choose(name, text.trim()) }));
+    const half = Boolean(kept.gain.trim()) !== Boolean(kept.loss.trim()) && "The profit needs both a gain and a loss.";
+    const tiles = row && Object.entries(TILES).filter(([name]) => (row[name] ?? null) !== null).map(([name, [title, written]]) => tile(title, written(row[name])));
+    return card("Cut-off",
+      hint("Approving more lets more bad loans in. With a gain and a loss, the profit shows too."),
+      fields(rows.fields(), Object.entries(STAKES).map(([name, title]) => field(title, lateInput({ ...bind(kept, name), placeholder: "An amount, or a column" })))),
+      rows.another(),
+      notices([error, half, ...(found?.notes ?? [])].filter(Boolean)),
+      confirmation(model, kept, error),
+      h("div.stack", {}, curve && chooser(curve, row)),
+      fields(Object.entries(ways).map(way)),
+      h("div.tiles", { "aria-live": "polite" }, row && [tile("Cut-off", String(row.cutoff)), tiles]),
+      signed.fields(),
+      actions(button("Save as a new version", save, "primary"), best && button("Go to the most profit", () => choose("score", best.cutoff))),
     );
-  }
-
-  show(nearest(typed.get("rate") ?? chosen?.approval_rate ?? 0.8));
-  return [
-    h("div.plots", {}, plots.map(({ element }) => element)),
-    field("Share to approve", slider),
-    tiles,
-    h("div.actions", {}, button("Save as a new version", () => save(curve[slider.valueAsNumber]), "primary"), best >= 0 && button("Go to the most profit", () => show(best))),
-  ];
+  };
 }
 
-function shape(name, attributes, text = "") {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.textContent = text;
-  return element;
-}
-
-function roundTicks(low, high) {
-  const rough = (high - low || 1) / 5;
-  const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
-  const first = Math.floor(low / step);
-  return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, at) => (first + at) * step);
-}
+const nearest = (curve, rate) => curve.reduce((best, row) => (Math.abs(row.approval_rate - rate) < Math.abs(best.approval_rate - rate) ? row : best));
 
 // One measure by the approval rate. `pick` gets the rate under the pointer.
-function plot(curve, measure, title, written, pick) {
+function plot(curve, measure, title, chosen, pick) {
   const [left, right, top, bottom] = [56, 400, 10, 190];
-  const values = curve.map((row) => row[measure]);
-  const ticks = roundTicks(Math.min(0, ...values), Math.max(0, ...values));
-  const [low, high] = [ticks[0], ticks.at(-1)];
+  const marks = ticks([0, ...curve.map((row) => row[measure])]);
   const x = (rate) => left + rate * (right - left);
-  const y = (value) => bottom - ((value - low) / (high - low || 1)) * (bottom - top);
-  const [rule, dot] = [shape("line", { class: "chosen", y1: top, y2: bottom }), shape("circle", { r: 5 })];
-  const svg = shape("svg", { viewBox: "0 0 420 230", role: "img", "aria-label": `${title}, by the share approved` });
-  const steps = [0, 0.25, 0.5, 0.75, 1];
-  svg.append(
-    ...ticks.flatMap((value) => [
-      shape("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
-      shape("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, written(value)),
-    ]),
-    ...steps.map((rate) => shape("text", { x: x(rate), y: bottom + 16, "text-anchor": "middle" }, `${100 * rate}%`)),
-    shape("text", { x: x(0.5), y: bottom + 34, "text-anchor": "middle" }, "Share approved"),
-    shape("polyline", { points: curve.map((row) => `${x(row.approval_rate)},${y(row[measure])}`).join(" ") }),
-    rule,
-    dot,
-  );
-  svg.onpointerdown = svg.onpointermove = ({ buttons, clientX, clientY }) => {
-    if (buttons) pick((new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse()).x - left) / (right - left));
-  };
+  const y = (value) => bottom - ((value - marks[0]) / (marks.at(-1) - marks[0])) * (bottom - top);
 
-  function mark(row) {
-    for (const [element, key] of [[rule, "x1"], [rule, "x2"], [dot, "cx"]]) element.setAttribute(key, x(row.approval_rate));
-    dot.setAttribute("cy", y(row[measure]));
+  function point({ currentTarget: svg, buttons, clientX, clientY }) {
+    if (buttons) pick((new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse()).x - left) / (right - left));
   }
 
-  return { element: h("figure", {}, h("figcaption", {}, title), svg), mark };
+  return h("figure", {},
+    h("figcaption", {}, title),
+    h("svg", { viewBox: "0 0 420 230", role: "img", "aria-label": `${title}, by the share approved`, onpointerdown: point, onpointermove: point },
+      marks.map((value) => [h("line", { x1: left, x2: right, y1: y(value), y2: y(value) }), h("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, TILES[measure][1](value))]),
+      [0, 0.25, 0.5, 0.75, 1].map((rate) => h("text", { x: x(rate), y: bottom + 16, "text-anchor": "middle" }, `${100 * rate}%`)),
+      h("text", { x: x(0.5), y: bottom + 34, "text-anchor": "middle" }, "Share approved"),
+      h("polyline", { points: curve.map((row) => `${x(row.approval_rate)},${y(row[measure])}`).join(" ") }),
+      chosen && h("line.chosen", { x1: x(chosen.approval_rate), x2: x(chosen.approval_rate), y1: top, y2: bottom }),
+      chosen && chosen[measure] !== null && h("circle", { r: 5, cx: x(chosen.approval_rate), cy: y(chosen[measure]) }),
+    ),
+  );
 }

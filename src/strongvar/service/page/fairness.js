@@ -1,23 +1,26 @@
 // How a model treats the groups of protected columns.
 
-import { card, check, fill, h, hint } from "./dom.js";
 import { fileStem, reviewForm, rowsPicker } from "./reviews.js";
+import { draftOf } from "./saving.js";
+import { card, check, fields, h, hint } from "./ui.js";
 
-export async function fairnessTab(model, path, datasets) {
-  const boxes = h("div.actions.many");
-  const declared = model.settings.protected ?? [];
-  const rows = rowsPicker(model, datasets, (columns) => {
-    const names = columns.map((column) => column.name).filter((name) => name !== model.settings.target);
-    fill(boxes, names.map((name) => check(name, { value: name, checked: declared.includes(name), disabled: declared.includes(name) })));
-  });
-  await rows.load();
-  const query = () => ({ ...rows.query(), protected: [...boxes.querySelectorAll(":checked")].map((box) => box.value) });
-  return card("Fair lending",
-    hint("By group: the share approved and its ratio, calibration and error rates; and the variables that best tell the group."),
-    reviewForm({ action: "Check the groups", title: "Fairness", path: `${path}/fairness`, stem: fileStem(model), query },
-      h("div.fields", {}, rows.fields),
-      rows.another,
-      h("div.field", {}, h("span", {}, "Protected columns"), boxes),
-    ),
-  );
+export async function fairnessTab({ model, path, datasets }) {
+  const kept = await draftOf(model, "fairness", { ticked: [] });
+  const { protected: listed = [], dictionary = {}, target } = model.settings;
+  const declared = [...(listed ?? []), ...Object.keys(dictionary ?? {}).filter((name) => dictionary[name].use === "protected")];
+  const rows = rowsPicker(model, datasets, kept);
+  const review = reviewForm({ action: "Check the groups", title: "Fairness", path: `${path}/fairness`, stem: fileStem(model), kept, query: () => ({ ...rows.query(), protected: kept.ticked }) });
+  return () => {
+    const names = rows.columns().map(({ name }) => name).filter((name) => name !== target);
+    const lacks = (name) => names.length > 0 && !names.includes(name);
+    const box = (name) => check(lacks(name) ? `${name} (not in this file)` : name, {
+      value: kept.ticked.includes(name) || (declared.includes(name) && !lacks(name)),
+      set: (ticked) => (kept.ticked = [...kept.ticked.filter((other) => other !== name), ...(ticked ? [name] : [])]),
+      disabled: declared.includes(name),
+    });
+    return card("Fair lending",
+      hint("By group: the share approved and its ratio. With outcomes, also calibration, error rates and the variables that best tell the group."),
+      review(fields(rows.fields()), rows.another(), h("div.field", {}, h("span", {}, "Protected columns"), h("div.actions.many", {}, [...new Set([...names, ...declared, ...kept.ticked])].map(box)))),
+    );
+  };
 }

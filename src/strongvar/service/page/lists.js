@@ -4,7 +4,7 @@ import { get, go } from "./api.js";
 import { count, figure, when } from "./format.js";
 import { bind, redraw } from "./state.js";
 import { button, card, check, h, heading, hint, table } from "./ui.js";
-import { headline, METHODS, titleOf } from "./words.js";
+import { headline, lastChange, METHODS, titleAmong } from "./words.js";
 
 export const SHELVES = {
   jobs: ["Jobs", (job) => `${METHODS[job.kind][0]}, ${job.state}`],
@@ -56,8 +56,8 @@ export async function listView(kind) {
 function modelList(models, datasets) {
   const ticked = {};
   const row = (model) => [
-    check("", { ...bind(ticked, model.id), "aria-label": `Compare ${titleOf(model)}` }),
-    [h("a", { href: `#/models/${model.id}` }, model.name), h("small", {}, `${METHODS[model.kind][0]} for ${model.settings.target}`)],
+    check("", { ...bind(ticked, model.id), "aria-label": `Compare ${titleAmong(model, models)}` }),
+    [h("a", { href: `#/models/${model.id}` }, model.name), h("small", {}, `${METHODS[model.kind][0]} for ${model.settings.target}`), h("small", {}, lastChange(model, models))],
     figure(model.version),
     headline(model),
     datasetLink(model.dataset, datasets),

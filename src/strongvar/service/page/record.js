@@ -1,46 +1,49 @@
 // Scoring one record by hand. It does not count as traffic.
 
 import { get, send } from "./api.js";
-import { acting, bar, card, draft, field, figure, fill, h, hint, percent, signed, table, tile } from "./dom.js";
+import { entry, figure, percent, signed } from "./format.js";
+import { bind, draft, redraw } from "./state.js";
+import { bar, card, field, form, h, hint, input, table, tile } from "./ui.js";
 import { eventOf, plain } from "./words.js";
 
-export async function recordTab(model, path) {
-  const levels = new Map(Object.entries(await get(`${path}/levels`)));
-  const typed = draft(`record ${model.family}`);
-  const entries = model.columns.map(({ name, examples }, at) => ({
-    name,
-    input: typed.bind(name, h("input", { value: examples[0] ?? "", list: `levels-${at}`, autocomplete: "off" })),
-    offered: h("datalist", { id: `levels-${at}` }, (levels.get(name) ?? []).map((value) => h("option", { value }))),
-    reading: h("small"),
-  }));
-  const result = h("div.stack", { "aria-live": "polite" }, hint("The score appears here."));
-  const resultCard = card("Result", result);
-  let turn = 0;
+export async function recordTab({ model, path }) {
+  const levels = await get(`${path}/levels`);
+  // All versions share the record, so that it can be tried on each.
+  const kept = draft(`record ${model.family}`);
+  const control = ({ name, examples }) => bind(kept, `value of ${name}`, examples[0] ?? "");
+  const record = () => Object.fromEntries(model.columns.map((column) => [column.name, control(column).value.trim() || null]));
+  let scored = null;
 
-  function oninput({ target }) {
-    turn++;
-    fill(entries.find(({ input }) => input === target).reading);
-    fill(result, hint("Press Score for this record's result."));
+  async function score() {
+    const sent = record();
+    scored = { sent, ...(await send("POST", `${path}/explain`, sent)) };
+    await redraw();
+    const [asked, result] = document.querySelectorAll(".pair > .card");
+    result?.scrollIntoView({ block: result.offsetLeft > asked.offsetLeft ? "nearest" : "start" });
   }
 
-  const onsubmit = acting(async () => {
-    const mine = ++turn;
-    const found = await send("POST", `${path}/explain`, Object.fromEntries(entries.map(({ name, input }) => [name, input.value.trim() || null])));
-    if (mine !== turn) return;
-    const readings = new Map(Object.entries(found.readings));
-    const doubts = entries.flatMap(({ name, reading }) => {
-      const { as, doubt, refused } = readings.get(name);
-      const fault = refused ? plain(refused) : doubt;
-      reading.className = fault ? "problem" : "";
-      fill(reading, refused ? fault : `Read as ${as}${doubt && `: ${doubt}`}`);
-      return fault ? [h("li", {}, refused ? `${name}: ${fault}` : `${name} is ${as}: ${doubt}`)] : [];
+  return () => {
+    const now = record();
+    const readingOf = (name) => scored && entry(scored.sent, name) === entry(now, name) && entry(scored.readings, name);
+    const entries = model.columns.map((column, at) => {
+      const { as, doubt, refused } = readingOf(column.name) || {};
+      return h("div", {},
+        field(column.name, input({ ...control(column), list: `levels-${at}`, autocomplete: "off" })),
+        h("datalist", { id: `levels-${at}` }, (entry(levels, column.name) ?? []).map((value) => h("option", { value }))),
+        h(refused || doubt ? "small.problem" : "small", {}, refused ? plain(refused) : readingOf(column.name) && `Read as ${as}${doubt && `: ${doubt}`}`),
+      );
     });
-    fill(result, doubts.length > 0 && h("ul.notices", {}, doubts), found.outputs && [answer(found.outputs, model), lineByLine(found, model)]);
-    resultCard.scrollIntoView({ block: resultCard.offsetLeft > form.offsetLeft ? "nearest" : "start" });
-  });
-  const fields = entries.map(({ name, input, offered, reading }) => h("div", {}, field(name, input), offered, reading));
-  const form = h("form", { onsubmit, oninput }, hint("Leave a field empty for a missing value."), h("div.fields.tight", {}, fields), h("button.primary", {}, "Score"));
-  return h("div.pair", {}, card("Record", form), resultCard);
+    const current = JSON.stringify(scored?.sent) === JSON.stringify(now);
+    return h("div.pair", {},
+      card("Record", form(score, hint("Leave a field empty for a missing value."), h("div.fields.tight", {}, entries), h("button.primary", {}, "Score"))),
+      card("Result", h("div.stack", { "aria-live": "polite" }, current ? resultOf(scored, model) : hint("Press Score for this record's result."))),
+    );
+  };
+}
+
+function resultOf(found, model) {
+  const doubts = Object.entries(found.readings).flatMap(([name, { as, doubt, refused }]) => (refused ? [`${name}: ${plain(refused)}`] : doubt ? [`${name} is ${as}: ${doubt}`] : []));
+  return [doubts.length > 0 && h("ul.notices", {}, doubts.map((text) => h("li", {}, text))), found.outputs && [answer(found.outputs, model), lineByLine(found, model)]];
 }
 
 function answer(outputs, model) {
@@ -49,6 +52,7 @@ function answer(outputs, model) {
     ? classes.map((name, at) => tile(`Probability that ${eventOf(model, name)}`, percent(Object.values(outputs)[at])))
     : [classes.length ? tile(`Probability that ${eventOf(model)}`, percent(outputs.probability)) : tile(`Predicted ${target}`, figure(outputs.value))];
   if (outputs.points !== undefined) tiles.unshift(tile("Points", figure(outputs.points)));
+  if (outputs.grade !== undefined) tiles.push(tile("Grade", outputs.grade));
   if (cutoff !== null) tiles.push(tile(`At the cut-off of ${cutoff}`, outputs.label === event ? "Decline" : "Approve"));
   const reasons = [1, 2, 3, 4].map((at) => [outputs[`reason_${at}`], outputs[`reason_code_${at}`]]).filter(([words]) => words);
   const listed = h("ol.reasons", {}, reasons.map(([words, code]) => h("li", {}, words, code && ` (${code})`)));

@@ -1,60 +1,89 @@
 // What the views that put a model to a dataset share: choosing the rows, and showing a page that the service made.
 
-import { call, get, save } from "./api.js";
-import { acting, button, field, fill, h, select } from "./dom.js";
+import { answer, call, save } from "./api.js";
+import { numberIn } from "./format.js";
+import { datasetChoices } from "./lists.js";
+import { bind } from "./state.js";
+import { button, field, fields, folded, form, h, input, select } from "./ui.js";
 import { newDataset } from "./upload.js";
+import { stemOf } from "./words.js";
 
 export const fileStem = ({ name, version, id }) => `${name} v${version} ${id.slice(0, 6)}`;
 
-export async function framed(title, path, query) {
+export async function fetchPage(path, query) {
   const blob = await (await call("GET", path, { query })).blob();
   const src = URL.createObjectURL(blob);
   addEventListener("hashchange", () => URL.revokeObjectURL(src), { once: true });
-  // No script can run in it. With an origin of its own, it could not follow its links to its own sections.
-  return { blob, frame: h("iframe", { sandbox: "allow-same-origin", title, src }) };
+  return { blob, src };
 }
 
-// A dataset, and one for each table of events that the model reads. `changed` gets the dataset's columns.
-export function rowsPicker(model, datasets, changed = () => {}, upload = "Use another file") {
-  const choices = datasets.toReversed().map(({ id, name }) => [id, name]);
-  const dataset = select(choices, model.dataset, { onchange: acting(load) });
-  const events = Object.keys(model.events).map((name) => [name, select(choices, model.history[name].dataset)]);
+// No script can run in it. With an origin of its own, it could not follow its links to its own sections.
+export const frame = (title, { src }, properties) => h("iframe", { key: src, sandbox: "allow-same-origin", title, src, ...properties });
 
-  async function load() {
-    await changed(dataset.value ? (await get(`/datasets/${dataset.value}`)).columns : []);
-  }
-
-  const another = h("details", {}, h("summary", {}, upload), newDataset(({ id, name }) => {
-    for (const control of [dataset, ...events.map(([, control]) => control)]) control.append(h("option", { value: id }, name));
-    dataset.value = id;
-    another.open = false;
-    return load();
-  }, "Another file"));
+// A dataset, and one for each table of events that the model reads. The choices are entries of `kept`.
+export function rowsPicker(model, datasets, kept, upload = "Use another file") {
+  const own = () => bind(kept, "dataset", model.dataset);
+  const events = () => Object.keys(model.events).map((name) => [name, bind(kept, `events ${name}`, model.history[name].dataset)]);
+  const found = (id) => datasets.find((dataset) => dataset.id === id);
+  const choice = (control) => select([...datasetChoices(datasets), ...(found(control.value) ? [] : [[control.value, "A deleted dataset"]])], control);
+  const zone = newDataset((added) => own().set((datasets.push(added), added.id)), "Another file");
+  const ready = () => Boolean(found(own().value));
   return {
-    load,
-    another,
-    fields: [field("Dataset", dataset), events.map(([name, control]) => field(`Events for ${name}`, control))],
-    name: () => dataset.selectedOptions[0].text.replace(/\.\w+$/, ""),
-    histories: () => Object.fromEntries(events.map(([name, control]) => [name, control.value])),
+    ready,
+    fields: () => [field("Dataset", choice(own())), events().map(([name, control]) => field(`Events for ${name}`, choice(control)))],
+    another: () => folded(upload, !ready(), zone()),
+    columns: () => (ready() && answer(`/datasets/${own().value}`)?.columns) || [],
+    name: () => stemOf(found(own().value)),
+    form: () => ({ dataset: own().value, history: Object.fromEntries(events().map(([name, { value }]) => [name, value])) }),
     query() {
-      if (!dataset.value) throw new Error("First add a file.");
-      return { dataset: dataset.value, history: events.map(([name, control]) => `${name}=${control.value}`) };
+      if (!ready()) throw new Error("That dataset was deleted. Choose another, or add a file.");
+      return { dataset: own().value, history: events().map(([name, { value }]) => `${name}=${value}`) };
     },
   };
 }
 
-// A form whose answer is a page. The page goes when the form changes, since it would no longer be of what is chosen.
-export function reviewForm({ action, title, path, stem, query }, ...children) {
-  const result = h("div.stack", { "aria-live": "polite" });
-  const onsubmit = acting(async () => {
-    const { blob, frame } = await framed(title, path, { ...query(), format: "html" });
-    fill(result, frame, button("Download this page", () => save(blob, `${stem} ${title}.html`.replace(/[^\p{L}\p{N}.]+/gu, "_"))));
-    frame.onload = () => (frame.style.height = `${frame.contentDocument.documentElement.offsetHeight + 20}px`);
-  });
-  return [h("form", { onsubmit, onchange: () => fill(result) }, children, h("button.primary", {}, action)), result];
+// A choice among the `offered` columns. One that the chosen file lacks stays chosen, and says so.
+export function columnChoice(columns, control, none, offered = () => true) {
+  const lacking = control.value && columns.length > 0 && !columns.some(({ name }) => name === control.value);
+  return select([["", none], ...columns.filter(offered).map(({ name }) => name), ...(lacking ? [[control.value, `${control.value} (not in this file)`]] : [])], control);
 }
 
-export function refill(control, choices) {
-  const kept = control.value;
-  fill(control, [...select(choices, kept).options]);
+// A typed number or percentage, or null for none.
+export function typedNumber(text, title) {
+  try {
+    const bare = text?.trim();
+    return !bare ? null : bare.endsWith("%") ? Number(`${numberIn(bare.slice(0, -1)).toFixed(12)}e-2`) : numberIn(bare);
+  } catch (error) {
+    throw new Error(`${title}: ${error.message}`);
+  }
+}
+
+export const ALERTS = { queue: ["Fraud queue", "Rows, or a share such as 0.5%"], false_positive_rate: ["Good rows flagged", "A share, such as 1%"] };
+
+// The terms of the figures for rare events.
+export function alertTerms(kept, rows) {
+  return {
+    query: () => ({ ...Object.fromEntries(Object.entries(ALERTS).map(([name, [title]]) => [name, typedNumber(kept[name], title)])), amount_column: kept.amount || null }),
+    fields: () => folded("For fraud and other rare events", kept.queue || kept.false_positive_rate || kept.amount, fields(
+      Object.entries(ALERTS).map(([name, [title, placeholder]]) => field(title, input({ ...bind(kept, name), placeholder }))),
+      field("Column of amounts", columnChoice(rows.columns(), bind(kept, "amount"), "None", ({ kind }) => kind === "number")),
+    )),
+  };
+}
+
+// A form whose answer is a page. The page shows only while the form holds the choices that it was made from.
+export function reviewForm({ action, title, path, stem, query, kept }) {
+  let made = {};
+
+  async function submit() {
+    const choices = JSON.stringify(kept);
+    made = { choices, ...(await fetchPage(path, { ...query(), format: "html" })) };
+  }
+
+  const onload = ({ target }) => (made.height = `${target.contentDocument.documentElement.offsetHeight + 20}px`);
+  const keep = () => save(made.blob, `${stem} ${title}.html`.replace(/[^\p{L}\p{N}.]+/gu, "_"));
+  return (...children) => [
+    form(submit, ...children, h("button.primary", {}, action)),
+    h("div.stack", { "aria-live": "polite" }, made.choices === JSON.stringify(kept) && [frame(title, made, { onload, style: { height: made.height } }), button("Download this page", keep)]),
+  ];
 }

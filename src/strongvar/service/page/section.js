@@ -19,7 +19,7 @@ export function grid({ title, columns, rows, note }) {
 export const notes = (section) => section.notes.map((note) => h("p", {}, plain(note)));
 
 // Round steps from the least value, or just below, to the greatest, or just above.
-function ticks(values) {
+export function ticks(values) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const rough = (most - least || 1) / 5;
   const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);

@@ -16,13 +16,17 @@ export function mount(element, draw) {
   return element;
 }
 
+function keepDrafts() {
+  for (const [key, values] of screen.drafts) sessionStorage.setItem(key, JSON.stringify(values));
+}
+
 // Needed only where state changes outside an event's handler, as in a timer.
 export function redraw() {
   if (due) return;
   due = true;
   queueMicrotask(() => {
     due = false;
-    for (const [key, values] of screen.drafts) sessionStorage.setItem(key, JSON.stringify(values));
+    keepDrafts();
     if (!pressing) for (const [element, draw] of roots) render(draw(), element);
   });
 }
@@ -38,6 +42,7 @@ export function alertWith(message) {
 }
 
 export function leaveView() {
+  keepDrafts();
   screen.drafts.clear();
   screen.answers.clear();
   alertWith(null);

@@ -75,6 +75,12 @@ const LABELS = {
   gap: "Longest silence",
   key: "Id of the loan",
   worse: "Times worse",
+  queue: "Fraud queue",
+  false_positive_rate: "Good rows flagged",
+  amount_column: "Column of amounts",
+  approval_rate: "Share to approve",
+  id_column: "Column of ids",
+  few_rows: "A few rows at a time",
 };
 
 export const label = (name) => (Object.hasOwn(LABELS, name) && LABELS[name]) || name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
@@ -82,6 +88,8 @@ export const label = (name) => (Object.hasOwn(LABELS, name) && LABELS[name]) || 
 const OPTIONS = "separator|encoding|decimal|date_order|header|names|skip_rows|missing|drop_bad_rows|sheet|table";
 const REPHRASED = [
   [/fill or drop.*/, "leave those rows out with the box beside the target, or fill them in the file"],
+  [/if not, give the event as that/, "if not, confirm that it is the bad outcome"],
+  [/^(\w+) must be (?=a whole number of rows|a share between)/, (_, name) => `“${label(name)}” must be `],
   [/pass header=false/g, "set “First row” to “There are no names”"],
   [/pass header=true/g, "set “First row” to “It has the names”"],
   [/pass drop_bad_rows/g, "set “Rows that do not fit” to “Drop and list them”"],
@@ -128,6 +136,18 @@ export const eventOf = ({ settings, outcome }, value = outcome.event) => `${sett
 export const stemOf = ({ name }) => name.replace(/\.\w+$/, "");
 
 export const titleOf = ({ name, version }) => `${name}, version ${version}`;
+
+// Two fits may have one name. Their ids, which their downloads carry too, tell them apart.
+export function titleAmong(model, models) {
+  const shared = models.some((other) => other.name === model.name && other.family !== model.family);
+  return shared ? `${titleOf(model)} (${model.id.slice(0, 6)})` : titleOf(model);
+}
+
+// What its latest change was, for a list of versions.
+export function lastChange(model, models) {
+  const parent = models.find(({ id }) => id === model.parent);
+  return parent && `From version ${parent.version}: ${model.edits.slice(parent.edits.length).map(({ edit }) => edit).join("; ") || "refitted"}`;
+}
 
 // The figure to judge a model by: its first metric, on rows that chose nothing in it.
 export function headline({ metrics }) {

@@ -1,9 +1,11 @@
 """Fitted models: their files, exports and scores, and refits."""
 
+from html import escape
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Query
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import FileResponse, HTMLResponse
 from pydantic import Field
 
 from strongvar.errors import InputError
@@ -112,10 +114,23 @@ async def download_model(model: Chosen, service: Current) -> FileResponse:
 
 
 @router.get("/{id}/report", response_class=FileResponse)
-async def get_report(model: Chosen, service: Current) -> FileResponse:
+def get_report(
+    model: Chosen,
+    service: Current,
+    titled: Annotated[bool, Query(description="Whether it gives the model's name and version.")] = False,
+) -> Response:
     """One HTML page that stands alone."""
     path, name = service.store.folder(model.id) / "report.html", file_name(model, "-report.html")
+    if titled:
+        disposition = {"Content-Disposition": f"inline; filename*=utf-8''{quote(name)}"}
+        return HTMLResponse(with_title(path.read_text("utf-8"), model), headers=disposition)
     return FileResponse(path, filename=name, content_disposition_type="inline")
+
+
+def with_title(page: str, model: ModelVersion, rows: str | None = None) -> str:
+    """Below its heading, a page says which model it is of and, if they were chosen, of which `rows`."""
+    title = f"{model.name}, version {model.version}, id {model.id}" + (f", on {rows}" if rows else "")
+    return page.replace("</h1>", f"</h1><p>{escape(title)}</p>", 1)
 
 
 @router.get("/{id}/export", response_class=FileResponse)

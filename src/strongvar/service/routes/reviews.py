@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -17,13 +18,14 @@ from strongvar.service.options import EDIT_OPTIONS, read_settings
 from strongvar.service.outputs import histories_of
 from strongvar.service.products import histories, model_rows, origin_of, sources
 from strongvar.service.records import Dataset, Job, ModelVersion, Settings
-from strongvar.service.routes.models import Chosen, RefitForm, VersionQuery, file_name, submit_version
+from strongvar.service.routes.models import Chosen, RefitForm, VersionQuery, file_name, submit_version, with_title
 from strongvar.service.state import Current, Service
 from strongvar.table.target import check_confirms
 
 router = APIRouter(prefix="/models/{id}", tags=["review"])
 
 Format = Annotated[Literal["json", "html"], Query(description="The figures, or a page that stands alone.")]
+DatasetQuery = Annotated[str | None, Query(description="By default the rows that the model was fitted on.")]
 
 
 class EditForm(RefitForm):
@@ -87,7 +89,7 @@ async def get_tables(model: Chosen, service: Current) -> dict[str, Any]:
 async def _rows(
     model: Chosen,
     service: Current,
-    dataset: Annotated[str | None, Query(description="Labelled rows; by default those of the fit.")] = None,
+    dataset: DatasetQuery = None,
     history: Annotated[list[str], Query(description="NAME=DATASET; by default a history's is that of the fit.")] = [],  # noqa: B006
 ) -> dict[str, Any]:
     origin = origin_on(model, service, dataset, named_pairs(history, "history", "DATASET"))
@@ -108,9 +110,22 @@ def _alerts(
 Alerts = Annotated[dict[str, Any], Depends(_alerts)]
 
 
-async def _answer(service: Service, task: str, format: str, **arguments: Any) -> Response:
-    found = (await service.chores.run(f"reviewing.{task}", page=format == "html", **arguments)).result
-    return HTMLResponse(found) if format == "html" else JSONResponse(found)
+Answering = Callable[..., Awaitable[Response]]
+
+
+def _answering(
+    model: Chosen, service: Current, rows: Rows, format: Format = "json", dataset: DatasetQuery = None
+) -> Answering:
+    async def answer(task: str, **arguments: Any) -> Response:
+        found = (await service.chores.run(f"reviewing.{task}", page=format == "html", **rows | arguments)).result
+        if format == "json":
+            return JSONResponse(found)
+        return HTMLResponse(with_title(found, model, service.store.get(Dataset, dataset or model.dataset).name))
+
+    return answer
+
+
+Answer = Annotated[Answering, Depends(_answering)]
 
 
 @router.get("/scales")
@@ -122,60 +137,64 @@ async def get_scales(rows: Rows, service: Current) -> dict[str, list[tuple[float
 @router.get("/cutoffs")
 async def get_cutoffs(
     rows: Rows,
-    service: Current,
+    answer: Answer,
     alerts: Alerts,
     gain: Annotated[str | None, Query(description=STAKES["gain"].help)] = None,
     loss: Annotated[str | None, Query(description=STAKES["loss"].help)] = None,
-    format: Format = "json",
+    score: Annotated[float | None, Query(description="A cut-off to give as `chosen`, in place of the model's.")] = None,
+    pos_label: Annotated[str | None, Query(description=EVENT["pos_label"].help)] = None,
 ) -> Response:
-    """The approval rate, the bad rate and any profit at each cut-off. For rare events, precision and recall too."""
-    return await _answer(service, "cutoffs", format, **rows, gain=gain, loss=loss, alerts=alerts)
+    """The approval rate, the bad rate and any profit at each cut-off. For rare events, precision and recall too.
+
+    Rows without an outcome are left out. If no row has one, `outcomes` is false, and only approval rates are given.
+    """
+    settings = rows["settings"] | ({} if pos_label is None else {"pos_label": pos_label})
+    return await answer("cutoffs", settings=settings, gain=gain, loss=loss, score=score, alerts=alerts)
 
 
 @router.get("/comparison")
 async def get_comparison(
     rows: Rows,
     service: Current,
+    answer: Answer,
     alerts: Alerts,
-    champion: Annotated[str | None, Query(description="A column of scores or of grades.")] = None,
+    champion: Annotated[str | None, Query(description="A column of scores or of grades. By default the fit's.")] = None,
     champion_model: Annotated[str | None, Query(description="Or the id of another model.")] = None,
     approval_rate: Annotated[float | None, Query(gt=0, lt=1)] = None,
-    format: Format = "json",
 ) -> Response:
     """The difference in AUC with its paired interval, the swap sets, and both curves.
 
     For rare events, `alerts` has the gain in average precision with its interval, and in recall and precision.
     """
-    if (champion is None) == (champion_model is None):
+    if champion is not None and champion_model is not None:
         raise InputError("give either champion, a column of scores or grades, or champion_model")
     other = None if champion_model is None else service.store.get(ModelVersion, champion_model)
-    if other:
-        rows["history"] = histories(service.store, histories_of(other, {})) | rows["history"]
+    history = (histories(service.store, histories_of(other, {})) if other else {}) | rows["history"]
     given = {"column": champion, "other": other and service.store.folder(other.id), "approval_rate": approval_rate}
-    return await _answer(service, "comparison", format, **rows, **given, alerts=alerts)
+    return await answer("comparison", history=history, **given, alerts=alerts)
 
 
 @router.get("/fairness")
 async def get_fairness(
-    rows: Rows,
-    service: Current,
+    answer: Answer,
     protected: Annotated[list[str], Query(description="Columns beside those that the fit was told of.")] = [],  # noqa: B006
-    format: Format = "json",
 ) -> Response:
-    """By group: approval rates and their ratios, calibration and error rates; and the variables that tell the group."""
-    return await _answer(service, "fairness", format, **rows, protected=protected)
+    """By group: approval rates and their ratios, calibration and error rates; and the variables that tell the group.
+
+    Rows without an outcome are left out. If no row has one, only the approval rates and their ratios are given.
+    """
+    return await answer("fairness", protected=protected)
 
 
 @router.get("/monitoring")
 async def get_monitoring(
-    rows: Rows,
+    answer: Answer,
     service: Current,
     time_column: Annotated[str | None, Query(description="Gives the figures by period.")] = None,
     id_column: Annotated[str | None, Query(description="Gives the migration between grades, by this id.")] = None,
     earlier: Annotated[
         str | None, Query(description="A dataset. The migration is from its rows, and not between periods.")
     ] = None,
-    format: Format = "json",
 ) -> Response:
     """A dataset's drift and, if it has the target's column, its performance. A model with grades has both by grade.
 
@@ -183,7 +202,7 @@ async def get_monitoring(
     """
     before = [] if earlier is None else sources(service.store, service.store.get(Dataset, earlier))
     given = {"time_column": time_column, "id_column": id_column, "earlier": before}
-    return await _answer(service, "monitoring", format, **rows, **given)
+    return await answer("monitoring", **given)
 
 
 @router.get("/grades")
@@ -210,6 +229,7 @@ async def get_bins(
 class DocumentForm(RefitForm):
     dataset: str | None = Field(None, description="By default the rows that the model was fitted on.")
     notes: str | dict[str, str] = Field("", description="Your own text: Markdown, or each heading with its text.")
+    title: str = Field("", description="For the cover, unless the notes have one.")
     settings: Settings = Field({}, description=f"Any of {', '.join(REVIEW | ALERTS)}, in place of the fit's.")
 
 
@@ -221,7 +241,8 @@ async def write_document(model: Chosen, service: Current, form: DocumentForm | N
     names = [column.name for column in service.store.get(Dataset, origin["dataset"]).columns]
     origin["settings"] |= read_settings(form.settings, REVIEW | ALERTS, names)
     rows = model_rows(Job(**origin, kind="edit", source=model.id), service.store)
-    return await made_file(service, file_name(model, ".docx"), "reviewing.document", rows | {"notes": form.notes})
+    given = rows | {"notes": form.notes, "title": form.title}
+    return await made_file(service, file_name(model, ".docx"), "reviewing.document", given)
 
 
 @router.get("/document/notes", response_class=PlainTextResponse)

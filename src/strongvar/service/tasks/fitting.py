@@ -7,14 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from strongvar.errors import prefixed
+from strongvar.errors import InputError, prefixed
 from strongvar.history.logs import Log
 from strongvar.jobs.choosing import estimator_for, job_settings
 from strongvar.jobs.exporting import formats_for
 from strongvar.jobs.fit import Outcome, fit_job
 from strongvar.jobs.revising import Revision
 from strongvar.model import Model, load
-from strongvar.parameters.table import GRADES
+from strongvar.parameters.table import EVENT, GRADES, SIGNED
 from strongvar.search.trace import Progress
 from strongvar.service.tasks.tables import (
     STAND_IN,
@@ -22,15 +22,19 @@ from strongvar.service.tasks.tables import (
     as_at_fit,
     column_facts,
     events,
+    joined_files,
     labelled,
     outcome_of,
+    split,
     typed_facts,
+    with_outcomes,
 )
 from strongvar.steps.grading import asked_grades
 from strongvar.steps.rows import Labelled
 from strongvar.table import Frame
 from strongvar.table.conforming import locate
 from strongvar.table.hints import listed
+from strongvar.table.text import brief
 
 
 def check(kind: str, settings: dict[str, Any]) -> None:
@@ -64,11 +68,14 @@ def revision(
     settings: dict[str, Any],
     history: dict[str, Any],
     validation: Sequence[File] | None,
+    judging: bool = False,
 ) -> Revision:
+    """Rows that are only for `judging` may lack outcomes. Those are left out or, if all do, `y` is None."""
     model = load(Path(folder, "model.json"))
     typed = settings | {"categorical": categories(model)}
     logs = events(history, model=model)
-    X, y = labelled(as_at_fit(files, model), typed)
+    table = joined_files(as_at_fit(files, model), typed["categorical"])
+    X, y, left_out = with_outcomes(table, typed, model) if judging else (*split(table, typed), 0)
     with prefixed("in the validation rows,"):
         further = None
         if validation:
@@ -79,9 +86,8 @@ def revision(
         name: [c for c in listed(settings.get(name)) if c in X.column_names] for name in ("segment", "protected")
     }
     champion = settings.get("champion") if settings.get("champion") in X.column_names else None
-    return Revision.of(
-        model, Labelled(X, y, history=logs, validation=further), settings | present | {"champion": champion}
-    )
+    found = present | {"champion": champion, "without_outcome": left_out}
+    return Revision.of(model, Labelled(X, y, history=logs, validation=further), settings | found)
 
 
 def categories(model: Model) -> list[str]:
@@ -92,11 +98,20 @@ def categories(model: Model) -> list[str]:
 def revise(out: str, changes: dict[str, Any], progress: Progress, **rows: Any) -> dict[str, Any]:
     """An edit or, without `changes`, a refit."""
     progress("reading the table")
-    job = revision(**rows)
+    job = revision_for(changes, rows)
     progress("making the changes" if changes else "refitting the tables on all rows")
     job = edited(job, changes) if changes else job.refit()
     progress("writing the report")
     return _record(job.write(out), job.rows.X, job.rows.history)
+
+
+def revision_for(changes: dict[str, Any], rows: dict[str, Any]) -> Revision:
+    """A cut-off learns no table from its rows, so those without an outcome can be left out."""
+    judging = "cutoff" in changes and changes.keys() <= {"cutoff", *EVENT, *SIGNED}
+    job = revision(**rows, judging=judging)
+    if job.rows.y is None:
+        raise InputError(f"no row has an outcome in {brief(job.settings['target'])}: choose a file that has some")
+    return job
 
 
 def edited(job: Revision, changes: dict[str, Any]) -> Revision:

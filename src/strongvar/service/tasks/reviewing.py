@@ -17,6 +17,7 @@ from strongvar.fitting.by_hand import blank_cells, cells_by_hand
 from strongvar.formula import Bins, Evaluator, Groups, Levels, Rank
 from strongvar.formula.groups import ordinary_cells
 from strongvar.jobs.monitoring import monitor_file
+from strongvar.jobs.revising import Revision
 from strongvar.model import Model, Variable, load
 from strongvar.model.labels import cell_labels, is_date, level_groups, number_labels
 from strongvar.model.lines import end_cells
@@ -27,7 +28,8 @@ from strongvar.report.by_sample import bin_table
 from strongvar.report.grades import grades_on
 from strongvar.report.page import render
 from strongvar.report.sections import Section
-from strongvar.service.tasks.fitting import edited, revision
+from strongvar.report.unlabelled import approval_curve, approval_ratios
+from strongvar.service.tasks.fitting import edited, revision, revision_for
 from strongvar.service.tasks.outputs import write_rows
 from strongvar.service.tasks.tables import File, as_at_fit, events, named, options_of
 from strongvar.table import write_text
@@ -41,9 +43,9 @@ def tables(folder: str) -> dict[str, Any]:
 
 
 def preview(changes: dict[str, Any], **rows: Any) -> dict[str, Any]:
-    job = revision(**rows)
+    job = revision_for(changes, rows)
     model = edited(job, changes).model
-    return _tables(model) | {"edits": model.edits[len(job.model.edits) :]}
+    return _tables(model) | {"cutoff": model.cutoff, "edits": model.edits[len(job.model.edits) :]}
 
 
 def scales(**rows: Any) -> dict[str, list[tuple[float, Any]]]:
@@ -63,25 +65,46 @@ def scales(**rows: Any) -> dict[str, list[tuple[float, Any]]]:
     return found
 
 
-def cutoffs(page: bool, gain: str | None, loss: str | None, alerts: dict[str, Any], **rows: Any) -> Any:
-    job = revision(**rows)
+def cutoffs(
+    page: bool, gain: str | None, loss: str | None, score: float | None, alerts: dict[str, Any], **rows: Any
+) -> Any:
+    job = revision(**rows, judging=True)
+    model = job.model.configure(cutoff=score)
+    if job.rows.y is None:
+        if page:
+            raise InputError("these rows have no outcomes, so there is no page: ask for their shares approved as json")
+        return approval_curve(model, job.rows) | {"outcomes": False}
     stakes: dict[str, Any] = {
         name: amount(x, name, job.rows.X.column_names) for name, x in (("gain", gain), ("loss", loss)) if x is not None
     }
-    return _answer(review.cutoffs(job.model, job.rows, None, **stakes, **alerts), page)
+    report = _noted(review.cutoffs(model, job.rows, None, **stakes, **alerts), "cutoffs", job)
+    return report.html if page else report.summary | {"outcomes": True}
 
 
 def comparison(
     page: bool, column: str | None, other: str | None, approval_rate: float | None, alerts: dict[str, Any], **rows: Any
 ) -> Any:
-    job = revision(**rows)
-    champion = column if other is None else load(Path(other, "model.json"))
-    return _answer(review.compare(job.model, champion, job.rows, None, approval_rate=approval_rate, **alerts), page)
+    job = revision(**rows, judging=True)
+    if job.rows.y is None:
+        raise InputError(f"a comparison needs outcomes, and no row has one in {brief(job.settings['target'])}")
+    own = column or rows["settings"].get("champion") or job.model.record.spec.champion
+    if (champion := own if other is None else load(Path(other, "model.json"))) is None:
+        raise InputError("the fit had no champion: give champion, a column of scores or grades, or champion_model")
+    report = review.compare(job.model, champion, job.rows, None, approval_rate=approval_rate, **alerts)
+    return _answer(_noted(report, "comparison", job), page)
 
 
 def fairness(page: bool, protected: list[str], **rows: Any) -> Any:
-    job = revision(**rows)
-    return _answer(review.fairness(job.model, job.rows, None, protected=protected), page)
+    job = revision(**rows, judging=True)
+    if job.rows.y is None:
+        return _answer(approval_ratios(job.model, job.rows, protected), page)
+    return _answer(_noted(review.fairness(job.model, job.rows, None, protected=protected), "fairness", job), page)
+
+
+def _noted(report: Report, part: str, job: Revision) -> Report:
+    if not (count := job.settings["without_outcome"]):
+        return report
+    return review.with_note(report, part, f"Rows without an outcome are left out: {count:,}.")
 
 
 def monitoring(
@@ -126,11 +149,13 @@ def bins(out: str, samples: dict[str, Sequence[File]], **rows: Any) -> None:
         write_rows(out, bin_table(summary))
 
 
-def document(out: str, notes: str | dict[str, str], **rows: Any) -> None:
+def document(out: str, notes: str | dict[str, str], title: str, **rows: Any) -> None:
     """The notes are never a path. A heading may come twice in Markdown, and then has both texts."""
     written: dict[str, str] = {}
     for heading, text in entries_of(notes, "`notes`") if isinstance(notes, str) else notes.items():
         written[heading] = f"{written.get(heading, '')}\n\n{text}"
+    if title and not any(text.strip() for heading, text in written.items() if heading.strip().casefold() == "title"):
+        written["Title"] = title
     # What is signed is the very file that is downloaded, which may be of an earlier format.
     digest = hashlib.sha256(Path(rows["folder"], "model.json").read_bytes()).hexdigest()
     report = Report(revision(**rows).summary() | {"model_hash": digest}, "")

@@ -72,6 +72,20 @@ def split(table: pa.Table, settings: dict[str, Any]) -> tuple[pa.Table, Any]:
     )
 
 
+def with_outcomes(table: pa.Table, settings: dict[str, Any], model: Model) -> tuple[pa.Table, Any, int]:
+    """X and y of the rows that have an outcome, and the number of the others. If none has, all rows and no y."""
+    try:
+        target = find_column(table.column_names, settings["target"], "the target")
+    except InputError:
+        return table, None, 0
+    classes = pa.table({target: pa.array(map(str, model.additive.classes), pa.string())})
+    # A class may be spelled like a blank.
+    blank = ["blank"] if len(without_labels(classes, target, ["blank"])) == len(classes) else []
+    if not (known := len(without_labels(table, target, blank))):
+        return table.drop_columns([target]), None, 0
+    return *split(table, settings | {"skip_label": [*listed(settings.get("skip_label")), *blank]}), len(table) - known
+
+
 def events(
     history: dict[str, dict[str, Any]], target: str | None = None, model: Model | None = None, ready_made: bool = False
 ) -> dict[str, Log]:
