@@ -10,6 +10,7 @@ from strongvar import InputError, Scorecard, StrongClassifier
 from strongvar import formula as f
 from strongvar.model import Head, Model, Variable, dumps, loads
 from strongvar.model.cutoff import with_marginal
+from strongvar.model.reasons_file import reason_rows
 from strongvar.model.scores import Scores
 from strongvar.table import Categories, Column, Table
 from tests.applicants import applicants
@@ -218,3 +219,16 @@ def test_a_decline_that_no_single_change_would_help_names_what_costs_it_most():
     offset = steps(f.Source((), "prior"), debt=[-1.0, 1.0, 0.0]).configure(cutoff=0.4)
     said = offset.predict_columns({"debt": [0, 0, 1], "prior": [0, 3, 3]}, ["reasons"])["reason_1"]
     assert said.tolist() == [None, "prior", "debt"]
+
+
+def test_the_table_of_reasons_lists_every_bin_that_can_have_words():
+    cells = f.Bins((f.Source((), "age"),), (25.0, 40.0, 60.0))
+    variable = Variable("age", cells, np.array([[0.6, 0.2, -0.2, -0.6, 0]]), np.full(5, 0.2))
+    model = Model(("age",), (Column("age", "number"),), Head("logit", np.zeros(1), (variable,), (0, 1)))
+
+    def listed(wording):
+        return [(row["input"], row["reason"]) for row in reason_rows(model.configure(wording=wording))]
+
+    whole, first, second, third, last = listed({})
+    assert listed({second[0]: "Young"}) == [whole, first, (second[0], "Young"), third, last]
+    assert listed({"age in [30, 60)": "Midlife"}) == [whole, first, ("age in [30, 60)", "Midlife"), last]

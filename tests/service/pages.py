@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-PHONE, DESK = {"width": 390, "height": 800}, {"width": 1360, "height": 900}
+PHONE, DESK = {"width": 390, "height": 800}, {"width": 1280, "height": 900}
 DROP = """files => {
   const dataTransfer = new DataTransfer();
   for (const [name, text] of files) dataTransfer.items.add(new File([text], name));

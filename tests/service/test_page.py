@@ -49,7 +49,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         assert report.locator("nav").evaluate("menu => menu.scrollWidth <= menu.clientWidth")
         report.get_by_role("link", name="Provenance").click()
         expect(report.get_by_role("heading", name="Provenance")).to_be_in_viewport(timeout=20_000)
-        assert fetch(page, "Download the report").read_bytes() == server.get(f"{path}/report").content
+        assert fetch(page, "Download the report").read_bytes() == server.get(f"{path}/report?titled=true").content
 
         press(page, "Try a record", "link")
         record = {"__proto__": "2000", "debt": "2500", MARKUP: MARKUP}

@@ -1,15 +1,22 @@
 """The workbench of a fitted model."""
 
+import hashlib
+import runpy
 import sqlite3
+import subprocess
 import zipfile
+from xml.etree import ElementTree
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from strongvar.model import loads
+from tests.export.engines import Java
+from tests.payments import payments
 from tests.service.pages import PHONE, choose_file, control, fetch, press, see, settled, shown_model
-from tests.service.serving import as_csv, loans
+from tests.service.serving import as_csv, loans, records
 
 pytestmark = pytest.mark.browser
 
@@ -227,3 +234,214 @@ def test_models_have_names_and_two_stand_side_by_side(visit, server, data, card)
         see(page, "not used", "sides")
         page.get_by_role("main").get_by_role("link", name="applicants.csv").first.click()
         see(page, "What to predict")
+
+
+def reloaded(page, text):
+    page.reload()
+    see(page, text)
+    settled(page)
+
+
+def shown(page, *names):
+    return [control(page, name).input_value() for name in names]
+
+
+def tiles(page):
+    settled(page)
+    return dict(tile.split("\n") for tile in page.locator(".tile").all_inner_texts())
+
+
+def saved(page, server):
+    """The new version, and its model."""
+    press(page, "Save as a new version")
+    new = shown_model(page, server)
+    return new, loads(server.get(f"/models/{new['id']}/download").text)
+
+
+def test_the_downloads_lists_outlast_another_file_and_a_reload(visit, server, card):
+    model, rows = loads(server.get(f"{card}/download").text), applicants(40, 5)
+    rows.loc[3, "job"] = "Pilot"
+    chosen = {"Column to keep": "loan_id", "Format": "parquet", "Database": "sqlite"}
+    with visit(server, f"{card}/downloads") as page:
+        see(page, "From another program")
+        settled(page)
+        assert shown(page, *chosen) == ["", "csv", "duckdb"]
+        for name, value in chosen.items():
+            control(page, name).select_option(value)
+        control(page, "Table to score").fill("today")
+        control(page, "reasons").uncheck()
+        page.get_by_text("Score another file").click()
+        choose_file(page, "today.csv", as_csv(rows), "Another file")
+        page.get_by_role("option", name="today.csv").wait_for(state="attached")
+        settled(page)
+        assert shown(page, *chosen) == [*chosen.values()]
+        reloaded(page, "From another program")
+        assert shown(page, *chosen, "Table to score") == [*chosen.values(), "today"]
+        scores = pd.read_parquet(fetch(page, "Download scores"))
+        see(page, "Pilot", "unseen")
+        rows.to_sql("today", database := sqlite3.connect(":memory:"))
+        queried = pd.read_sql(fetch(page, "Download SQL").read_text(), database)
+    assert list(scores) == ["loan_id", "probability", "label", "points"] and "bad" not in queried
+    with pytest.warns(UserWarning, match="Pilot"):
+        points = model.predict_columns(rows, ["points"])["points"].tolist()
+    for found in (scores, queried):
+        assert (found.loan_id.tolist(), found.points.tolist()) == (rows.loan_id.tolist(), points)
+
+
+def test_every_export_is_of_the_version_on_the_screen(visit, server, card, tmp_path):
+    new = server.result(server.ok("POST", f"{card}/edit", json={"changes": {"drop": ["region"]}}))["model"]
+    path, rows = f"/models/{new}", records(applicants(20, 6))
+    title = f"version {server.ok('GET', path)['version']}, id {new}"
+    points = [answer["points"] for answer in server.ok("POST", f"{path}/predict?drift=false", json=rows)]
+    with visit(server, f"{path}/downloads") as page:
+        code = {name: fetch(page, name).read_text() for name in ("Python module", "Java class", "C file", "PMML")}
+        books = [openpyxl.load_workbook(fetch(page, name).open("rb")) for name in ("Excel workbook", "Bins by sample")]
+        reasons = pd.read_csv(fetch(page, "Table of reasons"))
+        assert fetch(page, "Model file").read_bytes() == server.get(f"{path}/download").content
+    assert all(title in text for text in code.values())
+    workbook, bins = (" ".join(str(row) for sheet in book for row in sheet.values) for book in books)
+    assert title in workbook
+    for text in (workbook, bins, " ".join(reasons.input), *code.values()):
+        assert "debt" in text and "south" not in text
+
+    (module := tmp_path / "score.py").write_text(code["Python module"])
+    predict = runpy.run_path(str(module))["predict_record"]
+    assert [predict(row)["points"] for row in rows] == points
+    with Java() as java:
+        assert java.run(code["Java class"], rows)["points"] == points
+    subprocess.run(["gcc", "-fsyntax-only", "-xc", "-"], input=code["C file"], text=True, check=True)
+    assert ElementTree.fromstring(code["PMML"]).tag.endswith("PMML")
+
+
+def test_a_champion_outlasts_another_file_and_fairness_needs_no_outcomes(visit, server, card):
+    other = server.upload(applicants(600, 7), "other.csv")["id"]
+    open_cases = server.upload(applicants(600, 8).drop(columns="bad"), "open.csv")["id"]
+    with visit(server, f"{card}/compare") as page:
+        assert shown(page, "Column of scores") == ["bureau"]
+        control(page, "Column of scores").select_option("noise")
+        control(page, "Dataset").select_option(other)
+        reloaded(page, "With a score")
+        assert shown(page, "Dataset", "Column of scores") == [other, "noise"]
+        press(page, "Compare")
+        text = fetch(page, "Download this page").read_text()
+        assert "for the champion, noise" in text and f"id {card[8:]}, on other.csv" in text
+        control(page, "Column of scores").select_option("bureau")
+        assert not page.locator("iframe").count()
+
+        press(page, "Fairness", "link")
+        see(page, "Fair lending")
+        control(page, "Dataset").select_option(open_cases)
+        press(page, "Check the groups")
+        page.frame_locator("iframe").get_by_text("only the shares approved").wait_for()
+        see(page, "Download this page", "ratios")
+        press(page, "Cut-off", "link")
+        see(page, "Share to approve")
+        control(page, "Dataset").select_option(open_cases)
+        see(page, "only the shares approved", "shares")
+        figures = tiles(page)
+        _, model = saved(page, server)
+    approved = model.predict(applicants(600, 8)) == "no"
+    assert figures == {"Cut-off": str(model.cutoff), "Approved": f"{approved.mean():.1%}"}
+
+
+def test_grades_a_typed_cut_off_and_the_history_of_versions(visit, server, dataset):
+    first = server.fit(dataset, "scorecard", columns_only=True)
+    with visit(server, f"{first}/grades") as page:
+        control(page, "Long-run rate").fill("20%")
+        control(page, "Grades").select_option("grades")
+        control(page, "Number or names").fill("A, B, C")
+        control(page, "Author").fill("Ann <b>Lee</b>")
+        control(page, "Reason for the change").fill("Policy 7")
+        reloaded(page, "Long-run rate and grades")
+        press(page, "Try it")
+        see(page, "Measured by", "grading")
+        graded, model = saved(page, server)
+        assert graded["long_run_rate"] == 0.2
+        assert set(model.predict_columns(loans(), ["grade"])["grade"]) == {"A", "B", "C"}
+        assert {(edit["author"], edit["reason"]) for edit in graded["edits"]} == {("Ann <b>Lee</b>", "Policy 7")}
+        press(page, "Grades", "link")
+        page.get_by_role("cell", name="C", exact=True).first.wait_for()
+        see(page, "In this version", "grades")
+        assert shown(page, "Long-run rate", "Reason for the change") == ["", ""]
+
+        page.goto(f"{server.url}/#{first}/cutoff")
+        see(page, "What you save here starts from version 1")
+        points = int(tiles(page)["Cut-off"]) + 3
+        typed = {"A good loan earns": "1,000", "A bad loan costs": "4,000", "Approve from points": str(points)}
+        for name, text in (typed | {"Reason for the change": "Appetite"}).items():
+            control(page, name).fill(text)
+            page.keyboard.press("Tab")
+        reloaded(page, "Profit for each applicant")
+        assert shown(page, *typed) == [*typed.values()]
+        figures = tiles(page)
+        cut, model = saved(page, server)
+        assert model.cutoff == points == int(figures["Cut-off"]) and not cut["grades"]
+        assert f"{cut['edits'][-1]['approval_rate_after']:.1%}" == figures["Approved"]
+
+        reloaded(page, "Versions")
+        see(page, "Made from", "versions")
+        history = page.locator(".card", has=page.get_by_role("heading", name="Versions")).locator("tbody tr")
+        third, second, fit = history.all_inner_texts()
+    for text, version, why in ((third, cut, "Appetite"), (second, graded, "Policy 7")):
+        said = [f"Version {version['version']}", "version 1", f"Ann <b>Lee</b>: {why}", version["edits"][-1]["edit"]]
+        assert all(words in text for words in said), text
+    assert "fitted on 1,200 rows" in fit
+
+
+def test_a_fraud_queue_is_saved_as_it_was_shown(visit, server):
+    X, y = payments(4000)
+    path = server.fit(server.upload(X.assign(bad=y), "payments.csv"), columns_only=True)
+    X, y = payments(3000, 1)
+    later = server.upload(X.assign(bad=y), "june.csv")["id"]
+    with visit(server, f"{path}/cutoff") as page:
+        control(page, "Dataset").select_option(later)
+        control(page, "Fraud queue").fill("1%")
+        page.keyboard.press("Tab")
+        reloaded(page, "Of the bad, caught")
+        see(page, "Flagged", "queue")
+        assert shown(page, "Dataset", "Fraud queue") == [later, "1%"]
+        figures = tiles(page)
+        new, model = saved(page, server)
+    flagged = model.predict(X) == 1
+    assert model.cutoff == float(figures["Cut-off"]) and "chosen by queue" in new["edits"][-1]["edit"]
+    assert 0 < flagged.sum() <= 30
+    assert (figures["Flagged"], figures["Of the bad, caught"]) == (
+        f"{flagged.mean():.2%}",
+        f"{flagged[y == 1].mean():.1%}",
+    )
+
+
+def test_the_document_has_the_notes_on_the_screen(visit, server, card):
+    notes = "# Purpose\n\nTo decide on loans to pilots.\n"
+    with visit(server, f"{card}/report") as page:
+        press(page, "Write the Word document")
+        settled(page)
+        assert shown(page, "Notes") == [server.get(f"{card}/document/notes").text]
+        control(page, "Notes").fill(notes)
+        reloaded(page, "The Word document")
+        assert fetch(page, "Download the notes").read_text() == notes
+        text = zipfile.ZipFile(fetch(page, "Download the Word document")).read("word/document.xml").decode()
+        page.locator(".notices").wait_for()
+        see(page, "Download the notes", "document")
+    digest = hashlib.sha256(server.get(f"{card}/download").content).hexdigest()
+    assert all(words in text for words in ("To decide on loans to pilots.", "applicants.csv, version 1", digest))
+
+
+def test_points_by_hand_outlast_a_merge_and_undo_takes_one_step_after_a_reload(visit, server, card):
+    with visit(server, f"{card}/edit") as page:
+        press(page, "Variable debt")
+        lowest = page.get_by_label("Points of").first.get_attribute("aria-label")
+        control(page, lowest).fill("77")
+        page.keyboard.press("Enter")
+        see(page, "set by hand")
+        for _ in range(2):
+            cuts = shown(page, "Cuts")
+            page.get_by_role("button", name="with the next bin").last.click()
+            settled(page)
+        reloaded(page, "set by hand")
+        press(page, "Undo")
+        settled(page)
+        assert shown(page, "Cuts", lowest) == [*cuts, "77"]
+        new, _ = saved(page, server)
+    (debt,) = (one for one in server.ok("GET", f"/models/{new['id']}/tables")["variables"] if one["name"] == "debt")
+    assert (debt["bins"][0]["value"], debt["cuts"]) == (77, [float(cut) for cut in cuts[0].split(";")])

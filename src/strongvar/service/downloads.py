@@ -29,7 +29,9 @@ async def made_file(service: Service, name: str, task: str, given: dict[str, Any
     with ExitStack() as cleanup:
         out = cleanup.enter_context(service.store.scratch()) / f"made.{name.partition('.')[2]}"
         reply = await service.chores.run(task, out=out, **given)
-        response = _Once(out, headers=warning_header(["; ".join(reply.notices)] if reply.notices else []), filename=name)
+        response = _Once(
+            out, headers=warning_header(["; ".join(reply.notices)] if reply.notices else []), filename=name
+        )
         response.cleanup = cleanup.pop_all()
     return response
 

@@ -87,3 +87,58 @@ def test_the_figures_for_rare_events(server):
     assert "queue" in refusal(server.get(f"{model}/cutoffs", params={"queue": 0}), 422)
     (edit,) = server.ok("POST", f"{model}/edit/preview", json={"cutoff": {"queue": 40}})["edits"]
     assert "chosen by queue" in edit["edit"]
+
+
+def test_rows_without_an_outcome_are_left_out_of_a_review(server, card):
+    rows = loans(800, 4)
+    known = rows.index % 4 > 0
+    mixed, labelled = (server.upload(part)["id"] for part in (rows.assign(bad=rows.bad.where(known)), rows[known]))
+    for review, query in (
+        ("cutoffs", {}),
+        ("fairness", {"protected": "region"}),
+        ("comparison", {"champion": "noise"}),
+    ):
+        found, right = (server.ok("GET", f"{card}/{review}", params=query | {"dataset": d}) for d in (mixed, labelled))
+        assert found == right | {"notes": [*right["notes"], "Rows without an outcome are left out: 200."]}
+        assert (
+            "left out: 200." in server.get(f"{card}/{review}", params=query | {"dataset": mixed, "format": "html"}).text
+        )
+    forms = ({"dataset": dataset, "cutoff": {"approval_rate": 0.6}} for dataset in (mixed, labelled))
+    assert len({server.ok("POST", f"{card}/edit/preview", json=form)["cutoff"] for form in forms}) == 1
+
+
+@pytest.mark.parametrize("blank", [False, True])
+def test_shares_approved_need_no_outcomes(server, card, blank):
+    rows = loans(900, 5).assign(bad=None)
+    given = {"dataset": server.upload(rows if blank else rows.drop(columns="bad"))["id"]}
+    path = (
+        f"/models/{server.result(server.ok('POST', f'{card}/edit', json={'cutoff': {'approval_rate': 0.6}}))['model']}"
+    )
+    approved = loads(server.get(f"{path}/download").text).predict(rows) == "no"
+    found = server.ok("GET", f"{path}/cutoffs", params=given)
+    assert not found["outcomes"] and {row["bad_rate"] for row in found["curve"]} == {None}
+    assert found["chosen"]["approval_rate"] == pytest.approx(approved.mean())
+
+    query = given | {"protected": "region"}
+    (column,) = server.ok("GET", f"{path}/fairness", params=query)["columns"]
+    rates = rows.assign(approved=approved).groupby("region").approved.mean()
+    assert {group["label"]: group["approved"]["value"] for group in column["groups"]} == pytest.approx(dict(rates))
+    (south,) = (group for group in column["groups"] if group["label"] == "south")
+    assert south["ratio"]["value"] == pytest.approx(rates["south"] / rates.max())
+    for model, how in ((path, "cut-off."), (card, "expects to be good")):
+        page = server.get(f"{model}/fairness", params=query | {"format": "html"}).text
+        assert "only the shares approved" in page and how in page
+
+    assert "needs outcomes" in refusal(server.get(f"{path}/comparison", params=given | {"champion": "noise"}), 422)
+    form = given | {"cutoff": {"approval_rate": 0.5}}
+    assert "no row has an outcome" in refusal(server.post(f"{path}/edit/preview", json=form), 422)
+
+
+def test_a_comparison_is_with_the_champion_of_the_fit_unless_another_is_named(server, dataset, card, later):
+    path = f"{server.fit(dataset, champion='noise', columns_only=True)}/comparison"
+    for rows in ({}, later):
+        usual, named, other = (
+            server.ok("GET", path, params=rows | c) for c in ({}, {"champion": "noise"}, {"champion": "debt"})
+        )
+        assert usual == named != other
+    assert "the fit had no champion" in refusal(server.get(f"{card}/comparison"), 422)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from strongvar.errors import InputError, prefixed, spelled
-from strongvar.files import FileOptions, read_table, split_target
+from strongvar.files import FileOptions, find_column, read_table, split_target
 from strongvar.files.joining import join_tables
 from strongvar.files.target_column import without_labels
 from strongvar.files.workbooks import sheet_names
