@@ -1,6 +1,7 @@
 """Driving the web page in a real browser."""
 
 import os
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def see(page, text, name=None):
     """Wait for this text. A named screen must also fit a phone; with SCREENSHOTS naming a folder, it is kept there."""
     page.get_by_text(text).locator("visible=true").first.wait_for()
     assert not page.locator("img").count()
+    assert not name or not re.search(r"\b(NaN|undefined)\b|\[object ", page.locator("main").inner_text()), name
     for size in (PHONE, DESK) if name else ():
         page.set_viewport_size(size)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], name

@@ -259,8 +259,8 @@ def saved(page, server):
 
 
 def test_the_downloads_lists_outlast_another_file_and_a_reload(visit, server, card):
-    model, rows = loads(server.get(f"{card}/download").text), applicants(40, 5)
-    rows.loc[3, "job"] = "Pilot"
+    model, rows = loads(server.get(f"{card}/download").text), applicants(100, 5)
+    rows.loc[:49, "job"] = "Pilot"
     chosen = {"Column to keep": "loan_id", "Format": "parquet", "Database": "sqlite"}
     with visit(server, f"{card}/downloads") as page:
         see(page, "From another program")
@@ -278,11 +278,11 @@ def test_the_downloads_lists_outlast_another_file_and_a_reload(visit, server, ca
         reloaded(page, "From another program")
         assert shown(page, *chosen, "Table to score") == [*chosen.values(), "today"]
         scores = pd.read_parquet(fetch(page, "Download scores"))
-        see(page, "Pilot", "unseen")
+        see(page, "job (50 of 100 rows)", "unseen")
         rows.to_sql("today", database := sqlite3.connect(":memory:"))
         queried = pd.read_sql(fetch(page, "Download SQL").read_text(), database)
     assert list(scores) == ["loan_id", "probability", "label", "points"] and "bad" not in queried
-    with pytest.warns(UserWarning, match="Pilot"):
+    with pytest.warns(UserWarning, match="unseen"):
         points = model.predict_columns(rows, ["points"])["points"].tolist()
     for found in (scores, queried):
         assert (found.loan_id.tolist(), found.points.tolist()) == (rows.loan_id.tolist(), points)
@@ -362,6 +362,8 @@ def test_grades_a_typed_cut_off_and_the_history_of_versions(visit, server, datas
         press(page, "Grades", "link")
         page.get_by_role("cell", name="C", exact=True).first.wait_for()
         see(page, "In this version", "grades")
+        scale = server.ok("GET", f"/models/{graded['id']}/grades")["grids"][0]
+        assert page.get_by_role("cell", name=scale["rows"][0][-2], exact=True).count() == 3
         assert shown(page, "Long-run rate", "Reason for the change") == ["", ""]
 
         page.goto(f"{server.url}/#{first}/cutoff")
@@ -376,7 +378,7 @@ def test_grades_a_typed_cut_off_and_the_history_of_versions(visit, server, datas
         figures = tiles(page)
         cut, model = saved(page, server)
         assert model.cutoff == points == int(figures["Cut-off"]) and not cut["grades"]
-        assert f"{cut['edits'][-1]['approval_rate_after']:.1%}" == figures["Approved"]
+        assert f"{figures['Approved']} of the held-out rows" in cut["edits"][-1]["edit"]
 
         reloaded(page, "Versions")
         see(page, "Made from", "versions")

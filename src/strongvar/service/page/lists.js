@@ -56,8 +56,12 @@ export async function listView(kind) {
 function modelList(models, datasets) {
   const ticked = {};
   const row = (model) => [
-    check("", { ...bind(ticked, model.id), "aria-label": `Compare ${titleAmong(model, models)}` }),
-    [h("a", { href: `#/models/${model.id}` }, model.name), h("small", {}, `${METHODS[model.kind][0]} for ${model.settings.target}`), h("small", {}, lastChange(model, models))],
+    [
+      check("", { ...bind(ticked, model.id), "aria-label": `Compare ${titleAmong(model, models)}` }),
+      h("a", { href: `#/models/${model.id}` }, model.name),
+      h("small", {}, `${METHODS[model.kind][0]} for ${model.settings.target}`),
+      h("small", {}, lastChange(model, models)),
+    ],
     figure(model.version),
     headline(model),
     datasetLink(model.dataset, datasets),
@@ -72,6 +76,6 @@ function modelList(models, datasets) {
 
   return () => [
     heading("Models", "Every version, the latest first.", button("Compare", compare, "primary")),
-    card(null, table(["", "Name", "#Version", "#On unseen rows", "Dataset", "Made"], models.map(row)), hint("Tick two to see them side by side.")),
+    card(null, table(["Name", "#Version", "#On unseen rows", "Dataset", "Made"], models.map(row), "flowing"), hint("Tick two to see them side by side.")),
   ];
 }

@@ -8,7 +8,8 @@ const FORMS = { text: String, percent, shaded: percent, count: (value) => figure
 // Of a chart, in its own units.
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 250, 48, 12, 8, 40];
 
-const shown = (value, form) => (value === null ? "" : (FORMS[form] ?? figure)(value));
+// A cell may come already written.
+const shown = (value, form) => (value === null ? "" : typeof value === "string" ? value : (FORMS[form] ?? figure)(value));
 
 export function grid({ title, columns, rows, note }) {
   const forms = Object.values(columns);
