@@ -222,13 +222,14 @@ def test_a_decline_that_no_single_change_would_help_names_what_costs_it_most():
 
 
 def test_the_table_of_reasons_lists_every_bin_that_can_have_words():
-    cells = f.Bins((f.Source((), "age"),), (25.0, 40.0, 60.0))
+    cells = f.Bins((f.Source((), "age"),), np.array([25.0, 40.0, 60.0]))
     variable = Variable("age", cells, np.array([[0.6, 0.2, -0.2, -0.6, 0]]), np.full(5, 0.2))
     model = Model(("age",), (Column("age", "number"),), Head("logit", np.zeros(1), (variable,), (0, 1)))
 
     def listed(wording):
         return [(row["input"], row["reason"]) for row in reason_rows(model.configure(wording=wording))]
 
-    whole, first, second, third, last = listed({})
-    assert listed({second[0]: "Young"}) == [whole, first, (second[0], "Young"), third, last]
-    assert listed({"age in [30, 60)": "Midlife"}) == [whole, first, ("age in [30, 60)", "Midlife"), last]
+    whole, first, second, third, last, missing = listed({})
+    assert missing[0] == "age is missing"
+    assert listed({second[0]: "Young"}) == [whole, first, (second[0], "Young"), third, last, missing]
+    assert listed({"age in [30, 60)": "Midlife"}) == [whole, first, ("age in [30, 60)", "Midlife"), last, missing]

@@ -3,17 +3,17 @@
 import hashlib
 import runpy
 import sqlite3
-import subprocess
 import zipfile
-from xml.etree import ElementTree
+from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from strongvar.model import loads
-from tests.export.engines import Java
+from tests.export.engines import C, Java, Pmml
 from tests.payments import payments
 from tests.service.pages import PHONE, choose_file, control, fetch, press, see, settled, shown_model
 from tests.service.serving import as_csv, loans, records
@@ -284,8 +284,9 @@ def test_the_downloads_lists_outlast_another_file_and_a_reload(visit, server, ca
     assert list(scores) == ["loan_id", "probability", "label", "points"] and "bad" not in queried
     with pytest.warns(UserWarning, match="unseen"):
         points = model.predict_columns(rows, ["points"])["points"].tolist()
-    for found in (scores, queried):
-        assert (found.loan_id.tolist(), found.points.tolist()) == (rows.loan_id.tolist(), points)
+    # A kept column of a CSV file stays text, so that an id keeps any leading zeros.
+    for found, ids in ((scores, rows.loan_id.astype(str)), (queried, rows.loan_id)):
+        assert (found.loan_id.tolist(), found.points.tolist()) == (ids.tolist(), points)
 
 
 def test_every_export_is_of_the_version_on_the_screen(visit, server, card, tmp_path):
@@ -309,8 +310,12 @@ def test_every_export_is_of_the_version_on_the_screen(visit, server, card, tmp_p
     assert [predict(row)["points"] for row in rows] == points
     with Java() as java:
         assert java.run(code["Java class"], rows)["points"] == points
-    subprocess.run(["gcc", "-fsyntax-only", "-xc", "-"], input=code["C file"], text=True, check=True)
-    assert ElementTree.fromstring(code["PMML"]).tag.endswith("PMML")
+    # These engines ask a model for its code, so this one answers with the downloads.
+    model = loads(server.get(f"{path}/download").text)
+    exported = SimpleNamespace(needed=model.needed, named_outputs=model.named_outputs, includes=model.includes)
+    exported.to_c, exported.to_pmml = lambda: code["C file"], lambda: code["PMML"]
+    for engine in (C(), Pmml()):
+        assert engine.score(exported, pa.Table.from_pylist(rows))["points"] == points
 
 
 def test_a_champion_outlasts_another_file_and_fairness_needs_no_outcomes(visit, server, card):

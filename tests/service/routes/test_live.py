@@ -105,7 +105,7 @@ def test_a_replay_scores_as_live_and_a_batch_do(server, models, seed):
     items = pd.DataFrame({"item": [*plain(sent), *plain(X)], "scored": np.arange(len(arrivals)) >= len(sent)})
     items = items.assign(at=arrivals).sample(frac=1, random_state=seed).sort_values(["at", "scored"], kind="stable")
     server.ok("POST", f"{path}/live", json={"lateness": "3d"})
-    live, found, expected = Live(model, lateness="3d"), {}, {}
+    live, found, expected, singly = Live(model, lateness="3d"), {}, {}, {}
     for (_, scored), group in items.groupby(["at", "scored"]):
         route, items = f"{path}/predict" if scored else f"{path}/live/events", group.item.tolist()
         if (way := rng.integers(3)) == 0:
@@ -116,13 +116,15 @@ def test_a_replay_scores_as_live_and_a_batch_do(server, models, seed):
             answers = [server.ok("POST", route, content=json.dumps(item)) for item in items]
         if scored:
             found |= {item["id"]: answer for item, answer in zip(items, answers, strict=True)}
-            expected |= {item["id"]: in_a_batch(live, item) if way == 1 else live.score(item) for item in items}
+            singly |= {item["id"]: live.score(item) for item in items}
+            expected |= {item["id"]: in_a_batch(live, item) if way == 1 else singly[item["id"]] for item in items}
         else:
             repeats = sum(not live.add("e", item) for item in items)
             assert repeats == (answers["repeated"] if way else sum(answer["repeated"] for answer in answers))
     kept = dataset_rows(server, server.ok("POST", f"{path}/live/dataset", json={"assume": False, "label_delay": 0}))
     server.ok("DELETE", f"{path}/live")
     assert found == expected
+    assert found == {id: pytest.approx(answer, rel=0, abs=1e-9) for id, answer in singly.items()}
     batch, made = model.predict_proba(X, history={"e": log})[:, 1], model.aggregates(X, history={"e": log})
     np.testing.assert_allclose(chances(found[id] for id in X.id), batch, 0, 1e-9)
     for text in made:
