@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -20,7 +20,9 @@ from strongvar.selection.lofo import Group, LofoSettings, Metrics, choose_groups
 from strongvar.selection.lofo.metrics import Mode
 from strongvar.selection.predictor import failure
 from strongvar.selection.ranking import check_metric
+from strongvar.steps.options import Options
 from strongvar.table.hints import column_name, listed
+from strongvar.table.losses import LossName
 from strongvar.table.text import brief
 from strongvar.training.passes import MemorySource, RowSource
 from strongvar.training.preparation import Training
@@ -51,6 +53,7 @@ class LofoSelector(ColumnSelector):
     k: int | None = None
     threshold: float | None = None
     metric: str | None = None
+    loss: LossName | None = None
     mode: Mode = "refit"
     column_groups: Literal["auto"] | Mapping[str, Sequence[str | int]] | None = "auto"
     similarity: float | None = 0.95
@@ -63,6 +66,15 @@ class LofoSelector(ColumnSelector):
         "spreads_, fold_importances_": "The standard deviation of those falls over the folds, and the falls.",
         "groups_, metrics_, choice_": "The results of the three parts, as plain data.",
     }
+
+    def options(self) -> Options:
+        """Its parameters, checked. Under a loss, the target is a number."""
+        options = super().options()
+        if self.loss is None:
+            return options
+        if self.estimator is not None or self.task == "classification":
+            raise InputError("`loss` is for a target that is a number, and for the default model")
+        return replace(options, task="regression")
 
     def make_groups(self, X: Any, y: Any, sample_weight: Any = None, *, history: Any = None) -> list[Group]:
         """The first part alone: the groups that `fit` would measure. The selector stays as it is."""
@@ -133,7 +145,7 @@ class LofoSelector(ColumnSelector):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, history: Any) -> Training:
         training, frame = super()._prepare(X, y, sample_weight, history), header(X, y)
-        check_metric(self.metric, metric_names(len(training.target.classes)))
+        check_metric(self.metric, metric_names(self._problem.family))
         given = self.column_groups if isinstance(self.column_groups, Mapping) else {}
         self._named = {
             str(group): [column_name(frame, column, "column_groups") for column in listed(columns)]

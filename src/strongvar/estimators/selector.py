@@ -134,14 +134,14 @@ class ColumnSelector(SelectorMixin, TableEstimator):
         options = self.options()
         kind = None if self.estimator is None else get_tags(steps(self.estimator)[-1]).estimator_type
         implied: dict[str | None, Task] = {"classifier": "classification", "regressor": "regression"}
-        task = implied.get(kind, self.task)
+        task = implied.get(kind, options.task)
         if self.task not in (task, "auto"):
             raise InputError(f"the task is {self.task}, but the estimator is a {kind}")
         training = self._training(Reader(replace(options, task=task), X, y, sample_weight, history))
         polars = libraries.is_polars_dataframe(X) or libraries.is_polars_lazyframe(X)
         library: Library = "pandas" if libraries.is_pandas_dataframe(X) else "polars" if polars else "pyarrow"
         spec = training.spec
-        self._problem = Problem(spec.classes, spec.event, spec.seed, spec.names, library)
+        self._problem = Problem(spec.classes, spec.event, spec.seed, spec.names, library, spec.roles.loss)
         return training
 
     def _select(self, training: Training, source: RowSource, progress: Progress) -> list[str]:

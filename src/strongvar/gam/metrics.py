@@ -6,19 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.gam.families import Softmax, family_of
+from strongvar.gam.families import Family, Softmax, family_of
 from strongvar.model import Head
 from strongvar.model.record import Figures
 
 BINARY_METRICS = ("auc", "ks", "f1", "average_precision")
 MULTICLASS_METRICS = ("log_loss", "accuracy")
 REGRESSION_METRICS = ("r2", "squared_error", "absolute_error")
-LOWER_IS_BETTER = ("log_loss", "squared_error", "absolute_error")
+DEVIANCE_METRICS = ("deviance_explained", "deviance")
+LOWER_IS_BETTER = ("log_loss", "squared_error", "absolute_error", "deviance")
 
 
-def metric_names(classes: int) -> tuple[str, ...]:
-    """The metrics of a target with this many classes, the default first."""
-    return REGRESSION_METRICS if not classes else BINARY_METRICS if classes == 2 else MULTICLASS_METRICS
+def metric_names(family: Family) -> tuple[str, ...]:
+    """The metrics of such a target, the default first."""
+    if family.classes:
+        return BINARY_METRICS if family.classes == 2 else MULTICLASS_METRICS
+    return REGRESSION_METRICS if family.link == "identity" else DEVIANCE_METRICS
 
 
 def headline_name(head: Head) -> str:
@@ -212,3 +215,27 @@ class Errors:
         if power - mean**2 <= 1e-12 * power:
             raise InputError("the target does not vary on its held-out rows")
         return dict(zip(REGRESSION_METRICS, (1 - squared / (power - mean**2), squared, absolute), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Deviances:
+    """The sums of weight, the target, the deviance, and the deviance of a margin of 0."""
+
+    family: Family
+    sums: np.ndarray
+
+    @classmethod
+    def of(cls, family: Family, margins: np.ndarray, y: np.ndarray, weight: np.ndarray) -> "Deviances":
+        parts = (y, family.losses(y, margins), family.losses(y, np.zeros_like(margins)))
+        return cls(family, np.array([weight.sum(), *(x @ weight for x in parts)]))
+
+    def __add__(self, other: "Deviances") -> "Deviances":
+        return Deviances(self.family, self.sums + other.sums)
+
+    def metrics(self) -> dict[str, float]:
+        mean, deviance, at_zero = (self.sums[1:] / self.sums[0]).tolist()
+        # As with squared error, the deviance about any constant is that about the mean plus the mean's own.
+        spread = at_zero - float(self.family.losses(np.array([mean]), np.zeros((1, 1)))[0])
+        if spread <= 1e-12 * at_zero:
+            raise InputError("the target does not vary on its held-out rows")
+        return dict(zip(DEVIANCE_METRICS, (1 - deviance / spread, deviance), strict=True))

@@ -406,7 +406,14 @@ LOFO = {
         "Keep the groups whose importance exceeds this. Without k it is by default the importance's standard error, "
         "or 0 for a column related to the target."
     ).also(None),
-    "metric": _text("NAME", "auc, ks, f1, average_precision; log_loss, accuracy; r2, squared_error, absolute_error."),
+    "metric": _text(
+        "NAME",
+        "auc, ks, f1, average_precision; log_loss, accuracy; r2, squared_error, absolute_error; "
+        "deviance_explained, deviance.",
+    ),
+    "loss": choice(
+        "For a number: the loss that the default model is fitted and measured by.", *get_args(LossName)
+    ).also(None),
     "mode": choice("Refit on all rows, refit on each shard, or mask in one model.", "refit", "shard", "mask"),
     "cv": replace(
         _FOLDS,

@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from strongvar.errors import InputError, StrongvarError
 from strongvar.gam.families import Family, family_for
 from strongvar.selection.design import Framed, Library, Matrix
+from strongvar.table.losses import Loss
 from strongvar.training.rows import Rows
 
 # A model that is certain and wrong costs this probability's logarithm, not infinity.
@@ -24,17 +25,18 @@ _LEAST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class Problem:
-    """What the rows do not say: the target's classes and event, the seed, and the names and library of the frame."""
+    """What the rows do not say: the target's classes and event, the seed, the frame's names and library, the loss."""
 
     classes: tuple[Any, ...] = ()
     event: int = 1
     seed: int = 0
     names: tuple[str, ...] = ()
     library: Library = "pyarrow"
+    loss: Loss | None = None
 
     @property
     def family(self) -> Family:
-        return family_for(len(self.classes))
+        return family_for(len(self.classes), self.loss)
 
     @property
     def labels(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.gam.metrics import BINARY_METRICS, ClassLosses, Errors, Ranking
+from strongvar.gam.metrics import BINARY_METRICS, ClassLosses, Deviances, Errors, Ranking
 from strongvar.kernels.thresholds import accumulate, coarsen, merge
 
 _MOST_THRESHOLDS = 8192
@@ -61,7 +61,7 @@ class Counts:
         )
 
 
-Tally: TypeAlias = Counts | ClassLosses | Errors
+Tally: TypeAlias = Counts | ClassLosses | Errors | Deviances
 
 
 @dataclass(frozen=True, eq=False)

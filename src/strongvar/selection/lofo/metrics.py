@@ -75,7 +75,7 @@ def measure_groups(
                 with failure(plan.task(fold)):
                     found[fold, model] = tally.metrics()
             progress(f"measured {len(found)} of {len(splits) * len(absent)} models")
-    folds, names = range(len(splits)), metric_names(len(problem.classes))
+    folds, names = range(len(splits)), metric_names(problem.family)
     if empty := [fold for fold in folds if (fold, 0) not in found]:
         raise InputError(f"fold {empty[0] + 1} failed: it holds out no rows")
     number = {model: at for at, model in enumerate(models)}

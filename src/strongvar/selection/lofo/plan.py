@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.gam.metrics import ClassLosses, Errors
+from strongvar.gam.metrics import ClassLosses, Deviances, Errors
 from strongvar.search.trace import Progress
 from strongvar.selection.lofo.aggregator import Counts, Report, Tally
 from strongvar.selection.predictor import Problem, failure
@@ -61,8 +61,10 @@ class Plan:
     def tally(self, margins: np.ndarray, held: Rows) -> Tally:
         if not np.isfinite(margins).all():
             raise InputError("the estimator's predictions are not finite")
-        if not self.problem.classes:
+        if (family := self.problem.family).link == "identity":
             return Errors.of(margins[0], held.y, held.weight, self.centre)
+        if not family.classes:
+            return Deviances.of(family, margins, held.y, held.weight)
         return (
             Counts.of(margins[0], held.y, held.weight)
             if len(margins) == 1
