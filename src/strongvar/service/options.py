@@ -64,18 +64,20 @@ def _offered(*tables: Mapping[str, Parameter]) -> dict[str, Parameter]:
 
 
 _OF_THE_TARGET = ("task", "pos_label", "skip_label", "loss")
-# The selectors have no such parameters. The service gives them the target as a rate.
+# The service gives a selector the target as a rate, and the loss if it can use one.
 RATE = {name: LOSSES[name] for name in ("loss", "exposure_column")}
+# A job that chooses columns does not see the rows of this period.
+PERIOD = {"out_of_time": replace(JOB["out_of_time"], help="Choose on the rows before this time, by the time column.")}
 EDIT_OPTIONS = _without_files(EDIT | GRADES | LONG_RUN | EVENT)
 METHOD_OPTIONS = {
     "fit": _offered(ADDITIVE, LOOP, LOSSES, JOB),
     "scorecard": _offered(ADDITIVE, JOB, SCORECARD),
-    "blanket": _offered(SELECTOR, BLANKET, RATE),
-    "lofo": _offered(SELECTOR, LOFO, RATE),
+    "blanket": _offered(SELECTOR, BLANKET, RATE, PERIOD),
+    "lofo": _offered(SELECTOR, LOFO, RATE, PERIOD),
 }
 ENCODER_OPTIONS = {"strategy": _offered(ENCODER, STRATEGY), "composite": _offered(ENCODER, COMPOSITE)}
 # The settings of the jobs that have requests of their own.
-STEP_OPTIONS = {"outcomes": offered(OUTCOMES), "screen": _offered(READING, SCREEN), "rejects": offered(REJECTS)}
+STEP_OPTIONS = {"outcomes": offered(OUTCOMES), "screen": _offered(READING, SCREEN, PERIOD), "rejects": offered(REJECTS)}
 _ALL_OPTIONS = METHOD_OPTIONS | ENCODER_OPTIONS | STEP_OPTIONS
 
 # What can be said of a dataset, for all jobs on it. A method that cannot use the first columns leaves them out.

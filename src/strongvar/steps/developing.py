@@ -122,6 +122,17 @@ class _Parts:
         return Sample(model.additive, table.rows.take(late).known(), train=True)
 
 
+def before_out_of_time(table: Training, start: Any) -> tuple[str, np.ndarray] | None:
+    """The column of times, and marks on the rows of X whose outcomes are in as that period begins. None without one."""
+    parts = _Parts(table, start, split=True)
+    rows, late = parts.order.timed(table.rows) if parts.order else table.rows, parts.marks(table).get(OUT_OF_TIME)
+    time = parts.order.column if parts.order else table.spec.roles.time
+    if late is None or time is None or rows.time is None:
+        return None
+    early = rows.known_before(rows.time >= rows.time[late].min())
+    return time, early if table.places is None else early[table.places] & (table.places >= 0)
+
+
 def _training_shard(label: Callable[[Any], Rows], rule: RowRule, folds: Folds, batch: Any) -> Rows:
     rows = label(batch)
     return replace(rows.take(np.flatnonzero(rule.parts(rows)[TRAINING])), folds=folds)

@@ -101,7 +101,7 @@ def test_a_selection_is_of_the_rate_and_its_model_keeps_the_loss_and_drops_an_id
     said = {"target": "claims", "loss": "poisson", "exposure_column": "years", "places": [["a", "b"]]}
     dataset = corrected(server, X, **said)[0]
     selection = selection_of(server, dataset, "lofo", k=1)
-    assert selection["selected"] == ["age"]
+    assert selection["selected"] == ["age"] and selection["details"]["metric"] == "deviance_explained"
     assert selection_of(server, dataset, "blanket", form="crude")["details"]["columns"][0]["column"] == "age"
     model = model_from(server, selection)
     assert (model["settings"]["loss"], model["settings"]["exposure_column"]) == ("poisson", "years")

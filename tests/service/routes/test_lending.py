@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import docx
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -82,7 +83,9 @@ def test_from_raw_loans_to_the_document(server, files, raw):
         assert details[name] and details[name] == getattr(book, name).to_pylist()
 
     declined = read_table(files["declined"])
-    found = screen(book.X, book.y, target="bad", min_iv=0.01, X_test=declined, **ROLES)
+    opened = pd.to_datetime(book.X["opened"].to_pandas())
+    early = (opened < opened.quantile(7 / 8, interpolation="higher")).to_numpy()
+    found = screen(book.X.filter(early), book.y[early], target="bad", min_iv=0.01, X_test=declined, **ROLES)
     screened = made(
         server, "/screens", "screen", dataset=labelled["id"], sample=raw.declined, settings={"min_iv": 0.01}
     )

@@ -1,7 +1,9 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from strongvar import LofoSelector
-from tests.service.serving import loans, refusal
+from tests.service.serving import as_parquet, loans, refusal
 
 SIGNAL = {"debt", "income", "region"}
 
@@ -37,3 +39,32 @@ def test_the_three_parts_give_what_one_job_and_the_library_give(server):
     server.ok("DELETE", f"/metrics/{metrics}")
     assert "no metrics" in refusal(server.post("/selections", json={"metrics": metrics}), 404)
     assert metrics not in [listed["id"] for listed in server.ok("GET", "/metrics")]
+
+
+@pytest.mark.parametrize(
+    ("said", "seen", "late"),
+    [
+        ({"time_column": "opened", "out_of_time": "2022-01-01", "label_delay": "30d"}, 702, 469),
+        ({}, 1050, 150),  # The fit finds the date, and takes the latest eighth.
+    ],
+)
+def test_the_out_of_time_rows_choose_no_column(server, said, seen, late):
+    rows = loans().assign(opened=pd.date_range("2020-01-01", periods=1200))
+    rows["late_hint"] = np.where(rows.index < seen, rows.noise.to_numpy()[::-1], 9.0 * (rows.bad == "yes") - 4)
+    # A CSV file's target is text, and a Parquet file's may be numbers.
+    rows = rows.sample(frac=1, random_state=0)
+    typed = as_parquet(rows.assign(bad=(rows.bad == "yes").astype(int)))
+    dataset = server.upload(rows) if said else server.ok("POST", "/datasets", content=typed)
+    server.ok("PATCH", f"/datasets/{dataset['id']}", json={"target": "bad", **said})
+    made = server.result(server.ok("POST", "/screens", json={"dataset": dataset["id"]}))
+    screen = server.ok("GET", f"/screens/{made['screen']}")
+    assert screen["about"]["rows"] == seen
+    assert {row["column"]: row["iv"] for row in screen["columns"]}["late_hint"] < 0.1
+    for kind, settings in (("blanket", {"form": "crude"}), ("lofo", {"estimator": "linear", "k": 3})):
+        made = server.result(server.start(dataset, kind, **settings))
+        selection = server.ok("GET", f"/selections/{made['selection']}")
+        assert "debt" in selection["selected"] and "late_hint" not in selection["selected"]
+        for record in (selection, screen):
+            assert any(f"{seen:,} earliest of 1,200 rows, by 'opened'" in notice for notice in record["notices"])
+    made = server.result(server.ok("POST", f"/selections/{selection['id']}/model", json={}))
+    assert server.ok("GET", f"/models/{made['model']}")["metrics"]["out-of-time"]["rows"] == late

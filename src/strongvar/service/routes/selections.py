@@ -76,7 +76,12 @@ async def fit_on_selection(id: str, service: Current, form: ModelForm) -> Job:
     used = {name: value for name, value in selection.settings.items() if name in DATASET_OPTIONS}
     # Later corrections go first, unless they are for another target.
     settings = used | dataset.settings if dataset.settings.get("target") == used["target"] else used
-    settings = _only(in_force(settings, used["target"]), selection, [column.name for column in dataset.columns])
+    settings, columns = in_force(settings, used["target"]), [column.name for column in dataset.columns]
+    # A date that the fit takes for the row's time must stay, or no rows would be out of time.
+    if "time_column" not in settings and any(column.kind == "date" for column in dataset.columns):
+        found = await service.chores.run("periods.own_time", **rows_of(selection, service.store))
+        columns = [name for name in columns if name != found.result["column"] or name in selection.selected]
+    settings = _only(settings, selection, columns)
     given = dict.fromkeys(dataset.settings) | settings
     given = {name: value for name, value in given.items() if name in METHOD_OPTIONS[form.kind]}
     name = form.name or f"Model from {selection.name}"

@@ -17,8 +17,9 @@ from strongvar.lending.rejects import augmented
 from strongvar.model.inference import Inference
 from strongvar.report.target import definition_section
 from strongvar.search.trace import Progress
-from strongvar.service.options import of_dataset, without_columns
+from strongvar.service.options import PERIOD, of_dataset, without_columns
 from strongvar.service.tasks.fitting import categories, revision
+from strongvar.service.tasks.periods import earlier_rows
 from strongvar.service.tasks.tables import File, as_at_fit, describe, events, joined_files, labelled, split
 from strongvar.table import Frame
 
@@ -53,8 +54,9 @@ def screen(
     progress: Progress,
 ) -> dict[str, Any]:
     progress("reading the table")
-    X, y = labelled(files, settings)
-    given = {name: value for name, value in settings.items() if name != "skip_label"}
+    logs = events(history, settings["target"])
+    X, y, notices = earlier_rows(*labelled(files, settings), settings, logs)
+    given = {name: value for name, value in settings.items() if name not in ("skip_label", *PERIOD)}
     if sample:
         with prefixed("in the sample,"):
             alike = [file | {"encoding": Frame(X).origin.encoding} for file in sample]
@@ -62,7 +64,8 @@ def screen(
             has_labels = settings["target"] in further.column_names
             given["X_test"], given["y_test"] = split(further, settings) if has_labels else (further, None)
     progress("screening the columns")
-    found = screening.screen(X, y, history=events(history, settings["target"]), **given)
+    found = screening.screen(X, y, history=logs, **given)
+    found.about["notices"][:0] = notices
     write_screen(found, Path(out))
     for name, table in (("columns", found.to_arrow()), ("bins", found.bin_table()), ("periods", found.period_table())):
         pq.write_table(table, Path(out, f"{name}.parquet"))

@@ -1,12 +1,13 @@
 """Both selectors, and the first two parts of leave-one-feature-out selection on their own."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import pyarrow as pa
 
-from strongvar.errors import InputError
+from strongvar.errors import InputError, StrongvarWarning
 from strongvar.estimators.blanket import MarkovBlanketSelector
 from strongvar.estimators.lofo import LofoSelector
 from strongvar.estimators.scorecard import Scorecard
@@ -15,7 +16,8 @@ from strongvar.jobs.encoding import ENCODERS
 from strongvar.jobs.selectors import selector_named
 from strongvar.search.trace import Progress
 from strongvar.selection.ranking import Group
-from strongvar.service.options import RATE
+from strongvar.service.options import PERIOD, RATE
+from strongvar.service.tasks.periods import earlier_rows
 from strongvar.service.tasks.tables import STAND_IN, File, events, labelled
 from strongvar.table import Column, Frame, conform, read_target
 from strongvar.table.losses import exposures
@@ -23,7 +25,7 @@ from strongvar.table.losses import exposures
 
 def check(kind: str, settings: dict[str, Any]) -> None:
     """Refuse settings that would suit no table."""
-    selector_named(kind, {name: settings[name] for name in settings.keys() - RATE}, *STAND_IN).options()
+    selector_named(kind, {name: settings[name] for name in settings.keys() - RATE - PERIOD.keys()}, *STAND_IN).options()
 
 
 def blanket(progress: Progress, **rows: Any) -> dict[str, Any]:
@@ -50,8 +52,15 @@ def measure(groups: list[dict[str, Any]], progress: Progress, **rows: Any) -> di
 
 def _selector(method: str, files: Sequence[File], settings: dict[str, Any], history: dict[str, Any]) -> tuple[Any, ...]:
     """The selector, X, y and the open histories."""
-    X, y, settings = _as_rates(*labelled(files, settings), settings)
-    return selector_named(method, settings, X, y), X, y, events(history, settings["target"])
+    logs = events(history, settings["target"])
+    X, y, notices = earlier_rows(*labelled(files, settings), settings, logs)
+    for notice in notices:
+        warnings.warn(notice, StrongvarWarning, stacklevel=2)
+    X, y, given = _as_rates(X, y, {name: value for name, value in settings.items() if name not in PERIOD})
+    # The blanket's tests need no loss, and another estimator has its own.
+    if method == "lofo" and "estimator" not in given and settings.get("loss", "auto") != "auto":
+        given["loss"] = settings["loss"]
+    return selector_named(method, given, X, y), X, y, logs
 
 
 def _as_rates(X: pa.Table, y: Any, settings: dict[str, Any]) -> tuple[pa.Table, Any, dict[str, Any]]:
