@@ -98,6 +98,7 @@ def test_further_files_are_questioned_checked_listed_and_removed(visit, server):
         control(page, "Target").select_option("bad")
         press(page, "Start")
         see(page, "First correct bad: coded.csv", "files")
+        see(page, "among the classes 'no', 'yes'")
         press(page, "Remove coded.csv")
         see(page, "1,200 rows, 6 columns")
         assert not any(column["problem"] for column in server.ok("GET", path)["columns"])
@@ -230,6 +231,7 @@ def test_text_a_place_and_a_loss(visit, server):
         control(page, "Latitude").select_option("a")
         control(page, "Longitude").select_option("b")
         see(page, "a, b", "loss")
+        assert not page.get_by_text("A place needs two columns").count()
         press(page, "Start")
         settings = shown_model(page, server)["settings"]
         chosen = [settings[name] for name in ("loss", "exposure_column", "text", "places")]

@@ -51,6 +51,7 @@ def test_statements_a_screen_a_dictionary_and_the_declined(visit, server):
         page.get_by_text("Screen the columns").click()
         press(page, "Screen them")
         see(page, "may come from after the decision", "screen")
+        see(page, f"earliest of {book['rows']:,} rows, by 'opened'")
         assert control(page, "Leave out recovered").is_checked()
         control(page, "Leave out channel").check()
         page.reload()
@@ -107,9 +108,19 @@ def test_a_target_from_statuses(visit, server):
         press(page, "Label the loans")
         press(page, "Back to the rules", "link")
         control(page, "Value of rule 2").select_option("north")
+        for _ in range(2):
+            press(page, "Add a condition to rule 1")
+        control(page, "Column of condition 3 of rule 1").select_option("debt")
+        control(page, "Value of condition 3 of rule 1").fill("1,000")
+        press(page, "Label the loans")
+        see(page, "Finish condition 2 of rule 1")
+        press(page, "Remove condition 2 of rule 1")
+        page.reload()
+        assert control(page, "Value of condition 2 of rule 1").input_value() == "1,000"
         see(page, "Bad comes before indeterminate", "statuses")
         press(page, "Label the loans")
         see(page, "How the target was made")
         definition = server.ok("GET", page.url.partition("#")[2])["made"]["details"]["definition"]
-        counts = rows['the "status"'].value_counts()
-        assert (definition["bads"], definition["goods"]) == (counts["south"], counts["north"])
+        status = rows['the "status"']
+        bad, good = (status == "south") & (rows.debt >= 1000), status == "north"
+        assert (definition["bads"], definition["goods"]) == (bad.sum(), good.sum())

@@ -82,7 +82,8 @@ def edit(model: Model, edits: Edits, labelled: Labelled | None) -> Model:
         texts, codes = read_wording(edits.wording)
         new.named_outputs("reasons")  # Refuses a model that has none.
         new = _logged(
-            new.configure(wording=texts, codes=codes), f"gave {len(texts)} reasons their words, and {len(codes)} a code"
+            new.configure(wording=texts, codes=codes),
+            f"gave reasons their words ({len(texts)}) and codes ({len(codes)})",
         )
     if labelled and given and edits.cutoff is not None:
         new = _logged(*with_cutoff(replace(given, model=new), edits.cutoff, labelled.settings))

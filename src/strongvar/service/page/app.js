@@ -95,7 +95,7 @@ async function apiView() {
       parameters.filter((parameter) => parameter.in === "query").map((parameter) => parameter.name).join(", "),
     ]),
   );
-  return () => [heading("HTTP API", "Programs can read all of this from /openapi.json."), card(null, table(["Request", "What it does", "Query"], rows()))];
+  return () => [heading("HTTP API", "Programs can read all of this from /openapi.json."), card(null, table(["Request", "What it does", "Query"], rows(), "flowing"))];
 }
 
 mount(document.getElementById("app"), page);

@@ -3,7 +3,7 @@
 import { download, send, upload } from "./api.js";
 import { entryOf, LISTS, ROLES, usedAs, useOf, USES, withEntries } from "./corrections.js";
 import { entry, figure, percent } from "./format.js";
-import { bind, draft } from "./state.js";
+import { alertWith, bind, draft } from "./state.js";
 import { actions, badge, button, card, field, fields, folded, h, hint, input, lateInput, select, table } from "./ui.js";
 import { dropZone } from "./upload.js";
 import { plain, stemOf } from "./words.js";
@@ -126,6 +126,7 @@ function placesForm(state, view) {
     if (!place.every(Boolean)) return;
     view.latitude = view.longitude = "";
     if (place[0] === place[1]) throw new Error("A place needs two columns.");
+    alertWith(null);
     await store((all) => [...others(all, place), place]);
   }
 

@@ -66,7 +66,7 @@ export async function compareView(first, second) {
   const query = () => ({ ...rows.query(), ...alerts.query(), champion_model: second });
   const review = reviewForm({ action: "Compare on these rows", title: "Comparison", path: `/models/${first}/comparison`, stem: fileStem(pair[0]), kept, query });
   return () => [
-    heading("Side by side", `${titles[0]} is the challenger, and ${titles[1]} the champion.`, h("a.button", { href: `#/compare/${second}/${first}` }, "Swap")),
+    heading("Side by side", `Challenger: ${titles[0]}. Champion: ${titles[1]}.`, h("a.button", { href: `#/compare/${second}/${first}` }, "Swap")),
     h("div.page.sides", {},
       card("The models", table(["", ...titles], facts())),
       card("Each on its own rows", table(["", ...titles], measures())),

@@ -24,11 +24,11 @@ export async function documentCard({ model, path, datasets }) {
 
   return () => {
     if (!datasets.some(({ id }) => id === model.dataset)) return hint("The Word document needs the rows of the fit, and that dataset was deleted.");
-    if (!state.open) return h("div.spread", {}, hint("The same figures with your own text, to finish and sign."), button("Write the Word document", () => (state.open = true)));
+    if (!state.open) return h("div.spread", {}, hint("The report's figures with your own text, to finish and sign."), button("Write the Word document", () => (state.open = true)));
     const empty = inquiry(`${path}/document/notes`, {}, async (address) => (await call("GET", address)).text());
     const notes = bind(kept, "text", empty.value);
     return card("The Word document",
-      field("Notes", input({ ...notes, tag: "textarea", rows: 14, disabled: !kept.text && empty.value === undefined }), "Markdown. The service does not keep them: download them before you close this tab."),
+      field("Notes", input({ ...notes, tag: "textarea", rows: 14, disabled: !kept.text && empty.value === undefined }), "Write under each line that starts with #. The service does not keep the notes: download them before you close this tab."),
       actions(
         button("Download the Word document", () => write(notes.value), "primary"),
         button("Download the notes", () => save(new Blob([notes.value]), "notes.md")),

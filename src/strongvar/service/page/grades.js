@@ -56,7 +56,7 @@ export async function gradesTab({ model, path, datasets, family }) {
           actions(button("Save as a new version", save, "primary"), h("button", {}, "Try it")),
         ),
       ),
-      own && card("In this version", own.value ? [notes(own.value), own.value.grids.map(grid)] : notices(own.error ? [own.error] : [])),
+      own && card("In this version", own.value ? [own.value.grids.map(grid), notes(own.value)] : notices(own.error ? [own.error] : [])),
     ];
   };
 }

@@ -50,7 +50,7 @@ export async function listView(kind) {
   if (!records.length) return () => heading(title, "There are none yet.");
   if (kind === "models") return modelList(records, await get("/datasets"));
   const row = (record) => [h("a", { href: `#/${kind}/${record.id}` }, record.name), describe(record), when(record.created)];
-  return () => [heading(title, "The latest first."), card(null, table(["Name", "", "Made"], records.map(row)))];
+  return () => [heading(title, "The latest first."), card(null, table(["Name", "", "Made"], records.map(row), "flowing"))];
 }
 
 function modelList(models, datasets) {
@@ -76,6 +76,6 @@ function modelList(models, datasets) {
 
   return () => [
     heading("Models", "Every version, the latest first.", button("Compare", compare, "primary")),
-    card(null, table(["Name", "#Version", "#On unseen rows", "Dataset", "Made"], models.map(row), "flowing"), hint("Tick two to see them side by side.")),
+    card(null, table(["Name", "#Version", "On unseen rows", "Dataset", "Made"], models.map(row), "flowing"), hint("Tick two to see them side by side.")),
   ];
 }

@@ -42,7 +42,11 @@ export async function outcomesView(id) {
       return startJob("/outcomes", { ...job, settings: { ...settings, time_column: rowTime }, history: { statements: terms } });
     }
 
-    const line = ({ controls }, at) => h("div.rule", {}, controls, button("Remove", () => typed.rules.splice(at, 1), "small", `Remove rule ${at + 1}`));
+    const line = ({ controls, further }, at) => h("div.rule", {},
+      actions(controls, button("Remove", () => typed.rules.splice(at, 1), "small", `Remove rule ${at + 1}`)),
+      further.map((part) => actions(part)),
+      button("And…", () => (typed.rules[at].also ??= []).push({}), "small", `Add a condition to rule ${at + 1}`),
+    );
     return [
       heading("Define the target", ["Labels each loan of ", datasetLink(id, datasets), " good or bad, and makes a new dataset of those."]),
       card("Where the outcomes are", picker(), tie && fields(tie.controls)),
@@ -76,19 +80,31 @@ function optionsFor(loans, typed, hasStatements) {
   return all.map(([name, ...rest]) => [name, bind(typed, name, name === "time_column" ? timeOf(loans) : ""), ...rest]);
 }
 
-// The `controls` of one rule about a column of that table, and the `condition` that they show.
+// The `controls` of one rule about that table, those of its `further` comparisons, and the `condition` that they show.
 function rule(own, at, table, hasStatements) {
+  const title = `rule ${at + 1}`;
+  const kinds = Object.entries(CLASSES).map(([kind, text]) => [kind, text, kind === "closed" && !hasStatements]);
+  const partOf = (place) => `condition ${place + 2} of ${title}`;
+  const [first, others] = [comparison(own, title, table), (own.also ?? []).map((part, place) => comparison(part, partOf(place), table))];
+  return {
+    kind: own.kind,
+    controls: [select(kinds, { ...bind(own, "kind"), "aria-label": `Class of ${title}` }), "if", first.controls],
+    further: others.map(({ controls }, place) => ["and", controls, button("Remove", () => own.also.splice(place, 1), "small", `Remove ${partOf(place)}`)]),
+    condition: () => [first, ...others].map(({ condition }) => condition()).join(" and "),
+  };
+}
+
+function comparison(own, title, table) {
   const names = table?.columns.map(({ name }) => name) ?? [];
   const facts = names.includes(own.column) && answer(`/datasets/${table.id}/levels`, { column: own.column });
   const relation = bind(own, "relation", facts ? RELATIONS[facts.kind][0][0] : "");
   const valued = facts && !relation.value.startsWith("is ");
-  const named = (part) => ({ "aria-label": `${part} of rule ${at + 1}` });
-  const kinds = Object.entries(CLASSES).map(([kind, text]) => [kind, text, kind === "closed" && !hasStatements]);
+  const named = (part) => ({ "aria-label": `${part} of ${title}` });
   const column = { value: own.column ?? "", set: (name) => Object.assign(own, { column: name, relation: undefined, value: undefined }) };
 
   function condition() {
-    if (own.column && !names.includes(own.column)) throw new Error(`Rule ${at + 1} reads ${own.column}, which ${table?.name ?? "its table"} does not have.`);
-    if (!facts || (valued && !own.value)) throw new Error(`Finish rule ${at + 1}, or remove it.`);
+    if (own.column && !names.includes(own.column)) throw new Error(`${table?.name ?? "The table"} has no column ${own.column}, which ${title} reads.`);
+    if (!facts || (valued && !own.value)) throw new Error(`Finish ${title}, or remove it.`);
     const value = valued && (facts.kind === "number" ? numberIn(own.value) : JSON.stringify(own.value));
     return `${inFormula(own.column)} ${relation.value}${valued ? ` ${value}` : ""}`;
   }
@@ -100,13 +116,11 @@ function rule(own, at, table, hasStatements) {
   }
 
   const controls = [
-    select(kinds, { ...bind(own, "kind"), ...named("Class") }),
-    "if",
     select([["", "Choose a column"], ...names], { ...column, ...named("Column") }),
     facts && select(RELATIONS[facts.kind], { ...relation, ...named("Test") }),
     valued && valueControl(),
   ];
-  return { kind: own.kind, controls, condition };
+  return { controls, condition };
 }
 
 const inFormula = (name) => (/^[A-Za-z_]\w*$/.test(name) && !/^(and|or|is|not|missing|in|by|class)$/.test(name) ? name : JSON.stringify(name));

@@ -58,7 +58,7 @@ export function typedNumber(text, title) {
   }
 }
 
-export const ALERTS = { queue: ["Fraud queue", "Such as 200, or 0.5%"], false_positive_rate: ["Good rows flagged", "A share, such as 1%"] };
+export const ALERTS = { queue: ["Fraud queue", "Rows, such as 200, or 0.5%"], false_positive_rate: ["Good rows flagged", "A share, such as 1%"] };
 
 // The terms of the figures for rare events.
 export function alertTerms(kept, rows) {

@@ -5,7 +5,7 @@ import { isLeftOut } from "./corrections.js";
 import { count, figure, numberIn, when } from "./format.js";
 import { bind } from "./state.js";
 import { actions, badge, bar, button, card, field, fields, form, h, heading, hint, input, notices, select, table } from "./ui.js";
-import { METHODS, RELATIONS } from "./words.js";
+import { label, METHODS, metricName, RELATIONS } from "./words.js";
 
 export async function selectionView(id) {
   const path = `/selections/${id}`;
@@ -29,7 +29,7 @@ export async function selectionView(id) {
 
   const ruleForm = () => form(chooseAgain, fields(
     field("Groups to keep", input({ ...bind(rule, "k"), inputMode: "numeric", placeholder: "All that beat their noise" })),
-    field("Metric", select(Object.keys(measured.baseline), bind(rule, "metric"))),
+    field("Metric", select(Object.keys(measured.baseline).map((key) => [key, metricName(key)]), bind(rule, "metric"))),
     h("button", {}, "Choose again"),
   ));
   const usable = dataset && selected.length > since.length;
@@ -54,9 +54,9 @@ function rankingCard({ ranking, metric, baseline }, ruleForm) {
   const largest = Math.max(...ranking.map((row) => row.importance));
   const rows = ranking.map((row) => [h("b", {}, row.group), figure(row.importance), figure(row.spread), bar(row.importance, largest), row.selected && badge("selected", "good")]);
   return card("Ranking",
-    hint(`With all columns, ${metric} is ${figure(baseline)} on held-out rows. Near-duplicates are left out together. Choosing again needs no new run.`),
+    hint(`With all columns, the ${metricName(metric)} is ${figure(baseline)} on held-out rows. Near-duplicates are left out together. Choosing again needs no new run.`),
     ruleForm,
-    table(["Left out", `#Loss of ${metric}`, "#Spread over folds", "", ""], rows, "flowing"),
+    table(["Left out", `#${label(metricName(metric))} worse by`, "#Spread over folds", "", ""], rows, "flowing"),
   );
 }
 

@@ -40,7 +40,7 @@ export function targetCard(state) {
     target && fields(
       field(label("time_column"), select([["", "Work it out"], ...times], time), "A model learns from earlier rows, and is measured on later ones."),
       field(label("label_delay"), lateInput({ ...bound("label_delay"), placeholder: "At once, or such as 30d" }), "No row learns from an outcome that was not yet in."),
-      field(label("out_of_time"), lateInput({ ...bound("out_of_time"), placeholder: "Such as 2024-07-01" }), "Rows from then on are set aside to measure on. By default, the latest eighth."),
+      field(label("out_of_time"), lateInput({ ...bound("out_of_time"), placeholder: "Such as 2024-07-01" }), "Later rows test the model, so no screen or selection sees them. By default, the latest eighth."),
     ),
   );
 }

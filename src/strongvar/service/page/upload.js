@@ -18,7 +18,7 @@ const OPTIONS = {
   header: [AUTOMATIC, ["true", "It has the names"], ["false", "There are no names"]],
   names: { placeholder: "age, income, …" },
   skip_rows: { inputMode: "numeric", placeholder: AUTOMATIC[1] },
-  encoding: { placeholder: "Work it out, or such as cp1250" },
+  encoding: { placeholder: "Work it out, or cp1250" },
   drop_bad_rows: [["", "Stop at the first"], ["true", "Drop and list them"]],
   table: { placeholder: "The only one" },
 };

@@ -10,10 +10,11 @@ const described = ({ edit, author, reason }) => h("p", {}, edit, (author || reas
 export function costTable(edits) {
   const rates = edits.some((edit) => "approval_rate_before" in edit) ? { approval_rate: "#Approved", bad_rate: "#Bad rate" } : {};
   const moved = (edit, rate) => (`${rate}_before` in edit ? ["before", "after"].map((side) => (edit[`${rate}_${side}`] === null ? "–" : percent(edit[`${rate}_${side}`]))).join(" to ") : "");
+  const measured = edits.some(({ before }) => before !== undefined) ? ["Measured by", "#After", "#Difference"] : [];
   const cost = ({ metric, sample, before, after, reach }) =>
-    before === undefined ? ["", "", ""] : [`${metric}, ${sample}`, figure(after), `${signed(after - before)} ± ${figure(reach)}`];
+    before === undefined ? measured.map(() => "") : [`${metric}, ${sample}`, figure(after), `${signed(after - before)} ± ${figure(reach)}`];
   const rows = edits.map((edit) => [described(edit), ...cost(edit), ...Object.keys(rates).map((rate) => moved(edit, rate))]);
-  return table(["Change", "Measured by", "#After", "#Difference", ...Object.values(rates)], rows, "flowing");
+  return table(["Change", ...measured, ...Object.values(rates)], rows, "flowing");
 }
 
 export function parentLink({ parent }, family) {
@@ -37,5 +38,5 @@ export function versionsCard(model, family, datasets) {
     headline(other),
     other.id !== model.id && h("a", { href: `#/compare/${model.id}/${other.id}` }, "Side by side"),
   ]);
-  return card("Versions", table(["Version", "Made from", "What changed", "On unseen rows", ""], rows, "flowing"));
+  return card("Versions", h("div.versions", {}, table(["Version", "Made from", "What changed", "On unseen rows", ""], rows, "flowing")));
 }

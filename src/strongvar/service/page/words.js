@@ -54,6 +54,9 @@ const LABELS = {
   points_to_double: "Points to double the odds",
   k: "Groups to keep",
   cv: "Folds",
+  retire: "When a column is used up",
+  requirement: "Stop at a loss of",
+  power: "Tweedie power",
   loss: "Kind of number",
   label_delay: "Outcome known after",
   out_of_time: "Out of time from",
@@ -105,6 +108,8 @@ const REPHRASED = [
   [/ with the id '[0-9a-f]{16}'/g, " any more"],
   [/\bname (?:that in|the) `time_column`/g, "correct its column to “Time of the row”"],
   [/\bdeclared protected\b/g, "corrected to “Protected”"],
+  [/\b(\d[\d,]*) (\w+)\(s\)/g, (_, number, noun) => `${number} ${noun}${number === "1" ? "" : "s"}`],
+  [/(?<=\b(?:classes|of) )\[('[^']*'(?:, '[^']*')*)\]/g, "$1"],
   // Backticks mark a parameter's name, or text to type.
   [/`([^`]+)`/g, (_, name) => `“${/^[a-z_]+$/.test(name) ? label(name) : name}”`],
   // A name in quotes is one of the user's columns.
@@ -122,8 +127,12 @@ export const RELATIONS = {
   linked: "through other columns",
 };
 
+const METRICS = { auc: "AUC", ks: "KS", f1: "F1", r2: "R²" };
+
+export const metricName = (name) => METRICS[name] ?? name.replaceAll("_", " ");
+
 export const OUTPUTS = {
-  margin: "the margin",
+  margin: "the raw score",
   points: "points",
   grade: "the grade",
   reasons: "reasons",
