@@ -51,7 +51,7 @@ def test_statements_a_screen_a_dictionary_and_the_declined(visit, server):
         page.get_by_text("Screen the columns").click()
         press(page, "Screen them")
         see(page, "may come from after the decision", "screen")
-        see(page, f"earliest of {book['rows']:,} rows, by 'opened'")
+        see(page, f"of the {book['rows']:,} rows. Those that are out of time by 'opened'")
         assert control(page, "Leave out recovered").is_checked()
         control(page, "Leave out channel").check()
         page.reload()

@@ -123,13 +123,12 @@ class _Parts:
 
 
 def before_out_of_time(table: Training, start: Any) -> tuple[str, np.ndarray] | None:
-    """The column of times, and marks on the rows of X whose outcomes are in as that period begins. None without one."""
+    """The column of times, and marks on the rows of X that train or are held out. None if none is out of time."""
     parts = _Parts(table, start, split=True)
-    rows, late = parts.order.timed(table.rows) if parts.order else table.rows, parts.marks(table).get(OUT_OF_TIME)
-    time = parts.order.column if parts.order else table.spec.roles.time
-    if late is None or time is None or rows.time is None:
+    marks, time = parts.marks(table), parts.order.column if parts.order else table.spec.roles.time
+    if marks.pop(OUT_OF_TIME, None) is None or time is None:
         return None
-    early = rows.known_before(rows.time >= rows.time[late].min())
+    early = np.logical_or.reduce([*marks.values()])
     return time, early if table.places is None else early[table.places] & (table.places >= 0)
 
 

@@ -65,6 +65,14 @@ def test_the_out_of_time_rows_choose_no_column(server, said, seen, late):
         selection = server.ok("GET", f"/selections/{made['selection']}")
         assert "debt" in selection["selected"] and "late_hint" not in selection["selected"]
         for record in (selection, screen):
-            assert any(f"{seen:,} earliest of 1,200 rows, by 'opened'" in notice for notice in record["notices"])
+            assert any(f"reads {seen:,} of the 1,200 rows" in notice for notice in record["notices"])
     made = server.result(server.ok("POST", f"/selections/{selection['id']}/model", json={}))
     assert server.ok("GET", f"/models/{made['model']}")["metrics"]["out-of-time"]["rows"] == late
+
+
+def test_of_groups_over_time_a_screen_lacks_only_those_that_begin_last(server):
+    rows = loans().assign(opened=pd.date_range("2020-01-01", periods=1200), customer=np.arange(1200) % 240)
+    settings = {"target": "bad", "time_column": "opened", "group_column": "customer"}
+    form = {"dataset": server.upload(rows)["id"], "settings": settings}
+    made = server.result(server.ok("POST", "/screens", json=form))
+    assert server.ok("GET", f"/screens/{made['screen']}")["about"]["rows"] == 5 * 210

@@ -24,7 +24,7 @@ const CLOSED_EARLY = [["", "Good, unless most are"], ["good", "Good"], ["exclude
 export async function outcomesView(id) {
   const [loans, datasets] = await Promise.all([get(`/datasets/${id}`), get("/datasets")]);
   const [typed, linked] = [draft(`outcomes ${id}`, { rules: [{ kind: "bad" }] }), draft(`statements ${id}`)];
-  const picker = datasetPicker("Statements", datasets, () => sourceControl(linked), { none: "None: each loan's row has its status", but: id });
+  const picker = datasetPicker("Statements", datasets, () => sourceControl(linked), { none: "None: each loan has a status", but: id });
 
   return () => {
     const statements = linked.source && answer(`/datasets/${linked.source}`);

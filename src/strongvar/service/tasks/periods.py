@@ -27,8 +27,8 @@ def earlier_rows(
         return X, y, []
     time, marks = found
     notice = (
-        f"this is of the {marks.sum():,} earliest of {len(marks):,} rows, by {brief(time)}. The later ones have no say "
-        "in the choice of columns, so that they can still test a model out of time"
+        f"this reads {marks.sum():,} of the {len(marks):,} rows. Those that are out of time by {brief(time)} have no "
+        "say in the choice of columns, so that they can still test a model"
     )
     return X.filter(marks), y[marks] if isinstance(y, np.ndarray) else y.filter(marks), [notice]
 
