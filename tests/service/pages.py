@@ -1,12 +1,13 @@
 """Driving the web page in a real browser."""
 
 import os
+import re
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-PHONE, DESK = {"width": 390, "height": 800}, {"width": 1360, "height": 900}
+PHONE, DESK = {"width": 390, "height": 800}, {"width": 1280, "height": 900}
 DROP = """files => {
   const dataTransfer = new DataTransfer();
   for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
@@ -48,6 +49,7 @@ def see(page, text, name=None):
     """Wait for this text. A named screen must also fit a phone; with SCREENSHOTS naming a folder, it is kept there."""
     page.get_by_text(text).locator("visible=true").first.wait_for()
     assert not page.locator("img").count()
+    assert not name or not re.search(r"\b(NaN|undefined)\b|\[object ", page.locator("main").inner_text()), name
     for size in (PHONE, DESK) if name else ():
         page.set_viewport_size(size)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"], name

@@ -49,7 +49,7 @@ def test_from_a_dropped_file_to_scores_and_a_new_version(visit, server):
         assert report.locator("nav").evaluate("menu => menu.scrollWidth <= menu.clientWidth")
         report.get_by_role("link", name="Provenance").click()
         expect(report.get_by_role("heading", name="Provenance")).to_be_in_viewport(timeout=20_000)
-        assert fetch(page, "Download the report").read_bytes() == server.get(f"{path}/report").content
+        assert fetch(page, "Download the report").read_bytes() == server.get(f"{path}/report?titled=true").content
 
         press(page, "Try a record", "link")
         record = {"__proto__": "2000", "debt": "2500", MARKUP: MARKUP}
@@ -98,6 +98,7 @@ def test_a_scorecard_and_both_selections(visit, server, dataset):
         run(page, "Markov blanket")
         see(page, "Link to the target", "blanket")
         run(page, "Leave one feature out")
+        see(page, "With all columns, the AUC is")
         page.get_by_label("Groups to keep").fill("1")
         press(page, "Choose again")
         see(page, "1 column selected", "lofo")
@@ -119,6 +120,7 @@ def test_a_token_an_unclear_file_and_a_cancelled_job(visit, tmp_path):
         see(page, "limit of 2 MB")
         choose_file(page, "footed.csv", as_csv(loans(20_000)) + b"printed on Monday\n")
         see(page, "set “Rows that do not fit” to “Drop and list them”", "options")
+        see(page, "has 1 cell where")
         page.get_by_label("Rows that do not fit").select_option("true")
         press(page, "Read footed.csv again")
         page.get_by_label("Target", exact=True).select_option("bad")

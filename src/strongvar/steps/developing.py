@@ -127,6 +127,16 @@ class _Parts:
         return Sample(model.additive, table.rows.take(late).known(), train=True)
 
 
+def before_out_of_time(table: Training, start: Any) -> tuple[str, np.ndarray] | None:
+    """The column of times, and marks on the rows of X that train or are held out. None if none is out of time."""
+    parts = _Parts(table, start, split=True)
+    marks, time = parts.marks(table), parts.order.column if parts.order else table.spec.roles.time
+    if marks.pop(OUT_OF_TIME, None) is None or time is None:
+        return None
+    early = np.logical_or.reduce([*marks.values()])
+    return time, early if table.places is None else early[table.places] & (table.places >= 0)
+
+
 def _training_shard(label: Callable[[Any], Rows], rule: RowRule, folds: Folds, batch: Any) -> Rows:
     rows = label(batch)
     return replace(rows.take(np.flatnonzero(rule.parts(rows)[TRAINING])), folds=folds)

@@ -4,7 +4,7 @@ import { get, go } from "./api.js";
 import { count, figure, when } from "./format.js";
 import { bind, redraw } from "./state.js";
 import { button, card, check, h, heading, hint, table } from "./ui.js";
-import { headline, METHODS, titleOf } from "./words.js";
+import { headline, lastChange, METHODS, titleAmong } from "./words.js";
 
 export const SHELVES = {
   jobs: ["Jobs", (job) => `${METHODS[job.kind][0]}, ${job.state}`],
@@ -50,14 +50,18 @@ export async function listView(kind) {
   if (!records.length) return () => heading(title, "There are none yet.");
   if (kind === "models") return modelList(records, await get("/datasets"));
   const row = (record) => [h("a", { href: `#/${kind}/${record.id}` }, record.name), describe(record), when(record.created)];
-  return () => [heading(title, "The latest first."), card(null, table(["Name", "", "Made"], records.map(row)))];
+  return () => [heading(title, "The latest first."), card(null, table(["Name", "", "Made"], records.map(row), "flowing"))];
 }
 
 function modelList(models, datasets) {
   const ticked = {};
   const row = (model) => [
-    check("", { ...bind(ticked, model.id), "aria-label": `Compare ${titleOf(model)}` }),
-    [h("a", { href: `#/models/${model.id}` }, model.name), h("small", {}, `${METHODS[model.kind][0]} for ${model.settings.target}`)],
+    [
+      check("", { ...bind(ticked, model.id), "aria-label": `Compare ${titleAmong(model, models)}` }),
+      h("a", { href: `#/models/${model.id}` }, model.name),
+      h("small", {}, `${METHODS[model.kind][0]} for ${model.settings.target}`),
+      h("small", {}, lastChange(model, models)),
+    ],
     figure(model.version),
     headline(model),
     datasetLink(model.dataset, datasets),
@@ -72,6 +76,6 @@ function modelList(models, datasets) {
 
   return () => [
     heading("Models", "Every version, the latest first.", button("Compare", compare, "primary")),
-    card(null, table(["", "Name", "#Version", "#On unseen rows", "Dataset", "Made"], models.map(row)), hint("Tick two to see them side by side.")),
+    card(null, table(["Name", "#Version", "On unseen rows", "Dataset", "Made"], models.map(row), "flowing"), hint("Tick two to see them side by side.")),
   ];
 }

@@ -8,7 +8,8 @@ const FORMS = { text: String, percent, shaded: percent, count: (value) => figure
 // Of a chart, in its own units.
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 250, 48, 12, 8, 40];
 
-const shown = (value, form) => (value === null ? "" : (FORMS[form] ?? figure)(value));
+// A cell may come already written.
+const shown = (value, form) => (value === null ? "" : typeof value === "string" ? value : (FORMS[form] ?? figure)(value));
 
 export function grid({ title, columns, rows, note }) {
   const forms = Object.values(columns);
@@ -19,7 +20,7 @@ export function grid({ title, columns, rows, note }) {
 export const notes = (section) => section.notes.map((note) => h("p", {}, plain(note)));
 
 // Round steps from the least value, or just below, to the greatest, or just above.
-function ticks(values) {
+export function ticks(values) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const rough = (most - least || 1) / 5;
   const step = [1, 2, 5, 10].map((times) => times * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);

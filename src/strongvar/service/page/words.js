@@ -54,6 +54,9 @@ const LABELS = {
   points_to_double: "Points to double the odds",
   k: "Groups to keep",
   cv: "Folds",
+  retire: "When a column is used up",
+  requirement: "Stop at a loss of",
+  power: "Tweedie power",
   loss: "Kind of number",
   label_delay: "Outcome known after",
   out_of_time: "Out of time from",
@@ -75,6 +78,12 @@ const LABELS = {
   gap: "Longest silence",
   key: "Id of the loan",
   worse: "Times worse",
+  queue: "Fraud queue",
+  false_positive_rate: "Good rows flagged",
+  amount_column: "Column of amounts",
+  approval_rate: "Share to approve",
+  id_column: "Column of ids",
+  few_rows: "A few rows at a time",
 };
 
 export const label = (name) => (Object.hasOwn(LABELS, name) && LABELS[name]) || name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
@@ -82,6 +91,8 @@ export const label = (name) => (Object.hasOwn(LABELS, name) && LABELS[name]) || 
 const OPTIONS = "separator|encoding|decimal|date_order|header|names|skip_rows|missing|drop_bad_rows|sheet|table";
 const REPHRASED = [
   [/fill or drop.*/, "leave those rows out with the box beside the target, or fill them in the file"],
+  [/if not, give the event as that/, "if not, confirm that it is the bad outcome"],
+  [/^(\w+) must be (?=a whole number of rows|a share between)/, (_, name) => `“${label(name)}” must be `],
   [/pass header=false/g, "set “First row” to “There are no names”"],
   [/pass header=true/g, "set “First row” to “It has the names”"],
   [/pass drop_bad_rows/g, "set “Rows that do not fit” to “Drop and list them”"],
@@ -97,6 +108,8 @@ const REPHRASED = [
   [/ with the id '[0-9a-f]{16}'/g, " any more"],
   [/\bname (?:that in|the) `time_column`/g, "correct its column to “Time of the row”"],
   [/\bdeclared protected\b/g, "corrected to “Protected”"],
+  [/\b(\d[\d,]*) (\w+)\(s\)/g, (_, number, noun) => `${number} ${noun}${number === "1" ? "" : "s"}`],
+  [/(?<=\b(?:classes|of) )\[('[^']*'(?:, '[^']*')*)\]/g, "$1"],
   // Backticks mark a parameter's name, or text to type.
   [/`([^`]+)`/g, (_, name) => `“${/^[a-z_]+$/.test(name) ? label(name) : name}”`],
   // A name in quotes is one of the user's columns.
@@ -114,8 +127,12 @@ export const RELATIONS = {
   linked: "through other columns",
 };
 
+const METRICS = { auc: "AUC", ks: "KS", f1: "F1", r2: "R²" };
+
+export const metricName = (name) => METRICS[name] ?? name.replaceAll("_", " ");
+
 export const OUTPUTS = {
-  margin: "the margin",
+  margin: "the raw score",
   points: "points",
   grade: "the grade",
   reasons: "reasons",
@@ -128,6 +145,18 @@ export const eventOf = ({ settings, outcome }, value = outcome.event) => `${sett
 export const stemOf = ({ name }) => name.replace(/\.\w+$/, "");
 
 export const titleOf = ({ name, version }) => `${name}, version ${version}`;
+
+// Two fits may have one name. Their ids, which their downloads carry too, tell them apart.
+export function titleAmong(model, models) {
+  const shared = models.some((other) => other.name === model.name && other.family !== model.family);
+  return shared ? `${titleOf(model)} (${model.id.slice(0, 6)})` : titleOf(model);
+}
+
+// What its latest change was, for a list of versions.
+export function lastChange(model, models) {
+  const parent = models.find(({ id }) => id === model.parent);
+  return parent && `From version ${parent.version}: ${model.edits.slice(parent.edits.length).map(({ edit }) => edit).join("; ") || "refitted"}`;
+}
 
 // The figure to judge a model by: its first metric, on rows that chose nothing in it.
 export function headline({ metrics }) {
