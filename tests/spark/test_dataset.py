@@ -141,7 +141,7 @@ def test_a_scorecard(log):
     card = Scorecard(search_rows=3000).fit(frame, "click")
     points = as_arrow(card.points(frame))
     assert points["points"].to_pylist() == card.points(points).tolist()
-    # The sample chose the bins. All rows gave the points, so a refit on them in memory leaves those as they are.
+    # All rows gave the bins and the points, so a refit on them in memory leaves those as they are.
     np.testing.assert_allclose(card.refit(*split(table)).points(points), points["points"], atol=1)
 
 

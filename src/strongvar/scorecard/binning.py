@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from strongvar.preprocessing.binning import heaviest, learn_bins, learn_levels, 
 from strongvar.scorecard.woe import smoothed_woe
 from strongvar.search.settings import required_ways
 from strongvar.table import Categories
+from strongvar.training.class_weights import ClassWeights
+from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 
 # How many fine bins an axis starts from, alone and in a cross.
@@ -84,18 +87,14 @@ class Binner:
         axes = [self._axis(formula, _FINE[len(formulas)]) for formula in formulas]
         sizes = (*(axis.size for axis in axes), 1)[:2]
         codes = _codes(axes, self.rows)
-        train = self._taught(codes, math.prod(sizes))[..., [0, 1, 2, 3, 0]]
-        if self.whole is not self.rows:
-            weight = self.whole.weight * (self.rows.weight.sum() / self.whole.weight.sum())
-            train[-1, :, -1] = np.bincount(_codes(axes, self.whole), weight, math.prod(sizes))
-        train = train.reshape(-1, *sizes, 5)
-        rows, shapes = self.rows, [axis.shape for axis in axes]
+        train = self._with_whole(axes, self._taught(codes, _size(axes)))
+        rows, limits, shapes = self.rows, self.limits, [axis.shape for axis in axes]
 
         def held_out(shapes: list[int]) -> np.ndarray:
             """Each row's loss under the WOE of bins that its fold had no part in."""
             tables = []
             for sums in train[:-1]:
-                bins, _ = self._partition(axes, sums, shapes, forced)
+                bins, _ = _partition(axes, sums, shapes, limits, forced, part=sums[..., 0].sum() / rows.weight.sum())
                 woe = smoothed_woe(*(np.bincount(bins, sums[..., part].ravel()) for part in (0, 1)))
                 table = woe[bins].reshape(sizes)
                 for at, axis in enumerate(axes):
@@ -104,10 +103,10 @@ class Binner:
                 tables.append(table.ravel())
             return Logistic().values(rows.y, self.intercept + np.array(tables)[rows.fold, codes][None])
 
-        plain, cells = self._partition(axes, train[-1], shapes, forced, named=True)
-        if self.limits.turns and EITHER_WAY in shapes:
+        plain, cells = _partition(axes, train[-1], shapes, limits, forced, named=True)
+        if limits.turns and EITHER_WAY in shapes:
             turning = [ONE_TURN if shape == EITHER_WAY else shape for shape in shapes]
-            bins, turned = self._partition(axes, train[-1], turning, forced, named=True)
+            bins, turned = _partition(axes, train[-1], turning, limits, forced, named=True)
             if _likelihood(bins, train[-1]) > _likelihood(plain, train[-1]) + tuning.TURN_ERRORS**2 / 2:
                 saved = held_out(shapes) - held_out(turning)
                 cells = (
@@ -116,11 +115,35 @@ class Binner:
         assert cells is not None
         return cells if forced or self._usable(cells) else None
 
+    def on_all_rows(
+        self, turning: Mapping[Cells, bool], source: RowSource, limits: Limits
+    ) -> dict[Cells, tuple[Cells, np.ndarray]]:
+        """For bins of a sample, those that one pass over all rows gives, with their sums. Only some may turn.
+
+        The `limits` hold where no rows are set aside, as the pass then sees every share.
+        """
+        grids = [[self._axis(a.args[0], _FINE[len(own)]) for a in own] for own in map(_sides, turning)]
+        by_class, totals = source.run([partial(ClassWeights.of, 2), partial(_atom_sums, grids)])
+        limits, found = limits if self.whole is self.rows else self.limits, {}
+        for (old, turns), axes, sums in zip(turning.items(), grids, totals, strict=True):
+            sums = self._with_whole(axes, sums[None] / [by_class.dispersion, by_class.dispersion, 1, 1])[0]
+            shapes = [ONE_TURN if turns and axis.shape == EITHER_WAY else axis.shape for axis in axes]
+            bins, cells = _partition(axes, sums, shapes, limits, forced=False, named=True)
+            if cells and _is_crossed(cells) and ordinary_cells(cells) > 1:
+                parts = [np.bincount(bins, sums[..., part].ravel(), cells.size) for part in range(4)]
+                found[old] = cells, np.column_stack(parts)
+        return found
+
+    def _with_whole(self, axes: list[_Axis], sums: np.ndarray) -> np.ndarray:
+        """Sums by fold and code as a grid, with a second weight. In the last fold, that is the whole table's."""
+        sums = sums[..., [0, 1, 2, 3, 0]]
+        if self.whole is not self.rows:
+            weight = self.whole.weight * (sums[-1, :, 0].sum() / self.whole.weight.sum())
+            sums[-1, :, -1] = np.bincount(_codes(axes, self.whole), weight, _size(axes))
+        return sums.reshape(len(sums), axes[0].size, -1, 5)
+
     def _usable(self, cells: Cells) -> bool:
-        sums = bin_sums(cells, self.rows, self.parts)
-        # What two columns say only by being missing, or through one of them, a single column says more plainly.
-        axes = cells.args if isinstance(cells, Groups) else (cells,)
-        crossed = len(cells.columns) == 1 or all(ordinary_cells(axis) > 1 for axis in axes)
+        sums, crossed = bin_sums(cells, self.rows, self.parts), _is_crossed(cells)
         if self.whole is not self.rows:
             sums[:, 0] = bin_sums(cells, self.whole, self.whole.weight[None])[:, 0]
         return crossed and bool(np.count_nonzero(sums[:, 0]) > 1) and not thin_bins(cells, sums, self.limits).any()
@@ -152,35 +175,57 @@ class Binner:
         train_masks = np.vstack([folds.train_masks(), np.ones(folds.count)])
         return np.tensordot(train_masks, sums.reshape(folds.count, size, -1), 1)
 
-    def _partition(
-        self, axes: list[_Axis], sums: np.ndarray, shapes: list[int], forced: bool, named: bool = False
-    ) -> tuple[np.ndarray, Cells | None]:
-        """Each code's bin and, if they are to be named, the bins as a formula."""
-        limits, total = self.limits, sums[..., 0].sum()
-        orders = [axis.order(sums.sum(axis=1 - at)) for at, axis in enumerate(axes)]
-        down, across = (*orders, np.zeros(1, np.intp))[:2]
-        running = np.zeros((len(down) + 1, len(across) + 1, 5))
-        running[1:, 1:] = sums[np.ix_(down, across)].cumsum(axis=0).cumsum(axis=1)
-        least = np.array([limits.min_bin_share * total, limits.min_bin_events * total / self.rows.weight.sum()])
-        boxes = np.zeros((limits.max_bins, 2, 2), np.int64)
-        ways = np.array([*shapes, ANYHOW][:2])
-        boxes = boxes[
-            : grow_boxes(running, ways, least * (1 - 1e-12) + [1e-300, 0], tuning.CUT_PRICE, 1 + forced, boxes)
-        ]
-        boxes = boxes[np.lexsort((boxes[:, 1, 0], boxes[:, 0, 0]))]
-        painted = np.empty((len(down), len(across)), np.int64)
-        for number, ((top, bottom), (left, right)) in enumerate(boxes):
-            painted[top:bottom, left:right] = number
-        # The cells after the ordinary ones are numbered as `Groups` has them.
-        bins = np.empty(sums.shape[:2], np.int64)
-        bins[np.ix_(down, across)] = painted
-        bins[len(down) :] = len(boxes) + np.arange(len(bins) - len(down))[:, None]
-        bins[: len(down), len(across) :] = bins[-1, 0] + 1 + np.arange(sums.shape[1] - len(across))
-        if not named:
-            return bins.ravel(), None
-        starts = [np.unique(boxes[:, at, 0]) for at in range(len(axes))]
-        parts = tuple(axis.merged(order, start) for axis, order, start in zip(axes, orders, starts, strict=True))
-        return bins.ravel(), parts[0] if len(parts) == 1 else Groups(parts, painted[np.ix_(*starts)])
+
+def _partition(
+    axes: list[_Axis],
+    sums: np.ndarray,
+    shapes: list[int],
+    limits: Limits,
+    forced: bool,
+    named: bool = False,
+    part: float = 1,
+) -> tuple[np.ndarray, Cells | None]:
+    """Each code's bin and, if they are to be named, the bins as a formula. The sums are of this `part` of the rows."""
+    orders = [axis.order(sums.sum(axis=1 - at)) for at, axis in enumerate(axes)]
+    down, across = (*orders, np.zeros(1, np.intp))[:2]
+    running = np.zeros((len(down) + 1, len(across) + 1, 5))
+    running[1:, 1:] = sums[np.ix_(down, across)].cumsum(axis=0).cumsum(axis=1)
+    least = np.array([limits.min_bin_share * sums[..., 0].sum(), limits.min_bin_events * part])
+    boxes = np.zeros((limits.max_bins, 2, 2), np.int64)
+    ways = np.array([*shapes, ANYHOW][:2])
+    boxes = boxes[: grow_boxes(running, ways, least * (1 - 1e-12) + [1e-300, 0], tuning.CUT_PRICE, 1 + forced, boxes)]
+    boxes = boxes[np.lexsort((boxes[:, 1, 0], boxes[:, 0, 0]))]
+    painted = np.empty((len(down), len(across)), np.int64)
+    for number, ((top, bottom), (left, right)) in enumerate(boxes):
+        painted[top:bottom, left:right] = number
+    # The cells after the ordinary ones are numbered as `Groups` has them.
+    bins = np.empty(sums.shape[:2], np.int64)
+    bins[np.ix_(down, across)] = painted
+    bins[len(down) :] = len(boxes) + np.arange(len(bins) - len(down))[:, None]
+    bins[: len(down), len(across) :] = bins[-1, 0] + 1 + np.arange(sums.shape[1] - len(across))
+    if not named:
+        return bins.ravel(), None
+    starts = [np.unique(boxes[:, at, 0]) for at in range(len(axes))]
+    parts = tuple(axis.merged(order, start) for axis, order, start in zip(axes, orders, starts, strict=True))
+    return bins.ravel(), parts[0] if len(parts) == 1 else Groups(parts, painted[np.ix_(*starts)])
+
+
+def _sides(cells: Cells) -> tuple[Cells, ...]:
+    return cells.args if isinstance(cells, Groups) else (cells,)
+
+
+def _is_crossed(cells: Cells) -> bool:
+    """What two columns say only by being missing, or through one of them, a single column says more plainly."""
+    return len(cells.columns) == 1 or all(ordinary_cells(axis) > 1 for axis in _sides(cells))
+
+
+def _size(axes: list[_Axis]) -> int:
+    return math.prod(axis.size for axis in axes)
+
+
+def _atom_sums(grids: list[list[_Axis]], shard: Rows) -> list[np.ndarray]:
+    parts, coded = row_parts(shard), ((_codes(axes, shard), _size(axes)) for axes in grids)
+    return [np.column_stack([np.bincount(codes, part, size) for part in parts]) for codes, size in coded]
 
 
 def _codes(axes: list[_Axis], rows: Rows) -> np.ndarray:

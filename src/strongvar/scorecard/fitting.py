@@ -70,6 +70,10 @@ def fit(
         taken = {frozenset(axis.text() for axis in cells.args) for cells in forced}
         found = {cells: at for cells, at in found.items() if frozenset(a.text() for a in cells.args) not in taken}
         rows, variables = evidence, [_variable(c, binner, at) for c, at in (dict.fromkeys(forced, 1) | found).items()]
+        if training.source and found:
+            turning = {v.cells: bool(stats_of(v).flag) for v in variables[len(forced) :]}
+            exact = binner.on_all_rows(turning, source, design.limits)
+            variables = [_shaped(*exact[v.cells], binner, v.round) if v.cells in exact else v for v in variables]
         head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
         head = covered(head, rows, source, Room(settings.max_levels, bins=0))
         fixed = [variable.cells for variable in head.variables[: len(forced)]]
@@ -125,7 +129,10 @@ def _forced_bins(formula: Formula, binner: Binner) -> Cells:
 
 
 def _variable(cells: Cells, binner: Binner, round: int = 1) -> Variable:
-    sums = bin_sums(cells, binner.rows, binner.parts[:2])
+    return _shaped(cells, bin_sums(cells, binner.rows, binner.parts[:2]), binner, round)
+
+
+def _shaped(cells: Cells, sums: np.ndarray, binner: Binner, round: int) -> Variable:
     rates = sums[:, 1] / (sums[:, 0] + 1e-300)
     required = required_way(cells, binner.monotone) if isinstance(cells, Bins) else 0
     shape = shape_of(cells, rates, required)
