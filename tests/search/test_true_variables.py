@@ -220,8 +220,7 @@ def test_two_shares_of_one_income_are_found_on_a_small_book():
         ("loan_amount", "mortgage_balance", 1, True),
         ("house_value", "house_value_surveyed", 1, False),
         ("house_value", "house_value_surveyed", -1, True),
-        ("num_loans", "num_late", -1, True),
-        ("num_defaults", "num_late", -1, False),
+        ("num_defaults", "num_late", -1, True),
     ],
 )
 def test_terms_must_make_sense_together(first, second, sign, sensible):
@@ -229,7 +228,6 @@ def test_terms_must_make_sense_together(first, second, sign, sensible):
     shares = {name: rng.uniform(0, 45, rows) for name in ("pct_paid_late", "pct_paid_never")}
     shares |= {name: rng.uniform(30, 100, rows) for name in ("pct_paid_early", "pct_paid_by_card")}
     wide = X.assign(**shares, house_value_surveyed=X.house_value * rng.lognormal(0, 0.1, rows))
-    wide["num_loans"] = X.num_late + rng.poisson(1, rows)
     state = after_columns(wide[[first, second]], events(rng, np.zeros(rows)))
     assert (Grammar([first, second], state).cost(Expression((1, 2 * sign))) < tuning.CLEAR) == sensible
 

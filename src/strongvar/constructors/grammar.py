@@ -170,16 +170,14 @@ class Grammar:
 
     def _is_senseless(self, side: Side) -> bool:
         """Whether two of its terms make no sense together, though their units agree. Those of a numbered run do."""
-        return any(self._clash(abs(a), abs(b), a * b > 0) for a, b in combinations(side, 2))
+        return any(self._clash(abs(a), abs(b)) for a, b in combinations(side, 2) if a * b > 0)
 
-    def _clashes(self, first: int, second: int, added: bool) -> bool:
-        """Nobody adds two measurements of one thing, or shares that exceed a whole, or subtracts an unrelated count."""
-        a, b, unit = self.names[first], self.names[second], self.units[first]
+    def _clashes(self, first: int, second: int) -> bool:
+        """Nobody adds two measurements of one thing, or shares that together exceed a whole."""
+        a, b = self.names[first], self.names[second]
         if any(a in run and b in run for run in self._runs):
             return False
-        if not added:
-            return unit == "count" and self.likeness.between(a, b) < tuning.RELATED
-        if unit == "share":
+        if self.units[first] == "share":
             whole = 100 if (self.values[[first - 1, second - 1], :_ROWS] > 1).any() else 1
             if np.mean(self._first((first, second)) > 1.01 * whole) > 1 / 8:
                 return True

@@ -1,8 +1,8 @@
 """The one score of a model, and the moves that raise it.
 
 The score is the penalised likelihood of all tables together, less each table's complexity and cost, and a price for
-each further reading of a column or of its run. A move takes terms in, and then drops whichever no longer pay. Moves are judged to
-second order, with each table free in a few directions, so nothing is refitted and nothing is changed.
+each further reading of a column or of its run. A move takes terms in, and then drops whichever no longer pay. Moves are
+judged to second order, with each table free in a few directions, so nothing is refitted and nothing is changed.
 """
 
 import heapq
