@@ -3,6 +3,7 @@
 import operator
 import re
 import warnings
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -106,7 +107,10 @@ def with_every_aggregate(X, y, history, formulas):
 
 def naive(text, X, history):
     aggregate, events = aggregate_named(text), history.table.replace(np.inf, np.nan).to_dict("records")
-    return [_naive(aggregate, row, events, history) for row in X.to_dict("records")]
+    (own, theirs), by_key = history.keys[0], defaultdict(list)
+    for event in events:
+        by_key[event[theirs]].append(event)
+    return [_naive(aggregate, row, by_key[row[own]], history) for row in X.to_dict("records")]
 
 
 def _naive(aggregate, row, events, history):
