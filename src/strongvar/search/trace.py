@@ -46,8 +46,7 @@ class Round:
     held_out_loss: float | None
 
     def __str__(self) -> str:
-        held_out = "" if self.held_out_loss is None else f", held-out loss {self.held_out_loss:.5g}"
-        return f"round {self.number}: {self.screened:,} formulas screened, {len(self.variables)} variables{held_out}"
+        return f"round {self.number}: {self.screened:,} formulas screened, {len(self.variables)} variables"
 
 
 MET = "the requirement was met"
