@@ -27,20 +27,20 @@ from strongvar import StrongClassifier, StrongRegressor
 from strongvar.formula import Lookup, walk
 
 IN_TIME_ORDER = "time"
+# What strongvar is told of a table's date. On a random split it is an ordinary column, as it is to the peers.
+Dates = dict[str, str]
 
 
 class Peer(NamedTuple):
     """`size` gives a fitted model's parts (variables, trees, columns or terms), and its cells (or leaves, or bins)."""
 
-    fit: Callable[[pd.DataFrame, pd.Series, bool, str | None], Any]
+    fit: Callable[[pd.DataFrame, pd.Series, bool, Dates], Any]
     size: Callable[[Any], tuple[int, int]]
     prepare: Callable[[pd.DataFrame], pd.DataFrame] = lambda X: X
 
 
-def fit_strongvar(X: pd.DataFrame, y: pd.Series, binary: bool, time_column: str | None) -> Any:
-    """On a random split a date is an ordinary column, as it is to the peers."""
-    dates = None if time_column else X.attrs.get("dates")
-    return (StrongClassifier if binary else StrongRegressor)(n_jobs=1, time_column=time_column, numeric=dates).fit(X, y)
+def fit_strongvar(X: pd.DataFrame, y: pd.Series, binary: bool, dates: Dates) -> Any:
+    return (StrongClassifier if binary else StrongRegressor)(n_jobs=1, **dates).fit(X, y)
 
 
 def strongvar_size(model: Any) -> tuple[int, int]:
@@ -61,14 +61,14 @@ def text_categories(X: pd.DataFrame) -> pd.DataFrame:
     return X.assign(**{name: X[name].fillna("missing").astype(object) for name in categories(X)})
 
 
-def fit_catboost(X: pd.DataFrame, y: pd.Series, binary: bool, _: str | None) -> Any:
+def fit_catboost(X: pd.DataFrame, y: pd.Series, binary: bool, _: Dates) -> Any:
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     kind = CatBoostClassifier if binary else CatBoostRegressor
     return kind(cat_features=categories(X), thread_count=1, verbose=False, allow_writing_files=False).fit(X, y)
 
 
-def fit_optbinning(X: pd.DataFrame, y: pd.Series, binary: bool, _: str | None) -> Any:
+def fit_optbinning(X: pd.DataFrame, y: pd.Series, binary: bool, _: Dates) -> Any:
     from optbinning import BinningProcess
 
     empirical = {name: {"metric_missing": "empirical"} for name in X}
@@ -82,7 +82,7 @@ def optbinning_size(model: Any) -> tuple[int, int]:
     return len(summary), int(summary["n_bins"].sum())
 
 
-def fit_ebm(X: pd.DataFrame, y: pd.Series, binary: bool, _: str | None) -> Any:
+def fit_ebm(X: pd.DataFrame, y: pd.Series, binary: bool, _: Dates) -> Any:
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     return (ExplainableBoostingClassifier if binary else ExplainableBoostingRegressor)(n_jobs=1).fit(X, y)
@@ -97,11 +97,11 @@ PEERS = {
 }
 
 
-def measure(peer: Peer, parts: list[Any], binary: bool, time_column: str | None) -> dict[str, float]:
+def measure(peer: Peer, parts: list[Any], binary: bool, dates: Dates) -> dict[str, float]:
     X, X_test, y, y_test = parts
     X, X_test = peer.prepare(X), peer.prepare(X_test)
     start = time.process_time()
-    model = peer.fit(X, y, binary, time_column)
+    model = peer.fit(X, y, binary, dates)
     seconds = time.process_time() - start
     p = model.predict_proba(X_test)[:, 1] if binary else model.predict(X_test)
     score, loss = (roc_auc_score(y_test, p), log_loss(y_test, p)) if binary else (r2_score(y_test, p), np.nan)
@@ -118,7 +118,6 @@ def cases(folder: Path, tables: dict[str, Any], count: int) -> Iterator[tuple[st
             y, cut = X.pop(facts["target"]), len(X) * 3 // 4
             yield name, IN_TIME_ORDER, [X[:cut], X[cut:], y[:cut], y[cut:]]
         for seed, parts in enumerate(splits(folder, name, count)):
-            parts[0].attrs["dates"] = facts.get("time_column")
             yield name, str(seed), parts
 
 
@@ -131,10 +130,11 @@ def run(folder: Path, tables: dict[str, Any], peers: list[str], count: int, resu
     known = set(zip(done.table, done.split, done.peer, strict=True))
     for name, split, parts in cases(folder, tables, count):
         binary, time_column = tables[name]["task"] == "binary", tables[name].get("time_column")
+        dates = {"time_column" if split == IN_TIME_ORDER else "numeric": time_column} if time_column else {}
         for peer in (peer for peer in peers if (name, split, peer) not in known):
             if peer == "strongvar" and split in ("0", IN_TIME_ORDER):  # Untimed, to load the kernels that it needs.
-                fit_strongvar(parts[0][:2000], parts[2][:2000], binary, None)
-            found = measure(PEERS[peer], parts, binary, time_column if split == IN_TIME_ORDER else None)
+                fit_strongvar(parts[0][:2000], parts[2][:2000], binary, dates)
+            found = measure(PEERS[peer], parts, binary, dates)
             row = pd.DataFrame([{"table": name, "split": split, "peer": peer, **found}])
             row.to_csv(results, mode="a", header=not results.exists(), index=False)
 
