@@ -81,7 +81,7 @@ NEAR_COPIES = 0.75
 OFTEN_MISSING = 0.3
 # Columns belong in one sub-score if they correlate by so many standard errors.
 FACTOR_ERRORS = 5.0
-# Numbers are added only while their sizes are within this factor, or its square if both are money.
+# Numbers are added only while their sizes are within this factor, or its square if their names give them one unit.
 LIKE_SIZE = 6.0
 
 # Few rows or events

@@ -239,3 +239,18 @@ def test_a_run_of_columns_is_summarised_though_its_members_weigh_a_little_differ
     )
     y = events(rng, paid @ np.array([0.33, 0.27, 0.23, 0.17]))
     assert len(StrongClassifier().fit(paid, y).variables_) == 1
+
+
+def test_a_rule_names_no_rare_level_for_its_luck():
+    rng = np.random.default_rng(0)
+    rare = [f"rare {letter}" for letter in "abcdefgh"]
+    jobs = rng.choice(["clerk", "cook", "nurse", *rare], len(X), p=[0.36, 0.3, 0.3, *[0.005] * 8])
+    y = events(rng, 1.5 * ((jobs == "cook") & (X.age < 45)) - 1)
+    (rule,) = StrongClassifier().fit(X[["age"]].assign(job=jobs), y).variables_
+    assert rule.formula == 'age < 45 and job = "cook"'
+
+
+def test_a_loan_is_measured_against_a_smaller_income():
+    small = pd.DataFrame({"loan_amount": 9 * X.loan_amount, "income": X.income})
+    y = events(np.random.default_rng(0), margin_of(small, ["loan_amount / income"]))
+    assert [variable.formula for variable in StrongClassifier().fit(small, y).variables_] == ["loan_amount / income"]

@@ -14,6 +14,7 @@ FEW, LARGE, SHARES = np.arange(8.0), np.arange(50.0) * 731, np.linspace(0, 1, 30
         ("AMTDUE", LARGE, "money"),
         ("amt_requests", FEW // 3, "count"),
         ("num_days_late", FEW, "count"),
+        ("num_cards_at_high_utilisation", FEW, "count"),
         ("inquiries_last_6_months", FEW, "count"),
         ("months_since_arrears", FEW, "duration"),
         ("termdays", FEW * 15, "duration"),

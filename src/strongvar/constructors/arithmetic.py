@@ -202,7 +202,7 @@ class _Look:
         self.reads = {c: frozenset(places.get(name, 0) for name in c.columns) for c in rivals}
         read = {place for c in rivals if c.reads for place in self.reads[c]} - {0}
         own = {c.columns[0]: c for c in rivals if len(c.columns) == 1 and c.reads}
-        copies = {place: grammar.likeness.near_copy(names[place], own) for place in {*places.values()} - read}
+        copies = {place: grammar.likeness.near_copy(name, own) for name, place in places.items() if name not in own}
         self.copies = {place: own[copy] for place, copy in copies.items() if copy}
         self.prices, self.again = np.zeros((2, len(self.values) + 1))
         self.prices[len(names) :], self.again[[*read]] = [c.term.complexity + c.term.cost for c in rivals], state.worth

@@ -16,6 +16,7 @@ from strongvar.formula import Add, Divide, Formula, Log, Multiply, Subtract
 from strongvar.kernels.arithmetic import PRODUCT, RATIO, SUM, TERMS
 from strongvar.search.state import State
 from strongvar.table.names import names_nothing, words_of
+from strongvar.table.quantities import names_count
 
 # Operands, by their places in the grammar's list counted from 1. One that is subtracted is negative.
 Side: TypeAlias = tuple[int, ...]
@@ -29,6 +30,8 @@ _RATIOS = {
 _FACTORS = frozenset({"unknown", "money", "count", "duration"})
 # An amount with one of these words in its name is for each item or period, so it may be multiplied by their number.
 _PRICE = re.compile("price|cost|fee|rate|wage|fare|rent|premium|install?ment|annuity|payment|per")
+# Other amounts are measured against one with such a word in its name, even where they are the larger.
+_WHOLE = re.compile("income|inc|salary|earnings|revenue|turnover")
 
 
 class Expression(NamedTuple):
@@ -131,6 +134,8 @@ class Grammar:
                 self._signed(pair[1]) >= 0.5,
                 -link,
                 per,
+                any(map(_WHOLE.fullmatch, words_of(self.names[abs(pair[1][0])]))),
+                -round(20 * self._over_zero(*pair)),
                 self._signed(pair[1]),
                 -len(pair[1]),
                 self._size(pair[1]),
@@ -152,9 +157,9 @@ class Grammar:
         fewer, more = sorted([int((x > 0).sum()), int((x < 0).sum())])
         return round(float(more - 4 * fewer) / known, 1)
 
-    def _over_zero(self, top: Side, bottom: Side) -> bool:
-        """Whether something is often divided by nothing. Nothing of nothing is merely missing."""
-        return bool(np.mean((self._first(bottom) == 0) & (np.abs(self._first(top)) > 0)) > 1 / 8)
+    def _over_zero(self, top: Side, bottom: Side) -> float:
+        """How often something is divided by nothing. Nothing of nothing is merely missing."""
+        return float(np.mean((self._first(bottom) == 0) & (np.abs(self._first(top)) > 0)))
 
     def _first(self, side: Side) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -173,7 +178,7 @@ class Grammar:
         return any(self._clash(abs(a), abs(b)) for a, b in combinations(side, 2) if a * b > 0)
 
     def _clashes(self, first: int, second: int) -> bool:
-        """Nobody adds two measurements of one thing, or shares that together exceed a whole."""
+        """Nobody adds two valuations of one thing, or shares that together exceed a whole."""
         a, b = self.names[first], self.names[second]
         if any(a in run and b in run for run in self._runs):
             return False
@@ -181,7 +186,20 @@ class Grammar:
             whole = 100 if (self.values[[first - 1, second - 1], :_ROWS] > 1).any() else 1
             if np.mean(self._first((first, second)) > 1.01 * whole) > 1 / 8:
                 return True
-        return self.likeness.between(a, b) >= tuning.NEAR_COPIES
+        small, large = sorted(map(self.likeness.size, (a, b)))
+        valued = self.units[first] in ("money", "measure", "share") and large < 2 * small
+        return valued and self.likeness.between(a, b) >= tuning.NEAR_COPIES
+
+    def _one_unit(self, first: int, second: int) -> bool:
+        """Any column between 0 and 1 passes for a share, so one that follows a measure may well be that measure."""
+        units = {self.units[first], self.units[second]}
+        if units == {"share", "measure"}:
+            return self.likeness.between(self.names[first], self.names[second]) >= tuning.NEAR_COPIES
+        return len(units) == 1 or "unknown" in units
+
+    def _is_named(self, place: int) -> bool:
+        """Whether its name calls it money or a count. Any small whole numbers pass for a count."""
+        return self.units[place] == "money" or (self.units[place] == "count" and names_count(self.names[place]))
 
     def _like(self, place: int) -> dict[int, float]:
         """The operands that it may be added to, each with what choosing that one costs."""
@@ -192,8 +210,8 @@ class Grammar:
             other
             for other in self.places.values()
             if other != place
-            and (unit == self.units[other] or "unknown" in (unit, self.units[other]))
-            and likeness.one_scale(name, self.names[other], named=unit == self.units[other] == "money")
+            and self._one_unit(place, other)
+            and likeness.one_scale(name, self.names[other], named=self._is_named(place) and self._is_named(other))
         ]
         kin = [other for other in peers if likeness.related(name, self.names[other])]
         costs = {other: math.log(2 * len(kin if other in kin else peers)) for other in peers}
@@ -243,7 +261,7 @@ class Grammar:
         if operator:
             if self._signed(bottom) < 0.5 or (operator == PRODUCT and self._signed(top) < 0.5):
                 return math.inf
-            if operator == RATIO and self._signed(bottom) < 1 and self._over_zero(top, bottom):
+            if operator == RATIO and self._signed(bottom) < 1 and self._over_zero(top, bottom) > 1 / 8:
                 return math.inf
             # A share's whole is one of the columns of its unit, as a term of a difference is.
             choices = self.units.count(self.units[bottom[0]]) if self.whole(expression) else len(self.names)

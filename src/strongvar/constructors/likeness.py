@@ -20,7 +20,7 @@ from strongvar.table.names import coordinate, names_nothing, words_of
 _COLUMNS, _ROWS = 1200, 6000
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _PERIOD = re.compile(
-    r"\d+|(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"\d+(?:(?:st|nd|rd|th)(?![a-z]))?|(?<![a-z])(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)(?![a-z])"
 )
 
@@ -182,4 +182,6 @@ def _size_and_middle(cuts: np.ndarray, mass: np.ndarray) -> tuple[float, float]:
 
 
 def _periods(name: str) -> list[int]:
-    return [int(p) if p.isdecimal() else _MONTHS.index(p[:3]) for p in _PERIOD.findall(name.lower())]
+    return [
+        int(p.rstrip("stndrh")) if p[0].isdecimal() else _MONTHS.index(p[:3]) for p in _PERIOD.findall(name.lower())
+    ]

@@ -217,6 +217,8 @@ def _candidate(rule: Conditions, parent: Candidate | None, among: int, state: St
     met, conditions = np.array([span.take(column.codes) for column, span in spans]), []
     for at, (column, span) in enumerate(spans):
         rows = np.flatnonzero(np.delete(met, at, axis=0).all(axis=0))
+        if isinstance(column.cells, Levels):
+            span = _without_faint_levels(column, span, rows, parent, state)
         conditions.append(_condition(column, span, partial(_cut, column, span, rows, parent, state), state))
     formula = Rule(tuple(sorted(conditions, key=_place_in_rule)))
     holds = state.evaluate(formula).astype(np.uint8)
@@ -253,6 +255,28 @@ def _condition(column: Candidate, span: np.ndarray, exact: Callable[[np.ndarray]
     return Compare((number, Constant((), exact(x) + 0.0)), "<" if span[0] else ">=")
 
 
+def _gains_apart(
+    column: Candidate, inside: np.ndarray, rows: np.ndarray, parent: Candidate | None, state: State
+) -> np.ndarray:
+    """What each of the rows gains from the effect of those `inside`, in place of the others' effect."""
+    g, h, v = state.model.derivatives[:, state.focus, rows]
+    for old in (old for old in (parent, column) if old and old in state.rivals):
+        g = g + h * old.term.values[state.focus].take(old.codes[rows])
+    own, other = (g[side].sum() / (h[side].sum() + 1e-300) for side in (inside, ~inside))
+    return np.asarray((own - other) * (g - h * (own + other) / 2) * h.sum() / (v.sum() + 1e-300))
+
+
+def _without_faint_levels(
+    column: Candidate, span: np.ndarray, rows: np.ndarray, parent: Candidate | None, state: State
+) -> np.ndarray:
+    """A rare level falls on either side by chance, so the condition names only those that clearly belong."""
+    levels = np.arange(len(span)) < len(span) - 2
+    named = levels & (span != (span.sum() > levels.sum() / 2))
+    codes = column.codes[rows]
+    gains = np.bincount(codes, _gains_apart(column, named[codes], rows, parent, state), len(span))
+    return np.asarray(span ^ (named & (gains < min(tuning.FORM_COST, gains[named].max(initial=-np.inf)))))
+
+
 def _cut(
     column: Candidate, span: np.ndarray, rows: np.ndarray, parent: Candidate | None, state: State, x: np.ndarray
 ) -> float:
@@ -263,17 +287,13 @@ def _cut(
         at + 1 + np.array([-_WIDE, -_NEAR, _NEAR, _WIDE]), mode="clip"
     )
     rows = rows[(edges[0] <= x[rows]) & (x[rows] < edges[3])]
-    g, h, v = state.model.derivatives[:, state.focus, rows]
-    for old in (old for old in (parent, column) if old and old in state.rivals):
-        g = g + h * old.term.values[state.focus].take(old.codes[rows])
-    upper = x[rows] >= cuts[at]
-    low, high = (g[side].sum() / (h[side].sum() + 1e-300) for side in (~upper, upper))
+    each = _gains_apart(column, x[rows] < cuts[at], rows, parent, state)
     near = (edges[1] <= x[rows]) & (x[rows] < edges[2])
     values, places = np.unique(x[rows][near], return_inverse=True)
     if len(values) < 2:
         return float(cuts[at])
     # What is gained by each further value's being below the cut.
-    gains = np.bincount(places, ((low - high) * (g - h * (low + high) / 2))[near]).cumsum()[:-1] * h.sum() / v.sum()
+    gains = np.bincount(places, each[near]).cumsum()[:-1]
     first, last = np.flatnonzero(gains >= gains.max() - tuning.FORM_COST)[[0, -1]]
     below, above = float(values[first]), float(values[last + 1])
     middle = below / 2 + above / 2 + 1e-9 * (above - below)

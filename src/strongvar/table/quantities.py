@@ -63,6 +63,8 @@ def unit_of(column: Column, values: Values) -> Unit:
     if names_birth(column.name) or ("age" in words and (names_protected(column.name) or words[0] == "age")):
         return "date" if "year" in words else "age"
     named, few = next((u for u in _LISTS if _LISTS[u] & {*words}), None), whole and low >= 0 and np.median(x) < 100
+    if whole and words and words[0] in _LISTS["count"]:  # As in num_cards_at_high_utilisation.
+        return "count"
     # As in week_number, but not num_logins_a_month.
     if whole and _CALENDAR.search(" ".join(words)) and (not named or words[-1] == "number"):
         return "date"
@@ -75,6 +77,10 @@ def unit_of(column: Column, values: Values) -> Unit:
     if whole and -5 <= low < 0 and high <= 20:  # A status, with a few codes below zero.
         return "score"
     return "count" if few else "share" if low >= 0 and high <= 1 else "unknown"
+
+
+def names_count(name: str) -> bool:
+    return not _LISTS["count"].isdisjoint(words_of(name))
 
 
 def misread_quantities(units: Mapping[str, Unit], table: Table, left_out: Mapping[str, str]) -> list[str]:
