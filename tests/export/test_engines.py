@@ -299,6 +299,27 @@ def test_levels_and_texts_are_spelled_as_in_the_library(engine, spelling):
     check(engine, model, pa.table({"x": [*texts, "", None]}))
 
 
+@pytest.mark.parametrize(
+    ("spelling", "first"),
+    [
+        (Spelling(), [1, 1, 4, 4]),
+        (Spelling(width=3), [2, 2, 64, 64]),
+        (Spelling(kept=("007", "1.10", "True")), [2, 2, 32, 32]),
+        (Spelling(kept=("007", "7", "1.10", "1.1", "1", "True")), [2, 1, 32, 4]),
+    ],
+    ids=["bare", "padded", "kept", "apart"],
+)
+def test_a_text_that_is_one_number_or_truth_value_has_the_words_of_its_level(engine, spelling, first):
+    texts = ["007", "7", "True", "1", "1.5", "007.0", " 007.00 ", "07.50", "-07", "1.10", "1.100", "-0.0", "0", "FALSE"]
+    texts += ["tRue", "agent 007", "true story", "7 days", "word " * 40 + "007", "unknown", "-999.0", "", None]
+    x, terms = f.Source((), "x"), ("7", "007", "1", "5", "10", "true", "001", "0", "00", "000", "false", "7 5", "days")
+    column = Column("x", "category", spelling=spelling, missing=("unknown", "-999"))
+    model = encoder([column], [f.Words((x,), terms, 2.0 ** np.arange(len(terms))), f.Contains((x,), "007")])
+    rows = pa.table({"x": texts})
+    assert model.predict_columns(rows)["out0"][:4].tolist() == first
+    check(engine, model, rows)
+
+
 def test_percentages_and_dates_that_were_written_as_numbers(engine):
     columns = [Column("rate", "number", percent=True, span=(0.05, 0.3)), Column("month", "date", digits=6)]
     model = encoder(columns, [f.Source((), "rate"), f.Source((), "month")])

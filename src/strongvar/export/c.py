@@ -198,4 +198,7 @@ class _Function:
         signs = f"{self._table('text', changes)}, {self._table('text', changes.values())}, {len(changes)}"
         window = self._buffer(max(len(needle.encode()) for needle in needles))
         terms = f"{self._table('text', needles)}, {self._buffer(len(needles), 'unsigned char')}"
-        return f'sv_scan({args[0]}[0] ? {self.written[source]} : "", {signs}, {terms}, {window})'
+        text, (read,) = self.written[source], step.args[0].args
+        if read.op == "bare":  # It gives its own argument back, unless that is a numeral.
+            text = f"({args[0]} == {self.written[read.args[0]]} ? {text} : {args[0]})"
+        return f'sv_scan({args[0]}[0] ? {text} : "", {signs}, {terms}, {window})'

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError
 from strongvar.export.spelling import stored
-from strongvar.formula import Formula, Levels, Source, scalar, walk
+from strongvar.formula import Contains, Formula, Levels, Source, Words, scalar, walk
 from strongvar.formula.scalar import Term
 from strongvar.history.relationship import Relationship
 from strongvar.table import Column
@@ -140,6 +140,11 @@ def terms_of(columns: Sequence[Column], formulas: Iterable[Formula]) -> dict[For
         elif isinstance(node, Levels):
             column = by_name[node.columns[0]]
             terms[node] = node.as_read(terms[node.args[0]], column.blanks, column.spelling.alike)
+        elif isinstance(node, Contains | Words) and (column := by_name[node.columns[0]]).blanks:
+            text = terms[node.args[0]]
+            # Without levels, cell 0 is the missing one.
+            blank = Levels(node.args, ()).as_read(text, column.blanks, column.spelling.alike) < 1
+            terms[node] = scalar.case([(blank, math.nan)], node.scalar(text))
         elif type(node).scalar is Formula.scalar:
             raise InputError(f"the operator {node.op!r} has no portable form, so it cannot be exported")
         else:

@@ -8,14 +8,17 @@ of a whole number, for keys. `key_cell` is the column in `data` as text, with al
 """
 
 import math
+import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from strongvar.export.calendar import seconds
-from strongvar.formula import scalar
+from strongvar.formula import scalar, walk
 from strongvar.formula.scalar import Term
 from strongvar.history.moments import KeyRule
 from strongvar.table import Column
+from strongvar.table.prose import GAP, needle, term_of
 from strongvar.table.scalars import (
     BARE,
     LOST_DIGITS,
@@ -24,12 +27,15 @@ from strongvar.table.scalars import (
     SHEET_ERRORS,
     bare,
     percent_limits,
+    whole_text,
 )
 
 NUMERAL = BARE.pattern
 _OTHER_FORMS = {"0": ("-0", "false", "False", "FALSE"), "1": ("true", "True", "TRUE")}
 # How engines write a long float.
 _WITH_EXPONENT = ("_.%e1_", "_.%e+1_", "_e+1_", "_.%e+0__", "_e+0__")
+# The needles that a numeral or a truth value can hold.
+_IN_A_CODE = re.compile(f"({GAP}[0-9]+){{1,2}}{GAP}|{GAP}(true|false){GAP}")
 _BLANK, _NOTHING = Term("constant", data=""), Term("constant", data=None)
 
 
@@ -42,6 +48,8 @@ def spelled(step: Term) -> Term:
     """A rewriting rule: the steps that read a column, on its raw value."""
     if step.op == "column":
         return _numeral_date(step.data) if step.data.digits else _percentage(step) if step.data.percent else step
+    if step.op == "contains" and _IN_A_CODE.fullmatch(step.data):
+        return _in_level(step)
     column = step.args[0].data if step.args and step.args[0].op == "column" else None
     if column is None or column.kind != "category":
         return step
@@ -98,6 +106,40 @@ def _found(step: Term, text: Term, column: Column) -> Term:
     return scalar.find(
         text, as_written, scalar.find(scalar.call("bare", text) if numerals else text, by_form, otherwise)
     )
+
+
+def _in_level(step: Term) -> Term:
+    """The library seeks a term in a cell's level, which respells a cell that is one numeral or truth value.
+
+    That level is the bare form, but for a few forms. Those that training wrote in several ways stay as they are.
+    """
+    (padded,), (translated,) = step.args, step.args[0].args
+    (text,) = translated.args
+    spelling = next(source.data.spelling for source in walk([text]) if source.op == "column")
+    form, spellings = scalar.call("bare", text), Counter(map(bare, spelling.kept))
+    several = [own for own, count in spellings.items() if count > 1]
+    last = step.data.split(GAP)[-2]
+
+    def holds(cell: str) -> bool:
+        return step.data in needle(term_of(cell))
+
+    def exceptions(read: Term, cells: Iterable[str]) -> list[tuple[Term, float]]:
+        changed = [cell for cell in dict.fromkeys(cells) if holds(spelling.level(cell) or "") != holds(cell)]
+        sides = {float(not had): tuple(cell for cell in changed if holds(cell) == had) for had in (False, True)}
+        return [(scalar.call("among", read, data=listed), answer) for answer, listed in sides.items() if listed]
+
+    # A whole number loses a fraction of zeros, however it is spelled.
+    cases = exceptions(text, (f"{own}.{last}" for own in spelling.kept if own == whole_text(f"{own}.{last}")))
+    cases += exceptions(scalar.call("lower", text), ("true", "false"))
+    written = [(scalar.call("among", form, data=_signed(several)), scalar.case([(step, 1.0)], 0.0))] if several else []
+    single = (own for own in (*spellings, bare(last)) if own not in several)
+    in_form = replace(step, args=(replace(padded, args=(replace(translated, args=(form,)),)),))
+    return scalar.case([*cases, *written, *exceptions(form, _signed(single)), (in_form, 1.0)], 0.0) > 0.0
+
+
+def _signed(forms: Iterable[str]) -> tuple[str, ...]:
+    """With "-0" beside "0", as an engine's `bare` keeps the sign."""
+    return tuple(signed for form in forms for signed in (("0", "-0") if form == "0" else (form,)))
 
 
 def _percentage(x: Term) -> Term:
