@@ -62,6 +62,21 @@ def test_a_proposal_stands_only_if_it_keeps_the_evidence(percents, strategy, why
     assert why in encoder.reasons_["x"] if why else "the rules propose" not in encoder.reasons_["x"]
 
 
+def test_rates_that_rise_evenly_from_a_large_low_bin_are_no_line_in_the_log_odds():
+    X, y = with_rates([4] * 30 + [32, 37, 44, 51, 54, 59, 71, 79, 80])
+    X["x"] = (X.x - 4000).clip(lower=0)
+    assert StrategyEncoder(min_evidence_kept=0).fit(X, y).strategies_ == {"x": "rank"}
+    encoder = StrategyEncoder().fit(X, y)
+    assert encoder.strategies_ == {"x": "woe"}
+    assert "propose rank, but that clearly misses the bins' log-odds" in encoder.reasons_["x"]
+
+
+def test_the_thin_tail_of_a_count_shares_a_bin():
+    x = np.repeat([0, 1, 2, 3, 4, 6, 9], [400, 60, 28, 6, 3, 2, 1])[:, None]
+    shares = StrategyEncoder().fit(x, np.arange(500) % 2).choices_["x0"]["shares"]
+    assert shares == pytest.approx([0.8, 0.12, 0.056, 0.024])
+
+
 @pytest.mark.parametrize("dirty", [99_999, -99_999])
 def test_one_far_value_gets_rank_though_the_variation_is_low(dirty):
     X, y = with_rates(WORKED[1][0] * 10)

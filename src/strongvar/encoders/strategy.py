@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any, TypeAlias, get_args
 
@@ -22,6 +22,7 @@ from strongvar.preprocessing.encodings import sum_all, woe_lookup
 from strongvar.preprocessing.levels import widen
 from strongvar.preprocessing.sums import CellSums
 from strongvar.table.hints import listed
+from strongvar.training.evaluation import bin_codes
 from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
@@ -32,6 +33,10 @@ Asked: TypeAlias = str | Sequence[str]
 _STRATEGIES = get_args(Strategy)
 _MOST_ONEHOT_LEVELS = 1000
 _LISTED_LEVELS = 10
+# A bin of fewer rows than this has no rate to read.
+_SLIVER_ROWS = 10
+# It is a sliver only if it also has less than this share of an equal bin's rows.
+_SLIVER_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ def fit_strategies(sample: Rows, source: RowSource, settings: StrategySettings) 
     bins = settings.n_bins or _bins_for(float(sample.weight.sum()))
 
     def learn(name: str) -> Cells:
-        return learn_cells(table.columns[name], table.values[name], sample.weight, bins, settings.max_levels)
+        node = learn_cells(table.columns[name], table.values[name], sample.weight, bins, settings.max_levels)
+        return _without_slivers(node, table.numbers(name), sample.weight, bins) if isinstance(node, Bins) else node
 
     with Threads(settings.n_jobs) as threads:
         cells = widen(threads.map(learn, table.columns), source, settings.max_levels)
@@ -89,7 +95,8 @@ def fit_strategies(sample: Rows, source: RowSource, settings: StrategySettings) 
         label = int(np.argmax([of.between / (of.variance or 1) for of in sums]))
         if isinstance(node, Bins):
             profile = forms.Profile(node, sums[label].weight, sums[label].total, moments[node])
-            formulas, choice = _encode_number(Evidence(profile, sums, smoothings), wanted, woe, settings.limits)
+            evidence = Evidence(profile, sums, smoothings, bool(classes))
+            formulas, choice = _encode_number(evidence, wanted, woe, settings.limits)
         else:
             formulas, choice = _encode_category(node, sums, wanted, woe)
         outputs[name] = [Output(f"{name}_{suffix}", formula) for suffix, formula in formulas.items()]
@@ -124,6 +131,18 @@ def _rates(cells: Cells, sums: CellSums, label: int, settings: StrategySettings)
 def _bins_for(rows: float) -> int:
     """Few enough that the rates' noise does not hide a trend: 10 at 10,000 rows."""
     return min(max(round(rows**0.25), 4), 50)
+
+
+def _without_slivers(bins: Bins, x: np.ndarray, weight: np.ndarray, asked: int) -> Bins:
+    """Joins each sliver to its lighter neighbour. A count's tail gives many, which would take most of the ranks."""
+    mass, cuts = np.bincount(bin_codes(bins, x), weight, bins.size)[: bins.intervals].tolist(), bins.cuts.tolist()
+    least = min(_SLIVER_ROWS, _SLIVER_SHARE * sum(mass) / asked)
+    while len(mass) > 2 and min(mass) < least:
+        at = mass.index(min(mass))
+        cut = at - 1 if at == len(cuts) or (at and mass[at - 1] <= mass[at + 1]) else at
+        mass[cut : cut + 2] = [mass[cut] + mass[cut + 1]]
+        del cuts[cut]
+    return replace(bins, cuts=np.array(cuts, np.float64))
 
 
 def _encode_number(
