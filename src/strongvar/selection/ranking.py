@@ -11,6 +11,9 @@ from strongvar.gam.metrics import LOWER_IS_BETTER
 from strongvar.parameters.table import LOFO
 from strongvar.table.text import brief
 
+# A group that adds to the others stays, unless the metric is better without it by this many standard errors.
+_HARM = 2.0
+
 
 @dataclass(frozen=True)
 class Group:
@@ -19,7 +22,7 @@ class Group:
     `copies` maps each that exactly repeats another column to that one. `relevance` is the largest rank correlation
     of one of them with the target, and orders groups of equal importance. A group that is not `usable` holds only
     constants, row ids and the like, and is never chosen. Of a `replaceable` one, the others together say most.
-    The relevance of a `related` one is beyond chance.
+    The relevance of a `related` one is beyond chance. One that `adds` is related even given the more relevant columns.
     """
 
     name: str
@@ -29,6 +32,7 @@ class Group:
     usable: bool = True
     replaceable: bool = False
     related: bool = False
+    adds: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,7 @@ def choose_groups(
     With neither, the groups whose mean fall exceeds its standard error over the folds, when they are left out or
     when they are masked: many columns that together replace any one of them must not all go. For a group that is
     related to the target by itself any fall is enough, as a weak column's is often smaller than its error.
+    On few events even a large fall may come out negative, so a group that `adds` goes only if it clearly harms.
     """
     LOFO["k"].check("k", k)
     LOFO["threshold"].check("threshold", threshold)
@@ -108,8 +113,8 @@ def choose_groups(
     falls, groups = metrics.falls(metric), metrics.groups
     means, spreads = falls.mean(axis=1), falls.std(axis=1)
     if k is None and threshold is None:
-        related = np.array([group.related for group in groups], bool)
-        passed = _passes(falls, related) | _passes(metrics.falls(metric, masked=True), related)
+        bars = np.array([-_HARM if group.adds else 0.0 if group.related else 1.0 for group in groups])
+        passed = _passes(falls, bars) | _passes(metrics.falls(metric, masked=True), bars)
     else:
         passed = means > (-np.inf if threshold is None else threshold)
     order = sorted(range(len(groups)), key=lambda at: (-means[at], -groups[at].relevance))
@@ -125,7 +130,8 @@ def choose_groups(
     return Choice(metric, float(np.mean(metrics.baseline[metric])), ranking, selected)
 
 
-def _passes(falls: np.ndarray, related: np.ndarray) -> np.ndarray:
+def _passes(falls: np.ndarray, bars: np.ndarray) -> np.ndarray:
+    """`bars` are in standard errors."""
     # A fall in one fold alone equals its standard error, and must not pass by rounding.
     error = falls.std(axis=1) / np.sqrt(max(falls.shape[1] - 1, 1)) * (1 + 1e-9)
-    return falls.mean(axis=1) > np.where(related, 0, error)
+    return falls.mean(axis=1) > bars * error

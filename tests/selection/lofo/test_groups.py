@@ -42,3 +42,12 @@ def test_bad_groups_are_named(named, message):
 
 def test_a_group_is_related_where_its_relevance_is_beyond_chance():
     assert [group.name for group in make_groups(labelled(*linear())) if group.related] == ["a", "b", "c"]
+
+
+def test_a_noisy_copy_is_related_but_adds_nothing():
+    X, y = linear()
+    groups = make_groups(labelled(X.assign(echo=X.a + X.n1)[["echo", "a", "b", "c", "n2"]], y))
+    assert [(group.name, group.adds) for group in groups if group.related] == [
+        ("echo", False),
+        *((name, True) for name in "abc"),
+    ]

@@ -48,6 +48,7 @@ def make_groups(
     rows = bounded(sample, _ROWS)
     ranks = np.array([_ranks(_ordinal(rows, name)) for name in rows.table.columns]).reshape(-1, len(rows))
     relevance = dict(zip(rows.table.columns, np.abs(ranks @ _ranks(rows.y)).tolist(), strict=True))
+    adding = {name for name, adds in zip(rows.table.columns, _adding(ranks, rows), strict=True) if adds}
     family: dict[str, int | str] = {name: name for name in names}
     precision = None
     if similarity is not None and len(ranks):
@@ -80,9 +81,25 @@ def make_groups(
             any(copies.get(name, name) in relevance for name in columns),
             replaceable(columns),
             any(relevance.get(name, 0.0) * len(rows) ** 0.5 > _RELATED for name in columns),
+            not adding.isdisjoint(columns),
         )
         for (is_named, key), columns in members.items()
     ]
+
+
+def _adding(ranks: np.ndarray, rows: Rows) -> np.ndarray:
+    """Marks the columns that are related to the target beyond those marked before them, the most related first."""
+    left, basis = _ranks(rows.y), np.empty((0, len(rows)))
+    unexplained, marks = (ranks**2).sum(axis=1), np.zeros(len(ranks), bool)
+    while (free := np.flatnonzero(unexplained > _ROUNDING)).size and left @ left > _ROUNDING:
+        best = free[((ranks @ left)[free] ** 2 / unexplained[free]).argmax()]
+        own = (ranks[best] - (basis @ ranks[best]) @ basis) / unexplained[best] ** 0.5
+        variance = left @ left / len(rows) * rows.design_effect(own * left - own @ left / len(rows))
+        if (own @ left) ** 2 <= _RELATED**2 * variance:
+            break
+        marks[best], basis = True, np.vstack([basis, own])
+        left, unexplained = left - (own @ left) * own, unexplained - (ranks @ own) ** 2
+    return marks
 
 
 def _ordinal(rows: Rows, name: str) -> np.ndarray:
