@@ -76,6 +76,16 @@ def test_a_weak_column_is_kept_when_it_raises_accuracy(estimator, task):
     assert selector.set_params(tolerance=5.0).fit(X, y).selected_ == ["a"]
 
 
+def test_a_related_column_need_not_prove_its_gain_on_few_rows():
+    X, y = linear(300)
+    X = X[["a", "b", "n1"]]
+    barred = [("b", "target"), *(("target", name) for name in X)]
+    selector = MarkovBlanketSelector(forbidden_edges=barred, required_edges=[("a", "b"), ("a", "n1")])
+    trials = {trial.column: trial for trial in selector.fit(X, y).trials_}
+    assert selector.selected_ == ["a", "b"]
+    assert 0 < trials["b"].tolerance < 0.003 * np.log(2) < trials["n1"].tolerance
+
+
 def test_an_edge_that_later_rows_contradict_is_revised():
     X, y = family()
     late = np.arange(len(X)) >= 0.8 * len(X)

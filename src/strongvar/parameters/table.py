@@ -391,9 +391,11 @@ BLANKET = {
         readers.number_list,
         lambda value: _are_numbers(value, 2) and 0 <= value[0] <= value[1] <= 1,
     ),
-    "tolerance": number("The gain that a weak column must exceed; noise is two standard errors.", 0).also(
-        "noise", kind=str, metavar="X|noise", read=readers.tolerance
-    ),
+    "tolerance": number(
+        "The gain that a weak column must exceed; noise is two standard errors, and at most 0.3% of the loss if the "
+        "column is related to the target.",
+        0,
+    ).also("noise", kind=str, metavar="X|noise", read=readers.tolerance),
     "max_trials": whole("How many weak columns are tried.", 0).also(None),
     "max_bins": whole("The most bins of a number.", 2, 96),
 }

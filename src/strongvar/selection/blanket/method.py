@@ -76,7 +76,7 @@ def select_by_blanket(
             beside = {nodes.names[node] for node in members(step(neighbours(graph), inside)) if node != nodes.target}
             kept = [name for name in weak if name in beside]
         else:
-            trials = try_weak(sample, np.asarray(parts > 0), strong, weak, settings, progress)
+            trials = try_weak(sample, np.asarray(parts > 0), strong, weak, p_values, settings, progress)
             kept = [trial.column for trial in trials if trial.kept]
     linked = {*strong, *weak}
     irrelevant = [name for name in ranked if name not in linked]

@@ -1,6 +1,7 @@
 """Trying weak columns one at a time, on a predictor that starts from the strong ones."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +17,11 @@ from strongvar.selection.design import Framed, Matrix
 from strongvar.selection.predictor import Predictor, design_for, failure
 from strongvar.training.rows import Rows
 
+# The noise of a gain, in its standard errors.
 _STANDARD_ERRORS = 2.0
+# Few held-out rows cannot prove even a large gain. A column that is related to the target needs only this share of
+# the loss, or else the trial would keep the lucky columns and not the useful ones.
+_USEFUL_SHARE = 0.003
 
 
 @dataclass(frozen=True)
@@ -30,9 +35,18 @@ class Trial:
 
 
 def try_weak(
-    sample: Rows, held: np.ndarray, strong: list[str], weak: list[str], settings: BlanketSettings, progress: Progress
+    sample: Rows,
+    held: np.ndarray,
+    strong: list[str],
+    weak: list[str],
+    p_values: Mapping[str, float],
+    settings: BlanketSettings,
+    progress: Progress,
 ) -> list[Trial]:
-    """Fit on the rows that are not `held`, and measure on those that are. The weak columns come in their turn."""
+    """Fit on the rows that are not `held`, and measure on those that are. The weak columns come in their turn.
+
+    `p_values` are those of the columns' association with the target.
+    """
     problem, tried = settings.problem, weak[: settings.max_trials]
     if not tried or not held.any() or len(np.unique(sample.y[~held])) < 2:
         return []
@@ -65,8 +79,10 @@ def try_weak(
         for name in tried:
             progress(f"trying weak column {len(trials) + 1} of {len(tried)}")
             found = losses(absent - {name})
-            gain, noise = _mean_and_error(best - found, testing)
-            tolerance = _STANDARD_ERRORS * noise if settings.tolerance == "noise" else settings.tolerance
+            gain, error = _mean_and_error(best - found, testing)
+            tolerance = _STANDARD_ERRORS * error if settings.tolerance == "noise" else settings.tolerance
+            if settings.tolerance == "noise" and p_values[name] < settings.alpha:
+                tolerance = min(tolerance, _USEFUL_SHARE * float(np.average(best, weights=testing.weight)))
             trials.append(Trial(name, gain, tolerance, gain > tolerance))
             if gain > tolerance:
                 absent, best = absent - {name}, found
