@@ -19,11 +19,11 @@ from sklearn.preprocessing import TargetEncoder
 from strongvar import CompositeTargetEncoder
 
 
-def accuracy(folder: Path, tables: list[str], rows: int) -> None:
+def accuracy(folder: Path, tables: list[str], rows: int, splits: int) -> None:
     results = {}
     for name in tables:
         scores: list[dict[str, float]] = []
-        for X, X_test, y, y_test in sized_splits(folder, name, rows):
+        for X, X_test, y, y_test in sized_splits(folder, name, rows, splits):
             target_encoder = TargetEncoder(cv=StratifiedKFold(5, shuffle=True, random_state=0))
             encoders = {
                 "TargetEncoder": make_column_transformer((target_encoder, categories(X)), remainder="passthrough"),
@@ -60,9 +60,10 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--tables", nargs="+", default=LOGS)
     parser.add_argument("--rows", type=int, nargs="+", default=[3000, 25_000], help="The most to train on.")
+    parser.add_argument("--splits", type=int, default=5)
     parser.add_argument("--timed", action="store_true")
     arguments = parser.parse_args()
     if arguments.timed:
         large_log()
     for most in arguments.rows if arguments.folder else ():
-        accuracy(arguments.folder, arguments.tables, most)
+        accuracy(arguments.folder, arguments.tables, most, arguments.splits)

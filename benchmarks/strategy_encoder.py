@@ -18,7 +18,7 @@ from textbook import woe_columns
 
 from strongvar import StrategyEncoder
 
-# These chose none of the encoder's constants.
+# These chose none of the encoder's constants, though online_shoppers showed the need to judge log-odds.
 OTHERS = ["online_shoppers", "hr_job_change", "vehicle_claim_fraud", "spambase"]
 
 
