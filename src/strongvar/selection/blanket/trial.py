@@ -45,7 +45,7 @@ def try_weak(
 ) -> list[Trial]:
     """Fit on the rows that are not `held`, and measure on those that are. The weak columns come in their turn.
 
-    `p_values` are those of the columns' association with the target.
+    `p_values` are those of all columns' association with the target, among which `alpha` is divided.
     """
     problem, tried = settings.problem, weak[: settings.max_trials]
     if not tried or not held.any() or len(np.unique(sample.y[~held])) < 2:
@@ -81,7 +81,7 @@ def try_weak(
             found = losses(absent - {name})
             gain, error = _mean_and_error(best - found, testing)
             tolerance = _STANDARD_ERRORS * error if settings.tolerance == "noise" else settings.tolerance
-            if settings.tolerance == "noise" and p_values[name] < settings.alpha:
+            if settings.tolerance == "noise" and p_values[name] < settings.alpha / len(p_values):
                 tolerance = min(tolerance, _USEFUL_SHARE * float(np.average(best, weights=testing.weight)))
             trials.append(Trial(name, gain, tolerance, gain > tolerance))
             if gain > tolerance:
