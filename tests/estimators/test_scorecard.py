@@ -328,3 +328,17 @@ def test_cuts_are_round_numbers_and_a_common_value_keeps_its_bin():
     assert len(cuts["burden"]) > 3 and (cuts["burden"] == cuts["burden"].round(3)).all()
     assert np.mean(cuts["burden"] == cuts["burden"].round(2)) > 0.5
     assert 0 < cuts["owed"][0] <= X.owed[X.owed > 0].min()
+
+
+def test_a_direction_leaves_special_codes_their_bins():
+    rng = np.random.default_rng(0)
+    bureau = np.where(rng.random(4000) < 0.1, -9, rng.normal(680, 50, 4000).round())
+    y = np.where(bureau < 0, -1, (680 - bureau) / 50) + rng.logistic(size=4000) > 1
+    X = pd.DataFrame({"bureau": bureau})
+    assert Scorecard(monotone={"bureau": -1}).fit(X, y).variables_[0].cells.special == (-9,)
+    assert Scorecard(monotone={"bureau": -1}, numeric=["bureau"]).fit(X, y).variables_[0].cells.special == ()
+
+
+def test_a_small_sample_is_warned_of():
+    with pytest.warns(StrongvarWarning, match="picked on the 1,500 rows of `search_rows` alone"):
+        Scorecard(search_rows=1500, columns_only=True).fit(*applicants(3000))

@@ -128,7 +128,8 @@ def outcome_lines(outcome: "Outcome", told: Collection[str] = ()) -> Iterator[st
     rows_of_metrics = [[sample, *(_figure(found.get(n)) for n in names)] for sample, found in metrics.items()]
     yield from _aligned([["sample", *names], *rows_of_metrics], left=0)
     yield from textwrap.wrap(outcome.note, _WIDTH)
-    yield from (f"note: {notice}" for notice in outcome.notices if notice not in map(spelled, told))
+    flagged = {spelled(notice.text): spelled(notice.text, flag) for notice in outcome.model.notices}
+    yield from (f"note: {flagged.get(text, text)}" for text in outcome.notices if text not in map(spelled, told))
     yield from map(_edit_line, outcome.model.edits)
     if before := outcome.model.record.before_refit:
         which = "the further rows" if NEW in outcome.metrics else "the given rows, of which it may have seen some"

@@ -187,7 +187,9 @@ class _Parser:
 
     def among(self, category: Formula, negated: bool) -> Formula:
         if self.kind(category) != "category":
-            raise self.fault(f"'in' lists the levels of a category, and {category.text()} is none")
+            raise self.fault(
+                f"'in' lists the levels of a category, and {category.text()} is none: declare it `categorical`"
+            )
         for word in ("in", "(") if negated else ("(",):
             self.expect(word)
         levels = {self.level(category): None}

@@ -129,8 +129,7 @@ class Live:
             entries = self._entries(name, event, id)
             for book, entry in entries:
                 book.take(entry)
-                if entry.key is not None:
-                    doubts += self._watches[book].see(entry.key, entry.event.time, event)
+                doubts += self._watches[book].see(entry.key, entry.event.time, event)
         warn(doubts)
         return bool(entries)
 

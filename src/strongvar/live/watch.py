@@ -23,20 +23,30 @@ class Watch:
         self.doubts: list[str] = []
         self._names = [column.name for column in known.columns if column.name not in known.outcomes]
         self._waiting: list[tuple[str, float, list[Any]]] = []
+        self._keyless = 0
 
-    def see(self, key: str, time: float, event: Mapping[str, Any]) -> list[str]:
+    def see(self, key: str | None, time: float, event: Mapping[str, Any]) -> list[str]:
         """Any doubts, if this event completes a check and the one before had none."""
+        if key is None:
+            self._keyless += 1
+        else:
+            self._waiting.append((key, time, [event.get(name) for name in self._names]))
+        if len(self._waiting) + self._keyless < _CHECKED_TOGETHER:
+            return []
+        told, self.doubts = bool(self.doubts), self._checked()
+        self._waiting, self._keyless = [], 0
+        return [] if told else self.doubts
+
+    def _checked(self) -> list[str]:
+        history = f"history {brief(self.known.name)}"
+        if not self._waiting:
+            return [f"{history}: none of the last {_CHECKED_TOGETHER} events has a key, so they count for nobody"]
         if not self._names:
             return []
-        self._waiting.append((key, time, [event.get(name) for name in self._names]))
-        if len(self._waiting) < _CHECKED_TOGETHER:
-            return []
         keys, times, rows = zip(*sorted(self._waiting, key=lambda entry: entry[:2]), strict=True)
-        self._waiting, told = [], bool(self.doubts)
         frame = Frame([dict(zip(self._names, row, strict=True)) for row in rows])
         events = Events(np.unique(keys, return_inverse=True)[1], np.array(times), frame)
         try:
-            self.doubts = stream_doubts(self.known, events)
+            return stream_doubts(self.known, events)
         except InputError as error:  # Each event could be read on its own, and has been taken.
-            self.doubts = [f"history {brief(self.known.name)}: {error}"]
-        return [] if told else self.doubts
+            return [f"{history}: {error}"]

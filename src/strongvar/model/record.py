@@ -148,7 +148,7 @@ class Notice:
     """
 
     text: str
-    kind: Literal["note", "loading", "event", "time", "leak", "history", "variable", "requirement"] = "note"
+    kind: Literal["note", "loading", "event", "time", "leak", "history", "variable", "requirement", "sample"] = "note"
     subject: str = ""
 
     @property

@@ -19,8 +19,8 @@ _ORIGINS = {
     "So those rows are no test of them. No other row's outcome chose a bound.",
 }
 _DEALT = (
-    "The saved tables have seen the rows set aside. So their scores are dealt out to those rows in the order of "
-    "tables that have not, and no row's grade owes anything to its own outcome."
+    "The rows set aside are ranked by the model as fitted without them. The grades are then filled in that order, with "
+    "as many rows as the saved model gives each. So no row's grade owes anything to its own outcome."
 )
 _INFERRED = (
     "The scale and its shares at development are of all applicants, with the inferred outcomes. The tests are of the "

@@ -31,6 +31,9 @@ from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
 from strongvar.training.threads import Threads
 
+# A smaller sample is apt to miss variables, which no round on all rows would add to a card.
+_ENOUGH_ROWS = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -85,6 +88,9 @@ def fit(
         "gives the target away together with another column, and is a suspected leak: exclude it if unknown at scoring"
     )
     breaches += [Notice(f"{brief(name)} {words}", "leak", name) for name in leaks]
+    if settings.search_rows < _ENOUGH_ROWS and (training.source or len(rows) > settings.search_rows):
+        words = f"a card's variables are picked on the {settings.search_rows:,} rows of `search_rows` alone"
+        breaches.append(Notice(f"{words}, which may miss some: raise it to {_ENOUGH_ROWS:,} or more", "sample"))
     kept = {variable.formula for variable in head.variables}
     trials = [
         Trial(v.formula, v.inputs, on := v.formula in kept, "picked" if on else "adds too little") for v in variables

@@ -80,7 +80,8 @@ def fit(
             fitted = pipeline.fit(training, source, settings, threads, validation, progress)
         head, loading = with_loading(fitted.head, source)
     data = Data(fitted.rows, training.source, model.record.spec, options("n_jobs"))
-    own = fitted.warnings if head.variables else (Notice(_why_empty(training), "variable"),)
+    sampled = tuple(notice for notice in fitted.warnings if notice.kind == "sample")
+    own = fitted.warnings if head.variables else (Notice(_why_empty(training, bool(sampled)), "variable"), *sampled)
     own += leaks_among(head.variables, head, fitted.rows, training.schema.leaks)
     own += _unmet(settings, fitted.trace)
     for notice in own:
@@ -184,7 +185,7 @@ def _empty(reader: Reader, training: Training, settings: Settings) -> Model:
     return Model(names, columns, head, wording=wording, codes=codes, record=record, **scoring)
 
 
-def _why_empty(training: Training) -> str:
+def _why_empty(training: Training, sampled: bool) -> str:
     rows, classes = training.rows.known(), len(training.target.classes)
     evidence = float(rows.weight.sum())
     rarest = int(np.bincount(rows.y.astype(np.intp)).min()) if classes else len(rows)
@@ -193,6 +194,8 @@ def _why_empty(training: Training) -> str:
         why = "every column is left out (" + "; ".join(f"{brief(n)}: {reason}" for n, reason in reasons[:3]) + ")"
     elif not classes and rows.y.min() == rows.y.max():
         why = "the target never varies"
+    elif sampled:
+        why = "no column stands out from chance in the sample that was searched"
     elif not rows.counted and rows.weight.min() < rows.weight.max():
         why = (
             f"as sampling weights, the weights leave the evidence of {evidence:,.0f} rows, and no column stands out in "

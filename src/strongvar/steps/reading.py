@@ -242,14 +242,17 @@ def _hints(options: Options, frame: Frame, histories: Collection[str]) -> Hints:
     categorical, numeric, exclude = (
         column_names(frame, setting(name), name) for name in ("categorical", "numeric", "exclude")
     )
+    directed: set[str] = set()
     if isinstance(monotone := setting("monotone"), Mapping):
         held = [name for name in monotone if not looks_like_formula(name, frame.names)]
-        numeric |= column_names(frame, held, "monotone") - categorical
+        directed = column_names(frame, held, "monotone") - categorical - numeric
+        numeric |= directed
     exclude |= column_names(frame, setting("protected"), "protected")
     numeric |= column_names(frame, [name for pair in setting("places") or () for name in pair], "places")
     text = sorted(column_names(frame, setting("text"), "text")) if "text" in options.values else None
     special = setting("special")
-    return Hints(sorted(categorical), () if special is None else special, sorted(exclude), sorted(numeric), text=text)
+    special = () if special is None else special
+    return Hints(sorted(categorical), special, sorted(exclude), sorted(numeric), text=text, directed=sorted(directed))
 
 
 def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:

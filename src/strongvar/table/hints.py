@@ -26,6 +26,7 @@ class Hints:
     `fraction` is the share of a larger table that the rows are a sample of.
     `typed` columns need no guess: the fit made them.
     `text` columns are free text; unless it is None, others may turn out to be.
+    `directed` columns are numeric only because they have a direction, so their special codes are still guessed.
     """
 
     categorical: Sequence[str | int] = ()
@@ -37,6 +38,7 @@ class Hints:
     fraction: float = 1.0
     typed: Sequence[Column] = ()
     text: Sequence[str] | None = None
+    directed: Sequence[str] = ()
 
 
 def listed(given: Any) -> list[Any]:

@@ -128,7 +128,7 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             x = np.asarray(values[name])
             codes = () if column.special or name in hints.roles else likely_special(x)
             written = f"{', '.join(f'{code:.15g}' for code in codes)} as special code{'s' * (len(codes) > 1)}"
-            if name not in declared and are_plain(codes, x):
+            if (name not in declared or name in hints.directed) and are_plain(codes, x):
                 column = replace(column, special=codes)
                 notices.append((name, f"is taken to use {written}; declare it numeric if it has none"))
             elif codes:
