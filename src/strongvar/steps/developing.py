@@ -13,11 +13,12 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.fitting.baseline import population
 from strongvar.fitting.bins_file import read_bins
 from strongvar.fitting.inferring import inferred_again
+from strongvar.fitting.pipeline import Fitted
 from strongvar.fitting.samples import Sample
 from strongvar.formula.groups import Groups
 from strongvar.formula.node import walk
 from strongvar.gam.families import family_of
-from strongvar.model import Model
+from strongvar.model import Head, Model
 from strongvar.model.record import GIVEN, OUT_OF_TIME, TRAINING, Notice, Split
 from strongvar.search.trace import Progress, Trace
 from strongvar.steps.fit import fit, having_seen
@@ -175,12 +176,9 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
     if aside:
         progress("refitting the tables on all rows")
         tables = fit_tables(model.additive, given)
-        idle = [v for v in tables.head.variables if v.card and not v.importance and v.formula not in fitted.forced]
-        if working := [variable for variable in tables.head.variables if idle and variable not in idle]:
-            tables, alike = tables._replace(head=with_variables(tables.head, working)), False
-            read, note = {name for variable in working for name in variable.inputs}, note + _IDLE
-            fitted.trace.unused |= {name: "earns no points" for v in idle for name in v.inputs if name not in read}
-        model = concluded(model, tables._replace(head=by_importance(tables.head)), given)
+        if (head := _without_idle(tables.head, fitted)) is not tables.head:
+            note, alike = note + _IDLE, False
+        model = concluded(model, tables._replace(head=by_importance(head)), given)
     samples = (
         samples_under(measuring)
         if aside
@@ -212,6 +210,16 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
     return Developed(
         replace(given, model=with_figures(given, samples)), samples, measuring if aside else None, alike, fitted.trace
     )
+
+
+def _without_idle(head: Head, fitted: Fitted) -> Head:
+    """Less the variables of a card that earn no points, unless they were forced. The trace gets their columns."""
+    idle = [v for v in head.variables if v.card and not v.importance and v.formula not in fitted.forced]
+    if not idle or not (working := [variable for variable in head.variables if variable not in idle]):
+        return head
+    read = {name for variable in working for name in variable.inputs}
+    fitted.trace.unused |= {name: "earns no points" for v in idle for name in v.inputs if name not in read}
+    return with_variables(head, working)
 
 
 def _inferred_apart(reader: Reader, training: Training) -> Training:
