@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -32,6 +34,13 @@ def test_an_edit_is_measured_on_the_rows_that_the_fit_held_out(folder, tmp_path)
     assert "edit: dropped region (held-out AUC" in printed and "approval by age" in printed
     assert new.wording == {"score": "Low score"} and not {"today", "age"} & old.column_importances.keys()
     assert "dropped region" in (tmp_path / "report.html").read_text()
+
+
+def test_an_edit_lists_the_fits_own_settings_without_loading_an_estimator(folder, tmp_path):
+    words = command(folder, "edit", "--drop", "region", "--out", tmp_path)
+    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "strongvar", *words], capture_output=True)
+    assert done.returncode == 0 and b"strongvar.steps.editing" in done.stderr and b"sklearn" not in done.stderr
+    assert load(tmp_path / "model.json").record.spec.chosen == ("estimator", "exclude", "protected")
 
 
 def test_a_refused_edit_writes_nothing(folder, tmp_path):

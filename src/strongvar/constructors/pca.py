@@ -5,7 +5,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.stats import rankdata
 
 from strongvar.constructors.woe import COST, Woe
 from strongvar.formula import Bins, Curve, Formula, Linear
@@ -73,6 +72,8 @@ class DecorrelatedPCA(Part):
         ]
         if not unused:
             return []
+        from scipy.stats import rankdata  # Slow to import, and the default recipe does without it.
+
         others = _sampled(used, state) if used else _target(state)[None, :_ROWS]
         ours, theirs = (
             _unit_rows(rankdata(values, axis=1) if self.correlation == "spearman" else values, state)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -64,7 +64,9 @@ class TableEstimator(Configured, BaseEstimator):
         """Its parameters, checked, as the functions of a fit take them."""
         self._check_parameters()
         values = self.get_params(deep=False) | {"random_state": seed_of(self.random_state)}
-        return Options(values | {"estimator": type(self).__name__}, values.get("task", self._task), self._folds)
+        values |= {"estimator": type(self).__name__}
+        defaults = {field.name: field.default for field in fields(self)} | {"random_state": seed_of(None)}
+        return Options(values, defaults, values.get("task", self._task), self._folds)
 
     def _training(self, reader: Reader) -> Training:
         """The rows with any aggregates. Sets the attributes that say how the table was read."""

@@ -47,7 +47,7 @@ class FitSpec:
     `class_shares` are the population's under a base rate, and `class_weights` the classes' factors, both as
     `Target.values` numbers the classes. `role_columns` has the types of the group and time columns, and `found_group`
     is a key that the fit took for the group. `validation` is that file's path from the training file's folder.
-    `parameters` has the text of each of the fit's, for people to read.
+    `parameters` has the text of each of the fit's, for people to read, and `chosen` names those not at their defaults.
     """
 
     target: str | None = None
@@ -82,6 +82,7 @@ class FitSpec:
     gain: str | float | None = None
     loss: str | float | None = None
     parameters: dict[str, str] = field(default_factory=dict)
+    chosen: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

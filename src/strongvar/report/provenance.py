@@ -1,15 +1,11 @@
-"""What it takes to make a model again: the data's hash, the settings and the versions."""
+"""What it takes to make a model again: the hashes and the versions."""
 
 import hashlib
 import platform
-from collections.abc import Mapping
 from importlib.metadata import version
 
 import strongvar
-from strongvar.estimators.scorecard import Scorecard
-from strongvar.estimators.strong import StrongClassifier, StrongFeatures, StrongRegressor
 from strongvar.model import Model, dumps
-from strongvar.steps.options import texts_of
 from strongvar.training.folds import value_keys
 from strongvar.training.rows import Rows
 
@@ -27,14 +23,6 @@ def hash_of(rows: Rows) -> str:
 
 def model_hash(model: Model) -> str:
     return hashlib.sha256(dumps(model).encode()).hexdigest()
-
-
-def chosen_settings(settings: Mapping[str, str]) -> dict[str, str]:
-    """Those of a fit's settings, as texts, that are not its estimator's defaults."""
-    kinds = (Scorecard, StrongClassifier, StrongRegressor, StrongFeatures)
-    kind = next((kind for kind in kinds if repr(kind.__name__) == settings.get("estimator")), None)
-    defaults = texts_of(kind().options().values) if kind else {}
-    return {name: text for name, text in settings.items() if name == "estimator" or text != defaults.get(name, "None")}
 
 
 def versions() -> dict[str, str]:

@@ -24,7 +24,7 @@ from strongvar.report.dependence import correlations, significance
 from strongvar.report.flags import red_flags
 from strongvar.report.grades import grades_section
 from strongvar.report.performance import performance, shown_classes
-from strongvar.report.provenance import chosen_settings, hash_of, versions
+from strongvar.report.provenance import hash_of, versions
 from strongvar.report.quality import column_quality, sample_facts
 from strongvar.report.rejects import rejects_section
 from strongvar.report.review import Review, seen_words
@@ -135,7 +135,7 @@ def summarise(
         "trace": trace and asdict(trace),
         "data_hash": hash_of(given.rows),
         "settings": record.spec.parameters,
-        "chosen_settings": chosen_settings(record.spec.parameters),
+        "chosen_settings": {name: text for name, text in record.spec.parameters.items() if name in record.spec.chosen},
         "versions": versions(),
     } | review.within(judged).summary(judged, first if unseen else None)
     found["by_sample"] = by_sample(found, model, samples, whole)

@@ -166,6 +166,7 @@ def _empty(reader: Reader, training: Training, settings: Settings) -> Model:
         monotone=dict(settings.monotone),
         ban=tuple(settings.ban),
         parameters=texts_of(options.values),
+        chosen=options.chosen,
     )
     usable = (*training.rows.table.columns, roles.offset, roles.exposure)
     columns = tuple(column for column in terms.columns if column.name in usable)

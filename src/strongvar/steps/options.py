@@ -41,9 +41,10 @@ _PLAIN |= dict.fromkeys(("max_levels", "search_rows", "max_bins", "min_bin_event
 
 @dataclass(frozen=True)
 class Options:
-    """The checked `values` of an estimator's parameters."""
+    """The checked `values` of an estimator's parameters, and their `defaults`."""
 
     values: Mapping[str, Any]
+    defaults: Mapping[str, Any]
     task: Task
     folds: int
 
@@ -53,6 +54,11 @@ class Options:
 
     def but(self, **changes: Any) -> "Options":
         return replace(self, values={**self.values, **changes})
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        defaults = texts_of(self.defaults)
+        return tuple(name for name, text in texts_of(self.values).items() if text != defaults.get(name, "None"))
 
     @property
     def additive(self) -> bool:

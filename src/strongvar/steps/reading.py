@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from strongvar.datasets.joined import joined
 from strongvar.datasets.sampling import SEARCH_ROWS, Sample, as_dataset, header, in_memory, target_name
@@ -65,6 +64,8 @@ class Reader:
             options = options.but(time_column=opening)
         self.options = options = with_dictionary(options, self.frame, self.logs, target)
         if getattr(y, "shape", ())[1:] == (1,):
+            from sklearn.exceptions import DataConversionWarning
+
             message = "A column-vector y was passed when a 1d array was expected; its one column is the target."
             warnings.warn(message, DataConversionWarning, stacklevel=4)
         self.hints, self.roles = _hints(options, self.frame, self.logs), _roles(options, self.frame, self.logs)
