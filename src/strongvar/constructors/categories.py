@@ -178,20 +178,24 @@ def _gains(group: Group, parts: np.ndarray, state: State) -> tuple[float, float]
         size, largest = len(firsts), max(largest, span)
     if len(group) > 1 and size < 1.02 * largest - 2:  # One column all but decides the others.
         return 0.0, 0.0
-    rows, smoothing = (
-        state.rows,
-        tuning.SCREENING_SMOOTHING * (1.0 if state.rows.counted else float(state.rows.weight.mean())),
-    )
-    if rows.repeats > 1:  # Left out of its cell, a row would still meet its target in the rest of its group.
-        some = state.remember("one of each group", lambda: np.unique(rows.draw, return_index=True)[1])
-        encoded, counted = (gain * rows.repeats for gain in encoding_gain(cells[some], size, parts[some], smoothing))
-    else:
-        encoded, counted = encoding_gain(cells, size, parts, smoothing)
-    if size <= MAX_GRID_CELLS:
+    small, countable = size <= MAX_GRID_CELLS, largest >= tuning.MANY_LEVELS
+    encoded, counted = _lookup_gains(cells, size, parts, state) if countable or not small else (0.0, 0.0)
+    if small:
         G, _, V = state.model.totals(cells.astype(np.uint8), size)[:, state.focus]
         ratio = max(float(np.mean(G**2 / (V + 1e-9))), 1.0)
         encoded = size * (ratio - 1 - math.log(ratio)) / 2
-    return encoded, counted * (largest >= tuning.MANY_LEVELS)
+    return encoded, counted * countable
+
+
+def _lookup_gains(cells: np.ndarray, size: int, parts: np.ndarray, state: State) -> tuple[float, float]:
+    rows = state.rows
+    smoothing = tuning.SCREENING_SMOOTHING * (1.0 if rows.counted else float(rows.weight.mean()))
+    if rows.repeats <= 1:
+        return encoding_gain(cells, size, parts, smoothing)
+    # Left out of its cell, a row would still meet its target in the rest of its group.
+    some = state.remember("one of each group", lambda: np.unique(rows.draw, return_index=True)[1])
+    encoded, counted = encoding_gain(cells[some], size, parts[some], smoothing)
+    return encoded * rows.repeats, counted * rows.repeats
 
 
 def _codes(name: str, state: State) -> tuple[np.ndarray, int]:

@@ -46,6 +46,16 @@ class Expression(NamedTuple):
         return [abs(place) for place in self.top + self.bottom]
 
 
+class _Signs(NamedTuple):
+    """A side on the first rows. `kept` is roughly the share of them in which it has its usual sign, less for any in
+    which it has the other. `zero` and `other` have a bit for each row in which it is 0, or another number.
+    """
+
+    kept: float
+    zero: int
+    other: int
+
+
 @cache
 def _side(*places: int) -> Side:
     """In one order and with one sign, however it was reached."""
@@ -66,7 +76,9 @@ class Grammar:
         self.units = ["", *map(state.unit, names)]
         with np.errstate(all="ignore"):
             self.values = np.array([state.evaluate(state.number(name)) for name in names], np.float32)
-        self._signed, self._link, self._peers = cache(self._keeps_sign), cache(self._link_cost), cache(self._like)
+        self._head = self.values[:, :_ROWS]
+        self._wholes = [any(map(_WHOLE.fullmatch, words_of(name))) for name in self.names]
+        self._signs, self._link, self._peers = cache(self._signs_of), cache(self._link_cost), cache(self._like)
         self.cost, self._tidy = cache(self._cost), cache(self._tidied)
         self._partners, self._size = cache(self._partners_of), cache(self._typical_size)
         self._clash = cache(self._clashes)
@@ -123,7 +135,7 @@ class Grammar:
         """Of the forms that order the rows alike, the one that reads best."""
         if operator == SUM:
             turned = _side(*(-place for place in top))
-            return Expression(max(top, turned, key=lambda side: (np.sign(side).sum(), self._size(side), side)))
+            return Expression(max(top, turned, key=lambda side: (sum(p > 0 for p in side), self._size(side), side)))
         if operator == PRODUCT:
             return Expression(*(min((top, PRODUCT, bottom), (bottom, PRODUCT, top))))
 
@@ -131,12 +143,12 @@ class Grammar:
             link = self._link(abs(pair[0][0]), RATIO, abs(pair[1][0]))
             per = {"count": 1, "duration": 1, "money": -1, "measure": -1}.get(self.units[abs(pair[1][0])], 0)
             return (
-                self._signed(pair[1]) >= 0.5,
+                self._signs(pair[1]).kept >= 0.5,
                 -link,
                 per,
-                any(map(_WHOLE.fullmatch, words_of(self.names[abs(pair[1][0])]))),
+                self._wholes[abs(pair[1][0])],
                 -round(20 * self._over_zero(*pair)),
-                self._signed(pair[1]),
+                self._signs(pair[1]).kept,
                 -len(pair[1]),
                 self._size(pair[1]),
                 pair,
@@ -150,20 +162,19 @@ class Grammar:
     def _typical_size(self, side: Side) -> float:
         return sum(self.likeness.size(self.names[abs(place)]) * (1 if place > 0 else -1) for place in side)
 
-    def _keeps_sign(self, side: Side) -> float:
-        """Roughly the share of the rows in which it has its usual sign, less for any in which it has the other."""
+    def _signs_of(self, side: Side) -> _Signs:
         x = self._first(side)
-        known = max(int((x == x).sum()), 1)
-        fewer, more = sorted([int((x > 0).sum()), int((x < 0).sum())])
-        return round(float(more - 4 * fewer) / known, 1)
+        above, below, zero = (int.from_bytes(np.packbits(rows)) for rows in (x > 0, x < 0, x == 0))
+        fewer, more = sorted([above.bit_count(), below.bit_count()])
+        return _Signs(round((more - 4 * fewer) / max(fewer + more + zero.bit_count(), 1), 1), zero, above | below)
 
     def _over_zero(self, top: Side, bottom: Side) -> float:
         """How often something is divided by nothing. Nothing of nothing is merely missing."""
-        return float(np.mean((self._first(bottom) == 0) & (np.abs(self._first(top)) > 0)))
+        return (self._signs(bottom).zero & self._signs(top).other).bit_count() / self._head.shape[1]
 
     def _first(self, side: Side) -> np.ndarray:
         with np.errstate(all="ignore"):
-            return np.asarray(np.sign(side) @ self.values[np.abs(side) - 1, :_ROWS])
+            return reduce(np.add, (self._head[place - 1] if place > 0 else -self._head[-place - 1] for place in side))
 
     def _skips(self, side: Side) -> bool:
         """Whether it adds some of a numbered run of columns, and leaves out one between them."""
@@ -183,7 +194,7 @@ class Grammar:
         if any(a in run and b in run for run in self._runs):
             return False
         if self.units[first] == "share":
-            whole = 100 if (self.values[[first - 1, second - 1], :_ROWS] > 1).any() else 1
+            whole = 100 if (self._head[[first - 1, second - 1]] > 1).any() else 1
             if np.mean(self._first((first, second)) > 1.01 * whole) > 1 / 8:
                 return True
         small, large = sorted(map(self.likeness.size, (a, b)))
@@ -259,9 +270,9 @@ class Grammar:
             for at, place in enumerate(side[1:], 1):
                 cost += min(self._peers(abs(earlier)).get(abs(place), math.inf) for earlier in side[:at])
         if operator:
-            if self._signed(bottom) < 0.5 or (operator == PRODUCT and self._signed(top) < 0.5):
+            if (kept := self._signs(bottom).kept) < 0.5 or (operator == PRODUCT and self._signs(top).kept < 0.5):
                 return math.inf
-            if operator == RATIO and self._signed(bottom) < 1 and self._over_zero(top, bottom) > 1 / 8:
+            if operator == RATIO and kept < 1 and self._over_zero(top, bottom) > 1 / 8:
                 return math.inf
             # A share's whole is one of the columns of its unit, as a term of a difference is.
             choices = self.units.count(self.units[bottom[0]]) if self.whole(expression) else len(self.names)

@@ -30,7 +30,9 @@ def cut_positions(ordered: np.ndarray, weight: np.ndarray, most: int) -> np.ndar
                 bins -= 1
             else:
                 light += mass[j]
-        size = light / max(bins, 1)
+        before, size = size, light / max(bins, 1)
+        if size == before:
+            break
     found = np.empty(distinct, np.int64)
     while True:
         count, filled = 0, mass[0]
