@@ -122,7 +122,7 @@ class Binner:
 
         The `limits` hold where no rows are set aside, as the pass then sees every share.
         """
-        grids = [[self._axis(a.args[0], _FINE[len(own)]) for a in own] for own in map(_sides, turning)]
+        grids = [[self._axis(_operand(a), _FINE[len(own)]) for a in own] for own in map(_sides, turning)]
         by_class, totals = source.run([partial(ClassWeights.of, 2), partial(_atom_sums, grids)])
         limits, found = limits if self.whole is self.rows else self.limits, {}
         for (old, turns), axes, sums in zip(turning.items(), grids, totals, strict=True):
@@ -212,6 +212,11 @@ def _partition(
 
 def _sides(cells: Cells) -> tuple[Cells, ...]:
     return cells.args if isinstance(cells, Groups) else (cells,)
+
+
+def _operand(formula: Formula) -> Formula:
+    """What a side bins. In a cross, a category's side is groups of its levels."""
+    return _operand(formula.args[0]) if isinstance(formula, Cells) else formula
 
 
 def _is_crossed(cells: Cells) -> bool:
