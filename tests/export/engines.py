@@ -1,5 +1,6 @@
 """Each export on its real engine: `score(model, rows)` takes an Arrow table, and gives a list per output."""
 
+import atexit
 import base64
 import json
 import math
@@ -326,13 +327,23 @@ class Java(Engine):
         return f"{value[0]}:{base64.b64encode(value[1].encode()).decode()}"
 
 
+@cache
+def jpmml_backend():
+    """Its JVM would outlive the tests."""
+    from jpmml_evaluator.py4j import Py4JBackend
+
+    backend = Py4JBackend()
+    atexit.register(Py4JBackend.destroyGateway)
+    return backend
+
+
 class Jpmml(Engine):
     name = "pmml"
 
     def score(self, model, rows, **options):
         from jpmml_evaluator import make_evaluator
 
-        scorer = make_evaluator(model.to_pmml(**options).encode(), backend="py4j").verify()
+        scorer = make_evaluator(model.to_pmml(**options).encode(), backend=jpmml_backend()).verify()
         names = [field.getName() for field in scorer.getOutputFields()]
         records = [{k: v if v == v else None for k, v in record.items()} for record in plain_records(rows)]
         got = by_column([scorer.evaluate(record) for record in records])

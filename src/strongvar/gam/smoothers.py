@@ -6,6 +6,7 @@ present contribution is added back to the residual.
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -80,18 +81,19 @@ def smoothed_place(tiles: Tiles, sums: np.ndarray, folds: Folds, scale: float, t
     band = np.zeros((1 + (lower.row - lower.col).max(initial=0), len(order)))
     band[lower.row - lower.col, lower.col] = lower.data
 
-    def solved(penalty: float, mask: np.ndarray) -> np.ndarray:
-        matrix, table = band * (penalty * usual), np.empty(len(order))
+    @cache
+    def solved(penalty: float, part: int) -> np.ndarray:
+        matrix, mask, table = band * (penalty * usual), masks[part], np.empty(len(order))
         matrix[0] += (mask @ H + usual * 1e-3)[order]
         table[order] = solveh_banded(matrix, (mask @ G)[order], overwrite_ab=True, lower=True, check_finite=False)
         return table
 
     def gain(penalty: float) -> float:
-        tables = {part: solved(penalty, masks[part]) for part in range(parts.count - 1, -1, -2)}
+        tables = {part: solved(penalty, part) for part in range(parts.count - 1, -1, -2)}
         return float(sum(table @ (G[part] - H[part] * table / 2) for part, table in tables.items()))
 
     penalty = _best(_PLACE_PENALTIES, gain)
-    values = np.array([np.append(_rounded(solved(penalty, mask) * scale, scale), np.nan) for mask in masks])
+    values = np.array([np.append(_rounded(solved(penalty, at) * scale, scale), np.nan) for at in range(len(masks))])
     of = "" if target_class is None else f"class {target_class}"
     return Lookup((tiles,), values[-1], "place", of, values[parts.of_fold], Statistic("place", target_class))
 
