@@ -4,7 +4,6 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from strongvar.errors import InputError
@@ -31,6 +30,12 @@ _DEEPEST = 8
 _ARGUMENTS_PER_LEVEL = 32
 
 
+def _over(term: Term, successors: Mapping[Term, Term]) -> Term:
+    """The term over its arguments' successors."""
+    args = tuple(map(successors.__getitem__, term.args))
+    return term if args == term.args else Term(term.op, args, term.data)
+
+
 class Program:
     """`steps` lists each distinct term once, after its arguments. `types` are "number", "whole", "text" or "flag"."""
 
@@ -40,7 +45,7 @@ class Program:
         shared: dict[Any, Term] = {}
         same: dict[Term, Term] = {}
         for term in walk(outputs.values()):
-            step = replace(term, args=tuple(same[arg] for arg in term.args))
+            step = _over(term, same)
             kind = self._type(step)
             same[term] = shared.setdefault((step.op, step.args, step.data, kind), step)
             self.types[same[term]] = kind
@@ -59,7 +64,7 @@ class Program:
         """Each step replaced by what the rule makes of it, after its arguments were."""
         new: dict[Term, Term] = {}
         for step in self.steps:
-            new[step] = rule(replace(step, args=tuple(new[arg] for arg in step.args)))
+            new[step] = rule(_over(step, new))
         return Program(self.columns, {name: new[step] for name, step in self.outputs.items()})
 
     def named(self, required: Iterable[Term]) -> dict[Term, str]:

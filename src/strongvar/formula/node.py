@@ -107,9 +107,10 @@ def walk(formulas: Iterable[Node]) -> list[Node]:
     stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(formulas))]
     while stack:
         node, args = stack[-1]
-        unseen = next((arg for arg in args if arg not in seen), None)
-        if unseen is not None:
-            stack.append((unseen, iter(unseen.args)))
+        for arg in args:
+            if arg not in seen:
+                stack.append((arg, iter(arg.args)))
+                break
         else:
             stack.pop()
             if node is not None:
