@@ -52,8 +52,10 @@ class Evidence(Part):
             return True
 
         moves: list[Move] = state.threads.map(lambda c: (newcomer(c, c.replaces),), candidates)
+        # A candidate may be from an earlier round, and what it would replace may have left since.
+        standing = {c: tuple(old for old in c.replaces if old in members) for c in candidates}
         # A formula may give way to its columns, or to another formula and the columns that this leaves over.
-        exchanges = [([c], c.replaces) for c in candidates if len(c.replaces) > 1]
+        exchanges = [([c], replaced) for c, replaced in standing.items() if len(replaced) > 1]
         for new, replaced in [*(([], (old,)) for old in state.rivals), *exchanges]:
             covered = {name for c in new for name in c.columns}
             parts = (part for old in replaced for part in old.parts if covered.isdisjoint(part.columns))
@@ -62,9 +64,10 @@ class Evidence(Part):
                 left += [old for old in replaced if not old.parts]
             if left:
                 moves.append(tuple(newcomer(c, replaced) for c in (*new, *left)))
-        for c in candidates:
-            if company := [other for other in c.company if other not in state.selected and state.admits(other)]:
-                moves.append(tuple(newcomer(new, c.replaces) for new in (c, *company)))
+        for c, replaced in standing.items():
+            company = [other for other in c.company if other not in state.selected and state.admits(other)]
+            if company and replaced:
+                moves.append(tuple(newcomer(new, replaced) for new in (c, *company)))
         behind |= {entry: candidate for candidate, entry in members.items()}
         room = state.settings.max_variables - len(model.fixed)
         sample = Sample(model.objective, state.rows, model.margins, model.derivatives)
