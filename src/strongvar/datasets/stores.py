@@ -41,10 +41,10 @@ class Batch:
     ordered: bool = False
 
     def take(self, rows: np.ndarray) -> "Batch":
-        """These rows, without the levels of all the others that a dictionary would keep alive."""
+        """These rows, without the levels of all the others that an unordered dictionary would keep alive."""
         table = self.table.take(rows)
         for at, column in enumerate(table.columns):
-            if pa.types.is_dictionary(column.type):
+            if pa.types.is_dictionary(column.type) and not column.type.ordered:
                 plain = column.cast(column.type.value_type)
                 table = table.set_column(at, table.column_names[at], plain.dictionary_encode())
         return Batch(table, self.keys[rows], self.number, self.ordered)

@@ -15,12 +15,15 @@ from strongvar.errors import InputError
 from strongvar.formula import Bins, Cells, Formula, Levels, Source, SubScore, rewritten, walk
 from strongvar.formula.parsing import Unlearned
 from strongvar.model import Head, Variable
+from strongvar.model.record import FitSpec
 from strongvar.preprocessing.binning import learn_bins, learn_cross
+from strongvar.preprocessing.levels import levels_beyond
 from strongvar.search.settings import MAX_GRID_CELLS, required_ways
 from strongvar.search.state import Candidate, State
 from strongvar.table import Categories, Table
 from strongvar.table.scalars import folded
 from strongvar.table.text import brief, nearest
+from strongvar.training.passes import RowSource
 
 _ROWS_A_CELL = 40
 
@@ -106,8 +109,8 @@ def _cells(keys: tuple[Formula, ...], state: State) -> Cells:
     return learn_cross(axes, [state.evaluate(axis) for axis in axes], rows.weight, state.settings.max_levels)[0]
 
 
-def with_known_levels(formula: Formula, table: Table) -> Formula:
-    """A user's formula, whose conditions must name levels of this table.
+def with_known_levels(formula: Formula, table: Table, source: RowSource | None) -> Formula:
+    """A user's formula, whose conditions must name levels of this table, or of the source that it samples.
 
     Each also lists the levels that differ from a named one only in letter case, which it would else take for that.
     """
@@ -115,9 +118,10 @@ def with_known_levels(formula: Formula, table: Table) -> Formula:
     for node in (node for node in walk([formula]) if isinstance(node, Levels) and node.levels):
         values, forms = table.values[node.columns[0]], {*map(folded, node.levels)}
         assert isinstance(values, Categories)
-        for level in (level for level in node.levels if level not in values.levels):
-            raise InputError(f"in {formula.text()}, {brief(level)} is no level{nearest(level, values.levels)}")
-        alike = sorted(level for level in values.levels if level not in node.positions and folded(level) in forms)
+        levels = dict.fromkeys([*values.levels, *levels_beyond(node, source, FitSpec.max_levels)])
+        for level in (level for level in node.levels if level not in levels):
+            raise InputError(f"in {formula.text()}, {brief(level)} is no level{nearest(level, levels)}")
+        alike = sorted(level for level in levels if level not in node.positions and folded(level) in forms)
         changes[node] = {"levels": (*node.levels, *alike)}
     known: Formula = rewritten([formula], changes)[formula]
     return known

@@ -1,6 +1,7 @@
 """Cells from the bins that a modeller wrote down, exactly as written or not at all."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -11,9 +12,11 @@ from strongvar.formula import Bins, Cells, Formula, Groups, Levels, Rank, Source
 from strongvar.formula.groups import ordinary_cells
 from strongvar.formula.parsing import Unlearned
 from strongvar.preprocessing.binning import learn_levels
+from strongvar.preprocessing.levels import levels_beyond
 from strongvar.search.settings import MAX_GRID_CELLS
 from strongvar.table import Categories
 from strongvar.table.text import brief, nearest
+from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 
 
@@ -21,18 +24,27 @@ class _Refusal(Exception):
     """Why some bins cannot be obeyed."""
 
 
-def manual_cells(formula: Formula, given: Any, rows: Rows, max_levels: int) -> Cells:
-    """`given` is a number's cuts, a category's groups of levels, or the rectangles of a cross of two."""
+def manual_cells(formula: Formula, given: Any, rows: Rows, source: RowSource | None, max_levels: int) -> Cells:
+    """`given` is a number's cuts, a category's groups of levels, or the rectangles of a cross of two.
+
+    With a `source`, the rows are a sample of it.
+    """
     try:
-        cells = _Reader(rows, max_levels).cells(formula, given)
+        cells = _Reader(rows, source, max_levels).cells(formula, given)
         if cells.size > MAX_GRID_CELLS:
             raise _Refusal(f"a table has at most {MAX_GRID_CELLS} bins, and this would have {cells.size}")
-        filled = np.bincount(rows.evaluator()(cells), minlength=cells.size)[: ordinary_cells(cells)]
+        filled = _filled(cells, rows)
+        if source and not filled.all():
+            filled += source.run([partial(_filled, cells)])[0]
         if not filled.all():
             raise _Refusal(f"no training row falls in {cells.labels()[filled.argmin()]}; merge it with a neighbour")
     except _Refusal as reason:
         raise InputError(f"the bins of {formula.text()} are refused: {reason}") from None
     return cells
+
+
+def _filled(cells: Cells, rows: Rows) -> np.ndarray:
+    return np.bincount(rows.evaluator()(cells), minlength=cells.size)[: ordinary_cells(cells)]
 
 
 def axes_of(formula: Formula) -> tuple[Formula, ...] | None:
@@ -52,8 +64,8 @@ def _items(given: Any, expected: str) -> list[Any]:
 
 
 class _Reader:
-    def __init__(self, rows: Rows, max_levels: int) -> None:
-        self.rows, self.max_levels = rows, max_levels
+    def __init__(self, rows: Rows, source: RowSource | None, max_levels: int) -> None:
+        self.rows, self.source, self.max_levels = rows, source, max_levels
 
     def cells(self, formula: Formula, given: Any) -> Cells:
         axes = axes_of(formula)
@@ -80,7 +92,8 @@ class _Reader:
             return None
         if order := self.rows.table.columns[formula.columns[0]].order:
             return Levels((formula,), order)
-        return learn_levels(formula, values, self.rows.weight, self.max_levels)
+        own = learn_levels(formula, values, self.rows.weight, self.max_levels)
+        return Levels((formula,), tuple(sorted({*own.levels, *levels_beyond(own, self.source, self.max_levels)})))
 
     def bins(self, formula: Formula, cuts: np.ndarray) -> Bins:
         special = self.rows.table.columns[formula.name].special if isinstance(formula, Source) else ()

@@ -67,6 +67,11 @@ def censuses(nodes: Sequence[Cells], source: RowSource, most: int) -> list[Value
     return list(source.run([_Count(nodes, _SLACK * most)])[0]) if nodes else []
 
 
+def levels_beyond(node: Levels, source: RowSource | None, most: int) -> list[str]:
+    """The levels of its column in all rows, where those in memory are a sample of a source. Takes a pass."""
+    return list(censuses([node], source, most)[0].top(most).keys.tolist()) if source else []
+
+
 def widen(
     cells: Sequence[Cells],
     source: RowSource,

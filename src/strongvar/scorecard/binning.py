@@ -116,17 +116,20 @@ class Binner:
         return cells if forced or self._usable(cells) else None
 
     def on_all_rows(
-        self, turning: Mapping[Cells, bool], source: RowSource, limits: Limits
+        self, turning: Mapping[Cells, bool], manual: Sequence[Cells], source: RowSource, limits: Limits
     ) -> dict[Cells, tuple[Cells, np.ndarray]]:
         """For bins of a sample, those that one pass over all rows gives, with their sums. Only some may turn.
 
-        The `limits` hold where no rows are set aside, as the pass then sees every share.
+        `manual` ones stay. The `limits` hold where no rows are set aside, as the pass then sees every share.
         """
         grids = [[self._axis(_operand(a), _FINE[len(own)]) for a in own] for own in map(_sides, turning)]
-        by_class, totals = source.run([partial(ClassWeights.of, 2), partial(_atom_sums, grids)])
-        limits, found = limits if self.whole is self.rows else self.limits, {}
+        by_class, totals, own = source.run(
+            [partial(ClassWeights.of, 2), partial(_atom_sums, grids), partial(_own_sums, manual)]
+        )
+        limits, unit = limits if self.whole is self.rows else self.limits, [by_class.dispersion] * 2 + [1, 1]
+        found = {cells: (cells, sums / unit) for cells, sums in zip(manual, own, strict=True)}
         for (old, turns), axes, sums in zip(turning.items(), grids, totals, strict=True):
-            sums = self._with_whole(axes, sums[None] / [by_class.dispersion, by_class.dispersion, 1, 1])[0]
+            sums = self._with_whole(axes, sums[None] / unit)[0]
             shapes = [ONE_TURN if turns and axis.shape == EITHER_WAY else axis.shape for axis in axes]
             bins, cells = _partition(axes, sums, shapes, limits, forced=False, named=True)
             if cells and _is_crossed(cells) and ordinary_cells(cells) > 1:
@@ -231,6 +234,11 @@ def _size(axes: list[_Axis]) -> int:
 def _atom_sums(grids: list[list[_Axis]], shard: Rows) -> list[np.ndarray]:
     parts, coded = row_parts(shard), ((_codes(axes, shard), _size(axes)) for axes in grids)
     return [np.column_stack([np.bincount(codes, part, size) for part in parts]) for codes, size in coded]
+
+
+def _own_sums(tables: Sequence[Cells], shard: Rows) -> list[np.ndarray]:
+    parts = row_parts(shard)
+    return [bin_sums(cells, shard, parts) for cells in tables]
 
 
 def _codes(axes: list[_Axis], rows: Rows) -> np.ndarray:

@@ -1,7 +1,8 @@
 """A whole fit of a scorecard: search, bin, and turn into points."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -72,17 +73,24 @@ def fit(
         progress("fitting the points on all rows")
         taken = {frozenset(axis.text() for axis in cells.args) for cells in forced}
         found = {cells: at for cells, at in found.items() if frozenset(a.text() for a in cells.args) not in taken}
-        rows, variables = evidence, [_variable(c, binner, at) for c, at in (dict.fromkeys(forced, 1) | found).items()]
-        if training.source and found:
-            turning = {v.cells: bool(stats_of(v).flag) for v in variables[len(forced) :]}
-            exact = binner.on_all_rows(turning, source, design.limits)
-            variables = [_shaped(*exact[v.cells], binner, v.round) if v.cells in exact else v for v in variables]
+        rounds, exact = dict.fromkeys(forced, 1) | found, dict[Cells, tuple[Cells, np.ndarray]]()
+        if training.source and rounds:
+            manual = [cells for cells in forced if cells in settings.forced]
+            turning = {c: bool(stats_of(_variable(c, binner)).flag) for c in rounds if c not in manual}
+            exact = binner.on_all_rows(turning, manual, source, design.limits)
+        binned = [exact.get(cells) or (cells, bin_sums(cells, evidence, binner.parts)) for cells in rounds]
+        variables = [_shaped(*pair, binner, at) for pair, at in zip(binned, rounds.values(), strict=True)]
+        rows = evidence
         head = Head("logit", np.zeros(1), tuple(variables), target.classes, target.event)
         head = covered(head, rows, source, Room(settings.max_levels, bins=0))
-        fixed = [variable.cells for variable in head.variables[: len(forced)]]
+        fixed = {
+            v.cells: _thin(*pair, design.limits) for v, pair in zip(head.variables[: len(forced)], binned, strict=False)
+        }
         head, loss, weight = _without_idle(head, fixed, design.scale, source, settings)
     head = replace(head, variables=tuple(sorted(head.variables, key=lambda variable: -variable.importance)))
-    breaches = [notice for v in head.variables if v.cells in fixed for notice in _breaches(v, binner)]
+    breaches = [
+        notice for v in head.variables if v.cells in fixed for notice in _breaches(v, fixed[v.cells], design.limits)
+    ]
     leaks = [name for name in dict.fromkeys(leaks) if any(name in variable.inputs for variable in head.variables)]
     words = (
         "gives the target away together with another column, and is a suspected leak: exclude it if unknown at scoring"
@@ -153,7 +161,7 @@ def _shaped(cells: Cells, sums: np.ndarray, binner: Binner, round: int) -> Varia
 
 
 def _without_idle(
-    head: Head, fixed: Sequence[Cells], scale: Scale, source: RowSource, settings: Settings
+    head: Head, fixed: Collection[Cells], scale: Scale, source: RowSource, settings: Settings
 ) -> tuple[Head, float, float]:
     """The card in points, less any variable that all rows leave with the same points in every bin."""
     while True:
@@ -164,16 +172,21 @@ def _without_idle(
         head = replace(head, variables=working)
 
 
-def _breaches(variable: Variable, binner: Binner) -> list[Notice]:
-    cells, stats, limits, found = variable.cells, stats_of(variable), binner.limits, []
+def _thin(cells: Cells, sums: np.ndarray, limits: Limits) -> list[str]:
+    return list(compress(cells.labels(), thin_bins(cells, sums, limits)))
+
+
+def _breaches(variable: Variable, thin: list[str], limits: Limits) -> list[Notice]:
+    cells, stats, found = variable.cells, stats_of(variable), []
     if ordinary_cells(cells) > limits.max_bins:
         found.append(f"has {ordinary_cells(cells)} bins, more than max_bins")
-    if (thin := thin_bins(cells, bin_sums(cells, binner.rows, binner.parts), limits)).any():
-        found.append(f"has a bin below min_bin_share or min_bin_events: {cells.labels()[thin.argmax()]}")
+    if thin:
+        found.append(f"has a bin below min_bin_share or min_bin_events: {thin[0]}")
     if "several turns" in stats.trend or (stats.flag and not limits.turns):
         found.append(f"is {stats.flag}")
     if not np.ptp(variable.learned_values):
-        found.append("earns no points beside the other variables")
+        alone = "has one bin, as no cut meets min_bin_share, min_bin_events and its direction: give its `bins`"
+        found.append(alone if ordinary_cells(cells) == 1 else "earns no points beside the other variables")
     return [
         Notice(f"{variable.formula} is on the card as you asked, but {breach}", "variable", variable.formula)
         for breach in found

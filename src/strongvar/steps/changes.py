@@ -114,7 +114,7 @@ class Changes:
     def _rebin(self, key: str, given: Any, model: Model, data: Data, recut: bool = False) -> tuple[Model, str] | None:
         old = _meant(model, key)[:1]
         formula = self._formula(old[0].formula if old and old[0].name == key else key)
-        cells = manual_cells(formula, given, self.given.rows, data.spec.max_levels)
+        cells = manual_cells(formula, given, self.given.rows, self.given.source, data.spec.max_levels)
         if old and old[0].origin is None and entry_of(old[0].cells) == entry_of(cells):
             return None
         levels = sum(len(node.levels) for node in walk([cells]) if isinstance(node, Levels))
@@ -142,7 +142,7 @@ class Changes:
         formula = parse(text, usable, {name: reason for name, reason in why.items() if name not in usable})
         if is_banned(formula, model.record.spec.ban):
             raise InputError("the fit banned it")
-        return with_known_levels(formula, table)
+        return with_known_levels(formula, table, self.given.source)
 
 
 def _drop(key: str, model: Model, data: Data) -> tuple[Model, str]:

@@ -30,6 +30,7 @@ from strongvar.steps.event_settings import constrained, event_names, is_of_event
 from strongvar.table import Column, Frame, Table, Task
 from strongvar.table.hints import column_name, column_names, listed
 from strongvar.table.text import brief
+from strongvar.training.passes import RowSource
 from strongvar.training.preparation import Training
 from strongvar.training.rows import Rows
 
@@ -102,7 +103,7 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     }
 
     def formula(text: Any) -> Formula:
-        return with_known_levels(parse(text, whole.table.columns, left_out), whole.table)
+        return with_known_levels(parse(text, whole.table.columns, left_out), whole.table, training.source)
 
     def identity(found: Formula) -> Hashable:
         return identity_of(found.text(), whole.table.columns)
@@ -114,12 +115,12 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     bins, only = read_bins(options("bins"))
     for key, given in bins.items():
         found = formula(key if isinstance(key, str) else column_name(frame, key, "bins"))
-        forced[identity(found)] = manual_cells(found, given, whole, settings.max_levels)
+        forced[identity(found)] = manual_cells(found, given, whole, training.source, settings.max_levels)
     most = options("max_variables") or max(settings.max_variables, len(forced))
     bans = tuple(as_printed(text, whole.table.columns) for text in banned(options, frame, logs))
     monotone = directions(options("monotone"), frame, whole.table.columns.values(), logs)
     for text in (*bans, *monotone):
-        check_levels(text, whole.table)
+        check_levels(text, whole.table, training.source)
     for asked in (asked for asked in forced.values() if among(asked.text(), bans)):
         raise InputError(f"{asked.text()} is both asked for and banned")
     return replace(
@@ -135,13 +136,13 @@ def controlled(options: Options, frame: Frame, training: Training, whole: Rows, 
     )
 
 
-def check_levels(text: str, table: Table) -> None:
+def check_levels(text: str, table: Table, source: RowSource | None) -> None:
     """A ban or a constraint with a misspelt level would hold for nothing. A ban need not be a formula of this table."""
     try:
         formula = parse(text, table.columns, {})
     except InputError:
         return
-    with_known_levels(formula, table)
+    with_known_levels(formula, table, source)
 
 
 def declared_dates(options: Options, frame: Frame) -> set[str]:
