@@ -77,9 +77,12 @@ class CellSums:
         return found | {"event_rate": self.means[0], "woe": woe, "iv": iv}
 
 
-def variable_summaries(model: Model, fitted: Sample, unseen: Sample | None) -> list[dict[str, Any]]:
-    """By what the model would lose without each. `unseen` may be seen through the model before its refit."""
-    found = [_summary(model, at, fitted, unseen) | {"loss": x} for at, x in enumerate(losses_without(fitted.few))]
+def variable_summaries(model: Model, fitted: Sample, whole: Sample, unseen: Sample | None) -> list[dict[str, Any]]:
+    """By what the model would lose without each on the `whole` population. The bins count the `fitted` rows as sampled.
+
+    `unseen` may be seen through the model before its refit.
+    """
+    found = [_summary(model, at, fitted, unseen) | {"loss": x} for at, x in enumerate(losses_without(whole.few))]
     return sorted(found, key=lambda variable: (-variable["loss"], -variable["importance"]))
 
 

@@ -33,27 +33,45 @@ def losses_without(sample: Sample) -> list[float]:
     """How far the loss rises, as a share of it, where a variable is left out and the others' tables are rescaled.
 
     So two variables that cancel each other get only what each adds to the other. One Newton step does the rescaling.
+    Both losses are at the level of the rows, so neither class weights nor a long-run rate counts as a variable's work.
     """
-    scored, count = sample.scored, len(sample.head.variables)
+    scored, count = at_own_level(sample.scored), len(sample.head.variables)
     if not count or not scored.loss > 0:
         return [0.0] * count
     design, units = _design(sample)
     hessian = reweighting_sums(scored, design, np.zeros(len(design)))[2]
     inverse = np.linalg.inv(hessian + np.diag(1e-9 * hessian.diagonal() + 1e-12))
 
-    def rise(change: np.ndarray) -> float:
-        return replace(scored, margins=scored.margins + np.tensordot(change, design, 1)).loss / scored.loss - 1
+    def rise(at: int) -> float:
+        # The step may overshoot where an effect is strong, and leaving the others as they are then does better.
+        steps = inverse[at] / inverse[at, at], np.eye(len(design))[at]
+        both = (replace(scored, margins=scored.margins - np.tensordot(units[at] * x, design, 1)) for x in steps)
+        return max(min(at_own_level(without).loss for without in both) / scored.loss - 1, 0.0)
 
-    # The step may overshoot where an effect is strong, and leaving the others as they are then does better.
-    steps = ((inverse[at] / inverse[at, at], np.eye(len(design))[at]) for at in range(count))
-    return [max(min(rise(-unit * step) for step in both), 0.0) for unit, both in zip(units, steps, strict=False)]
+    return [rise(at) for at in range(count)]
+
+
+def at_own_level(scored: Scored) -> Scored:
+    """With the intercepts that give each class its share of these rows. A number, or one class alone, has no shares."""
+    if not scored.head.classes or not np.ptp(scored.y):
+        return scored
+    start = family_of(scored.head).start(scored.y, scored.weight) - np.average(scored.margins, 1, scored.weight)
+    near, design = replace(scored, margins=scored.margins + start[:, None]), intercepts(scored)
+    ridge = np.full(len(design), 1e-10 * scored.weight.sum())  # A class may have no rows.
+    change, _ = minimise(partial(reweighting_sums, near, design), np.zeros(len(design)), ridge)
+    return replace(near, margins=near.margins + np.tensordot(change, design, 1))
+
+
+def intercepts(scored: Scored) -> np.ndarray:
+    """As rows of a design. Of several classes, the last is what the others are measured from."""
+    count, rows = scored.margins.shape
+    own = np.eye(max(count - 1, 1), count)
+    return np.broadcast_to(own[:, :, None], (*own.shape, rows))
 
 
 def _design(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """The contributions and an intercept, each over its largest size, and those sizes."""
-    design = sample.contributions
-    if len(sample.scored.margins) == 1:
-        design = np.concatenate([design, np.ones((1, 1, len(sample.rows)))])
+    """The contributions and the intercepts, each over its largest size, and those sizes."""
+    design = np.concatenate([sample.contributions, intercepts(sample.scored)])
     sizes = np.abs(design).max(axis=(1, 2))
     units = np.where(sizes > 0, sizes, 1)
     return design / units[:, None, None], units
@@ -61,7 +79,7 @@ def _design(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
 
 def significance(sample: Sample) -> list[dict[str, Any] | None]:
     """Regresses the target on the contributions: each one's coefficient, robust standard error and Wald p-value."""
-    scored, rows, count = sample.scored, sample.rows, len(sample.head.variables)
+    scored, rows, count = at_own_level(sample.scored), sample.rows, len(sample.head.variables)
     informative = scored.counts.sum()
     if sample.head.classes:
         informative -= np.bincount(rows.y.astype(np.intp), scored.counts).max()

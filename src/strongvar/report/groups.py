@@ -16,7 +16,7 @@ from strongvar.gam.metrics import Scored
 from strongvar.model.labels import number_labels
 from strongvar.model.lines import REACH
 from strongvar.report.cutoffs import working_rate
-from strongvar.report.dependence import reweighting_sums
+from strongvar.report.dependence import at_own_level, intercepts, reweighting_sums
 from strongvar.report.slices import segments_of
 from strongvar.table import Categories
 from strongvar.table.limits import LEAST_NAMED_ROWS
@@ -238,12 +238,10 @@ def _proxies(
 
 def _without(sample: Sample, fitted: Sample, at: int) -> Scored:
     """With each other variable's contribution scaled anew, so that it takes over what it can."""
-    fitting, judged = (
-        np.concatenate([s.contributions, np.ones((1, *s.contributions.shape[1:]))]) for s in (fitted, sample)
-    )
+    fitting, judged = (np.concatenate([s.contributions, intercepts(s.scored)]) for s in (fitted, sample))
     units = np.abs(fitting).max(axis=(1, 2), keepdims=True) + 1e-300
     others = np.delete(fitting / units, at, axis=0)
-    reduced = replace(fitted.scored, margins=fitted.scored.margins - fitting[at])
+    reduced = replace(fitted.scored, margins=at_own_level(fitted.scored).margins - fitting[at])
     ridge = np.full(len(others), 1e-6 * reduced.weight.sum())
     change, _ = minimise(partial(reweighting_sums, reduced, others), np.zeros(len(others)), ridge)
     moved = np.tensordot(change, np.delete(judged / units, at, axis=0), 1)

@@ -56,7 +56,7 @@ def summarise(
     name, first = judged_name(samples), next(iter(samples.values()))
     judged, fitted = samples[name], replace(whole, rows=unweighted(given.rows if whole.train else given.judged, spec))
     unseen = judged if name in UNSEEN and (alike or judged.head is whole.head) else None
-    variables = variable_summaries(model, fitted, unseen)
+    variables = variable_summaries(model, fitted, whole, unseen)
     further = {name: sample for name, sample in samples.items() if name not in record.figures}
     review = replace(review, alerts=alerts_for(model, review.alerts, whole))
     metrics = record.figures | {n: figures_of(s, review.alerts, record.figures.get(n)) for n, s in samples.items()}
@@ -126,7 +126,7 @@ def summarise(
         "variables": variables,
         "column_importances": model.column_importances,
         "dependence": _dependence(
-            [v["name"] for v in variables], (first if alike else fitted).few, unseen and unseen.few
+            [v["name"] for v in variables], (first if alike else whole).few, unseen and unseen.few
         ),
         "stability": stability(measuring or replace(model, head=whole.head), samples, *_time_column(given)),
         "segments": [

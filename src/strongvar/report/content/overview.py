@@ -105,6 +105,8 @@ def variables(s: Plain) -> Grid:
     )
     if s["lifts"]:
         note += f" Its lift is how far the {s['judged']} {s['headline']} falls when its contribution is left out."
+    if s["base_rate"]:
+        note += " For the loss, rows are weighted to the base rate."
     return grid("", columns, (row(*pair) for pair in enumerate(s["variables"], 1)), note)
 
 
