@@ -22,7 +22,7 @@ from strongvar.model import Head, Model
 from strongvar.model.record import GIVEN, OUT_OF_TIME, TRAINING, Notice, Split
 from strongvar.search.trace import Progress, Trace
 from strongvar.steps.fit import fit, having_seen
-from strongvar.steps.measuring import judged_name, split_samples, validation_sample, with_figures
+from strongvar.steps.measuring import judged_name, sample_notice, split_samples, validation_sample, with_figures
 from strongvar.steps.options import Options
 from strongvar.steps.reading import Reader
 from strongvar.steps.rows import Given, Labelled, read_validation, with_columns
@@ -39,7 +39,7 @@ from strongvar.training.splits import Order, RowRule, set_aside
 _CLEARLY, _WORTHWHILE = 3, 0.01
 # Smoothing leaves a large table no freer than so many cells.
 _FREE_CELLS = 20
-# The parts of a longer streamed table would not fit in memory.
+# The parts of a longer streamed table, or the times at which its groups began, would not fit in memory.
 _MOST_STREAMED_PARTS = 3_000_000
 
 _REFITTED = (
@@ -63,6 +63,7 @@ RECUT_BINS = (
     "The given bins may have been chosen with the {aside} rows in view, which would flatter them. So these figures are "
     "of the same variables, cut afresh on the training rows alone. The saved model has the given bins."
 )
+NO_SAMPLE = " No sample has the other "
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,8 @@ class _Parts:
             time = next(column for column in terms.columns if column.name == terms.roles.time)
             self.rule = RowRule.since(time.read_value(start), rows, classified, terms.seed)
         elif split and table.source:
-            self.rule = RowRule.on(rows, classified, terms.seed, self.order)
+            source = table.source if len(rows) <= _MOST_STREAMED_PARTS * rows.fraction else None
+            self.rule = RowRule.on(rows, classified, terms.seed, self.order, source)
         marks = {TRAINING: np.ones(len(rows), bool)}
         if self.rule or split:
             marks = self.rule.parts(rows) if self.rule else set_aside(rows, classified, terms.seed, self.order)
@@ -103,6 +105,18 @@ class _Parts:
 
     def marks(self, table: Training) -> Marks:
         return {name: marks[table.frame.row_numbers] for name, marks in self._marks.items()}
+
+    def left_out(self, table: Training) -> str:
+        """A sentence on any rows that are in no sample. Their share holds for a streamed table and for its sample."""
+        rows = table.rows
+        if not (share := 1 - np.logical_or.reduce([*self.marks(table).values()])[rows.observed].mean()):
+            return ""
+        why = (
+            "had no outcome yet when the out-of-time period began"
+            if rows.folds.delay
+            else "are late rows of groups that are not held out"
+        )
+        return f"{NO_SAMPLE}{100 * share:.2g}% of the rows, which {why}."
 
     def training(self, table: Training) -> Training:
         if not self.aside:
@@ -194,7 +208,7 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
             note = (_SEARCHED if note in (_REFITTED, _SAMPLED) else note) + _SEARCHED_AGAIN
             samples = {name: replace(sample, saved=None) for name, sample in samples.items()}
     model = _with_split(having_seen(model, table.rows, table.source), measuring, parts, table, alike).recording(
-        note=note.format(aside=aside) if aside else ""
+        note=note.format(aside=aside) + parts.left_out(table) if aside else ""
     )
     given = _given(reader, table, model)
     if validation:
@@ -245,9 +259,7 @@ def _with_split(model: Model, measuring: Model, parts: _Parts, table: Training, 
     """It keeps the head that measures it, unless that reads an aggregate which later rows will not have."""
     notices = [parts.order.notice] if parts.order and OUT_OF_TIME in parts.marks(table) else []
     if table.source:
-        notices.append(
-            f"All {model.record.seen[-1].rows:,} rows fitted the tables. A sample of {len(table.rows):,} measured it."
-        )
+        notices.append(sample_notice(model.record.seen[-1].rows, len(table.rows), list(parts.marks(table))))
     model = model.recording(notices=(*model.record.notices, *map(Notice, notices)))
     made, kept = ({text for known in each.histories for text in known.formulas} for each in (measuring, model))
     if (

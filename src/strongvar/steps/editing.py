@@ -21,7 +21,7 @@ from strongvar.model.record import GIVEN, TRAINING, UNSEEN, Change, Cost, Figure
 from strongvar.model.storage import next_version
 from strongvar.steps.changes import Changes, Edits, Step
 from strongvar.steps.cutting import decisions, with_cutoff
-from strongvar.steps.developing import RECUT_BINS
+from strongvar.steps.developing import NO_SAMPLE, RECUT_BINS
 from strongvar.steps.fit import having_seen, leaks_among
 from strongvar.steps.grading import recalibrated, with_grades
 from strongvar.steps.measuring import (
@@ -303,7 +303,8 @@ class _Editor:
                 model.record.seen[-1], Unsharded(given.rows.take(given.own, lazily=True)), lambda rows: marks
             )
         if split.alike and not self.alike:
-            note = RECUT_BINS.format(aside=" and ".join(name for name in self.parts if name != TRAINING))
+            aside = " and ".join(name for name in self.parts if name != TRAINING)
+            note = RECUT_BINS.format(aside=aside) + "".join(note.partition(NO_SAMPLE)[1:])
         return model.recording(split=Split(parts, measuring.additive, measuring.record.baseline, self.alike), note=note)
 
 

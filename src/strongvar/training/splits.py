@@ -13,12 +13,15 @@ from strongvar.table.names import names_time
 from strongvar.table.text import brief
 from strongvar.training.counts import dealt, divisible
 from strongvar.training.folds import Folds, draws, lowest, oversampling_rates, value_keys
+from strongvar.training.passes import RowSource
 from strongvar.training.rows import Rows
 
 _SHARE = 0.2
 _SHARE_OF_EACH = 0.125
 # Of a table beyond memory. A class with fewer rows than that stays in its training part.
 _STREAMED_SHARE, _LEAST_STREAMED_CLASS = 0.15, 20
+# The groups that began last stand for later rows only if this share of all rows came before the first of them.
+_LEAST_BEFORE_NEWCOMERS = 1 / 3
 # More rows would hardly sharpen a metric, and the search has a use for them.
 _MOST_ROWS = 200_000
 # Fewer rows could tell no two models apart.
@@ -162,9 +165,36 @@ def _whole_groups(draw: np.ndarray, share: float) -> np.ndarray:
     return np.asarray(draw >= bounds[np.abs(sizes[::-1].cumsum()[::-1] - share * len(draw)).argmin()])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class _Beginnings:
+    """The `draws` of groups, rising, and the time of each one's first row."""
+
+    draws: np.ndarray
+    times: np.ndarray
+
+    @classmethod
+    def of(cls, draw: np.ndarray, time: np.ndarray) -> "_Beginnings":
+        groups, group = np.unique(draw, return_inverse=True)
+        first = np.full(len(groups), np.inf)
+        np.minimum.at(first, group, time)
+        return cls(groups, first)
+
+    def __add__(self, other: "_Beginnings") -> "_Beginnings":
+        return self.of(np.concatenate([self.draws, other.draws]), np.concatenate([self.times, other.times]))
+
+
+def _beginnings(shard: Rows) -> _Beginnings:
+    assert shard.time is not None
+    return _Beginnings.of(shard.draw, shard.time)
+
+
+@dataclass(frozen=True, eq=False)
 class RowRule:
-    """As `set_aside`, but it tells a row's part from that row alone, as no pass can rank all rows."""
+    """As `set_aside`, but it tells a row's part from that row alone, as no pass can rank all rows.
+
+    `newcomers` are the rising draws of the groups that began at the time `late` or after. They are out of time, whole.
+    Without them, the rows from that time on are, unless their group is trained on.
+    """
 
     seed: int
     share: float = 0.0
@@ -172,10 +202,11 @@ class RowRule:
     spared: tuple[float, ...] = ()
     order: Order | None = None
     lately: float = np.inf
+    newcomers: np.ndarray | None = None
 
     @classmethod
-    def on(cls, sample: Rows, classified: bool, seed: int, order: Order | None) -> "RowRule":
-        """Sets aside what leaves enough to fit on."""
+    def on(cls, sample: Rows, classified: bool, seed: int, order: Order | None, source: RowSource | None) -> "RowRule":
+        """Sets aside what leaves enough to fit on. Any `source` has all rows, and its groups fit in memory."""
         rows, share = order.timed(sample) if order else sample, _STREAMED_SHARE
         sizes = np.bincount(rows.y[rows.observed].astype(np.intp)) if classified else np.zeros(0)
         spared = tuple(np.flatnonzero(sizes < _LEAST_STREAMED_CLASS).tolist())
@@ -183,8 +214,20 @@ class RowRule:
         if rows.time is not None:
             late, lately = np.quantile(rows.time[rows.observed], [1 - share, 1 - 2 * share], method="higher").tolist()
             rules.insert(0, cls(seed, share, late, spared, order, lately if order and lately < late else np.inf))
+            if source and rows.grouped and not order:
+                rules = [*rules[0].by_beginnings(rows, source), *rules]
         least = _LEAST_SHARE_OF_A_PERIOD if rows.folds.delay else _LEAST_SHARE
         return next((rule for rule in rules if _enough(rows, rule.parts(rows)[TRAINING], classified, least)), cls(seed))
+
+    def by_beginnings(self, sample: Rows, source: RowSource) -> list["RowRule"]:
+        """The rule of `Rows.last`, unless nearly all groups are there from the start, so that none is really later."""
+        assert sample.time is not None
+        (groups,) = source.run([_beginnings])
+        first = groups.times.take(groups.draws.searchsorted(sample.draw[sample.observed]), mode="clip")
+        late = float(np.quantile(first, 1 - self.share, method="higher"))
+        if late == first.min() or (sample.time[sample.observed] < late).mean() < _LEAST_BEFORE_NEWCOMERS:
+            return []
+        return [replace(self, late=late, newcomers=groups.draws[groups.times >= late])]
 
     @classmethod
     def since(cls, start: float, sample: Rows, classified: bool, seed: int) -> "RowRule":
@@ -203,6 +246,9 @@ class RowRule:
         held = free & (draws(value_keys(rows.draw), self.seed) < self.share)
         late = free & (False if rows.time is None else rows.time >= self.late)
         unmet = held if rows.grouped else free  # The late rows of a group that is trained on are in no part.
+        if self.newcomers is not None:
+            unmet = self.newcomers.take(self.newcomers.searchsorted(rows.draw), mode="clip") == rows.draw
+            late &= unmet
         if self.lately < np.inf and rows.time is not None:
             lately = free & (rows.time >= self.lately)
             training = ~lately & ~held if rows.grouped else ~lately
