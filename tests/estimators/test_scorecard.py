@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -342,3 +343,18 @@ def test_a_direction_leaves_special_codes_their_bins():
 def test_a_small_sample_is_warned_of():
     with pytest.warns(StrongvarWarning, match="picked on the 1,500 rows of `search_rows` alone"):
         Scorecard(search_rows=1500, columns_only=True).fit(*applicants(3000))
+
+
+def test_a_card_of_columns_alone_goes_on_to_those_that_its_first_round_missed():
+    X = pd.read_parquet(Path(__file__).parents[2] / "examples" / "taiwan_credit.parquet")
+    y = X.pop("default.payment.next.month")
+    card = Scorecard(columns_only=True).fit(X, y)
+    assert all(variable.formula in X for variable in card.variables_)
+    assert len(card.variables_) > len(card.trace_.rounds[0].variables)
+
+
+def test_a_base_rate_leaves_the_held_out_loss_of_the_last_round_alone():
+    X_val, y_val = applicants(2000, 1)
+    cards = [Scorecard(base_rate=rate).fit(*applicants(3000), X_val=X_val, y_val=y_val) for rate in (None, 0.01)]
+    plain, shifted = (card.trace_.rounds[-1].held_out_loss for card in cards)
+    assert shifted == pytest.approx(plain, rel=0.01)

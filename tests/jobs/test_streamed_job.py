@@ -103,6 +103,7 @@ def test_the_notice_of_the_sample_lasts_as_long_as_its_figures(tmp_path):
     outcome, table = streamed_book(tmp_path, customers=10_000)
     sampled = sum(figures["rows"] for figures in outcome.metrics.values())
     notice = f"The training, out-of-time and held-out figures are of a sample of {sampled:,}."
+    assert f"on a sample of {sampled:,} rows" in outcome.report.html
     job = Revision.of(outcome.model, table, {})
     cut = job.edit({"cutoff": {"approval_rate": 0.8}}).summary()
     assert cut["metrics"] == outcome.metrics and notice in " ".join(cut["notices"])

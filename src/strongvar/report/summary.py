@@ -74,6 +74,7 @@ def summarise(
         "event": str(head.classes[head.event]) if head.binary else None,
         "mean": fitted.scored.mean(fitted.rows.y),
         "rows": round(fitted.scored.counts.sum()),
+        "sampled": given.rows.fraction < 1,
         "weighted": bool(np.ptp(fitted.rows.weight) > 1e-6 * fitted.rows.weight.max()) and not fitted.rows.counted,
         "base_rate": bool(spec.class_shares),
         "columns": {"all": _own(model.names), "read": _own(column.name for column in model.needed)},

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.fitting.base_rate import base_rate_shift
 from strongvar.fitting.baseline import margins_of
 from strongvar.fitting.coverage import covered
 from strongvar.fitting.manual_bins import axes_of
@@ -103,7 +104,9 @@ def fit(
     trials = [
         Trial(v.formula, v.inputs, on := v.formula in kept, "picked" if on else "adds too little") for v in variables
     ]
-    _record(trace, trials, head, loss, validation)
+    # The search's rounds were measured at the rows' own event rate.
+    shift = base_rate_shift(head, settings.class_shares if validation else (), source)
+    _record(trace, trials, replace(head, intercept=head.intercept - shift), loss, validation)
     trace.unused = unused(rows.table.columns, head, trace)
     if len(head.variables) >= settings.max_variables:
         full = len(forced) >= settings.max_variables

@@ -129,8 +129,10 @@ def propose(
     formulas = Combined(plain, Arithmetic(), WhileUseful(Rules(), 2))
     crosses = Combined(formulas, WhileUseful(CategoryCrosses(order=2)), WhileUseful(Grids(order=2)))
     screener = _Binnable(binner)
-    rounds = 1 if settings.columns_only or len(settings.forced) >= settings.max_variables else settings.max_rounds
-    stages = [Stage(_Simple(part), screener) for part in (plain, formulas, crosses)]
+    rounds = 1 if len(settings.forced) >= settings.max_variables else settings.max_rounds
+    stages = [
+        Stage(_Simple(part), screener) for part in ([plain] if settings.columns_only else [plain, formulas, crosses])
+    ]
     settings = replace(settings, stages=stages, retire="formula", max_rounds=rounds)
     found = search(rows, Logistic(), settings, threads, validation, progress)
     bins = {candidate.cells: cells for candidate, cells in screener.bins.items() if cells}

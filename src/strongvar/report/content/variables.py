@@ -55,11 +55,16 @@ def _classes(s: Plain, mark: str = "") -> dict[int, str]:
     return {at: said('<b style="color:{}">{}{}</b>', colour, mark, s["classes"][at]) for at, colour in pairs}
 
 
+def tabled(s: Plain) -> str:
+    """The rows that the variables' tables count."""
+    which = "a sample of" if s["sampled"] else "all" if s["refitted"] else "the"
+    return f"{which} {count(s['rows'])} " + ("rows" if s["refitted"] else f"{s['first']} rows")
+
+
 def reading(s: Plain) -> list[str]:
     """What the tables of `variable` hold."""
-    rows = f"all {count(s['rows'])}" if s["refitted"] else f"the {count(s['rows'])} {s['first']}"
     notes = [
-        f"The tables below are of the saved model, on {rows} rows. An interval [a, b) holds a but not b. A level that "
+        f"The tables below are of the saved model, on {tabled(s)}. An interval [a, b) holds a but not b. A level that "
         "fewer than 10 rows hold is not named. The ± and the plots' bands are 95% intervals, which take the other "
         "variables and the choice of bins as given. A plot's grey bars are the shares of the rows."
     ]
