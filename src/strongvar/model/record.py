@@ -145,16 +145,19 @@ class Split:
 class Notice:
     """A leak, or a warning of a history or a variable, applies while the model reads that `subject`.
 
-    Others always apply. That of a loading is replaced whenever the tables are fitted.
+    Others always apply. That of a loading is replaced whenever the tables are fitted, and that of a streamed fit's
+    figures goes when they do.
     """
 
     text: str
-    kind: Literal["note", "loading", "event", "time", "leak", "history", "variable", "requirement", "sample"] = "note"
+    kind: Literal[
+        "note", "loading", "figures", "event", "time", "leak", "history", "variable", "requirement", "sample"
+    ] = "note"
     subject: str = ""
 
     @property
     def warns(self) -> bool:
-        return self.kind not in ("note", "loading")
+        return self.kind not in ("note", "loading", "figures")
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ def measure(formula: Formula, described: Mapping[str, str]) -> str:
     if formula.is_condition:
         return f"whether {statement(formula, described)}"
     if isinstance(formula, SubScore):
-        leaders = _listed([measure(formula.args[at], described) for at in formula.leaders[:_LEADERS]])
+        leaders = in_series([measure(formula.args[at], described) for at in formula.leaders[:_LEADERS]])
         return f"a sub-score of {len(formula.args):,} columns, led by {leaders}"
     args = [measure(arg, described) for arg in formula.args]
     if isinstance(formula, Contains):
@@ -116,13 +116,13 @@ def measure(formula: Formula, described: Mapping[str, str]) -> str:
     if isinstance(formula, Lookup):
         keys = [measure(axis, described) for axis in formula.cells.args] if isinstance(formula.cells, Cross) else args
         form = _STATISTICS.get(formula.kind, "{keys}" if formula.kind else "a table of {keys}")
-        return form.format(keys=_listed(keys), of=described.get(formula.of, formula.of))
+        return form.format(keys=in_series(keys), of=described.get(formula.of, formula.of))
     if isinstance(formula, CountAbove):
-        return f"how many of {_listed(args)} are above {exactly(formula.threshold)}"
+        return f"how many of {in_series(args)} are above {exactly(formula.threshold)}"
     if isinstance(formula, Linear):
         names = [" and ".join(described.get(name, name) for name in arg.columns) for arg in formula.args]
         up, down = ([n for n, w in zip(names, formula.weights, strict=True) if w * sign > 0] for sign in (1, -1))
-        return f"an index of {_listed(up or down)}" + f" against {_listed(down)}" * bool(up and down)
+        return f"an index of {in_series(up or down)}" + f" against {in_series(down)}" * bool(up and down)
     if isinstance(formula, DatePart):
         return f"the {formula.part} of {args[0]}"
     if isinstance(formula, Days):
@@ -130,7 +130,7 @@ def measure(formula: Formula, described: Mapping[str, str]) -> str:
     if formula.op not in _MEASURES:
         return formula.text()
     nested = (f"({x})" if arg.precedence < 3 else x for x, arg in zip(args, formula.args, strict=True))
-    return _MEASURES[formula.op].format(*nested, all=_listed(args))
+    return _MEASURES[formula.op].format(*nested, all=in_series(args))
 
 
 def statement(condition: Formula, described: Mapping[str, str]) -> str:
@@ -187,7 +187,7 @@ def length(span: Span) -> str:
     return f"{exactly(span.count)} {UNIT_NAMES.get(span.unit, 'unit')}{'' if span.count == 1 else 's'}"
 
 
-def _listed(names: Sequence[str]) -> str:
+def in_series(names: Sequence[str]) -> str:
     if len(names) > _LISTED:
         return f"the {len(names)} columns {names[0]}, {names[1]} … {names[-1]}"
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
@@ -248,7 +248,7 @@ def _of_cells(variable: "Variable", values: np.ndarray, outcome: str) -> str:
             cells.size, f", and differs in {cells.size - 2} more boxes"
         )
         return f"{outcome} is {way} where {labels[box]}{others}"
-    what = _listed([measure(axis, variable.subject.descriptions) for axis in cells.args])
+    what = in_series([measure(axis, variable.subject.descriptions) for axis in cells.args])
     if values[top] == values[bottom]:
         return f"{outcome} is the same whatever {what} is"
     return f"{outcome} depends on {what}: it is highest for {labels[top]}, and lowest for {labels[bottom]}"

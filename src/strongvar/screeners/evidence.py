@@ -40,7 +40,7 @@ class Evidence(Part):
             entry = _entry(candidate, state)
             term = entry.term.copy()
             term.values = np.zeros_like(term.values)
-            entry = replace(entry, term=term, replaces=tuple(members[old] for old in replaces if old in members))
+            entry = replace(entry, term=term, replaces=tuple(members[old] for old in replaces))
             behind[entry] = candidate
             return entry
 
@@ -51,9 +51,9 @@ class Evidence(Part):
                 return False
             return True
 
-        moves: list[Move] = state.threads.map(lambda c: (newcomer(c, c.replaces),), candidates)
         # A candidate may be from an earlier round, and what it would replace may have left since.
         standing = {c: tuple(old for old in c.replaces if old in members) for c in candidates}
+        moves: list[Move] = state.threads.map(lambda c: (newcomer(c, standing[c]),), candidates)
         # A formula may give way to its columns, or to another formula and the columns that this leaves over.
         exchanges = [([c], replaced) for c, replaced in standing.items() if len(replaced) > 1]
         for new, replaced in [*(([], (old,)) for old in state.rivals), *exchanges]:

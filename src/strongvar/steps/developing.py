@@ -20,9 +20,10 @@ from strongvar.formula.node import walk
 from strongvar.gam.families import family_of
 from strongvar.model import Head, Model
 from strongvar.model.record import GIVEN, OUT_OF_TIME, TRAINING, Notice, Split
+from strongvar.model.sentences import in_series
 from strongvar.search.trace import Progress, Trace
 from strongvar.steps.fit import fit, having_seen
-from strongvar.steps.measuring import judged_name, sample_notice, split_samples, validation_sample, with_figures
+from strongvar.steps.measuring import judged_name, split_samples, validation_sample, with_figures
 from strongvar.steps.options import Options
 from strongvar.steps.reading import Reader
 from strongvar.steps.rows import Given, Labelled, read_validation, with_columns
@@ -257,10 +258,11 @@ def _given(reader: Reader, table: Training, model: Model) -> Given:
 
 def _with_split(model: Model, measuring: Model, parts: _Parts, table: Training, alike: bool) -> Model:
     """It keeps the head that measures it, unless that reads an aggregate which later rows will not have."""
-    notices = [parts.order.notice] if parts.order and OUT_OF_TIME in parts.marks(table) else []
+    notices = [Notice(parts.order.notice)] if parts.order and OUT_OF_TIME in parts.marks(table) else []
     if table.source:
-        notices.append(sample_notice(model.record.seen[-1].rows, len(table.rows), list(parts.marks(table))))
-    model = model.recording(notices=(*model.record.notices, *map(Notice, notices)))
+        measured = f"The {in_series(list(parts.marks(table)))} figures are of a sample of {len(table.rows):,}."
+        notices.append(Notice(f"All {model.record.seen[-1].rows:,} rows fitted the tables. {measured}", "figures"))
+    model = model.recording(notices=(*model.record.notices, *notices))
     made, kept = ({text for known in each.histories for text in known.formulas} for each in (measuring, model))
     if (
         parts.aside

@@ -1,8 +1,7 @@
 """Which rows measure a model, which of its heads scores them, and the figures that it keeps."""
 
-import re
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,14 +18,6 @@ from strongvar.steps.tables import Data, unflattered, with_variables
 from strongvar.training.fingerprints import Marks, fingerprint
 from strongvar.training.rows import Rows
 from strongvar.training.splits import LEAST_ROWS
-
-_SAMPLE_NOTICE = re.compile(r"All [\d,]+ rows fitted the tables\. ")
-
-
-def sample_notice(rows: int, sampled: int, names: Sequence[str]) -> str:
-    """Of a streamed fit. The model keeps it for as long as it keeps those figures."""
-    which = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    return f"All {rows:,} rows fitted the tables. The {which} figures are of a sample of {sampled:,}."
 
 
 def whole_sample(given: Given) -> Sample:
@@ -109,7 +100,7 @@ def with_figures(given: Given, samples: Mapping[str, Sample], before: Model | No
     """The model with the figures that it lacks of these samples. It warns of any that it had `before`, and has lost."""
     model, record = given.model, given.model.record
     if before and TRAINING not in record.figures:
-        record = replace(record, notices=tuple(n for n in record.notices if not _SAMPLE_NOTICE.match(n.text)))
+        record = replace(record, notices=tuple(n for n in record.notices if n.kind != "figures"))
     if given.validation and VALIDATION in samples:
         if not given.is_validation(given.validation.rows):
             record = record.outdated("other rows took its place", VALIDATION)
