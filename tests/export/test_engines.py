@@ -326,3 +326,10 @@ def test_percentages_and_dates_that_were_written_as_numbers(engine):
     rows = pa.table({"rate": [0.12, 12.0, None], "month": [202003.0, 20200229.0, None]})
     assert model.predict_columns(rows)["out0"][:2].tolist() == [0.12, 0.12]
     check(engine, model, rows)
+
+
+def test_a_spreadsheets_day_numbers(engine):
+    model = encoder([Column("day", "date", digits=5)], [f.Source((), "day")])
+    rows = pa.table({"day": [25_570.0, 43_915.75, 0.0, None]})
+    assert model.predict_columns(rows)["out0"][:2].tolist() == [86_400, 1_585_159_200]
+    check(engine, model, rows)

@@ -198,3 +198,38 @@ def test_a_class_with_a_full_stop_is_no_third_one():
 
 def test_levels_do_not_depend_on_how_accents_were_saved():
     assert understood(["Ko\u0308ln", "Bonn"] * 10)[1] == ["Köln", "Bonn"] * 10
+
+
+def test_a_stop_typed_after_a_level_changes_no_score():
+    X = pd.DataFrame({"town": np.where(RISK > 0.6, "Lyon", "Nice")})
+    typed = X.assign(town=X.town.mask(X.index == 3, X.town + "."))
+    fitted = StrongClassifier().fit(typed, Y)
+    assert fitted.predict_proba(typed).tolist() == StrongClassifier().fit(X, Y).predict_proba(X).tolist()
+    assert "several spellings" in fitted.notices_[0]
+
+
+@pytest.mark.parametrize("written", [int, float, str])
+def test_dates_saved_as_a_spreadsheets_day_numbers_are_those_dates(written):
+    days = 44_000 + np.arange(800)
+    X = pd.DataFrame({"risk": RISK, "issue_d": pd.to_datetime(days, unit="D", origin="1899-12-30")})
+    saved = X.assign(issue_d=days.astype(written))
+    fitted = StrongClassifier().fit(saved, Y)
+    assert fitted.predict_proba(X).tolist() == StrongClassifier().fit(X, Y).predict_proba(X).tolist()
+    assert loads(dumps(fitted.model_)).columns == fitted.model_.columns
+    assert any("43915" in notice for notice in fitted.notices_)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("paid_to_date", 40_000), ("balance_at_date", 40_000), ("income", 40_000), ("sas_date", 22_000)]
+)
+def test_other_numbers_of_five_digits_stay_numbers(name, start):
+    assert infer_schema(pd.DataFrame({name: start + RISK * 900}), Hints()).table.columns[name].kind == "number"
+
+
+@pytest.mark.parametrize("day", ["2023-11-11", pd.Timestamp("2023-11-11")])
+def test_a_date_for_a_column_that_held_numbers_names_the_likely_cause(day):
+    fitted = StrongClassifier().fit(pd.DataFrame({"opened": 44_000 + RISK * 900}), Y)
+    with pytest.raises(InputError, match="day numbers"):
+        fitted.predict_proba(pd.DataFrame({"opened": [day]}))
+    with pytest.raises(InputError, match="day numbers"):
+        fitted.model_.predict_record({"opened": day})

@@ -21,9 +21,12 @@ from strongvar.table import Column
 from strongvar.table.prose import GAP, needle, term_of
 from strongvar.table.scalars import (
     BARE,
+    EXCEL_EPOCH,
     LOST_DIGITS,
     MISSING_WORDS,
     NO_PERCENT_SIGN,
+    SERIAL_DIGITS,
+    SERIALS,
     SHEET_ERRORS,
     bare,
     percent_limits,
@@ -153,8 +156,17 @@ def _percentage(x: Term) -> Term:
     return scalar.require(large, x, f"a value of {x.data.name!r} {NO_PERCENT_SIGN}")
 
 
+def _serial_date(given: Term, name: str) -> Term:
+    x = scalar.case([(scalar.equal(given, 0.0), math.nan)], given)
+    wrong = scalar.case([(x < float(SERIALS[0]), 1.0), (x > SERIALS[1] - 1.0, 1.0)], 0.0) > 0.0
+    moment = scalar.floor((x - float(EXCEL_EPOCH)) * 86_400.0 + 0.5)
+    return scalar.require(wrong, moment, f"{name!r} must be a spreadsheet's day number, such as 43915")
+
+
 def _numeral_date(column: Column) -> Term:
     given = Term("column", data=stored(column))
+    if column.digits == SERIAL_DIGITS:
+        return _serial_date(given, column.name)
     x = scalar.case([(scalar.equal(given, 0.0), math.nan), (given < 1e6, given * 100.0 + 1.0)], given)
     year, months = scalar.floor(x / 1e4), scalar.floor(x / 100.0)
     month, day = months - year * 100.0, x - months * 100.0

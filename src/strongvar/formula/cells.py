@@ -14,7 +14,7 @@ from strongvar.formula.node import Formula, Kind
 from strongvar.formula.ranks import positions, ranks
 from strongvar.formula.scalar import Term
 from strongvar.table import Categories
-from strongvar.table.levels import MOST_LOOSE, has_other_spellings
+from strongvar.table.levels import MOST_LOOSE, has_other_spellings, unstopped
 from strongvar.table.scalars import folded
 
 _DENSE_KEYS = 1 << 16
@@ -125,7 +125,7 @@ class Levels(Cells):
         if not self._by_form:
             return {}
         unlisted = (x.levels[code] for code in np.unique(x.codes[self.compute(x) == self.size - 1]))
-        cells = {level: self._by_form.get(folded(level.rstrip(".,;: "))) for level in unlisted}
+        cells = {level: self._by_form.get(folded(unstopped(level))) for level in unlisted}
         return {level: self.levels[cell] for level, cell in cells.items() if cell is not None and cell not in self.rare}
 
     def compute(self, *values: Categories) -> np.ndarray:

@@ -19,6 +19,7 @@ from strongvar.formula.cells import Cells
 from strongvar.formula.subscores import short_text
 from strongvar.model.model import Model
 from strongvar.table import Categories, Column, Table
+from strongvar.table.scalars import EXCEL_EPOCH, SERIAL_DIGITS, SERIALS
 
 _DRAWS, _ROUNDS = 4000, 12
 # For a column of which the rows show nothing.
@@ -176,6 +177,8 @@ def typed(column: Column, cells: np.ndarray) -> pa.Array:
         return pa.array(cells, pa.string() if column.kind == "category" else pa.float64(), from_pandas=True)
     seconds = np.clip(np.round(cells), _DAYS[0] * 86_400, _DAYS[1] * 86_400).tolist()
     moments = [_EPOCH + timedelta(seconds=x) if x == x else None for x in seconds]
+    if column.digits == SERIAL_DIGITS:
+        return pa.array(np.clip(np.round(cells) / 86_400 + EXCEL_EPOCH, SERIALS[0], SERIALS[1] - 1), from_pandas=True)
     if column.digits:
         return pa.array([x and float(f"{x:%Y%m%d}"[: column.digits]) for x in moments], pa.float64())
     return pa.array(moments, pa.timestamp("s"))

@@ -13,7 +13,7 @@ from strongvar.errors import InputError, ModelFileError
 from strongvar.table.dates import Order
 from strongvar.table.levels import MAX_WIDTH, Spelling
 from strongvar.table.numbers import Mark
-from strongvar.table.scalars import BLANKS, FIRST_YEAR, BadCell, read_date, read_number
+from strongvar.table.scalars import BLANKS, FIRST_YEAR, SERIAL_DIGITS, BadCell, read_date, read_number
 from strongvar.table.text import brief
 
 Kind: TypeAlias = Literal["number", "category", "date"]
@@ -29,10 +29,10 @@ class Column:
     digits is one of the hundred from `first_year`. `missing` has the user's own words for a missing value.
     A category may be `prose`, which is read for its words, or have levels in an `order`.
     A number may be written with a `unit`, or as a `percent`. The `span` of its sizes then settles other spellings.
-    A date that was written as a number, such as 202003, has so many `digits`. Times are `local` if they were stored
-    without a zone: a Spark TIMESTAMP is then read as the session shows it. `stand_ins` are the starts and ends of
-    ranges in which a value can only be a placeholder. It is then missing, unless it is a special code. So is infinity,
-    in a column that was `finite` at fit.
+    A date that was written as a number, such as 202003 or a spreadsheet's 43915, has so many `digits`.
+    Times are `local` if they were stored without a zone: a Spark TIMESTAMP is then read as the session shows it.
+    `stand_ins` are the starts and ends of ranges in which a value can only be a placeholder. It is then missing, unless
+    it is a special code. So is infinity, in a column that was `finite` at fit.
     """
 
     name: str
@@ -153,7 +153,7 @@ _VALID: dict[str, Any] = {
     "unit": lambda unit: isinstance(unit, str),
     "span": lambda span: isinstance(span, list) and len(span) == 2 and all(_are_codes([end]) for end in span),
     "stand_ins": lambda ends: _are_codes(ends) and ends == sorted(ends) and len(ends) % 2 == 0,
-    "digits": lambda digits: digits in (6, 8),
+    "digits": lambda digits: digits in (SERIAL_DIGITS, 6, 8),
     "order": lambda levels: _VALID["kept"](levels) and len({*levels}) == len(levels),
 }
 

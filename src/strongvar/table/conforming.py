@@ -14,7 +14,16 @@ from strongvar.table.columns import Categories, Column, Table, Values
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.limits import MAX_LEVELS
 from strongvar.table.origin import Origin
-from strongvar.table.scalars import BLANKS, DURATIONS, NO_NUMBER, NO_VALUE, BadCell, folded, on_scale, percent_limits
+from strongvar.table.scalars import (
+    BLANKS,
+    DURATIONS,
+    NO_VALUE,
+    BadCell,
+    folded,
+    on_scale,
+    percent_limits,
+    why_no_number,
+)
 from strongvar.table.stored import as_fitted
 from strongvar.table.text import blanked, brief, distinct, is_text, matches, nearest, trimmed, try_cast
 
@@ -121,7 +130,7 @@ def _read(column: Column, cells: Cells, origin: Origin) -> Values:
         if not is_text(values.type):
             read = _one_by_one(column, values.to_pylist())
         elif column.kind == "number":
-            read = _numbers(column, numbers.Readings.of(trimmed(values), column.unit), origin)
+            read = _numbers(column, trimmed(values), origin)
             read = _on_scale(column, read, matches(values, "(?s).*[%％].*") if column.span else None)
         else:
             read = _dates(column, trimmed(values), origin)
@@ -185,9 +194,11 @@ def decimal_mark(found: numbers.Readings, origin: Origin, stored: numbers.Mark |
     return mark
 
 
-def _numbers(column: Column, found: numbers.Readings, origin: Origin) -> np.ndarray:
+def _numbers(column: Column, text: pa.Array, origin: Origin) -> np.ndarray:
+    found = numbers.Readings.of(text, column.unit)
     if found.words.any():
-        raise BadCell(NO_NUMBER, int(found.words.argmax()))
+        at = int(found.words.argmax())
+        raise BadCell(why_no_number(text[at].as_py()), at)
     return found.values(decimal_mark(found, origin, column.decimal))
 
 

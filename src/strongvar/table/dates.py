@@ -11,6 +11,7 @@ from strongvar.table.scalars import (
     AMBIGUOUS_DATE,
     FIRST_YEAR,
     NO_DATE,
+    SERIALS,
     SHORT_DATE,
     BadCell,
     against,
@@ -33,6 +34,8 @@ _FAR = 15 * 365 * 86_400
 _LEAST_DAYS = 20
 # Where systems put "unknown" and "never": up to 1 January 1901, on the day of Unix's 0, and from 31 December 2099.
 _STAND_INS = ((-1e15, -2_177_366_400.0), (0.0, 86_400.0), (4_102_358_400.0, 1e15))
+# The latest of a spreadsheet's dates lies between 1990 and 2100.
+_LATEST_SERIAL = (32_874, 73_051)
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -113,6 +116,12 @@ def date_digits(x: np.ndarray) -> int:
     ):
         return 0
     return digits * all(value.is_integer() and numeral_date(f"{value:.0f}") is not None for value in known.tolist())
+
+
+def are_serials(x: np.ndarray) -> bool:
+    """Whether these may be a spreadsheet's day numbers. SAS and Unix count from later days, and reach no such size."""
+    known = x[(x != 0) & ~np.isnan(x)]
+    return len(known) > 0 and known.min() >= SERIALS[0] and _LATEST_SERIAL[0] <= known.max() < _LATEST_SERIAL[1]
 
 
 def placeholders(seconds: np.ndarray) -> tuple[float, ...]:

@@ -16,9 +16,18 @@ from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import ends_in_code, names_code, names_person, names_quantity, names_row
+from strongvar.table.names import ends_in_code, names_code, names_date, names_person, names_quantity, names_row
 from strongvar.table.origin import Origin
-from strongvar.table.scalars import SHORT_DATE, BadCell, date_readings, number_readings, spell, unit_readings, year_last
+from strongvar.table.scalars import (
+    SERIAL_DIGITS,
+    SHORT_DATE,
+    BadCell,
+    date_readings,
+    number_readings,
+    spell,
+    unit_readings,
+    year_last,
+)
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed
 from strongvar.table.units import units_of
 
@@ -62,20 +71,27 @@ def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -
     if declared == "category":
         return as_category(name, cells)
     guess = _guess(name, cells, origin, declared)
-    if declared or guess.column.kind != "number" or guess.column.unit or names_code(name) or names_quantity(name):
+    if declared or guess.column.kind != "number" or guess.column.unit or names_code(name):
         return guess
-    digits = _compact_dates(guess.cells)
-    notice = "is read as dates, such as 20200325 or 202003; declare it numeric if it is a quantity"
+    if names_date(name) and dates.are_serials(_plain_numbers(guess.cells)):
+        digits, such = SERIAL_DIGITS, "a spreadsheet's 43915 for 25 March 2020"
+    else:
+        digits, such = 0 if names_quantity(name) else _compact_dates(guess.cells), "20200325 or 202003"
+    notice = f"is read as dates, such as {such}; declare it numeric if it is a quantity"
     return Guess(Column(name, "date", digits=digits), guess.cells, notice=notice) if digits else guess
+
+
+def _plain_numbers(cells: Cells) -> np.ndarray:
+    """Each at least once."""
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return cells.astype(np.float64, copy=False)
+    values = distinct(_as_text(cells) if isinstance(cells, np.ndarray) else cells)[1]
+    return numbers.Readings.of(trimmed(values.cast(pa.string()))).point
 
 
 def _compact_dates(cells: Cells) -> int:
     for some in (cells[:_PROBED], cells):
-        plain = some if isinstance(some, np.ndarray) and some.dtype != object else None
-        if plain is None:
-            values = distinct(_as_text(some) if isinstance(some, np.ndarray) else some)[1]
-            plain = numbers.Readings.of(trimmed(values.cast(pa.string()))).point
-        x = plain.astype(np.float64, copy=False)
+        x = _plain_numbers(some)
         if ((x != 0) & ((x < 19_00_01) | (x > 9999_12_31) | (x > np.floor(x)))).any():
             return 0
     return dates.date_digits(x)
@@ -130,7 +146,10 @@ def as_category(name: str, cells: Cells, notice: str = "") -> Guess:
     if not encoded.type.ordered:  # Those levels are a declaration, as of the ratings Aa and AA.
         spelling = spelling.with_alike(encoded, names_row(name) or names_person(name, 2))
     if respelled := sum(len({normalize("NFC", text) for text in spellings}) > 1 for spellings in spelling.alike):
-        notice = notice or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
+        notice = (
+            notice
+            or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
+        )
     return Guess(Column(name, "category", spelling=spelling), encoded, notice=notice)
 
 

@@ -40,6 +40,11 @@ def has_other_spellings(form: str) -> bool:
     return form != form.upper() or " " in form
 
 
+def unstopped(level: str) -> str:
+    """Without the stop or comma that a typist may leave at its end."""
+    return level.rstrip(".,;: ")
+
+
 def _usual_first(counts: Counter[str]) -> tuple[str, ...]:
     """The commonest leads, with its accents composed, so that a model does not depend on how they were saved."""
     ranked = sorted(counts, key=lambda level: (-counts[level], level))
@@ -98,6 +103,9 @@ class Spelling:
         for level, count in zip(self.levels(values.filter(words))[0], rows[words].tolist(), strict=True):
             if level:
                 forms[folded(level)][level] += count
+        for form in list(forms):
+            if (usual := unstopped(form)) != form and has_other_spellings(usual) and usual in forms:
+                forms[usual] += forms.pop(form)
         alike = (
             _usual_first(counts)
             for form, counts in forms.items()

@@ -26,6 +26,7 @@ _TIMES = frozenset(
     {"time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "day", "week", "month", "quarter", "year", "period"}
     | {"vintage", "yyyymm", "yyyymmdd"}
 )
+_DATES = frozenset({"date", "dt", "datetime", "timestamp", "dob", "birthdate", "birthday"})
 _PEOPLE = _CUSTOMERS | {"applicant", "borrower", "person", "driver", "policy", "holder"}
 _PROTECTED = frozenset(
     {"sex", "gender", "male", "female", "race", "ethnicity", "ethnic", "religion", "marital", "marriage", "married"}
@@ -88,6 +89,13 @@ def personal_name(name: str) -> str:
 def names_time(name: str) -> bool:
     """As in event_time or week, but not days_late."""
     return bool(set(words_of(name)[-1:]) & _TIMES)
+
+
+def names_date(name: str) -> bool:
+    """As in issue_d, DateOpened or created_at, but not paid_to_date or amount_at_due_date."""
+    words = words_of(name)
+    dated = words[:1] == ["date"] or bool({*words[-1:]} & _DATES) or (len(words) > 1 and words[-1] in ("d", "at", "on"))
+    return dated and not names_code(name) and (_QUANTITIES - _TIMES | {"to"}).isdisjoint(words)
 
 
 def may_be_key(name: str) -> bool:

@@ -29,6 +29,7 @@ MAX_LEVEL_LENGTH = 100_000
 FIRST_YEAR = 1969
 
 NO_NUMBER = "is no number"
+DATE_FOR_NUMBER = f"{NO_NUMBER} but a date: if training had a spreadsheet's day numbers, fit again on real dates"
 NO_VALUE = "is no single value: an argument must be a string, a date or a number"
 NO_DATE = "is no date"
 NO_PERCENT_SIGN = "has no percent sign, unlike the training values: write 12% or 0.12, and not 12"
@@ -153,8 +154,13 @@ def _text_number(text: str, mark: str | None, unit: str) -> float:
     point, comma = unit_readings(text, unit)
     value = point if comma is None or (point is not None and mark != ",") else comma
     if value is None:
-        raise BadCell(NO_NUMBER)
+        raise BadCell(why_no_number(text))
     return value
+
+
+def why_no_number(value: Any) -> str:
+    dated = date_readings(value) != (None, None) if isinstance(value, str) else isinstance(value, date)
+    return DATE_FOR_NUMBER if dated else NO_NUMBER
 
 
 def percent_limits(span: Sequence[float]) -> tuple[float, bool]:
@@ -195,7 +201,7 @@ def read_number(
         if isinstance(value, timedelta):
             return value / timedelta(seconds=DURATIONS.get(unit, 86_400))
         if not isinstance(value, Real | Decimal):
-            raise BadCell(NO_NUMBER)
+            raise BadCell(why_no_number(value))
     try:
         return float(value)
     except OverflowError:
@@ -231,7 +237,9 @@ _FORMS = [
 ]
 _COMPACT = re.compile(r"(\d{4})(\d\d)(?:(\d\d)(?:T?(\d\d)(\d\d)(\d\d))?)?", re.ASCII)
 # Excel counts days from 1899-12-30. Other numbers than those of 1927 to 2118 are hardly its dates.
-_EXCEL_EPOCH, _SERIALS = 25_569, (10_000, 80_000)
+EXCEL_EPOCH, SERIALS = 25_569, (10_000, 80_000)
+# The `digits` of a column of such day numbers.
+SERIAL_DIGITS = 5
 
 
 def numeral_date(text: str) -> float | None:
@@ -244,8 +252,8 @@ def numeral_date(text: str) -> float | None:
             return None if any(parts) else math.nan
     serial = float(text) if NUMERAL.fullmatch(text) else -1.0
     return (
-        round((serial - _EXCEL_EPOCH) * 86_400.0, 0)
-        if _SERIALS[0] <= serial < _SERIALS[1]
+        float(math.floor((serial - EXCEL_EPOCH) * 86_400.0 + 0.5))
+        if SERIALS[0] <= serial < SERIALS[1]
         else None
         if serial
         else math.nan
