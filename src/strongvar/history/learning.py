@@ -167,6 +167,9 @@ def meet(
     known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
+    if known.stamp not in ("instant", "day"):
+        told = f"its times each start a {known.stamp}, so an event is known when that ends"
+        notices.append(f"{told}; if the times are exact, give their column as `known_at` too")
     patience, doubts = _timing(known, log, events, rows, windows)
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
 

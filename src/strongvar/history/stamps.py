@@ -21,6 +21,8 @@ _STAMPED_SHARE = 0.9
 _LEAST_MONTHS = 3
 # A time of day may be a zone's midnight if this share of the times have it.
 _MIDNIGHT_SHARE = 0.02
+# Hardly a zone is this far from UTC, and a month's last midnight in the west would be the next one's first there.
+_FARTHEST_ZONE = 14 * _HOUR
 # The times that are looked at.
 _GLANCE = 100_000
 
@@ -32,7 +34,8 @@ def stamp_of(ticks: np.ndarray) -> tuple[Stamp, float]:
     midnights = clocks[(counts > _MIDNIGHT_SHARE * len(ticks)) & (clocks % (_HOUR / 4) == 0)].tolist()
     best: tuple[int, int] = (0, 0)
     found: tuple[Stamp, float] = ("instant", 0.0)
-    for zone in sorted((day - clock for clock in midnights for day in (0.0, DAY)), key=abs):
+    zones = sorted((day - clock for clock in midnights for day in (0.0, DAY)), key=abs)
+    for zone in (zone for zone in zones if abs(zone) < _FARTHEST_ZONE):
         local = ticks + zone
         local[local % DAY == _HOUR] -= _HOUR  # In winter, midnight comes an hour later.
         for rank, period in enumerate(_PERIODS):

@@ -26,8 +26,6 @@ from strongvar.table.text import brief
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 # Statements are in once this share of them has usually become known.
 _NEARLY_ALL = 0.99
-# No lender's zone is this far ahead of UTC, in ticks.
-_FARTHEST_EAST = DAY * 14 / 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +121,6 @@ def _timed(events: Events, log: Log, time: Column) -> tuple[np.ndarray, Callable
     stamp, zone = stamp_of(ticks)
     if stamp == "instant" or (zone and not log.extent.zoned):
         return ticks, np.asarray, []
-    if zone >= _FARTHEST_EAST:  # A month's last midnight in the west is no first one in the east.
-        stamp, zone = "day", zone - DAY
 
     def day(times: np.ndarray) -> np.ndarray:
         return np.asarray(period_start(times + zone, "day"))
