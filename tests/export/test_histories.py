@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from strongvar import History, InputError, ModelFileError, Scorecard
+from strongvar import History, InputError, Live, ModelFileError, Scorecard
 from strongvar.model import dumps, loads
 from tests.event_logs import (
     DATED,
@@ -239,3 +239,40 @@ def test_a_damaged_history_in_a_model_file_is_refused(counting, damage):
     document["histories"][0] |= damage
     with pytest.raises(ModelFileError, match="history 'e'"):
         loads(json.dumps(document))
+
+
+@pytest.fixture(scope="module")
+def respelled():
+    """A case whose towns are written in several ways, and the same with one way for each."""
+    rng, towns = np.random.default_rng(0), {"Lyon": ["LYON", "Lyon."], "Évry": ["évry", "ÉVRY"], "Nice": []}
+    usual = {written: town for town, others in towns.items() for written in others}
+    X, log = (
+        pd.DataFrame({"who": rng.integers(60, size=300), "at": rng.permutation(300) + 200 * late}).assign(
+            town=rng.choice([*towns, *towns, *towns, *usual], 300)
+        )
+        for late in (1, 0)
+    )
+    formulas = ["distinct(e.town)", "count(e where town = this.town)"]
+    model = loads(dumps(with_every_aggregate(X, rng.random(300) < 0.4, History(log, "who", "at"), formulas)))
+    return (model, X, "e", log), (model, X.replace(usual), "e", log.replace(usual))
+
+
+@pytest.mark.parametrize("few_rows", [False, True])
+def test_sql_counts_a_levels_spellings_as_one(database, respelled, few_rows):
+    (model, X, _, log), clean = respelled
+    database.store(arrow(log), "e")
+    assert_same_outputs(database.score(model, arrow(X), few_rows=few_rows), clean)
+
+
+def test_every_other_route_counts_a_levels_spellings_as_one(respelled):
+    ((model, X, _, log), clean), module = respelled, {}
+    assert_same_outputs(model.predict_columns(X, model.includes, history={"e": log}), clean)
+    exec(model.to_python(), module)
+    history = {"e": log.to_dict("records")}
+    found = [module["predict_record"](record, history) for record in X.to_dict("records")]
+    assert_same_outputs(engines.by_column(found), clean)
+    live, late = Live(model, history={"e": log[:150]}, lateness=1000), X["at"] > 300
+    for event in log[150:].to_dict("records"):
+        live.add("e", event)
+    found = [live.score(record, model.includes) for record in X[late].sort_values("at").to_dict("records")]
+    assert_same_outputs(engines.by_column(found), (model, clean[1][late].sort_values("at"), "e", clean[3]))

@@ -107,12 +107,13 @@ def test_the_code_na_matches_and_a_narrow_number_keeps_its_deviation(text):
         assert_same(scores, expit(model.margin(X[:15], history={"e": log})))
 
 
-@pytest.mark.parametrize("written", [str.upper, len, lambda state: None])
+@pytest.mark.parametrize("written", ["is {}".format, len, lambda state: None])
 def test_a_compared_column_that_is_written_otherwise_is_named(written):
     X, y, log = tied_tables(0)
     model = with_every_aggregate(X, y, History(log, KEY, "when"), ["count(e where status = this.state)"])
     with warnings.catch_warnings(action="error"):
-        model.aggregates(X, history={"e": log})
+        found = [model.aggregates(rows, history={"e": log}) for rows in (X, X.assign(state=X.state.str.upper()))]
+    assert found[0].equals(found[1])
     with pytest.warns(StrongvarWarning, match="match an earlier event in count"):
         model.aggregates(X.assign(state=X.state.map(written, na_action="ignore")), history={"e": log})
 

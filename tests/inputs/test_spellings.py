@@ -233,3 +233,11 @@ def test_a_date_for_a_column_that_held_numbers_names_the_likely_cause(day):
         fitted.predict_proba(pd.DataFrame({"opened": [day]}))
     with pytest.raises(InputError, match="day numbers"):
         fitted.model_.predict_record({"opened": day})
+
+
+@pytest.mark.parametrize("declared", [None, "issue_date"])
+def test_a_date_of_eight_digits_is_the_rows_time_like_any_date(declared):
+    X = pd.DataFrame({"risk": RISK, "issue_date": pd.date_range("2021-01-01", periods=800)})
+    saved = X.assign(issue_date=X.issue_date.dt.strftime("%Y%m%d").astype(int))
+    fits = (StrongClassifier(time_column=declared, label_delay="30d").fit(rows, Y) for rows in (X, saved))
+    np.testing.assert_array_equal(*(fitted.predict_proba(X) for fitted in fits))

@@ -292,6 +292,14 @@ def test_a_days_statement_is_compared_by_the_day(zone):
     assert results(label(loans, statements)) == [0, 1, "already bad at opening"]
 
 
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_statements_at_the_close_of_a_day_are_compared_with_loans_of_whole_days_by_the_day(zone):
+    loans, statements = panel([0, 0, 0, 0, 90], [0, 0, 0, 90, 0], [90, 0, 0, 0, 0], start=date(2020, 1, 31))
+    loans["opened"] = pd.to_datetime(loans["opened"]).dt.tz_localize(zone)
+    statements["day"] = (pd.to_datetime(statements["day"]) + pd.Timedelta("23:59:59")).dt.tz_localize(zone)
+    assert results(label(loans, statements)) == [0, 1, "already bad at opening"]
+
+
 STATUSES = {
     "id": ["007", "7", "8", "9", "10", "11", "12"],
     "opened": ["2020-01-05"] * 6 + ["2021-06-01"],

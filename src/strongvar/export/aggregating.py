@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from math import fsum
 from typing import Any
 
-from strongvar.table.scalars import BadCell, has_zone, key_text
+from strongvar.table.scalars import BadCell, has_zone, key_text, loosely
 
 
 def with_aggregates(
@@ -38,7 +38,7 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
     now = row.get("time")
     start = row.get("start", now)
     matches = {match for aggregate in terms["aggregates"].values() for match in aggregate["matches"]}
-    wanted = {match: matched_value(record, match[0], terms) for match in sorted(matches)}
+    wanted = {match: matched_value(record, match[0], terms["compared"][match[1]]) for match in sorted(matches)}
     for number, event in enumerate(events, 1):
         try:
             if not hasattr(event, "keys"):
@@ -54,7 +54,8 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
             if any(has_zone(record[terms["times"][0]]) != has_zone(event[name]) for name in terms["times"][1:]):
                 raise ValueError("only one of its time and the record's has a zone: give both one, or neither")
             if "known" not in read or read["known"] < start:
-                same = {m for m, x in wanted.items() if x is not None and x == matched_value(event, m[1], terms)}
+                asked = ((m, x, terms["compared"][m[1]]) for m, x in wanted.items() if x is not None)
+                same = {m for m, x, rule in asked if x == matched_value(event, m[1], rule)}
                 seen.append((read.get("time", 0.0), read, same))
         except ValueError as error:
             raise ValueError(f"event {number}: {error}") from None
@@ -92,12 +93,12 @@ def finished(tallies: dict[str, Any], now: float | None, terms: dict[str, Any]) 
     return dict(found)
 
 
-def matched_value(record: Any, name: str, terms: dict[str, Any]) -> str | None:
+def matched_value(record: Any, name: str, rule: tuple[bool, bool, Any]) -> str | None:
     """What a record or an event is compared by, in this column."""
     if name not in record:
         raise ValueError(f"column {name!r} is missing; give None for no value")
     try:
-        return key_text(record[name], terms["key_rule"]["zeros"], terms["key_rule"]["words"] or name in terms["codes"])
+        return loosely(key_text(record[name], *rule[:2]), rule[2])
     except BadCell as fault:
         raise ValueError(f"column {name!r} {fault.problem}") from None
 

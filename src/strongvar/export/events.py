@@ -103,7 +103,7 @@ def record_terms(known: Relationship, function: Callable[[Program], Any]) -> dic
         "name": known.name,
         "keys": known.keys,
         "key_rule": {"zeros": known.key_rule.zeros, "words": known.key_rule.words},
-        "codes": known.key_rule.codes,
+        "compared": {match.column: known.rule_for(match).terms for match in known.matches},
         "times": tuple(column.name for column in times),
         "aggregates": {
             str(a): {

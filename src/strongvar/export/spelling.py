@@ -10,11 +10,11 @@ of a whole number, for keys. `key_cell` is the column in `data` as text, with al
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from strongvar.export.calendar import seconds
-from strongvar.formula import scalar, walk
+from strongvar.formula import Levels, scalar, walk
 from strongvar.formula.scalar import Term
 from strongvar.history.moments import KeyRule
 from strongvar.table import Column
@@ -69,8 +69,10 @@ def spelled(step: Term) -> Term:
         return replace(step, args=(text,))
     if step.op == "folded":
         return scalar.call("lower", scalar.call("replace", text, data=("\u00a0", " ")))
-    if step.op in ("level", "missing"):
-        return scalar.call("bare" if step.op == "level" else "empty", text)
+    if step.op == "level":
+        return _usual_level(step.args[0], text)
+    if step.op == "missing":
+        return scalar.call("empty", text)
     return _found(step, text, column)
 
 
@@ -84,7 +86,30 @@ def _key(column: Column, rule: KeyRule) -> Term:
 
 
 def _key_form(text: Term, rule: KeyRule) -> Term:
-    return scalar.call("whole_text" if rule.zeros else "bare", text)
+    form = scalar.call("whole_text" if rule.zeros else "bare", text)
+    if rule.respelled is None:
+        return form
+    places = {spelling: at for at, (spelling, _) in enumerate(rule.respelled)}
+    return _listed(
+        scalar.find(form, places, len(places)), [level for _, level in rule.respelled], scalar.call("lower", form)
+    )
+
+
+def _listed(place: Term, texts: Sequence[str], otherwise: Term) -> Term:
+    """The text in this place, if there is one."""
+    return scalar.case([(place < len(texts), scalar.element(place, texts))], otherwise) if texts else otherwise
+
+
+def _spelled_throughout(step: Term) -> Term:
+    return spelled(replace(step, args=tuple(map(_spelled_throughout, step.args))))
+
+
+def _usual_level(source: Term, text: Term) -> Term:
+    """The bare form of the usual spelling."""
+    alike = source.data.spelling.alike
+    levels = Levels((), tuple(spellings[0] for spellings in alike))
+    cell = _spelled_throughout(levels.as_read(source, (), alike))
+    return _listed(cell, [bare(level) for level in levels.levels], scalar.call("bare", text))
 
 
 def _is_missing_word(text: Term) -> Term:

@@ -69,13 +69,15 @@ class _History:
     def row_terms(self) -> dict[str, Term]:
         known = self.known
         terms = {f"key{at}": key(name, known.key_rule) for at, (name, _) in enumerate(known.keys)}
-        terms |= {f"own{at}": key(match.own, known.key_rule) for at, match in enumerate(known.matches)}
+        terms |= {f"own{at}": key(match.own, known.rule_for(match)) for at, match in enumerate(known.matches)}
         return terms | dict(zip(("moment", "opening"), row_terms(known, "a row").values(), strict=False))
 
     def steps(self, table: str, rows: str, select: Select) -> list[str]:
         known, name, tallies, quote = self.known, self.name, self.tallies, self.dialect.identifier
-        outputs = {f"key{at}": self.index.key(theirs) for at, (_, theirs) in enumerate(known.keys)}
-        outputs |= {f"match{at}": self.index.key(match.column) for at, match in enumerate(known.matches)}
+        outputs = {f"key{at}": self.index.key(theirs, known.key_rule) for at, (_, theirs) in enumerate(known.keys)}
+        outputs |= {
+            f"match{at}": self.index.key(match.column, known.rule_for(match)) for at, match in enumerate(known.matches)
+        }
         outputs |= {"tick": tallies.terms["time"]} if known.time else {}
         outputs |= {"told": tallies.terms["known"]} if known.known_at else {}
         outputs |= {column: term for term, column in tallies.values.items()}

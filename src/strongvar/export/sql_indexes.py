@@ -12,6 +12,7 @@ from strongvar.export.events import key
 from strongvar.export.program import shown
 from strongvar.export.sql_tallies import Tallies, selection
 from strongvar.formula.scalar import Term
+from strongvar.history.moments import KeyRule
 from strongvar.history.relationship import Relationship
 from strongvar.history.stamps import DAY
 
@@ -59,9 +60,9 @@ class Index:
         columns = ", ".join(f"e.{quote(name)}" for name in self.known.event_columns)
         return f"({selection([columns], f'{table} e', tests)})"
 
-    def key(self, name: str) -> Term:
+    def key(self, name: str, rule: KeyRule) -> Term:
         """An event's column, to compare with the row's. For few rows, testing the row's own is enough, and faster."""
-        tested = key(name, self.known.key_rule)
+        tested = key(name, rule)
         return replace(tested, op="key_form") if self.few_rows and self.used and not self._as_stored else tested
 
     def _indexed(self, column: str) -> str:

@@ -197,15 +197,12 @@ def _meeting(
     ids = {*keys} - declared - valued - {*training.rows.table.columns}
     coded = [name for name in keys if name in link.log.names and name not in declared]
     dated = roles.as_of is not None and table.columns[roles.as_of].kind == "date"
-    matches = [match for aggregate in asked.named for match in aggregate.matches]
     as_of = table.numbers(roles.as_of)[places] if roles.as_of and dated else None
     with about(link.known.name):
         known, events, outcomes = read
         hints = replace(hints, categorical=[*listed(hints.categorical), *(n for n in coded if n in events.frame.names)])
         known, doubts = holding_back(known, link.log, outcomes, roles.label_delay)
-        meeting = meet(
-            known, link.log, events, link.rows.take(places), training.frame.only(places), hints, ids, as_of, matches
-        )
+        meeting = meet(known, link.log, events, link.rows.take(places), training.frame.only(places), hints, ids, as_of)
     if link.twins:
         first, second = map(brief, link.twins)
         doubts.append(f"keys that differ only in their zeros count as one, as {first} and {second} do")

@@ -12,6 +12,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, Sight
 from strongvar.history.moments import BETWEEN, Moments, read_ticks
 from strongvar.history.relationship import Relationship, Usual
+from strongvar.history.stamps import PERIOD_DAYS, stamp_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Values, conform
 from strongvar.table.dates import moment
@@ -21,6 +22,8 @@ from strongvar.table.text import brief
 
 # A few customers may all be new, or all have fallen silent. So many do not.
 _MANY_KEYS = 20
+# Fewer times may all start a day or a month by chance.
+_MANY_STAMPS = 3
 # A share has fallen if it has lost this part of itself, and so many standard errors beside.
 _FALL, _ERRORS = 0.1, 4
 # What held for this share at fit is expected of every key's events.
@@ -95,6 +98,19 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
             f"at fit it started at {shown(known.start, known)}"
         )
         warnings.warn(message, StrongvarWarning, stacklevel=2)
+
+
+def check_stamps(known: Relationship, sight: Sight) -> None:
+    """Times that name a longer period than they did at fit would show a row the rest of its own."""
+    seen = sight.seen
+    if not known.dated or known.known_at or not known.usual.met or _keys(seen) < _MANY_KEYS:
+        return
+    stamp, zone = stamp_of(times := np.unique(seen.ticks))
+    if len(times) >= _MANY_STAMPS and PERIOD_DAYS[stamp] > PERIOD_DAYS[known.stamp] and zone in (0, known.zone):
+        raise InputError(
+            f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "
+            "write them as at fit, or fit again"
+        )
 
 
 def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[str, ...]) -> Usual:

@@ -9,7 +9,16 @@ import pyarrow as pa
 
 from strongvar.errors import InputError
 from strongvar.formula.aggregates import Match
-from strongvar.history.checks import check_matches, check_share_met, check_span, check_types, doubts, unmatched, warn
+from strongvar.history.checks import (
+    check_matches,
+    check_share_met,
+    check_span,
+    check_stamps,
+    check_types,
+    doubts,
+    unmatched,
+    warn,
+)
 from strongvar.history.logs import Events, Log, Sight, about, positions
 from strongvar.history.moments import Moments, is_zoned, read_ticks
 from strongvar.history.opening import open_for
@@ -74,6 +83,7 @@ def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True
             sight = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
             windows = windows_of(known, sight, codes, rows.ticks[at], frame.only(at))
             if checked:
+                check_stamps(known, sight)
                 warn([*doubts(known, sight), *unmatched(known, windows)])
             for aggregate in sorted(known.aggregates, key=lambda a: str((a.matches, a.column, a.where))):
                 found[str(aggregate)][at] = _plain(windows(aggregate), known.result(aggregate))
@@ -131,8 +141,9 @@ def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.n
     known_at = read_ticks(known.known_at, events.frame) if known.known_at else None
 
     def paired(matches: tuple[Match, ...]) -> tuple[np.ndarray, np.ndarray]:
-        theirs = Moments.of(events.frame, [match.column for match in matches], None, known.key_rule)
-        own = Moments.of(rows, [match.own for match in matches], None, known.key_rule)
+        rules = list(map(known.rule_for, matches))
+        theirs = Moments.of(events.frame, [match.column for match in matches], None, rules)
+        own = Moments.of(rows, [match.own for match in matches], None, rules)
         return theirs.codes, np.append(positions(own.keys, theirs.keys), -1)[own.codes]
 
     return Windows(known, sight.table, (events.codes, events.ticks), codes, ticks, known_at, paired)

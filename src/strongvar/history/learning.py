@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula.aggregates import Aggregate, Match, Span
+from strongvar.formula.aggregates import Aggregate, Span
 from strongvar.history.checks import end_of, no_match, shown, usual_events
 from strongvar.history.given import checked_delay
 from strongvar.history.joining import in_view, windows_of
@@ -29,6 +29,7 @@ from strongvar.table.text import brief, nearest
 _TYPED_EVENTS = 100_000
 # A typical number keeps so many digits in a sum: far more than data has, and few enough for the sum to be exact.
 _DIGITS = 13
+_ALL_TOLD = 0.99
 _DATE = "a date, which may lie after the row's time"
 
 
@@ -137,11 +138,10 @@ def meet(
     hints: Hints,
     ids: Collection[str],
     as_of: np.ndarray | None,
-    named: Sequence[Match],
 ) -> Meeting:
     """`hints` name the events' columns, and `ids` those that are other histories' keys.
 
-    `frame` has the rows' columns, and `as_of` their dates. `named` are the user's own comparisons with the row.
+    `frame` has the rows' columns, and `as_of` their dates.
     """
     terms = {log.names[at] for at in locate(Frame(dict.fromkeys(log.names, ())), known.event_columns)}
     names = [name for name in log.names if name not in (*terms, *listed(hints.exclude))]
@@ -161,7 +161,7 @@ def meet(
     columns = tuple(_as_flag(c, sight.table) if c.name in (*known.outcomes, log.target) else c for c in columns)
     typical = conform(some, columns)
     coded = [name for name, x in typical.values.items() if isinstance(x, Categories) and _are_codes(x.levels)]
-    rule = replace(known.key_rule, codes=(*coded, *(match.own for match in named if match.column in coded)))
+    rule = replace(known.key_rule, codes=tuple(coded))
     known = replace(known, columns=columns, decimals=_decimals(typical), centres=_centres(typical), key_rule=rule)
     windows = windows_of(known, sight, rows.codes, rows.ticks, frame)
     known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
@@ -170,6 +170,10 @@ def meet(
     if known.stamp not in ("instant", "day"):
         told = f"its times each start a {known.stamp}, so an event is known when that ends"
         notices.append(f"{told}; if the times are exact, give their column as `known_at` too")
+    if 0 < known.usual.told < _ALL_TOLD and known.known_at:
+        notices.append(
+            f"{1 - known.usual.told:.0%} of its older events have no {brief(known.known_at.name)}, and never count"
+        )
     patience, doubts = _timing(known, log, events, rows, windows)
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
 

@@ -11,16 +11,17 @@ import pyarrow.compute as pc
 from strongvar.errors import InputError
 from strongvar.table import Column, Frame
 from strongvar.table.conforming import cell_error, locate, read_column
-from strongvar.table.dates import date_digits
 from strongvar.table.frames import Cells
-from strongvar.table.kinds import guess_kind
-from strongvar.table.scalars import BARE, MISSING_WORDS, WHOLE, ZONE, BadCell, has_zone, key_text
+from strongvar.table.kinds import as_time, guess_kind
+from strongvar.table.scalars import BARE, MISSING_WORDS, WHOLE, ZONE, BadCell, has_zone, key_text, loosely
 from strongvar.table.schema import as_written
 from strongvar.table.text import brief, distinct, is_text, matches, trimmed
 
 # Joins the parts of a key of several columns.
 BETWEEN = "\x1f"
 _BLOCK = 1 << 21
+# What `key_text` and `loosely` take.
+Rule = tuple[bool, bool, dict[str, str] | None]
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,21 @@ class KeyRule:
     """Keys match as trimmed text, and numerals by their value. With `zeros` 007 is not 7, and with `words` a word for
     a missing value, such as NA, is a key. `key_text` applies it to one value.
 
-    The columns in `codes` are compared with the row, and have `words` whatever the keys have.
+    The columns in `codes` are compared with the row, and have `words` whatever the keys have. A compared category
+    matches `loosely`, as it is `respelled`.
     """
 
     zeros: bool = False
     words: bool = False
     codes: tuple[str, ...] = field(default=(), compare=False)
+    respelled: tuple[tuple[str, str], ...] | None = field(default=None, metadata={"saved": False})
+
+    @property
+    def terms(self) -> Rule:
+        return self.zeros, self.words, None if self.respelled is None else dict(self.respelled)
 
     def of(self, column: str) -> "KeyRule":
-        return KeyRule(self.zeros, self.words or column in self.codes)
+        return KeyRule(self.zeros, self.words or column in self.codes, respelled=self.respelled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +62,14 @@ class Moments:
     twins: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: Frame, keys: Sequence[str], time: Column | str | None, rule: KeyRule) -> "Moments":
-        """A time that is only named is typed from its cells."""
+    def of(
+        cls, frame: Frame, keys: Sequence[str], time: Column | str | None, rule: KeyRule | list[KeyRule]
+    ) -> "Moments":
+        """Each column may have its own rule. A time that is only named is typed from its cells."""
+        rules = rule if isinstance(rule, list) else list(map(rule.of, keys))
         parts = [
-            _key(name, frame.cells(at), frame, rule.of(name))
-            for name, at in zip(keys, locate(frame, keys), strict=True)
+            _key(name, frame.cells(at), frame, own)
+            for name, at, own in zip(keys, locate(frame, keys), rules, strict=True)
         ]
         codes, texts = reduce(_paired, (part[:2] for part in parts))
         types, twins = tuple(part[2] for part in parts), max(part[3] for part in parts)
@@ -109,6 +119,9 @@ def _key(
     if not rule.zeros and kind != "numbers":
         padded, texts = texts, pc.replace_substring_regex(texts, BARE.pattern, r"\1\2\3")
         twins = _twins(padded, texts)
+    if rule.respelled is not None:
+        respelled = dict(rule.respelled)
+        texts = pa.array([loosely(text, respelled) for text in texts.to_pylist()], texts.type)
     merged, texts = distinct(texts)
     return np.append(merged, np.int32(-1))[codes], texts, kind if len(texts) else None, twins
 
@@ -140,8 +153,7 @@ def time_column(name: str, frame: Frame) -> Column:
         raise cell_error(name, cells, frame, fault) from None
     if guess.column.kind == "number":
         column = as_written(guess, frame).column
-        digits = date_digits(np.asarray(read_column(column, cells, frame)))
-        return Column(name, "date", digits=digits, missing=column.missing) if digits else column
+        return as_time(column, read_column(column, cells, frame))
     # Only dates in text have a century to settle.
     native = isinstance(cells, pa.Array) and pa.types.is_temporal(cells.type)
     return guess.column if native else as_written(guess, frame).column

@@ -14,7 +14,7 @@ from strongvar.formula.aggregates import Aggregate, Condition, Match, Span, aggr
 from strongvar.formula.node import Uncached
 from strongvar.formula.reducers import CLOCKS, Tally
 from strongvar.history.moments import KeyRule
-from strongvar.history.stamps import DAY, Stamp, horizon
+from strongvar.history.stamps import DAY, PERIOD_DAYS, Stamp, horizon
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
@@ -107,7 +107,9 @@ class Relationship(Uncached):
 
     @cached_property
     def outcome_lag(self) -> float:
-        return self.outcome_delay.ticks
+        """A delay runs from the end of the period that an event's time names."""
+        late, days = self.outcome_delay.ticks, PERIOD_DAYS[self.stamp]
+        return late + days * DAY - 1.0 if late and days and not self.known_at else late
 
     @property
     def longest_lag(self) -> float:
@@ -132,8 +134,9 @@ class Relationship(Uncached):
             words = f"an event counts strictly after the {self.stamp} of its {column}"
         if not (late := self.outcome_delay).ticks:
             return words
+        since = "its" if self.stamp == "instant" or self.known_at else f"the {self.stamp} of its"
         what = f"its {' and '.join(map(brief, self.outcomes))} " if self.outcomes else ""
-        return f"{words}, and {what}only more than {late} after its {brief(self.event_time.name)}"
+        return f"{words}, and {what}only more than {late} after {since} {brief(self.event_time.name)}"
 
     @property
     def reach(self) -> float:
@@ -160,6 +163,10 @@ class Relationship(Uncached):
     @property
     def matches(self) -> list[Match]:
         return list(dict.fromkeys(match for aggregate in self.aggregates for match in aggregate.matches))
+
+    def rule_for(self, match: Match) -> KeyRule:
+        """By which both sides are compared. A category's spellings count as one, as they do in the events' column."""
+        return replace(self.key_rule.of(match.column), respelled=self.column(match.column).spelling.respelled)
 
     @property
     def event_columns(self) -> list[str]:

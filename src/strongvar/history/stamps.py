@@ -13,6 +13,8 @@ Stamp = Literal["instant", "day", "month", "quarter", "year"]
 # A day, in ticks.
 DAY = 86_400e6
 _HOUR = DAY / 24
+# The most days that each period has.
+PERIOD_DAYS = {"instant": 0, "day": 1, "month": 31, "quarter": 92, "year": 366}
 _MONTHS = {"month": 1.0, "quarter": 3.0, "year": 12.0}
 _PERIODS: tuple[Stamp, ...] = ("day", "month", "quarter", "year")
 # A few odd times do not make the others exact.

@@ -138,7 +138,7 @@ class Labelling:
         terms, time, window = self.terms, self.time, self.window
         assert time is not None and window is not None
         with about(name):
-            keys, found = read_statements(name, log, self.loans, time, ~np.isnan(self.opened), terms.texts, terms.as_of)
+            keys, found = read_statements(name, log, self.loans, time, self.opened, terms.texts, terms.as_of)
             gap = longest_gap(terms.gap, found, window, time)
         self.opened, self.end = found.day(self.opened), found.end
         self._admit(keys.codes)

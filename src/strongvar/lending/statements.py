@@ -58,12 +58,12 @@ class Statements:
 
 
 def read_statements(
-    name: str, log: Log, loans: Frame, time: Column, dated: np.ndarray, texts: Mapping[str, Sequence[str]], as_of: Any
+    name: str, log: Log, loans: Frame, time: Column, opened: np.ndarray, texts: Mapping[str, Sequence[str]], as_of: Any
 ) -> tuple[Moments, Statements]:
-    """With the loans' keys. `dated` marks the loans that have a time."""
+    """With the loans' keys. `opened` has their times, or NaN."""
     if log.history.time is None:
         raise InputError("a window goes by each statement's time: name that column as the history's time")
-    known = relationship(name, log, time, loans)
+    known, dated = relationship(name, log, time, loans), ~np.isnan(opened)
     log, history = under_rule(known, log), log.history
     keys = Moments.of(loans, [own for own, _ in known.keys], None, known.key_rule)
     check_types(known, log, replace(keys, zoned=is_zoned(time, loans.only(np.flatnonzero(dated)))))
@@ -75,7 +75,7 @@ def read_statements(
     check_apart(marks, events.frame)
     marks["blank"] = conditions.blank("bad") & ~np.logical_or.reduce(list(marks.values()))
     states = states_of(conditions, marks)
-    ticks, day, notes = _timed(events, log, time)
+    ticks, day, notes = _timed(events, log, time, opened[dated])
     known_at = _known_at(events, log, time, day)
 
     rows, repeated = _in_order(events.codes, ticks, known_at, states.codes + marks["bad"])
@@ -110,8 +110,10 @@ def check_apart(marks: Mapping[str, np.ndarray], frame: Frame) -> None:
         raise InputError(f"`bad` and `good` both hold in {where}: narrow one of them")
 
 
-def _timed(events: Events, log: Log, time: Column) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray], list[str]]:
-    """Statements of whole days are compared with other times by the day. One that names a month is of its last day."""
+def _timed(
+    events: Events, log: Log, time: Column, opened: np.ndarray
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray], list[str]]:
+    """Times are compared by the day if the statements or the loans have whole days. A month is its last day."""
     ticks = events.ticks
     if time.kind != "date":
         return ticks, np.asarray, []
@@ -119,6 +121,8 @@ def _timed(events: Events, log: Log, time: Column) -> tuple[np.ndarray, Callable
         row = events.frame.row(int((ticks == stand_ins[0] * 1e6).argmax()))
         raise InputError(f"{brief(log.history.time)} has a placeholder in place of a date in {row}")
     stamp, zone = stamp_of(ticks)
+    if stamp == "instant" and (daily := stamp_of(opened))[0] != "instant":
+        stamp, zone = "day", daily[1]
     if stamp == "instant" or (zone and not log.extent.zoned):
         return ticks, np.asarray, []
 

@@ -9,17 +9,16 @@ from strongvar.errors import InputError
 from strongvar.export.events import record_terms
 from strongvar.export.record import record_scorer
 from strongvar.formula.reducers import Kind
-from strongvar.history.moments import BETWEEN, KeyRule
+from strongvar.history.moments import BETWEEN, KeyRule, Rule
 from strongvar.history.relationship import Relationship
-from strongvar.history.stamps import DAY
+from strongvar.history.stamps import DAY, PERIOD_DAYS
 from strongvar.live.bags import Bag, bag_for
-from strongvar.table.scalars import BadCell, has_zone, key_text
+from strongvar.table.scalars import BadCell, has_zone, key_text, loosely
 from strongvar.table.text import brief
 
-# The most days that a stamp's period has.
-_PERIOD_DAYS = {"instant": 0, "day": 1, "month": 31, "quarter": 92, "year": 366}
 # The zeros of an id always count.
 ID_RULE = KeyRule(zeros=True)
+_ID = ID_RULE.terms
 # Texts below this length are remembered, as a payment is scored and then added, and countries recur.
 _SHORT_TEXT = 100
 _remembered_text = lru_cache(4096)(key_text)
@@ -81,13 +80,14 @@ class Layout:
         self.lags = {extent.lag for extent in self.windows}
         self.lag = max(self.lags)
         self.reach = max(e.lag + (e.length if e.length < math.inf else 0.0) for e in self.windows)
-        self.period = DAY * (_PERIOD_DAYS[known.stamp] + bool(known.zone))
+        self.period = DAY * (PERIOD_DAYS[known.stamp] + bool(known.zone))
         self.late_columns = [*known.outcomes, *([known.known_at.name] if known.known_at else ())]
         self._dated = known.dated
         self._prompt = [at for at, a in enumerate(known.aggregates) if not {*a.columns} & {*known.outcomes}]
-        self._row_key, self._event_key = zip(*known.keys, strict=True)
-        self._row_matches, self.event_matches = (
-            [[pair[side] for pair in pairs] for pairs in self.matches] for side in (0, 1)
+        rule, compared = known.key_rule.terms, self.terms["compared"]
+        self._row_key, self._event_key = ([(pair[side], rule) for pair in known.keys] for side in (0, 1))
+        self._row_matches, self._event_matches = (
+            [[(pair[side], compared[pair[1]]) for pair in pairs] for pairs in self.matches] for side in (0, 1)
         )
 
     def _place(self, at: int, aggregate: dict[str, Any]) -> None:
@@ -119,10 +119,10 @@ class Layout:
             raise InputError(f"an event must map each column's name to one value, but this is {brief(given)}")
         given = dict.fromkeys(self.late_columns) | dict(given)
         key, read = self._text(given, self._event_key), self.terms["read_event"](given)
-        matched = tuple([self._text(given, names) for names in self.event_matches])
-        id = None if id is None else _text("id", id, ID_RULE)
+        matched = tuple([self._text(given, names) for names in self._event_matches])
+        id = None if id is None else _text("id", id, _ID)
         for name in self.ids:
-            id = id or (_text(name, given[name], ID_RULE) if name in given else None)
+            id = id or (_text(name, given[name], _ID) if name in given else None)
         known, zoned = read.get("known", -math.inf), None
         if math.isinf(read.get("time", 0.0)) or read.get("known") == -math.inf:
             raise InputError("the event has an infinite time")
@@ -142,21 +142,21 @@ class Layout:
         matched = [self._text(record, names) for names in self._row_matches]
         return key, times, matched, has_zone(record[self.terms["times"][0]]) if self._dated else None
 
-    def _text(self, record: Any, names: Sequence[str]) -> str | None:
+    def _text(self, record: Any, columns: Sequence[tuple[str, Rule]]) -> str | None:
         """What it is matched by, in these columns."""
         parts: list[Any] = []
-        for name in names:
+        for name, rule in columns:
             if name not in record:
                 raise InputError(f"column {brief(name)} is missing; give None for no value")
-            parts.append(_text(name, record[name], self.known.key_rule))
+            parts.append(_text(name, record[name], rule))
         return None if None in parts else BETWEEN.join(parts)
 
 
-def _text(name: str, value: Any, rule: KeyRule) -> str | None:
+def _text(name: str, value: Any, rule: Rule) -> str | None:
     if type(value) is int:
         return str(value)
     try:
         read = _remembered_text if type(value) is str and len(value) < _SHORT_TEXT else key_text
-        return read(value, rule.zeros, (rule.of(name) if rule.codes else rule).words)
+        return loosely(read(value, rule[0], rule[1]), rule[2])
     except BadCell as fault:
         raise InputError(f"column {brief(name)} {fault.problem}") from None

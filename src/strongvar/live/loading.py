@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches
+from strongvar.formula.aggregates import Match
 from strongvar.history.checks import stream_doubts, warn
 from strongvar.history.given import History
 from strongvar.history.joining import windows_of
@@ -102,7 +103,8 @@ def _enter(book: Book, keys: pa.Array, events: Events, told: np.ndarray) -> int:
     ids: Any = repeat(None)
     for name in (name for name in layout.ids if name in events.frame.names):
         ids = [first or second for first, second in zip(ids, _texts(events.frame, [name], ID_RULE), strict=False)]
-    matched = [_texts(events.frame, names, layout.known.key_rule) for names in layout.event_matches]
+    matches = [[Match(own=own, column=column) for own, column in pairs] for pairs in layout.matches]
+    matched = [_texts(events.frame, [m.column for m in own], [*map(layout.known.rule_for, own)]) for own in matches]
     columns = (events.ticks.tolist(), numbers.tolist(), np.where(np.isnan(told), math.inf, told).tolist(), ids)
     made = list(map(Event, *columns, zip(*_values(layout, events), strict=True), zip(*matched, strict=True)))
     repeats, spans = 0, pairwise([*starts.tolist(), count])
@@ -115,7 +117,7 @@ def _enter(book: Book, keys: pa.Array, events: Events, told: np.ndarray) -> int:
     return repeats
 
 
-def _texts(frame: Frame, names: Sequence[str], rule: KeyRule) -> list[str | None]:
+def _texts(frame: Frame, names: Sequence[str], rule: KeyRule | list[KeyRule]) -> list[str | None]:
     if not names:
         return [""] * frame.rows
     moments = Moments.of(frame, names, None, rule)

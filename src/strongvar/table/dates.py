@@ -7,10 +7,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from strongvar.table.names import names_date
 from strongvar.table.scalars import (
     AMBIGUOUS_DATE,
+    EXCEL_EPOCH,
     FIRST_YEAR,
     NO_DATE,
+    SERIAL_DIGITS,
     SERIALS,
     SHORT_DATE,
     BadCell,
@@ -34,8 +37,8 @@ _FAR = 15 * 365 * 86_400
 _LEAST_DAYS = 20
 # Where systems put "unknown" and "never": up to 1 January 1901, on the day of Unix's 0, and from 31 December 2099.
 _STAND_INS = ((-1e15, -2_177_366_400.0), (0.0, 86_400.0), (4_102_358_400.0, 1e15))
-# The latest of a spreadsheet's dates lies between 1990 and 2100.
-_LATEST_SERIAL = (32_874, 73_051)
+# A spreadsheet's day numbers. Those of SAS and Unix start later, and reach the first of these only after 2050.
+_YEAR_1990, _YEAR_2050, _YEAR_2100 = 32_874, 54_789, 73_051
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -102,9 +105,14 @@ def refuse_year_first(text: pa.Array) -> None:
         raise BadCell("may have the year first: pass `date_order` ymd, dmy or mdy", int(short.argmax()))
 
 
-def date_digits(x: np.ndarray) -> int:
-    """6 if these numbers are all months such as 202003, 8 if they are all days such as 20200325, and else 0."""
+def date_digits(name: str, x: np.ndarray, timing: bool = False) -> int:
+    """6 if these numbers are all months such as 202003, 8 if they are all days such as 20200325, 5 if they are a
+    spreadsheet's day numbers, and else 0. Those last need a date's name, unless the column is known to be `timing`.
+    """
     known = np.unique(x[(x != 0) & ~np.isnan(x)])
+    first, last = (SERIALS[0], _YEAR_2100) if names_date(name) else (EXCEL_EPOCH, _YEAR_2050 * timing)
+    if len(known) and known[0] >= first and _YEAR_1990 <= known[-1] < last:
+        return SERIAL_DIGITS
     digits = 6 if len(known) and known[-1] <= 9999_12 else 8
     years = known // 10 ** (digits - 4)
     ordinary = (years > 1900) & (years < 2100)
@@ -116,12 +124,6 @@ def date_digits(x: np.ndarray) -> int:
     ):
         return 0
     return digits * all(value.is_integer() and numeral_date(f"{value:.0f}") is not None for value in known.tolist())
-
-
-def are_serials(x: np.ndarray) -> bool:
-    """Whether these may be a spreadsheet's day numbers. SAS and Unix count from later days, and reach no such size."""
-    known = x[(x != 0) & ~np.isnan(x)]
-    return len(known) > 0 and known.min() >= SERIALS[0] and _LATEST_SERIAL[0] <= known.max() < _LATEST_SERIAL[1]
 
 
 def placeholders(seconds: np.ndarray) -> tuple[float, ...]:

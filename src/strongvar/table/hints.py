@@ -27,6 +27,7 @@ class Hints:
     `typed` columns need no guess: the fit made them.
     `text` columns are free text; unless it is None, others may turn out to be.
     `directed` columns are numeric only because they have a direction, so their special codes are still guessed.
+    The `time` is numeric too, but its numbers may be dates, such as 202003.
     """
 
     categorical: Sequence[str | int] = ()
@@ -39,6 +40,7 @@ class Hints:
     typed: Sequence[Column] = ()
     text: Sequence[str] | None = None
     directed: Sequence[str] = ()
+    time: str | None = None
 
 
 def listed(given: Any) -> list[Any]:

@@ -73,10 +73,10 @@ def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -
     guess = _guess(name, cells, origin, declared)
     if declared or guess.column.kind != "number" or guess.column.unit or names_code(name):
         return guess
-    if names_date(name) and dates.are_serials(_plain_numbers(guess.cells)):
-        digits, such = SERIAL_DIGITS, "a spreadsheet's 43915 for 25 March 2020"
-    else:
-        digits, such = 0 if names_quantity(name) else _compact_dates(guess.cells), "20200325 or 202003"
+    if not names_date(name) and (names_quantity(name) or not _are_compact(_plain_numbers(guess.cells[:_PROBED]))):
+        return guess
+    digits = dates.date_digits(name, _plain_numbers(guess.cells))
+    such = "a spreadsheet's 43915 for 25 March 2020" if digits == SERIAL_DIGITS else "20200325 or 202003"
     notice = f"is read as dates, such as {such}; declare it numeric if it is a quantity"
     return Guess(Column(name, "date", digits=digits), guess.cells, notice=notice) if digits else guess
 
@@ -89,12 +89,8 @@ def _plain_numbers(cells: Cells) -> np.ndarray:
     return numbers.Readings.of(trimmed(values.cast(pa.string()))).point
 
 
-def _compact_dates(cells: Cells) -> int:
-    for some in (cells[:_PROBED], cells):
-        x = _plain_numbers(some)
-        if ((x != 0) & ((x < 19_00_01) | (x > 9999_12_31) | (x > np.floor(x)))).any():
-            return 0
-    return dates.date_digits(x)
+def _are_compact(x: np.ndarray) -> bool:
+    return not ((x != 0) & ((x < 19_00_01) | (x > 9999_12_31) | (x > np.floor(x)))).any()
 
 
 def _order(cells: Cells) -> list[Any]:
@@ -146,11 +142,14 @@ def as_category(name: str, cells: Cells, notice: str = "") -> Guess:
     if not encoded.type.ordered:  # Those levels are a declaration, as of the ratings Aa and AA.
         spelling = spelling.with_alike(encoded, names_row(name) or names_person(name, 2))
     if respelled := sum(len({normalize("NFC", text) for text in spellings}) > 1 for spellings in spelling.alike):
-        notice = (
-            notice
-            or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
-        )
+        notice = notice or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
     return Guess(Column(name, "category", spelling=spelling), encoded, notice=notice)
+
+
+def as_time(column: Column, x: Any) -> Column:
+    """A column that is known to hold times: as dates, if its numbers are such."""
+    digits = column.kind == "number" and dates.date_digits(column.name, np.asarray(x), timing=True)
+    return Column(column.name, "date", digits=digits, missing=column.missing) if digits else column
 
 
 def as_key(column: Column) -> Column:

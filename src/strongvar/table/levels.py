@@ -118,6 +118,18 @@ class Spelling:
     def level(self) -> Callable[[Any], str | None]:
         return level_reader(self.width, self.kept, self.coded, self.errors, self.alike)
 
+    @property
+    def respelled(self) -> tuple[tuple[str, str], ...] | None:
+        """For `loosely`: the spellings whose small letters are not their level's, in any engine. None for ids."""
+        forms = {
+            text: spellings[0].lower()
+            for spellings in self.alike
+            for own in spellings
+            for text in (own, own.upper(), own.title(), own.lower())
+        }
+        differing = (pair for pair in forms.items() if pair[0].encode().lower().decode() != pair[1])
+        return tuple(differing) if self.alike else None
+
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)  # Without the cached function, which does not pickle.
 

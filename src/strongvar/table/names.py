@@ -26,7 +26,7 @@ _TIMES = frozenset(
     {"time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "day", "week", "month", "quarter", "year", "period"}
     | {"vintage", "yyyymm", "yyyymmdd"}
 )
-_DATES = frozenset({"date", "dt", "datetime", "timestamp", "dob", "birthdate", "birthday"})
+_DATES = frozenset({"date", "dt", "datetime", "dob", "birthdate", "birthday"})
 _PEOPLE = _CUSTOMERS | {"applicant", "borrower", "person", "driver", "policy", "holder"}
 _PROTECTED = frozenset(
     {"sex", "gender", "male", "female", "race", "ethnicity", "ethnic", "religion", "marital", "marriage", "married"}

@@ -7,7 +7,7 @@ import calendar
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -452,6 +452,11 @@ def key_text(value: Any, zeros: bool = True, words: bool = True) -> str | None:
     if not text or (not words and text.lower() in MISSING_WORDS):
         return None
     return WHOLE.sub(r"\1", text) if zeros else BARE.sub(r"\1\2\3", text)
+
+
+def loosely(text: str | None, respelled: Mapping[str, str] | None) -> str | None:
+    """What a level is compared by: its small letters, unless it is `respelled`. An id has no such table, and stays."""
+    return text if text is None or respelled is None else respelled.get(text) or text.lower()
 
 
 def has_zone(value: Any) -> bool:

@@ -16,7 +16,7 @@ from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.dates import first_year, moment, placeholders, stand_ins
 from strongvar.table.frames import Cells, Frame
 from strongvar.table.hints import Hints, column_name, column_names, listed, special_codes
-from strongvar.table.kinds import NEARLY, Guess, Strays, as_category, as_key, guess_kind
+from strongvar.table.kinds import NEARLY, Guess, Strays, as_category, as_key, as_time, guess_kind
 from strongvar.table.leaks import find_leaks
 from strongvar.table.limits import MAX_COLUMNS
 from strongvar.table.names import names_birth
@@ -97,6 +97,8 @@ def infer_schema(X: Any, hints: Hints, target: Target | None = None, distinct: n
             continue
         except BadCell as fault:
             raise cell_error(name, cells, frame, fault) from None
+        if name == hints.time and (column := as_time(guess.column, read)) is not guess.column:
+            guess, read = Guess(column, cells), read_column(column, cells, frame)
         if name in hints.roles and guess.column.spelling.alike:
             guess = Guess(as_key(guess.column), guess.cells)
             read = read_column(guess.column, guess.cells, frame)

@@ -416,6 +416,7 @@ def _with_roles(hints: Hints, roles: Roles) -> Hints:
         exclude=[*listed(hints.exclude), *listed(roles.weight)],
         roles=[*group, *ordered, *keys],
         counted=roles.counted,
+        time=roles.time,
     )
 
 
