@@ -30,6 +30,9 @@ def start_cluster(app="strongvar"):
         "spark.executorEnv.OMP_NUM_THREADS": "1",
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.session.timeZone": "UTC",
+        # Nobody reads the plans that are written out for the web page.
+        "spark.sql.ui.explainMode": "simple",
+        "spark.sql.maxPlanStringLength": "100",
         # Otherwise a block of a lost worker is asked for again and again, for 15 seconds.
         "spark.shuffle.io.maxRetries": "0",
     }

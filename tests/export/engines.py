@@ -341,12 +341,16 @@ class Jpmml(Engine):
     name = "pmml"
 
     def score(self, model, rows, **options):
-        from jpmml_evaluator import make_evaluator
+        from jpmml_evaluator import PythonEvaluatorUtil, make_evaluator
 
         scorer = make_evaluator(model.to_pmml(**options).encode(), backend=jpmml_backend()).verify()
         names = [field.getName() for field in scorer.getOutputFields()]
         records = [{k: v if v == v else None for k, v in record.items()} for record in plain_records(rows)]
-        got = by_column([scorer.evaluate(record) for record in records])
+        # One call for all rows, as each waits 40 ms for the socket.
+        given = {"columns": rows.column_names, "data": list(by_column(records).values())}
+        found = PythonEvaluatorUtil.evaluateAll(scorer.backend, scorer.javaEvaluator, given, None, 1)
+        assert not any(found["errors"] or ()), found["errors"]
+        got = dict(zip(found["columns"], found["data"], strict=True))
         outputs = model.named_outputs(options.get("include", model.includes))
         return {output.name: got[name] for output, name in zip(outputs, names, strict=True)}
 

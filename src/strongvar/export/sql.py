@@ -100,14 +100,15 @@ def select(
     keep: Sequence[str],
     prefix: str,
     ordered: bool = False,
-    depth: int = 1,
+    depth: int | None = None,
 ) -> list[str]:
     """WITH steps whose names start with the prefix, and then the SELECT that they lead to.
 
-    A step holds so many SELECTs, one inside the other, as `depth` says.
+    A step holds so many SELECTs, one inside the other, as `depth` or the dialect says.
     """
     program = program.rewritten(spelled).rewritten(_unambiguous)
-    return _Query(with_branches(dialect.lowered(program), dialect), dialect, prefix).parts(table, keep, ordered, depth)
+    query = _Query(with_branches(dialect.lowered(program), dialect), dialect, prefix)
+    return query.parts(table, keep, ordered, depth or dialect.depth)
 
 
 def _check_size(dialect: Dialect, size: int, most: float, what: str) -> None:

@@ -74,8 +74,8 @@ class Dialect:
     # Whether the planner has no such fence, so that `holder` must keep its expressions small.
     pastes = False
     most_columns = most_steps = most_characters = math.inf
-    # In reading the rows and events of a history, a WITH step nests so many SELECTs. MySQL allows few steps.
-    reading_depth = 1
+    # A WITH step nests so many SELECTs: in scoring, and in reading a history's rows and events. MySQL allows few steps.
+    depth = reading_depth = 1
     # A table of more entries than this is joined. That reorders the rows, in any engine but SQLite.
     most_unjoined = math.inf
     # Whether `interval` writes a search among many cuts, and `element` finds an entry without trying each.

@@ -278,6 +278,8 @@ class Spark(Dialect):
         "position": "monotonically_increasing_id()",
         "require": "CASE WHEN {0} THEN raise_error({2}) ELSE {1} END",
     }
+    # Its planner goes through all earlier steps again for each one.
+    depth = reading_depth = 32
 
     def identifier(self, name: str) -> str:
         # Spark replaces ${name} anywhere in a query, in one pass. An unset variable keeps the two characters apart.
