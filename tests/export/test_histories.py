@@ -5,6 +5,7 @@ import math
 import subprocess
 import sys
 from functools import partial
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -241,17 +242,21 @@ def test_a_damaged_history_in_a_model_file_is_refused(counting, damage):
         loads(json.dumps(document))
 
 
-@pytest.fixture(scope="module")
-def respelled():
+@pytest.fixture(scope="module", params=["few", "many"])
+def respelled(request):
     """A case whose towns are written in several ways, and the same with one way for each."""
     rng, towns = np.random.default_rng(0), {"Lyon": ["LYON", "Lyon."], "Évry": ["évry", "ÉVRY"], "Nice": []}
-    usual = {written: town for town, others in towns.items() for written in others}
+    if request.param == "many":
+        towns = {(town := f"Mü{a}{b}"): [town.upper()] for a in ascii_lowercase for b in ascii_lowercase}
+    usual = {written: town for town, others in towns.items() for written in (*others, town.upper())}
     X, log = (
         pd.DataFrame({"who": rng.integers(60, size=300), "at": rng.permutation(300) + 200 * late}).assign(
             town=rng.choice([*towns, *towns, *towns, *usual], 300)
         )
         for late in (1, 0)
     )
+    log.loc[:99, ["who", "town"]] = X[["who"]][:100].assign(town=X.town.replace(usual).str.upper())
+    log.loc[100:149, ["who", "town"]] = X[["who", "town"]][:50].replace(usual).to_numpy()
     formulas = ["distinct(e.town)", "count(e where town = this.town)"]
     model = loads(dumps(with_every_aggregate(X, rng.random(300) < 0.4, History(log, "who", "at"), formulas)))
     return (model, X, "e", log), (model, X.replace(usual), "e", log.replace(usual))

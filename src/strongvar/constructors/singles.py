@@ -46,7 +46,8 @@ def _build(state: State) -> list[Candidate]:
     evidence = np.array(state.threads.map(state.evidence_for, found))
     cost = max(odds_against(evidence), tuning.CHOICE_COST, state.line_price)
     for candidate in found:
-        candidate.term.cost = -math.inf if candidate.term.forced else cost
+        part = tuning.FORM_COST * isinstance(candidate.formula, DatePart)
+        candidate.term.cost = -math.inf if candidate.term.forced else cost + part
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
 
 

@@ -1,7 +1,8 @@
 """A history in the portable form: what each row and each event gives to the aggregates.
 
-This adds three primitives. `level` is a category's bare text. Only SQL has `key`, a column as the rule in `data`
-reads it, and `position`, a number that rises with the rows.
+This adds four primitives. `level` is a category's bare text, and `small` is a text in small letters, whose capitals
+beyond ASCII are in `data`. Only SQL has `key`, a column as the rule in `data` reads it, and `position`, a number that
+rises with the rows.
 """
 
 import math
@@ -67,7 +68,9 @@ def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> 
     elif known.column(name).kind == "category":
         source, otherwise = Source((), name), NO_TEXT
         absent = scalar.equal(term(Levels((source,), ())), 0)
-        value = scalar.case([(absent, NO_TEXT)], scalar.call("level", term(source)))
+        level = scalar.call("level", term(source))
+        level = scalar.call("small", level, data=known.capitals[name]) if known.is_loose(aggregate) else level
+        value = scalar.case([(absent, NO_TEXT)], level)
     else:
         x = term(known.number(name))
         value = x = scalar.case([(scalar.call("abs", x) < LARGEST, x)], math.nan)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TYPES = {bool: "flag", int: "whole", float: "number"}
 _CONDITIONS = ("<", "=", "missing", "contains", "empty", "among", "like")
 _ON_KEYS = "key_cell key key_form whole_text"
-_ON_TEXT = f"{_ON_KEYS} trim lower folded bare tailless unpadded level translate replace padded written"
+_ON_TEXT = f"{_ON_KEYS} trim lower folded bare tailless unpadded level small translate replace padded written"
 _RESULTS = {
     **dict.fromkeys(_CONDITIONS, "flag"),
     **dict.fromkeys(("interval", "find", "pair", "whole"), "whole"),

@@ -27,6 +27,7 @@ _TEMPLATES = {
     "folded": "folded({0})",
     "whole": "int({0})",
     "level": "({0} and bare({0}))",
+    "small": "loosely({0}, {{}})",
     "interval": "bisect_right({table}, {0})",
     "element": "{table}[{0}]",
     "find": "{table}.get({0}, {1})",

@@ -51,6 +51,8 @@ def spelled(step: Term) -> Term:
     """A rewriting rule: the steps that read a column, on its raw value."""
     if step.op == "column":
         return _numeral_date(step.data) if step.data.digits else _percentage(step) if step.data.percent else step
+    if step.op == "small":
+        return _small(step.args[0], step.data)
     if step.op == "contains" and _IN_A_CODE.fullmatch(step.data):
         return _in_level(step)
     column = step.args[0].data if step.args and step.args[0].op == "column" else None
@@ -89,10 +91,13 @@ def _key_form(text: Term, rule: KeyRule) -> Term:
     form = scalar.call("whole_text" if rule.zeros else "bare", text)
     if rule.respelled is None:
         return form
-    places = {spelling: at for at, (spelling, _) in enumerate(rule.respelled)}
-    return _listed(
-        scalar.find(form, places, len(places)), [level for _, level in rule.respelled], scalar.call("lower", form)
-    )
+    small, places = _small(form, rule.capitals), {text: at for at, (text, _) in enumerate(rule.respelled)}
+    return _listed(scalar.find(small, places, len(places)), [level for _, level in rule.respelled], small)
+
+
+def _small(text: Term, capitals: str) -> Term:
+    small = "".join(map(str.lower, capitals))
+    return scalar.call("lower", scalar.call("translate", text, data=(capitals, small)) if capitals else text)
 
 
 def _listed(place: Term, texts: Sequence[str], otherwise: Term) -> Term:

@@ -24,6 +24,7 @@ from strongvar.formula.aggregates import Aggregate
 from strongvar.gam.families import family_for
 from strongvar.gam.objective import Objective
 from strongvar.history.checks import check_types, match_shares
+from strongvar.history.given import refuse_weeks
 from strongvar.history.learning import Meeting, check_met, checked, holding_back, meet, relationship, with_stamps
 from strongvar.history.logs import Events, Log, about, positions
 from strongvar.history.moments import Moments
@@ -123,6 +124,8 @@ class _Link:
             known = relationship(name, given, time, training.frame)
             log = under_rule(known, given)
             rows = Moments.of(training.frame, [own for own, _ in known.keys], known.time, known.key_rule)
+            if known.time:
+                refuse_weeks(known.time, rows.ticks)
             check_types(known, log, rows)
             check_met(log, rows, counts := log.counts(rows.keys))
         return cls(known, log, given.target, rows, counts, rows.twins or log.extent.twins)

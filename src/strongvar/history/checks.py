@@ -203,7 +203,7 @@ def _unusual(known: Relationship, sight: Sight) -> Iterator[str]:
         if not isinstance(values, Categories):
             yield from _stood_in(known.column(name), sight.seen, sight.table.numbers(name))
             continue
-        absent = [c for c in conditions if c.column == name and c.value not in values.levels]
+        absent = [c for c in conditions if c.column == name and known.level(c) not in values.levels]
         recased = [(level, c) for c in absent for level in values.levels if level.casefold() == str(c.value).casefold()]
         yield from (f"it has the level {brief(level)}, but the model counts {c}" for level, c in recased)
         new = [at for at, level in enumerate(values.levels) if name in usual.levels and level not in usual.levels[name]]

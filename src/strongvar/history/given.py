@@ -109,3 +109,13 @@ def named_histories(history: Any) -> Mapping[str, Any]:
             'history must map names to histories, as in {"payments": History(payments, key=..., time=...)}'
         )
     return history
+
+
+def refuse_weeks(column: Column, time: np.ndarray) -> None:
+    """No delay or window can be counted in numbers such as 202352 and 202401."""
+    if column.kind != "number" or not len(time) or not 1900_00 < time.min() < time.max() < 2100_00:
+        return
+    years, weeks = np.divmod(time, 100)
+    if np.ptp(years) and np.isin(weeks, np.arange(1, 54)).all():
+        jumps = f"{brief(column.name)} holds years and weeks, such as {time.max():.0f}, which jump at New Year"
+        raise InputError(f"{jumps}: give each week's date, or count the weeks through")

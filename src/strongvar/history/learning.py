@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from strongvar.errors import InputError
 from strongvar.formula.aggregates import Aggregate, Span
@@ -22,8 +23,9 @@ from strongvar.table import Categories, Column, Frame, Hints, Table, conform, in
 from strongvar.table.conforming import locate
 from strongvar.table.dates import moment, placeholders, stand_ins
 from strongvar.table.hints import listed
+from strongvar.table.levels import are_few
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import names_birth
+from strongvar.table.names import names_birth, names_ids
 from strongvar.table.text import brief, nearest
 
 _TYPED_EVENTS = 100_000
@@ -163,6 +165,7 @@ def meet(
     coded = [name for name, x in typical.values.items() if isinstance(x, Categories) and _are_codes(x.levels)]
     rule = replace(known.key_rule, codes=tuple(coded))
     known = replace(known, columns=columns, decimals=_decimals(typical), centres=_centres(typical), key_rule=rule)
+    known = replace(known, capitals=_capitals(sight.table, private))
     windows = windows_of(known, sight, rows.codes, rows.ticks, frame)
     known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
@@ -235,6 +238,18 @@ def _mostly_rare(values: Categories) -> bool:
     return len(values.levels) * LEAST_NAMED_ROWS > len(values) and len(values.levels) > 100
 
 
+def _capitals(table: Table, private: Collection[str]) -> dict[str, str]:
+    """Of the categories that have letters, and are no ids."""
+    found = {}
+    for name, values in table.values.items():
+        if isinstance(values, Categories) and name not in private and not table.columns[name].order:
+            letters = {*"".join(values.levels).upper(), *"".join(values.levels)}
+            capitals = sorted(letter for letter in letters if letter.isupper() and len(letter.lower()) == 1)
+            if capitals and (not names_ids(name) or are_few(pa.array(values.levels))):
+                found[name] = "".join(letter for letter in capitals if not letter.isascii())
+    return found
+
+
 def _decimals(table: Table) -> dict[str, int]:
     decimals = {}
     for name in (name for name, column in table.columns.items() if column.kind == "number"):
@@ -283,5 +298,5 @@ def checked(aggregate: Aggregate, meeting: Meeting) -> None:
     known.check(aggregate)
     for condition in aggregate.where:
         values = meeting.windows.events.values[condition.column]
-        if isinstance(values, Categories) and condition.value not in values.levels:
+        if isinstance(values, Categories) and known.level(condition) not in values.levels:
             raise InputError(f"{brief(condition.value)} is no level{nearest(str(condition.value), values.levels)}")

@@ -30,20 +30,21 @@ class KeyRule:
     a missing value, such as NA, is a key. `key_text` applies it to one value.
 
     The columns in `codes` are compared with the row, and have `words` whatever the keys have. A compared category
-    matches `loosely`, as it is `respelled`.
+    matches `loosely`, as it is `respelled`. Its `capitals` are those beyond ASCII, which some engines do not know.
     """
 
     zeros: bool = False
     words: bool = False
     codes: tuple[str, ...] = field(default=(), compare=False)
     respelled: tuple[tuple[str, str], ...] | None = field(default=None, metadata={"saved": False})
+    capitals: str = field(default="", metadata={"saved": False})
 
     @property
     def terms(self) -> Rule:
         return self.zeros, self.words, None if self.respelled is None else dict(self.respelled)
 
     def of(self, column: str) -> "KeyRule":
-        return KeyRule(self.zeros, self.words or column in self.codes, respelled=self.respelled)
+        return replace(self, words=self.words or column in self.codes, codes=())
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,6 +58,7 @@ class Relationship(Uncached):
     `columns` are the events'. Before a number is added up it is rounded to its `decimals`, so that a sum is one of
     whole numbers, which every engine gets alike in any order. `formulas` has the aggregates' texts.
     Before it is squared, it is taken from its entry in `centres`, so that a small deviation keeps its digits.
+    Letter case does not count in the categories that have an entry in `capitals`, of their capitals beyond ASCII.
     `start` is the time of the first event at fit, and `patience` the longest silence that is ordinary, in ticks.
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
@@ -85,6 +86,7 @@ class Relationship(Uncached):
     usual: Usual = field(default_factory=Usual)
     encoding: str = ""
     centres: dict[str, float] = field(default_factory=dict)
+    capitals: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -166,7 +168,10 @@ class Relationship(Uncached):
 
     def rule_for(self, match: Match) -> KeyRule:
         """By which both sides are compared. A category's spellings count as one, as they do in the events' column."""
-        return replace(self.key_rule.of(match.column), respelled=self.column(match.column).spelling.respelled)
+        rule, capitals = self.key_rule.of(match.column), self.capitals.get(match.column)
+        if capitals is None:
+            return rule
+        return replace(rule, respelled=self.column(match.column).spelling.respelled, capitals=capitals)
 
     @property
     def event_columns(self) -> list[str]:
@@ -185,7 +190,8 @@ class Relationship(Uncached):
         decimals = {name: places for name, places in self.decimals.items() if name in read}
         formulas = tuple(map(str, chosen))
         centres, usual = {name: x for name, x in self.centres.items() if name in read}, self.usual.only(read)
-        return replace(self, columns=columns, decimals=decimals, centres=centres, formulas=formulas, usual=usual)
+        kept = replace(self, capitals={name: letters for name, letters in self.capitals.items() if name in read})
+        return replace(kept, columns=columns, decimals=decimals, centres=centres, formulas=formulas, usual=usual)
 
     def column(self, name: str) -> Column:
         by_name = {column.name: column for column in self.columns}
@@ -211,11 +217,24 @@ class Relationship(Uncached):
     def number(self, name: str) -> Formula:
         return Ordinary((Source((), name),), self.column(name).special)
 
+    def level(self, condition: Condition) -> str:
+        """The usual spelling of the one that it names."""
+        return self.column(condition.column).spelling.usual(str(condition.value))
+
+    def is_loose(self, aggregate: Aggregate) -> bool:
+        """Whether it tells levels apart by their small letters alone."""
+        return aggregate.function == "distinct" and aggregate.column in self.capitals
+
+    def series(self, aggregate: Aggregate) -> tuple[str | None, tuple[Condition, ...], bool, float, bool]:
+        """What it reads of each event, as `Windows.series` takes it."""
+        days = aggregate.reducer.reads == "days"
+        return aggregate.column, aggregate.where, days, self.centre(aggregate), self.is_loose(aggregate)
+
     def test(self, condition: Condition) -> Formula:
         """1 for the events that meet the condition. Only = can name a special code."""
         source, relation = Source((), condition.column), condition.relation
         if isinstance(condition.value, str):
-            return IsLevel((Levels((source,), (condition.value,)),), relation == "!=")
+            return IsLevel((Levels((source,), (self.level(condition),)),), relation == "!=")
         number = Ordinary((source,)) if relation == "=" else self.number(condition.column)
         comparison: Any = relation
         return Compare((number, Constant((), condition.value)), comparison)

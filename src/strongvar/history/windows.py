@@ -88,7 +88,7 @@ class Windows:
         """Its value for each row. Without events a count or a sum is 0, and anything else is missing."""
         known, reducer = self.relationship, aggregate.reducer
         own = self._matching(aggregate.matches) if aggregate.matches else self
-        series = own.series(aggregate.column, aggregate.where, reducer.reads == "days", known.centre(aggregate))
+        series = own.series(*known.series(aggregate))
         lag, scale, length = known.lag(aggregate), known.scale(aggregate), aggregate.window and aggregate.window.ticks
         far = _Last(aggregate.last) if aggregate.last else length or np.inf
         half = (length or 0.0) / 2
@@ -181,7 +181,7 @@ class Windows:
         return self._limits(lag, back).searchsorted(self.moments, side="right").astype(np.int32)
 
     def _make_series(
-        self, column: str | None, where: tuple[Condition, ...], days: bool, centre: float = 0.0
+        self, column: str | None, where: tuple[Condition, ...], days: bool, centre: float = 0.0, loose: bool = False
     ) -> "_Series":
         evaluate, kept = Evaluator(self.events), np.ones(self.events.rows, bool)
         for condition in where:
@@ -190,7 +190,7 @@ class Windows:
             return _Series(self.moments, kept, np.floor(self.moments.imag / DAY) if days else None)
         values = self.events.values[column]
         if isinstance(values, Categories):
-            forms = [bare(level) for level in values.levels]
+            forms = [bare(level).lower() if loose else bare(level) for level in values.levels]
             ranks = {form: rank for rank, form in enumerate(sorted(set(forms)))}
             numbers = np.array([*map(ranks.get, forms), np.nan])[values.codes]
             return _Series(self.moments, kept & (values.codes >= 0), numbers, list(ranks))

@@ -130,18 +130,16 @@ def _values(layout: Layout, events: Events) -> list[list[Any]]:
     sight = Sight(events, events, conform(events.frame, known.columns), math.inf)
     windows = windows_of(known, sight, nothing, nothing.astype(float), events.frame.only(nothing))
     made: dict[Any, list[Any]] = {}
-    forms = [
-        (a.column, a.where, a.reducer.reads == "days", known.centre(a), a.reducer.adds and known.scale(a))
-        for a in known.aggregates
-    ]
-    for column, where, days, centre, scale in dict.fromkeys(forms):
-        series, values = windows.series(column, where, days, centre), np.full(len(events.codes), None, object)
+    forms = [(known.series(a), a.reducer.adds and known.scale(a)) for a in known.aggregates]
+    for reading, scale in dict.fromkeys(forms):
+        column, _, days, *_ = reading
+        series, values = windows.series(*reading), np.full(len(events.codes), None, object)
         numbers = series.numbers
         if series.levels:
             numbers = np.array(series.levels, object)[numbers.astype(int)]
         elif scale:
             numbers = np.where(np.abs(scaled := numbers * scale) < 2.0**52, np.floor(scaled + 0.5), scaled)
         values[series.kept] = numbers if column or days else 1.0
-        made[column, where, days, centre, scale] = values.tolist()
+        made[reading, scale] = values.tolist()
     windows.forget()
     return [made[form] for form in forms]

@@ -53,7 +53,8 @@ class Timeline:
             return None
         if self._column is None:
             name = column_name(frame, self.name, "time_column")
-            hints = Hints(numeric=[name], roles=[name], exclude=[other for other in frame.names if other != name])
+            others = [other for other in frame.names if other != name]
+            hints = Hints(numeric=[name], roles=[name], exclude=others, time=name)
             self._column = infer_schema(frame, hints).table.columns[name]
             if self._column.kind == "category":
                 raise InputError(f"time_column {brief(name)} must hold numbers or dates")
@@ -76,7 +77,7 @@ class Timeline:
         if not self.rows or self._column is None:
             return []
         kept = self._sample()
-        codes, labels = periods(kept[1], self.dated)
+        codes, labels = periods(kept[1], self.dated, closely=True)
         found = [{"label": labels[code]} | self._period(kept[:, codes == code], threshold) for code in np.unique(codes)]
         scale = self.rows / kept.shape[1]
         return [period | {count: round(period[count] * scale) for count in ("rows", "labelled")} for period in found]

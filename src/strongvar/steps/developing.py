@@ -185,7 +185,8 @@ def develop(reader: Reader, validation: Labelled | None, start: Any, progress: P
         headlines = [samples_under(each)[judged_name(marks)].scored.headline or 0 for each in (recut, model)]
         if headlines[0] < headlines[1]:
             measuring, note, alike = recut, RECUT_BINS, False
-    if inferring:  # As an edit will fit them, so that it starts from these figures.
+    # As an edit will fit them, so that it starts from these figures.
+    if inferring or (aside and given.spec.class_shares and not given.source):
         part = replace(given, model=measuring).part(marks[TRAINING])
         measuring = concluded(measuring, fit_tables(measuring.additive, part), part)
     if aside:

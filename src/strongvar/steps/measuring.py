@@ -31,7 +31,7 @@ def whole_sample(given: Given) -> Sample:
 def sample_rows(data: Data, name: str, marks: np.ndarray) -> Rows:
     """New rows are measured as they came, with their copies."""
     rows = data.rows.take(np.flatnonzero(marks))
-    return population(rows.as_given() if name == NEW else rows, data.spec)
+    return population(rows.as_given() if name == NEW else rows, data.spec_of(marks))
 
 
 def split_samples(head: Head, saved: Head, data: Data, parts: Marks) -> dict[str, Sample]:
@@ -42,7 +42,7 @@ def split_samples(head: Head, saved: Head, data: Data, parts: Marks) -> dict[str
         if name == TRAINING:
             part = Data.part(data, marks)  # Any inferred outcomes may stay as they are: they measure nothing.
             head, folds = unflattered(head, part), part.rows.folds
-            samples[name] = Sample(head, population(part.rows, data.spec), train=True)
+            samples[name] = Sample(head, population(part.rows, part.spec), train=True)
             continue
         rows = sample_rows(data, name, marks)
         lagged = name == HELD_OUT and rows.folds.delay > 0 and TRAINING in samples

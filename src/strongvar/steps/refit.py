@@ -24,6 +24,8 @@ from strongvar.training.passes import Unsharded
 from strongvar.training.splits import LEAST_ROWS
 
 _BEFORE = "These figures are of the model before it learned from the new rows. The saved model has learned from them."
+_MET = " A new row of a group that the model has met counts too, and flatters them if it repeats that group's outcome."
+_ASSUMED = "these rows are weighted to the base rate, which hides any change in it: give a new one as `base_rate`"
 
 
 def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
@@ -51,13 +53,18 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
         record = replace(record.outdated(step), before_refit=_with_means(sample, new), split=None, note="")
         new = learned_from(replace(new, record=record), given)
         if seen is not None and timely:
-            samples, new = {NEW: sample}, new.recording(note=_BEFORE, split=_split(new, given, fresh))
+            samples, new = (
+                {NEW: sample},
+                new.recording(note=_BEFORE + _MET * given.rows.grouped, split=_split(new, given, fresh)),
+            )
     elif given.exact and given.spec == old.record.spec and np.isclose(tables.evidence, old.record.rows, rtol=1e-3):
         new = replace(new, record=record.outdated(step, VALIDATION, *[] if record.split else [TRAINING]))
     else:  # Seen rows, but fewer, or with other labels or weights.
         new = learned_from(replace(new, record=replace(record.outdated(step), split=None, note="")), given)
-    given = replace(given, model=new)
-    return with_figures(given, samples | validation_sample(given), old), list(given.notices)
+    if given.unweighed:  # Later steps are to recognise these rows as they came.
+        new = new.recording(spec=replace(new.record.spec, weighted=False))
+    given, assumed = replace(given, model=new), [_ASSUMED] * bool(samples and given.spec.class_shares)
+    return with_figures(given, samples | validation_sample(given), old), [*given.notices, *assumed]
 
 
 def learned_from(model: Model, given: Given) -> Model:

@@ -59,7 +59,15 @@ class Data:
     n_jobs: int | None
 
     def part(self, marks: np.ndarray) -> "Data":
-        return Data(self.rows.part(marks), None, self.spec, self.n_jobs)
+        return Data(self.rows.part(marks), None, self.spec_of(marks), self.n_jobs)
+
+    def spec_of(self, marks: np.ndarray) -> FitSpec:
+        """A base rate is the whole table's. A part, such as a bad quarter, has its own."""
+        if not self.spec.class_shares:
+            return self.spec
+        weight = applicants(self.rows, self.spec).weight
+        totals = np.bincount(self.rows.y[marks].astype(np.intp), weight[marks], len(self.spec.class_shares))
+        return replace(self.spec, class_shares=tuple((totals / totals.sum()).tolist()))
 
     @cached_property
     def novelty(self) -> tuple[float | None, np.ndarray]:

@@ -16,7 +16,7 @@ from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import ends_in_code, names_code, names_date, names_person, names_quantity, names_row
+from strongvar.table.names import ends_in_code, names_code, names_date, names_ids, names_quantity
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import (
     SERIAL_DIGITS,
@@ -140,7 +140,7 @@ def as_category(name: str, cells: Cells, notice: str = "") -> Guess:
     encoded = cells if pa.types.is_dictionary(cells.type) else cells.dictionary_encode()
     spelling = Spelling.learn(encoded.dictionary)
     if not encoded.type.ordered:  # Those levels are a declaration, as of the ratings Aa and AA.
-        spelling = spelling.with_alike(encoded, names_row(name) or names_person(name, 2))
+        spelling = spelling.with_alike(encoded, names_ids(name))
     if respelled := sum(len({normalize("NFC", text) for text in spellings}) > 1 for spellings in spelling.alike):
         notice = notice or f"has {respelled:,} level(s) in several spellings, as by letter case: each counts as one"
     return Guess(Column(name, "category", spelling=spelling), encoded, notice=notice)

@@ -40,6 +40,10 @@ def has_other_spellings(form: str) -> bool:
     return form != form.upper() or " " in form
 
 
+def are_few(levels: pa.Array) -> bool:
+    return bool(pc.count_distinct(pc.utf8_lower(trimmed(levels))).as_py() <= MOST_LOOSE)
+
+
 def unstopped(level: str) -> str:
     """Without the stop or comma that a typist may leave at its end."""
     return level.rstrip(".,;: ")
@@ -95,8 +99,7 @@ class Spelling:
         if self.coded or not is_text(values.type):
             return self
         rows = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
-        few = pc.count_distinct(pc.utf8_lower(trimmed(values))).as_py() <= MOST_LOOSE
-        if ids and not few:
+        if not (few := are_few(values)) and ids:
             return self
         words = matches(values, r"(?s).*" if few else r"\D*") & (pc.utf8_length(values).to_numpy() <= _LONGEST_ALIKE)
         forms: dict[str, Counter[str]] = defaultdict(Counter)
@@ -118,17 +121,14 @@ class Spelling:
     def level(self) -> Callable[[Any], str | None]:
         return level_reader(self.width, self.kept, self.coded, self.errors, self.alike)
 
-    @property
-    def respelled(self) -> tuple[tuple[str, str], ...] | None:
-        """For `loosely`: the spellings whose small letters are not their level's, in any engine. None for ids."""
-        forms = {
-            text: spellings[0].lower()
-            for spellings in self.alike
-            for own in spellings
-            for text in (own, own.upper(), own.title(), own.lower())
-        }
-        differing = (pair for pair in forms.items() if pair[0].encode().lower().decode() != pair[1])
-        return tuple(differing) if self.alike else None
+    @cached_property
+    def respelled(self) -> tuple[tuple[str, str], ...]:
+        """For `loosely`: the spellings that differ from their level in more than letter case, in small letters."""
+        forms = {text.lower(): spellings[0].lower() for spellings in self.alike for text in spellings}
+        return tuple(pair for pair in forms.items() if pair[0] != pair[1])
+
+    def usual(self, level: str) -> str:
+        return next((own[0] for own in self.alike if folded(level) in map(folded, own)), level)
 
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)  # Without the cached function, which does not pickle.

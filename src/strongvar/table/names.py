@@ -53,6 +53,11 @@ def names_row(name: str) -> bool:
     return names_code(name) or (not _COUNTERS.isdisjoint(words_of(name)) and not names_quantity(name))
 
 
+def names_ids(name: str) -> bool:
+    """Whether many values under it tell things or people apart by every letter, as under device_hash."""
+    return names_row(name) or names_person(name, 2) or not {"hash", "token", "fingerprint"}.isdisjoint(words_of(name))
+
+
 def names_serial(name: str) -> bool:
     """Whether values that all differ are ids: under systemloanid, or the name that a saved index is given."""
     return name in ("column_1", "level_0") or bool(re.search(r"(?<![aeiou])id$", name.lower()))

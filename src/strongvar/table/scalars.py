@@ -29,7 +29,7 @@ MAX_LEVEL_LENGTH = 100_000
 FIRST_YEAR = 1969
 
 NO_NUMBER = "is no number"
-DATE_FOR_NUMBER = f"{NO_NUMBER} but a date: if training had a spreadsheet's day numbers, fit again on real dates"
+DATE_FOR_NUMBER = f"{NO_NUMBER} but a date: if training's numbers there stood for dates, fit again on real ones"
 NO_VALUE = "is no single value: an argument must be a string, a date or a number"
 NO_DATE = "is no date"
 NO_PERCENT_SIGN = "has no percent sign, unlike the training values: write 12% or 0.12, and not 12"
@@ -456,7 +456,7 @@ def key_text(value: Any, zeros: bool = True, words: bool = True) -> str | None:
 
 def loosely(text: str | None, respelled: Mapping[str, str] | None) -> str | None:
     """What a level is compared by: its small letters, unless it is `respelled`. An id has no such table, and stays."""
-    return text if text is None or respelled is None else respelled.get(text) or text.lower()
+    return text if text is None or respelled is None else respelled.get(small := text.lower(), small)
 
 
 def has_zone(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """Folds from a seeded hash of the group key or the row's content, or from time, as shards have no row positions."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -83,12 +83,18 @@ def draws(keys: np.ndarray, seed: int) -> np.ndarray:
 class Folds:
     """How rows are dealt into folds: by their draws or, with `periods` (the cuts between folds), by their time.
 
-    An outcome is known this `delay` after its row's time.
+    An outcome is known this `delay` after the end of the day or month that its row's time names, which lasts `stamp`.
     """
 
     count: int = 5
     periods: tuple[float, ...] | None = None
     delay: float = 0.0
+    stamp: float = 0.0
+
+    @property
+    def wait(self) -> float:
+        """From a row's time until its outcome is known."""
+        return self.delay and self.delay + self.stamp
 
     @classmethod
     def over_time(cls, time: np.ndarray, count: int, delay: float = 0.0) -> "Folds":
@@ -99,7 +105,7 @@ class Folds:
     def over(self, time: np.ndarray) -> "Folds":
         """For rows at these times: twice as many periods as a fit has plain folds, unless the time hardly varies."""
         periods = Folds.over_time(time, self.count if self.periods else 2 * self.count, self.delay)
-        return periods if periods.count > 1 else Folds(self.count)
+        return replace(periods, stamp=self.stamp) if periods.count > 1 else Folds(self.count)
 
     def assign(self, draw: np.ndarray, time: np.ndarray | None) -> np.ndarray:
         if self.periods is None or time is None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
+from strongvar.history.given import refuse_weeks
 from strongvar.history.relationship import Relationship
 from strongvar.model.inference import LACKING, MARKERS, WEIGHT, has_inferred, inferred_shares
 from strongvar.model.links import LINK_OF
@@ -40,7 +41,7 @@ from strongvar.training.outliers import Fence
 from strongvar.training.passes import RowSource
 from strongvar.training.repeats import Findings, Repeats, examine, missing
 from strongvar.training.rows import Rows
-from strongvar.training.timing import delay_of, known_times
+from strongvar.training.timing import delay_of, known_times, stamp_length
 
 # Sampling weights are rounded to this many bits, so that multiplying them all by any number changes none.
 _WEIGHT_BITS = 30
@@ -151,8 +152,11 @@ class DataSpec:
     def with_periods(self, frame: Frame, table: Table) -> "DataSpec":
         if (roles := self.roles).time is None:
             return self
-        folds = replace(self.folds, delay=delay_of(roles.label_delay, table.columns[roles.time]))
-        return replace(self, folds=folds.over(_times(table, roles, frame)))
+        column, time = table.columns[roles.time], _times(table, roles, frame)
+        if delay := delay_of(roles.label_delay, column):
+            refuse_weeks(column, time)
+        folds = replace(self.folds, delay=delay, stamp=stamp_length(time, column) if delay else 0.0)
+        return replace(self, folds=folds.over(time))
 
     def _weighted(self, X: Any, sample_weight: Any) -> tuple[Frame, np.ndarray]:
         frame, weight = weighted(X, sample_weight, self.roles, self.names)

@@ -15,6 +15,7 @@ import numpy as np
 from strongvar.formula.aggregates import Span
 from strongvar.formula.dates import DAY
 from strongvar.history.given import checked_delay
+from strongvar.history.stamps import PERIOD_DAYS, stamp_of
 from strongvar.table import Column, Frame, Schema, Table
 from strongvar.table.kinds import guess_kind
 from strongvar.table.names import names_birth, words_of
@@ -95,6 +96,13 @@ def delay_of(text: str | None, time: Column, what: str = "`label_delay`") -> flo
         return 0.0
     span = checked_delay(Span.read(text), time, what)
     return span.ticks / 1e6 if span.unit else span.count
+
+
+def stamp_length(time: np.ndarray, column: Column) -> float:
+    """Of the month, quarter or year that each time names, in seconds. Snapshots with longer gaps are exact."""
+    if column.kind != "date" or (days := PERIOD_DAYS[stamp_of(time * 1e6)[0]]) <= 1:
+        return 0.0
+    return days * DAY if np.diff(np.unique(time)).min() <= (days + 1) * DAY else 0.0
 
 
 def immaturity(rows: Rows) -> str | None:

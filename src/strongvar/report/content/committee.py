@@ -28,12 +28,15 @@ _OF_LOANS = {
 def review(s: Plain) -> dict[str, Section | None]:
     """Those of a model's report."""
     whose = f"{measured(s)}, on the {s['judged']} rows."
+    decided = f"The figures are of {whose}"
+    if s["refitted"] and s["alike"]:
+        decided = f"The saved model's scores decide how many are approved. Which ones goes by {whose}"
     cut, champion = s["cutoffs"], s["comparison"]
     return {
         "edits": edits(s["edits"]) if s["edits"] else None,
-        "cutoffs": cut and cutoffs(cut, f"The figures are of {whose} The event counts as bad."),
+        "cutoffs": cut and cutoffs(cut, f"{decided} The event counts as bad."),
         "comparison": comparison(champion, f"The challenger is {whose}") if champion else None,
-        "fairness": fairness(s["fairness"], s, f"The figures are of {whose}") if s["fairness"] else None,
+        "fairness": fairness(s["fairness"], s, decided) if s["fairness"] else None,
     }
 
 
