@@ -51,15 +51,16 @@ def fitted(folder: Path, about: dict, rows: pd.DataFrame) -> tuple[object, dict,
 
 def accuracy(folder: Path) -> None:
     """The task's own split, and then twice the latest quarter of what was left to train on."""
-    from sklearn.metrics import roc_auc_score
+    from sklearn.metrics import average_precision_score, roc_auc_score
 
     for name, about in tasks(folder).items():
         rows, start, figures = pd.read_parquet(folder / f"{name}.parquet"), pd.Timestamp(about["test_from"]), []
+        metric, measure = ("AP", average_precision_score) if about.get("metric") else ("AUC", roc_auc_score)
         for _ in range(3 if about["scored"] else 1):
             test, rows = (rows[(rows[about["time_column"]] >= start) == later] for later in (True, False))
             model, history, _ = fitted(folder, about, rows)
-            auc = roc_auc_score(test[about["target"]], model.margin(test, history=history))
-            figures.append(f"AUC {auc:.4f}, {len(model.variables_)} variables")
+            score = measure(test[about["target"]], model.margin(test, history=history))
+            figures.append(f"{metric} {score:.4f}, {len(model.variables_)} variables")
             start = rows[about["time_column"]].quantile(0.75, interpolation="higher")
         print(f"{name:14}", " | ".join(figures), flush=True)
 

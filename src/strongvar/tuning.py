@@ -23,7 +23,7 @@ LEAST_ROWS = 15
 
 # The cost of a small choice: a column, a summary, a box, or a threshold in an aggregate.
 CHOICE_COST = 1.0
-# The cost of a less usual form: another trend, an extreme, a group's mean, a date's part, a term, or unknown units.
+# The cost of a less usual form: another trend, an extreme, a group's mean, a further term, or units that are unknown.
 FORM_COST = 2.0
 # The cost of something derived where a column might do: a map, a text's sum, a habit's ratio, or a second near-copy.
 DERIVED_COST = 3.0

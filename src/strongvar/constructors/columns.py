@@ -7,7 +7,6 @@ from strongvar import tuning
 from strongvar.constructors.likeness import Likeness, near_copies
 from strongvar.constructors.pooling import information, pool
 from strongvar.constructors.singles import singles
-from strongvar.formula import DatePart
 from strongvar.parameters.kinds import Part, documented
 from strongvar.search.state import Candidate, State
 from strongvar.table.names import names_nothing
@@ -55,11 +54,10 @@ def _price(state: State) -> None:
 
 def _weak(columns: list[Candidate], state: State) -> list[Candidate]:
     """Those that no clear variable reads. On a small table no single column is clear, and on a thin one no near-copy
-    can be told from the best of its kind. A weekday must prove itself.
+    can be told from the best of its kind.
     """
     size = information(state) / tuning.THIN
     least = math.inf if size < 4 else 2 * tuning.CLEAR
     clear = {n for c, evidence in state.selected.items() if evidence > least or len(c.columns) > 1 for n in c.columns}
     copies = () if size < 1 else state.remember("copies", lambda: _copies(state))
-    columns = [column for column in columns if not isinstance(column.formula, DatePart)]
     return [column for column in columns if clear.isdisjoint(column.columns) and column not in copies]

@@ -46,8 +46,7 @@ def _build(state: State) -> list[Candidate]:
     evidence = np.array(state.threads.map(state.evidence_for, found))
     cost = max(odds_against(evidence), tuning.CHOICE_COST, state.line_price)
     for candidate in found:
-        part = tuning.FORM_COST * isinstance(candidate.formula, DatePart)
-        candidate.term.cost = -math.inf if candidate.term.forced else cost + part
+        candidate.term.cost = -math.inf if candidate.term.forced else cost
     return [found[i] for i in np.argsort(-evidence, kind="stable")]
 
 
