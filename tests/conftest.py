@@ -34,11 +34,13 @@ def pytest_addoption(parser):
 @pytest.fixture(autouse=True)
 def plots(request, monkeypatch):
     """Plots would take a sixth of the tests' time, and a third of them recur. The report's tests draw all anew."""
+    few = request.config.getoption("few_plots")
+
+    def drawn(drawing, *arguments):
+        return "" if few else drawn_once(drawing, pickle.dumps(arguments))
+
     if request.path.parent.name != "report":
-        few = request.config.getoption("few_plots")
-        monkeypatch.setattr(
-            Drawing, "__call__", lambda own, *given: "" if few else drawn_once(own, pickle.dumps(given))
-        )
+        monkeypatch.setattr(Drawing, "__call__", drawn)
 
 
 def pytest_collection_finish():

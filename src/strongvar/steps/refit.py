@@ -53,10 +53,8 @@ def refit(model: Model, labelled: Labelled) -> tuple[Model, list[str]]:
         record = replace(record.outdated(step), before_refit=_with_means(sample, new), split=None, note="")
         new = learned_from(replace(new, record=record), given)
         if seen is not None and timely:
-            samples, new = (
-                {NEW: sample},
-                new.recording(note=_BEFORE + _MET * given.rows.grouped, split=_split(new, given, fresh)),
-            )
+            samples, note = {NEW: sample}, _BEFORE + _MET * given.rows.grouped
+            new = new.recording(note=note, split=_split(new, given, fresh))
     elif given.exact and given.spec == old.record.spec and np.isclose(tables.evidence, old.record.rows, rtol=1e-3):
         new = replace(new, record=record.outdated(step, VALIDATION, *[] if record.split else [TRAINING]))
     else:  # Seen rows, but fewer, or with other labels or weights.

@@ -83,7 +83,7 @@ def draws(keys: np.ndarray, seed: int) -> np.ndarray:
 class Folds:
     """How rows are dealt into folds: by their draws or, with `periods` (the cuts between folds), by their time.
 
-    An outcome is known this `delay` after the end of the day or month that its row's time names, which lasts `stamp`.
+    An outcome is known this `delay` after the end of any month or year that its row's time names, which lasts `stamp`.
     """
 
     count: int = 5
