@@ -123,10 +123,8 @@ def backtest(
     margins: np.ndarray = np.empty((frame.rows, 0))
     ends, names = np.append(starts[1:], np.inf), number_labels(starts, column.kind == "date")
     for start, end, name in zip(starts, ends, names, strict=True):
-        known, inside = (
-            weighs & (time + delay < start) & (time + reader.plain.spec.folds.wait <= start),
-            weighs & (time >= start) & (time < end),
-        )
+        known = weighs & (time + delay < start) & (time + reader.plain.spec.folds.wait <= start)
+        inside = weighs & (time >= start) & (time < end)
         if not inside.any():
             continue
         progress(f"fitting {known.sum():,} rows for the period from {name}")

@@ -175,10 +175,10 @@ def typed(column: Column, cells: np.ndarray) -> pa.Array:
     """In the type that the exports declare. A date is given in seconds."""
     if column.kind != "date":
         return pa.array(cells, pa.string() if column.kind == "category" else pa.float64(), from_pandas=True)
-    seconds = np.clip(np.round(cells), _DAYS[0] * 86_400, _DAYS[1] * 86_400).tolist()
-    moments = [_EPOCH + timedelta(seconds=x) if x == x else None for x in seconds]
     if column.digits == SERIAL_DIGITS:
         return pa.array(np.clip(np.round(cells) / 86_400 + EXCEL_EPOCH, SERIALS[0], SERIALS[1] - 1), from_pandas=True)
+    seconds = np.clip(np.round(cells), _DAYS[0] * 86_400, _DAYS[1] * 86_400).tolist()
+    moments = [_EPOCH + timedelta(seconds=x) if x == x else None for x in seconds]
     if column.digits:
         return pa.array([x and float(f"{x:%Y%m%d}"[: column.digits]) for x in moments], pa.float64())
     return pa.array(moments, pa.timestamp("s"))
