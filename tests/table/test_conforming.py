@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from datetime import datetime
 from decimal import Decimal
 
@@ -226,3 +228,14 @@ def test_a_column_survives_json_and_pickle():
 def test_a_damaged_column_is_refused(change):
     with pytest.raises(ModelFileError):
         Column.from_json(NUMBER.to_json() | change)
+
+
+def test_a_table_is_read_while_another_thread_is_importing_pandas():
+    code = """
+import sys, threading, time, pyarrow
+from strongvar.table import Frame
+threading.Thread(target=pyarrow.array, args=[[1]]).start()
+while "pandas" not in sys.modules:
+    time.sleep(0.001)
+print(Frame([{"a": 1}]).names)"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "('a',)\n"

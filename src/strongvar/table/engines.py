@@ -6,9 +6,8 @@ from typing import Any
 
 
 def is_spark(X: Any) -> bool:
-    """Without importing PySpark: whoever has one of its frames has done so."""
-    sql = sys.modules.get("pyspark.sql")
-    return sql is not None and isinstance(X, sql.DataFrame)
+    """Without importing PySpark: whoever has one of its frames has done so. Another thread may be halfway through."""
+    return isinstance(X, getattr(sys.modules.get("pyspark.sql"), "DataFrame", ()))
 
 
 def spark(module: str) -> Any:
