@@ -258,7 +258,7 @@ class LateCase:
     def naive(self, text):
         aggregate, found = aggregate_named(text), []
         for row, events in self._seen:
-            delay = _OUTCOME_DELAY if "y" in aggregate.columns else row["at"] - self.horizon(row["at"])
+            delay = row["at"] - self.horizon(row["at"] - _OUTCOME_DELAY * int("y" in aggregate.columns))
             found.append(_naive(aggregate, row, events, History(None, {"who": "customer"}, "when", delay)))
         return found
 
@@ -266,8 +266,8 @@ class LateCase:
         """The events, with all that was unknown at this time drawn again."""
         other = _late_tables(self.kind, 100 + seed)[2]
         events = pd.concat([self.events[self.known(self.events, now)], other[~self.known(other, now)]])
-        if self.kind == "outcome":
-            events["y"] = events.y.where(events.when < now - _OUTCOME_DELAY, 1 - events.y)
+        if "y" in events:
+            events["y"] = events.y.where(events.when < self.horizon(now - _OUTCOME_DELAY), 1 - events.y)
         return events.sample(frac=1, random_state=seed)
 
 
@@ -281,7 +281,7 @@ def _late_tables(kind, seed):
     if kind in ("known_at", "known_on"):
         told = (log.when + pd.to_timedelta(rng.integers(0, 8, len(log)) * 12, "h")).where(rng.random(len(log)) < 0.9)
         log["told"] = told.dt.normalize() if kind == "known_on" else told
-    if kind == "outcome":
+    if kind in ("outcome", "month"):
         log["y"] = rng.integers(0, 2, len(log))
     return X, y, log
 
@@ -289,8 +289,8 @@ def _late_tables(kind, seed):
 @cache
 def late_case(kind, recent=False):
     X, y, log = _late_tables(kind, 1)
-    delay, formulas = ("2d", DATED + OF_OUTCOMES) if kind == "outcome" else (None, DATED)
-    formulas = [*RECENT, *["mean(e.y, last 3)"] * (kind == "outcome")] if recent else formulas
+    delay, formulas = ("2d", DATED + OF_OUTCOMES) if "y" in log else (None, DATED)
+    formulas = [*RECENT, *["mean(e.y, last 3)"] * ("y" in log)] if recent else formulas
     if kind == "month":  # Such short windows hold a month's events or none.
         formulas = [re.sub(r", (\d+)[dhw]\)", r", \g<1>5d)", text) for text in formulas]
     history = History(log, {"who": "customer"}, "when", delay, known_at="told" if "told" in log else None)

@@ -20,6 +20,8 @@ from strongvar.preprocessing.binning import between
 from strongvar.table import Categories
 
 _ROUND_WINDOWS = "1s 10s 1min 5min 10min 30min 1h 3h 6h 12h 1d 3d 7d 14d 30d 60d 90d 180d 1y 2y 3y 5y 10y 20y"
+# For events that are stamped by the month. Multiples of 31 days hold equally many stamps, whichever month ends them.
+_MONTHLY_WINDOWS = "31d 62d 93d 186d 372d 744d 1116d 5y 10y 20y"
 _ROUND_NUMBERS = [float(f"{digit}e{power}") for power in range(-3, 13) for digit in (1, 2, 3, 6)]
 # The longest typical time since an event, in seconds, that is counted in each unit.
 _CLOCKS = {"seconds": 120, "minutes": 7200, "hours": 86_400, "days": np.inf}
@@ -91,6 +93,7 @@ class Space:
         # Days say more than a count where events come in bunches, as the lines of an invoice do.
         self.daily = ["active_days"] * (self.known.dated and self._bunched())
         self._clocks: dict[Aggregate, str] = {}
+        self._monthly = self.known.stamp not in ("instant", "day") and not self.known.known_at
         self._usual_age, self._greatest_age = self._ages()
         self.ladder = self._ladder()
         self.lasts = self._lasts()
@@ -144,12 +147,15 @@ class Space:
             return math.inf, math.inf
         first = self._of(f"{'seconds' if self.known.dated else 'time'}_since_first")
         of_keys = np.asarray(self.windows(first)) * self.known.scale(first)
-        ages = self.windows.ticks - np.quantile(self.windows.moments.imag, _START, method="lower")
+        ages = self.windows.ticks - (start := np.quantile(self.windows.moments.imag, _START, method="lower"))
         seen = ~np.isnan(of_keys)
         if not seen.any() or (usual := float(np.median(ages[seen]))) <= 0:
             return math.inf, math.inf
         later = seen & (ages >= usual)
         cut = np.mean(of_keys[later] > _AS_OLD * ages[later]) > _OLD_SHARE
+        if self._monthly:
+            ages = np.round((self.known.horizon(self.windows.ticks) - start) / (365.25 / 12 * DAY)).clip(1) * 31 * DAY
+            usual = float(np.quantile(ages[seen], 0.5, method="lower"))
         return (usual, float(ages.max())) if cut else (math.inf, math.inf)
 
     def _ladder(self) -> list[Span | None]:
@@ -173,6 +179,8 @@ class Space:
         if not self.known.dated:
             step = 10.0 ** (math.floor(math.log10(age)) - 1)
             return Span(float(f"{age // step * step:.2g}"))
+        if self._monthly:
+            return Span(age / DAY, "d")
         if age >= 5e6 * SECONDS["y"]:
             return Span(float(age // (1e6 * SECONDS["y"])), "y")
         unit = next((unit for unit in ("d", "h", "min") if age >= 2e6 * SECONDS[unit]), "s")
@@ -181,7 +189,8 @@ class Space:
         return Span(float(count // step * step), unit)
 
     def _round_spans(self) -> list[Span]:
-        return [*map(Span.read, _ROUND_WINDOWS.split())] if self.known.dated else [*map(Span, _ROUND_NUMBERS)]
+        windows = _MONTHLY_WINDOWS if self._monthly else _ROUND_WINDOWS
+        return [*map(Span.read, windows.split())] if self.known.dated else [*map(Span, _ROUND_NUMBERS)]
 
     def _of(self, function: str, column: str | None = None, window: Span | None = None) -> Aggregate:
         return Aggregate(function, self.known.name, column, (), window)

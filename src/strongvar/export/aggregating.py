@@ -63,7 +63,7 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
         check(terms["name"], own, times, now or 0.0)
     tallies = {}
     for text, aggregate in terms["aggregates"].items():
-        end = window_end(now, start, aggregate["lag"])
+        end = window_end(row, aggregate["lag"])
         first, middle = end - aggregate["length"], end - aggregate["length"] / 2
         window = [event for event in seen if first <= event[0] < end]
         if aggregate["last"] and len(window) > aggregate["last"]:
@@ -77,9 +77,9 @@ def _aggregates(record: dict[str, Any], events: Sequence[Any], terms: dict[str, 
     return finished(tallies, now, terms)
 
 
-def window_end(now: float | None, start: Any, lag: float) -> float:
+def window_end(row: Mapping[str, float], lag: float) -> float:
     """Without times, every event lies at 0 and before the row."""
-    return 1.0 if now is None else float(min(now - lag, start))
+    return row.get("due" if lag else "start", row["time"] - lag) if row else 1.0
 
 
 def finished(tallies: dict[str, Any], now: float | None, terms: dict[str, Any]) -> dict[str, Any]:

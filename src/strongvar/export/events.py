@@ -36,11 +36,14 @@ def _ticks(column: Column, whose: str | None = None) -> Term:
 
 
 def row_terms(known: Relationship, whose: str) -> dict[str, Term]:
-    """A row's "time" and, where the events' stamps name a period, the "start" of the row's own."""
+    """A row's "time" and, where the events' stamps name a period, the "start" of its own and what is "due" by then."""
     if known.time is None:
         return {}
     time = _ticks(known.time, whose)
-    return {"time": time} if known.stamp == "instant" else {"time": time, "start": known.horizon(time)}
+    if known.stamp == "instant":
+        return {"time": time}
+    late = {"due": known.view_end(time, known.longest_lag)} if known.longest_lag else {}
+    return {"time": time, "start": known.horizon(time), **late}
 
 
 def key(name: str, rule: KeyRule) -> Term:

@@ -70,7 +70,7 @@ class _History:
         known = self.known
         terms = {f"key{at}": key(name, known.key_rule) for at, (name, _) in enumerate(known.keys)}
         terms |= {f"own{at}": key(match.own, known.rule_for(match)) for at, match in enumerate(known.matches)}
-        return terms | dict(zip(("moment", "opening"), row_terms(known, "a row").values(), strict=False))
+        return terms | dict(zip(("moment", "opening", "due"), row_terms(known, "a row").values(), strict=False))
 
     def steps(self, table: str, rows: str, select: Select) -> list[str]:
         known, name, tallies, quote = self.known, self.name, self.tallies, self.dialect.identifier

@@ -18,7 +18,7 @@ def paired(tallies: Tallies, folds: Sequence[Fold]) -> str:
     parts = [f"r.{part}" for part in tallies.parts]
     columns = [*parts, *(f"match{at}" for at in range(len(known.matches))), *tallies.values.values()]
     columns += ["tick"] if known.time else []
-    columns += ["opening"] if known.stamp != "instant" else []
+    columns += [tallies.before(lag, 0.0) for lag in sorted({*lags})] if known.stamp != "instant" else []
     ranks = {lag: f"rank{at}" for at, lag in enumerate(sorted({window.lag for window in windows if window.last}))}
     items = [", ".join(columns)]
     for lag, rank in ranks.items():

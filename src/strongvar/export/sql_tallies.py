@@ -1,7 +1,8 @@
 """A history's tallies as what a database can add up: folds of the events' values over windows.
 
-In the steps of a history, a row has the columns `key0`, `own0` (what it matches), `moment` and `opening` (of its day or
-month). An event has `key0`, `match0`, `tick`, `told` (when it was known), and `x1` (its value for an aggregate).
+In the steps of a history, a row has the columns `key0`, `own0` (what it matches), `moment`, `opening` (of its day or
+month) and `due` (the same under a delay). An event has `key0`, `match0`, `tick`, `told` (when it was known), and `x1`
+(its value for an aggregate).
 """
 
 import math
@@ -79,7 +80,7 @@ class Tallies:
         """So long before the end of a row's view, as `Relationship.view_end` has it."""
         end = f"moment - {self.dialect.number(lag)}" if lag else "moment"
         if self.known.stamp != "instant":
-            end = f"CASE WHEN {end} < opening THEN {end} ELSE opening END" if lag else "opening"
+            end = "due" if lag else "opening"
         return f"{end} - {self.dialect.number(length)}" if length else end
 
     def partition(self, column: str) -> str:

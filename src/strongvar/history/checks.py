@@ -219,7 +219,7 @@ def _unusual(known: Relationship, sight: Sight) -> Iterator[str]:
 
 def _columns(known: Relationship, sight: Sight) -> dict[str, Values]:
     """Without the outcomes that are not due yet."""
-    due = sight.seen.ticks < sight.now - known.outcome_lag
+    due = sight.seen.ticks < known.view_end(sight.now, known.outcome_delay.ticks)
     return {name: values[due] if name in known.outcomes else values for name, values in sight.table.values.items()}
 
 

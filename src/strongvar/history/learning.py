@@ -17,7 +17,7 @@ from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.stamps import stamp_of
+from strongvar.history.stamps import stamp_of, winter_months
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
 from strongvar.table.conforming import locate
@@ -105,7 +105,7 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if not known.dated:
         return known
     stamp, zone = stamp_of(ticks[ticks < rows.ticks.max()])
-    return replace(known, stamp=stamp, zone=zone)
+    return replace(known, stamp=stamp, zone=zone, winter=winter_months(ticks, stamp, zone))
 
 
 def holding_back(

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from strongvar.errors import InputError
-from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordinary, Source
+from strongvar.formula import Compare, Constant, Formula, IsLevel, Levels, Ordinary, Source, scalar
 from strongvar.formula.aggregates import Aggregate, Condition, Match, Span, aggregate_named
 from strongvar.formula.node import Uncached
 from strongvar.formula.reducers import CLOCKS, Tally
+from strongvar.formula.scalar import Term
 from strongvar.history.moments import KeyRule
-from strongvar.history.stamps import DAY, PERIOD_DAYS, Stamp, horizon
+from strongvar.history.stamps import DAY, Stamp, horizon
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
@@ -63,8 +64,8 @@ class Relationship(Uncached):
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
     others at once. Without any, the longer of the two holds for whole events. `stamp` is the period that the times in
-    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC. A file of events that
-    could be in several encodings is in the fit's `encoding`.
+    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC, or an hour less as
+    its `winter` months start. A file of events that could be in several encodings is in the fit's `encoding`.
     """
 
     name: str
@@ -87,6 +88,7 @@ class Relationship(Uncached):
     encoding: str = ""
     centres: dict[str, float] = field(default_factory=dict)
     capitals: dict[str, str] = field(default_factory=dict)
+    winter: tuple[int, ...] = ()
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -98,20 +100,14 @@ class Relationship(Uncached):
         return self.time is not None and self.time.kind == "date"
 
     def lag(self, aggregate: Aggregate | None = None) -> float:
-        """How long after its time an event counts for this aggregate, or for a plain count, in ticks."""
+        """The delay of this aggregate's events, or of a plain count's, in ticks."""
         if self.outcomes and not (aggregate and {*aggregate.columns} & {*self.outcomes}):
             return 0.0
-        return self.outcome_lag
+        return self.outcome_delay.ticks
 
     @cached_property
     def outcome_delay(self) -> Span:
         return max(map(Span.read, (self.delay, self.label_delay)), key=lambda span: span.ticks)
-
-    @cached_property
-    def outcome_lag(self) -> float:
-        """A delay runs from the end of the period that an event's time names."""
-        late, days = self.outcome_delay.ticks, PERIOD_DAYS[self.stamp]
-        return late + days * DAY - 1.0 if late and days and not self.known_at else late
 
     @property
     def longest_lag(self) -> float:
@@ -119,11 +115,17 @@ class Relationship(Uncached):
 
     def horizon(self, ticks: Any) -> Any:
         """Rows at these times know what is stamped before this. For an array, or in the portable form."""
-        return horizon(ticks, self.stamp, self.zone)
+        return horizon(ticks, self.stamp, self.zone, self.winter)
 
-    def view_end(self, ticks: Any, lag: float) -> Any:
-        """Rows at these times see the events before this, and their windows end here."""
-        return np.minimum(ticks - lag, self.horizon(ticks))
+    def view_end(self, ticks: Any, lag: Any) -> Any:
+        """Rows at these times see the events before this, and their windows end here.
+
+        A delay runs from the end of the period that an event's own time names. For an array, or in the portable form.
+        """
+        if not self.known_at:
+            return self.horizon(ticks - lag)
+        late, start = ticks - lag, self.horizon(ticks)
+        return scalar.case([(late < start, late)], start) if isinstance(late, Term) else np.minimum(late, start)
 
     @property
     def timing(self) -> str:

@@ -1,6 +1,6 @@
 """Times that name a whole day, month, quarter or year. What they stamp is known only when that period has ended."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -49,7 +49,15 @@ def stamp_of(ticks: np.ndarray) -> tuple[Stamp, float]:
     return found
 
 
-def horizon(ticks: Any, stamp: Stamp, zone: float) -> Any:
+def winter_months(ticks: np.ndarray, stamp: Stamp, zone: float) -> tuple[int, ...]:
+    """The months whose stamps come an hour later than the zone has them."""
+    if not zone or stamp in ("instant", "day"):
+        return ()
+    local = np.unique(ticks) + (zone - _HOUR)
+    return tuple(np.unique(_part("month", local[period_start(local, stamp) == local] / DAY)).astype(int).tolist())
+
+
+def horizon(ticks: Any, stamp: Stamp, zone: float, winter: Sequence[int]) -> Any:
     """The periods that are stamped before this have ended by these times.
 
     Outside UTC, summer time may move the stamps by an hour, even if it did not at fit. So there a day ends 24 hours
@@ -57,7 +65,16 @@ def horizon(ticks: Any, stamp: Stamp, zone: float) -> Any:
     """
     if not zone:
         return period_start(ticks, stamp)
-    return ticks - (DAY - 1.0) if stamp == "day" else period_start(ticks + zone, stamp) - (zone + _HOUR)
+    if stamp == "day":
+        return ticks - (DAY - 1.0)
+    local = ticks + zone
+    if winter:
+        month = _part("month", local / DAY)
+        if isinstance(month, Term):
+            local = local - scalar.case([(scalar.equal(month, float(one)), _HOUR) for one in winter], 0.0)
+        else:
+            local = local - np.isin(month, winter) * _HOUR
+    return period_start(local, stamp) - (zone + _HOUR)
 
 
 def local_start(ticks: np.ndarray, stamp: Stamp, zone: float, stamps: np.ndarray) -> np.ndarray:
@@ -72,18 +89,17 @@ def period_start(ticks: Any, stamp: Stamp) -> Any:
     """For an array, or in the portable form."""
     if stamp == "instant":
         return ticks
-    portable = isinstance(ticks, Term)
-    floor: Callable[[Any], Any] = scalar.floor if portable else np.floor
-
-    def part(name: Literal["month", "day"], days: Any) -> Any:
-        node = DatePart((), name)
-        return (node.scalar if portable else node.compute)(days * 86_400.0)
-
+    floor: Callable[[Any], Any] = scalar.floor if isinstance(ticks, Term) else np.floor
     days = floor(ticks / DAY)
     if stamp == "day":
         return days * DAY
     if (months := _MONTHS[stamp]) > 1:
-        past = part("month", days) - 1.0
+        past = _part("month", days) - 1.0
         # Some day in the middle of the period's first month.
-        days = days - part("day", days) + 10.0 - (past - floor(past / months) * months) * 30.0
-    return (days - part("day", days) + 1.0) * DAY
+        days = days - _part("day", days) + 10.0 - (past - floor(past / months) * months) * 30.0
+    return (days - _part("day", days) + 1.0) * DAY
+
+
+def _part(name: Literal["month", "day"], days: Any) -> Any:
+    node = DatePart((), name)
+    return (node.scalar if isinstance(days, Term) else node.compute)(days * 86_400.0)

@@ -51,7 +51,7 @@ class Book:
                 "Score it with predict_record, or raise `lateness`"
             )
         ledger = self._empty if key is None else self.ledgers.get(key, self._empty)
-        return finished(ledger.tallies(now, times.get("start", now), matched), now, self.layout.terms)
+        return finished(ledger.tallies(times, matched), now, self.layout.terms)
 
     def entry(self, given: Any, id: Any) -> Entry | None:
         """None for a repeat. This changes nothing."""
@@ -118,9 +118,9 @@ class Book:
         if ledger.size < _BUSY:
             return
         if known.time is None:
-            ledger.slide(None, None)
+            ledger.slide({})
         elif now > -math.inf and (start := float(known.horizon(now))) > ledger.start:
-            ledger.slide(now, start)
+            ledger.slide({"time": now, "start": start, "due": float(known.view_end(now, self.layout.lag))})
 
     def _sweep(self) -> None:
         for _ in range(min(_SWEPT, len(self.ledgers))):

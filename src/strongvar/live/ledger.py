@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from strongvar.export.aggregating import window_end
@@ -61,15 +61,16 @@ class Ledger:
                 return
         self._show(event)
 
-    def tallies(self, now: float | None, start: float | None, matched: Sequence[str | None]) -> dict[str, Any]:
-        self.slide(now, start)
+    def tallies(self, times: Mapping[str, float], matched: Sequence[str | None]) -> dict[str, Any]:
+        self.slide(times)
         tallies: dict[str, Any] = {name: float(self.windows[e].size) for name, e in self.layout.sizes.items()}
         for window in self.windows.values():
             window.read(matched, tallies)
         return tallies
 
-    def slide(self, now: float | None, start: float | None) -> None:
-        """Bring the windows to the view of a record."""
+    def slide(self, times: Mapping[str, float]) -> None:
+        """Bring the windows to the view of a record with these times."""
+        start = times.get("start", times.get("time"))
         if start is not None and self.seen is not self.events:
             for _, event in between(self.told, self.start, start):
                 self._show(event)
@@ -80,7 +81,7 @@ class Ledger:
         if not self.windows:
             for extent, series in self.layout.windows.items():
                 self.windows[extent] = Window(series, *(self.folded[extent].plain() if extent in self.folded else ()))
-        seen, ends = self.seen, {lag: window_end(now, start, lag) for lag in self.layout.lags}
+        seen, ends = self.seen, {lag: window_end(times, lag) for lag in self.layout.lags}
         for (lag, length, last, part), window in self.windows.items():
             end = ends[lag]
             first = end - length
