@@ -55,7 +55,7 @@ def _from_version_2(document: dict[str, Any]) -> None:
     for history in document.get("histories", ()):
         history |= {"known_at": None, "stamp": "instant", "zone": 0, "encoding": "", "outcomes": [], "label_delay": "0"}
         history |= {"key_rule": {"zeros": True, "words": True, "codes": []}, "usual": plain_fields(Usual(), {})}
-        history |= {"centres": {}, "capitals": {}}
+        history |= {"centres": {}, "capitals": {}, "winter": []}
     for node in document["nodes"]:
         if node.get("op") in ("distance", "tiles"):
             node["zero_missing"] = False
