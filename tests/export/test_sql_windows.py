@@ -15,8 +15,9 @@ from strongvar.export.sql import to_sql
 from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.scalar import Term
 from strongvar.history.joining import aggregates
+from strongvar.history.moments import KeyRule
 from strongvar.history.opening import open_for
-from strongvar.table import Frame
+from strongvar.table import Column, Frame
 from tests.event_logs import DATED, RECENT, assert_same, counting_model, late_case, tied_tables, with_every_aggregate
 from tests.export import engines
 from tests.export.test_histories import arrow
@@ -168,3 +169,16 @@ def test_a_placeholder_time_is_refused_within_64_steps(database):
     database.store(arrow(late.events.assign(when=pd.Timestamp("1900-01-01"))), "e")
     with pytest.raises(Exception, match=database.refusal("has no time")):
         database.score(model, arrow(late.rows))
+
+
+@pytest.mark.parametrize("database", DATABASES, indirect=True)
+@pytest.mark.parametrize("formulas", [["value(e.x)"], ["count(e)", "sum(e.x)", "value(e.x)"]])
+@pytest.mark.parametrize("zeros", [False, True])
+def test_a_history_without_a_time_is_the_library_s_in_both_forms(database, formulas, zeros):
+    (known,) = counting_model(range(200), range(200)).histories
+    known = replace(known, columns=(Column("x", "number"),), decimals={"x": 2}, key_rule=KeyRule(zeros=zeros))
+    events = pd.DataFrame({"id": ["7", "007", "7", "a", None], "x": [1.0, 2.0, 4.0, None, 8.0]})
+    rows = pd.DataFrame({"id": ["007", "7", "a", "b", None]})
+    if not zeros and database.name == "mysql":  # There, `few_rows` takes keys as they are stored.
+        events, rows = events.replace("007", "7"), rows.replace("007", "7")
+    assert_as_the_library(database, known.giving(map(aggregate_named, formulas)), rows, events)

@@ -1,8 +1,8 @@
 """A history in the portable form: what each row and each event gives to the aggregates.
 
-This adds four primitives. `level` is a category's bare text, and `small` is a text in small letters, whose capitals
-beyond ASCII are in `data`. Only SQL has `key`, a column as the rule in `data` reads it, and `position`, a number that
-rises with the rows.
+This adds four primitives. `level` is a category's bare text, in any letter case if `data` is true. `small` is a text in
+small letters, whose capitals beyond ASCII are in `data`. Only SQL has `key`, a column as the rule in `data` reads it,
+and `position`, a number that rises with the rows.
 """
 
 import math
@@ -71,11 +71,13 @@ def _value(aggregate: Aggregate, known: Relationship, time: dict[str, Term]) -> 
     elif known.column(name).kind == "category":
         source, otherwise = Source((), name), NO_TEXT
         absent = scalar.equal(term(Levels((source,), ())), 0)
-        level = scalar.call("level", term(source))
-        level = scalar.call("small", level, data=known.capitals[name]) if known.is_loose(aggregate) else level
+        level = scalar.call("level", term(source), data=(loose := known.is_loose(aggregate)))
+        level = scalar.call("small", level, data=known.capitals[name]) if loose else level
         value = scalar.case([(absent, NO_TEXT)], level)
     else:
         x = term(known.number(name))
+        while x.op == "finite":  # The next test does that too.
+            (x,) = x.args
         value = x = scalar.case([(scalar.call("abs", x) < LARGEST, x)], math.nan)
         if aggregate.reducer.adds:
             x = (x - centre if (centre := known.centre(aggregate)) else x) * known.scale(aggregate)

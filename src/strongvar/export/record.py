@@ -62,7 +62,7 @@ _FUNCTIONS: dict[str | tuple[str, int], Callable[..., Any]] = {
     "find": dict.get,
     "pair": lambda size, first, second: first * size + second,
     "require": _require,
-    "level": lambda level: level and bare(level),
+    "level": lambda loose, level: level and bare(level),
     "small": lambda capitals, text: text and text.lower(),
 }
 _PREPARED: dict[str, Callable[[Any], Any]] = {"find": dict, "translate": lambda pair: str.maketrans(*pair)}

@@ -60,8 +60,9 @@ def spelled(step: Term) -> Term:
         return step
     if step.op == "key":
         return _key(column, step.data)
-    if step.op == "key_form":
-        return _key_form(scalar.call("trim", Term("key_cell", data=column)), step.data)
+    if step.op == "key_form":  # A column of words holds no long floats.
+        cell = Term("key_cell", data=column) if step.data.respelled is None else step.args[0]
+        return _key_form(scalar.call("trim", cell), step.data)
     text = scalar.call("trim", step.args[0])
     if column.spelling.coded:
         text = scalar.case([(_is_missing_word(text), _BLANK)], text)
@@ -72,7 +73,7 @@ def spelled(step: Term) -> Term:
     if step.op == "folded":
         return scalar.call("lower", scalar.call("replace", text, data=("\u00a0", " ")))
     if step.op == "level":
-        return _usual_level(step.args[0], text)
+        return _usual_level(step.args[0], text, step.data)
     if step.op == "missing":
         return scalar.call("empty", text)
     return _found(step, text, column)
@@ -109,9 +110,12 @@ def _spelled_throughout(step: Term) -> Term:
     return spelled(replace(step, args=tuple(map(_spelled_throughout, step.args))))
 
 
-def _usual_level(source: Term, text: Term) -> Term:
-    """The bare form of the usual spelling."""
+def _usual_level(source: Term, text: Term, loose: bool) -> Term:
+    """The bare form of the usual spelling. If it is `loose`, a word whose spellings differ in case alone can stay."""
     alike = source.data.spelling.alike
+    plain = {own for own in alike if loose and len({*map(str.lower, own)}) == 1 and re.fullmatch("[!-~]+", own[0])}
+    if not (alike := tuple(own for own in alike if own not in plain)):
+        return scalar.call("bare", text)
     levels = Levels((), tuple(spellings[0] for spellings in alike))
     cell = _spelled_throughout(levels.as_read(source, (), alike))
     return _listed(cell, [bare(level) for level in levels.levels], scalar.call("bare", text))

@@ -24,7 +24,7 @@ from strongvar.table.text import brief
 _MOST_JOINS = 60
 _MOST_ARGUMENTS = 100
 _WIDTH = 110
-_SOURCES = ("column", "written", "key_cell", "computed")
+_SOURCES = ("column", "written", "key_cell", "computed", "typed_date")
 _OTHER_NAMES = {"postgres": "postgresql", "mariadb": "mysql"}
 _EMPTY_NAME = "SQL cannot name a table or column whose name is empty"
 

@@ -11,10 +11,12 @@ from strongvar.export.dialects import Dialect
 from strongvar.export.events import key
 from strongvar.export.program import shown
 from strongvar.export.sql_tallies import Tallies, selection
+from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 from strongvar.history.moments import KeyRule
 from strongvar.history.relationship import Relationship
 from strongvar.history.stamps import DAY
+from strongvar.table import Column
 
 
 @dataclass(frozen=True)
@@ -52,32 +54,48 @@ class Index:
         if not self.used:
             return table
         quote = self.dialect.identifier
-        tests = [
-            f"{self._indexed(f'e.{quote(theirs)}')} IN (SELECT {self._indexed(f'r.{quote(own)}')} FROM {rows} r)"
-            for own, theirs in self.known.keys
-        ]
+        tests = []
+        for at, (own, theirs) in enumerate(self.known.keys):
+            wanted = f"IN (SELECT {self._indexed(f'r.{quote(own)}')} FROM {rows} r)"
+            wanted = f"= {self._indexed(tallies.own(f'key{at}'))}" if tallies.lateral else wanted
+            tests.append(f"{self._indexed(f'e.{quote(theirs)}')} {wanted}")
         tests += self._bounds(tallies) if self.few_rows else []
         columns = ", ".join(f"e.{quote(name)}" for name in self.known.event_columns)
         return f"({selection([columns], f'{table} e', tests)})"
 
     def key(self, name: str, rule: KeyRule) -> Term:
         """An event's column, to compare with the row's. For few rows, testing the row's own is enough, and faster."""
-        tested = key(name, rule)
-        return replace(tested, op="key_form") if self.few_rows and self.used and not self._as_stored else tested
+        if not self.few_rows or not self.used or self._as_stored:
+            return key(name, rule)
+        if rule.respelled is None:
+            return replace(key(name, rule), op="key_form")
+        return scalar.call("key_form", Term("column", data=self.known.column(name)), data=rule)
+
+    def typed(self, step: Term) -> Term:
+        """A rewriting rule. A time that is compared with dates to bound the events has a date's type."""
+        bounded = self.few_rows and self.known.dated and "typed_date" in self.dialect.templates
+        is_time = step.op == "column" and self._bounded and step.data.name == self._bounded.name
+        return replace(step, op="typed_date") if bounded and is_time else step
+
+    @property
+    def _bounded(self) -> Column | None:
+        time = self.known.event_time
+        return None if time is None or time.digits or time.percent else time
 
     def _indexed(self, column: str) -> str:
         return self.dialect.templates["indexed_key"].format(column)
 
     def _bounds(self, tallies: Tallies) -> list[str]:
         """In whole days, or whole numbers, with one to spare: the column may be in any zone."""
-        known, templates, time = self.known, self.dialect.templates, self.known.event_time
-        if time is None or time.digits or time.percent:
+        known, templates = self.known, self.dialect.templates
+        if (time := self._bounded) is None:
             return []
-        ends = [("<", "max(moment)", "+ 2")]
+        ends = [("<", "max", "moment", "+ 2")]
         if known.reach < math.inf:
-            ends.append((">=", f"min({tallies.before(known.longest_lag, known.reach)})", "- 1"))
+            ends.append((">=", "min", tallies.before(known.longest_lag, known.reach), "- 1"))
         tests = []
-        for relation, end, spare in ends:
+        for relation, extreme, own, spare in ends:
+            end = f"{'' if tallies.lateral else extreme}({own})"
             steps = f"{end} / {self.dialect.number(DAY)}" if known.dated else end
             whole = templates["whole"].format(f"floor({steps}) {spare}")
             bound = templates["day"].format(whole) if known.dated else whole

@@ -20,12 +20,12 @@ def paired(tallies: Tallies, folds: Sequence[Fold]) -> str:
     columns += ["tick"] if known.time else []
     columns += [tallies.before(lag, 0.0) for lag in sorted({*lags})] if known.stamp != "instant" else []
     ranks = {lag: f"rank{at}" for at, lag in enumerate(sorted({window.lag for window in windows if window.last}))}
-    items = [", ".join(columns)]
+    items = [", ".join(columns) or "1 AS unused"]
     for lag, rank in ranks.items():
         apart = [f"CASE WHEN tick < {tallies.before(lag, 0.0)} THEN 1 ELSE 0 END"] if lag > min(lags) else []
         apart[:0] = map(tallies.partition, parts)
         items.append(f"rank() OVER (PARTITION BY {', '.join(apart)} ORDER BY tick DESC) AS {rank}")
-    pairs = selection(items, f"{name}_moments r\nJOIN {name}_events e ON {' AND '.join(seen)}")
+    pairs = selection(items, f"{name}_moments r\nJOIN {name}_events e ON {' AND '.join(seen) or 'TRUE'}")
 
     def inside(window: Window) -> list[str]:
         tests = [f"match{at} = own{at}" for at in window.matches]
@@ -38,6 +38,8 @@ def paired(tallies: Tallies, folds: Sequence[Fold]) -> str:
         return tests
 
     totals = [f"{_call(fold, provided(fold.value, inside(fold.window)))} AS {tallies.folds[fold]}" for fold in folds]
+    if tallies.lateral:
+        return selection(totals, f"({pairs}) pairs")
     return selection([", ".join(tallies.parts), *totals], f"({pairs}) pairs", groups=tallies.parts)
 
 

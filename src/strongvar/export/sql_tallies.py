@@ -60,9 +60,11 @@ class Tallies:
     events, at the time that a fold gives. `values` has those columns.
     """
 
-    def __init__(self, known: Relationship, name: str, dialect: Dialect) -> None:
-        self.known, self.name, self.dialect = known, name, dialect
-        self.keys = [f"key{at}" for at in range(len(known.keys))]
+    def __init__(self, known: Relationship, name: str, dialect: Dialect, few_rows: bool) -> None:
+        self.known, self.name, self.dialect, self.few_rows = known, name, dialect, few_rows
+        self.lateral = few_rows and dialect.lateral
+        # Events that the index has found for one row have its key, unless zeros tell keys apart.
+        self.keys = [] if self.lateral and not known.key_rule.zeros else [f"key{at}" for at in range(len(known.keys))]
         self.parts = [
             *self.keys,
             *(f"own{at}" for at in range(len(known.matches))),
@@ -82,6 +84,11 @@ class Tallies:
         if self.known.stamp != "instant":
             end = "due" if lag else "opening"
         return f"{end} - {self.dialect.number(length)}" if length else end
+
+    def own(self, part: str) -> str:
+        """A row's column. No event's value is a space, which stands in for NULL so that the row can be joined by it."""
+        column = f"r.{self.dialect.identifier(f'{self.name}_{part}')}"
+        return f"COALESCE({column}, ' ')" if part.startswith("own") else column
 
     def partition(self, column: str) -> str:
         """A column of the rows or the events, for a PARTITION BY."""

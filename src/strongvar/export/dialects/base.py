@@ -80,6 +80,8 @@ class Dialect:
     most_unjoined = math.inf
     # Whether `interval` writes a search among many cuts, and `element` finds an entry without trying each.
     searches, indexes = False, True
+    # Whether a query for few rows looks up each row's events on its own, in a LATERAL subquery.
+    lateral = False
 
     def lowered(self, program: Program) -> Program:
         """With what this dialect lacks in terms of what it has."""

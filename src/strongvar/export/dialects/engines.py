@@ -195,6 +195,7 @@ class PostgreSQL(Dialect):
         " THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT)"
         f" ELSE btrim(CAST({{0}} AS TEXT), {_blanks('chr')}) END, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
         "day": "DATE '1970-01-01' + CAST({0} AS INTEGER)",
+        "typed_date": "date_part('epoch', {0})",
         "written": f"CASE WHEN {_IS_TEXT} THEN CAST({{0}} AS TEXT) END",
         "date": "CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
         f" OR {_IS_TEXT} AND CAST({{0}} AS TEXT) ~ '{ZONED}' AND CAST({{0}} AS TEXT) ~ '{ISO}'"
@@ -212,7 +213,7 @@ class PostgreSQL(Dialect):
         "contains": "strpos({0}, {1}) > 0",
         "require": "CASE WHEN {0} THEN CAST(concat({2}) AS DOUBLE PRECISION) ELSE {1} END",
     }
-    fence, most_columns, searches = " OFFSET 0", 1664, True
+    fence, most_columns, searches, lateral = " OFFSET 0", 1664, True, True
 
     def folded(self, name: str) -> str:
         return name.encode()[:63].decode(errors="ignore")
