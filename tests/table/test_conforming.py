@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from strongvar import InputError, ModelFileError
+from strongvar.files import read_table
 from strongvar.table import Column, Hints, conform, frame_like, infer_schema
 from strongvar.table.levels import Spelling
 from tests.table.cells import plain
@@ -239,3 +240,15 @@ while "pandas" not in sys.modules:
     time.sleep(0.001)
 print(Frame([{"a": 1}]).names)"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "('a',)\n"
+
+
+def test_another_row_does_not_settle_how_a_number_is_read():
+    assert read(NUMBER, ["8.500"]) == [8.5]
+    with pytest.raises(InputError, match="decimal mark or a thousands separator"):
+        read(NUMBER, ["8.500", "12.345,50"])
+
+
+def test_a_comma_separated_file_does_not_inherit_the_fit_s_decimal_comma(tmp_path):
+    (tmp_path / "rows.csv").write_text('a,b\n"4,834",x\n')
+    with pytest.raises(InputError, match="decimal mark or a thousands separator"):
+        conform(read_table(tmp_path / "rows.csv"), [Column("a", "number", decimal=",")])

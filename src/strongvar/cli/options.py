@@ -62,6 +62,7 @@ KeepOption = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="C
 def flag(name: str) -> str:
     """A setting as the command spells it. `header=false` is --no-header."""
     name, _, value = name.replace("_", "-").partition("=")
+    name = f"history-{name}" if name in ("known-at", "delay", "until") else name
     return f"--no-{name}" if value == "false" else f"--{name}"
 
 

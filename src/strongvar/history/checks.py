@@ -103,7 +103,7 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
 def check_stamps(known: Relationship, sight: Sight) -> None:
     """Times that name a longer period than they did at fit would show a row the rest of its own."""
     seen = sight.seen
-    if not known.dated or known.known_at or not known.usual.met or _keys(seen) < _MANY_KEYS:
+    if not known.dated or known.known_at or not known.usual.met:
         return
     if PERIOD_DAYS[(of_events := stamp_of(seen.ticks))[0]] <= PERIOD_DAYS[known.stamp]:
         return
@@ -111,10 +111,13 @@ def check_stamps(known: Relationship, sight: Sight) -> None:
     times = np.unique(seen.ticks)
     stamp, zone = min(stamp_of(times), of_events, key=lambda found: PERIOD_DAYS[found[0]])
     if len(times) >= _MANY_STAMPS and PERIOD_DAYS[stamp] > PERIOD_DAYS[known.stamp] and zone in (0, known.zone):
-        raise InputError(
+        message = (
             f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "
             "write them as at fit, or fit again"
         )
+        if _keys(seen) >= _MANY_KEYS:
+            raise InputError(message)
+        warnings.warn(f"history {brief(known.name)}: {message}", StrongvarWarning, stacklevel=2)
 
 
 def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[str, ...]) -> Usual:

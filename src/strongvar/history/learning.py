@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.stamps import stamp_of, winter_months
+from strongvar.history.stamps import offsets_of, seasons, stamp_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
 from strongvar.table.conforming import locate
@@ -105,7 +105,14 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if not known.dated:
         return known
     stamp, zone = stamp_of(ticks[ticks < rows.ticks.max()])
-    return replace(known, stamp=stamp, zone=zone, winter=winter_months(ticks, stamp, zone))
+    cells = events.frame.only(np.arange(0)).cells(locate(events.frame, [name or str(log.history.time)])[0])
+    place = getattr(getattr(cells, "type", None), "tz", None)
+    offsets = offsets_of(place or "UTC", rows.ticks.max()) if log.extent.zoned else None
+    # A nightly load runs at a round hour, which is no midnight of some other zone.
+    if name and zone and (offsets is None or (place and zone not in offsets)):
+        return known
+    zone, winter = seasons(ticks, stamp, zone, offsets)
+    return replace(known, stamp=stamp, zone=zone, winter=winter)
 
 
 def holding_back(
@@ -155,6 +162,8 @@ def meet(
         )
     some = events.frame.only(np.arange(0, events.frame.rows, events.frame.rows // _TYPED_EVENTS + 1))
     typed, private, left_out, notices = _columns(some, names, hints, ids)
+    if known.known_at and log.target and left_out.get(log.target) == "constant":
+        left_out[log.target] = f"constant among the events that have a {brief(known.known_at.name)}"
     dates = [column for column in typed if column.kind == "date"]
     # Without a time, dates are held against the rows' own. Only a birth is sure to lie before that.
     left_out |= {c.name: _DATE for c in dates if known.time or (as_of is None and not names_birth(c.name))}
@@ -170,15 +179,27 @@ def meet(
     known = replace(known, usual=usual_events(known, sight, len(rows.keys), private))
     if known.time is None:
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
-    if known.stamp not in ("instant", "day"):
-        told = f"its times each start a {known.stamp}, so an event is known when that ends"
-        notices.append(f"{told}; if the times are exact, give their column as `known_at` too")
-    if 0 < known.usual.told < _ALL_TOLD and known.known_at:
-        notices.append(
-            f"{1 - known.usual.told:.0%} of its older events have no {brief(known.known_at.name)}, and never count"
-        )
+    notices += _of_lateness(known, log)
     patience, doubts = _timing(known, log, events, rows, windows)
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
+
+
+def _of_lateness(known: Relationship, log: Log) -> Iterator[str]:
+    """Notices of events that count later than one might think."""
+    told = None if known.known_at == known.event_time else known.known_at
+    if known.stamp not in ("instant", "day") or (known.zone and not log.extent.zoned):
+        times, remedy = f"times in {brief(told.name)}" if told else "times", "give their column as `known_at` too"
+        yield (
+            f"its {times} each start a {known.stamp}, so an event is known when that ends; "
+            f"if the times are exact, {'add their time of day' if told else remedy}"
+        )
+    if told and 0 < known.usual.told < _ALL_TOLD:
+        yield f"{1 - known.usual.told:.0%} of its older events have no {brief(told.name)}, and never count"
+    if told and known.outcomes:
+        yield (
+            f"whole events wait for their {brief(told.name)}; if only the outcome does, "
+            "give the events again as a second history, without these two columns"
+        )
 
 
 def _as_flag(column: Column, table: Table) -> Column:

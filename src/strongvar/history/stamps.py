@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from strongvar.formula import DatePart, scalar
 from strongvar.formula.scalar import Term
@@ -49,12 +50,30 @@ def stamp_of(ticks: np.ndarray) -> tuple[Stamp, float]:
     return found
 
 
-def winter_months(ticks: np.ndarray, stamp: Stamp, zone: float) -> tuple[int, ...]:
-    """The months whose stamps come an hour later than the zone has them."""
-    if not zone or stamp in ("instant", "day"):
-        return ()
+def offsets_of(name: str, ticks: float) -> np.ndarray:
+    """How far a named zone is ahead of UTC as each month starts, in the year of this time."""
+    months = np.datetime64(int(ticks), "us").astype("M8[Y]").astype("M8[M]") + np.arange(12)
+    starts, offsets = months.astype("M8[us]").astype(np.int64), np.zeros(12)
+    for _ in range(2):  # The second turn looks at the zone's own midnight.
+        moments = pa.array(starts - offsets.astype(np.int64), pa.timestamp("us", name)).to_pylist()
+        offsets = np.array([moment.utcoffset().total_seconds() * 1e6 for moment in moments])
+    return offsets
+
+
+def seasons(ticks: np.ndarray, stamp: Stamp, zone: float, offsets: np.ndarray | None) -> tuple[float, tuple[int, ...]]:
+    """The zone in summer, and the months whose stamps come an hour later.
+
+    The `offsets` of times that have a zone also tell of the months that no stamp has shown yet.
+    """
+    if stamp == "instant" or (not zone and offsets is None):
+        return zone, ()
+    if offsets is not None and zone in offsets and np.ptp(offsets) == _HOUR:
+        return float(offsets.max()), tuple((np.flatnonzero(offsets < offsets.max()) + 1).tolist())
+    if not zone:  # What has only been seen in UTC may be London's winter.
+        return _HOUR, tuple(range(1, 13))
     local = np.unique(ticks) + (zone - _HOUR)
-    return tuple(np.unique(_part("month", local[period_start(local, stamp) == local] / DAY)).astype(int).tolist())
+    months = _part("month", local[period_start(local, "month") == local] / DAY)
+    return zone, tuple(np.unique(months).astype(int).tolist())
 
 
 def horizon(ticks: Any, stamp: Stamp, zone: float, winter: Sequence[int]) -> Any:

@@ -186,6 +186,8 @@ def decimal_mark(found: numbers.Readings, origin: Origin, stored: numbers.Mark |
         return origin.decimal if origin.stated else own
     # A file may be written otherwise than the training file was. A frame's rows must not sway each other.
     mark = (own or origin.decimal or stored) if origin.untyped else (stored or own)
+    if stored == origin.separator and not (own or origin.decimal):  # Such a file seldom has decimal commas.
+        raise BadCell(numbers.AMBIGUOUS_NUMBER, int(ambiguous.argmax()))
     with_commas = (np.abs(found.point) > np.abs(found.comma))[ambiguous].any()
     if mark is None and (origin.separator in ("", ",") or not with_commas):
         mark = _usual_mark(origin)
@@ -199,7 +201,7 @@ def _numbers(column: Column, text: pa.Array, origin: Origin) -> np.ndarray:
     if found.words.any():
         at = int(found.words.argmax())
         raise BadCell(why_no_number(text[at].as_py()), at)
-    return found.values(decimal_mark(found, origin, column.decimal))
+    return found.values(decimal_mark(found, origin, column.decimal or (None if origin.untyped else ".")))
 
 
 def _dates(column: Column, text: pa.Array, origin: Origin) -> np.ndarray:

@@ -328,7 +328,7 @@ def read_date(value: Any, order: str | None = None, first_year: int = FIRST_YEAR
         return _text_date(value, order, first_year)
     if is_missing(value):
         return math.nan
-    moment = _without_numpy(value)
+    moment = value.to_timestamp() if hasattr(value, "to_timestamp") else _without_numpy(value)  # A period of pandas.
     if isinstance(moment, Real | Decimal) and not isinstance(moment, bool):
         return _text_date(spell(moment) or "", order, first_year)
     if not isinstance(moment, date):

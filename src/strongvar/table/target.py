@@ -16,8 +16,9 @@ from strongvar.table.columns import Column
 from strongvar.table.conforming import cell_error, read_column
 from strongvar.table.frames import Cells, Frame, as_cells
 from strongvar.table.limits import MAX_CLASSES
+from strongvar.table.numbers import Readings
 from strongvar.table.scalars import BLANKS, BadCell, bare, folded, spell
-from strongvar.table.text import brief, distinct
+from strongvar.table.text import brief, distinct, is_text, trimmed
 
 Task: TypeAlias = Literal["classification", "regression", "auto"]
 
@@ -114,7 +115,9 @@ def _reordered(index: Any, other: Any) -> bool:
 
 
 def finite_numbers(cells: Cells, frame: Frame, name: str) -> np.ndarray:
-    values = read_column(Column(name, "number"), cells, frame)
+    text = isinstance(cells, pa.Array) and is_text(cells.type)
+    commas = text and Readings.of(trimmed(distinct(cells)[1])).marks == {","}
+    values = read_column(Column(name, "number", decimal="," if commas else None), cells, frame)
     assert isinstance(values, np.ndarray)
     _refuse_blanks(np.isnan(values), frame, name)
     if np.isinf(values).any():
