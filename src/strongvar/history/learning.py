@@ -14,7 +14,7 @@ from strongvar.history.checks import end_of, no_match, shown, usual_events
 from strongvar.history.given import checked_delay
 from strongvar.history.joining import in_view, windows_of
 from strongvar.history.logs import Events, Log
-from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column
+from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column, zone_name
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
 from strongvar.history.stamps import offsets_of, seasons, stamp_of
@@ -105,8 +105,7 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if not known.dated:
         return known
     stamp, zone = stamp_of(ticks[ticks < rows.ticks.max()])
-    cells = events.frame.only(np.arange(0)).cells(locate(events.frame, [name or str(log.history.time)])[0])
-    place = getattr(getattr(cells, "type", None), "tz", None)
+    place = zone_name(known.known_at, events.frame) if known.known_at else log.extent.place
     offsets = offsets_of(place or "UTC", rows.ticks.max()) if log.extent.zoned else None
     # A nightly load runs at a round hour, which is no midnight of some other zone.
     if name and zone and (offsets is None or (place and zone not in offsets)):

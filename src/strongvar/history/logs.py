@@ -31,12 +31,15 @@ class Extent:
     time: Column | None
     zoned: bool | None
     twins: tuple[str, ...]
+    place: str | None
 
     @classmethod
     def of(cls, moments: Moments) -> "Extent":
         keys = moments.keys.take(np.arange(0, len(moments.keys), len(moments.keys) // EXAMPLE_KEYS + 1)).to_pylist()
         first, last = moments.ticks.min(initial=np.inf), moments.ticks.max(initial=-np.inf)
-        return cls(float(first), float(last), keys, moments.types, moments.time, moments.zoned, moments.twins)
+        return cls(
+            float(first), float(last), keys, moments.types, moments.time, moments.zoned, moments.twins, moments.place
+        )
 
 
 @dataclass(frozen=True, eq=False)

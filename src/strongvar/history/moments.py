@@ -51,7 +51,7 @@ class KeyRule:
 class Moments:
     """`codes` has each row's position among the distinct `keys`, or -1. `ticks` are whole microseconds or, where times
     are plain numbers, those. `types` says of each key column whether it holds "numbers" or "text", if that is clear.
-    `twins` are two keys that differ only in their zeros, if the rule made one of any such.
+    `twins` are two keys that differ only in their zeros, if the rule made one of any such. `place` names the times' zone.
     """
 
     codes: np.ndarray
@@ -61,6 +61,7 @@ class Moments:
     time: Column | None = None
     zoned: bool | None = None
     twins: tuple[str, ...] = ()
+    place: str | None = None
 
     @classmethod
     def of(
@@ -80,7 +81,7 @@ class Moments:
         ticks = read_ticks(column, frame)
         if not (known := np.isfinite(ticks)).all():
             raise InputError(f"column {brief(column.name)} has no time in {frame.row(int(known.argmin()))}")
-        return cls(codes, texts, types, ticks, column, is_zoned(column, frame), twins)
+        return cls(codes, texts, types, ticks, column, is_zoned(column, frame), twins, zone_name(column, frame))
 
     def take(self, rows: np.ndarray) -> "Moments":
         """These rows, with their own keys alone."""
@@ -168,6 +169,12 @@ def read_ticks(column: Column, frame: Frame) -> np.ndarray:
     else:
         times = np.asarray(read_column(column, cells, frame))
     return np.floor(times * 1e6 + 0.5) if column.kind == "date" else times
+
+
+def zone_name(column: Column, frame: Frame) -> str | None:
+    """Where the column's type has one."""
+    cells = frame.only(np.arange(0)).cells(locate(frame, [column.name])[0])
+    return getattr(cells.type, "tz", None) if isinstance(cells, pa.Array) else None
 
 
 def is_zoned(column: Column, frame: Frame) -> bool | None:
