@@ -182,3 +182,19 @@ def test_a_history_without_a_time_is_the_library_s_in_both_forms(database, formu
     if not zeros and database.name == "mysql":  # There, `few_rows` takes keys as they are stored.
         events, rows = events.replace("007", "7"), rows.replace("007", "7")
     assert_as_the_library(database, known.giving(map(aggregate_named, formulas)), rows, events)
+
+
+@pytest.mark.parametrize("few_rows", [False, True])
+@pytest.mark.parametrize("database", ["duckdb", "sqlite", DATABASES[3]], indirect=True)
+def test_a_bare_date_cannot_stand_for_a_day_of_another_zone(database, few_rows):
+    known, rows, events = relationship("day")
+    known = replace(known.giving([aggregate_named("count(e)")]), zone=-4 * 3600e6)
+    assert_as_the_library(database, known, rows, events.assign(when=events.when + pd.Timedelta("4h")))
+    database.store(arrow(events.assign(when=events.when.dt.date)), "e")
+    with pytest.raises(Exception, match="holds dates"):
+        database.query(query(known, database.name, few_rows))
+
+
+def test_the_header_lists_a_column_that_only_a_comparison_reads():
+    known = relationship("instant")[0].giving([aggregate_named("count(e where status = this.state)")])
+    assert '--   "state" TEXT' in query(known, "postgresql", False).split("History")[0]

@@ -15,7 +15,7 @@ import pytest
 from strongvar import History, InputError, Live, ModelFileError, StrongClassifier, StrongFeatures, StrongvarWarning
 from strongvar.history import opening
 from strongvar.live.window import Window
-from tests.event_logs import card_log, late_case
+from tests.event_logs import card_log, late_case, spells
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
 COUNT, FRAUDS, BY_CHANNEL = "count(own, 1d)", "sum(own.fraud, 5d)", "count(by_channel, 1h)"
@@ -310,3 +310,17 @@ def test_events_that_have_changed_are_warned_of_once(change, words):
             live.add("own", event | (change if 500 <= at < 1500 else {}))
             assert bool(live.doubts) == (999 <= at < 1999)
     assert [words in str(warning.message) for warning in caught] == [True]
+
+
+def test_a_label_within_its_delay_is_not_too_late_for_a_history_that_reads_none():
+    X, y = spells()
+    log, formulas = X.assign(bad=y, id=X.index), ["sum(own.bad, 30d)", "count(other, 1d)"]
+    history = {"own": History(log, "shop", "at"), "other": History(log, "shop", "at")}
+    model = StrongClassifier(time_column="at", label_delay="7d", formulas=formulas, max_variables=2).fit(
+        X, y, history=history
+    )
+    live = Live(model, history=history, lateness="2d")
+    event = log[(log["at"] < log["at"].max() - pd.Timedelta("5D")) & (log.bad == 0)].iloc[-1].to_dict() | {"bad": 1}
+    assert [live.add(["own", "other"], event) for _ in range(2)] == [True, False]
+    with pytest.raises(InputError, match=r"history 'other'.* too late"):
+        live.add(["own", "other"], event | {"id": -1})

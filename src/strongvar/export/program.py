@@ -113,6 +113,9 @@ class Program:
             events += typed(known.columns, "  ")
             events += [f"  gives {shown(text)}" for text in known.formulas]
         inputs = dict.fromkeys([*(c for c in self.columns if c.name not in made), *(known.time for known in histories)])
+        compared = {m.own: known.column(m.column).kind for known in histories for m in known.matches}
+        listed = {column.name for column in inputs if column}
+        inputs |= dict.fromkeys(Column(name, kind) for name, kind in compared.items() if name not in listed)
         return [
             f"A strongvar model: {shown(self.title)}" if self.title else "A strongvar model.",
             "Inputs:",

@@ -17,6 +17,7 @@ from strongvar.export.sql_tallies import Fold, Tallies, selection
 from strongvar.formula import scalar
 from strongvar.formula.scalar import Term
 from strongvar.history.relationship import Relationship
+from strongvar.table import Column
 
 JOINED, POSITION = "strongvar_joined", "strongvar_position"
 _ROWS = "strongvar_rows"
@@ -92,6 +93,12 @@ class _History:
         }
         outputs |= {"tick": tallies.terms["time"]} if known.time else {}
         outputs |= {"told": tallies.terms["known"]} if known.known_at else {}
+        if known.far_from_utc:
+            stamped, column = ("told", known.known_at) if known.known_at else ("tick", known.event_time)
+            assert column
+            bare = scalar.call("like", Term("key_cell", data=Column(column.name, "category")), data="____-__-__")
+            refusal = f"{column.name!r} holds dates: give the moments at which they start in their zone, as at fit"
+            outputs[stamped] = scalar.require(bare, outputs[stamped], refusal)
         outputs |= {column: term for term, column in tallies.values.items()}
         parts = ", ".join(f"{self.tallies.own(part)} AS {part}" for part in self.row_terms())
         program = Program((), outputs).rewritten(self.index.typed)

@@ -51,7 +51,8 @@ class KeyRule:
 class Moments:
     """`codes` has each row's position among the distinct `keys`, or -1. `ticks` are whole microseconds or, where times
     are plain numbers, those. `types` says of each key column whether it holds "numbers" or "text", if that is clear.
-    `twins` are two keys that differ only in their zeros, if the rule made one of any such. `place` names the times' zone.
+    `twins` are two keys that differ only in their zeros, if the rule made one of any such. `place` names the
+    times' zone.
     """
 
     codes: np.ndarray

@@ -99,6 +99,11 @@ class Relationship(Uncached):
         """Whether its times are dates, and not plain numbers or absent."""
         return self.time is not None and self.time.kind == "date"
 
+    @property
+    def far_from_utc(self) -> bool:
+        """Whether a bare date, which is read in UTC, would stand for another period than its stamp does."""
+        return not 0 <= self.zone <= DAY / 24
+
     def lag(self, aggregate: Aggregate | None = None) -> float:
         """The delay of this aggregate's events, or of a plain count's, in ticks."""
         if self.outcomes and not (aggregate and {*aggregate.columns} & {*self.outcomes}):

@@ -76,6 +76,17 @@ class Book:
             self._check_size(key, ledger.size + 1 - len(ledger.spent(clock.floor)[0]))
         return Entry(key, event, zoned, clock)
 
+    def holds(self, given: Any, id: Any) -> bool:
+        """Whether it has this event already, but perhaps for its outcome."""
+        key, event, _ = self.layout.read_event(given, id)
+        old = self.ledgers.get(key or "", self._empty).ids.get((event.time, event.id))  # type: ignore[arg-type]
+        return old is not None and self.layout.same_but_outcome(old, event)
+
+    def is_past(self, given: Any, id: Any) -> bool:
+        """Whether it reads no outcomes, and this event is too old for it."""
+        layout = self.layout
+        return not layout.awaits and layout.due(layout.read_event(given, id)[1]) < self.clock.floor
+
     def take(self, entry: Entry) -> None:
         key, event, self.zoned, self.clock = entry
         if key is None:

@@ -63,7 +63,8 @@ class Extent(NamedTuple):
 class Layout:
     """`windows` has the series of each extent, and `sizes` the tallies that count all of its events.
 
-    `ids` are the columns that may hold an event's id. An event is known at most `period` after its stamp.
+    `ids` are the columns that may hold an event's id. An event is known at most `period` after its stamp. It `awaits` a
+    second form of an event if it reads outcomes or a `known_at`.
     """
 
     def __init__(self, known: Relationship, ids: Collection[str]) -> None:
@@ -84,6 +85,7 @@ class Layout:
         self.late_columns = [*known.outcomes, *([known.known_at.name] if known.known_at else ())]
         self._dated = known.dated
         self._prompt = [at for at, a in enumerate(known.aggregates) if not {*a.columns} & {*known.outcomes}]
+        self.awaits = known.known_at is not None or len(self._prompt) < len(aggregates)
         rule, compared = known.key_rule.terms, self.terms["compared"]
         self._row_key, self._event_key = ([(pair[side], rule) for pair in known.keys] for side in (0, 1))
         self._row_matches, self._event_matches = (

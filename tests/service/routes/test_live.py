@@ -148,6 +148,7 @@ def test_each_refusal_says_which_and_the_rest_is_taken(server, cards):
     status = server.ok("GET", f"{cards}/live?sizes=true")
     assert (status["events"], status["sizes"]["own"]["keys"]) == (3, 150)
     assert "live already" in refusal(server.post(f"{cards}/live"), 409)
+    assert "names one history" in refusal(server.post(f"{cards}/live/events?history=a&history=own", json=first), 422)
     assert "no history 'onw'" in refusal(server.post(f"{cards}/live/events?history=onw", json=first), 422)
     assert "not valid JSON" in refusal(server.post(f"{cards}/live/events", content="{"), 400)
     assert "record 2:" in refusal(server.post(f"{cards}/predict", json=[first, {"amount": 3}]), 422)

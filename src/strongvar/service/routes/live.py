@@ -31,7 +31,7 @@ from strongvar.table.text import brief, nearest
 
 router = APIRouter(prefix="/models/{id}/live", tags=["live"])
 
-HistoryQuery = Annotated[str | None, Query(description="The events' history, if the model reads several.")]
+HistoryQuery = Annotated[list[str] | None, Query(description="The events' one history, if the model reads several.")]
 Take = Callable[[Sequence[Any]], list[Answer]]
 
 _ONE_OR_A_LIST = accepts({"application/json": {"oneOf": [RECORD, RECORDS]}})
@@ -218,8 +218,10 @@ def _status(feed: Feed, service: Service) -> Status:
         return Status.model_validate(feed.record.model_dump() | journal.counts())
 
 
-def _history(feed: Feed, name: str | None) -> str:
-    names = [known.name for known in feed.live.model.histories]
+def _history(feed: Feed, given: list[str] | None) -> str:
+    if given and given[1:]:
+        raise InputError("`history` names one history: post the events to each in turn")
+    name, names = given[0] if given else None, [known.name for known in feed.live.model.histories]
     if name is None and len(names) != 1:
         several = f"the model reads the histories {brief(names)}: name the events' in `history`"
         raise InputError(several if names else "the model reads no events")
