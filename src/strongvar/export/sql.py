@@ -24,7 +24,7 @@ from strongvar.table.text import brief
 _MOST_JOINS = 60
 _MOST_ARGUMENTS = 100
 _WIDTH = 110
-_SOURCES = ("column", "written", "key_cell", "computed", "typed_date")
+_SOURCES = ("column", "written", "key_cell", "computed", "typed_date", "typed_number")
 _OTHER_NAMES = {"postgres": "postgresql", "mariadb": "mysql"}
 _EMPTY_NAME = "SQL cannot name a table or column whose name is empty"
 
@@ -73,8 +73,8 @@ def scoring(
         _check_names(dialect, known.event_columns)
     reading = partial(select, dialect, depth=dialect.reading_depth)
     steps, results = joining_steps(table, read, tables, histories, dialect, reading, few_rows)
-    # Joining a history reorders the rows, and an engine that can number them puts them back.
-    ordered = in_order and dialect.templates["position"] != "0"
+    # Any but a lateral join reorders the rows, and an engine that can number them puts them back.
+    ordered = in_order and dialect.templates["position"] != "0" and not (few_rows and dialect.lateral)
     return steps + select(dialect, program.rewritten(partial(_tallied, results)), JOINED, keep, "strongvar", ordered)
 
 

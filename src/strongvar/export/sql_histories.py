@@ -35,17 +35,18 @@ def joining_steps(
     select: Select,
     few_rows: bool,
 ) -> tuple[list[str], dict[str, Term]]:
-    """The last step is `JOINED`, with the kept columns and `POSITION`. The aggregates' terms read the others."""
+    """The last step is `JOINED`, with the kept columns and any `POSITION`. The aggregates' terms read the others."""
     quote = dialect.identifier
-    outputs, results = {POSITION: scalar.call("position")}, dict[str, Term]()
+    lateral, results = few_rows and dialect.lateral, dict[str, Term]()
+    outputs = {} if lateral else {POSITION: scalar.call("position")}
     steps, joins = list[str](), list[str]()
-    items = [f"r.{quote(name)} AS {quote(name)}" for name in (*kept, POSITION)]
+    items = [f"r.{quote(name)} AS {quote(name)}" for name in (*kept, *outputs)]
     sided = False
     for number, known in enumerate(histories, 1):
         history = _History(Tallies(known, f"strongvar_h{number}", dialect, few_rows))
         outputs |= {f"{history.name}_{part}": term for part, term in history.row_terms().items()}
         own, tallied = history.steps(tables[known.name], table, select), history.joins()
-        if history.tallies.lateral:
+        if lateral:
             inner = (
                 "WITH "
                 + ",\n".join(own)
@@ -58,7 +59,7 @@ def joining_steps(
         results |= history.tallies.results
         sided = sided or any(history.sweeps)
     *reading, rows = select(Program((), outputs), table, kept, _ROWS)
-    rows += dialect.fence * (few_rows and dialect.lateral)
+    rows += dialect.fence * lateral
     sides = [dialect.table(SIDES, ["side"], [["0"], ["1"]])] if sided else []
     last = selection(items, _joined(f"{_ROWS} r", joins))
     return [*reading, _step(_ROWS, rows), *sides, *steps, _step(JOINED, last)], results

@@ -72,10 +72,12 @@ class Index:
         return scalar.call("key_form", Term("column", data=self.known.column(name)), data=rule)
 
     def typed(self, step: Term) -> Term:
-        """A rewriting rule. A time that is compared with dates to bound the events has a date's type."""
-        bounded = self.few_rows and self.known.dated and "typed_date" in self.dialect.templates
-        is_time = step.op == "column" and self._bounded and step.data.name == self._bounded.name
-        return replace(step, op="typed_date") if bounded and is_time else step
+        """A rewriting rule. A time that is bounded by dates has a date's type, and a quantity is no boolean."""
+        if step.op != "column" or (op := f"typed_{(column := step.data).kind}") not in self.dialect.templates:
+            return step
+        bounded = self.few_rows and self._bounded and column.name == self._bounded.name and self.known.dated
+        plain = column.name in self.known.usual.quantities and not column.percent and column.decimal != ","
+        return replace(step, op=op) if bounded or plain else step
 
     @property
     def _bounded(self) -> Column | None:

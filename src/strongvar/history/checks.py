@@ -132,6 +132,8 @@ def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[st
                 )
     filled = {name: round(_filled(values), 4) for name, values in columns.items()}
     usual = Usual(round(_keys(sight.seen) / keys, 4), round(float(_odd(sight.seen).mean()), 4), filled, levels)
+    numbers = (column.name for column in known.columns if column.kind == "number")
+    usual = replace(usual, quantities=tuple(name for name in numbers if (sight.table.numbers(name) > 1).any()))
     if known.known_at in (None, known.event_time):
         return usual
     earlier = sight.earlier

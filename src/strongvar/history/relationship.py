@@ -36,7 +36,7 @@ class Usual:
     `levels` those of a category that has few. Nearly all events that become known do so within `wait` ticks, and the
     share `told` of those that are older have a `known_at`. `matched` has, for each aggregate that compares
     events with the row, the share of the rows with any event in its window that
-    had a match.
+    had a match. `quantities` are the number columns that are no mere flags.
     """
 
     met: float = 0.0
@@ -46,10 +46,12 @@ class Usual:
     wait: float = 0.0
     told: float = 0.0
     matched: dict[str, float] = field(default_factory=dict)
+    quantities: tuple[str, ...] = ()
 
     def only(self, names: Collection[str]) -> "Usual":
         filled = {name: share for name, share in self.filled.items() if name in names}
-        return replace(self, filled=filled, levels={name: own for name, own in self.levels.items() if name in names})
+        levels = {name: own for name, own in self.levels.items() if name in names}
+        return replace(self, filled=filled, levels=levels, quantities=tuple(x for x in self.quantities if x in names))
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,10 @@ class PostgreSQL(Dialect):
         # quotes text that it cannot cast.
         "number": "NULLIF(CAST(CASE WHEN pg_typeof({0}) = CAST('float8' AS regtype) THEN CAST({0} AS TEXT)"
         f" ELSE {_numeral('CAST({0} AS TEXT)')} END AS DOUBLE PRECISION), 'NaN')",
+        # Quicker, for a column that cannot be a boolean, and for one that has a date's type.
+        "typed_number": "NULLIF(CASE WHEN pg_typeof({0}) = CAST('float8' AS regtype) THEN CAST({0} AS DOUBLE PRECISION)"
+        f" ELSE CAST({_numeral('CAST({0} AS TEXT)')} AS DOUBLE PRECISION) END, 'NaN')",
+        "typed_date": "date_part('epoch', {0})",
         "category": "CAST({0} AS TEXT)",
         "key_cell": f"CASE WHEN NOT {_IS_TEXT} AND CAST({{0}} AS TEXT) LIKE '%e+%'"
         " THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT) ELSE CAST({0} AS TEXT) END",
@@ -195,7 +199,6 @@ class PostgreSQL(Dialect):
         " THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT)"
         f" ELSE btrim(CAST({{0}} AS TEXT), {_blanks('chr')}) END, '{NUMERAL}', E'\\\\1\\\\2\\\\3')",
         "day": "DATE '1970-01-01' + CAST({0} AS INTEGER)",
-        "typed_date": "date_part('epoch', {0})",
         "written": f"CASE WHEN {_IS_TEXT} THEN CAST({{0}} AS TEXT) END",
         "date": "CASE WHEN pg_typeof({0}) = CAST('timestamptz' AS regtype)"
         f" OR {_IS_TEXT} AND CAST({{0}} AS TEXT) ~ '{ZONED}' AND CAST({{0}} AS TEXT) ~ '{ISO}'"
