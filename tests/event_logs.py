@@ -120,8 +120,9 @@ def _naive(aggregate, row, events, history):
         end = row["at"] - pd.Timedelta(history.delay or 0)
         length = aggregate.window and pd.Timedelta(seconds=aggregate.window.count * SECONDS[aggregate.window.unit])
         events = [e for e in events if e[time] < end and (not length or e[time] >= end - length)]
-        if aggregate.last:
-            events = [e for e in events if sum(other[time] > e[time] for other in events) < aggregate.last]
+        if aggregate.last and len(events) > aggregate.last:
+            first = sorted(e[time] for e in events)[-aggregate.last]
+            events = [e for e in events if e[time] >= first]
     met = [
         e
         for e in events
@@ -142,7 +143,7 @@ def _naive(aggregate, row, events, history):
         moment = (min if function.endswith("first") else max)(e[time] for e in met)
         return (row["at"] - moment).total_seconds() / CLOCKS[aggregate.clock]
     if function == "last":
-        return max(e[aggregate.column] for e in met if e[time] == max(other[time] for other in met))
+        return max((e[time], e[aggregate.column]) for e in met)[1]
     if function == "std":
         return np.std(values, ddof=1) if len(values) > 1 else None
     if function == "trend":
