@@ -282,3 +282,10 @@ def test_a_variable_of_the_time_itself_raises_no_alarm_in_the_latest_month():
     card = Scorecard(formulas=["month(day)"]).fit(rows, y | (rows.day.dt.month == 12) & (X.noise > 0))
     found = monitor(card, rows, time_column="day").summary
     assert found["periods"][-1]["variable"]["status"] == "shifted" and not found["alarm"]
+
+
+def test_the_cut_off_and_the_comparison_give_one_bad_rate(tmp_path):
+    rows = X.assign(at=pd.date_range("2022-01-01", periods=len(X), freq="4h"), old=X.debt)
+    draft = fit_job(card := Scorecard(max_variables=2), rows, y, tmp_path, champion="old").model
+    summary = make_report(card.choose_cutoff(rows, y, model=draft, approval_rate=0.8), rows, y).summary
+    assert summary["comparison"]["bad_rates"]["challenger"] == pytest.approx(summary["cutoffs"]["chosen"]["bad_rate"])

@@ -86,7 +86,14 @@ def fit_job(
     given = replace(found.given, model=model.recording(spec=replace(spec, **origin or {})))
     whole = Sample(model.additive, population(given.rows, given.spec), train=True)
     summary = summarise(
-        given, found.samples, whole, found.measuring, found.alike, review, target or "the target", found.trace
+        given,
+        found.samples,
+        whole,
+        found.measuring,
+        found.alike,
+        review,
+        target or model.record.target or "the target",
+        found.trace,
     )
     if isinstance(X, ParquetDataset):
         summary["data_hash"] = X.digest()

@@ -77,7 +77,9 @@ class Revision:
         named, alerts = map(setting, ("segment", "protected", "champion")), {name: setting(name) for name in ALERTS}
         review = Review.of(Frame(self.rows.X), spec, *named, **alerts)
         given = read_rows(as_saved(self.model), self.rows, review.columns)
-        return described(given, review, setting("target") or spec.target or "the target", further=setting("samples"))
+        return described(
+            given, review, setting("target") or given.model.record.target or "the target", further=setting("samples")
+        )
 
     def write(self, out: str | Path, bins: Any = None) -> Outcome:
         return conclude(self.summary(), self.model, out, {BINS: bins})

@@ -233,6 +233,10 @@ class FitRecord:
         """The figures of rows that chose nothing, the headline first."""
         return {name: self.figures[name] for name in UNSEEN if name in self.figures}
 
+    @property
+    def target(self) -> str | None:
+        return self.spec.target or (self.definition.target if self.definition else None)
+
     def outdated(self, step: str, *names: str) -> "FitRecord":
         """Without these samples' figures, or any. Those of unseen rows are kept as the ones from before this step."""
         kept = [name for name in self.figures if names and name not in names]

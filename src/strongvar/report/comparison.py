@@ -14,7 +14,7 @@ from strongvar.gam.decisions import approvals
 from strongvar.gam.metrics import Scored, headline_name
 from strongvar.model import Head
 from strongvar.model.lines import REACH
-from strongvar.report.cutoffs import working_rate
+from strongvar.report.cutoffs import approved_by
 from strongvar.report.performance import curves, precision_curve
 from strongvar.report.ratings import grade_scores
 from strongvar.table.text import brief
@@ -52,8 +52,9 @@ def beside_column(
             "may then be misplaced, at the champion's cost. To give the order, use numbers or an ordered categorical."
         ]
     notes += [f"{len(x) - len(known):,} rows have no {name}, and are left out."] * (len(known) < len(x))
-    rate = approval_rate or working_rate(sample)
-    return _beside(sample.scored, champion, sample.rows, name, rate, alerts) | {"notes": notes}
+    return _beside(sample.scored, champion, sample.rows, name, approved_by(sample, approval_rate), alerts) | {
+        "notes": notes
+    }
 
 
 def beside_model(
@@ -81,16 +82,14 @@ def beside_model(
             for side, exposure in zip((ours, theirs), exposures, strict=True)
         )
         ours, theirs = (Scored(ours.head, total, rows.y, rows.weight, rows.counted) for total in totals)
-    return _beside(ours, theirs, rows, "the other model", approval_rate or _rate(sample), alerts)
-
-
-def _rate(sample: Sample) -> float:
-    return working_rate(sample) if sample.head.binary else 0.0
+    approved = approved_by(sample, approval_rate) if sample.head.binary else None
+    return _beside(ours, theirs, rows, "the other model", approved, alerts)
 
 
 def _beside(
-    ours: Scored, champion: Scored, rows: Rows, name: str, rate: float, alerts: Alerts | None
+    ours: Scored, champion: Scored, rows: Rows, name: str, new: np.ndarray | None, alerts: Alerts | None
 ) -> dict[str, Any]:
+    """`new` has the share of each row that our side approves."""
     if ours.headline is None or champion.headline is None:
         raise InputError("these rows all have one target, so they cannot tell two scores apart")
     difference, reach = ours.headline - champion.headline, REACH * headline_error(ours, rows, champion)
@@ -106,10 +105,10 @@ def _beside(
         "high": difference + reach,
         "notes": [],
     }
-    if not ours.head.binary:
+    if new is None or not ours.head.binary:
         return found
     sides = {"challenger": ours, "champion": champion}
-    new, old = (approvals(side.margins[0], ours.weight, rate) for side in sides.values())
+    new, old = new.round(9), approvals(champion.margins[0], ours.weight, rate := ours.mean(new)).round(9)
     # Two scores that tie the same rows are taken to break the tie alike.
     both = np.minimum(new, old)
     sets = zip(_SWAPS, (both, new - both, old - both, 1 - new - old + both), strict=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from strongvar.fitting.samples import Sample
 from strongvar.gam.alerts import Alerts
+from strongvar.gam.decisions import approvals
 from strongvar.model.cutoff import score_at
 from strongvar.steps.cutting import decisions, queue_share
 
@@ -62,3 +63,10 @@ def working_rate(sample: Sample) -> float:
     """The share of the rows that the cut-off approves or, without one, the share that are no events."""
     scored, cutoff = sample.decided, sample.head.cutoff
     return scored.mean(1 - scored.y if cutoff is None else scored.margins[0] <= cutoff)
+
+
+def approved_by(sample: Sample, rate: float | None = None) -> np.ndarray:
+    """The share of each row that is approved: at this rate, or else as in the table of cut-offs."""
+    if rate or sample.head.cutoff is None:
+        return approvals(sample.scored.margins[0], sample.scored.weight, rate or working_rate(sample))
+    return np.asarray(sample.decided.margins[0] <= sample.head.cutoff, float)

@@ -57,7 +57,7 @@ def make_report(
     frame = header(X if X_test is None else X_test)
     review = Review.of(frame, model.record.spec, segments, protected, champion, **alerts)
     given = read_rows(as_saved(model), labelled.validated_by(X_test, y_test, sample_weight_test), review.columns)
-    target = target or model.record.spec.target or str(getattr(y, "name", None) or "the target")
+    target = target or model.record.target or str(getattr(y, "name", None) or "the target")
     further = None if samples is None else named_samples(samples, labelled)
     summary = described(given, review, target, getattr(fitted, "trace_", None), tested=True, further=further)
     return Report(summary, render(summary))

@@ -15,7 +15,7 @@ from strongvar.gam.linear import minimise
 from strongvar.gam.metrics import Scored
 from strongvar.model.labels import number_labels
 from strongvar.model.lines import REACH
-from strongvar.report.cutoffs import working_rate
+from strongvar.report.cutoffs import approved_by, working_rate
 from strongvar.report.dependence import at_own_level, intercepts, reweighting_sums
 from strongvar.report.slices import segments_of
 from strongvar.table import Categories
@@ -62,7 +62,7 @@ def group_summary(sample: Sample, training: Sample | None, name: str) -> dict[st
     found: dict[str, Any] = {"column": name, "groups": groups, "unlisted": round(sizes[~listed].sum())}
     if sample.head.binary and groups:
         rate = working_rate(everyone)
-        all_approved = approvals(everyone.scored.margins[0], everyone.scored.weight, rate)
+        all_approved = approved_by(everyone)
         approved = all_approved[known]
         for group, inside in zip(groups, members.values(), strict=True):
             group["approved"] = _rate(everyone.rows, all_approved, among[group["label"]])

@@ -282,5 +282,5 @@ def _roles(options: Options, frame: Frame, logs: Mapping[str, Log]) -> Roles:
 
 def _unprotected(training: Training) -> str:
     names = ", ".join(map(brief, filter(names_protected, training.rows.table.columns)))
-    advice = "declared protected, a column feeds no variable, and the report compares its groups"
+    advice = "if you declare a column protected, it feeds no variable, and the report compares its groups"
     return names and f"by name, {names} may be protected in lending: {advice}"

@@ -30,7 +30,7 @@ def review(s: Plain) -> dict[str, Section | None]:
     whose = f"{measured(s)}, on the {s['judged']} rows."
     decided = f"The figures are of {whose}"
     if s["refitted"] and s["alike"]:
-        decided = f"The saved model's scores decide how many are approved. Which ones goes by {whose}"
+        decided = f"The saved model's scores decide how many are approved. Their order is that of {whose}"
     cut, champion = s["cutoffs"], s["comparison"]
     return {
         "edits": edits(s["edits"]) if s["edits"] else None,

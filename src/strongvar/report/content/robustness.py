@@ -3,6 +3,7 @@
 from typing import Any
 
 from strongvar.model.drawing import Plain
+from strongvar.model.lines import REACH
 from strongvar.report.content.performance import measured, metric_columns, usual_metrics
 from strongvar.report.drift import WATCH_PSI
 from strongvar.report.formats import code, figure, fixed, said
@@ -115,13 +116,13 @@ def significance(s: Plain) -> Section:
         if not found:
             return [None, None]
         p = "< 0.001" if found["p"] < 0.001 else fixed(found["p"])
-        return [f"{found['coefficient']:.2f} ± {found['error']:.2f}", p]
+        return [f"{found['coefficient']:.2f} ± {REACH * found['error']:.2f}", p]
 
     note = (
         f"The target is regressed on the contributions of {measured(s) if s['alike'] else 'the saved model'}. A "
         "coefficient of 1 says that a table has the right size, and p is the Wald test of 0, with robust standard "
-        "errors. The variables were chosen, and their tables fitted, on the training rows, so p-values there are too "
-        "small."
+        "errors. Each ± is half of a 95% interval. The variables were chosen, and their tables fitted, on the "
+        "training rows, so p-values there are too small."
     )
     samples = {s["first"]: "fitted"}
     if s["lifts"]:
