@@ -17,6 +17,7 @@ from strongvar.formula.scalar import Term
 from strongvar.history.joining import aggregates
 from strongvar.history.moments import KeyRule
 from strongvar.history.opening import open_for
+from strongvar.history.stamps import Stamps
 from strongvar.table import Column, Frame
 from tests.event_logs import DATED, RECENT, assert_same, counting_model, late_case, tied_tables, with_every_aggregate
 from tests.export import engines
@@ -164,7 +165,7 @@ def test_a_table_s_name_cannot_end_the_header():
 
 def test_a_placeholder_time_is_refused_within_64_steps(database):
     late = late_case("month", recent=True)
-    model = replace(late.model, histories=(replace(late.model.histories[0], stamp="quarter"),))
+    model = replace(late.model, histories=(replace(late.model.histories[0], stamps=Stamps("quarter")),))
     assert len(re.findall(r"(?m)^(?:WITH )?strongvar\w+(?:\(.*?\))? AS \(", model.to_sql("r", database.name))) <= 64
     database.store(arrow(late.events.assign(when=pd.Timestamp("1900-01-01"))), "e")
     with pytest.raises(Exception, match=database.refusal("has no time")):
@@ -188,7 +189,7 @@ def test_a_history_without_a_time_is_the_library_s_in_both_forms(database, formu
 @pytest.mark.parametrize("database", ["duckdb", "sqlite", DATABASES[3]], indirect=True)
 def test_a_bare_date_cannot_stand_for_a_day_of_another_zone(database, few_rows):
     known, rows, events = relationship("day")
-    known = replace(known.giving([aggregate_named("count(e)")]), zone=-4 * 3600e6)
+    known = replace(known.giving([aggregate_named("count(e)")]), stamps=Stamps("day", -4 * 3600e6))
     assert_as_the_library(database, known, rows, events.assign(when=events.when + pd.Timedelta("4h")))
     database.store(arrow(events.assign(when=events.when.dt.date)), "e")
     with pytest.raises(Exception, match="holds dates"):

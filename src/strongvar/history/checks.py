@@ -105,12 +105,13 @@ def check_stamps(known: Relationship, sight: Sight) -> None:
     seen = sight.seen
     if not known.dated or known.known_at or not known.usual.met:
         return
-    if PERIOD_DAYS[(of_events := stamp_of(seen.ticks))[0]] <= PERIOD_DAYS[known.stamp]:
+    if PERIOD_DAYS[(of_events := stamp_of(seen.ticks)).period] <= PERIOD_DAYS[known.stamp]:
         return
     # Most events may fall on the first of a month, or most of the times, but hardly both.
     times = np.unique(seen.ticks)
-    stamp, zone = min(stamp_of(times), of_events, key=lambda found: PERIOD_DAYS[found[0]])
-    if len(times) >= _MANY_STAMPS and PERIOD_DAYS[stamp] > PERIOD_DAYS[known.stamp] and zone in (0, known.zone):
+    found = min(stamp_of(times), of_events, key=lambda stamps: PERIOD_DAYS[stamps.period])
+    longer = PERIOD_DAYS[stamp := found.period] > PERIOD_DAYS[known.stamp]
+    if len(times) >= _MANY_STAMPS and longer and found.zone in (0, known.stamps.zone):
         message = (
             f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "
             "write them as at fit, or fit again"

@@ -17,7 +17,8 @@ from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column, zone_name
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.stamps import offsets_of, seasons, stamp_of
+from strongvar.history.stamps import stamp_of
+from strongvar.history.summer_time import is_midnight, with_summers
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
 from strongvar.table.conforming import locate
@@ -104,14 +105,12 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
             raise InputError(f"{brief(name)} has {moment(early[0])} in place of a date: leave it blank while unknown")
     if not known.dated:
         return known
-    stamp, zone = stamp_of(ticks[ticks < rows.ticks.max()])
+    stamps = stamp_of(ticks := ticks[ticks < rows.ticks.max()])
     place = zone_name(known.known_at, events.frame) if known.known_at else log.extent.place
-    offsets = offsets_of(place or "UTC", rows.ticks.max()) if log.extent.zoned else None
     # A nightly load runs at a round hour, which is no midnight of some other zone.
-    if name and zone and (offsets is None or (place and zone not in offsets)):
+    if name and stamps.zone and (not log.extent.zoned or (place and not is_midnight(stamps.zone, place, ticks))):
         return known
-    zone, winter = seasons(ticks, stamp, zone, offsets)
-    return replace(known, stamp=stamp, zone=zone, winter=winter)
+    return replace(known, stamps=with_summers(stamps, ticks, place, log.extent.zoned))
 
 
 def holding_back(
@@ -186,7 +185,7 @@ def meet(
 def _of_lateness(known: Relationship, log: Log) -> Iterator[str]:
     """Notices of events that count later than one might think."""
     told = None if known.known_at == known.event_time else known.known_at
-    if known.stamp not in ("instant", "day") or (known.zone and not log.extent.zoned):
+    if known.stamp not in ("instant", "day") or (known.stamps.zone and not log.extent.zoned):
         times, remedy = f"times in {brief(told.name)}" if told else "times", "give their column as `known_at` too"
         yield (
             f"its {times} each start a {known.stamp}, so an event is known when that ends; "

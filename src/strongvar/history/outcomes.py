@@ -11,7 +11,7 @@ from strongvar.errors import InputError
 from strongvar.history.logs import Events
 from strongvar.history.moments import Moments
 from strongvar.history.relationship import Relationship
-from strongvar.history.stamps import DAY, local_start, stamp_of
+from strongvar.history.stamps import DAY, stamp_of
 from strongvar.history.windows import as_moments
 from strongvar.table import Categories, Column, Frame, Table, Target
 from strongvar.table.conforming import read_column
@@ -56,11 +56,11 @@ def find_outcomes(
     found, selected = _beside_named(events.frame, names, named, bool(target.classes)) if named else ({}, False)
     # With times, an outcome matters only if a later row of the same key would see it.
     if known.time is None or len(np.unique(rows.codes)) <= len(rows.codes) - _LEAST_MATCHES:
-        ticks, theirs = (local_start(side.ticks, known.stamp, known.zone, events.ticks) for side in (rows, events))
+        ticks, theirs = (known.stamps.own_start(side.ticks, events.ticks) for side in (rows, events))
         y, own = target.values, as_moments(rows.codes, ticks)
         marked = y != _commonest(y) if target.classes else y > np.median(y)
         if known.dated:
-            theirs = _drawn_back(own, events.codes, theirs, _MINUTE if stamp_of(ticks)[0] == "instant" else DAY)
+            theirs = _drawn_back(own, events.codes, theirs, _MINUTE if stamp_of(ticks).period == "instant" else DAY)
         near = np.flatnonzero(np.isin(theirs, ticks))
         meeting, frame = _Ties.of(own, as_moments(events.codes[near], theirs[near]), marked), events.frame.only(near)
         found = _of_rows(meeting, frame, names, target, bool(known.time)) | found

@@ -15,7 +15,7 @@ from strongvar.formula.node import Uncached
 from strongvar.formula.reducers import CLOCKS, Tally
 from strongvar.formula.scalar import Term
 from strongvar.history.moments import KeyRule
-from strongvar.history.stamps import DAY, Stamp, horizon
+from strongvar.history.stamps import DAY, HOUR, Stamp, Stamps
 from strongvar.table import Column
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
@@ -65,9 +65,9 @@ class Relationship(Uncached):
     `start` is the time of the first event at fit, and `patience` the longest silence that is ordinary, in ticks.
 
     `delay` is the user's. `outcomes` are the columns that tell the target: they are known after `label_delay`, and the
-    others at once. Without any, the longer of the two holds for whole events. `stamp` is the period that the times in
-    `known_at` name, or else the events' own, in a `zone` that is so many ticks ahead of UTC, or an hour less as
-    its `winter` months start. A file of events that could be in several encodings is in the fit's `encoding`.
+    others at once. Without any, the longer of the two holds for whole events. `stamps` has the period that the times
+    in `known_at` name, or else the events' own. A file of events that could be in several encodings is in the fit's
+    `encoding`.
     """
 
     name: str
@@ -81,8 +81,7 @@ class Relationship(Uncached):
     start: float = math.inf
     patience: float = math.inf
     known_at: Column | None = None
-    stamp: Stamp = "instant"
-    zone: float = 0.0
+    stamps: Stamps = field(default_factory=Stamps)
     outcomes: tuple[str, ...] = ()
     label_delay: str = "0"
     key_rule: KeyRule = field(default_factory=KeyRule)
@@ -90,7 +89,6 @@ class Relationship(Uncached):
     encoding: str = ""
     centres: dict[str, float] = field(default_factory=dict)
     capitals: dict[str, str] = field(default_factory=dict)
-    winter: tuple[int, ...] = ()
 
     @cached_property
     def aggregates(self) -> tuple[Aggregate, ...]:
@@ -102,9 +100,13 @@ class Relationship(Uncached):
         return self.time is not None and self.time.kind == "date"
 
     @property
+    def stamp(self) -> Stamp:
+        return self.stamps.period
+
+    @property
     def far_from_utc(self) -> bool:
         """Whether a bare date, which is read in UTC, would stand for another period than its stamp does."""
-        return not 0 <= self.zone <= DAY / 24
+        return not 0 <= self.stamps.zone <= HOUR
 
     def lag(self, aggregate: Aggregate | None = None) -> float:
         """The delay of this aggregate's events, or of a plain count's, in ticks."""
@@ -122,7 +124,7 @@ class Relationship(Uncached):
 
     def horizon(self, ticks: Any) -> Any:
         """Rows at these times know what is stamped before this. For an array, or in the portable form."""
-        return horizon(ticks, self.stamp, self.zone, self.winter)
+        return self.stamps.horizon(ticks)
 
     def view_end(self, ticks: Any, lag: Any) -> Any:
         """Rows at these times see the events before this, and their windows end here.
@@ -298,7 +300,7 @@ class Relationship(Uncached):
         kinds = {column and column.kind for column in (self.time, self.event_time, self.known_at or self.time)}
         if not self.keys or len(kinds) > 1 or "category" in kinds or not self.patience >= 0:
             return "it needs a key, and times of one kind on both sides"
-        if (self.stamp != "instant" and not self.dated) or not abs(self.zone) <= DAY * (self.stamp != "instant"):
+        if (self.stamp != "instant" and not self.dated) or not abs(self.stamps.zone) <= DAY * (self.stamp != "instant"):
             return "only dates can name a day or a month, and only those have a zone"
         if any(c.kind == "number" and abs(self.decimals.get(c.name, 999)) > MOST_DECIMALS for c in self.columns):
             return "its numbers must have their decimals"

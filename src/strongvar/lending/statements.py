@@ -14,7 +14,7 @@ from strongvar.history.learning import check_met, relationship
 from strongvar.history.logs import Events, Log
 from strongvar.history.moments import Moments, is_zoned, read_ticks, time_column
 from strongvar.history.opening import under_rule
-from strongvar.history.stamps import DAY, period_start, stamp_of
+from strongvar.history.stamps import DAY, PERIOD_MONTHS, Stamps, period_start, stamp_of
 from strongvar.history.windows import in_order
 from strongvar.lending.conditions import Conditions, columns_named
 from strongvar.lending.periods import months_after, read_time
@@ -23,7 +23,6 @@ from strongvar.table import Column, Frame
 from strongvar.table.dates import placeholders
 from strongvar.table.text import brief
 
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 # Statements are in once this share of them has usually become known.
 _NEARLY_ALL = 0.99
 
@@ -120,9 +119,10 @@ def _timed(
     if stand_ins := placeholders(np.array([ticks.min(), np.median(ticks), ticks.max()]) / 1e6):
         row = events.frame.row(int((ticks == stand_ins[0] * 1e6).argmax()))
         raise InputError(f"{brief(log.history.time)} has a placeholder in place of a date in {row}")
-    stamp, zone = stamp_of(ticks)
-    if stamp == "instant" and (daily := stamp_of(opened))[0] != "instant":
-        stamp, zone = "day", daily[1]
+    stamps = stamp_of(ticks)
+    if stamps.period == "instant" and (daily := stamp_of(opened)).period != "instant":
+        stamps = Stamps("day", daily.zone)
+    stamp, zone = stamps.period, stamps.zone
     if stamp == "instant" or (zone and not log.extent.zoned):
         return ticks, np.asarray, []
 
@@ -132,7 +132,7 @@ def _timed(
     if stamp == "day" or log.history.known_at == log.history.time:
         return day(ticks), day, []
     days, at = np.unique(day(ticks), return_inverse=True)
-    ends = months_after(period_start(days, stamp), _MONTHS[stamp]) - DAY
+    ends = months_after(stamps.start(days), PERIOD_MONTHS[stamp]) - DAY
     return ends[at], day, [f"Each statement names a {stamp}, and counts as of its last day."]
 
 

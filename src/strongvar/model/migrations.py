@@ -6,6 +6,7 @@ from typing import Any
 
 from strongvar.errors import ModelFileError
 from strongvar.history.relationship import Usual
+from strongvar.history.stamps import Stamps
 from strongvar.model.fields import expect, plain_fields
 from strongvar.model.record import UNRECORDED, FitRecord
 
@@ -53,9 +54,9 @@ def _from_version_2(document: dict[str, Any]) -> None:
     about.pop("fingerprints", None)
     document |= {"record": record, "dictionary": {}}
     for history in document.get("histories", ()):
-        history |= {"known_at": None, "stamp": "instant", "zone": 0, "encoding": "", "outcomes": [], "label_delay": "0"}
+        history |= {"known_at": None, "encoding": "", "outcomes": [], "label_delay": "0"}
         history |= {"key_rule": {"zeros": True, "words": True, "codes": []}, "usual": plain_fields(Usual(), {})}
-        history |= {"centres": {}, "capitals": {}, "winter": []}
+        history |= {"centres": {}, "capitals": {}, "stamps": plain_fields(Stamps(), {})}
     for node in document["nodes"]:
         if node.get("op") in ("distance", "tiles"):
             node["zero_missing"] = False

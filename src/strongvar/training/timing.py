@@ -100,7 +100,7 @@ def delay_of(text: str | None, time: Column, what: str = "`label_delay`") -> flo
 
 def stamp_length(time: np.ndarray, column: Column) -> float:
     """Of the month, quarter or year that each time names, in seconds. Snapshots with longer gaps are exact."""
-    if column.kind != "date" or (days := PERIOD_DAYS[stamp_of(time * 1e6)[0]]) <= 1:
+    if column.kind != "date" or (days := PERIOD_DAYS[stamp_of(time * 1e6).period]) <= 1:
         return 0.0
     return days * DAY if np.diff(np.unique(time)).min() <= (days + 1) * DAY else 0.0
 
