@@ -358,3 +358,8 @@ def test_a_base_rate_leaves_the_held_out_loss_of_the_last_round_alone():
     cards = [Scorecard(base_rate=rate).fit(*applicants(3000), X_val=X_val, y_val=y_val) for rate in (None, 0.01)]
     plain, shifted = (card.trace_.rounds[-1].held_out_loss for card in cards)
     assert shifted == pytest.approx(plain, rel=0.01)
+
+
+def test_one_total_has_one_probability(card):
+    probabilities = pd.Series(card.predict_proba(NEW_X)[:, 1])
+    assert probabilities.groupby(np.asarray(card.points(NEW_X))).nunique().max() == 1

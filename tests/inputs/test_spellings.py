@@ -241,3 +241,13 @@ def test_a_date_of_eight_digits_is_the_rows_time_like_any_date(declared):
     saved = X.assign(issue_date=X.issue_date.dt.strftime("%Y%m%d").astype(int))
     fits = (StrongClassifier(time_column=declared, label_delay="30d").fit(rows, Y) for rows in (X, saved))
     np.testing.assert_array_equal(*(fitted.predict_proba(X) for fitted in fits))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("applied", "date"), ("account_opened", "date"), ("amount_issued", "number")]
+)
+def test_day_numbers_are_dates_under_the_name_of_what_happened(name, kind):
+    rng = np.random.default_rng(0)
+    rows = {name: rng.integers(44_000, 45_000, 300), "x": rng.normal(size=300)}
+    fitted = StrongClassifier(max_rounds=1).fit(rows, rows["x"] + rng.normal(size=300) > 0)
+    assert fitted.columns_[name].kind == kind

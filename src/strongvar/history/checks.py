@@ -100,25 +100,33 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
         warnings.warn(message, StrongvarWarning, stacklevel=2)
 
 
-def check_stamps(known: Relationship, sight: Sight) -> None:
+def check_stamps(known: Relationship, events: Events) -> None:
+    """Of events in the order of their keys."""
+    for doubt in _coarser(known, events.ticks):
+        if _keys(events) >= _MANY_KEYS:
+            raise InputError(doubt)
+        _warn(known, doubt)
+
+
+def stamp_doubts(known: Relationship, ticks: np.ndarray) -> list[str]:
+    return [f"history {brief(known.name)}: {doubt}" for doubt in _coarser(known, ticks)]
+
+
+def _coarser(known: Relationship, ticks: np.ndarray) -> Iterator[str]:
     """Times that name a longer period than they did at fit would show a row the rest of its own."""
-    seen = sight.seen
     if not known.dated or known.known_at or not known.usual.met:
         return
-    if PERIOD_DAYS[(of_events := stamp_of(seen.ticks)).period] <= PERIOD_DAYS[known.stamp]:
+    if PERIOD_DAYS[(of_events := stamp_of(ticks)).period] <= PERIOD_DAYS[known.stamp]:
         return
     # Most events may fall on the first of a month, or most of the times, but hardly both.
-    times = np.unique(seen.ticks)
+    times = np.unique(ticks)
     found = min(stamp_of(times), of_events, key=lambda stamps: PERIOD_DAYS[stamps.period])
     longer = PERIOD_DAYS[stamp := found.period] > PERIOD_DAYS[known.stamp]
-    if len(times) >= _MANY_STAMPS and longer and found.zone in (0, known.stamps.zone):
-        message = (
+    if len(times) >= _MANY_STAMPS and longer and (found.zone in (0, known.stamps.zone) or known.stamp == "day"):
+        yield (
             f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "
             "write them as at fit, or fit again"
         )
-        if _keys(seen) >= _MANY_KEYS:
-            raise InputError(message)
-        warnings.warn(f"history {brief(known.name)}: {message}", StrongvarWarning, stacklevel=2)
 
 
 def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[str, ...]) -> Usual:

@@ -16,6 +16,7 @@ from strongvar.history.checks import (
     check_stamps,
     check_types,
     doubts,
+    stamp_doubts,
     unmatched,
     warn,
 )
@@ -83,7 +84,7 @@ def aggregates(known: Relationship, log: Log, frame: Frame, checked: bool = True
             sight = fetch_in_view(known, log, keys, codes, rows.ticks[at], rows.zoned)
             windows = windows_of(known, sight, codes, rows.ticks[at], frame.only(at))
             if checked:
-                check_stamps(known, sight)
+                check_stamps(known, sight.seen)
                 warn([*doubts(known, sight), *unmatched(known, windows)])
             for aggregate in sorted(known.aggregates, key=lambda a: str((a.matches, a.column, a.where))):
                 found[str(aggregate)][at] = _plain(windows(aggregate), known.result(aggregate))
@@ -131,9 +132,8 @@ def in_view(
 def record_doubts(known: Relationship, events: list[dict[str, Any]], ticks: list[float], now: float) -> list[str]:
     """Of one record's own events, at these times."""
     codes = np.zeros(len(events), np.int32)
-    return doubts(
-        known, in_view(known, Events(codes, np.array(ticks), Frame(events)), 1, codes[:1], np.array([now]), None)
-    )
+    sight = in_view(known, Events(codes, np.array(ticks), Frame(events)), 1, codes[:1], np.array([now]), None)
+    return stamp_doubts(known, sight.seen.ticks) + doubts(known, sight)
 
 
 def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.ndarray, rows: Frame) -> Windows:

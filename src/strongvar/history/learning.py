@@ -105,12 +105,14 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
             raise InputError(f"{brief(name)} has {moment(early[0])} in place of a date: leave it blank while unknown")
     if not known.dated:
         return known
-    stamps = stamp_of(ticks := ticks[ticks < rows.ticks.max()])
+    earlier = ticks < rows.ticks.max()
+    stamps = stamp_of(ticks := ticks[earlier], None if name else events.codes[earlier])
     place = zone_name(known.known_at, events.frame) if known.known_at else log.extent.place
     # A nightly load runs at a round hour, which is no midnight of some other zone.
     if name and stamps.zone and (not log.extent.zoned or (place and not is_midnight(stamps.zone, place, ticks))):
         return known
-    return replace(known, stamps=with_summers(stamps, ticks, place, log.extent.zoned))
+    stamps = with_summers(stamps, ticks, place, log.extent.zoned)
+    return replace(known, stamps=stamps if name else stamps.in_any_zone())
 
 
 def holding_back(
@@ -185,7 +187,7 @@ def meet(
 def _of_lateness(known: Relationship, log: Log) -> Iterator[str]:
     """Notices of events that count later than one might think."""
     told = None if known.known_at == known.event_time else known.known_at
-    if known.stamp not in ("instant", "day") or (known.stamps.zone and not log.extent.zoned):
+    if known.stamp not in ("instant", "day") or (known.stamps.early and not log.extent.zoned):
         times, remedy = f"times in {brief(told.name)}" if told else "times", "give their column as `known_at` too"
         yield (
             f"its {times} each start a {known.stamp}, so an event is known when that ends; "

@@ -300,7 +300,8 @@ class Relationship(Uncached):
         kinds = {column and column.kind for column in (self.time, self.event_time, self.known_at or self.time)}
         if not self.keys or len(kinds) > 1 or "category" in kinds or not self.patience >= 0:
             return "it needs a key, and times of one kind on both sides"
-        if (self.stamp != "instant" and not self.dated) or not abs(self.stamps.zone) <= DAY * (self.stamp != "instant"):
+        shifted = abs(self.stamps.zone) + abs(self.stamps.early)
+        if (self.stamp != "instant" and not self.dated) or not shifted <= 3 * DAY * (self.stamp != "instant"):
             return "only dates can name a day or a month, and only those have a zone"
         if any(c.kind == "number" and abs(self.decimals.get(c.name, 999)) > MOST_DECIMALS for c in self.columns):
             return "its numbers must have their decimals"

@@ -1,7 +1,7 @@
 """Times that name a whole day, month or longer period. What they stamp is known only when that period has ended."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -18,46 +18,48 @@ HOUR = DAY / 24
 PERIOD_DAYS = {"instant": 0, "day": 1, "month": 31, "quarter": 92, "half-year": 184, "year": 366}
 PERIOD_MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
 _PERIODS: tuple[Stamp, ...] = ("day", "month", "quarter", "half-year", "year")
-# A few odd times do not make the others exact.
-_STAMPED_SHARE = 0.9
+# Some exact times do not make the others exact.
+_STAMPED_SHARE = 2 / 3
 # Fewer dates than this may all be the first of a month by chance.
 _LEAST_MONTHS = 3
 # A time of day may be a zone's midnight if this share of the times have it.
 _MIDNIGHT_SHARE = 0.02
 # Hardly a zone is this far from UTC, and a month's last midnight in the west would be the next one's first there.
 _FARTHEST_ZONE = 14 * HOUR
+# Fewer gaps between the times of a key may all be whole days by chance.
+_LEAST_GAPS = 20
 # The times that are looked at.
 _GLANCE = 100_000
 
 
 @dataclass(frozen=True)
 class Stamps:
-    """Each time starts a `period`, in a `zone` that is so many ticks ahead of UTC in summer.
+    """Each time starts a `period`, in a `zone` that is so many ticks ahead of UTC in summer, or in one east of that.
 
     A fiscal period starts `shift` months after the calendar's. Summer time begins and ends in turn at the `summers`.
+    A stamp comes at most this `early` before UTC starts its period.
     """
 
     period: Stamp = "instant"
     zone: float = 0.0
+    early: float = 0.0
     shift: int = 0
     summers: tuple[float, ...] = ()
 
     def horizon(self, ticks: Any) -> Any:
         """The periods that are stamped before this have ended by these times. For an array, or in the portable form.
 
-        Summer time may yet move the stamps of a zone that has shown none. So there a day ends 24 hours after its
-        stamp, and the stamp of a longer period may come an hour early.
+        Where it is not known when a zone's clocks change, its day ends 24 hours after the stamp.
         """
-        if not self.zone:
-            return self.start(ticks)
-        if self.period != "day":
-            return self.start(self.local(ticks)) - (self.zone + HOUR)
-        return self.start(self.local(ticks)) - self.zone if self.summers else ticks - (DAY - 1.0)
+        if self.period == "day" and self.early and not self.summers:
+            return ticks - (DAY - 1.0)
+        start = self.start(self.local(ticks))
+        return start - self.early if self.early else start
 
     def local(self, ticks: Any) -> Any:
         """On the zone's own clock."""
         if not self.summers:
-            return ticks + self.zone
+            return ticks + self.zone if self.zone else ticks
         offsets = self.zone - HOUR * (np.arange(1, len(self.summers) + 2) % 2)
         if isinstance(ticks, Term):
             return ticks + scalar.element(scalar.interval(ticks, self.summers), offsets.tolist())
@@ -67,33 +69,66 @@ class Stamps:
         return period_start(local, self.period, self.shift)
 
     def own_start(self, ticks: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """The start of each time's period, on the zone's own clock. The stamps `seen` show which start in summer."""
-        starts = np.asarray(self.start(self.local(ticks)))
-        if self.summers or not self.zone:
-            return starts
-        return np.where(np.isin(starts - self.zone, seen), starts, self.start(ticks + self.zone - HOUR))
+        """The start of each time's period, on the zone's own clock. Some may be among the stamps `seen`."""
+        local = self.local(ticks)
+        if self.early:
+            local = np.where(np.isin(ticks, seen), ticks + self.early, local)
+        return np.asarray(self.start(local))
+
+    def in_any_zone(self) -> "Stamps":
+        """So that later stamps that are written for another zone do not show a row its own period."""
+        if self.period == "day":
+            return replace(self, early=self.zone + DAY - HOUR - 1.0) if self.summers else self
+        return replace(self, early=max(self.early, _FARTHEST_ZONE)) if self.early else self
 
 
-def stamp_of(ticks: np.ndarray) -> Stamps:
-    """The longest period that nearly all of these times start."""
-    ticks = ticks[:: len(ticks) // _GLANCE + 1]
+def stamp_of(ticks: np.ndarray, keys: np.ndarray | None = None) -> Stamps:
+    """The longest period that most of these times start, in one zone or in several.
+
+    Only their `keys` can tell the midnights of several zones from several hours of one.
+    """
+    step = len(ticks) // _GLANCE + 1
+    ticks, keys = ticks[::step], None if keys is None else keys[::step]
     clocks, counts = np.unique(ticks % DAY, return_counts=True)
     midnights = clocks[(counts > _MIDNIGHT_SHARE * len(ticks)) & (clocks % (HOUR / 4) == 0)].tolist()
-    best, found = (0, 0), Stamps()
+    if not midnights:
+        return Stamps()
     # Days start at the same instant 13 hours east and 11 west. The east comes first, as it has summer time.
     zones = sorted((day - clock for clock in midnights for day in (0.0, DAY)), key=lambda zone: abs(zone - 1.5 * HOUR))
+    found = [(0, 0, Stamps())]
     for zone in (zone for zone in zones if abs(zone) < _FARTHEST_ZONE):
         local = ticks + zone
         local[local % DAY == HOUR] -= HOUR  # In winter, midnight comes an hour later.
-        shift = _fiscal_shift(local)
-        for rank, period in enumerate(_PERIODS):
-            stamps = Stamps(period, zone, shift % PERIOD_MONTHS.get(period, 1))
-            starts = local[stamps.start(local) == local]
-            if len(starts) <= _STAMPED_SHARE * len(ticks) or (rank and len(np.unique(starts)) < _LEAST_MONTHS):
-                break
-            if (rank, len(starts)) > best:
-                best, found = (rank, len(starts)), stamps
+        rank, starts, stamps = _longest(local)
+        if rank:
+            found.append((rank, int(starts.sum()), replace(stamps, zone=zone, early=zone and zone + HOUR)))
+    if len(midnights) > 1:
+        local = np.where(np.isin(ticks % DAY, midnights), period_start(ticks + _FARTHEST_ZONE - 1, "day"), ticks)
+        rank, starts, stamps = _longest(local)
+        if rank > 1 or (rank and keys is not None and _keep_their_hour(ticks, keys)):
+            west, east = float((local - ticks)[starts].min()), float((local - ticks)[starts].max())
+            found.append((rank, int(starts.sum()), replace(stamps, zone=west, early=max(east, 0) + HOUR)))
+    return max(found, key=lambda one: one[:2])[2]
+
+
+def _longest(local: np.ndarray) -> tuple[int, np.ndarray, Stamps]:
+    """The place of the longest period that most of these start, counted from 1, which of them do, and that period."""
+    found, shift = (0, np.zeros(len(local), bool), Stamps()), _fiscal_shift(local)
+    for rank, period in enumerate(_PERIODS, 1):
+        stamps = Stamps(period, shift=shift % PERIOD_MONTHS.get(period, 1))
+        starts = stamps.start(local) == local
+        if starts.mean() <= _STAMPED_SHARE or (rank > 1 and len(np.unique(local[starts])) < _LEAST_MONTHS):
+            break
+        found = rank, starts, stamps
     return found
+
+
+def _keep_their_hour(ticks: np.ndarray, keys: np.ndarray) -> bool:
+    """Whether a key's times have one time of day, but for summer time."""
+    order = np.argsort(keys, kind="stable")
+    gaps = np.diff(ticks[order])[np.diff(keys[order]) == 0]
+    gaps = gaps[gaps != 0]
+    return len(gaps) >= _LEAST_GAPS and bool(np.mean((gaps + HOUR) % DAY <= 2 * HOUR) > 1 - _MIDNIGHT_SHARE)
 
 
 def _fiscal_shift(local: np.ndarray) -> int:

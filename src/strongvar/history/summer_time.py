@@ -13,13 +13,12 @@ from strongvar.history.stamps import DAY, HOUR, Stamps
 
 # A model knows the changes of so many days after its last stamp. Later it keeps to winter time, and so is never early.
 _AHEAD = 20 * 365
-_NEVER = 1e18
 _EPOCH = datetime(1970, 1, 1)
 
 
 def with_summers(stamps: Stamps, ticks: np.ndarray, place: str | None, zoned: bool | None) -> Stamps:
-    """With the zone's summer time, if the times name their `place`, or have shown a change that tells of it."""
-    if stamps.period == "instant" or not (stamps.zone or zoned):
+    """With the zone's summer time, if the times are of one, and name that `place` or have shown a change."""
+    if stamps.period == "instant" or not (stamps.zone or zoned) or stamps.early > stamps.zone + HOUR:
         return stamps
     local = np.unique(ticks) + stamps.zone
     local = local[np.isin(local % DAY, (0, HOUR))]
@@ -36,11 +35,9 @@ def with_summers(stamps: Stamps, ticks: np.ndarray, place: str | None, zoned: bo
         if (summer := offsets[-366:].max()) - offsets[-366:].min() == HOUR:
             # The clocks have changed by noon.
             noons = (first + np.flatnonzero(np.diff(offsets >= summer, prepend=False)) - 0.5) * DAY - summer
-            return replace(stamps, zone=float(summer), summers=tuple(noons.tolist()))
-    if stamps.zone:
-        return stamps
+            return replace(stamps, zone=float(summer), early=float(summer), summers=tuple(noons.tolist()))
     # What has only been seen in UTC may be London's winter.
-    return replace(stamps, zone=HOUR, summers=() if stamps.period == "day" else (_NEVER,))
+    return replace(stamps, early=stamps.early or HOUR)
 
 
 def is_midnight(zone: float, place: str, ticks: np.ndarray) -> bool:

@@ -123,7 +123,7 @@ def backtest(
     margins: np.ndarray = np.empty((frame.rows, 0))
     ends, names = np.append(starts[1:], np.inf), number_labels(starts, column.kind == "date")
     for start, end, name in zip(starts, ends, names, strict=True):
-        known = weighs & (time + delay < start) & (time + reader.plain.spec.folds.wait <= start)
+        known = weighs & (time + delay < start) & (reader.plain.spec.folds.known(time) <= start)
         inside = weighs & (time >= start) & (time < end)
         if not inside.any():
             continue

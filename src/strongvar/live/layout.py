@@ -81,7 +81,7 @@ class Layout:
         self.lags = {extent.lag for extent in self.windows}
         self.lag = max(self.lags)
         self.reach = max(e.lag + (e.length if e.length < math.inf else 0.0) for e in self.windows)
-        self.period = DAY * (PERIOD_DAYS[known.stamp] + bool(known.stamps.zone))
+        self.period = DAY * (PERIOD_DAYS[known.stamp] + 2 * bool(known.stamps.zone or known.stamps.early))
         self.late_columns = [*known.outcomes, *([known.known_at.name] if known.known_at else ())]
         self._dated = known.dated
         self._prompt = [at for at, a in enumerate(known.aggregates) if not {*a.columns} & {*known.outcomes}]

@@ -197,9 +197,10 @@ class Live:
     def _entries(self, names: str | Sequence[str], event: Any, id: Any) -> list[tuple[Book, Entry]]:
         entries = []
         books = [*dict.fromkeys(map(self._book, names if isinstance(names, list | tuple) else [names]))]
-        if books[1:] and any(_on(book, book.holds, event, id) for book in books):
+        past = [book for book in books if books[1:] and _on(book, book.is_past, event, id)]
+        if past and any(_on(book, book.holds, event, id) for book in books):
             # A late label is not too late for the histories that have no use for it.
-            books = [book for book in books if not _on(book, book.is_past, event, id)]
+            books = [book for book in books if book not in past]
         for book in books:
             if entry := _on(book, book.entry, event, id):
                 entries.append((book, entry))

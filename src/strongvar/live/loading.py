@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from strongvar.errors import InputError
 from strongvar.files import FileOptions, read_batches
 from strongvar.formula.aggregates import Match
-from strongvar.history.checks import stream_doubts, warn
+from strongvar.history.checks import check_stamps, stream_doubts, warn
 from strongvar.history.given import History
 from strongvar.history.joining import windows_of
 from strongvar.history.logs import Events, Log, MemoryLog, Sight, about
@@ -51,6 +51,7 @@ def load_events(book: Book, given: Any) -> None:
         if known.time:
             book.clock = book.clock.after_table(events.ticks)
         events = events.take(_in_order(events))
+        check_stamps(known, events)
         told = _told(book, events)
         warn(stream_doubts(known, events.take(np.arange(0, len(told), len(told) // _CHUNK + 1))))
         if not layout.last and not layout.lifetimes:

@@ -12,6 +12,7 @@ from strongvar.formula.arithmetic import in_pairs
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.links import LARGEST_EXPONENT
+from strongvar.model.points import Scale
 from strongvar.model.unseen import Policy, Unseen, offset_limit, unseen_values
 
 # More kinds of unseen values than this, as in a sub-score, share one test, since engines bound the depth.
@@ -56,10 +57,11 @@ class Scores:
     def margins(self) -> list[Formula]:
         offset = self.head.offset
         offsets = [Derived((offset,), partial(_offset, *offset_limit(self.head)))] if offset else []
-        return [
+        sums = [
             total([constant(intercept), *offsets, *(tables[at] for tables in self.contributions.values())])
             for at, intercept in enumerate(self.head.intercept)
         ]
+        return [Derived((sums[0],), partial(_of_total, self.head.scale))] if self.head.scale else sums
 
     @cached_property
     def value(self) -> Formula:
@@ -130,6 +132,11 @@ class Scores:
     @cached_property
     def _top(self) -> Formula:
         return Derived(tuple(self.margins), lambda ops, *margins: ops.greatest(*margins))
+
+
+def _of_total(scale: Scale, ops: Any, margin: Any) -> Any:
+    """Sums of other bins with the same points differ in their last bits, which would rank rows that are tied."""
+    return (ops.floor(margin * -scale.factor + (scale.offset + 0.5)) - scale.offset) * (-1 / scale.factor)
 
 
 def _place(cuts: tuple[float, ...], ops: Any, margin: Any) -> Any:

@@ -17,6 +17,7 @@ from strongvar.fitting.coverage import covered
 from strongvar.fitting.manual_bins import manual_cells
 from strongvar.fitting.new_levels import Room
 from strongvar.formula import Bins, Formula, Groups, Levels, walk
+from strongvar.formula.aggregates import aggregate_named
 from strongvar.formula.identity import identity_of
 from strongvar.formula.parsing import parse
 from strongvar.gam.families import family_of
@@ -136,8 +137,9 @@ class Changes:
     def _formula(self, text: Any) -> Formula:
         model, table = self.given.model, self.given.rows.table
         usable = {c.name: c for c in model.columns if c.name in table.columns}
+        anew = "the model no longer computes it: name it in `formulas`, and fit anew"
         why = dict.fromkeys(model.names, "the fit left it out") | {
-            c.name: "it is not among these rows" for c in model.columns
+            c.name: anew if aggregate_named(c.name) else "it is not among these rows" for c in model.columns
         }
         formula = parse(text, usable, {name: reason for name, reason in why.items() if name not in usable})
         if is_banned(formula, model.record.spec.ban):

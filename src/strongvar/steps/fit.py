@@ -130,7 +130,7 @@ def having_seen(model: Model, rows: Rows, source: RowSource | None = None) -> Mo
     known = fingerprint([column.name for column in model.needed], rows, source)
     live_from = model.record.live_from
     if rows.folds.delay and rows.time is not None:
-        live_from = max(float(rows.time.max()) + rows.folds.wait, live_from or -np.inf)
+        live_from = max(float(rows.folds.known(rows.time).max()), live_from or -np.inf)
     return model.recording(seen=(*model.record.seen, known), live_from=live_from)
 
 

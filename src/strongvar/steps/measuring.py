@@ -139,4 +139,4 @@ def _remedy(before: FitRecord, after: FitRecord, lost: Collection[str]) -> str:
     if before.split is None or len(after.edits) == len(before.edits):
         return "validation rows would measure this one"
     table = "the earlier rows followed by those of the refit" if NEW in lost else "the table of the fit"
-    return f"give validation rows, or make this edit on {table}"
+    return f"give validation rows, or go back to that version and make this edit on {table}"

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from strongvar.table.names import names_date
+from strongvar.table.names import names_date, names_moment
 from strongvar.table.scalars import (
     AMBIGUOUS_DATE,
     EXCEL_EPOCH,
@@ -110,6 +110,7 @@ def date_digits(name: str, x: np.ndarray, timing: bool = False) -> int:
     spreadsheet's day numbers, and else 0. Those last need a date's name, unless the column is known to be `timing`.
     """
     known = np.unique(x[(x != 0) & ~np.isnan(x)])
+    timing = timing or names_moment(name)
     first, last = (SERIALS[0], _YEAR_2100) if names_date(name) else (EXCEL_EPOCH, _YEAR_2050 * timing)
     if len(known) and known[0] >= first and _YEAR_1990 <= known[-1] < last:
         return SERIAL_DIGITS

@@ -26,6 +26,7 @@ _TIMES = frozenset(
     {"time", "timestamp", "ts", "date", "datetime", "dt", "epoch", "day", "week", "month", "quarter", "year", "period"}
     | {"vintage", "yyyymm", "yyyymmdd"}
 )
+_MOMENTS = frozenset({"applied", "opened", "closed", "issued", "booked", "created", "registered", "joined", "hired"})
 _DATES = frozenset({"date", "dt", "datetime", "dob", "birthdate", "birthday"})
 _PEOPLE = _CUSTOMERS | {"applicant", "borrower", "person", "driver", "policy", "holder"}
 _PROTECTED = frozenset(
@@ -101,6 +102,12 @@ def names_date(name: str) -> bool:
     words = words_of(name)
     dated = words[:1] == ["date"] or bool({*words[-1:]} & _DATES) or (len(words) > 1 and words[-1] in ("d", "at", "on"))
     return dated and not names_code(name) and (_QUANTITIES - _TIMES | {"to"}).isdisjoint(words)
+
+
+def names_moment(name: str) -> bool:
+    """As in applied or account_opened, which say what happened, and perhaps when."""
+    words = words_of(name)
+    return bool({*words[-1:]} & _MOMENTS) and _QUANTITIES.isdisjoint(words)
 
 
 def may_be_key(name: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from strongvar.formula.dates import DAY
 from strongvar.table import Categories, Table, Values
 from strongvar.training.threads import Threads
 
@@ -83,7 +84,8 @@ def draws(keys: np.ndarray, seed: int) -> np.ndarray:
 class Folds:
     """How rows are dealt into folds: by their draws or, with `periods` (the cuts between folds), by their time.
 
-    An outcome is known this `delay` after the end of any month or year that its row's time names, which lasts `stamp`.
+    An outcome is known this `delay` after the end of any month or year that its row's time names, which lasts `stamp`
+    at most.
     """
 
     count: int = 5
@@ -91,10 +93,12 @@ class Folds:
     delay: float = 0.0
     stamp: float = 0.0
 
-    @property
-    def wait(self) -> float:
-        """From a row's time until its outcome is known."""
-        return self.delay and self.delay + self.stamp
+    def known(self, time: np.ndarray) -> np.ndarray:
+        """When the outcomes of rows at these times are in."""
+        if self.delay and self.stamp:
+            days = ((time + self.stamp + DAY / 2) // DAY).astype("M8[D]")
+            time = time + self.stamp - (days - days.astype("M8[M]")).astype(float) * DAY
+        return time + self.delay
 
     @classmethod
     def over_time(cls, time: np.ndarray, count: int, delay: float = 0.0) -> "Folds":

@@ -142,7 +142,7 @@ class Rows:
         """Marks the other rows whose outcomes are in as the `later` ones begin."""
         if self.time is None or not self.folds.delay:
             return ~later
-        return np.asarray(self.time + self.folds.wait <= self.time[later].min(initial=np.inf))
+        return np.asarray(self.folds.known(self.time) <= self.time[later].min(initial=np.inf))
 
     def part(self, marks: np.ndarray) -> "Rows":
         """The marked rows, to learn from on their own: any periods are cut anew."""

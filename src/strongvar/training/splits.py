@@ -253,7 +253,7 @@ class RowRule:
             lately = free & (rows.time >= self.lately)
             training = ~lately & ~held if rows.grouped else ~lately
             return {TRAINING: training, OUT_OF_TIME: late & unmet, HELD_OUT: lately & ~late & unmet}
-        early = ~late if rows.time is None or not rows.folds.delay else rows.time + rows.folds.wait <= self.late
+        early = ~late if rows.time is None or not rows.folds.delay else rows.folds.known(rows.time) <= self.late
         return {TRAINING: ~held & early, OUT_OF_TIME: late & unmet, HELD_OUT: held & early}
 
 
