@@ -16,7 +16,7 @@ from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import ends_in_code, names_code, names_date, names_ids, names_quantity
+from strongvar.table.names import ends_in_code, names_code, names_date, names_moment, names_ids, names_quantity
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import (
     SERIAL_DIGITS,
@@ -73,7 +73,8 @@ def guess_kind(name: str, cells: Cells, origin: Origin, declared: Kind | None) -
     guess = _guess(name, cells, origin, declared)
     if declared or guess.column.kind != "number" or guess.column.unit or names_code(name):
         return guess
-    if not names_date(name) and (names_quantity(name) or not _are_compact(_plain_numbers(guess.cells[:_PROBED]))):
+    named = names_date(name) or names_moment(name)
+    if not named and (names_quantity(name) or not _are_compact(_plain_numbers(guess.cells[:_PROBED]))):
         return guess
     digits = dates.date_digits(name, _plain_numbers(guess.cells))
     such = "a spreadsheet's 43915 for 25 March 2020" if digits == SERIAL_DIGITS else "20200325 or 202003"
