@@ -228,11 +228,11 @@ def test_other_numbers_of_five_digits_stay_numbers(name, start):
 
 @pytest.mark.parametrize("day", ["2023-11-11", pd.Timestamp("2023-11-11")])
 def test_a_date_for_a_column_that_held_numbers_names_the_likely_cause(day):
-    fitted = StrongClassifier().fit(pd.DataFrame({"opened": 44_000 + RISK * 900}), Y)
+    fitted = StrongClassifier().fit(pd.DataFrame({"start": 44_000 + RISK * 900}), Y)
     with pytest.raises(InputError, match="stood for dates"):
-        fitted.predict_proba(pd.DataFrame({"opened": [day]}))
+        fitted.predict_proba(pd.DataFrame({"start": [day]}))
     with pytest.raises(InputError, match="stood for dates"):
-        fitted.model_.predict_record({"opened": day})
+        fitted.model_.predict_record({"start": day})
 
 
 @pytest.mark.parametrize("declared", [None, "issue_date"])
