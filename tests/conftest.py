@@ -1,5 +1,5 @@
 import gc
-import pickle
+import zlib
 from functools import cache
 
 import pytest
@@ -10,6 +10,7 @@ from strongvar.report.plots import Drawing
 
 # Between two searches for garbage. At Python's own 700, they take a twentieth of the tests' time.
 NEW_OBJECTS = 20_000
+DRAWING_EVERY = 8
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -19,28 +20,12 @@ settings.load_profile("seeded")
 # Typer's runner would build the whole command again for each call, which takes longer than most calls.
 typer.testing._get_command = cache(typer.testing._get_command)
 
-draw = Drawing.__call__
-
-
-@cache
-def drawn_once(drawing, arguments):
-    return draw(drawing, *pickle.loads(arguments))
-
-
-def pytest_addoption(parser):
-    parser.addoption("--few-plots", action="store_true", help="draw a report's plots only in the report's own tests")
-
 
 @pytest.fixture(autouse=True)
 def plots(request, monkeypatch):
-    """Plots would take a sixth of the tests' time, and a third of them recur. The report's tests draw all anew."""
-    few = request.config.getoption("few_plots")
-
-    def drawn(drawing, *arguments):
-        return "" if few else drawn_once(drawing, pickle.dumps(arguments))
-
-    if request.path.parent.name != "report":
-        monkeypatch.setattr(Drawing, "__call__", drawn)
+    """Plots would take a sixth of the tests' time. The report's tests draw them, and so does a sample of the others."""
+    if request.path.parent.name != "report" and zlib.crc32(request.node.nodeid.encode()) % DRAWING_EVERY:
+        monkeypatch.setattr(Drawing, "__call__", lambda *arguments: "")
 
 
 def pytest_collection_finish():
