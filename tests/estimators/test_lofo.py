@@ -185,3 +185,11 @@ def test_weights_are_never_ignored():
 def test_bad_settings_are_named(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         LofoSelector(**settings).fit(*linear(100))
+
+
+def test_a_flag_in_words_is_seen_to_be_related_on_few_events():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"fault": rng.choice(["own", "other"], 1000, p=[0.7, 0.3]), "x": rng.normal(size=1000)})
+        groups = LofoSelector().make_groups(X, rng.random(1000) < np.where(X.fault == "own", 0.09, 0.01))
+        assert groups[0].related

@@ -34,8 +34,14 @@ def test_any_fall_keeps_a_group_that_is_related_to_the_target():
 
 def test_a_group_that_adds_to_the_others_goes_only_if_it_clearly_harms_or_no_model_reads_it():
     groups = [Group(name, [name], related=True, adds=name != "echo") for name in ("unlucky", "echo", "harmful", "idle")]
-    without = {"auc": [[0.83, 0.83, 0.8, 0.76]] * 2 + [[0.83, 0.82, 0.83, 0.81], [0.8] * 4]}
+    without = {"auc": [[0.83, 0.83, 0.81, 0.78]] * 2 + [[0.83, 0.82, 0.83, 0.81], [0.8] * 4]}
     assert choose_groups(Metrics(groups, {"auc": [0.8] * 4}, without, without)).selected == ["unlucky"]
+
+
+def test_a_harm_within_its_error_drops_only_a_group_that_is_unrelated():
+    groups = [Group(name, [name], related=name == "related") for name in ("related", "noise")]
+    without = {"auc": [[0.83, 0.83, 0.8, 0.76]] * 2}
+    assert choose_groups(Metrics(groups, {"auc": [0.8] * 4}, without, without)).selected == ["related"]
 
 
 def test_metrics_survive_json():

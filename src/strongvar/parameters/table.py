@@ -406,7 +406,7 @@ LOFO = {
     "k": whole("Keep this many groups of columns.", 1).also(None),
     "threshold": number(
         "Keep the groups whose importance exceeds this. Without k it is by default the importance's standard error, "
-        "or 0 for a column related to the target."
+        "or below 0 for a column related to the target."
     ).also(None),
     "metric": _text(
         "NAME",

@@ -103,8 +103,8 @@ def choose_groups(
     """The `k` groups whose absence hurts most, among those where it hurts by more than `threshold`.
 
     With neither, the groups whose mean fall exceeds its standard error over the folds, when they are left out or
-    when they are masked: many columns that together replace any one of them must not all go. For a group that is
-    related to the target by itself any fall is enough, as a weak column's is often smaller than its error.
+    when they are masked: many columns that together replace any one of them must not all go. A weak column's fall
+    is often smaller than its error, so a group that is `related` to the target goes only if it harms by more than that.
     On few events even a large fall may come out negative, so a group that `adds` goes only if it clearly harms.
     """
     LOFO["k"].check("k", k)
@@ -113,7 +113,7 @@ def choose_groups(
     falls, groups = metrics.falls(metric), metrics.groups
     means, spreads = falls.mean(axis=1), falls.std(axis=1)
     if k is None and threshold is None:
-        bars = np.array([-_HARM if group.adds else 0.0 if group.related else 1.0 for group in groups])
+        bars = np.array([-_HARM if group.adds else -1.0 if group.related else 1.0 for group in groups])
         passed = _passes(falls, bars) | _passes(metrics.falls(metric, masked=True), bars)
     else:
         passed = means > (-np.inf if threshold is None else threshold)

@@ -103,12 +103,17 @@ def _adding(ranks: np.ndarray, rows: Rows) -> np.ndarray:
 
 
 def _ordinal(rows: Rows, name: str) -> np.ndarray:
-    """A number's ordinary values, or a category's mean target in the other half of the rows."""
+    """A number's ordinary values, a flag, or a category's effect on the target in the other half of the rows."""
     values = rows.table.values[name]
     if not isinstance(values, Categories):
         return Ordinary((), rows.table.columns[name].special).compute(values)
-    cell = 2 * np.unique(values.codes, return_inverse=True)[1] + (rows.draw > np.median(rows.draw))
-    sums, counts = (np.bincount(cell, weight, cell.max() + 2) for weight in (rows.y - rows.y.mean(), None))
+    levels, codes = np.unique(values.codes, return_inverse=True)
+    if len(levels) <= 2:
+        return codes.astype(float)
+    half = (rows.draw > np.median(rows.draw)).astype(np.intp)
+    # On few events the halves' own rates differ by as much as the levels do.
+    y, cell = rows.y - (np.bincount(half, rows.y) / np.bincount(half))[half], 2 * codes + half
+    sums, counts = (np.bincount(cell, weight, cell.max() + 2) for weight in (y, None))
     return (sums / (counts + 10))[cell ^ 1]
 
 
