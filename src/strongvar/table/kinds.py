@@ -16,7 +16,7 @@ from strongvar.table.conforming import decimal_mark
 from strongvar.table.frames import Cells
 from strongvar.table.levels import Spelling
 from strongvar.table.limits import LEAST_NAMED_ROWS
-from strongvar.table.names import ends_in_code, names_code, names_date, names_moment, names_ids, names_quantity
+from strongvar.table.names import ends_in_code, names_code, names_date, names_ids, names_moment, names_quantity
 from strongvar.table.origin import Origin
 from strongvar.table.scalars import (
     SERIAL_DIGITS,
