@@ -76,6 +76,8 @@ class Indices(Part):
             # Members that were chosen by the target would carry it into every fold, so a group is cut short blindly.
             owns = (_among(group, gains, state)[: self.columns] for group in groups)
             promises = {own: _promise(own, gains) for own in owns if own}
+            if groups is not related:
+                promises = {own: _beyond_tables(own, gains, light) for own in promises}
             before = len(found)
             for group in sorted((g for g in promises if promises[g] > least), key=lambda group: -promises[group]):
                 # While there is room for plain tables, it is not credited with the price of those that it would end.
@@ -123,6 +125,15 @@ def _promise(group: Group, scores: dict[str, float]) -> float:
     """What shrunken weights would gain on other rows, were the columns independent."""
     mean = 2 * sum(scores[name] for name in group) / len(group)
     return len(group) * max(mean - 1, 0) ** 2 / (2 * mean + 1e-300)
+
+
+def _beyond_tables(group: Group, scores: dict[str, float], light: Sequence[Candidate]) -> float:
+    """The promise of independent columns in place of the variables that read some of them, or else beside those."""
+    old = [c for c in light if c.reads <= {*group}]
+    read = {name for c in old for name in c.reads}
+    held = sum(scores[name] for name in sorted(read)) - sum(max(c.term.cost, 0) + c.term.complexity for c in old)
+    others = tuple(name for name in group if name not in read)
+    return max(_promise(group, scores) - held, _promise(others, scores) if others else 0.0)
 
 
 def _candidate(group: Group, old: Sequence[Candidate], cost: float, state: State) -> Candidate:

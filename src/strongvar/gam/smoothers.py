@@ -126,7 +126,8 @@ def member_matrix(subscore: SubScore, values: Sequence[np.ndarray]) -> np.ndarra
 
 def term_sums(matrix: sparse.csr_array | np.ndarray, g: np.ndarray, h: np.ndarray) -> np.ndarray:
     """The Hessian of the terms' or the members' weights, with their gradient as one more row."""
-    hessian = matrix.T @ (matrix * h[:, None])
+    rooted = matrix * np.sqrt(h)[:, None]
+    hessian = rooted.T @ rooted  # BLAS sees that it is symmetric, and computes one half.
     return np.vstack([hessian if isinstance(hessian, np.ndarray) else hessian.toarray(), matrix.T @ g])
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -152,9 +152,10 @@ class State:
         return margins * objective.scale + objective.centre
 
     def unit(self, name: str) -> Unit:
-        table = self.rows.table
-        guess = partial(unit_of, table.columns[name], table.values[name])
-        return self.settings.units.get(name) or self.remember(("unit", name), guess)
+        column = self.rows.table.columns[name]
+        return self.settings.units.get(name) or self.remember(
+            ("unit", name), lambda: unit_of(column, self.evaluate(self.source(name)))
+        )
 
     def source(self, name: str) -> Formula:
         """A column as it is."""
