@@ -363,3 +363,13 @@ def test_a_base_rate_leaves_the_held_out_loss_of_the_last_round_alone():
 def test_one_total_has_one_probability(card):
     probabilities = pd.Series(card.predict_proba(NEW_X)[:, 1])
     assert probabilities.groupby(np.asarray(card.points(NEW_X))).nunique().max() == 1
+
+
+def test_an_id_whose_levels_no_card_can_list_does_not_displace_what_describes_them():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, 1000, 30_000)
+    online = rng.random(1000) < 0.5
+    effect = 1.2 * online + rng.normal(0, 1, 1000)
+    rows = pd.DataFrame({"shop": [f"s{n}" for n in shop], "online": online[shop], "size": rng.normal(size=1000)[shop]})
+    card = Scorecard().fit(rows, rng.logistic(size=30_000) < effect[shop] - 1.5)
+    assert "online" in [variable.formula for variable in card.variables_]

@@ -87,11 +87,14 @@ def _categories(candidate: Candidate, state: State) -> list[Cells]:
 
 
 def _least_cost(candidate: Candidate, state: State) -> float:
-    """A card sorts a category's levels by their own rates and shrinks none, so many levels add to its first cost."""
+    """A card sorts a category's levels by their own rates and shrinks none, so many levels add to its first cost.
+
+    Its table's complexity has paid about half of that.
+    """
 
     def charged() -> float:
         counts = (min(levels.size - 2, MOST_LEVELS) for levels in _categories(candidate, state))
-        charge = tuning.LEVEL_COST * sum(max(count - tuning.MANY_LEVELS // 2, 0) for count in counts)
+        charge = tuning.LEVEL_COST / 2 * sum(max(count - tuning.MANY_LEVELS // 2, 0) for count in counts)
         return candidate.term.cost + charge if charge else -math.inf
 
     return state.remember(("least cost", candidate), charged)
@@ -133,7 +136,9 @@ def propose(
     stages = [
         Stage(_Simple(part), screener) for part in ([plain] if settings.columns_only else [plain, formulas, crosses])
     ]
-    settings = replace(settings, stages=stages, retire="formula", max_rounds=rounds)
+    # Of an id, the search must see no more than its bins will, or it would seem to do the work of other columns.
+    levels = min(settings.max_levels, MOST_LEVELS)
+    settings = replace(settings, stages=stages, retire="formula", max_rounds=rounds, max_levels=levels)
     found = search(rows, Logistic(), settings, threads, validation, progress)
     bins = {candidate.cells: cells for candidate, cells in screener.bins.items() if cells}
     found.trace.unconfirmed += [
