@@ -373,3 +373,17 @@ def test_an_id_whose_levels_no_card_can_list_does_not_displace_what_describes_th
     rows = pd.DataFrame({"shop": [f"s{n}" for n in shop], "online": online[shop], "size": rng.normal(size=1000)[shop]})
     card = Scorecard().fit(rows, rng.logistic(size=30_000) < effect[shop] - 1.5)
     assert "online" in [variable.formula for variable in card.variables_]
+
+
+def test_a_floor_moves_the_average_that_reasons_are_measured_from():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(6000, 2)), columns=["bureau", "age"])
+    bad = rng.logistic(size=6000) < -1.2 * rows.bureau - 0.4 * rows.age - 1
+    floored = Scorecard(columns_only=True).fit(rows, bad)
+    floored.edit(rows, bad, points={"bureau": {"at least": -10}})
+    found = floored.model_.predict_frame(rows, include=["card", "reasons"]).dropna(subset="reason_1")
+    points = floored.model_.predict_frame(rows, include="card")[["points_bureau", "points_age"]]
+    shortfalls = (points.mean() - points).loc[found.index]
+    assert ("points_" + found.reason_1 == shortfalls.idxmax(axis=1))[
+        shortfalls.diff(axis=1).abs().max(axis=1) > 1
+    ].all()

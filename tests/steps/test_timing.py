@@ -303,3 +303,26 @@ def test_a_date_that_is_found_gives_the_rows_of_one_that_is_named_and_is_typed_o
     found = Reader(StrongClassifier(label_delay="9d").options(), X, y).plain
     assert len(calls) == 1 and (found.spec.columns, found.rows.folds) == (named.spec.columns, named.rows.folds)
     np.testing.assert_array_equal([found.rows.time, found.rows.draw], [named.rows.time, named.rows.draw])
+
+
+def test_groups_that_were_there_from_the_start_still_teach_under_a_delay():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"at": pd.date_range("2023-01-01", periods=6000, freq="2h"), "card": rng.integers(0, 300, 6000)}
+    )
+    rows["a"], rows["b"] = rng.normal(size=(2, 6000))
+    bad = rng.logistic(size=6000) < rows.a + 0.7 * rows.b - 1
+    settings = {"time_column": "at", "label_delay": "30d", "group_column": "card"}
+    recipes = CompositeTargetEncoder(**settings).fit(rows, bad).recipes_
+    assert {"a", "b"} <= {name for recipe in recipes for name in recipe["left"]}
+    assert {"a", "b"} <= {*MarkovBlanketSelector(**settings).fit(rows, bad).selected_}
+
+
+def test_one_months_rows_of_two_zones_are_in_one_fold():
+    rng = np.random.default_rng(0)
+    months = pd.Series(pd.date_range("2022-01-01", periods=23, freq="MS")).sample(3000, replace=True, random_state=0)
+    east, west = (months.dt.tz_localize(zone).dt.tz_convert("UTC") for zone in ("Europe/Berlin", "America/New_York"))
+    rows = pd.DataFrame({"at": east.where(rng.random(3000) < 0.5, west), "x": rng.normal(size=3000)})
+    bad = rng.random(3000) < 0.3
+    folds = StrongClassifier(time_column="at", max_rounds=1).fit(rows, bad).spec_.rows(rows, bad).fold
+    assert pd.Series(folds).groupby(months.to_numpy()).nunique().max() == 1

@@ -15,7 +15,7 @@ from strongvar.constructors.yardsticks import are_alike, centre_of, is_yardstick
 from strongvar.formula.aggregates import SECONDS, Aggregate, Condition, Match, Span
 from strongvar.formula.reducers import Tally
 from strongvar.history.learning import Meeting
-from strongvar.history.stamps import DAY
+from strongvar.history.stamps import DAY, PERIOD_MONTHS
 from strongvar.preprocessing.binning import between
 from strongvar.table import Categories
 
@@ -93,7 +93,7 @@ class Space:
         # Days say more than a count where events come in bunches, as the lines of an invoice do.
         self.daily = ["active_days"] * (self.known.dated and self._bunched())
         self._clocks: dict[Aggregate, str] = {}
-        self._monthly = self.known.stamp not in ("instant", "day") and not self.known.known_at
+        self._monthly = self.known.stamp in PERIOD_MONTHS and not self.known.known_at
         self._usual_age, self._greatest_age = self._ages()
         self.ladder = self._ladder()
         self.lasts = self._lasts()

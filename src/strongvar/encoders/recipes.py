@@ -143,7 +143,7 @@ def _gain_shares(
 ) -> np.ndarray:
     """Only trees that lower the loss on held-out rows count, so on noise every share is 0."""
     rows, classes = crosser.rows, crosser.classes
-    taught = rows.known_before(held := rows.last(0.2))
+    taught = rows.teaching(held := rows.last(0.2))
     if not taught.any() or not held.any():
         return np.zeros(len(recipes))
     order, split = np.append(np.flatnonzero(taught), np.flatnonzero(held)), np.count_nonzero(taught)

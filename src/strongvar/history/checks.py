@@ -122,7 +122,7 @@ def _coarser(known: Relationship, ticks: np.ndarray) -> Iterator[str]:
     times = np.unique(ticks)
     found = min(stamp_of(times), of_events, key=lambda stamps: PERIOD_DAYS[stamps.period])
     longer = PERIOD_DAYS[stamp := found.period] > PERIOD_DAYS[known.stamp]
-    if len(times) >= _MANY_STAMPS and longer and (found.zone in (0, known.stamps.zone) or known.stamp == "day"):
+    if len(times) >= _MANY_STAMPS and longer and (found.zone in (0, known.stamps.zone) or known.stamp != "instant"):
         yield (
             f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "
             "write them as at fit, or fit again"

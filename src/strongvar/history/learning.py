@@ -17,7 +17,7 @@ from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column, zone_name
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.stamps import stamp_of
+from strongvar.history.stamps import glance, partly_stamped, stamp_of
 from strongvar.history.summer_time import is_midnight, with_summers
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
@@ -106,13 +106,15 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if not known.dated:
         return known
     earlier = ticks < rows.ticks.max()
-    stamps = stamp_of(ticks := ticks[earlier], None if name else events.codes[earlier])
+    ticks, keys = ticks[earlier], events.codes[earlier]
+    stamps = stamp_of(ticks, None if name else keys)
     place = zone_name(known.known_at, events.frame) if known.known_at else log.extent.place
     # A nightly load runs at a round hour, which is no midnight of some other zone.
     if name and stamps.zone and (not log.extent.zoned or (place and not is_midnight(stamps.zone, place, ticks))):
         return known
     stamps = with_summers(stamps, ticks, place, log.extent.zoned)
-    return replace(known, stamps=stamps if name else stamps.in_any_zone())
+    some = glance(len(ticks))
+    return replace(known, stamps=stamps if name else stamps.on_any_calendar(ticks[some], keys[some]))
 
 
 def holding_back(
@@ -181,13 +183,22 @@ def meet(
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
     notices += _of_lateness(known, log)
     patience, doubts = _timing(known, log, events, rows, windows)
+    if known.dated and not known.known_at and (partly := partly_stamped(events.ticks, known.stamp)):
+        period, share = partly
+        doubts.append(
+            f"{share:.0%} of its times start a {period}, and are taken as they are: if they name the whole {period}, "
+            "a row sees the rest of its own, so give a column `known_at`"
+        )
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
 
 
 def _of_lateness(known: Relationship, log: Log) -> Iterator[str]:
     """Notices of events that count later than one might think."""
     told = None if known.known_at == known.event_time else known.known_at
-    if known.stamp not in ("instant", "day") or (known.stamps.early and not log.extent.zoned):
+    zone, place = known.stamps.zone, log.extent.place
+    named = told or (place and is_midnight(zone, place, np.array([log.extent.last])))
+    midnight = not known.stamps.early or (log.extent.zoned and (named or not (zone or place)))
+    if known.stamp not in ("instant", "day") or not midnight:
         times, remedy = f"times in {brief(told.name)}" if told else "times", "give their column as `known_at` too"
         yield (
             f"its {times} each start a {known.stamp}, so an event is known when that ends; "

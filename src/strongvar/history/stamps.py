@@ -9,23 +9,27 @@ import numpy as np
 from strongvar.formula import DatePart, scalar
 from strongvar.formula.scalar import Term
 
-Stamp = Literal["instant", "day", "month", "quarter", "half-year", "year"]
+Stamp = Literal["instant", "day", "week", "month", "quarter", "half-year", "year"]
 
 # In ticks.
 DAY = 86_400e6
 HOUR = DAY / 24
 # The most days that each period has.
-PERIOD_DAYS = {"instant": 0, "day": 1, "month": 31, "quarter": 92, "half-year": 184, "year": 366}
+PERIOD_DAYS = {"instant": 0, "day": 1, "week": 7, "month": 31, "quarter": 92, "half-year": 184, "year": 366}
 PERIOD_MONTHS = {"month": 1, "quarter": 3, "half-year": 6, "year": 12}
 _PERIODS: tuple[Stamp, ...] = ("day", "month", "quarter", "half-year", "year")
 # Some exact times do not make the others exact.
 _STAMPED_SHARE = 2 / 3
+# Times that start a longer period than the others are pointed out from this share.
+_PARTLY = 0.2
 # Fewer dates than this may all be the first of a month by chance.
 _LEAST_MONTHS = 3
 # A time of day may be a zone's midnight if this share of the times have it.
 _MIDNIGHT_SHARE = 0.02
 # Hardly a zone is this far from UTC, and a month's last midnight in the west would be the next one's first there.
 _FARTHEST_ZONE = 14 * HOUR
+# Stamps may name weeks if this share of them are on Sundays or Mondays, as counted from 1970, and there are enough.
+_NEARLY_ALL, _WEEK_STARTS, _LEAST_WEEKS = 0.95, (3, 4), 7
 # Fewer gaps between the times of a key may all be whole days by chance.
 _LEAST_GAPS = 20
 # The times that are looked at.
@@ -37,7 +41,8 @@ class Stamps:
     """Each time starts a `period`, in a `zone` that is so many ticks ahead of UTC in summer, or in one east of that.
 
     A fiscal period starts `shift` months after the calendar's. Summer time begins and ends in turn at the `summers`.
-    A stamp comes at most this `early` before UTC starts its period.
+    A stamp comes at most this `early` before UTC starts its period. A `rolling` period may start in any month, as a
+    week may on any day, and lasts its full length from there.
     """
 
     period: Stamp = "instant"
@@ -45,15 +50,21 @@ class Stamps:
     early: float = 0.0
     shift: int = 0
     summers: tuple[float, ...] = ()
+    rolling: bool = False
 
     def horizon(self, ticks: Any) -> Any:
         """The periods that are stamped before this have ended by these times. For an array, or in the portable form.
 
         Where it is not known when a zone's clocks change, its day ends 24 hours after the stamp.
         """
+        if self.period == "week":
+            return replace(self, period="day").horizon(ticks) - 6 * DAY
         if self.period == "day" and self.early and not self.summers:
             return ticks - (DAY - 1.0)
-        start = self.start(self.local(ticks))
+        if self.rolling and (months := PERIOD_MONTHS.get(self.period, 1)) > 1:
+            start = period_start(period_start(self.local(ticks), "month") - (30 * months - 40) * DAY, "month")
+        else:
+            start = self.start(self.local(ticks))
         return start - self.early if self.early else start
 
     def local(self, ticks: Any) -> Any:
@@ -75,11 +86,22 @@ class Stamps:
             local = np.where(np.isin(ticks, seen), ticks + self.early, local)
         return np.asarray(self.start(local))
 
-    def in_any_zone(self) -> "Stamps":
-        """So that later stamps that are written for another zone do not show a row its own period."""
+    def on_any_calendar(self, ticks: np.ndarray, keys: np.ndarray) -> "Stamps":
+        """For events of these times and keys, so that no row sees its own period of another zone or fiscal year."""
+        if self.period == "instant":
+            return self
+        days = (ticks + self.early) // DAY
         if self.period == "day":
-            return replace(self, early=self.zone + DAY - HOUR - 1.0) if self.summers else self
-        return replace(self, early=max(self.early, _FARTHEST_ZONE)) if self.early else self
+            stamps = replace(self, early=self.zone + DAY - HOUR - 1.0) if self.summers else self
+            weekly = np.isin(days % 7, _WEEK_STARTS).mean() > _NEARLY_ALL and len(np.unique(days)) > _LEAST_WEEKS
+            return replace(stamps, period="week") if weekly and _are_apart(days, keys, 7) else stamps
+        months = days.astype("M8[D]").astype("M8[M]").astype(float)
+        period: Stamp = self.period
+        # Reports of March, June, September and December name the last month of their period.
+        if np.mean(months % 3 == 2) < _NEARLY_ALL:
+            for longer in _PERIODS[_PERIODS.index(period) + 1 :]:
+                period = longer if _are_apart(months, keys, PERIOD_MONTHS[longer]) else period
+        return replace(self, period=period, rolling=True, early=self.early and max(self.early, _FARTHEST_ZONE))
 
 
 def stamp_of(ticks: np.ndarray, keys: np.ndarray | None = None) -> Stamps:
@@ -87,8 +109,8 @@ def stamp_of(ticks: np.ndarray, keys: np.ndarray | None = None) -> Stamps:
 
     Only their `keys` can tell the midnights of several zones from several hours of one.
     """
-    step = len(ticks) // _GLANCE + 1
-    ticks, keys = ticks[::step], None if keys is None else keys[::step]
+    at = glance(len(ticks))
+    ticks, keys = ticks[at], None if keys is None else keys[at]
     clocks, counts = np.unique(ticks % DAY, return_counts=True)
     midnights = clocks[(counts > _MIDNIGHT_SHARE * len(ticks)) & (clocks % (HOUR / 4) == 0)].tolist()
     if not midnights:
@@ -111,6 +133,11 @@ def stamp_of(ticks: np.ndarray, keys: np.ndarray | None = None) -> Stamps:
     return max(found, key=lambda one: one[:2])[2]
 
 
+def glance(count: int) -> np.ndarray | slice:
+    """The times to look at. Every third of a panel's monthly statements would pass for quarterly ones."""
+    return slice(None) if count <= _GLANCE else np.sort(np.random.default_rng(0).choice(count, _GLANCE, replace=False))
+
+
 def _longest(local: np.ndarray) -> tuple[int, np.ndarray, Stamps]:
     """The place of the longest period that most of these start, counted from 1, which of them do, and that period."""
     found, shift = (0, np.zeros(len(local), bool), Stamps()), _fiscal_shift(local)
@@ -125,10 +152,34 @@ def _longest(local: np.ndarray) -> tuple[int, np.ndarray, Stamps]:
 
 def _keep_their_hour(ticks: np.ndarray, keys: np.ndarray) -> bool:
     """Whether a key's times have one time of day, but for summer time."""
+    gaps = _gaps(ticks, keys)
+    return len(gaps) >= _LEAST_GAPS and bool(np.mean((gaps + HOUR) % DAY <= 2 * HOUR) > _NEARLY_ALL)
+
+
+def _are_apart(times: np.ndarray, keys: np.ndarray, step: int) -> bool:
+    """Whether a key's times are whole steps from each other."""
+    gaps = _gaps(times, keys)
+    return len(gaps) >= _LEAST_GAPS and bool(np.mean(gaps % step == 0) > _NEARLY_ALL)
+
+
+def _gaps(times: np.ndarray, keys: np.ndarray) -> np.ndarray:
     order = np.argsort(keys, kind="stable")
-    gaps = np.diff(ticks[order])[np.diff(keys[order]) == 0]
-    gaps = gaps[gaps != 0]
-    return len(gaps) >= _LEAST_GAPS and bool(np.mean((gaps + HOUR) % DAY <= 2 * HOUR) > 1 - _MIDNIGHT_SHARE)
+    gaps = np.diff(times[order])[np.diff(keys[order]) == 0]
+    return np.asarray(gaps[gaps != 0])
+
+
+def partly_stamped(ticks: np.ndarray, period: Stamp) -> tuple[Stamp, float] | None:
+    """A longer period than these times were taken to name, with the share of them that start one, if that is large."""
+    if period not in ("instant", "day") or not len(ticks := ticks[glance(len(ticks))]):
+        return None
+    longer: Stamp = "month" if period == "day" else "day"
+    starts = period_start(ticks, longer) == ticks
+    # Some hours and days start a longer period by chance, about as often as each of the others occurs.
+    others = np.unique(
+        ticks[~starts] % DAY if longer == "day" else _part("day", ticks[~starts] // DAY), return_counts=True
+    )
+    many = starts.sum() > max(_PARTLY * len(ticks), 3 * others[1].max(initial=0), _LEAST_GAPS)
+    return (longer, float(starts.mean())) if many and len(np.unique(ticks[starts])) >= _LEAST_MONTHS else None
 
 
 def _fiscal_shift(local: np.ndarray) -> int:
@@ -139,12 +190,12 @@ def _fiscal_shift(local: np.ndarray) -> int:
 
 
 def period_start(ticks: Any, stamp: Stamp, shift: int = 0) -> Any:
-    """For an array, or in the portable form."""
+    """For an array, or in the portable form. A week starts on any day."""
     if stamp == "instant":
         return ticks
     floor: Callable[[Any], Any] = scalar.floor if isinstance(ticks, Term) else np.floor
     days = floor(ticks / DAY)
-    if stamp == "day":
+    if stamp in ("day", "week"):
         return days * DAY
     if (months := float(PERIOD_MONTHS[stamp])) > 1:
         past = _part("month", days) - (1.0 + shift)

@@ -16,7 +16,7 @@ import numpy as np
 from strongvar.formula import Bins, Constant, Curve, Formula, IsMissing, Levels, Rule, Source, SubScore, Summary, walk
 from strongvar.formula.lookups import LARGEST
 from strongvar.formula.subscores import short_text
-from strongvar.model.alternatives import Alternatives, axes_of, is_whole
+from strongvar.model.alternatives import Alternatives, axes_of, is_whole, typical_values
 from strongvar.model.derived import Derived, constant, first_equal, total
 from strongvar.model.head import Head, Variable
 from strongvar.model.labels import code_labels
@@ -294,7 +294,9 @@ def _baseline(alternatives: Alternatives, variable: Variable, reference: Referen
     expected = alternatives.expected(variable)
     if reference == "best" or not isinstance(expected, Constant):
         return expected
-    return Constant((), max(expected.value, alternatives.scores.head.marginal.get(variable.name, 0.0)))
+    # Points that were set by hand leave a table no longer centred.
+    average = float(np.average(typical_values(variable), weights=variable.shares)) if variable.overrides else 0.0
+    return Constant((), max(expected.value, alternatives.scores.head.marginal.get(variable.name, average)))
 
 
 def _best(alternatives: Alternatives) -> Alternatives:

@@ -1,7 +1,7 @@
 """Folds from a seeded hash of the group key or the row's content, or from time, as shards have no row positions."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -101,15 +101,18 @@ class Folds:
         return time + self.delay
 
     @classmethod
-    def over_time(cls, time: np.ndarray, count: int, delay: float = 0.0) -> "Folds":
+    def over_time(cls, time: np.ndarray, count: int, delay: float = 0.0, stamp: float = 0.0) -> "Folds":
         cuts = np.unique(np.quantile(time, np.arange(1, count) / count, method="higher"))
+        if stamp:  # One month's rows stay together, though it starts earlier in the east.
+            times = np.unique(time)
+            cuts = np.unique(times[times.searchsorted(cuts - 1.25 * DAY)])
         cuts = cuts[cuts > time.min()]
-        return cls(len(cuts) + 1, tuple(cuts.tolist()), delay)
+        return cls(len(cuts) + 1, tuple(cuts.tolist()), delay, stamp)
 
     def over(self, time: np.ndarray) -> "Folds":
         """For rows at these times: twice as many periods as a fit has plain folds, unless the time hardly varies."""
-        periods = Folds.over_time(time, self.count if self.periods else 2 * self.count, self.delay)
-        return replace(periods, stamp=self.stamp) if periods.count > 1 else Folds(self.count)
+        periods = Folds.over_time(time, self.count if self.periods else 2 * self.count, self.delay, self.stamp)
+        return periods if periods.count > 1 else Folds(self.count)
 
     def assign(self, draw: np.ndarray, time: np.ndarray | None) -> np.ndarray:
         if self.periods is None or time is None:

@@ -155,7 +155,7 @@ class DataSpec:
         column, time = table.columns[roles.time], _times(table, roles, frame)
         if delay := delay_of(roles.label_delay, column):
             refuse_weeks(column, time)
-        folds = replace(self.folds, delay=delay, stamp=stamp_length(time, column) if delay else 0.0)
+        folds = replace(self.folds, delay=delay, stamp=stamp_length(time, column))
         return replace(self, folds=folds.over(time))
 
     def _weighted(self, X: Any, sample_weight: Any) -> tuple[Frame, np.ndarray]:

@@ -13,6 +13,9 @@ from strongvar.table import Table, Values
 from strongvar.training.evaluation import KernelEvaluator
 from strongvar.training.folds import Folds
 
+# The groups that began last stand for later rows only if this share of all rows came before the first of them.
+LEAST_BEFORE_NEWCOMERS = 1 / 3
+
 
 @dataclass(frozen=True, eq=False)
 class _Gathered(Mapping[str, Values]):
@@ -143,6 +146,17 @@ class Rows:
         if self.time is None or not self.folds.delay:
             return ~later
         return np.asarray(self.folds.known(self.time) <= self.time[later].min(initial=np.inf))
+
+    def teaching(self, later: np.ndarray) -> np.ndarray:
+        """Marks the rows to learn from where the `last` ones are held out.
+
+        Groups that were all there from the start are no later than the others, so no delay can lie between them.
+        """
+        if self.grouped and self.time is not None:
+            before = self.time < self.time[later].min(initial=np.inf)
+            if before.mean() < LEAST_BEFORE_NEWCOMERS:
+                return ~later
+        return self.known_before(later)
 
     def part(self, marks: np.ndarray) -> "Rows":
         """The marked rows, to learn from on their own: any periods are cut anew."""

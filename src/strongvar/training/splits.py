@@ -14,14 +14,12 @@ from strongvar.table.text import brief
 from strongvar.training.counts import dealt, divisible
 from strongvar.training.folds import Folds, draws, lowest, oversampling_rates, value_keys
 from strongvar.training.passes import RowSource
-from strongvar.training.rows import Rows
+from strongvar.training.rows import LEAST_BEFORE_NEWCOMERS, Rows
 
 _SHARE = 0.2
 _SHARE_OF_EACH = 0.125
 # Of a table beyond memory. A class with fewer rows than that stays in its training part.
 _STREAMED_SHARE, _LEAST_STREAMED_CLASS = 0.15, 20
-# The groups that began last stand for later rows only if this share of all rows came before the first of them.
-_LEAST_BEFORE_NEWCOMERS = 1 / 3
 # More rows would hardly sharpen a metric, and the search has a use for them.
 _MOST_ROWS = 200_000
 # Fewer rows could tell no two models apart.
@@ -73,7 +71,7 @@ def three_parts(rows: Rows, split: tuple[float, ...], seed: int) -> tuple[Rows, 
     draws, rank = np.unique(rows.draw, return_inverse=True)
     spread = replace(rows, draw=(rank + 0.5) / len(draws))
     parts = spread.last(split[1] + split[2]).astype(np.uint8) + spread.last(split[2])
-    kept = np.choose(parts, [rows.known_before(parts > 0), rows.known_before(parts > 1), True])
+    kept = np.choose(parts, [rows.teaching(parts > 0), rows.teaching(parts > 1), True])
     if not (kept & (parts == 0)).any() and (parts == 0).any():
         raise InputError(_LONG_DELAY)
     return (rows, parts) if kept.all() else (rows.take(np.flatnonzero(kept)), parts[kept])
@@ -225,7 +223,7 @@ class RowRule:
         (groups,) = source.run([_beginnings])
         first = groups.times.take(groups.draws.searchsorted(sample.draw[sample.observed]), mode="clip")
         late = float(np.quantile(first, 1 - self.share, method="higher"))
-        if late == first.min() or (sample.time[sample.observed] < late).mean() < _LEAST_BEFORE_NEWCOMERS:
+        if late == first.min() or (sample.time[sample.observed] < late).mean() < LEAST_BEFORE_NEWCOMERS:
             return []
         return [replace(self, late=late, newcomers=groups.draws[groups.times >= late])]
 
@@ -285,7 +283,7 @@ class Splits:
         """Folds that any shard can work out. Over time, each holds out one period and trains on the earlier ones."""
         if sample.time is None:
             return cls(~np.eye(count, dtype=bool), np.eye(count, dtype=bool), Folds(count))
-        folds = Folds.over_time(sample.time, count + 1, sample.folds.delay)
+        folds = Folds.over_time(sample.time, count + 1, sample.folds.delay, sample.folds.stamp)
         if folds.count < 2:
             raise InputError("the time column hardly varies, so it cannot order the rows")
         sets = _GROUP_SETS if sample.grouped else 1
