@@ -93,8 +93,7 @@ class Stamps:
         days = (ticks + self.early) // DAY
         if self.period == "day":
             stamps = replace(self, early=self.zone + DAY - HOUR - 1.0) if self.summers else self
-            weekly = np.isin(days % 7, _WEEK_STARTS).mean() > _NEARLY_ALL and len(np.unique(days)) > _LEAST_WEEKS
-            return replace(stamps, period="week") if weekly and _are_apart(days, keys, 7) else stamps
+            return replace(stamps, period="week") if _are_weeks(days) else stamps
         months = days.astype("M8[D]").astype("M8[M]").astype(float)
         period: Stamp = self.period
         # Reports of March, June, September and December name the last month of their period.
@@ -154,6 +153,14 @@ def _keep_their_hour(ticks: np.ndarray, keys: np.ndarray) -> bool:
     """Whether a key's times have one time of day, but for summer time."""
     gaps = _gaps(ticks, keys)
     return len(gaps) >= _LEAST_GAPS and bool(np.mean((gaps + HOUR) % DAY <= 2 * HOUR) > _NEARLY_ALL)
+
+
+def _are_weeks(days: np.ndarray) -> bool:
+    """Matches or races may all be on Sundays too, but hardly on every one."""
+    starts = np.unique(days[first := np.isin(days % 7, _WEEK_STARTS)])
+    return bool(
+        first.mean() > _NEARLY_ALL and len(starts) > _LEAST_WEEKS and np.mean(np.diff(starts) == 7) > _NEARLY_ALL
+    )
 
 
 def _are_apart(times: np.ndarray, keys: np.ndarray, step: int) -> bool:
