@@ -17,7 +17,7 @@ from strongvar.formula.scalar import Term
 from strongvar.history.joining import aggregates
 from strongvar.history.moments import KeyRule
 from strongvar.history.opening import open_for
-from strongvar.history.stamps import Stamps
+from strongvar.history.stamps import DAY, HOUR, Stamps
 from strongvar.table import Column, Frame
 from tests.event_logs import DATED, RECENT, assert_same, counting_model, late_case, tied_tables, with_every_aggregate
 from tests.export import engines
@@ -87,6 +87,25 @@ def test_random_aggregates_are_the_library_s_in_both_forms(database, kind, reque
     if known.dated and rng.random() < 0.5:
         known = replace(known, delay="36h", outcomes=())
     assert_as_the_library(database, known, rows, events)
+
+
+JANUARY = pd.Timestamp("2024-01-01").value / 1e3
+SUMMERS = tuple(JANUARY + day * DAY + 11 * HOUR for day in range(2, 80, 2))
+
+
+@pytest.mark.parametrize(
+    ("kind", "stamps"),
+    [
+        ("day", Stamps("day", HOUR, DAY - 1, summers=SUMMERS)),
+        ("day", Stamps("week")),
+        ("month", Stamps("quarter", HOUR, 14 * HOUR, summers=SUMMERS, rolling=True)),
+    ],
+)
+@pytest.mark.parametrize("database", DATABASES, indirect=True)
+def test_summer_time_weeks_and_fiscal_periods_are_the_library_s(database, kind, stamps):
+    known, rows, events = relationship(kind)
+    known = known.giving(map(aggregate_named, ["count(e)", "sum(e.amount, 45d)", "mean(e.amount, last 4)"]))
+    assert_as_the_library(database, replace(known, stamps=stamps, delay="36h"), rows, events)
 
 
 @pytest.mark.parametrize("kind", ["instant", "known_at"])

@@ -12,7 +12,8 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, Sight
 from strongvar.history.moments import BETWEEN, Moments, read_ticks
 from strongvar.history.relationship import Relationship, Usual
-from strongvar.history.stamps import PERIOD_DAYS, stamp_of
+from strongvar.history.stamp_guessing import stamp_of
+from strongvar.history.stamps import HOUR, PERIOD_DAYS, PERIOD_MONTHS
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Values, conform
 from strongvar.table.dates import moment
@@ -102,17 +103,18 @@ def check_span(known: Relationship, log: Log, first: float, last: float) -> None
 
 def check_stamps(known: Relationship, events: Events) -> None:
     """Of events in the order of their keys."""
-    for doubt in _coarser(known, events.ticks):
-        if _keys(events) >= _MANY_KEYS:
+    for doubt in _coarser(known, events.ticks, many := _keys(events) >= _MANY_KEYS):
+        if many:
             raise InputError(doubt)
         _warn(known, doubt)
 
 
-def stamp_doubts(known: Relationship, ticks: np.ndarray) -> list[str]:
-    return [f"history {brief(known.name)}: {doubt}" for doubt in _coarser(known, ticks)]
+def stamp_doubts(known: Relationship, ticks: np.ndarray, many: bool) -> list[str]:
+    """Of the times of `many` keys, or of a few."""
+    return [f"history {brief(known.name)}: {doubt}" for doubt in _coarser(known, ticks, many)]
 
 
-def _coarser(known: Relationship, ticks: np.ndarray) -> Iterator[str]:
+def _coarser(known: Relationship, ticks: np.ndarray, many: bool) -> Iterator[str]:
     """Times that name a longer period than they did at fit would show a row the rest of its own."""
     if not known.dated or known.known_at or not known.usual.met:
         return
@@ -122,6 +124,9 @@ def _coarser(known: Relationship, ticks: np.ndarray) -> Iterator[str]:
     times = np.unique(ticks)
     found = min(stamp_of(times), of_events, key=lambda stamps: PERIOD_DAYS[stamps.period])
     longer = PERIOD_DAYS[stamp := found.period] > PERIOD_DAYS[known.stamp]
+    if not many and longer:  # A few keys' months may mostly start a quarter by chance.
+        least = 2 * _MANY_STAMPS * (known.stamp in PERIOD_MONTHS)
+        longer = len(times) >= least and bool(np.ptp(times - found.start(times + found.early)) <= HOUR)
     if len(times) >= _MANY_STAMPS and longer and (found.zone in (0, known.stamps.zone) or known.stamp != "instant"):
         yield (
             f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "

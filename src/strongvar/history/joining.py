@@ -133,7 +133,7 @@ def record_doubts(known: Relationship, events: list[dict[str, Any]], ticks: list
     """Of one record's own events, at these times."""
     codes = np.zeros(len(events), np.int32)
     sight = in_view(known, Events(codes, np.array(ticks), Frame(events)), 1, codes[:1], np.array([now]), None)
-    return stamp_doubts(known, sight.seen.ticks) + doubts(known, sight)
+    return stamp_doubts(known, sight.seen.ticks, many=False) + doubts(known, sight)
 
 
 def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.ndarray, rows: Frame) -> Windows:

@@ -17,7 +17,7 @@ from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column, zone_name
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.stamps import glance, partly_stamped, stamp_of
+from strongvar.history.stamp_guessing import on_any_calendar, partly_stamped, stamp_of
 from strongvar.history.summer_time import is_midnight, with_summers
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
@@ -113,8 +113,7 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     if name and stamps.zone and (not log.extent.zoned or (place and not is_midnight(stamps.zone, place, ticks))):
         return known
     stamps = with_summers(stamps, ticks, place, log.extent.zoned)
-    some = glance(len(ticks))
-    return replace(known, stamps=stamps if name else stamps.on_any_calendar(ticks[some], keys[some]))
+    return replace(known, stamps=stamps if name else on_any_calendar(stamps, ticks, keys))
 
 
 def holding_back(

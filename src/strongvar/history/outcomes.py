@@ -11,7 +11,8 @@ from strongvar.errors import InputError
 from strongvar.history.logs import Events
 from strongvar.history.moments import Moments
 from strongvar.history.relationship import Relationship
-from strongvar.history.stamps import DAY, stamp_of
+from strongvar.history.stamp_guessing import stamp_of
+from strongvar.history.stamps import DAY
 from strongvar.history.windows import as_moments
 from strongvar.table import Categories, Column, Frame, Table, Target
 from strongvar.table.conforming import read_column

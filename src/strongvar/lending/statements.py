@@ -14,7 +14,8 @@ from strongvar.history.learning import check_met, relationship
 from strongvar.history.logs import Events, Log
 from strongvar.history.moments import Moments, is_zoned, read_ticks, time_column
 from strongvar.history.opening import under_rule
-from strongvar.history.stamps import DAY, PERIOD_MONTHS, Stamps, period_start, stamp_of
+from strongvar.history.stamp_guessing import stamp_of
+from strongvar.history.stamps import DAY, PERIOD_MONTHS, Stamps, period_start
 from strongvar.history.windows import in_order
 from strongvar.lending.conditions import Conditions, columns_named
 from strongvar.lending.periods import months_after, read_time

@@ -44,7 +44,7 @@ class Watch:
         if not self._waiting:
             return [f"{history}: none of the last {_CHECKED_TOGETHER} events has a key, so they count for nobody"]
         keys, times, rows = zip(*sorted(self._waiting, key=lambda entry: entry[:2]), strict=True)
-        doubts = stamp_doubts(self.known, ticks := np.append(self._times, times))
+        doubts = stamp_doubts(self.known, ticks := np.append(self._times, times), many=True)
         self._times = np.unique(ticks)[-_EARLIER_TIMES:]
         if not self._names:
             return doubts

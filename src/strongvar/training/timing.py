@@ -15,7 +15,8 @@ import numpy as np
 from strongvar.formula.aggregates import Span
 from strongvar.formula.dates import DAY
 from strongvar.history.given import checked_delay
-from strongvar.history.stamps import PERIOD_DAYS, stamp_of
+from strongvar.history.stamp_guessing import stamp_of
+from strongvar.history.stamps import PERIOD_DAYS
 from strongvar.table import Column, Frame, Schema, Table
 from strongvar.table.kinds import guess_kind
 from strongvar.table.names import names_birth, words_of
