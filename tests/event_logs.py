@@ -231,6 +231,7 @@ def counting_model(row_keys, event_keys, quiet=True):
 OF_OUTCOMES = ["mean(e.y, 3d)", "share(e where y = 1)", "trend(e.y, 4d)", "last(e.y)", "days_since(e where y = 1)"]
 _OUTCOME_DELAY = pd.Timedelta("2D")
 _PERIODS = {"known_on": "D", "day": "D", "month": "M"}
+_MIXED, _REST_OF_DAY = {"mixed": "when", "mixed_known": "told"}, pd.Timedelta("23:59:59.999999")
 
 
 @dataclass
@@ -245,12 +246,20 @@ class LateCase:
     def horizon(self, now):
         return now.to_period(_PERIODS[self.kind]).start_time if self.kind in _PERIODS else now
 
+    def placed(self, events):
+        """A bare date among exact times stands for the last moment of its day."""
+        if (name := _MIXED.get(self.kind)) is None:
+            return events
+        times = events[name]
+        return events.assign(**{name: times.mask(times == times.dt.normalize(), times + _REST_OF_DAY)})
+
     def known(self, events, now):
+        events = self.placed(events)
         return (events.when < now) & (events.get("told", events.when) < self.horizon(now))
 
     @cached_property
     def _seen(self):
-        events = self.events.replace(np.inf, np.nan)
+        events = self.placed(self.events.replace(np.inf, np.nan))
         return [
             (row, events[self.known(events, row["at"]) & (events.customer == row["who"])].to_dict("records"))
             for row in self.rows.to_dict("records")
@@ -279,9 +288,12 @@ def _late_tables(kind, seed):
         X["at"], log["when"] = (START + (times - START) * 17 for times in (X["at"], log.when))
     if kind in ("day", "month"):
         log["when"] = log.when.dt.to_period(_PERIODS[kind]).dt.start_time
-    if kind in ("known_at", "known_on"):
+    if kind in ("known_at", "known_on", "mixed_known"):
         told = (log.when + pd.to_timedelta(rng.integers(0, 8, len(log)) * 12, "h")).where(rng.random(len(log)) < 0.9)
         log["told"] = told.dt.normalize() if kind == "known_on" else told
+    if name := _MIXED.get(kind):
+        exact = log[name] + pd.to_timedelta(rng.integers(1, 12, len(log)), "h")
+        log[name] = exact.mask(rng.random(len(log)) < 0.3, log[name].dt.normalize())
     if kind in ("outcome", "month"):
         log["y"] = rng.integers(0, 2, len(log))
     return X, y, log

@@ -70,7 +70,7 @@ def test_the_file_of_cases_scores_as_it_says_where_unseen_values_are_refused(tmp
     assert list(map(str, model.points(cases))) == cases["expected_points"].to_pylist()
 
 
-@pytest.mark.parametrize(("kind", "few_rows"), [("outcome", False), ("known_on", True)])
+@pytest.mark.parametrize(("kind", "few_rows"), [("outcome", False), ("known_on", True), ("mixed", True)])
 def test_the_query_tests_the_joins_too(database, tmp_path, kind, few_rows):
     late = late_case(kind, recent=True)
     write_checks(late.model, late.rows, tmp_path / "score.sql", database.name, [], few_rows)
@@ -78,6 +78,8 @@ def test_the_query_tests_the_joins_too(database, tmp_path, kind, few_rows):
     assert not database.query(text)["case_number"]
     if database.name == "sqlite":  # An engine that let an event count at a window's very end would be found out.
         wrong = text.replace("told < opening", "told <= opening").replace("place, turn ROWS", "place, -turn ROWS")
+        if kind == "mixed":  # So would one that left a bare date at the start of its day.
+            wrong = text.replace("86399999999", "0")
         assert database.query(wrong)["case_number"]
 
 

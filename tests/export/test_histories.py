@@ -105,7 +105,7 @@ def test_records_take_their_events_in_each_form(case):
     assert_same_outputs(engines.by_column(framed), (model, X[:12], name, events))
 
 
-@pytest.fixture(params=["known_at", "known_on", "day", "month", "outcome"])
+@pytest.fixture(params=["known_at", "known_on", "day", "month", "outcome", "mixed"])
 def rewritten(request):
     """A case, and pairs of its rows up to some time and its events, changed where they were unknown by then."""
     late = late_case(request.param)

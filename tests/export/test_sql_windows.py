@@ -75,7 +75,7 @@ DATABASES = [
     pytest.param("mariadb-mysql", marks=pytest.mark.mariadb),
     pytest.param("mysql", marks=pytest.mark.mysql),
 ]
-KINDS = ["instant", "known_at", "known_on", "day", "month", "outcome", "plain", "plain_known"]
+KINDS = ["instant", "known_at", "known_on", "day", "month", "outcome", "mixed", "mixed_known", "plain", "plain_known"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

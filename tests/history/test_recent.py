@@ -25,7 +25,7 @@ def test_each_equals_a_naive_filter(seed):
         assert_same(found[text], naive(text, X, history), text)
 
 
-@pytest.mark.parametrize("kind", ["known_at", "known_on", "day", "month", "outcome"])
+@pytest.mark.parametrize("kind", ["known_at", "known_on", "day", "month", "outcome", "mixed", "mixed_known"])
 def test_only_what_is_known_counts_in_a_batch_and_for_a_record(kind):
     case = late_case(kind, recent=True)
     model, exported = case.model, {}

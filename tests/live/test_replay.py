@@ -12,7 +12,7 @@ from strongvar.live import bags, book
 from tests.event_logs import DATED, RECENT, START, UNDATED, assert_same, late_case, tied_tables, with_every_aggregate
 
 pytestmark = pytest.mark.filterwarnings("ignore::strongvar.StrongvarWarning")
-KINDS = ["plain", "outcome", "known_at", "known_on", "day", "month"]
+KINDS = ["plain", "outcome", "known_at", "known_on", "day", "month", "mixed", "mixed_known"]
 
 
 def restored(live):

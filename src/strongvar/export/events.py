@@ -55,8 +55,8 @@ def event_terms(known: Relationship) -> dict[str, Term]:
 
     Whether it matches the row is not asked here.
     """
-    times = {"time": _ticks(known.event_time, f"an event of {known.name!r}")} if known.event_time else {}
-    times |= {"known": _ticks(known.known_at)} if known.known_at else {}
+    times = {"time": known.placed(_ticks(known.event_time, f"an event of {known.name!r}"))} if known.event_time else {}
+    times |= {"known": known.stamps.placed(_ticks(known.known_at))} if known.known_at else {}
     return times | {str(aggregate): _value(aggregate, known, times) for aggregate in known.aggregates}
 
 

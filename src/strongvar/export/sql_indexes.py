@@ -94,7 +94,8 @@ class Index:
             return []
         ends = [("<", "max", "moment", "+ 2")]
         if known.reach < math.inf:
-            ends.append((">=", "min", tallies.before(known.longest_lag, known.reach), "- 1"))
+            days = 2 if known.stamps.midnights else 1  # A bare date is stored a day before it counts.
+            ends.append((">=", "min", tallies.before(known.longest_lag, known.reach), f"- {days}"))
         tests = []
         for relation, extreme, own, spare in ends:
             end = f"{'' if tallies.lateral else extreme}({own})"

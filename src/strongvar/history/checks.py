@@ -12,7 +12,7 @@ from strongvar.errors import InputError, StrongvarWarning
 from strongvar.history.logs import EXAMPLE_KEYS, Events, Log, Sight
 from strongvar.history.moments import BETWEEN, Moments, read_ticks
 from strongvar.history.relationship import Relationship, Usual
-from strongvar.history.stamp_guessing import stamp_of
+from strongvar.history.stamp_guessing import PARTLY, bare_share, stamp_of
 from strongvar.history.stamps import HOUR, PERIOD_DAYS, PERIOD_MONTHS
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Values, conform
@@ -35,6 +35,7 @@ _FEW_LEVELS = 30
 _HARDLY_EVER = 1e-4
 # An event that is known only so many ticks later, over thirty years, has a placeholder for never.
 _LONGEST_WAIT = 1e15
+_UNLIKE = "unlike those at fit, so a row would see the rest of its own {}: write them as at fit, or fit again"
 
 
 def check_types(known: Relationship, log: Log, rows: Moments) -> None:
@@ -118,20 +119,20 @@ def _coarser(known: Relationship, ticks: np.ndarray, many: bool) -> Iterator[str
     """Times that name a longer period than they did at fit would show a row the rest of its own."""
     if not known.dated or known.known_at or not known.usual.met:
         return
-    if PERIOD_DAYS[(of_events := stamp_of(ticks)).period] <= PERIOD_DAYS[known.stamp]:
+    ticks, days = known.as_written(ticks), PERIOD_DAYS["day" if known.stamps.midnights else known.stamp]
+    if PERIOD_DAYS[(of_events := stamp_of(ticks)).period] <= days:
+        if not days and (share := bare_share(ticks)) > PARTLY:
+            yield f"{share:.0%} of its times start a day, {_UNLIKE.format('day')}"
         return
     # Most events may fall on the first of a month, or most of the times, but hardly both.
     times = np.unique(ticks)
     found = min(stamp_of(times), of_events, key=lambda stamps: PERIOD_DAYS[stamps.period])
-    longer = PERIOD_DAYS[stamp := found.period] > PERIOD_DAYS[known.stamp]
+    longer = PERIOD_DAYS[stamp := found.period] > days
     if not many and longer:  # A few keys' months may mostly start a quarter by chance.
         least = 2 * _MANY_STAMPS * (known.stamp in PERIOD_MONTHS)
         longer = len(times) >= least and bool(np.ptp(times - found.start(times + found.early)) <= HOUR)
     if len(times) >= _MANY_STAMPS and longer and (found.zone in (0, known.stamps.zone) or known.stamp != "instant"):
-        yield (
-            f"its times each start a {stamp}, unlike those at fit, so a row would see the rest of its own {stamp}: "
-            "write them as at fit, or fit again"
-        )
+        yield f"its times each start a {stamp}, {_UNLIKE.format(stamp)}"
 
 
 def usual_events(known: Relationship, sight: Sight, keys: int, private: tuple[str, ...]) -> Usual:

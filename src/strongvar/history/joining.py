@@ -1,6 +1,7 @@
 """Rows with their aggregates beside them, as further columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -21,7 +22,7 @@ from strongvar.history.checks import (
     warn,
 )
 from strongvar.history.logs import Events, Log, Sight, about, positions
-from strongvar.history.moments import Moments, is_zoned, read_ticks
+from strongvar.history.moments import Moments, is_zoned
 from strongvar.history.opening import open_for
 from strongvar.history.relationship import Relationship
 from strongvar.history.windows import Windows, in_order
@@ -113,7 +114,7 @@ def in_view(
     known: Relationship, events: Events, keys: int, codes: np.ndarray, ticks: np.ndarray, zoned: bool | None
 ) -> Sight:
     """Those of the events that may count for one of the rows are seen. No other's columns are even read."""
-    kept = np.arange(len(events.codes))
+    events, kept = replace(events, ticks=known.placed(events.ticks)), np.arange(len(events.codes))
     if known.time is not None:
         earliest, latest = np.full(keys + 1, np.inf), np.full(keys + 1, -np.inf)
         np.minimum.at(earliest, codes, known.view_end(ticks, known.longest_lag) - known.reach)
@@ -121,7 +122,7 @@ def in_view(
         kept = np.flatnonzero((events.ticks >= earliest[events.codes]) & (events.ticks < latest[events.codes]))
     if known.known_at is not None:
         np.maximum.at(latest, codes, known.horizon(ticks))
-        kept = kept[read_ticks(known.known_at, events.frame.only(kept)) < latest[events.codes[kept]]]
+        kept = kept[known.told(events.frame.only(kept)) < latest[events.codes[kept]]]
         if {zoned, is_zoned(known.known_at, events.frame.only(kept))} == {True, False}:
             name = brief(known.known_at.name)
             raise InputError(f"only one of {name} and the rows' time has a zone: give both a zone, or neither")
@@ -138,7 +139,7 @@ def record_doubts(known: Relationship, events: list[dict[str, Any]], ticks: list
 
 def windows_of(known: Relationship, sight: Sight, codes: np.ndarray, ticks: np.ndarray, rows: Frame) -> Windows:
     events = sight.seen
-    known_at = read_ticks(known.known_at, events.frame) if known.known_at else None
+    known_at = known.told(events.frame) if known.known_at else None
 
     def paired(matches: tuple[Match, ...]) -> tuple[np.ndarray, np.ndarray]:
         rules = list(map(known.rule_for, matches))

@@ -17,8 +17,9 @@ from strongvar.history.logs import Events, Log
 from strongvar.history.moments import KeyRule, Moments, read_ticks, time_column, zone_name
 from strongvar.history.outcomes import Outcomes
 from strongvar.history.relationship import LARGEST, MOST_DECIMALS, Relationship
-from strongvar.history.stamp_guessing import on_any_calendar, partly_stamped, stamp_of
-from strongvar.history.summer_time import is_midnight, with_summers
+from strongvar.history.stamp_guessing import PARTLY, bare_share, month_share, on_any_calendar, stamp_of
+from strongvar.history.stamps import DAY, Stamps
+from strongvar.history.summer_time import with_summers, zones_of
 from strongvar.history.windows import Windows
 from strongvar.table import Categories, Column, Frame, Hints, Table, conform, infer_schema
 from strongvar.table.conforming import locate
@@ -110,10 +111,18 @@ def with_stamps(known: Relationship, log: Log, events: Events, rows: Moments) ->
     stamps = stamp_of(ticks, None if name else keys)
     place = zone_name(known.known_at, events.frame) if known.known_at else log.extent.place
     # A nightly load runs at a round hour, which is no midnight of some other zone.
-    if name and stamps.zone and (not log.extent.zoned or (place and not is_midnight(stamps.zone, place, ticks))):
+    if name and stamps.zone and (not log.extent.zoned or (place and stamps.zone not in zones_of(place, ticks))):
         return known
+    if stamps.period == "instant":
+        return replace(known, stamps=Stamps(midnights=_midnights(ticks, place)))
     stamps = with_summers(stamps, ticks, place, log.extent.zoned)
     return replace(known, stamps=stamps if name else on_any_calendar(stamps, ticks, keys))
+
+
+def _midnights(ticks: np.ndarray, place: str | None) -> tuple[float, ...]:
+    """The times of day at which these exact times are bare dates: in UTC, or in the place that their type names."""
+    local = {-zone % DAY for zone in zones_of(place, ticks)} if place and len(ticks) else {0.0}
+    return tuple(sorted({x for own in ({0.0}, local) if bare_share(ticks, own) for x in own}))
 
 
 def holding_back(
@@ -182,10 +191,9 @@ def meet(
         return Meeting(known, windows, private, left_out, notices, _later_dates(known, dates, events, rows, as_of))
     notices += _of_lateness(known, log)
     patience, doubts = _timing(known, log, events, rows, windows)
-    if known.dated and not known.known_at and (partly := partly_stamped(events.ticks, known.stamp)):
-        period, share = partly
+    if known.stamp == "day" and not known.known_at and (share := month_share(events.ticks)) > PARTLY:
         doubts.append(
-            f"{share:.0%} of its times start a {period}, and are taken as they are: if they name the whole {period}, "
+            f"{share:.0%} of its times start a month, and are taken as they are: if they name the whole month, "
             "a row sees the rest of its own, so give a column `known_at`"
         )
     return Meeting(replace(known, patience=patience), windows, private, left_out, notices, doubts)
@@ -195,13 +203,19 @@ def _of_lateness(known: Relationship, log: Log) -> Iterator[str]:
     """Notices of events that count later than one might think."""
     told = None if known.known_at == known.event_time else known.known_at
     zone, place = known.stamps.zone, log.extent.place
-    named = told or (place and is_midnight(zone, place, np.array([log.extent.last])))
+    named = told or (place and zone in zones_of(place, np.array([log.extent.last])))
     midnight = not known.stamps.early or (log.extent.zoned and (named or not (zone or place)))
     if known.stamp not in ("instant", "day") or not midnight:
         times, remedy = f"times in {brief(told.name)}" if told else "times", "give their column as `known_at` too"
         yield (
             f"its {times} each start a {known.stamp}, so an event is known when that ends; "
             f"if the times are exact, {'add their time of day' if told else remedy}"
+        )
+    if known.stamps.midnights:
+        times, remedy = ("", "give their column as `known_at` too") if not told else (f" in {brief(told.name)}", "")
+        yield (
+            f"many of its times{times} are midnight, and are taken for dates, so those events are known when their day "
+            f"ends; if they are exact, {remedy or 'add a second to them'}"
         )
     if told and 0 < known.usual.told < _ALL_TOLD:
         yield f"{1 - known.usual.told:.0%} of its older events have no {brief(told.name)}, and never count"

@@ -14,9 +14,9 @@ from strongvar.formula.aggregates import Aggregate, Condition, Match, Span, aggr
 from strongvar.formula.node import Uncached
 from strongvar.formula.reducers import CLOCKS, Tally
 from strongvar.formula.scalar import Term
-from strongvar.history.moments import KeyRule
+from strongvar.history.moments import KeyRule, read_ticks
 from strongvar.history.stamps import DAY, HOUR, Stamp, Stamps
-from strongvar.table import Column
+from strongvar.table import Column, Frame
 from strongvar.table.levels import Spelling
 from strongvar.table.text import brief, nearest
 
@@ -126,6 +126,18 @@ class Relationship(Uncached):
         """Rows at these times know what is stamped before this. For an array, or in the portable form."""
         return self.stamps.horizon(ticks)
 
+    def placed(self, ticks: Any) -> Any:
+        """Events' own times, where a bare date among exact times ends its day, unless `known_at` says when."""
+        return ticks if self.known_at else self.stamps.placed(ticks)
+
+    def as_written(self, placed: Any) -> Any:
+        return placed if self.known_at else self.stamps.as_written(placed)
+
+    def told(self, events: Frame) -> np.ndarray:
+        """The ticks of their `known_at`, or NaN."""
+        assert self.known_at
+        return np.asarray(self.stamps.placed(read_ticks(self.known_at, events)))
+
     def view_end(self, ticks: Any, lag: Any) -> Any:
         """Rows at these times see the events before this, and their windows end here.
 
@@ -145,6 +157,8 @@ class Relationship(Uncached):
         words = f"an event counts strictly after its {column}"
         if self.stamp != "instant":
             words = f"an event counts strictly after the {self.stamp} of its {column}"
+        if self.stamps.midnights:
+            words += " or, if that is midnight, after that day"
         if not (late := self.outcome_delay).ticks:
             return words
         since = "its" if self.stamp == "instant" or self.known_at else f"the {self.stamp} of its"

@@ -1,5 +1,6 @@
 """Telling from some times which period they name, if any."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +10,10 @@ from strongvar.history.stamps import DAY, HOUR, PERIOD_MONTHS, Stamp, Stamps, da
 _PERIODS: tuple[Stamp, ...] = ("day", "month", "quarter", "half-year", "year")
 # Some exact times do not make the others exact.
 _STAMPED_SHARE = 2 / 3
-# Times that start a longer period than the others are pointed out from this share.
-_PARTLY = 0.2
+# From this share, times that may name a longer period than was taken are pointed out.
+PARTLY = 0.2
+# Such times stand out if they are so much commoner than most other times.
+_EXCESS, _MOST = 3, 0.9
 # Fewer dates than this may all be the first of a month by chance.
 _LEAST_MONTHS = 3
 # A time of day may be a zone's midnight if this share of the times have it.
@@ -115,18 +118,25 @@ def _gaps(times: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return np.asarray(gaps[gaps != 0])
 
 
-def partly_stamped(ticks: np.ndarray, period: Stamp) -> tuple[Stamp, float] | None:
-    """A longer period than these times were taken to name, with the share of them that start one, if that is large."""
-    if period not in ("instant", "day") or not len(ticks := ticks[_glance(len(ticks))]):
-        return None
-    longer: Stamp = "month" if period == "day" else "day"
-    starts = period_start(ticks, longer) == ticks
-    # Some hours and days start a longer period by chance, about as often as each of the others occurs.
-    others = np.unique(
-        ticks[~starts] % DAY if longer == "day" else date_part("day", ticks[~starts] // DAY), return_counts=True
-    )
-    many = starts.sum() > max(_PARTLY * len(ticks), 3 * others[1].max(initial=0), _LEAST_GAPS)
-    return (longer, float(starts.mean())) if many and len(np.unique(ticks[starts])) >= _LEAST_MONTHS else None
+def bare_share(ticks: np.ndarray, midnights: Collection[float] = (0.0,)) -> float:
+    """The share of these times that are dates among exact ones, or 0 if their midnights are no commoner than usual."""
+    ticks = ticks[_glance(len(ticks))]
+    return _excess(ticks, ticks % DAY, midnights)
+
+
+def month_share(ticks: np.ndarray) -> float:
+    """Likewise, the share of these dates that may name a month."""
+    ticks = ticks[_glance(len(ticks))]
+    return _excess(ticks, date_part("day", ticks // DAY), (1.0,))
+
+
+def _excess(ticks: np.ndarray, parts: np.ndarray, firsts: Collection[float]) -> float:
+    """Some hours and days start a longer period by chance, about as often as each of the others occurs."""
+    starts = np.isin(parts, [*firsts])
+    if starts.sum() <= _LEAST_GAPS or len(np.unique(ticks[starts])) < _LEAST_MONTHS:
+        return 0.0
+    others = np.unique(parts[~starts], return_counts=True)[1]
+    return float(starts.mean()) if not len(others) or starts.sum() > _EXCESS * np.quantile(others, _MOST) else 0.0
 
 
 def _fiscal_shift(local: np.ndarray) -> int:

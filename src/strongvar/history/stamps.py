@@ -26,6 +26,8 @@ class Stamps:
     A fiscal period starts `shift` months after the calendar's. Summer time begins and ends in turn at the `summers`.
     A stamp comes at most this `early` before UTC starts its period. A `rolling` period may start in any month, as a
     week may on any day, and lasts its full length from there.
+
+    Among exact times, those at one of the `midnights`, which are UTC's times of day, are bare dates.
     """
 
     period: Stamp = "instant"
@@ -34,6 +36,22 @@ class Stamps:
     shift: int = 0
     summers: tuple[float, ...] = ()
     rolling: bool = False
+    midnights: tuple[float, ...] = ()
+
+    def placed(self, ticks: Any) -> Any:
+        """With each bare date at the last tick of its day. For an array, or in the portable form."""
+        if not self.midnights:
+            return ticks
+        clock = ticks - period_start(ticks, "day")
+        if isinstance(ticks, Term):
+            return scalar.case([(scalar.equal(clock, x), ticks + (DAY - 1.0)) for x in self.midnights], ticks)
+        return ticks + (DAY - 1.0) * np.isin(clock, self.midnights)
+
+    def as_written(self, placed: Any) -> Any:
+        """Undoes `placed`, for an array or one time."""
+        for midnight in self.midnights:
+            placed = placed - (DAY - 1.0) * ((placed + 1.0) % DAY == midnight)
+        return placed
 
     def horizon(self, ticks: Any) -> Any:
         """The periods that are stamped before this have ended by these times. For an array, or in the portable form.

@@ -40,10 +40,10 @@ def with_summers(stamps: Stamps, ticks: np.ndarray, place: str | None, zoned: bo
     return replace(stamps, early=stamps.early or HOUR)
 
 
-def is_midnight(zone: float, place: str, ticks: np.ndarray) -> bool:
-    """Whether the place is that far ahead of UTC in some month of the year up to the last time."""
+def zones_of(place: str, ticks: np.ndarray) -> set[float]:
+    """How far the place is ahead of UTC in the months of the year up to the last time."""
     months = pa.array((ticks.max() - np.arange(12) * 30 * DAY).astype(np.int64), pa.timestamp("us", place))
-    return any(moment.utcoffset().total_seconds() * 1e6 == zone for moment in months.to_pylist())
+    return {moment.utcoffset().total_seconds() * 1e6 for moment in months.to_pylist()}
 
 
 def _explaining(shown: dict[int, float], names: Iterable[str]) -> list[ZoneInfo]:

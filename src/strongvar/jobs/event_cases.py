@@ -88,6 +88,9 @@ def _event_times(known: Relationship, now: np.ndarray, rng: np.random.Generator)
         ends += [(known.lag(aggregate), length * part) for part in (0, 0.25, 0.5, 1)]
     lags, backs = rng.choice(ends, len(now)).T
     ticks = known.view_end(now, lags) - backs - rng.integers(2, size=len(now)) * (1e6 if known.dated else 1.0)
+    if known.stamps.midnights:
+        dates = (ticks - (midnight := known.stamps.midnights[0])) // DAY * DAY + midnight
+        ticks = np.where(rng.random(len(now)) < 0.25, dates, ticks)
     times = {known.event_time.name: _typed_times(known.event_time, ticks)}
     if known.known_at:
         told = rng.choice([ticks, ticks, (ticks + now) / 2, known.horizon(now), now * math.nan], len(now)).diagonal()

@@ -71,7 +71,7 @@ class Book:
             if old.known < math.inf:
                 self._check_lateness(old, "the event that this one replaces")
             return Entry(key, event, zoned, self.clock)
-        clock = self.clock.after(event.time, key) if layout.known.time else self.clock
+        clock = self.clock.after(layout.known.as_written(event.time), key) if layout.known.time else self.clock
         if ledger.size >= self.max_events:
             self._check_size(key, ledger.size + 1 - len(ledger.spent(clock.floor)[0]))
         return Entry(key, event, zoned, clock)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise, repeat
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from strongvar.history.checks import check_stamps, stream_doubts, warn
 from strongvar.history.given import History
 from strongvar.history.joining import windows_of
 from strongvar.history.logs import Events, Log, MemoryLog, Sight, about
-from strongvar.history.moments import KeyRule, Moments, is_zoned, read_ticks
+from strongvar.history.moments import KeyRule, Moments, is_zoned
 from strongvar.history.opening import open_for, under_rule
 from strongvar.history.relationship import Relationship
 from strongvar.history.windows import in_order
@@ -50,6 +51,7 @@ def load_events(book: Book, given: Any) -> None:
         book.zoned = log.extent.zoned
         if known.time:
             book.clock = book.clock.after_table(events.ticks)
+        events = replace(events, ticks=known.placed(events.ticks))
         events = events.take(_in_order(events))
         check_stamps(known, events)
         told = _told(book, events)
@@ -86,7 +88,7 @@ def _told(book: Book, events: Events) -> np.ndarray:
     """When each became known, or NaN."""
     if (column := book.layout.known.known_at) is None:
         return np.full(len(events.codes), -math.inf)
-    told = read_ticks(column, events.frame)
+    told = book.layout.known.told(events.frame)
     if (endless := np.isneginf(told)).any():
         raise InputError(
             f"column {brief(column.name)} has an infinite time in {events.frame.row(int(endless.argmax()))}"
